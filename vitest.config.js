@@ -1,0 +1,16 @@
+import { defineConfig } from 'vitest/config';
+
+const project = (name, test) => ({ test: { name, include: [`test/${name}/**/*.test.ts`], ...test } });
+const withServices = { testTimeout: 120_000, hookTimeout: 120_000 };
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [
+      project('unit', { testTimeout: 60_000 }),
+      project('pipeline', withServices),
+      project('interop', { ...withServices, hookTimeout: 600_000 }),
+      project('shared', withServices),
+    ],
+  },
+});
