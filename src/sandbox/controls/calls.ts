@@ -1,0 +1,45 @@
+import { isCatalogPath, routeName } from '../api.js';
+import { TOKEN_PATH } from '../auth.js';
+
+/** Requests count when they arrive, whatever becomes of them. */
+export interface Calls {
+  total: number;
+  /** GET requests under `/api/v1`. */
+  reads: number;
+  /** All other requests under `/api/v1`. */
+  writes: number;
+  tokens: number;
+  peakConcurrency: number;
+  /** Keyed like `GET /api/v1/systems/{uuid}`. */
+  byRoute: Record<string, number>;
+}
+
+const noCalls = (): Calls => ({ total: 0, reads: 0, writes: 0, tokens: 0, peakConcurrency: 0, byRoute: {} });
+
+export class CallCounter {
+  #calls = noCalls();
+  #inFlight = 0;
+
+  async count(method: string, path: string, serve: () => Promise<void>): Promise<void> {
+    const calls = this.#calls;
+    const route = routeName(method, path);
+    calls.total++;
+    calls.byRoute[route] = (calls.byRoute[route] ?? 0) + 1;
+    if (isCatalogPath(path)) calls[method === 'GET' ? 'reads' : 'writes']++;
+    if (path === TOKEN_PATH) calls.tokens++;
+    calls.peakConcurrency = Math.max(calls.peakConcurrency, ++this.#inFlight);
+    try {
+      await serve();
+    } finally {
+      this.#inFlight--;
+    }
+  }
+
+  snapshot(): Calls {
+    return structuredClone(this.#calls);
+  }
+
+  reset(): void {
+    this.#calls = noCalls();
+  }
+}

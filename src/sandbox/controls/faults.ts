@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import { validate } from '../http/errors.js';
+import type { Request } from '../http/messages.js';
+import { UPLOAD_PREFIX } from '../resources/upload.js';
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+const faultSchema = z
+  .strictObject({
+    method: z.string().toUpperCase(),
+    /** A substring of the path, which does not include the query. */
+    path: z.string(),
+    bodyIncludes: z.string(),
+    /** How many requests it affects. By default, all of them until the faults are cleared. */
+    times: z.int().min(0),
+    /** Waits first. The work is still done if the caller gives up meanwhile. */
+    delayMs: z.number().min(0).max(LONGEST_TIMER_MS),
+    /** Answers this instead of doing the work. */
+    status: z.int().min(200).max(599),
+    /** The value of a Retry-After header. */
+    retryAfter: z.string().regex(/^[ -~]*$/, 'must be printable ASCII'),
+    /** Does the work, then destroys the socket. */
+    dropReply: z.boolean(),
+    /** Affects uploads only, which discard each row that has a cell containing this text; '' is in all. */
+    discardRows: z.string(),
+  })
+  .partial();
+
+export type Fault = z.infer<typeof faultSchema>;
+
+/** A request suffers at most one fault, the oldest that matches, so several faults play out as a script. */
+export class Faults {
+  #pending: { fault: Fault; remaining: number }[] = [];
+
+  add(input: unknown): void {
+    const fault = validate(faultSchema, input);
+    this.#pending.push({ fault, remaining: fault.times ?? Infinity });
+  }
+
+  clear(): void {
+    this.#pending = [];
+  }
+
+  take(request: Request): Fault | undefined {
+    const entry = this.#pending.find(({ fault, remaining }) => remaining > 0 && matches(fault, request));
+    if (entry) entry.remaining--;
+    return entry?.fault;
+  }
+}
+
+function matches({ method, path = '', bodyIncludes = '', discardRows }: Fault, request: Request): boolean {
+  return (
+    (method === undefined || method === request.method) &&
+    (discardRows === undefined || request.path.startsWith(UPLOAD_PREFIX)) &&
+    request.path.includes(path) &&
+    request.body.includes(bodyIncludes)
+  );
+}

@@ -1,0 +1,86 @@
+import { CsvError, parse } from 'csv-parse/sync';
+import { HttpError } from '../http/errors.js';
+import { filePart } from '../http/multipart.js';
+import type { Routes } from '../http/router.js';
+import type { Catalog } from '../store/catalog.js';
+import type { TableDefinition } from '../store/table.js';
+import type { ApiContext } from './resource.js';
+
+export const UPLOAD_PREFIX = '/api/v1/upload/';
+const MAX_ROWS = 500;
+
+/** A CSV import that overwrites whichever row has the same natural key. */
+export interface Upload<Data> {
+  name: string;
+  table: TableDefinition<Data>;
+  /** A file must have exactly these, in any order. */
+  columns: string[];
+  /** Throws an HttpError to discard the row. */
+  read(cell: (column: string) => string, catalog: Catalog): Data;
+}
+
+export function uploadRoutes<Data>(upload: Upload<Data>): Routes<ApiContext> {
+  return {
+    [UPLOAD_PREFIX + upload.name]: {
+      async POST(request, context) {
+        const [header = [], ...rows] = parseCsv(await filePart(request, 'file'));
+        checkHeader(header, upload.columns);
+        if (rows.length > MAX_ROWS) {
+          throw new HttpError(400, `The file has ${rows.length} rows; the limit is ${MAX_ROWS}`);
+        }
+        return { status: 200, body: importRows(upload, header, rows, context) };
+      },
+    },
+  };
+}
+
+function parseCsv(file: Buffer): string[][] {
+  try {
+    // A row of the wrong length is discarded later; it must not sink the whole file.
+    return parse(file, { bom: true, skip_empty_lines: true, relax_column_count: true });
+  } catch (error) {
+    throw error instanceof CsvError
+      ? new HttpError(400, `The file is not valid CSV: ${error.message}`)
+      : error;
+  }
+}
+
+function checkHeader(header: string[], columns: string[]): void {
+  const problems = [
+    ...header.filter((column) => !columns.includes(column)).map((column) => `Unknown column '${column}'`),
+    ...columns.filter((column) => !header.includes(column)).map((column) => `Missing column '${column}'`),
+  ];
+  if (new Set(header).size < header.length) problems.push('A column is repeated');
+  if (problems.length > 0) throw new HttpError(400, problems.join('; '));
+}
+
+function importRows<Data>(
+  upload: Upload<Data>,
+  header: string[],
+  rows: string[][],
+  context: ApiContext,
+): object {
+  const { catalog, discardRows } = context;
+  const table = catalog.table(upload.table);
+  const counts = { rowCreated: 0, rowUpdated: 0 };
+  const errors: { row: number; message: string }[] = [];
+
+  for (const [position, cells] of rows.entries()) {
+    try {
+      if (discardRows !== undefined && cells.some((cell) => cell.includes(discardRows))) {
+        throw new HttpError(400, 'Discarded by an injected fault');
+      }
+      if (cells.length !== header.length) {
+        throw new HttpError(400, `The row has ${cells.length} cells instead of ${header.length}`);
+      }
+      const data = upload.read((column) => cells[header.indexOf(column)] ?? '', catalog);
+      const existing = table.withKeyOf(data);
+      table.saveUnchecked(data, existing);
+      counts[existing ? 'rowUpdated' : 'rowCreated']++;
+    } catch (error) {
+      if (!(error instanceof HttpError)) throw error;
+      errors.push({ row: position + 1, message: error.message });
+    }
+  }
+  return { ...counts, rowDiscarded: errors.length, errors };
+}

@@ -1,0 +1,116 @@
+import { randomUUID } from 'node:crypto';
+import { HttpError } from '../http/errors.js';
+import { Multimap } from './multimap.js';
+
+/** A row keeps its identity through updates, so other rows point at it and always see its current data. */
+export interface Row<Data> {
+  readonly uuid: string;
+  readonly sequence: number;
+  readonly createdAt: number;
+  modifiedAt: number;
+  data: Data;
+}
+
+export interface TableDefinition<Data> {
+  /** What error messages call a row. */
+  label: string;
+  /** Every column is indexed. A name that ends in `Uuid` makes it a foreign key, along which deletes cascade. */
+  columns: Record<string, (data: Data) => string | null | undefined>;
+  /** The columns that make up the natural key. */
+  key: string[];
+}
+
+/** The wanted value of each named column. */
+export type Criteria = Record<string, string>;
+
+export class Table<Data> {
+  readonly #rows = new Map<string, Row<Data>>();
+  readonly #byKey = new Multimap<Row<Data>>();
+  readonly #byColumn: Map<string, Multimap<Row<Data>>>;
+  #nextSequence = 0;
+
+  constructor(readonly definition: TableDefinition<Data>) {
+    this.#byColumn = new Map(Object.keys(definition.columns).map((column) => [column, new Multimap()]));
+  }
+
+  get(uuid: string): Row<Data> | undefined {
+    return this.#rows.get(uuid);
+  }
+
+  /** The matching rows, oldest first. */
+  where(criteria: Criteria): Row<Data>[] {
+    const conditions = Object.entries(criteria);
+    return this.#candidates(criteria)
+      .filter((row) => conditions.every(([column, value]) => this.#cell(row.data, column) === value))
+      .sort((a, b) => a.sequence - b.sequence);
+  }
+
+  referringTo(uuid: string): Row<Data>[] {
+    return [...this.#byColumn].flatMap(([column, index]) => (column.endsWith('Uuid') ? index.get(uuid) : []));
+  }
+
+  withKeyOf(data: Data): Row<Data> | undefined {
+    return this.#byKey.get(this.#keyOf(data))[0];
+  }
+
+  /** Creates a row, or replaces the data of `existing`, unless another row has the natural key. */
+  save(data: Data, existing?: Row<Data>): Row<Data> {
+    const holder = this.withKeyOf(data);
+    if (holder && holder !== existing) {
+      const { label, key } = this.definition;
+      throw new HttpError(409, `Another ${label} has (${key.join(', ')}) = ${this.#keyOf(data)}`);
+    }
+    return this.saveUnchecked(data, existing);
+  }
+
+  /** For a batch whose keys were checked as a whole: they may clash halfway, as when two rows swap names. */
+  saveUnchecked(data: Data, existing?: Row<Data>): Row<Data> {
+    const now = Date.now();
+    const row = existing ?? {
+      uuid: randomUUID(),
+      sequence: this.#nextSequence++,
+      createdAt: now,
+      modifiedAt: now,
+      data,
+    };
+    if (existing) this.#updateIndexes('delete', existing);
+    row.data = data;
+    row.modifiedAt = now;
+    this.#rows.set(row.uuid, row);
+    this.#updateIndexes('add', row);
+    return row;
+  }
+
+  /** Removes this row alone. `Catalog.delete` also removes what hangs on it. */
+  remove(row: Row<Data>): void {
+    if (this.#rows.delete(row.uuid)) this.#updateIndexes('delete', row);
+  }
+
+  /** A superset of the matches, from the narrowest index that applies. */
+  #candidates(criteria: Criteria): Row<Data>[] {
+    const key = this.definition.key.map((column) => criteria[column]);
+    if (!key.includes(undefined)) return this.#byKey.get(JSON.stringify(key));
+    const [narrowest] = [...this.#byColumn]
+      .map(([column, index]) => ({ index, value: criteria[column] ?? '' }))
+      .filter(({ value }) => value !== '')
+      .sort((a, b) => a.index.count(a.value) - b.index.count(b.value));
+    return narrowest ? narrowest.index.get(narrowest.value) : [...this.#rows.values()];
+  }
+
+  #updateIndexes(change: 'add' | 'delete', row: Row<Data>): void {
+    this.#byKey[change](this.#keyOf(row.data), row);
+    for (const [column, index] of this.#byColumn) {
+      const value = this.#cell(row.data, column);
+      if (value !== '') index[change](value, row);
+    }
+  }
+
+  #keyOf(data: Data): string {
+    return JSON.stringify(this.definition.key.map((column) => this.#cell(data, column)));
+  }
+
+  /** CSV cannot tell an unset value from an empty one, so keys do not either. */
+  #cell(data: Data, column: string): string {
+    return this.definition.columns[column]?.(data) ?? '';
+  }
+}
