@@ -1,0 +1,5 @@
+export { ServicesUnavailable } from './errors.mjs';
+export { isolatedGoogleEnv } from './google-env.mjs';
+export { inspectServices } from './inspect.mjs';
+export { startServices } from './start.mjs';
+export { stopServices } from './stop.mjs';
