@@ -41,7 +41,7 @@ export function flowBetween(from: FlowEnd, to: FlowEnd, attributes: FlowAttribut
   if (levelOf(from) !== levelOf(to)) {
     throw new HttpError(400, `A data flow cannot link ${levelOf(from)} to ${levelOf(to)}`);
   }
-  return { ...attributes, [ENDS]: { from, to } };
+  return Object.assign(attributes, { [ENDS]: { from, to } });
 }
 
 export const flows: Resource<Flow> = {

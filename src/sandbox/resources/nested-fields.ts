@@ -52,7 +52,7 @@ export function replaceFields(plan: FieldPlan, catalog: Catalog, physicalEntity:
     if (!kept.has(row)) catalog.delete(fieldTable, row);
   }
   for (const [field, existing] of plan) {
-    catalog.table(fieldTable).saveUnchecked({ ...field, physicalEntity }, existing);
+    catalog.table(fieldTable).saveUnchecked(Object.assign(field, { physicalEntity }), existing);
   }
 }
 

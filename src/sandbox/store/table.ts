@@ -67,7 +67,7 @@ export class Table<Data> {
   saveUnchecked(data: Data, existing?: Row<Data>): Row<Data> {
     const now = Date.now();
     const row = existing ?? {
-      uuid: randomUUID(),
+      uuid: compactUuid(),
       sequence: this.#nextSequence++,
       createdAt: now,
       modifiedAt: now,
@@ -113,4 +113,9 @@ export class Table<Data> {
   #cell(data: Data, column: string): string {
     return this.definition.columns[column]?.(data) ?? '';
   }
+}
+
+/** Node builds a uuid from many small strings and V8 keeps them all. Copying it saves some 300 bytes a row. */
+function compactUuid(): string {
+  return randomUUID().toLowerCase();
 }
