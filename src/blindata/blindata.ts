@@ -1,0 +1,52 @@
+import type { Draft, Entity, Field, Flow, FlowRow, Routine, System } from './objects.js';
+
+/** Blindata understood the request and said no. Sending it again will not help. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function isConflict(error: unknown): boolean {
+  return error instanceof Refusal && error.status === 409;
+}
+
+export interface Collection<T, Filter extends string = never> {
+  /** A server may take a filter loosely, so callers compare again. */
+  list(filter?: Partial<Record<Filter, string>>): AsyncIterable<T>;
+  get(uuid: string): Promise<T | undefined>;
+  create(draft: Draft<T>): Promise<T>;
+  replace(object: T): Promise<T>;
+  /** An object that is gone already is no error. */
+  remove(uuid: string): Promise<void>;
+}
+
+export interface UploadResult {
+  /** Whether Blindata says that it took every row. A 200 alone does not. */
+  complete: boolean;
+  message: string;
+}
+
+/** One tenant. A call resolves, or rejects with a `Refusal` or an `Outage`; after an outage a write may have happened. */
+export interface Blindata {
+  systems: Collection<System>;
+  /** `get`, `create` and `replace` give an entity with its fields; `list` need not. */
+  entities: Omit<Collection<Entity, 'system' | 'schema' | 'name'>, 'replace'> & {
+    replace(entity: Entity, removedFields?: readonly Field[]): Promise<Entity>;
+  };
+  routines: Collection<Routine, 'system' | 'schema' | 'name'>;
+  flows: Omit<Collection<Flow, 'scope' | 'fromEntity' | 'toEntity'>, 'create'>;
+  uploadFlows(rows: readonly FlowRow[]): Promise<UploadResult>;
+}
+
+export async function collect<T>(
+  items: AsyncIterable<T>,
+  keep: (item: T) => boolean = () => true,
+): Promise<T[]> {
+  const kept: T[] = [];
+  for await (const item of items) if (keep(item)) kept.push(item);
+  return kept;
+}

@@ -1,0 +1,79 @@
+import { stringify } from 'csv-stringify/sync';
+import type { Task } from '../runtime/waiting.js';
+import type { Blindata, UploadResult } from './blindata.js';
+import { apiKey, ClientCredentials, type OAuth2Settings } from './credentials.js';
+import { Http, type HttpSettings } from './http.js';
+import { Flow, Routine, System } from './objects.js';
+import { INVALID, RestCollection, type RestContext } from './rest-collection.js';
+import { RestEntities } from './rest-entities.js';
+import { section, WIRE, type Wire } from './wire.js';
+
+export interface BlindataSettings extends HttpSettings {
+  user?: string;
+  apiKey?: string;
+  oauth2?: OAuth2Settings;
+  pageSize: number;
+  wire: Partial<Wire>;
+}
+
+/** One connection to Blindata. All tasks share its token, its limit on concurrent calls and its pauses. */
+export class BlindataClient {
+  private readonly http: Http;
+  private readonly wire: Wire;
+
+  constructor(private readonly settings: BlindataSettings) {
+    const credentials = settings.oauth2
+      ? new ClientCredentials(settings.oauth2, settings.timeoutSeconds * 1000)
+      : apiKey(settings.user ?? '', settings.apiKey ?? '');
+    this.http = new Http(settings, credentials);
+    this.wire = { ...WIRE, ...settings.wire };
+  }
+
+  /** The tenant as one task uses it: once the task is aborted, no further call starts. */
+  for(task: Task): Blindata {
+    const context: RestContext = {
+      call: (request) => this.http.call(request, task),
+      wire: this.wire,
+      pageSize: this.settings.pageSize,
+    };
+    return {
+      systems: new RestCollection(context, 'systems', System),
+      entities: new RestEntities(context),
+      routines: new RestCollection(context, 'routines', Routine),
+      flows: new RestCollection(context, 'flows', Flow),
+      uploadFlows: (rows) => this.upload(context, 'flows', rows),
+    };
+  }
+
+  private async upload(
+    { call, wire }: RestContext,
+    kind: 'flows',
+    rows: readonly object[],
+  ): Promise<UploadResult> {
+    const columns = Array.from(section(wire, `${kind}.csv`), ([key, header]) => ({ key, header }));
+    const csv = stringify([...rows], { header: true, quoted_string: true, columns });
+    const body = new FormData();
+    body.append(wire['upload.part'], new Blob([csv], { type: 'text/csv' }), `${kind}.csv`);
+    const sent = await call({
+      method: 'POST',
+      path: wire[`${kind}.upload`],
+      body,
+      refusals: [...INVALID, 403, 409],
+    });
+
+    const reply = (sent ?? {}) as Record<string, unknown>;
+    const count = (outcome: 'created' | 'updated' | 'discarded'): number =>
+      Number(reply[wire[`upload.json.${outcome}`]] ?? 0);
+    const errors = [reply[wire['upload.json.errors']], reply.message].flat().filter(Boolean);
+    const [first = 'no reason given'] = errors.map(
+      (error) => (error as { message?: unknown }).message ?? error,
+    );
+    return {
+      complete:
+        errors.length === 0 &&
+        count('discarded') === 0 &&
+        count('created') + count('updated') === rows.length,
+      message: this.http.quote(typeof first === 'string' ? first : JSON.stringify(first)),
+    };
+  }
+}

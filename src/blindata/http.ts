@@ -1,0 +1,122 @@
+import pLimit, { type LimitFunction } from 'p-limit';
+import { excerpt } from '../model/gaps.js';
+import { Outage } from '../runtime/errors.js';
+import { persistently, sleep, type Task } from '../runtime/waiting.js';
+import { Refusal } from './blindata.js';
+import type { Credentials } from './credentials.js';
+
+export interface HttpSettings {
+  url: string;
+  tenant: string;
+  timeoutSeconds: number;
+  concurrency: number;
+}
+
+export interface Request {
+  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  path: string;
+  query?: Record<string, string>;
+  body?: object;
+  /** The statuses that are about this one object. Any other failure is about the connection. */
+  refusals: readonly number[];
+}
+
+const READ_ATTEMPTS = 4;
+const LONGEST_RETRY_AFTER_MS = 3_600_000;
+
+const HINTS: Partial<Record<number, string>> = {
+  401: "check the connection's credentials",
+  403: "check the permissions of the connection's user",
+  404: "check the connection's url, or override the route under wire",
+  405: 'override the route under wire',
+};
+
+/** Calls to one tenant: authenticated, timed, limited in number, and paused together on `Retry-After`. */
+export class Http {
+  private readonly limit: LimitFunction;
+  private pausedUntil = 0;
+
+  constructor(
+    private readonly settings: HttpSettings,
+    private readonly credentials: Credentials,
+  ) {
+    this.limit = pLimit(settings.concurrency);
+  }
+
+  /** Only reads are repeated here. A failed write may have happened, so its caller must look again first. */
+  call(request: Request, task: Task): Promise<unknown> {
+    return persistently(() => this.limit(() => this.attempt(request, task.signal)), {
+      ...task,
+      attempts: request.method === 'GET' ? READ_ATTEMPTS : 1,
+      retryIf: (error) => error instanceof Outage,
+    });
+  }
+
+  /** Makes a server's words safe to show. */
+  quote(text: string): string {
+    return excerpt(
+      this.credentials.secrets().reduce((masked, secret) => masked.replaceAll(secret, '***'), text),
+      300,
+    );
+  }
+
+  private async attempt(request: Request, signal: AbortSignal): Promise<unknown> {
+    while (Date.now() < this.pausedUntil) await sleep(this.pausedUntil - Date.now(), signal);
+    signal.throwIfAborted();
+    const call = `${request.method} ${request.path}`;
+    const { response, text } = await this.exchange(request).catch((cause: unknown) => {
+      throw new Outage(`Blindata did not answer ${call}`, { cause });
+    });
+    const json = parseOrNothing(text);
+    if (response.ok) return json;
+
+    const { status } = response;
+    const { message } = (json ?? {}) as { message?: unknown };
+    const answer = `Blindata answered ${status} to ${call}${typeof message === 'string' ? `: ${this.quote(message)}` : ''}`;
+    if (request.refusals.includes(status)) throw new Refusal(status, answer);
+    this.pausedUntil = Math.max(
+      this.pausedUntil,
+      Date.now() + retryAfterMs(response.headers.get('retry-after')),
+    );
+    throw new Outage(HINTS[status] ? `${answer}; ${HINTS[status]}` : answer);
+  }
+
+  private async exchange(request: Request, mayRenew = true): Promise<{ response: Response; text: string }> {
+    const { method, path, query, body } = request;
+    const { url, tenant, timeoutSeconds } = this.settings;
+    const authentication = await this.credentials.headers();
+    const isJson = body !== undefined && !(body instanceof FormData);
+    const search = query ? `?${new URLSearchParams(query).toString()}` : '';
+    const response = await fetch(url.replace(/\/+$/, '') + path + search, {
+      method,
+      headers: {
+        Accept: 'application/json',
+        'X-BD-Tenant': tenant,
+        ...(isJson && { 'Content-Type': 'application/json' }),
+        ...authentication,
+      },
+      body: isJson ? JSON.stringify(body) : body,
+      // Following one would hand the API key to wherever it leads.
+      redirect: 'manual',
+      signal: AbortSignal.timeout(timeoutSeconds * 1000),
+    });
+    const text = await response.text();
+    const renews = response.status === 401 && mayRenew && this.credentials.discard(authentication);
+    return renews ? this.exchange(request, false) : { response, text };
+  }
+}
+
+/** The header holds seconds or a date. */
+function retryAfterMs(header: string | null): number {
+  if (!header) return 0;
+  const milliseconds = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+  return Math.min(milliseconds || 0, LONGEST_RETRY_AFTER_MS);
+}
+
+function parseOrNothing(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

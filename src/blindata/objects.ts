@@ -1,0 +1,70 @@
+/** Blindata's objects. Keys that are not declared here are kept, since a PUT replaces everything. */
+import { z } from 'zod';
+
+/** Blindata may refuse a longer name, schema or scope. */
+export const MAX_NAME_LENGTH = 255;
+
+export const SYSTEM_SUBTYPES = ['APPLICATION', 'SERVICE', 'DATABASE', 'ARCHIVE', 'QUEUE', 'JOB'] as const;
+
+const Property = z.looseObject({ name: z.string(), value: z.string().nullish() });
+export type Property = z.infer<typeof Property>;
+
+const optionalText = z.string().nullish();
+const Reference = z.looseObject({ uuid: z.string() });
+
+const Named = z.looseObject({
+  name: z.string(),
+  description: optionalText,
+  additionalProperties: z.array(Property).nullish(),
+});
+/** What all objects have in common. */
+export type Named = z.infer<typeof Named>;
+
+const uuid = z.string();
+
+export const System = Named.extend({ uuid, subtype: optionalText, technology: optionalText });
+export type System = z.infer<typeof System>;
+
+/** A field that is about to be created inside its entity has no uuid yet. */
+export const Field = Named.extend({
+  uuid: uuid.optional(),
+  type: optionalText,
+  ordinalPosition: z.number().nullish(),
+});
+export type Field = z.infer<typeof Field>;
+
+export const Entity = Named.extend({
+  uuid,
+  system: Reference,
+  schema: optionalText,
+  tableType: optionalText,
+  physicalFields: z.array(Field).nullish(),
+});
+export type Entity = z.infer<typeof Entity>;
+
+export const Routine = Named.extend({
+  uuid,
+  system: Reference,
+  schema: optionalText,
+  type: optionalText,
+  definition: optionalText,
+});
+export type Routine = z.infer<typeof Routine>;
+
+export const Flow = Named.extend({
+  uuid,
+  scope: optionalText,
+  fromPhysicalEntity: Reference.nullish(),
+  fromPhysicalField: Reference.nullish(),
+  toPhysicalEntity: Reference.nullish(),
+  toPhysicalField: Reference.nullish(),
+});
+export type Flow = z.infer<typeof Flow>;
+
+/** An object that has no uuid yet. */
+export type Draft<T> = { [Key in keyof T as Exclude<Key, 'uuid'>]: T[Key] };
+
+export type FlowRow = Record<
+  'name' | 'scope' | 'description' | `${'from' | 'to'}${'System' | 'Schema' | 'Entity' | 'Field'}`,
+  string
+>;

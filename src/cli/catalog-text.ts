@@ -1,0 +1,60 @@
+import { distinct, groupBy } from '../model/collections.js';
+import type { Catalog, FlowEnd } from '../stages/read-catalog.js';
+import { atMost, counted, table } from './output.js';
+import { paragraphs } from './report-text.js';
+
+const SYSTEMS_SHOWN = 20;
+const ENTITIES_SHOWN = 15;
+const SCOPES_SHOWN = 20;
+const FLOWS_SHOWN = 8;
+
+/** A short tour of a catalog: what each System holds, then the lineage of each job. */
+export function catalogLines({ entities, flows }: Catalog): string[] {
+  if (entities.length === 0) return ['The catalog is empty.'];
+  const systems = [...groupBy(entities, ({ system }) => system)].map(([system, inside]) => {
+    const rows = inside.map((entity) => [
+      entity.role === 'JOB' ? `${entity.name} (${entity.schema})` : fullName(entity),
+      entity.tableType ?? '',
+      entity.fields.length > 0 ? counted(entity.fields.length, 'column') : '',
+    ]);
+    return [system, ...atMost(ENTITIES_SHOWN, table(rows), '  ')];
+  });
+
+  const jobs = new Set(entities.filter(({ role }) => role === 'JOB').map(keyOf));
+  const nameOf = (end: FlowEnd): string => (jobs.has(keyOf(end)) ? `[${end.name}]` : fullName(end));
+  const scopes = [...groupBy(flows, ({ scope }) => scope)].map(([scope, inside]) => {
+    const intoEach = (ofLevel: Catalog['flows'], label: (end: FlowEnd) => string): string[] =>
+      [...groupBy(ofLevel, ({ to }) => label(to))]
+        .map(([to, alike]) => `${distinct(alike.map(({ from }) => label(from))).join(', ')} → ${to}`)
+        // What flows into a job reads best before what flows out of it.
+        .sort((a, b) => Number(a.startsWith('[')) - Number(b.startsWith('[')));
+    const tables = intoEach(
+      inside.filter(({ from }) => !from.field),
+      nameOf,
+    );
+    const columns = intoEach(
+      inside.filter(({ from }) => from.field),
+      ({ name, field }) => `${name}.${field}`,
+    );
+    return [scope, ...atMost(FLOWS_SHOWN, tables, '  '), ...atMost(FLOWS_SHOWN, columns, '    ')];
+  });
+  return paragraphs([
+    section('Catalog', systems, SYSTEMS_SHOWN, 'System'),
+    section('Lineage', scopes, SCOPES_SHOWN, 'scope'),
+  ]);
+}
+
+function section(title: string, blocks: string[][], shown: number, noun: string): string[] {
+  if (blocks.length === 0) return [];
+  const rest =
+    blocks.length > shown ? [`… and ${counted(blocks.length - shown, `more ${noun}`)} (see --json)`] : [];
+  return [title, ...[...blocks.slice(0, shown).flat(), ...rest].map((line) => `  ${line}`)];
+}
+
+function fullName({ schema, name }: FlowEnd): string {
+  return schema.includes('/') ? `${schema.replace(/\/$/, '')}/${name}` : `${schema}.${name}`;
+}
+
+function keyOf({ system, schema, name }: FlowEnd): string {
+  return JSON.stringify([system, schema, name]);
+}

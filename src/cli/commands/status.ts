@@ -1,0 +1,45 @@
+import type { Report } from '../../model/report.js';
+import { reportsNewestFirst } from '../../stages/runs/reports.js';
+import { type ConnectedOptions, withPipeline } from '../connect.js';
+import { counted, print, table } from '../output.js';
+import { paragraphs } from '../report-text.js';
+import { stagesOf } from '../stages.js';
+
+export function status(options: ConnectedOptions): Promise<void> {
+  return withPipeline(options, async (pipeline) => {
+    const { config, topics } = pipeline;
+    const stages = await stagesOf(pipeline, config.definitions);
+    const lastRuns = new Map<string, Report>();
+    for await (const report of reportsNewestFirst(topics.reports)) {
+      if (!lastRuns.has(report.definition)) lastRuns.set(report.definition, report);
+      if (config.definitions.every(({ name }) => lastRuns.has(name))) break;
+    }
+    const definitions = config.definitions.map(({ name, connection }) => ({
+      name,
+      dryRun: !connection,
+      lastRun: lastRuns.get(name) ?? null,
+    }));
+    const deadLetters = (await topics['dead-letters'].extents()).reduce(
+      (sum, { start, end }) => sum + end - start,
+      0,
+    );
+
+    print(options, { stages, definitions, deadLetters }, () =>
+      paragraphs([
+        table([
+          ['Stage', 'Topic', 'Consumers', 'Lag'],
+          ...stages.map(({ stage, topic, consumers, lag }) => [stage, topic, consumers, lag]),
+        ]),
+        table([
+          ['Definition', 'Mode', 'Last run'],
+          ...definitions.map(({ name, dryRun, lastRun }) => [
+            name,
+            dryRun ? 'dry run' : 'live',
+            lastRun ? `${lastRun.status} at ${lastRun.finishedAt}` : 'none',
+          ]),
+        ]),
+        [counted(deadLetters, 'dead letter')],
+      ]),
+    );
+  });
+}

@@ -1,0 +1,35 @@
+import type { Definition } from '../config/definition.js';
+import { type Config, loadConfig } from '../config/load.js';
+import { UsageError } from '../runtime/errors.js';
+import type { Task } from '../runtime/waiting.js';
+import { Pipeline } from '../stages/pipeline.js';
+import { logOf, type OutputOptions } from './output.js';
+
+export interface ConnectedOptions extends OutputOptions {
+  config: string;
+  job?: string;
+}
+
+/** Runs a short command against the deployment that the configuration describes. */
+export async function withPipeline(
+  options: ConnectedOptions,
+  use: (pipeline: Pipeline, task: Task) => Promise<void>,
+): Promise<void> {
+  const log = logOf(options);
+  const config = await loadConfig(options.config, process.env, log);
+  if (options.job !== undefined) definitionNamed(config, options.job);
+  const pipeline = await Pipeline.open(config, log);
+  try {
+    await use(pipeline, { log, signal: new AbortController().signal });
+  } finally {
+    await pipeline.close();
+  }
+}
+
+/** The name may be left out where there is only one definition. */
+export function definitionNamed({ definitions }: Config, name: string | undefined): Definition {
+  const [definition, ...others] = definitions.filter((one) => name === undefined || one.name === name);
+  if (definition && others.length === 0) return definition;
+  const problem = name === undefined ? 'There are several definitions' : `There is no definition ${name}`;
+  throw new UsageError(`${problem}; give --job one of ${definitions.map((one) => one.name).join(', ')}`);
+}

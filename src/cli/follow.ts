@@ -1,0 +1,47 @@
+import type { Definition } from '../config/definition.js';
+import type { Report } from '../model/report.js';
+import { persistently, type Task, until } from '../runtime/waiting.js';
+import type { Pipeline } from '../stages/pipeline.js';
+import { tell } from './output.js';
+import { stagesOf } from './stages.js';
+
+const PROGRESS_EVERY_MS = 2000;
+
+/** Starts a run of the definition and waits for its report, saying meanwhile where the work stands. */
+export async function follow(
+  pipeline: Pipeline,
+  definition: Definition,
+  start: () => Promise<string>,
+  task: Task,
+): Promise<Report> {
+  const { reports } = pipeline.topics;
+  const positions = (await reports.topic.extents()).map(({ end }) => end);
+  const id = await start();
+
+  let report: Report | undefined;
+  const readOn = async (): Promise<void> => {
+    for (const { partition, end } of await reports.topic.extents()) {
+      for await (const { value } of reports.read(partition, positions[partition] ?? 0, end))
+        if (value.id === id) report = value;
+      positions[partition] = end;
+    }
+  };
+  let [told, toldAt] = ['', Date.now()];
+  const tellProgress = async (): Promise<void> => {
+    const busy = (await stagesOf(pipeline, [definition])).filter(({ lag }) => lag > 0);
+    const parts = busy.map(
+      ({ stage, lag, consumers }) =>
+        `${stage} ${lag}${consumers > 0 ? '' : ' (no consumer: is tributary serve running?)'}`,
+    );
+    const progress = parts.length > 0 ? `Records waiting: ${parts.join(', ')}` : 'Waiting for the report';
+    if (progress !== told) tell(progress);
+    [told, toldAt] = [progress, Date.now()];
+  };
+
+  await until(async () => {
+    await persistently(readOn, task);
+    if (!report && Date.now() - toldAt > PROGRESS_EVERY_MS) await persistently(tellProgress, task);
+    return report !== undefined;
+  }, task.signal);
+  return report as Report;
+}

@@ -1,0 +1,21 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { messageOf, UsageError } from '../runtime/errors.js';
+import { EXIT } from './output.js';
+import { program } from './program.js';
+
+// Piping into `head` is no failure.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+});
+
+try {
+  await program().parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;
+  } else {
+    process.stderr.write(`${error instanceof UsageError ? error.message : messageOf(error)}\n`);
+    process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.error;
+  }
+}

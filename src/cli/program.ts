@@ -1,0 +1,91 @@
+import { createRequire } from 'node:module';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { LOG_LEVELS } from '../runtime/log.js';
+import { type Role, ROLES } from '../stages/roles.js';
+
+const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+
+const JSON_FLAG = ['--json', 'print JSON'] as const;
+const EVENT_FILES = 'event files (one event, several, an array or NDJSON), or - for standard input';
+
+/** Each command's code is loaded only when it runs, so that `preview` starts without the Kafka and Redis clients. */
+export function program(): Command {
+  const root = new Command('tributary')
+    .description('Keeps a Blindata catalog true from OpenLineage events that flow through Kafka.')
+    .version(version)
+    .exitOverride();
+  const command = (usage: string, description: string, parent = root): Command =>
+    parent
+      .command(usage)
+      .description(description)
+      .addOption(
+        new Option('--log-level <level>', 'what to log').choices(LOG_LEVELS).env('TRIBUTARY_LOG_LEVEL'),
+      );
+  const connected = (usage: string, description: string, parent = root): Command =>
+    command(usage, description, parent).addOption(
+      new Option('-c, --config <file>', 'the configuration')
+        .default('tributary.yaml')
+        .env('TRIBUTARY_CONFIG'),
+    );
+
+  command('preview', 'show what events would become, with no service and no write')
+    .argument('<input...>', EVENT_FILES)
+    .option('--job <file>', 'a job configuration; without it, every namespace is allowed')
+    .option(...JSON_FLAG)
+    .action(run(async () => (await import('./commands/preview.js')).preview));
+
+  connected('serve', 'run the pipeline')
+    .addOption(new Option('--roles <roles...>', `any of ${ROLES.join(', ')} (default: all)`).argParser(roles))
+    .option('--drain', 'stop once nothing is pending')
+    .action(run(async () => (await import('./commands/serve.js')).serveCommand));
+
+  connected('send', 'send each file to the pipeline as one batch')
+    .argument('<file...>', EVENT_FILES)
+    .option('--job <name>', 'the definition to send to, if there are several')
+    .option('--wait', "show progress, and print each batch's report")
+    .option(...JSON_FLAG)
+    .action(run(async () => (await import('./commands/send.js')).send));
+
+  connected('reports', 'print the latest run reports')
+    .option('--job <name>', 'only those of this definition')
+    .option('--last <count>', 'how many', wholeNumber(1), 10)
+    .option(...JSON_FLAG)
+    .action(run(async () => (await import('./commands/reports.js')).reports));
+
+  connected('status', "show each stage's consumers and lag, and each definition's last run")
+    .option(...JSON_FLAG)
+    .action(run(async () => (await import('./commands/status.js')).status));
+
+  const deadLetters = root.command('dead-letters').description('look at rejected records');
+  connected('list', 'print the latest dead letters, redacted', deadLetters)
+    .option('--job <name>', 'only those of this definition')
+    .option('--code <code>', 'only those with this reason')
+    .option('--last <count>', 'how many', wholeNumber(1), 20)
+    .option(...JSON_FLAG)
+    .action(run(async () => (await import('./commands/dead-letters.js')).listDeadLetters));
+
+  command('sandbox', 'run a stand-in for Blindata on loopback')
+    .option('--port <port>', 'the port, or 0 for any free one', wholeNumber(0, 65_535), 8480)
+    .option(...JSON_FLAG)
+    .action(run(async () => (await import('./commands/sandbox.js')).sandbox));
+  return root;
+}
+
+function run<Args extends unknown[]>(
+  load: () => Promise<(...args: Args) => Promise<void>>,
+): (...args: Args) => Promise<void> {
+  return async (...args) => (await load())(...args);
+}
+
+function roles(text: string, earlier: Role[] = []): Role[] {
+  const named = text.split(',').map((name) => ROLES.find((role) => role === name.trim()));
+  if (named.includes(undefined)) throw new InvalidArgumentError(`The roles are ${ROLES.join(', ')}.`);
+  return [...earlier, ...(named as Role[])];
+}
+
+function wholeNumber(least: number, most = 1_000_000): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+  };
+}

@@ -1,0 +1,115 @@
+import { z } from 'zod';
+import { WIRE, type Wire } from '../blindata/wire.js';
+
+const text = z.string().trim().min(1);
+const count = z.int().min(1);
+const kafkaName = (maxLength: number): z.ZodString =>
+  z
+    .string()
+    .max(maxLength)
+    .regex(/^[\w.-]+$/, 'may hold only letters, digits, ".", "_" and "-"');
+const httpUrl = z
+  .url({
+    protocol: /^https?$/,
+    error: (issue) => (issue.input === undefined ? undefined : 'must be an http or https URL'),
+  })
+  .refine((url) => !/^[^/]*\/\/[^/]*@/.test(url), 'must not hold a user or password');
+/** A value that goes into a header. */
+const headerText = text.regex(/^[ -~]+$/, 'must be printable ASCII');
+
+const Kafka = z.object({
+  brokers: z
+    .preprocess(
+      (brokers) => (typeof brokers === 'string' ? brokers.split(',') : brokers),
+      z.array(text.regex(/^[^\s/@]+:\d+$/, 'must be host:port')).min(1),
+    )
+    .describe('Brokers as `host:port`: a list, or one text with commas.'),
+  prefix: kafkaName(100)
+    .default('tributary')
+    .describe("Starts the name of each of Tributary's topics, consumer groups and Redis keys."),
+  clientId: text.default('tributary').describe('The client id that brokers see.'),
+  partitions: count
+    .default(6)
+    .describe('For topics that are created. It bounds how many consumers share a stage.'),
+  replicationFactor: count.optional().describe("For topics that are created. By default, the broker's."),
+  sessionTimeoutSeconds: count.default(30).describe('How long a silent consumer keeps its partitions.'),
+});
+
+const BlindataConnection = z
+  .object({
+    name: text.describe('What `targetConnectionName` refers to.'),
+    type: z.literal('BLINDATA').default('BLINDATA').describe('The kind of connection.'),
+    url: httpUrl.describe('The base URL, without `/api/v1`.'),
+    tenant: z.guid('must be a uuid').describe('The uuid of the tenant.'),
+    user: headerText.optional().describe('The user of the API key.'),
+    apiKey: headerText.optional().describe('The API key.'),
+    oauth2: z
+      .object({
+        tokenUrl: httpUrl.describe('The token endpoint.'),
+        clientId: text.describe('The client id.'),
+        clientSecret: text.describe('The client secret.'),
+        scope: text.optional().describe('The scope to ask for.'),
+      })
+      .optional()
+      .describe('Client credentials, instead of an API key.'),
+    timeoutSeconds: z.number().positive().default(30).describe('For one call.'),
+    concurrency: count.default(8).describe('How many calls one process makes at once.'),
+    pageSize: count.default(500).describe('Objects per page of a listing.'),
+    uploadRows: count.default(500).describe('Rows per CSV upload.'),
+    wire: z
+      .partialRecord(z.enum(Object.keys(WIRE) as [keyof Wire]), text)
+      .default({})
+      .describe('Overrides of routes and wire names.'),
+  })
+  .refine(({ user, apiKey, oauth2 }) => (oauth2 ? !user && !apiKey : user && apiKey), {
+    error: 'needs either user and apiKey, or oauth2',
+  });
+export type BlindataConnection = z.infer<typeof BlindataConnection>;
+
+export const Job = z.object({
+  name: kafkaName(100).describe(
+    'Names the definition in reports and consumer groups. A new name is a new definition.',
+  ),
+  type: z.literal('OPENLINEAGE').describe('The kind of job.'),
+  uuid: z
+    .guid('must be a uuid')
+    .optional()
+    .describe('For owner stamps in Blindata. By default, derived from the name.'),
+  topics: z.array(kafkaName(249)).default([]).describe('The topics that producers write events to.'),
+  startFrom: z
+    .enum(['earliest', 'latest'])
+    .default('earliest')
+    .describe('Where the definition starts on a topic that it has never read.'),
+  runWindowSeconds: count
+    .default(60)
+    .describe('How long a window of the stream stays open before its report.'),
+  configuration: z
+    .union(
+      [text, z.record(z.string(), z.unknown())],
+      'must be the job configuration, or the path of its file',
+    )
+    .describe('The job configuration, or the path of its file from this one.'),
+});
+
+/** The content of `tributary.yaml`. */
+export const Settings = z.object({
+  kafka: Kafka.describe('The cluster.'),
+  redis: z
+    .object({
+      url: z
+        .url({ protocol: /^rediss?$/, error: 'must be a redis:// or rediss:// URL' })
+        .describe('The server.'),
+    })
+    .describe('The cache.'),
+  schemaRegistry: z
+    .object({
+      url: httpUrl.describe('The root of the Confluent-compatible API.'),
+      username: text.optional().describe('For basic authentication.'),
+      password: text.optional().describe('For basic authentication.'),
+    })
+    .optional()
+    .describe("Frames Tributary's own records. Without it they are plain JSON."),
+  connections: z.array(BlindataConnection).default([]).describe('The Blindata tenants to write to.'),
+  jobs: z.array(Job).min(1).describe('The job definitions.'),
+});
+export type Settings = z.infer<typeof Settings>;

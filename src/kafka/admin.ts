@@ -1,0 +1,106 @@
+import type { Admin as ClientAdmin } from 'kafkajs';
+import { backoffMs, sleep } from '../runtime/waiting.js';
+import { kafkajs } from './kafkajs.js';
+
+export interface TopicSpec {
+  name: string;
+  partitions: number;
+  /** Absent: the broker's default. */
+  replicationFactor?: number;
+  settings: Record<string, string>;
+}
+
+export interface TopicFacts {
+  partitions: number;
+  settings: Record<string, string>;
+}
+
+/** The offsets that a partition holds: from `start` up to but not including `end`. */
+export interface Extent {
+  partition: number;
+  start: number;
+  end: number;
+}
+
+export class Admin {
+  constructor(private readonly admin: ClientAdmin) {}
+
+  connect(): Promise<void> {
+    return this.admin.connect();
+  }
+
+  close(): Promise<void> {
+    return this.admin.disconnect();
+  }
+
+  async topicNames(): Promise<Set<string>> {
+    return new Set(await this.admin.listTopics());
+  }
+
+  /** Another instance creating the topic at the same moment is no error. */
+  async create({ name, partitions, replicationFactor = -1, settings }: TopicSpec): Promise<void> {
+    const configEntries = Object.entries(settings).map(([key, value]) => ({ name: key, value }));
+    // KRaft may briefly deny a topic that it has just made, which kafkajs does not wait through.
+    await this.admin.createTopics({
+      waitForLeaders: false,
+      topics: [{ topic: name, numPartitions: partitions, replicationFactor, configEntries }],
+    });
+  }
+
+  /** Waits for a new topic until each of its partitions has a leader. */
+  async describe(name: string): Promise<TopicFacts> {
+    for (let attempt = 1; ; attempt += 1) {
+      try {
+        const { length: partitions } = await this.extents(name);
+        const { resources } = await this.admin.describeConfigs({
+          includeSynonyms: false,
+          resources: [{ type: kafkajs.ConfigResourceTypes.TOPIC, name }],
+        });
+        const entries = resources.flatMap(({ configEntries }) => configEntries);
+        return {
+          partitions,
+          settings: Object.fromEntries(entries.map((entry) => [entry.configName, entry.configValue])),
+        };
+      } catch (error) {
+        if (attempt === 7) throw error;
+        await sleep(backoffMs(attempt));
+      }
+    }
+  }
+
+  async extents(topic: string): Promise<Extent[]> {
+    const offsets = await this.admin.fetchTopicOffsets(topic);
+    return offsets
+      .map(({ partition, low, high }) => ({ partition, start: Number(low), end: Number(high) }))
+      .sort((a, b) => a.partition - b.partition);
+  }
+
+  /** How many offsets the group has yet to commit before it is at the end of these extents. */
+  async lag(group: string, topic: string, extents: readonly Extent[]): Promise<number> {
+    const committed = await this.committed(group, topic);
+    return extents.reduce((lag, { partition, start, end }) => {
+      return lag + Math.max(0, end - Math.max(start, committed.get(partition) ?? start));
+    }, 0);
+  }
+
+  async memberCount(group: string): Promise<number> {
+    const { groups } = await this.admin.describeGroups([group]);
+    return groups[0]?.members.length ?? 0;
+  }
+
+  /** Makes a group that has never run start at the end of the topic. */
+  async skipHistory(group: string, topic: string): Promise<void> {
+    if ((await this.committed(group, topic)).size > 0 || (await this.memberCount(group)) > 0) return;
+    const partitions = (await this.extents(topic)).map(({ partition, end }) => ({
+      partition,
+      offset: String(end),
+    }));
+    await this.admin.setOffsets({ groupId: group, topic, partitions });
+  }
+
+  private async committed(groupId: string, topic: string): Promise<Map<number, number>> {
+    const [ofTopic] = await this.admin.fetchOffsets({ groupId, topics: [topic] });
+    const offsets = ofTopic?.partitions.map(({ partition, offset }) => [partition, Number(offset)] as const);
+    return new Map(offsets?.filter(([, offset]) => offset >= 0));
+  }
+}

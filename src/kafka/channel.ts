@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import { FatalError } from '../runtime/errors.js';
+import { type KafkaRecord, positionOf } from './record.js';
+import { type Registry, unframe } from './registry.js';
+import type { Topic, Written } from './topic.js';
+
+/** The version of every record that this release writes. */
+export const FORMAT_VERSION = 1;
+
+export function jsonSchemaOf(shape: z.ZodObject): object {
+  const versioned = z.object({ version: z.literal(FORMAT_VERSION), ...shape.shape });
+  // The input form allows unknown keys, so that adding an optional one stays compatible.
+  return z.toJSONSchema(versioned, { target: 'draft-7', io: 'input' });
+}
+
+export interface Entry<T> {
+  key: string;
+  /** `null` is a tombstone. */
+  value: T | null;
+  /** By default, that of the key. */
+  partition?: number;
+}
+
+export interface Received<T> {
+  record: KafkaRecord;
+  value: T;
+}
+
+/** A topic of our own records: declared in zod, written as JSON, and framed if there is a registry. */
+export class Channel<T extends object> {
+  constructor(
+    readonly topic: Topic,
+    private readonly shape: z.ZodObject & z.ZodType<T>,
+    private readonly registry?: Registry,
+  ) {}
+
+  async publish(entries: readonly Entry<T>[]): Promise<Written[]> {
+    const records = await Promise.all(
+      entries.map(async ({ key, value, partition = this.topic.partitionOf(key) }) => ({
+        partition,
+        key,
+        value: value && (await this.encode(value)),
+      })),
+    );
+    return this.topic.write(records);
+  }
+
+  /** Gives nothing for a tombstone, or for a record that is not ours. */
+  decode(record: KafkaRecord): T | undefined {
+    if (!record.value) return undefined;
+    let json: { version?: unknown } | null;
+    try {
+      json = JSON.parse(unframe(record.value).toString()) as typeof json;
+    } catch {
+      return undefined;
+    }
+    if (typeof json?.version === 'number' && json.version > FORMAT_VERSION) {
+      throw new FatalError(
+        `${positionOf(record)} has format version ${json.version}: upgrade this instance to read it`,
+      );
+    }
+    return this.shape.safeParse(json).data as T | undefined;
+  }
+
+  /** Yields the records from `from` up to but not including `to`. */
+  async *read(partition: number, from: number, to: number): AsyncGenerator<Received<T>> {
+    for await (const records of this.topic.read(partition, from, to)) {
+      for (const record of records) {
+        const value = this.decode(record);
+        if (value) yield { record, value };
+      }
+    }
+  }
+
+  async *readAll(): AsyncGenerator<Received<T>> {
+    for (const { partition, start, end } of await this.topic.extents())
+      yield* this.read(partition, start, end);
+  }
+
+  private encode(value: T): Promise<Buffer> | Buffer {
+    const record = { version: FORMAT_VERSION, ...value };
+    if (!this.registry) return Buffer.from(JSON.stringify(record));
+    return this.registry.frame(`${this.topic.name}-value`, () => jsonSchemaOf(this.shape), record);
+  }
+}

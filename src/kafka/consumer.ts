@@ -1,0 +1,150 @@
+import { setMaxListeners } from 'node:events';
+import type { Consumer, EachBatchPayload, Kafka as Client, RetryOptions } from 'kafkajs';
+import { FatalError, messageOf } from '../runtime/errors.js';
+import type { Log } from '../runtime/log.js';
+import { persistently, type Task } from '../runtime/waiting.js';
+import { type OffsetReset, offsetResetListeners } from './kafkajs.js';
+import { type KafkaRecord, toRecord } from './record.js';
+
+export interface Batch extends Task {
+  topic: string;
+  partition: number;
+  records: KafkaRecord[];
+  /** Resolves only if this member still owned the partition after the call was made. */
+  confirmOwnership: () => Promise<void>;
+}
+
+export interface Subscription {
+  group: string;
+  topics: string[];
+  /** How many partitions are worked on at once. */
+  concurrency: number;
+  /** Runs again and again until it succeeds. Only then does the offset move. */
+  handle: (batch: Batch) => Promise<void>;
+  /** Rebalances are eager and have no revoke hook, so whatever is held per partition ends here. No list: out of the group. */
+  onAssigned?: (partitions?: number[]) => void;
+  /** The batch's commit failed: another member may have overtaken it, and its writes may have come late. */
+  onOvertaken?: (batch: Batch) => Promise<void>;
+  onOffsetsLost: (reset: OffsetReset) => Promise<void>;
+}
+
+const FETCH_WAIT_MS = 250;
+
+/** One member of a consumer group, with delivery at least once. */
+export class GroupMember {
+  private readonly stopping = new AbortController();
+  private readonly heartbeatMs: number;
+
+  constructor(
+    private readonly client: Client,
+    private readonly settings: { sessionTimeout: number; retry: RetryOptions },
+    private readonly subscription: Subscription,
+    private readonly log: Log,
+  ) {
+    this.heartbeatMs = Math.min(1000, settings.sessionTimeout / 4);
+  }
+
+  /** Consumes until the signal, through any outage. Rejects only with a `FatalError`. */
+  async run(signal: AbortSignal): Promise<void> {
+    const stop = (): void => this.stopping.abort(signal.reason);
+    signal.addEventListener('abort', stop);
+    if (signal.aborted) stop();
+    offsetResetListeners.set(this.subscription.group, this.subscription.onOffsetsLost);
+    try {
+      await persistently(() => this.consumeUntilCrash(), { signal: this.stopping.signal, log: this.log });
+    } catch (error) {
+      if (error instanceof FatalError) throw error;
+    } finally {
+      signal.removeEventListener('abort', stop);
+    }
+  }
+
+  /** kafkajs restarts itself after some errors and stops silently after others; here every crash starts afresh. */
+  private async consumeUntilCrash(): Promise<void> {
+    const { group, topics, concurrency, onAssigned } = this.subscription;
+    const consumer = this.client.consumer({
+      groupId: group,
+      sessionTimeout: this.settings.sessionTimeout,
+      // No throttling in kafkajs, so that `confirmOwnership` always asks the broker.
+      heartbeatInterval: 0,
+      maxWaitTimeInMs: FETCH_WAIT_MS,
+      allowAutoTopicCreation: false,
+      retry: { ...this.settings.retry, restartOnFailure: () => Promise.resolve(false) },
+    });
+    consumer.on(consumer.events.GROUP_JOIN, ({ payload: { memberAssignment } }) => {
+      this.log.info({ partitions: memberAssignment }, 'Joined the group');
+      onAssigned?.(Object.values(memberAssignment).flat());
+    });
+    try {
+      await consumer.connect();
+      // Also decides where an offset out of range is reset to.
+      await consumer.subscribe({ topics, fromBeginning: true });
+      const ended = this.endOf(consumer);
+      await consumer.run({
+        partitionsConsumedConcurrently: concurrency,
+        eachBatchAutoResolve: false,
+        // So that kafkajs commits a batch of only transaction markers, which no handler sees.
+        autoCommitThreshold: 1,
+        eachBatch: (payload) => this.work(payload),
+      });
+      throw await ended;
+    } finally {
+      await consumer.disconnect().catch(() => undefined);
+      onAssigned?.();
+    }
+  }
+
+  private endOf(consumer: Consumer): Promise<unknown> {
+    const { signal } = this.stopping;
+    return new Promise((resolve) => {
+      const end = (reason: unknown): void => {
+        signal.removeEventListener('abort', end);
+        resolve(reason);
+      };
+      consumer.on(consumer.events.CRASH, ({ payload }) => end(payload.error));
+      signal.addEventListener('abort', end);
+      if (signal.aborted) end(signal.reason);
+    });
+  }
+
+  private async work(payload: EachBatchPayload): Promise<void> {
+    if (this.stopping.signal.aborted) return;
+    const { topic, partition, messages } = payload.batch;
+    const cancel = new AbortController();
+    setMaxListeners(0, cancel.signal);
+    const stop = (): void => cancel.abort(this.stopping.signal.reason);
+    this.stopping.signal.addEventListener('abort', stop);
+    const heartbeat = (): Promise<void> => payload.heartbeat().catch((error) => cancel.abort(error));
+    // kafkajs sends no heartbeat while a handler runs.
+    const timer = setInterval(() => void heartbeat(), this.heartbeatMs);
+
+    const batch: Batch = {
+      topic,
+      partition,
+      records: messages.map((message) => toRecord(topic, partition, message)),
+      signal: cancel.signal,
+      log: this.log.child({ topic, partition }),
+      confirmOwnership: async () => {
+        // The first call may only join a heartbeat that was already under way.
+        await heartbeat().then(heartbeat);
+        cancel.signal.throwIfAborted();
+      },
+    };
+    try {
+      await persistently(() => this.subscription.handle(batch), batch);
+      payload.resolveOffset(payload.batch.lastOffset());
+      await payload.commitOffsetsIfNecessary(payload.uncommittedOffsets());
+    } catch (error) {
+      if (error instanceof FatalError) this.stopping.abort(error);
+      if (this.stopping.signal.aborted) return;
+      await this.subscription.onOvertaken?.(batch).catch((failure) => {
+        batch.log.warn({ error: messageOf(failure) }, 'Could not ask for a recheck of an uncommitted batch');
+      });
+      // A heartbeat's error, thrown back unchanged, makes kafkajs rejoin.
+      throw error;
+    } finally {
+      clearInterval(timer);
+      this.stopping.signal.removeEventListener('abort', stop);
+    }
+  }
+}

@@ -1,0 +1,76 @@
+/** Loads kafkajs 2.2.4, its last release, with the faults mended that no setting can avoid. */
+import { createRequire } from 'node:module';
+import type * as KafkaJs from 'kafkajs';
+import { DECOMPRESSORS } from './codecs.js';
+import { decodeFetched, withoutAborted } from './fetched.js';
+
+const require = createRequire(import.meta.url);
+
+export function internal<T>(path: string): T {
+  return require(`kafkajs/src/${path}`) as T;
+}
+
+/** Must come before kafkajs itself is loaded, as its modules keep what they first required. */
+function replaceModule<T>(path: string, replace: (original: T) => T): void {
+  const replacement = replace(internal<T>(path));
+  const loaded = require.cache[require.resolve(`kafkajs/src/${path}`)];
+  if (loaded) loaded.exports = replacement;
+}
+
+// These would override our log level, and print records and credentials.
+delete process.env.KAFKAJS_LOG_LEVEL;
+delete process.env.KAFKAJS_DEBUG_PROTOCOL_BUFFERS;
+delete process.env.KAFKAJS_DEBUG_EXTENDED_PROTOCOL_BUFFERS;
+
+replaceModule('consumer/filterAbortedMessages', () => withoutAborted);
+replaceModule<Parameters<typeof decodeFetched>[0]['decodeLegacy']>(
+  'protocol/requests/fetch/v4/decodeMessages',
+  (decodeLegacy) =>
+    decodeFetched({
+      decodeLegacy,
+      Decoder: internal('protocol/decoder'),
+      decodeBatch: internal('protocol/recordBatch/v0/decoder'),
+    }),
+);
+
+export const kafkajs = require('kafkajs') as typeof KafkaJs;
+
+for (const [type, decompress] of Object.entries(DECOMPRESSORS)) {
+  const codec = kafkajs.CompressionTypes[type as keyof typeof DECOMPRESSORS];
+  kafkajs.CompressionCodecs[codec] = () => ({ decompress });
+}
+
+// With nothing pending, each connection re-arms a negative timer for ever (kafkajs #1556).
+interface RequestQueue {
+  pending: unknown[];
+  scheduleCheckPendingRequests: (this: RequestQueue) => void;
+}
+const requestQueue = internal<{ prototype: RequestQueue }>('network/requestQueue').prototype;
+const { scheduleCheckPendingRequests } = requestQueue;
+requestQueue.scheduleCheckPendingRequests = function () {
+  if (this.pending.length > 0) scheduleCheckPendingRequests.call(this);
+};
+
+export interface OffsetReset {
+  topic: string;
+  partition: number;
+  /** The offset that the group wanted next, and that the broker no longer has. */
+  offset: number;
+}
+
+/** Listeners by group id. A reset goes ahead only once they have all had their say. */
+export const offsetResetListeners = new Map<string, (reset: OffsetReset) => Promise<void>>();
+
+// An offset out of range is reset with only a line in the log, which would hide the loss.
+interface OffsetManager {
+  groupId: string;
+  nextOffset: (topic: string, partition: number) => { toNumber: () => number };
+  setDefaultOffset: (this: OffsetManager, place: { topic: string; partition: number }) => Promise<void>;
+}
+const offsetManager = internal<{ prototype: OffsetManager }>('consumer/offsetManager').prototype;
+const { setDefaultOffset } = offsetManager;
+offsetManager.setDefaultOffset = async function ({ topic, partition }) {
+  const offset = this.nextOffset(topic, partition).toNumber();
+  await offsetResetListeners.get(this.groupId)?.({ topic, partition, offset });
+  return setDefaultOffset.call(this, { topic, partition });
+};

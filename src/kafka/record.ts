@@ -1,0 +1,47 @@
+import type { KafkaMessage } from 'kafkajs';
+
+export interface OutgoingRecord {
+  partition: number;
+  key: Buffer | string | null;
+  value: Buffer | null;
+  headers?: Record<string, string | Buffer>;
+}
+
+export interface KafkaRecord {
+  topic: string;
+  partition: number;
+  offset: number;
+  /** In milliseconds, or -1 if the producer gave none. */
+  timestamp: number;
+  key: Buffer | null;
+  value: Buffer | null;
+  headers: Record<string, Buffer>;
+  /** The keys of the chunks that the value was restored from. */
+  chunkKeys?: string[];
+}
+
+export function toRecord(topic: string, partition: number, message: KafkaMessage): KafkaRecord {
+  const headers: Record<string, Buffer> = {};
+  for (const [name, sent] of Object.entries(message.headers ?? {})) {
+    const last = Array.isArray(sent) ? sent.at(-1) : sent;
+    if (last) headers[name] = Buffer.from(last);
+  }
+  const { key, value } = message;
+  return {
+    topic,
+    partition,
+    offset: Number(message.offset),
+    timestamp: Number(message.timestamp ?? -1),
+    key,
+    value,
+    headers,
+  };
+}
+
+export function positionOf({
+  topic,
+  partition,
+  offset,
+}: Pick<KafkaRecord, 'topic' | 'partition' | 'offset'>): string {
+  return `${topic}[${partition}]@${offset}`;
+}

@@ -1,0 +1,63 @@
+import { COMPATIBILITY, SchemaRegistry, SchemaType } from '@kafkajs/confluent-schema-registry';
+import { getOrAdd } from '../model/collections.js';
+import { Outage } from '../runtime/errors.js';
+
+export interface RegistrySettings {
+  url: string;
+  username?: string;
+  password?: string;
+}
+
+type Options = ConstructorParameters<typeof SchemaRegistry>[0];
+
+const TIMEOUT_MS = 10_000;
+const FRAME_BYTES = 5;
+
+/** Frames our records for a Confluent-compatible registry. Reading needs no registry: see `unframe`. */
+export class Registry {
+  private readonly client: SchemaRegistry;
+  private readonly ids = new Map<string, Promise<number>>();
+
+  constructor({ url, username, password = '' }: RegistrySettings) {
+    // The client has no timeout of its own.
+    const middlewares: Options['middlewares'] = [
+      () => ({ prepareRequest: async (next) => (await next()).enhance({ timeout: TIMEOUT_MS }) }),
+    ];
+    this.client = new SchemaRegistry(
+      { host: url, auth: username ? { username, password } : undefined, middlewares, retry: { retries: 0 } },
+      { [SchemaType.JSON]: { strict: false } },
+    );
+  }
+
+  async frame(subject: string, schema: () => object, record: unknown): Promise<Buffer> {
+    let id: number;
+    try {
+      id = await getOrAdd(this.ids, subject, () => this.register(subject, JSON.stringify(schema())));
+    } catch (cause) {
+      this.ids.delete(subject);
+      // A refused connection is reported as status 400, so no status is taken to mean a bad record.
+      throw new Outage(`The schema registry did not register ${subject}`, { cause });
+    }
+    return this.client.encode(id, record);
+  }
+
+  private async register(
+    subject: string,
+    schema: string,
+    compatibility = COMPATIBILITY.BACKWARD,
+  ): Promise<number> {
+    try {
+      return (await this.client.register({ type: SchemaType.JSON, schema }, { subject, compatibility })).id;
+    } catch (error) {
+      // The client insists on being told the subject's level, and names it only in this message.
+      const actual = /^Compatibility does not match .* != (\w+)\)/.exec((error as Error).message)?.[1];
+      if (!actual) throw error;
+      return this.register(subject, schema, actual as COMPATIBILITY);
+    }
+  }
+}
+
+/** JSON never starts with the frame's zero byte, and needs no schema to be read. */
+export function unframe(value: Buffer): Buffer {
+  return value[0] === 0 ? value.subarray(FRAME_BYTES) : value;
+}

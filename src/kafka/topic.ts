@@ -1,0 +1,108 @@
+import { hash, randomUUID } from 'node:crypto';
+import type { Extent, TopicFacts } from './admin.js';
+import type { Kafka } from './kafka.js';
+import { BATCH_BYTES, sizeOf } from './producer.js';
+import type { KafkaRecord, OutgoingRecord } from './record.js';
+
+const CHUNK_HEADER = 'tributary-chunk';
+const CHUNK_OFFSETS_HEADER = 'tributary-chunk-offsets';
+
+export interface Written {
+  offset: number;
+  /** On a compacted topic these need tombstones once the record is replaced. */
+  chunkKeys: string[];
+}
+
+/**
+ * One of our own topics. A value of any size fits: one that the broker would refuse is written as
+ * chunks, followed by a record that lists their offsets. Readers skip chunks and fetch them on meeting
+ * that record, so a writer that dies halfway leaves nothing that anyone waits for.
+ */
+export class Topic {
+  readonly partitions: number;
+  private readonly maxRecordBytes: number;
+
+  constructor(
+    private readonly kafka: Kafka,
+    readonly name: string,
+    facts: TopicFacts,
+  ) {
+    this.partitions = facts.partitions;
+    this.maxRecordBytes = Math.floor(Number(facts.settings['max.message.bytes'] ?? BATCH_BYTES) * 0.98);
+  }
+
+  partitionOf(key: string): number {
+    return hash('md5', key, 'buffer').readUInt32BE() % this.partitions;
+  }
+
+  extents(): Promise<Extent[]> {
+    return this.kafka.admin.extents(this.name);
+  }
+
+  async write(records: readonly OutgoingRecord[]): Promise<Written[]> {
+    const prepared: { record: OutgoingRecord; chunkKeys: string[] }[] = [];
+    for (const record of records) {
+      prepared.push(
+        sizeOf(record) > this.maxRecordBytes ? await this.writeChunks(record) : { record, chunkKeys: [] },
+      );
+    }
+    const offsets = await this.kafka.producer.send(
+      this.name,
+      prepared.map(({ record }) => record),
+    );
+    return prepared.map(({ chunkKeys }, index) => ({ offset: offsets[index] ?? -1, chunkKeys }));
+  }
+
+  /** Yields whole records from `from` up to but not including `to`. */
+  async *read(partition: number, from: number, to: number): AsyncGenerator<KafkaRecord[]> {
+    for await (const records of this.kafka.reader.read(this.name, partition, from, to))
+      yield this.assemble(records);
+  }
+
+  /** Drops chunks and restores the values made of them. One whose chunks are gone is dropped too. */
+  async assemble(records: readonly KafkaRecord[]): Promise<KafkaRecord[]> {
+    const whole: KafkaRecord[] = [];
+    for (const record of records) {
+      if (record.headers[CHUNK_HEADER]) continue;
+      const { [CHUNK_OFFSETS_HEADER]: listed, ...headers } = record.headers;
+      const chunks = listed && (await this.readChunks(record, listed.toString().split(',').map(Number)));
+      if (!listed) whole.push(record);
+      if (!chunks) continue;
+      const value = Buffer.concat(chunks.flatMap((chunk) => chunk.value ?? []));
+      whole.push({ ...record, value, headers, chunkKeys: chunks.map(({ key }) => String(key)) });
+    }
+    return whole;
+  }
+
+  private async writeChunks(
+    record: OutgoingRecord,
+  ): Promise<{ record: OutgoingRecord; chunkKeys: string[] }> {
+    const { partition, key, value } = record;
+    const size = Math.min(BATCH_BYTES, this.maxRecordBytes) - 1024;
+    const stem = `${typeof key === 'string' ? key : ''}#${randomUUID()}`;
+    const chunks = Array.from({ length: Math.ceil((value?.length ?? 0) / size) }, (_, index) => ({
+      partition,
+      key: `${stem}.${index}`,
+      value: value?.subarray(index * size, (index + 1) * size) ?? null,
+      headers: { [CHUNK_HEADER]: String(index) },
+    }));
+    const offsets = await this.kafka.producer.send(this.name, chunks);
+    const headers = { ...record.headers, [CHUNK_OFFSETS_HEADER]: offsets.join() };
+    return {
+      record: { ...record, value: Buffer.alloc(0), headers },
+      chunkKeys: chunks.map((chunk) => chunk.key),
+    };
+  }
+
+  private async readChunks(
+    { partition, offset: end }: KafkaRecord,
+    offsets: number[],
+  ): Promise<KafkaRecord[] | undefined> {
+    const chunks: KafkaRecord[] = [];
+    for await (const records of this.kafka.reader.read(this.name, partition, offsets[0] ?? end, end)) {
+      chunks.push(...records.filter(({ offset }) => offsets.includes(offset)));
+      if (chunks.length === offsets.length) return chunks;
+    }
+    return undefined;
+  }
+}

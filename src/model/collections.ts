@@ -1,0 +1,48 @@
+/** Compares by code unit: unlike `localeCompare`, it gives one order on every machine. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}
+
+export function sortBy<T>(items: Iterable<T>, keyOf: (item: T) => string): T[] {
+  return Array.from(items, (item) => ({ item, key: keyOf(item) }))
+    .sort((a, b) => compareText(a.key, b.key))
+    .map(({ item }) => item);
+}
+
+/** One item per key, in key order. The last one given wins. */
+export function distinctBy<T>(items: Iterable<T>, keyOf: (item: T) => string): T[] {
+  const byKey = new Map(Array.from(items, (item) => [keyOf(item), item]));
+  return sortBy(byKey, ([key]) => key).map(([, item]) => item);
+}
+
+export function distinct(texts: Iterable<string>): string[] {
+  return [...new Set(texts)].sort();
+}
+
+export function getOrAdd<K, V>(map: Map<K, V>, key: K, create: () => V): V {
+  let value = map.get(key);
+  if (value === undefined) map.set(key, (value = create()));
+  return value;
+}
+
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, [T, ...T[]]> {
+  const groups = new Map<K, [T, ...T[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+export function* chunks<T>(items: readonly T[], size: number): Generator<T[]> {
+  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
+}
+
+/** Unlike `Math.max(...numbers)`, it takes any count. */
+export function greatest(numbers: Iterable<number>): number {
+  let most = -Infinity;
+  for (const number of numbers) if (number > most) most = number;
+  return most;
+}

@@ -1,0 +1,54 @@
+import { distinct, groupBy } from './collections.js';
+import { foldColumns, type KnownColumn } from './columns.js';
+import { type Attributes, type ContentOf, ofKind, oldestFirst, type Statement } from './statement.js';
+
+/** A subject's attributes as they stand now. */
+export interface Description {
+  spelling?: string;
+  attributes: Omit<Attributes, 'columns'>;
+  columns: KnownColumn[];
+}
+
+/** Folds the statements, or gives nothing if none of them says that the subject exists. */
+export function describe(statements: readonly Statement[]): Description | undefined {
+  const descriptions = oldestFirst(ofKind(statements, 'description')).map(({ content }) => content);
+  if (descriptions.length === 0) return undefined;
+
+  const newest = new Map(descriptions.flatMap(({ attributes }) => statedEntries(attributes)));
+  newest.delete('columns');
+  const usedColumns = ofKind(statements, 'usage').flatMap(({ content }) => content.columns);
+  return {
+    spelling: chooseSpelling(descriptions),
+    attributes: Object.fromEntries(distinct(newest.keys()).map((key) => [key, newest.get(key) ?? undefined])),
+    columns: foldColumns(
+      descriptions.map(({ attributes }) => attributes.columns),
+      usedColumns,
+    ),
+  };
+}
+
+/** Names each thing that a description can override in `describe`. One that wins none can be forgotten. */
+export function* slotsOf({ spelling, attributes }: ContentOf<'description'>): Generator<string> {
+  yield `spelling ${Boolean(attributes.columns)} ${spelling}`;
+  for (const [key, value] of statedEntries(attributes))
+    yield key === 'columns' && !value ? 'no columns' : key;
+  for (const [folded, twins] of groupBy(attributes.columns ?? [], ({ name }) => name.toLowerCase())) {
+    for (const { name, type, description } of twins) {
+      const column = twins.length > 1 ? `twin ${name}` : `column ${folded}`;
+      yield column;
+      if (type) yield `type of ${column}`;
+      if (description) yield `description of ${column}`;
+    }
+  }
+}
+
+function statedEntries(attributes: Attributes): [string, unknown][] {
+  return Object.entries(attributes).filter(([, value]) => value !== undefined);
+}
+
+/** Time plays no part: two producers that spell a table differently would rename it on every run. */
+function chooseSpelling(descriptions: ContentOf<'description'>[]): string | undefined {
+  const spelled = descriptions.filter(({ spelling }) => spelling);
+  const withSchema = spelled.filter(({ attributes }) => attributes.columns);
+  return distinct((withSchema.length > 0 ? withSchema : spelled).map(({ spelling = '' }) => spelling)).at(-1);
+}

@@ -1,0 +1,133 @@
+import { z } from 'zod';
+import { redact } from './redact.js';
+
+interface GapKind {
+  /** What it makes of the run's status. */
+  status: 'WARNING' | 'ERROR';
+  meaning: string;
+  remedy: string;
+}
+
+const warning = (meaning: string, remedy: string): GapKind => ({ status: 'WARNING', meaning, remedy });
+const error = (meaning: string, remedy: string): GapKind => ({ status: 'ERROR', meaning, remedy });
+
+/** Every reason for which the catalog can hold less than the events said. */
+export const GAPS = {
+  EMPTY_RECORD: warning(
+    'A record has no value. It is rejected.',
+    'Find the producer that writes empty records or tombstones to this topic.',
+  ),
+  INVALID_JSON: warning(
+    'A record is not JSON in UTF-8. It is rejected.',
+    'Make the producer write one JSON event per record; in Java, use StringSerializer.',
+  ),
+  INVALID_EVENT: warning(
+    'A record is JSON but lacks a time, or a job or dataset. It is rejected.',
+    'Send an OpenLineage event with an ISO 8601 eventTime and a named job or dataset.',
+  ),
+  EVENT_TOO_LARGE: warning(
+    'An event is over the size limit. It is rejected.',
+    "Switch off the producer's large facets, such as spark.logicalPlan.",
+  ),
+  EVENT_TOO_DEEP: warning(
+    'An event is over the nesting limit. It is rejected.',
+    "Switch off the producer's deeply nested facets, such as spark.logicalPlan.",
+  ),
+  FUTURE_EVENT: warning(
+    'An event is dated over a day after it was sent, and would outrank all others. It is rejected.',
+    "Correct the producer's clock or time zone.",
+  ),
+  JOB_NAMESPACE_NOT_ALLOWED: warning(
+    'No definition allows the job namespace. The event is rejected.',
+    "Add the namespace to allowedJobNamespaces, or change the producer's namespace.",
+  ),
+  INVALID_JOB_NAMESPACE: warning(
+    'The job namespace has a vertical bar or over 200 characters. The event is rejected.',
+    'Give the producer a namespace of at most 200 characters with no vertical bar.',
+  ),
+  INVALID_DATASET: warning(
+    'A dataset has no usable namespace or name. The rest of the event counts.',
+    'Make the producer give the dataset both a namespace and a name.',
+  ),
+  INVALID_FACET: warning(
+    'A facet, or an entry of it, is malformed. The rest of the event counts.',
+    "Correct the facet, or upgrade the producer's OpenLineage integration.",
+  ),
+  DUPLICATE_FIELD: warning(
+    'A schema lists a column twice. The first counts.',
+    'Give the columns distinct names in the job that writes the dataset.',
+  ),
+  IGNORED_NAMESPACE: warning(
+    'A dataset is in an ignored namespace, and is left out with its flows.',
+    'Nothing, if that is intended. Otherwise take the namespace out of ignoredNamespaces.',
+  ),
+  FOREIGN_JOB: warning(
+    "A lineage facet names a job outside the definition's namespaces. That edge is left out.",
+    "Add the other job's namespace to this definition's allowedJobNamespaces.",
+  ),
+  UNMAPPED_NAMESPACE: warning(
+    'A dataset namespace has no System, and its policy forbids creating one.',
+    'Give its System the property openLineageNamespace, or add a namespaceMappings entry.',
+  ),
+  ENTITY_NOT_FOUND: warning(
+    "A dataset is not in its System, and the System's policy forbids creating entities.",
+    'Crawl the table, or set entityCreation to true in its systemPolicies entry.',
+  ),
+  JOB_SYSTEM_NOT_SHARED: warning(
+    'A jobSystems rule names a System that holds no OpenLineage jobs. The jobs go to openLineageSystem.',
+    'Set shared to true on the rule, or name another System.',
+  ),
+  JOB_SYSTEM_NOT_FOUND: warning(
+    'A jobSystems rule names a System that is missing and may not be created. The jobs go to openLineageSystem.',
+    "Create the System, correct the rule, or set the rule's creation to IF_MISSING.",
+  ),
+  SHARED_SYSTEM_DOWNGRADED: warning(
+    'CUTOFF is treated as DAYS, because others may use the System too.',
+    'Use DAYS; CUTOFF needs a System that this definition created and one job namespace without *.',
+  ),
+  AMBIGUOUS_DATABASE: warning(
+    'Tables of two databases match one crawled table. The later one is left out.',
+    'Give each database a System of its own with namespaceMappings and its database key.',
+  ),
+  FLOW_END_MISSING: warning(
+    'A flow is left out because one of its ends is not in Blindata.',
+    'Resolve the gap reported for that table, then send the events again.',
+  ),
+  INCOMPLETE_BATCH: warning(
+    'A batch was closed before all its events had arrived.',
+    'Send the whole batch again.',
+  ),
+  WRITE_REFUSED: error(
+    'Blindata refused an object. The others were written.',
+    "Check the message and the rights of the connection's user, then send the events again.",
+  ),
+  ROWS_DISCARDED: error(
+    'Blindata accepted an upload but dropped rows of it.',
+    "Check the message and the rights of the connection's user, then send the events again.",
+  ),
+  OFFSETS_LOST: error(
+    'Kafka deleted records before they were read.',
+    "Raise the topic's retention or add consumers, and send the lost events again.",
+  ),
+  UNREADABLE_RECORD: error(
+    "A record on one of Tributary's own topics is not in its format.",
+    'Stop whatever else writes to that topic.',
+  ),
+} satisfies Record<string, GapKind>;
+
+export type GapCode = keyof typeof GAPS;
+export const GapCode = z.enum(Object.keys(GAPS) as [GapCode, ...GapCode[]]);
+
+export const Gap = z.object({ code: GapCode, subject: z.string(), message: z.string() });
+export type Gap = z.infer<typeof Gap>;
+
+/** The only way to make a gap, so that none carries a secret or a flood of text. */
+export function gap(code: GapCode, subject: string, message: string): Gap {
+  return { code, subject: excerpt(subject, 300), message: excerpt(message, 500) };
+}
+
+/** Redacts a little past the cut, so that a secret which straddles it is still recognized. */
+export function excerpt(text: string, maxLength: number): string {
+  const safe = redact(text.slice(0, maxLength + 8192));
+  return safe.length > maxLength ? `${safe.slice(0, maxLength - 1).toWellFormed()}…` : safe;
+}

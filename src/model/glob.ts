@@ -1,0 +1,14 @@
+/** `*` matches any characters, also none and `/`. All else is literal, and the whole text must match. */
+export function matchesGlob(pattern: string, text: string): boolean {
+  const [first = '', ...middle] = pattern.split('*');
+  const last = middle.pop();
+  if (last === undefined) return pattern === text;
+  if (!text.startsWith(first)) return false;
+  let position = first.length;
+  for (const literal of middle) {
+    const found = text.indexOf(literal, position);
+    if (found < 0) return false;
+    position = found + literal.length;
+  }
+  return text.length - last.length >= position && text.endsWith(last);
+}

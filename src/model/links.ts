@@ -1,0 +1,45 @@
+import { distinctBy } from './collections.js';
+import { digest } from './digest.js';
+import { type Ref, refKey } from './ref.js';
+import { ofKind, oldestFirst, type Statement } from './statement.js';
+import type { Subject } from './subject.js';
+
+/** The table that each storage path holds now, by the path's `refKey`. */
+export function tablesByPath({ statements }: Subject): Map<string, Ref> {
+  const tables = new Map<string, Ref>();
+  for (const { content } of oldestFirst(ofKind(statements, 'link'))) {
+    if (content.table) tables.set(refKey(content.path), content.table);
+    else tables.delete(refKey(content.path));
+  }
+  return tables;
+}
+
+/**
+ * The facts that follow for others once a path is known to hold a table: whoever named the bare path
+ * learns of the table, and the table learns what was said of the path. The facts lead to no more.
+ */
+export function consequences({ ref, statements }: Subject): Subject[] {
+  const links = ofKind(statements, 'link').filter(({ content }) => refKey(content.path) === refKey(ref));
+  if (links.length === 0) return [];
+
+  const users = ofKind(statements, 'usage').map(({ content }) => content.by);
+  // Every table that the path ever held is told, or the outcome would depend on the order of events.
+  const tables = links.flatMap(({ content }) => content.table ?? []);
+  const inherited = statements.flatMap(forTable);
+  return [
+    ...distinctBy(users, refKey).map((user) => ({ ref: user, statements: links })),
+    ...(inherited.length > 0 ? distinctBy(tables, refKey) : []).map((table) => ({
+      ref: table,
+      statements: inherited,
+    })),
+  ].filter((fact) => refKey(fact.ref) !== refKey(ref));
+}
+
+function forTable(said: Statement): Statement[] {
+  const { hash, content, seen } = said;
+  if (content.kind === 'usage') return [said];
+  if (content.kind !== 'description') return [];
+  const { description, owners, tags, columns } = content.attributes;
+  const attributes = { description, owners, tags, columns };
+  return [{ hash: digest(['inherited', hash]), content: { ...content, attributes }, seen }];
+}

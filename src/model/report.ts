@@ -1,0 +1,64 @@
+import { z } from 'zod';
+import { Gap, GAPS } from './gaps.js';
+
+export const OBJECT_KINDS = ['systems', 'entities', 'fields', 'routines', 'flows'] as const;
+export type ObjectKind = (typeof OBJECT_KINDS)[number];
+
+export const OUTCOMES = ['created', 'updated', 'unchanged', 'removed'] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+const ObjectCounts = z.record(z.enum(OBJECT_KINDS), z.record(z.enum(OUTCOMES), z.number()));
+const CountedGap = Gap.extend({ count: z.number() });
+
+/** What some work did to the catalog, and what it had to leave out. */
+export const Effects = z.object({ objects: ObjectCounts, gaps: z.array(CountedGap) });
+export type Effects = z.infer<typeof Effects>;
+
+export const Report = z.object({
+  id: z.string(),
+  definition: z.string(),
+  kind: z.enum(['batch', 'window']),
+  status: z.enum(['SUCCESS', 'WARNING', 'ERROR']),
+  dryRun: z.boolean(),
+  startedAt: z.string(),
+  finishedAt: z.string(),
+  events: z.object({ read: z.number(), accepted: z.number(), rejected: z.number() }),
+  objects: ObjectCounts,
+  gaps: z.array(CountedGap.extend({ remedy: z.string() })),
+});
+export type Report = z.infer<typeof Report>;
+
+/** A code names this many subjects as examples; the rest share one row. */
+const SUBJECTS_PER_CODE = 20;
+const OTHER_SUBJECTS = '(others)';
+
+export function noEffects(): Effects {
+  const zeroes = OBJECT_KINDS.map((kind) => [kind, { created: 0, updated: 0, unchanged: 0, removed: 0 }]);
+  return { objects: Object.fromEntries(zeroes) as Effects['objects'], gaps: [] };
+}
+
+export function addGap({ gaps }: Effects, { code, subject, message }: Gap, count = 1): void {
+  const alike = gaps.filter((known) => known.code === code);
+  const listed = alike.some((known) => known.subject === subject) || alike.length < SUBJECTS_PER_CODE;
+  const rowSubject = listed ? subject : OTHER_SUBJECTS;
+  const row = alike.find((known) => known.subject === rowSubject);
+  if (row) row.count += count;
+  else gaps.push({ code, subject: rowSubject, message: listed ? message : GAPS[code].meaning, count });
+}
+
+export function addEffects(total: Effects, more: Effects): void {
+  for (const kind of OBJECT_KINDS) {
+    for (const outcome of OUTCOMES) total.objects[kind][outcome] += more.objects[kind][outcome];
+  }
+  for (const gap of more.gaps) addGap(total, gap, gap.count);
+}
+
+/** Whether anything was written or left out. */
+export function isNews({ objects, gaps }: Effects): boolean {
+  return gaps.length > 0 || Object.values(objects).some((n) => n.created + n.updated + n.removed > 0);
+}
+
+export function statusOf({ gaps }: Effects): Report['status'] {
+  if (gaps.some(({ code }) => GAPS[code].status === 'ERROR')) return 'ERROR';
+  return gaps.length > 0 ? 'WARNING' : 'SUCCESS';
+}

@@ -1,0 +1,119 @@
+import { z } from 'zod';
+import { greatest } from './collections.js';
+import { digest } from './digest.js';
+import { Ref } from './ref.js';
+import type { EventTime } from './time.js';
+
+export const Column = z.object({
+  name: z.string(),
+  type: z.string().optional(),
+  description: z.string().optional(),
+});
+export type Column = z.infer<typeof Column>;
+
+/** An absent attribute says nothing; `null` withdraws what was said before. */
+export const Attributes = z.object({
+  description: z.string().nullish(),
+  owners: z.array(z.string()).nullish(),
+  tags: z.array(z.object({ key: z.string(), value: z.string(), column: z.string().optional() })).nullish(),
+  columns: z.array(Column).nullish(),
+  datasetType: z.object({ type: z.string(), subType: z.string().optional() }).nullish(),
+  location: z.string().nullish(),
+  aliases: z.array(z.string()).nullish(),
+  jobType: z.record(z.string(), z.string()).nullish(),
+  parent: z.object({ namespace: z.string(), name: z.string() }).nullish(),
+  sql: z.object({ language: z.string(), text: z.string() }).nullish(),
+  sourceCode: z.object({ language: z.string(), text: z.string() }).nullish(),
+});
+export type Attributes = z.infer<typeof Attributes>;
+
+export const ColumnEdge = z.object({
+  from: z.string(),
+  to: z.string().optional().describe('Absent: the column affects every column of the output.'),
+  indirect: z.literal(true).optional(),
+  transformations: z.array(z.string()).optional(),
+});
+export type ColumnEdge = z.infer<typeof ColumnEdge>;
+
+export const Output = z.object({
+  dataset: Ref,
+  sources: z.array(z.object({ dataset: Ref, columns: z.array(ColumnEdge) })).optional(),
+  columnNames: z.array(z.string()).optional().describe('The targets of edges that have no `to`.'),
+  withdrawsSources: z.literal(true).optional(),
+});
+export type Output = z.infer<typeof Output>;
+
+const said = { definition: z.string().describe('The name of the job definition that took the event.') };
+
+const Description = z
+  .object({
+    kind: z.literal('description'),
+    ...said,
+    spelling: z.string().optional().describe('The name as sent, where the store ignores case.'),
+    attributes: Attributes,
+  })
+  .describe('The subject exists, and has these attributes.');
+
+const Lineage = z
+  .object({
+    kind: z.literal('lineage'),
+    ...said,
+    declared: z.literal(true).optional().describe('From a JobEvent or DatasetEvent: replaces older lineage.'),
+    explicit: z.literal(true).optional().describe('From a `lineage` facet: `sources` is complete.'),
+    withdrawsExplicit: z.literal(true).optional(),
+    inputs: z.array(Ref),
+    outputs: z.array(Output),
+    jobEdges: z.array(z.object({ from: Ref, to: Ref })).optional(),
+  })
+  .describe('What the subject reads and writes.');
+
+const Usage = z
+  .object({ kind: z.literal('usage'), ...said, by: Ref, columns: z.array(z.string()) })
+  .describe('The lineage of `by` names this dataset and these columns. Has no time.');
+
+const Link = z
+  .object({ kind: z.literal('link'), ...said, path: Ref, table: Ref.nullable() })
+  .describe('A storage path holds a table. Said of the path, and passed on to those who use it.');
+
+export const Content = z
+  .discriminatedUnion('kind', [Description, Lineage, Usage, Link])
+  .meta({ id: 'Content' });
+export type Content = z.infer<typeof Content>;
+export type ContentOf<Kind extends Content['kind']> = Extract<Content, { kind: Kind }>;
+
+export const Sighting = z
+  .object({
+    at: z.number().describe('The eventTime, in microseconds since 1970.'),
+    run: z.string().optional(),
+    completed: z.literal(true).optional(),
+  })
+  .meta({ id: 'Sighting' });
+export type Sighting = z.infer<typeof Sighting>;
+
+/** What was said, apart from when: a run that repeats its last one adds only a sighting. */
+export const Statement = z.object({ hash: z.string(), content: Content, seen: z.array(Sighting) });
+export interface Statement<C extends Content = Content> {
+  hash: string;
+  content: C;
+  seen: Sighting[];
+}
+
+export function statement(content: Content, ...seen: Sighting[]): Statement {
+  return { hash: digest(content), content, seen };
+}
+
+export function lastSeen({ seen }: Statement): EventTime {
+  return greatest(seen.map(({ at }) => at));
+}
+
+export function ofKind<Kind extends Content['kind']>(
+  statements: readonly Statement[],
+  kind: Kind,
+): Statement<ContentOf<Kind>>[] {
+  return statements.filter((one): one is Statement<ContentOf<Kind>> => one.content.kind === kind);
+}
+
+/** The one order in which statements override each other: by time, with the hash breaking ties. */
+export function oldestFirst<S extends Statement>(statements: readonly S[]): S[] {
+  return statements.toSorted((a, b) => lastSeen(a) - lastSeen(b) || (a.hash < b.hash ? -1 : 1));
+}

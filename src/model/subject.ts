@@ -1,0 +1,78 @@
+import { z } from 'zod';
+import { compareText, distinct, greatest, groupBy, sortBy } from './collections.js';
+import { slotsOf } from './describe.js';
+import { Ref } from './ref.js';
+import { lastSeen, ofKind, oldestFirst, type Sighting, Statement } from './statement.js';
+
+/** All that is known of one dataset or job. A fact is the same thing, only smaller. */
+export const Subject = z.object({ ref: Ref, statements: z.array(Statement) });
+export interface Subject {
+  ref: Ref;
+  statements: Statement[];
+}
+
+/** How many runs a statement remembers, of those that completed with it and again of the others. */
+export const RUNS_REMEMBERED = 16;
+
+/** Overridden descriptions stay this long, so that producers taking turns add only sightings. */
+const DESCRIPTIONS_REMEMBERED = 8;
+
+/**
+ * The join: commutative, associative and idempotent. It is a union that keeps the latest times,
+ * followed by forgetting. Forgetting keeps those laws because it only drops what newer things
+ * outrank, and no later fact can make them older.
+ */
+export function join(ref: Ref, statements: readonly Statement[]): Subject {
+  const united = Array.from(groupBy(statements, ({ hash }) => hash).values(), (copies): Statement => ({
+    ...copies[0],
+    seen: joinSightings(copies.flatMap(({ seen }) => seen)),
+  }));
+  const kept = [...groupBy(united, ({ content }) => content.definition).values()].flatMap(forgetOutranked);
+  return { ref, statements: sortBy(kept, ({ hash }) => hash) };
+}
+
+export function definitionsOf({ statements }: Subject): string[] {
+  return distinct(statements.map(({ content }) => content.definition));
+}
+
+export function saidBy({ statements }: Subject, definitions: readonly string[]): Statement[] {
+  return statements.filter(({ content }) => definitions.includes(content.definition));
+}
+
+function joinSightings(sightings: Sighting[]): Sighting[] {
+  const newestFirst = sightings.toSorted((a, b) => b.at - a.at || compareText(a.run ?? '', b.run ?? ''));
+  return [true, undefined].flatMap((completed) => {
+    const byRun = groupBy(
+      newestFirst.filter((sighting) => sighting.completed === completed),
+      ({ run }) => run,
+    );
+    return Array.from(byRun.values(), ([newest]) => newest).slice(0, RUNS_REMEMBERED);
+  });
+}
+
+/** Works within one definition, because its statements must be able to stand without the others'. */
+function forgetOutranked(statements: Statement[]): Statement[] {
+  const others = statements.filter(({ content }) => !['description', 'lineage'].includes(content.kind));
+  return [...others, ...descriptionsThatCount(statements), ...lineageSinceDeclaration(statements)];
+}
+
+function descriptionsThatCount(statements: Statement[]): Statement[] {
+  const descriptions = ofKind(statements, 'description');
+  if (descriptions.length <= DESCRIPTIONS_REMEMBERED) return descriptions;
+  const taken = new Set<string>();
+  return oldestFirst(descriptions)
+    .reverse()
+    .filter(({ content }, rank) => {
+      const takenBefore = taken.size;
+      for (const slot of slotsOf(content)) taken.add(slot);
+      return rank < DESCRIPTIONS_REMEMBERED || taken.size > takenBefore;
+    });
+}
+
+function lineageSinceDeclaration(statements: Statement[]): Statement[] {
+  const lineage = ofKind(statements, 'lineage');
+  const declaredAt = greatest(lineage.filter(({ content }) => content.declared).map(lastSeen));
+  return lineage
+    .map((one) => ({ ...one, seen: one.seen.filter(({ at }) => at >= declaredAt) }))
+    .filter(({ seen }) => seen.length > 0);
+}

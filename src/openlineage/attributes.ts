@@ -1,0 +1,105 @@
+import { z } from 'zod';
+import { distinct, distinctBy } from '../model/collections.js';
+import type { Attributes, Column } from '../model/statement.js';
+import { entries, type Facets, optionalText, requiredText, text } from './facets.js';
+
+const Documentation = z.object({ description: optionalText }).transform(({ description }) => description);
+const Ownership = z.object({ owners: entries });
+const Owner = z.object({ name: requiredText, type: optionalText });
+const Tags = z.object({ tags: entries });
+const Tag = z.object({
+  key: requiredText,
+  value: z.union([text, z.number(), z.boolean()]).nullish(),
+  field: optionalText,
+});
+const Schema = z.object({ fields: entries });
+const Field = z.object({
+  name: requiredText,
+  type: optionalText,
+  description: optionalText,
+  ordinal_position: z.number().nullish().catch(undefined),
+  fields: entries,
+});
+const DatasetType = z
+  .object({ datasetType: requiredText, subType: optionalText })
+  .transform(({ datasetType, subType }) => ({ type: datasetType.toUpperCase(), subType }));
+const JobType = z
+  .object({ integration: optionalText, jobType: optionalText, processingType: optionalText })
+  .transform(
+    (parts) =>
+      Object.fromEntries(Object.entries(parts).filter(([, value]) => value)) as Record<string, string>,
+  );
+const Sql = z
+  .object({ query: optionalText, dialect: optionalText })
+  .transform(({ query, dialect }) =>
+    query ? { language: dialect ? `SQL (${dialect})` : 'SQL', text: query } : undefined,
+  );
+/** Airflow sent `source` before the facet had a schema. */
+const SourceCode = z
+  .object({ language: optionalText, sourceCode: optionalText, source: optionalText })
+  .transform(({ language = 'unknown', source, sourceCode = source }) =>
+    sourceCode ? { language, text: sourceCode } : undefined,
+  );
+const Parent = z
+  .object({ job: z.object({ namespace: requiredText, name: requiredText }) })
+  .transform(({ job }) => job);
+
+export function datasetAttributes(facets: Facets): Attributes {
+  return {
+    ...commonAttributes(facets),
+    columns: readColumns(facets),
+    datasetType: facets.read('datasetType', DatasetType),
+  };
+}
+
+export function jobAttributes(facets: Facets, runFacets: Facets): Attributes {
+  return {
+    ...commonAttributes(facets),
+    jobType: facets.read('jobType', JobType),
+    // Early Airflow used the second key.
+    parent: runFacets.read('parent', Parent) ?? runFacets.read('parentRun', Parent) ?? undefined,
+    sql: facets.read('sql', Sql),
+    sourceCode: facets.read('sourceCode', SourceCode),
+  };
+}
+
+function commonAttributes(facets: Facets): Attributes {
+  const ownership = facets.read('ownership', Ownership);
+  const owners = facets.each('ownership.owners', ownership?.owners ?? [], Owner);
+  const tagged = facets.read('tags', Tags);
+  const tags = facets
+    .each('tags.tags', tagged?.tags ?? [], Tag)
+    .map(({ key, value, field }) => ({ key, value: maskIfSecret(key, String(value ?? '')), column: field }));
+  return {
+    description: facets.read('documentation', Documentation),
+    owners: ownership && distinct(owners.map(({ name, type }) => (type ? `${name} (${type})` : name))),
+    tags: tagged && distinctBy(tags, (tag) => JSON.stringify(tag)),
+  };
+}
+
+function maskIfSecret(key: string, value: string): string {
+  const isSecret = /(?:password|secret|token|api_?key)$/i.test(key) && !/^(?:true|false|)$/i.test(value);
+  return isSecret ? '***' : value;
+}
+
+/** Flattens nested fields into dotted names. A schema with no fields says nothing. */
+function readColumns(facets: Facets): Column[] | null | undefined {
+  const schema = facets.read('schema', Schema);
+  if (!schema) return schema;
+
+  const columns = new Map<string, Column>();
+  const addAll = (sent: unknown[], prefix: string): void => {
+    const fields = facets.each(`schema.${prefix}fields`, sent, Field);
+    if (fields.every((field) => typeof field.ordinal_position === 'number')) {
+      fields.sort((a, b) => Number(a.ordinal_position) - Number(b.ordinal_position));
+    }
+    for (const { name: ownName, type, description, fields: children } of fields) {
+      const name = prefix + ownName;
+      if (columns.has(name)) facets.report('schema', `the column ${name} is listed twice`, 'DUPLICATE_FIELD');
+      else columns.set(name, { name, type, description });
+      addAll(children, `${name}.`);
+    }
+  };
+  addAll(schema.fields, '');
+  return columns.size > 0 ? [...columns.values()] : undefined;
+}

@@ -1,0 +1,85 @@
+import { LRUCache } from 'lru-cache';
+import { redact } from '../model/redact.js';
+import type { Ref } from '../model/ref.js';
+import { type Namespace, parseNamespace } from './namespace.js';
+import { withoutPartitions } from './partitions.js';
+import type { Store } from './stores.js';
+
+export interface DatasetName {
+  ref: Ref;
+  store: Store;
+  /** The name in the case in which it was sent. It differs from `ref.name` only where case is ignored. */
+  spelling: string;
+}
+
+export const MAX_NAME_LENGTH = 4096;
+
+/** Column lineage names the same few datasets thousands of times. */
+const recent = new LRUCache<string, DatasetName>({
+  maxSize: 4_000_000,
+  sizeCalculation: (_, key) => key.length,
+});
+
+/** The canonical name of a dataset, or nothing if the namespace or the name is empty or too long. */
+export function datasetName(sentNamespace: string, sentName: string): DatasetName | undefined {
+  if (Math.max(sentNamespace.length, sentName.length) > MAX_NAME_LENGTH) return undefined;
+  const key = JSON.stringify([sentNamespace, sentName]);
+  const named = recent.get(key) ?? canonicalize(sentNamespace.toWellFormed(), sentName.toWellFormed().trim());
+  recent.set(key, named);
+  return named;
+}
+
+/** Splits a dotted name. A dot inside quotes, backticks or brackets belongs to its part. */
+export function nameParts(name: string): string[] {
+  return Array.from(name.matchAll(/"([^"]*)"|`([^`]*)`|\[([^\]]*)\]|([^.]+)/g), (match) =>
+    (match[1] ?? match[2] ?? match[3] ?? match[4] ?? '').trim(),
+  ).filter(Boolean);
+}
+
+function canonicalize(sentNamespace: string, sentName: string): DatasetName | undefined {
+  if (!sentName || !sentNamespace.trim()) return undefined;
+  // Early Spark agents put the whole URL into the name.
+  const url = /^[a-z][a-z0-9]*:\//i.test(sentName) ? parseNamespace(sentName) : undefined;
+  const [namespace, name] =
+    url?.store.family === 'files' ? [url, ''] : [parseNamespace(sentNamespace), redact(sentName)];
+
+  const { store, canonical } = namespace;
+  const spelling = { files: pathName, database: tableName, other: () => name }[store.family](namespace, name);
+  if (!spelling || !canonical) return undefined;
+  const ref: Ref = {
+    type: 'dataset',
+    namespace: canonical,
+    name: store.ignoresCase ? spelling.toLowerCase() : spelling,
+  };
+  return { ref, store, spelling };
+}
+
+function pathName({ store, folder }: Namespace, name: string): string {
+  const withoutQuery = name.replace(/\?[\w-]+=.*/s, '');
+  const segments = `${folder}/${withoutQuery}`.split(/[/\\]/).filter((segment) => segment && segment !== '.');
+  const path = withoutPartitions(segments).join('/');
+  return store.hasBuckets && path ? path : `/${path}`;
+}
+
+function tableName({ store }: Namespace, name: string): string {
+  return partsOf(store, name)
+    .map((part) => (part.includes('.') ? `"${part}"` : part))
+    .join('.');
+}
+
+function partsOf({ scheme }: Store, name: string): string[] {
+  if (scheme === 'bigquery') return bigQueryParts(name);
+  if (['glue', 'azurecosmos', 'azurekusto'].includes(scheme) && name.includes('/')) {
+    const parts = name.split('/').filter(Boolean);
+    return scheme !== 'azurekusto' && ['table', 'colls'].includes(parts[0] ?? '') ? parts.slice(1) : parts;
+  }
+  return nameParts(name);
+}
+
+/** Also reads `project:dataset.table`, a `$partition` decorator and a project such as `example.com:shop`. */
+function bigQueryParts(name: string): string[] {
+  const plain = name.replace(/[`"]/g, '').replace(/\$\w*$/, '');
+  const [, domain = '', rest = plain] = /^([^:.]+\.[^:]+:)(.+)$/.exec(plain) ?? [];
+  const [project, ...others] = rest.split(/[.:]/).filter(Boolean);
+  return project ? [domain + project, ...others] : [];
+}

@@ -1,0 +1,155 @@
+import { z } from 'zod';
+import { distinct, getOrAdd, sortBy } from '../model/collections.js';
+import { type Gap, gap } from '../model/gaps.js';
+import { type Ref, refKey, refLabel } from '../model/ref.js';
+import type { Attributes } from '../model/statement.js';
+import { datasetAttributes } from './attributes.js';
+import { type DatasetName, datasetName, MAX_NAME_LENGTH } from './dataset-name.js';
+import { isObject } from './event.js';
+import { entries, Facets, optionalText } from './facets.js';
+
+/** What one event says of one dataset, over all the places in which it names it. */
+export interface Mention {
+  name: DatasetName;
+  attributes: Attributes;
+  /** The columns that lineage or tags refer to. */
+  columns: Set<string>;
+}
+
+/** A dataset as it stands in `inputs`, `outputs` or `dataset`. */
+export interface Listed {
+  mention: Mention;
+  facets: Facets;
+}
+
+const Symlinks = z.object({ identifiers: entries });
+const Identifier = z.object({ namespace: z.string(), name: z.string(), type: optionalText });
+const Lifecycle = z.object({ lifecycleStateChange: z.string().toUpperCase() });
+
+interface Sent {
+  name: DatasetName;
+  facets: Facets;
+  attributes: Attributes;
+}
+
+/** The datasets of one event. Every reference to a dataset goes through here, so all agree on its name. */
+export class Datasets {
+  readonly mentions = new Map<string, Mention>();
+  /** The table that each storage path holds, by the path's `refKey`; `null` once the link is withdrawn. */
+  readonly links = new Map<string, { path: Ref; table: DatasetName | null }>();
+  private readonly leftOut = new Set<string>();
+
+  constructor(
+    private readonly owner: string,
+    private readonly isIgnored: (namespace: string) => boolean,
+    private readonly gaps: Gap[],
+  ) {}
+
+  /** Reads the event's lists together, since a symlink in one holds for all. */
+  list<Key extends string>(lists: Record<Key, unknown>): Record<Key, Listed[]> {
+    const sent = Object.entries(lists).map(([where, list]) => [where, this.readList(where, list)] as const);
+    const listed = sent.map(([where, list]) => [where, list.flatMap((one) => this.admit(one) ?? [])]);
+    return Object.fromEntries(listed) as Record<Key, Listed[]>;
+  }
+
+  /** The dataset that a facet refers to, unless it is invalid or ignored. */
+  refer(where: string, reference: { namespace?: unknown; name?: unknown }): Mention | undefined {
+    const name = this.nameOf(where, reference);
+    return name && this.mention(name);
+  }
+
+  private readList(where: string, list: unknown): Sent[] {
+    if (list === undefined || list === null) return [];
+    if (!Array.isArray(list)) {
+      this.gaps.push(gap('INVALID_DATASET', this.owner, `${where} is not a list`));
+      return [];
+    }
+    return list.flatMap((dataset: unknown, index) => {
+      const object = isObject(dataset) ? dataset : {};
+      const name = this.nameOf(`${where}[${index}]`, object);
+      if (!name) return [];
+      const facets = new Facets(object.facets, refLabel(name.ref), this.gaps);
+      return [{ name, facets, attributes: this.readSymlinks(name, facets) }];
+    });
+  }
+
+  private admit({ name, facets, attributes }: Sent): Listed | undefined {
+    const isDrop = facets.read('lifecycleStateChange', Lifecycle)?.lifecycleStateChange === 'DROP';
+    const mention = isDrop ? undefined : this.mention(name);
+    if (!mention) return undefined;
+    const stated = Object.entries({ ...datasetAttributes(facets), ...attributes });
+    Object.assign(mention.attributes, Object.fromEntries(stated.filter(([, value]) => value !== undefined)));
+    for (const { column } of mention.attributes.tags ?? []) if (column) mention.columns.add(column);
+    return { mention, facets };
+  }
+
+  private mention(sent: DatasetName): Mention | undefined {
+    const name = this.links.get(refKey(sent.ref))?.table ?? sent;
+    const key = refKey(name.ref);
+    if (!this.mentions.has(key) && this.isIgnored(name.ref.namespace)) {
+      this.leaveOut(
+        key,
+        gap('IGNORED_NAMESPACE', name.ref.namespace, `${name.spelling} is in an ignored namespace`),
+      );
+      return undefined;
+    }
+    return getOrAdd(this.mentions, key, () => ({ name, attributes: {}, columns: new Set<string>() }));
+  }
+
+  private nameOf(
+    where: string,
+    { namespace, name }: { namespace?: unknown; name?: unknown },
+  ): DatasetName | undefined {
+    const named =
+      typeof namespace === 'string' && typeof name === 'string' ? datasetName(namespace, name) : undefined;
+    if (!named) {
+      const which = typeof name === 'string' && name ? `${where} (${name})` : where;
+      const message = `${which} needs a namespace and a name of 1 to ${MAX_NAME_LENGTH} characters`;
+      this.leaveOut(JSON.stringify([namespace, name]), gap('INVALID_DATASET', this.owner, message));
+    }
+    return named;
+  }
+
+  private leaveOut(key: string, reason: Gap): void {
+    if (!this.leftOut.has(key)) this.gaps.push(reason);
+    this.leftOut.add(key);
+  }
+
+  /**
+   * Spark names a table by its path, with the table as a symlink, or the other way round. Any other
+   * symlink, such as Flink's SQL table over a topic, is only another name.
+   */
+  private readSymlinks(own: DatasetName, facets: Facets): Attributes {
+    const facet = facets.read('symlinks', Symlinks);
+    if (facet === undefined) return {};
+    if (facet === null && own.store.family === 'files')
+      this.links.set(refKey(own.ref), { path: own.ref, table: null });
+
+    const identifiers = facets.each('symlinks.identifiers', facet?.identifiers ?? [], Identifier);
+    const symlinks = sortBy(identifiers, refLabel).flatMap((identifier) => {
+      const name = datasetName(identifier.namespace, identifier.name);
+      return name ? [{ name, type: identifier.type?.toUpperCase() }] : [];
+    });
+    const [wanted, family] = own.store.family === 'files' ? ['TABLE', 'database'] : ['LOCATION', 'files'];
+    const partner = symlinks.find(({ name, type }) => type === wanted && name.store.family === family);
+    const others = symlinks.filter((symlink) => symlink !== partner);
+    const aliases = distinct(others.map(({ name, type }) => aliasOf(name, type)));
+    if (!partner || own.store.family === 'other') return { aliases, location: facet ? undefined : null };
+
+    const [path, table] = own.store.family === 'files' ? [own, partner.name] : [partner.name, own];
+    // A whole bucket is not one table.
+    if (path.ref.name !== '/') this.links.set(refKey(path.ref), { path: path.ref, table });
+    return { aliases, location: urlOf(path.ref) };
+  }
+}
+
+/** A table whose metastore is given as a folder is known by its name alone. */
+function aliasOf({ ref, store, spelling }: DatasetName, type: string | undefined): string {
+  if (store.family !== 'files') return spelling;
+  return type === 'TABLE' ? spelling.slice(spelling.lastIndexOf('/') + 1) : urlOf(ref);
+}
+
+function urlOf({ namespace, name }: Ref): string {
+  const separator = name.startsWith('/') ? '' : '/';
+  return namespace.includes('://') ? namespace + separator + name : `${namespace}:${name}`;
+}

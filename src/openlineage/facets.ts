@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { type Gap, gap } from '../model/gaps.js';
+import { cleanText, isObject, type JsonObject } from './event.js';
+
+export const text = z.string().transform(cleanText);
+export const requiredText = z.string().trim().min(1).transform(cleanText);
+/** Producers say "nothing" with null and with empty text alike. */
+export const optionalText = text.nullish().transform((value) => (value?.trim() ? value : undefined));
+/** The entries are left for `Facets.each`, so that a bad one costs only itself. */
+export const entries = z
+  .array(z.unknown())
+  .nullish()
+  .transform((list) => list ?? []);
+/** `z.record` would lose a column named `__proto__`. */
+export const entriesByName = z
+  .custom<JsonObject>(isObject, 'Invalid input: expected object')
+  .nullish()
+  .transform((object) => Object.entries(object ?? {}));
+
+/** The facets of one job, run or dataset. Whatever is malformed is skipped and becomes a gap. */
+export class Facets {
+  private readonly sent: JsonObject;
+
+  constructor(
+    sent: unknown,
+    private readonly owner: string,
+    private readonly gaps: Gap[],
+  ) {
+    this.sent = isObject(sent) ? sent : {};
+    if (sent !== this.sent && sent !== undefined && sent !== null)
+      this.report('facets', 'expected an object');
+  }
+
+  /** `undefined` if the facet is absent or malformed, and `null` if it is `_deleted`. */
+  read<T>(name: string, shape: z.ZodType<T>): T | null | undefined {
+    const facet = this.sent[name];
+    if (facet === undefined || facet === null) return undefined;
+    return isObject(facet) && facet._deleted === true ? null : this.one(name, facet, shape);
+  }
+
+  one<T>(where: string, value: unknown, shape: z.ZodType<T>): T | undefined {
+    const { data, error } = shape.safeParse(value);
+    const issue = error?.issues[0];
+    if (issue) this.report([where, ...issue.path].join('.'), issue.message);
+    return data;
+  }
+
+  each<T>(where: string, list: readonly unknown[], shape: z.ZodType<T>): T[] {
+    return list.flatMap((entry, index) => this.one(`${where}[${index}]`, entry, shape) ?? []);
+  }
+
+  report(where: string, problem: string, code: Gap['code'] = 'INVALID_FACET'): void {
+    this.gaps.push(gap(code, this.owner, `${where}: ${problem}`));
+  }
+}

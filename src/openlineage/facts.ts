@@ -1,0 +1,120 @@
+import { distinct } from '../model/collections.js';
+import { digest } from '../model/digest.js';
+import type { Gap } from '../model/gaps.js';
+import { type Ref, refLabel } from '../model/ref.js';
+import { type Attributes, type Content, type Sighting, statement } from '../model/statement.js';
+import type { Subject } from '../model/subject.js';
+import { jobAttributes } from './attributes.js';
+import { readColumnLineage } from './column-lineage.js';
+import { Datasets, type Listed } from './datasets.js';
+import type { DatasetEvent, JobEvent, LineageEvent } from './event.js';
+import { ExplicitLineage } from './explicit-lineage.js';
+import { Facets } from './facets.js';
+import { LineageBuilder } from './lineage.js';
+
+export interface FactRules {
+  definition: string;
+  isIgnored: (datasetNamespace: string) => boolean;
+  ownsJobNamespace: (jobNamespace: string) => boolean;
+}
+
+/** Turns one event into facts about each subject that it names. */
+export function factsOf(event: LineageEvent, rules: FactRules): { facts: Subject[]; gaps: Gap[] } {
+  const reading = new Reading(event, rules);
+  if (event.kind === 'job') reading.readJobEvent(event);
+  else reading.readDatasetEvent(event);
+  return reading;
+}
+
+class Reading {
+  readonly facts: Subject[] = [];
+  readonly gaps: Gap[] = [];
+  private readonly datasets: Datasets;
+
+  constructor(
+    private readonly event: LineageEvent,
+    private readonly rules: FactRules,
+  ) {
+    const owner = event.kind === 'job' ? refLabel(event.job) : 'DatasetEvent';
+    this.datasets = new Datasets(owner, rules.isIgnored, this.gaps);
+  }
+
+  readJobEvent({ job, facets: sentFacets, run, at, inputs, outputs }: JobEvent): void {
+    const facets = new Facets(sentFacets, refLabel(job), this.gaps);
+    this.describe(job, jobAttributes(facets, new Facets(run?.facets, refLabel(job), this.gaps)));
+
+    const listed = this.datasets.list({ inputs, outputs });
+    const lineage = new LineageBuilder();
+    for (const { mention } of listed.inputs) lineage.reads(mention);
+    for (const { mention } of listed.outputs) lineage.writes(mention);
+    const explicit = new ExplicitLineage(job, this.datasets, this.rules.ownsJobNamespace);
+    explicit.readJobFacet(facets);
+    this.readOutputs(listed.outputs, lineage, explicit);
+
+    const sighting = run
+      ? { at, run: digest(run.id), completed: run.state === 'COMPLETE' || undefined }
+      : { at };
+    this.stateLineage(job, lineage, explicit, sighting);
+    this.stateDatasets(job);
+  }
+
+  /** With no job in the event, the dataset owns the lineage that leads to it, as a view does. */
+  readDatasetEvent({ dataset, at }: DatasetEvent): void {
+    const [listed] = this.datasets.list({ dataset: [dataset] }).dataset;
+    if (listed) {
+      const owner = listed.mention.name.ref;
+      const lineage = new LineageBuilder();
+      const explicit = new ExplicitLineage(owner, this.datasets, this.rules.ownsJobNamespace);
+      this.readOutputs([listed], lineage, explicit);
+      const saysLineage = [lineage, explicit.lineage].some((one) => one.build().outputs.length > 0);
+      if (saysLineage) this.stateLineage(owner, lineage, explicit, { at });
+    }
+    this.stateDatasets(listed?.mention.name.ref);
+  }
+
+  private readOutputs(outputs: Listed[], lineage: LineageBuilder, explicit: ExplicitLineage): void {
+    for (const output of outputs) explicit.readDatasetFacet(output);
+    for (const output of outputs) {
+      if (!explicit.lineage.hasColumnsOf(output.mention)) readColumnLineage(output, this.datasets, lineage);
+    }
+  }
+
+  private stateLineage(
+    owner: Ref,
+    lineage: LineageBuilder,
+    explicit: ExplicitLineage,
+    sighting: Sighting,
+  ): void {
+    const declared = sighting.run === undefined || undefined;
+    const common = { kind: 'lineage', definition: this.rules.definition, declared } as const;
+    const withdrawsExplicit = explicit.isWithdrawn || undefined;
+    this.state(owner, { ...common, withdrawsExplicit, ...lineage.build() }, sighting);
+
+    const parts = explicit.lineage.build();
+    if (parts.inputs.length + parts.outputs.length > 0 || parts.jobEdges) {
+      this.state(owner, { ...common, explicit: true, ...parts }, sighting);
+    }
+    for (const job of explicit.otherJobs.values()) this.describe(job, {});
+  }
+
+  private stateDatasets(by: Ref | undefined): void {
+    const { definition } = this.rules;
+    for (const { name, attributes, columns } of this.datasets.mentions.values()) {
+      this.describe(name.ref, attributes, name.store.ignoresCase ? name.spelling : undefined);
+      if (by) this.state(name.ref, { kind: 'usage', definition, by, columns: distinct(columns) });
+    }
+    for (const { path, table } of this.datasets.links.values()) {
+      if (table && this.rules.isIgnored(table.ref.namespace)) continue;
+      this.state(path, { kind: 'link', definition, path, table: table?.ref ?? null }, { at: this.event.at });
+    }
+  }
+
+  private describe(ref: Ref, attributes: Attributes, spelling?: string): void {
+    const { definition } = this.rules;
+    this.state(ref, { kind: 'description', definition, spelling, attributes }, { at: this.event.at });
+  }
+
+  private state(ref: Ref, content: Content, ...seen: Sighting[]): void {
+    this.facts.push({ ref, statements: [statement(content, ...seen)] });
+  }
+}

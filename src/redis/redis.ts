@@ -1,0 +1,58 @@
+import { Redis as Client } from 'ioredis';
+import { chunks } from '../model/collections.js';
+import { Outage } from '../runtime/errors.js';
+import { type Cache, parse } from './cache.js';
+import { KEYS_PER_COMMAND, PartitionCache } from './partition-cache.js';
+
+export class Redis implements Cache {
+  private readonly client: Client;
+  private connectionError?: Error;
+
+  constructor(url: string, prefix: string) {
+    this.client = new Client(url, {
+      keyPrefix: `${prefix}:`,
+      lazyConnect: true,
+      // Fail soon: the stages retry whole steps, and a command left queued could run out of turn.
+      maxRetriesPerRequest: 0,
+      commandTimeout: 30_000,
+      retryStrategy: (attempt) => Math.min(attempt * 100, 2000),
+    });
+    this.client.on('error', (error: Error) => (this.connectionError = error));
+    this.client.on('ready', () => (this.connectionError = undefined));
+  }
+
+  async get<T>(keys: readonly string[]): Promise<(T | undefined)[]> {
+    const replies = await this.use((client) =>
+      Promise.all(Array.from(chunks(keys, KEYS_PER_COMMAND), (some) => client.mget(some))),
+    );
+    return replies.flat().map((json) => parse<T>(json));
+  }
+
+  async set(entries: readonly (readonly [string, unknown])[], ttlSeconds: number): Promise<void> {
+    await this.use((client) =>
+      Promise.all(entries.map(([key, value]) => client.set(key, JSON.stringify(value), 'EX', ttlSeconds))),
+    );
+  }
+
+  async delete(keys: readonly string[]): Promise<void> {
+    await this.use((client) =>
+      Promise.all(Array.from(chunks(keys, KEYS_PER_COMMAND), (some) => client.del(some))),
+    );
+  }
+
+  partition<T>(key: string): PartitionCache<T> {
+    return new PartitionCache(key, (command) => this.use(command));
+  }
+
+  close(): void {
+    this.client.disconnect();
+  }
+
+  private async use<T>(command: (client: Client) => Promise<T>): Promise<T> {
+    try {
+      return await command(this.client);
+    } catch (error) {
+      throw new Outage('Redis cannot be used', { cause: this.connectionError ?? error });
+    }
+  }
+}

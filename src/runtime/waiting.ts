@@ -1,0 +1,60 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { FatalError, messageOf } from './errors.js';
+import type { Log } from './log.js';
+
+/** What a piece of work is handed: when to give up, and where to say how it goes. */
+export interface Task {
+  signal: AbortSignal;
+  log: Log;
+}
+
+const FIRST_BACKOFF_MS = 100;
+const LONGEST_BACKOFF_MS = 15_000;
+
+/** Rejects with the signal's own reason, which kafkajs needs back unchanged in order to rejoin. */
+export async function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
+  await delay(milliseconds, undefined, { signal }).catch(() => signal?.throwIfAborted());
+}
+
+/** Doubles with each attempt, with jitter so that instances do not retry in step. */
+export function backoffMs(attempt: number): number {
+  return Math.min(FIRST_BACKOFF_MS * 2 ** (attempt - 1), LONGEST_BACKOFF_MS) * (0.75 + Math.random() / 2);
+}
+
+interface Retrying extends Task {
+  attempts?: number;
+  retryIf?: (error: unknown) => boolean;
+}
+
+/** Runs the work until it succeeds, by default for ever: an outage means waiting. */
+export async function persistently<T>(work: () => Promise<T>, options: Retrying): Promise<T> {
+  const { signal, log, attempts = Infinity, retryIf = (error) => !(error instanceof FatalError) } = options;
+  for (let attempt = 1; ; attempt += 1) {
+    signal.throwIfAborted();
+    try {
+      return await work();
+    } catch (error) {
+      signal.throwIfAborted();
+      if (attempt >= attempts || !retryIf(error)) throw error;
+      log.warn({ error: messageOf(error), attempt }, 'Failed; will try again');
+      if (error instanceof Error)
+        log.debug({ stack: error.stack?.replace(error.message, '') }, 'Where it failed');
+      await sleep(backoffMs(attempt), signal);
+    }
+  }
+}
+
+/** Polls quickly at first, since most waits are short. */
+export async function until(holds: () => Promise<boolean> | boolean, signal?: AbortSignal): Promise<void> {
+  for (let pauseMs = 10; !(await holds()); pauseMs = Math.min(pauseMs * 1.5, 250))
+    await sleep(pauseMs, signal);
+}
+
+/** Like `Promise.all`, but a failure waits for the rest, so that no work outlives its caller. */
+export async function allFinished<T>(work: Iterable<Promise<T>>): Promise<T[]> {
+  const results = await Promise.allSettled(work);
+  return results.map((result) => {
+    if (result.status === 'rejected') throw result.reason;
+    return result.value;
+  });
+}

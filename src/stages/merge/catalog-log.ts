@@ -1,0 +1,63 @@
+/**
+ * The `catalog` topic, which is both the output of merge and its changelog.
+ *
+ * A subject's keys hold the generation of the owner that wrote them, so a former owner that writes
+ * late cannot displace a newer record, even after compaction. Readers join all that they find, and
+ * an owner writes tombstones for the keys of earlier generations once it has absorbed them.
+ */
+import type { Channel } from '../../kafka/channel.js';
+import type { KafkaRecord } from '../../kafka/record.js';
+import { join } from '../../model/subject.js';
+import type { CatalogRecord } from '../records.js';
+import type { Known } from './merge.js';
+
+export interface Logged extends Known {
+  /** The subject's live keys in the topic. */
+  keys: string[];
+}
+
+export const OWNER_KEY = 'owner';
+
+export function stateKey(id: string, generation: number): string {
+  return `${id}/${generation}`;
+}
+
+export function timesKey(id: string, generation: number): string {
+  return `${stateKey(id, generation)}/seen`;
+}
+
+export function holdsState({ key }: KafkaRecord): boolean {
+  return /^[^/]+\/\d+$/.test(String(key));
+}
+
+export function subjectIdOf({ key }: KafkaRecord): string {
+  return String(key).split('/', 1)[0] ?? '';
+}
+
+/** Joins records into what is known of their subjects, and gives the entries that this touched. */
+export function absorb(
+  channel: Channel<CatalogRecord>,
+  records: readonly KafkaRecord[],
+  known: ReadonlyMap<string, Logged>,
+): Map<string, Logged> {
+  const touched = new Map<string, Logged>();
+  for (const record of records) {
+    const [id, key] = [subjectIdOf(record), String(record.key)];
+    const before = touched.get(id) ?? known.get(id);
+    const { subject, seen = [] } = channel.decode(record) ?? {};
+    const ref = subject?.ref ?? before?.subject.ref;
+    if (!ref) continue;
+
+    const stated = [before?.subject, subject].flatMap((part) => part?.statements ?? []);
+    const times = new Map(seen.map((one) => [one.hash, one.seen]));
+    const seenAgain = stated
+      .filter(({ hash }) => times.has(hash))
+      .map((one) => ({ ...one, seen: times.get(one.hash) ?? [] }));
+    const otherKeys = before?.keys.filter((other) => other !== key) ?? [];
+    touched.set(id, {
+      subject: join(ref, [...stated, ...seenAgain]),
+      keys: record.value ? [...otherKeys, key, ...(record.chunkKeys ?? [])] : otherKeys,
+    });
+  }
+  return touched;
+}

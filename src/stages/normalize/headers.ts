@@ -1,0 +1,32 @@
+import type { KafkaRecord } from '../../kafka/record.js';
+import { cleanText } from '../../openlineage/event.js';
+import type { BatchMember } from './intake.js';
+
+export const HEADERS = {
+  /** On any topic, these three make records a batch. The index counts from 0. */
+  batchId: 'tributary-batch-id',
+  batchIndex: 'tributary-batch-index',
+  batchSize: 'tributary-batch-size',
+  /** In the inbox: the definition that the event is for. */
+  definition: 'tributary-definition',
+  /** In the inbox: the event was sent to a dry run, and a live run must not take it. */
+  dryRun: 'tributary-dry-run',
+  /** Where the event came from, for reports: a file and line. */
+  origin: 'tributary-origin',
+} as const;
+
+const MAX_BATCH_ID_LENGTH = 200;
+
+export function headerOf({ headers }: KafkaRecord, name: keyof typeof HEADERS): string | undefined {
+  return headers[HEADERS[name]]?.toString();
+}
+
+/** With any of the three headers missing or senseless, the record is part of the stream. */
+export function batchMemberOf(record: KafkaRecord): BatchMember | undefined {
+  const id = headerOf(record, 'batchId');
+  if (!id || id.length > MAX_BATCH_ID_LENGTH) return undefined;
+  const [index = NaN, size = NaN] = (['batchIndex', 'batchSize'] as const).map((name) =>
+    Number(/^\d{1,9}$/.exec(headerOf(record, name) ?? '')?.[0]),
+  );
+  return index < size ? { id: cleanText(id), index, size } : undefined;
+}

@@ -1,0 +1,63 @@
+import type { Definition } from '../../config/definition.js';
+import { getOrAdd, groupBy } from '../../model/collections.js';
+import { subjectId } from '../../model/ref.js';
+import { join, type Subject } from '../../model/subject.js';
+import type { Delivery } from '../merge/merge.js';
+import type { BatchLabel, Read } from '../records.js';
+import type { Verdict } from './normalize.js';
+
+export interface BatchMember extends BatchLabel {
+  index: number;
+}
+
+/** Gathers the verdicts on a stretch of one source into facts for merge and a count for the run. */
+export class Intake {
+  readonly read: Read;
+  private readonly factsByRun = new Map<string | undefined, Subject[][]>();
+
+  constructor(
+    private readonly definition: Definition,
+    source: string,
+  ) {
+    this.read = {
+      type: 'read',
+      source,
+      windowLimit: definition.rules.limits.maxEventsPerRun,
+      batches: [],
+      events: [],
+    };
+  }
+
+  add(offset: number, member: BatchMember | undefined, verdict: Verdict): void {
+    if (verdict.outcome === 'for another definition') return;
+    const gaps = verdict.outcome === 'rejected' ? [verdict.reason] : verdict.gaps;
+    this.read.events.push({
+      offset,
+      batch: member && this.batchNumber(member),
+      index: member?.index,
+      rejected: verdict.outcome === 'rejected' || undefined,
+      gaps: gaps.length > 0 ? gaps : undefined,
+    });
+    if (verdict.outcome === 'accepted') getOrAdd(this.factsByRun, member?.id, () => []).push(verdict.facts);
+  }
+
+  /** Joining here already is safe, and sends a table that many events name only once. */
+  deliveries(): Delivery[] {
+    return Array.from(this.factsByRun, ([run, ofEvents]) => {
+      const bySubject = groupBy(ofEvents.flat(), ({ ref }) => subjectId(ref));
+      const facts = Array.from(bySubject, ([id, parts]) => {
+        const { ref, statements } = join(
+          parts[0].ref,
+          parts.flatMap((part) => part.statements),
+        );
+        return { id, ref, statements };
+      });
+      return { cause: { definition: this.definition.name, run }, facts };
+    });
+  }
+
+  private batchNumber({ id, size }: BatchMember): number {
+    const known = this.read.batches.findLastIndex((batch) => batch.id === id);
+    return known >= 0 ? known : this.read.batches.push({ id, size }) - 1;
+  }
+}

@@ -1,0 +1,88 @@
+import { LRUCache } from 'lru-cache';
+import { allowsJobNamespace, type Definition } from '../../config/definition.js';
+import { type Gap, gap } from '../../model/gaps.js';
+import type { Subject } from '../../model/subject.js';
+import { DAY, formatEventTime, fromMillis } from '../../model/time.js';
+import { decodeEvent, Rejection } from '../../openlineage/decode.js';
+import { type LineageEvent, readEvent } from '../../openlineage/event.js';
+import { type FactRules, factsOf } from '../../openlineage/facts.js';
+import { matchesNamespace } from '../../openlineage/namespace.js';
+import { messageOf } from '../../runtime/errors.js';
+
+export interface SentEvent {
+  bytes: Buffer | null;
+  /** When it was handed over, in milliseconds. */
+  sentAt: number;
+  /** Where people can find it: a line of a file, or an offset of a topic. */
+  origin: string;
+}
+
+export type Verdict =
+  | { outcome: 'accepted'; facts: Subject[]; gaps: Gap[] }
+  | { outcome: 'rejected'; reason: Gap }
+  | { outcome: 'for another definition' };
+
+const GAPS_PER_EVENT = 50;
+
+/** Judges events for one definition. Each definition reads its topics for itself, at its own pace. */
+export class Normalizer {
+  private readonly rules: FactRules;
+
+  constructor(private readonly definition: Definition) {
+    const ignored = new LRUCache<string, boolean>({
+      max: 10_000,
+      memoMethod: (namespace) =>
+        definition.rules.ignoredNamespaces.some((glob) => matchesNamespace(glob, namespace)),
+    });
+    this.rules = {
+      definition: definition.name,
+      isIgnored: (namespace) => ignored.memo(namespace),
+      ownsJobNamespace: (namespace) => allowsJobNamespace(definition, namespace),
+    };
+  }
+
+  /** `readers` are all the definitions that see this event, in the order of the configuration. */
+  judge(sent: SentEvent, readers: readonly Definition[]): Verdict {
+    try {
+      const decoded = decodeEvent(sent.bytes);
+      const event = decoded instanceof Rejection ? decoded : readEvent(decoded.json);
+      return event instanceof Rejection
+        ? this.rejectUnowned(event, sent, readers)
+        : this.route(event, sent, readers);
+    } catch (error) {
+      // A fault of ours on one odd event must not stop the partition.
+      return this.rejectUnowned(new Rejection('INVALID_EVENT', messageOf(error)), sent, readers);
+    }
+  }
+
+  private route(event: LineageEvent, sent: SentEvent, readers: readonly Definition[]): Verdict {
+    const namespace = event.kind === 'job' ? event.job.namespace : undefined;
+    const owner = readers.find((reader) => namespace === undefined || allowsJobNamespace(reader, namespace));
+    if (!owner) {
+      const rejection = new Rejection(
+        'JOB_NAMESPACE_NOT_ALLOWED',
+        `Job namespace not allowed: ${namespace}`,
+        namespace,
+      );
+      return this.rejectUnowned(rejection, sent, readers);
+    }
+    if (owner !== this.definition) return { outcome: 'for another definition' };
+    if (event.at > fromMillis(sent.sentAt) + DAY) {
+      const message = `eventTime ${formatEventTime(event.at)} is over a day after the event was sent`;
+      return { outcome: 'rejected', reason: gap('FUTURE_EVENT', sent.origin, message) };
+    }
+    const { facts, gaps } = factsOf(event, this.rules);
+    return { outcome: 'accepted', facts, gaps: gaps.slice(0, GAPS_PER_EVENT) };
+  }
+
+  /** The first definition answers for it. A dry run writes no dead letter, so the first live one does too. */
+  private rejectUnowned(
+    { code, message, subject }: Rejection,
+    sent: SentEvent,
+    readers: readonly Definition[],
+  ): Verdict {
+    const answerable = [readers[0], readers.find(({ connection }) => connection)];
+    if (!answerable.includes(this.definition)) return { outcome: 'for another definition' };
+    return { outcome: 'rejected', reason: gap(code, subject ?? sent.origin, message) };
+  }
+}

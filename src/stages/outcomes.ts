@@ -1,0 +1,75 @@
+import { distinctBy, getOrAdd } from '../model/collections.js';
+import type { Gap } from '../model/gaps.js';
+import {
+  addEffects,
+  addGap,
+  type Effects,
+  noEffects,
+  type ObjectKind,
+  type Outcome,
+} from '../model/report.js';
+import type { Cause } from './records.js';
+
+interface Tally {
+  definition: string;
+  run?: string;
+  effects: Effects;
+}
+
+/** What a stage did with one batch, kept apart for each run that caused some of it. */
+export class Outcomes {
+  private readonly byRun = new Map<string, Tally>();
+
+  count(causes: readonly Cause[], kind: ObjectKind, outcome: Outcome, count = 1): void {
+    for (const { objects } of this.of(causes)) objects[kind][outcome] += count;
+  }
+
+  report(causes: readonly Cause[], gap: Gap, count = 1): void {
+    for (const effects of this.of(causes)) addGap(effects, gap, count);
+  }
+
+  add(causes: readonly Cause[], more: Effects): void {
+    for (const effects of this.of(causes)) addEffects(effects, more);
+  }
+
+  all(): Tally[] {
+    return [...this.byRun.values()];
+  }
+
+  private of(causes: readonly Cause[]): Effects[] {
+    return distinctBy(causes, runKey).flatMap(({ definition, run }) =>
+      definition
+        ? getOrAdd(this.byRun, runKey({ definition, run }), () => ({ definition, run, effects: noEffects() }))
+            .effects
+        : [],
+    );
+  }
+}
+
+function runKey({ definition, run = '' }: Cause): string {
+  return `${definition} ${run}`;
+}
+
+export function distinctCauses(causes: readonly Cause[]): Cause[] {
+  return distinctBy(causes, (cause) => `${cause.recheck} ${runKey(cause)}`);
+}
+
+/** Somebody waits for the outcome, so the subject goes through every stage even if it is unchanged. */
+export function isAwaited({ run, recheck }: Cause): boolean {
+  return run !== undefined || recheck === true;
+}
+
+/** The last change for each key, which speaks for the causes of the earlier ones too. */
+export function latest<T extends { causes: Cause[] }>(
+  changes: readonly T[],
+  keyOf: (change: T) => string,
+): T[] {
+  const byKey = new Map<string, T>();
+  for (const change of changes) {
+    const key = keyOf(change);
+    const causes = distinctCauses([...(byKey.get(key)?.causes ?? []), ...change.causes]);
+    byKey.delete(key);
+    byKey.set(key, { ...change, causes });
+  }
+  return [...byKey.values()];
+}

@@ -1,0 +1,90 @@
+import { BlindataClient } from '../blindata/client.js';
+import type { Definition } from '../config/definition.js';
+import type { Config } from '../config/load.js';
+import type { Entry } from '../kafka/channel.js';
+import { Kafka } from '../kafka/kafka.js';
+import { digest } from '../model/digest.js';
+import { Redis } from '../redis/redis.js';
+import type { Log } from '../runtime/log.js';
+import { FactWriter } from './merge/fact-wire.js';
+import { recheckOf } from './merge/merge.js';
+import type { Outcomes } from './outcomes.js';
+import { Progress } from './progress.js';
+import type { RunEntry, RunsRecord } from './records.js';
+import type { Tenant } from './tenant.js';
+import { openTopics, type Topics } from './topics.js';
+
+/** The outside systems of one deployment, as the stages and commands are handed them. */
+export class Pipeline {
+  readonly redis: Redis;
+  readonly tenants: Tenant[];
+  readonly progress: Progress;
+  readonly facts: FactWriter;
+
+  private constructor(
+    readonly config: Config,
+    readonly kafka: Kafka,
+    readonly topics: Topics,
+  ) {
+    this.redis = new Redis(config.redis.url, config.kafka.prefix);
+    this.facts = new FactWriter(topics.facts);
+    this.progress = new Progress(kafka.admin, config.kafka.prefix);
+    this.tenants = config.connections.map((connection) => {
+      const client = new BlindataClient(connection);
+      return {
+        connection: connection.name,
+        definitions: config.definitions.filter((definition) => definition.connection === connection.name),
+        blindata: (task) => client.for(task),
+        cache: this.redis,
+        cacheKey: digest([connection.url, connection.tenant]),
+        concurrency: connection.concurrency,
+        uploadRows: connection.uploadRows,
+      };
+    });
+  }
+
+  static async open(config: Config, log: Log): Promise<Pipeline> {
+    const kafka = await Kafka.connect(config.kafka, log);
+    try {
+      return new Pipeline(config, kafka, await openTopics(kafka, config, log));
+    } catch (error) {
+      await kafka.close();
+      throw error;
+    }
+  }
+
+  get liveDefinitions(): Definition[] {
+    return this.config.definitions.filter(({ connection }) => connection);
+  }
+
+  /** Sends subjects through every stage again, past all caches. It is the remedy for any doubt about a write. */
+  recheck(subjects: Iterable<string>): Promise<void> {
+    return this.facts.publish([recheckOf(subjects)]);
+  }
+
+  /** Adds to a definition's bookkeeping. */
+  async enter(book: Pick<RunsRecord, 'definition' | 'dryRun'>, ...entries: RunEntry[]): Promise<void> {
+    await this.topics.runs.publish(entries.map((entry) => runsEntry(book, entry)));
+  }
+
+  async enterOutcomes(outcomes: Outcomes, dryRun = false): Promise<void> {
+    const entries = outcomes
+      .all()
+      .map(({ definition, run, effects }) =>
+        runsEntry({ definition, dryRun }, { type: 'effects', run, effects }),
+      );
+    await this.topics.runs.publish(entries);
+  }
+
+  async close(): Promise<void> {
+    this.redis.close();
+    await this.kafka.close();
+  }
+}
+
+function runsEntry(
+  { definition, dryRun }: Pick<RunsRecord, 'definition' | 'dryRun'>,
+  entry: RunEntry,
+): Entry<RunsRecord> {
+  return { key: definition, value: { definition, dryRun, at: Date.now(), entry } };
+}

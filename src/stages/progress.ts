@@ -1,0 +1,71 @@
+import type { Definition } from '../config/definition.js';
+import type { Admin } from '../kafka/admin.js';
+import { persistently, type Task, until } from '../runtime/waiting.js';
+
+/** Each stage after normalize, and the topic that it reads. */
+export const STAGE_INPUTS = {
+  merge: 'facts',
+  resolve: 'catalog',
+  sink: 'changes',
+  'sink-flows': 'flows',
+  'sink-runs': 'runs',
+} as const;
+export type Stage = keyof typeof STAGE_INPUTS;
+
+/** One consumer group on one topic. */
+export interface Hop {
+  stage: string;
+  group: string;
+  topic: string;
+}
+
+/** Merge comes twice, as it writes the consequences of a link back to `facts`. */
+const TO_ENTITIES: Stage[] = ['merge', 'merge', 'resolve', 'sink'];
+
+/** Where the consumer groups stand. A stage commits only after it has published, so a commit proves the output. */
+export class Progress {
+  constructor(
+    private readonly admin: Admin,
+    private readonly prefix: string,
+  ) {}
+
+  hop(stage: Stage): Hop {
+    return { stage, group: `${this.prefix}.${stage}`, topic: `${this.prefix}.${STAGE_INPUTS[stage]}` };
+  }
+
+  /** A dry run has a group of its own, so the live run later reads the topics from their start. */
+  sourceHops({ name, connection, topics }: Definition): [Hop, ...Hop[]] {
+    const stage = `${connection ? 'normalize' : 'dry-run'}.${name}`;
+    const hop = (topic: string): Hop => ({ stage, group: `${this.prefix}.${stage}`, topic });
+    return [hop(`${this.prefix}.inbox`), ...[...new Set(topics)].map(hop)];
+  }
+
+  async lag({ group, topic }: Hop): Promise<number> {
+    return this.admin.lag(group, topic, await this.admin.extents(topic));
+  }
+
+  /** Resolves once each hop in turn is past what its topic held when the hop before it was. */
+  async passed(hops: readonly Hop[], task: Task): Promise<void> {
+    for (const { group, topic } of hops) {
+      const extents = await persistently(() => this.admin.extents(topic), task);
+      await until(
+        async () => (await persistently(() => this.admin.lag(group, topic, extents), task)) === 0,
+        task.signal,
+      );
+    }
+  }
+
+  /** Resolves once every fact published so far has reached its entity. */
+  entitiesWritten(task: Task): Promise<void> {
+    return this.passed(
+      TO_ENTITIES.map((stage) => this.hop(stage)),
+      task,
+    );
+  }
+
+  /** Resolves once every fact published so far has had all its effects. */
+  async allWritten(task: Task): Promise<void> {
+    await this.entitiesWritten(task);
+    await this.passed([this.hop('sink-flows')], task);
+  }
+}

@@ -1,0 +1,49 @@
+import { MAX_NAME_LENGTH, type System } from '../../blindata/objects.js';
+import type { Definition } from '../../config/definition.js';
+import { shorten } from '../../model/digest.js';
+import type { Ref } from '../../model/ref.js';
+import { locate } from '../../openlineage/locate.js';
+import type { EntityChange, Place } from '../records.js';
+import { type Choice, datasetSystem, jobSystem } from './system-rules.js';
+
+/** How one definition places one subject: first a System is chosen, then the place in it follows. */
+export interface Placement {
+  /** Equal for all subjects that get the same answer from `choose`. */
+  question: string;
+  choose: (systems: readonly System[]) => Choice;
+  placeIn: (choice: Choice) => Place | undefined;
+}
+
+export function placementOf(definition: Definition, ref: Ref, spelling?: string): Placement {
+  const location = ref.type === 'dataset' ? locate(ref, spelling) : undefined;
+  const ignoresCase = location?.store.ignoresCase ?? false;
+  const fit = (name: string): string =>
+    name.length > MAX_NAME_LENGTH ? shorten(ignoresCase ? name.toLowerCase() : name, MAX_NAME_LENGTH) : name;
+  return {
+    question: JSON.stringify([
+      definition.name,
+      ref.type,
+      ref.namespace,
+      location?.project,
+      location?.database,
+    ]),
+    choose: (systems) =>
+      location
+        ? datasetSystem(definition, ref.namespace, location, systems)
+        : jobSystem(definition, ref.namespace, systems),
+    placeIn: ({ system, isDatabaseMapped }) =>
+      system && {
+        system: { uuid: system.uuid, name: system.name },
+        schema: fit(location?.schema ?? ref.namespace),
+        name: fit(location?.name ?? ref.name),
+        ignoresCase,
+        database: location?.database,
+        isDatabaseMapped,
+      },
+  };
+}
+
+/** Equal for all places that could turn out to be one entity, so that each entity has one writer. */
+export function keyOfChange({ place, subject }: EntityChange): string {
+  return place ? `${place.system.uuid}/${place.name.toLowerCase()}` : subject;
+}

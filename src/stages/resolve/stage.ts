@@ -1,0 +1,32 @@
+import type { Subscription } from '../../kafka/consumer.js';
+import { subjectId } from '../../model/ref.js';
+import { holdsState } from '../merge/catalog-log.js';
+import { latest } from '../outcomes.js';
+import type { Pipeline } from '../pipeline.js';
+import { subscribe } from '../stage.js';
+import { keyOfChange } from './places.js';
+import { resolve } from './resolve.js';
+
+export function resolveStage(pipeline: Pipeline): Subscription {
+  const { catalog, changes, flows } = pipeline.topics;
+  return subscribe(pipeline, {
+    stage: 'resolve',
+    input: catalog,
+    wants: holdsState,
+    // One at a time, or the partitions would race each other to create the same System.
+    concurrency: 1,
+    onOvertaken: (records) =>
+      pipeline.recheck(records.flatMap(({ subject }) => (subject ? [subjectId(subject.ref)] : []))),
+    handle: async (batch) => {
+      const states = batch.received.flatMap(({ value: { subject, causes = [] } }) =>
+        subject ? [{ subject, causes }] : [],
+      );
+      const news = latest(states, ({ subject }) => subjectId(subject.ref));
+      for (const tenant of pipeline.tenants) {
+        const wanted = await resolve(news, tenant, batch.outcomes, batch);
+        await changes.publish(wanted.entities.map((value) => ({ key: keyOfChange(value), value })));
+        await flows.publish(wanted.flows.map((value) => ({ key: value.subject, value })));
+      }
+    },
+  });
+}

@@ -1,0 +1,150 @@
+/** Which System a subject belongs in, given the Systems that exist. Nothing here calls Blindata. */
+import { type Draft, MAX_NAME_LENGTH, type System } from '../../blindata/objects.js';
+import { valuesOf } from '../../blindata/properties.js';
+import { type Definition, policyFor } from '../../config/definition.js';
+import type { PLACEHOLDERS } from '../../config/openlineage-job.js';
+import { shorten } from '../../model/digest.js';
+import { type Gap, gap } from '../../model/gaps.js';
+import { matchesGlob } from '../../model/glob.js';
+import type { Location } from '../../openlineage/locate.js';
+import { matchesNamespace, parseNamespace } from '../../openlineage/namespace.js';
+
+/** The properties by which Blindata's own connectors mark Systems. */
+export const SYSTEM_STAMPS = {
+  namespace: 'openLineageNamespace',
+  project: 'bigQueryProjectId',
+  owner: 'openLineageOwner',
+  jobs: 'openLineageJobSystem',
+} as const;
+
+export type Stamp = { name: string; value: string };
+
+export interface Choice {
+  system?: System;
+  /** To be added to `system`. */
+  stamp?: Stamp;
+  /** To be created, as there is no `system`. */
+  draft?: Draft<System>;
+  isDatabaseMapped?: boolean;
+  gap?: Gap;
+}
+
+export function datasetSystem(
+  definition: Definition,
+  namespace: string,
+  location: Location,
+  systems: readonly System[],
+): Choice {
+  const database = (location.project ?? location.database)?.toLowerCase();
+  for (const mapping of definition.rules.namespaceMappings) {
+    const fits = mapping.database === undefined || mapping.database.toLowerCase() === database;
+    const system = fits && matchesNamespace(mapping.match, namespace) ? named(mapping, systems) : undefined;
+    if (system) return { system, isDatabaseMapped: mapping.database !== undefined };
+  }
+
+  const stamp: Stamp = location.project
+    ? { name: SYSTEM_STAMPS.project, value: location.project }
+    : { name: SYSTEM_STAMPS.namespace, value: namespace };
+  const canonical = (value: string): string =>
+    location.project ? value.trim() : parseNamespace(value).canonical;
+  const stamped = systems.find((system) => valuesOf(system, stamp.name).map(canonical).includes(stamp.value));
+  if (stamped) return { system: stamped };
+
+  // A bucket and a project may share a name. The second to come is then named in full.
+  const fullName = location.project ? `${namespace}://${location.project}` : namespace;
+  const rivalStamp = location.project ? SYSTEM_STAMPS.namespace : SYSTEM_STAMPS.project;
+  const isTaken = systems.some(
+    (system) => system.name === location.systemName && valuesOf(system, rivalStamp).length > 0,
+  );
+  const name = shorten(isTaken ? fullName : location.systemName, MAX_NAME_LENGTH);
+  const planned = named({ systemName: name }, systems);
+  if (planned) return { system: planned, stamp };
+
+  const {
+    creation,
+    technology = location.store.technology,
+    subtype = location.store.subtype,
+  } = policyFor(definition, namespace);
+  if (creation === 'NEVER') {
+    return {
+      gap: gap('UNMAPPED_NAMESPACE', fullName, `No System has the property ${stamp.name} = ${stamp.value}`),
+    };
+  }
+  return { draft: { name, technology, subtype, additionalProperties: [stamp, ownerStamp(definition)] } };
+}
+
+export function jobSystem(definition: Definition, namespace: string, systems: readonly System[]): Choice {
+  const stamp: Stamp = { name: SYSTEM_STAMPS.jobs, value: definition.uuid };
+  const holdsJobs = (system: System): boolean => valuesOf(system, stamp.name).length > 0;
+  const use = (system: System): Choice => ({ system, stamp: holdsJobs(system) ? undefined : stamp });
+  const create = (name: string, { technology = 'OpenLineage', subtype = 'JOB' }): Choice => ({
+    draft: { name, technology, subtype, additionalProperties: [stamp, ownerStamp(definition)] },
+  });
+  const byDefault = (reason?: Gap): Choice => {
+    const { openLineageSystem } = definition.rules;
+    const system = named({ systemName: openLineageSystem.name }, systems);
+    return { ...(system ? use(system) : create(openLineageSystem.name, openLineageSystem)), gap: reason };
+  };
+
+  const rule = definition.rules.jobSystems.find(({ match }) => matchesGlob(match, namespace));
+  if (!rule) return byDefault();
+  const systemName = rule.nameTemplate === undefined ? rule.systemName : fill(rule.nameTemplate, namespace);
+  const system = named({ ...rule, systemName }, systems);
+  if (system) {
+    if (rule.shared || holdsJobs(system)) return use(system);
+    return byDefault(
+      gap('JOB_SYSTEM_NOT_SHARED', namespace, `The System ${system.name} holds no OpenLineage jobs`),
+    );
+  }
+  if (systemName && rule.creation === 'IF_MISSING') return create(systemName, rule);
+  const wanted = rule.systemUuid ?? (systemName || `that ${rule.nameTemplate} names`);
+  return byDefault(gap('JOB_SYSTEM_NOT_FOUND', namespace, `There is no System ${wanted}`));
+}
+
+/** CUTOFF holds only where no other producer's events can refer to the System's entities. */
+export function cleanupModeOf(
+  definition: Definition,
+  namespace: string,
+  system: System,
+): { mode: 'NONE' | 'DAYS' | 'CUTOFF'; gap?: Gap } {
+  const { cleanupMode } = policyFor(definition, namespace);
+  if (!definition.rules.cleanup.enabled) return { mode: 'NONE' };
+  if (cleanupMode !== 'CUTOFF') return { mode: cleanupMode };
+  const [pattern = '*', ...others] = definition.rules.allowedJobNamespaces;
+  const obstacle = !valuesOf(system, SYSTEM_STAMPS.owner).includes(definition.uuid)
+    ? 'this definition did not create the System'
+    : (others.length > 0 || pattern.includes('*')) && 'allowedJobNamespaces is not one pattern without *';
+  if (!obstacle) return { mode: 'CUTOFF' };
+  return {
+    mode: 'DAYS',
+    gap: gap('SHARED_SYSTEM_DOWNGRADED', system.name, `CUTOFF is changed to DAYS: ${obstacle}`),
+  };
+}
+
+function ownerStamp({ uuid }: Definition): Stamp {
+  return { name: SYSTEM_STAMPS.owner, value: uuid };
+}
+
+function named(
+  wanted: { systemName?: string; systemUuid?: string },
+  systems: readonly System[],
+): System | undefined {
+  return systems.find(({ name, uuid }) => name === wanted.systemName || uuid === wanted.systemUuid);
+}
+
+function fill(template: string, namespace: string): string {
+  const [, scheme = '', rest = ''] = /^(?:([^:/]+):\/\/)?(.*)$/s.exec(namespace) ?? [];
+  const segments = rest.split('/').filter(Boolean);
+  const [host = '', ...path] = segments;
+  const values: Record<(typeof PLACEHOLDERS)[number], string> = {
+    namespace,
+    scheme,
+    host,
+    path: path.join('/'),
+    lastSegment: segments.at(-1) ?? '',
+  };
+  return shorten(
+    template.replace(/\{(\w+)\}/g, (_, name: keyof typeof values) => values[name]).trim(),
+    MAX_NAME_LENGTH,
+  );
+}

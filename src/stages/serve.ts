@@ -1,0 +1,98 @@
+import { setMaxListeners } from 'node:events';
+import type { Subscription } from '../kafka/consumer.js';
+import { allFinished, persistently, type Task } from '../runtime/waiting.js';
+import { mergeStage } from './merge/stage.js';
+import { normalizeStage } from './normalize/stage.js';
+import type { Pipeline } from './pipeline.js';
+import type { Hop } from './progress.js';
+import { resolveStage } from './resolve/stage.js';
+import { type Role, ROLES } from './roles.js';
+import { RunKeeper } from './runs/keeper.js';
+import { entityStage, flowStage } from './sink/stage.js';
+
+export interface ServeOptions {
+  roles: readonly Role[];
+  /** Stop once nothing is pending. */
+  drain: boolean;
+}
+
+/** Runs the roles until the task is aborted. If one fails for good, all stop and the failure is thrown. */
+export async function serve(
+  pipeline: Pipeline,
+  { roles, drain }: ServeOptions,
+  { signal: outer, log }: Task,
+): Promise<void> {
+  const stop = new AbortController();
+  const signal = AbortSignal.any([outer, stop.signal]);
+  setMaxListeners(0, signal);
+  const task = { signal, log };
+  const keeper = roles.includes('sink') ? new RunKeeper(pipeline, log) : undefined;
+  if (roles.includes('normalize')) await persistently(() => skipHistory(pipeline), task);
+
+  const stages: Record<Role, () => Subscription[]> = {
+    normalize: () => pipeline.config.definitions.map((definition) => normalizeStage(pipeline, definition)),
+    merge: () => [mergeStage(pipeline)],
+    resolve: () => [resolveStage(pipeline)],
+    sink: () => [entityStage(pipeline), flowStage(pipeline), ...(keeper ? [keeper.subscription()] : [])],
+  };
+  const subscriptions = ROLES.filter((role) => roles.includes(role)).flatMap((role) => stages[role]());
+  const work = subscriptions.map((subscription) => pipeline.kafka.member(subscription).run(signal));
+  if (keeper) work.push(keeper.run(signal));
+  if (drain)
+    work.push(
+      drained(pipeline, subscriptions, keeper, task).catch((error: unknown) =>
+        rethrowUnless(signal.aborted, error),
+      ),
+    );
+
+  log.info({ roles }, 'Serving');
+  await allFinished(work.map((one) => one.finally(() => stop.abort())));
+  log.info('Stopped');
+}
+
+async function skipHistory({ config, kafka, progress }: Pipeline): Promise<void> {
+  for (const definition of config.definitions.filter(({ startFrom }) => startFrom === 'latest')) {
+    const [, ...ofTopics] = progress.sourceHops(definition);
+    for (const { group, topic } of ofTopics) await kafka.admin.skipHistory(group, topic);
+  }
+}
+
+async function drained(
+  pipeline: Pipeline,
+  subscriptions: Subscription[],
+  keeper: RunKeeper | undefined,
+  task: Task,
+): Promise<void> {
+  const { config, progress } = pipeline;
+  const isServed = ({ group }: Hop): boolean =>
+    subscriptions.some((subscription) => subscription.group === group);
+  const lagOf = async (hops: Hop[]): Promise<number> => {
+    const lags = await persistently(() => Promise.all(hops.map((hop) => progress.lag(hop))), task);
+    return lags.reduce((sum, lag) => sum + lag, 0);
+  };
+
+  for (const definition of config.definitions) {
+    const hops = progress.sourceHops(definition).filter(isServed);
+    for (let drains = 1; ; drains += 1) {
+      await progress.passed(hops, task);
+      const waiting = await lagOf(hops);
+      if (waiting === 0) break;
+      if (drains < definition.rules.limits.maxDrainsPerRun) continue;
+      task.log.info(
+        { definition: definition.name },
+        `OpenLineage run read the inbox ${drains} times; ${waiting} events wait for the next run`,
+      );
+      break;
+    }
+  }
+  const stages = ['merge', 'merge', 'resolve', 'sink', 'sink-flows', 'sink-runs'] as const;
+  await progress.passed(stages.map((stage) => progress.hop(stage)).filter(isServed), task);
+  if (!keeper) return;
+  await keeper.finishOpenRuns(task);
+  // The last report is out before its offset is committed.
+  await progress.passed([progress.hop('sink-runs')], task);
+}
+
+function rethrowUnless(isExpected: boolean, error: unknown): void {
+  if (!isExpected) throw error;
+}

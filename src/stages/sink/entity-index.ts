@@ -1,0 +1,116 @@
+import { LRUCache } from 'lru-cache';
+import type { Blindata } from '../../blindata/blindata.js';
+import type { Entity } from '../../blindata/objects.js';
+import { getOrAdd, sortBy } from '../../model/collections.js';
+import type { Place } from '../records.js';
+import { isCreatedByUs } from './stamps.js';
+
+interface Listed {
+  uuid: string;
+  schema: string;
+  name: string;
+  isOurs: boolean;
+}
+
+interface Listing {
+  /** By name in lower case, then by uuid. */
+  entities: Promise<Map<string, Map<string, Listed>>>;
+  trustedUntil: number;
+}
+
+/** A listing is trusted for longer the more it cost, and a small System's only for one batch. */
+const TRUST_MS_PER_500_ENTITIES = 2000;
+const LONGEST_TRUST_MS = 300_000;
+
+/** Finds stored entities. No filter is known to ignore case, so each System is listed by the page. */
+export class EntityIndex {
+  private readonly listings = new LRUCache<string, Listing>({ max: 200 });
+
+  /** To be called between batches. */
+  dropExpired(): void {
+    for (const [system, { trustedUntil }] of [...this.listings])
+      if (trustedUntil <= Date.now()) this.listings.delete(system);
+  }
+
+  /** After a takeover, another instance may have created what the listings lack. */
+  clear(): void {
+    this.listings.clear();
+  }
+
+  /** With `askAgain`, also asks Blindata for this very name: a write may have happened unseen. */
+  async find(blindata: Blindata, place: Place, askAgain: boolean): Promise<Entity | undefined> {
+    const entities = await this.listing(blindata, place.system.uuid);
+    if (askAgain) {
+      for await (const entity of blindata.entities.list({ system: place.system.uuid, name: place.name })) {
+        if (entity.system.uuid === place.system.uuid) add(entities, entity);
+      }
+    }
+    const namesakes = entities.get(place.name.toLowerCase());
+    const fitting = [...(namesakes?.values() ?? [])].filter((listed) => fitOf(listed, place) !== undefined);
+    for (const { uuid } of sortBy(
+      fitting,
+      (listed) => `${fitOf(listed, place)} ${listed.schema} ${listed.name}`,
+    )) {
+      const entity = await blindata.entities.get(uuid);
+      if (entity && isAt(entity, place)) return entity;
+      namesakes?.delete(uuid);
+    }
+    return undefined;
+  }
+
+  async remember(entity: Entity): Promise<void> {
+    const entities = await this.listings.get(entity.system.uuid)?.entities.catch(() => undefined);
+    if (entities) add(entities, entity);
+  }
+
+  private async listing(blindata: Blindata, system: string): Listing['entities'] {
+    const known = this.listings.get(system);
+    if (known) return known.entities;
+    const list = async (): Listing['entities'] => {
+      const entities = new Map<string, Map<string, Listed>>();
+      let count = 0;
+      for await (const entity of blindata.entities.list({ system })) {
+        if (entity.system.uuid === system) add(entities, entity);
+        count += 1;
+      }
+      listing.trustedUntil =
+        Date.now() + Math.min(Math.floor(count / 500) * TRUST_MS_PER_500_ENTITIES, LONGEST_TRUST_MS);
+      return entities;
+    };
+    const listing: Listing = { entities: list(), trustedUntil: 0 };
+    this.listings.set(system, listing);
+    listing.entities.catch(() => this.listings.delete(system));
+    return listing.entities;
+  }
+}
+
+export function isAt(entity: Entity, place: Place): boolean {
+  return entity.system.uuid === place.system.uuid && fitOf(listedOf(entity), place) !== undefined;
+}
+
+/** A crawler may have stored `schema` where we have `database.schema`. */
+export function lacksDatabase(entity: Entity, place: Place): boolean {
+  return fitOf(listedOf(entity), place) === 'without database';
+}
+
+/** The names sort from the best fit to the worst. */
+function fitOf({ schema, name, isOurs }: Listed, place: Place): 'as named' | 'without database' | undefined {
+  const same = (a: string, b: string): boolean =>
+    place.ignoresCase ? a.toLowerCase() === b.toLowerCase() : a === b;
+  if (!same(name, place.name)) return undefined;
+  if (same(schema, place.schema)) return 'as named';
+  return place.database && !isOurs && same(`${place.database}.${schema}`, place.schema)
+    ? 'without database'
+    : undefined;
+}
+
+function listedOf(entity: Entity): Listed {
+  return { uuid: entity.uuid, schema: entity.schema ?? '', name: entity.name, isOurs: isCreatedByUs(entity) };
+}
+
+function add(entities: Map<string, Map<string, Listed>>, entity: Entity): void {
+  getOrAdd(entities, entity.name.toLowerCase(), () => new Map<string, Listed>()).set(
+    entity.uuid,
+    listedOf(entity),
+  );
+}

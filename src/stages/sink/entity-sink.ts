@@ -1,0 +1,139 @@
+import pLimit from 'p-limit';
+import { isConflict, Refusal } from '../../blindata/blindata.js';
+import type { Entity } from '../../blindata/objects.js';
+import { groupBy } from '../../model/collections.js';
+import { digest } from '../../model/digest.js';
+import { type Gap, gap } from '../../model/gaps.js';
+import { refLabel } from '../../model/ref.js';
+import { noEffects } from '../../model/report.js';
+import { Outage } from '../../runtime/errors.js';
+import { allFinished, persistently, type Task } from '../../runtime/waiting.js';
+import { latest, type Outcomes } from '../outcomes.js';
+import type { EntityChange, FlowsChange, Place } from '../records.js';
+import { keyOfChange } from '../resolve/places.js';
+import { systemsKey } from '../resolve/systems.js';
+import type { Tenant } from '../tenant.js';
+import { EntityIndex } from './entity-index.js';
+import { EntityWriter } from './entity-writer.js';
+import { type Receipt, RECEIPT_SECONDS, receiptKey } from './receipts.js';
+
+export interface SinkContext extends Task {
+  outcomes: Outcomes;
+  /** Blindata will not take the change. It goes to dead letters. */
+  refuse: (change: EntityChange | FlowsChange, reason: Gap) => void;
+  /** Has these subjects sent through all stages again. */
+  recheck: (subjects: string[]) => Promise<void>;
+}
+
+/** Writes entities, with their fields and routines, to one tenant. */
+export class EntitySink {
+  readonly index = new EntityIndex();
+
+  constructor(private readonly tenant: Tenant) {}
+
+  async write(batch: readonly EntityChange[], context: SinkContext): Promise<void> {
+    const { cache, concurrency } = this.tenant;
+    this.index.dropExpired();
+    const changes = latest(batch, ({ subject, place, definitions }) =>
+      JSON.stringify([subject, place?.system.uuid, definitions]),
+    );
+    const keys = changes.flatMap((change) => this.receiptKeys(change));
+    const cached = await cache.get<Receipt>(keys);
+    const receipts = new Map(keys.map((key, index) => [key, cached[index]]));
+
+    const limit = pLimit(concurrency);
+    await allFinished(
+      Array.from(groupBy(changes, keyOfChange).values(), (ofOneName) =>
+        limit(async () => {
+          for (const change of ofOneName) await this.writeOne(change, receipts, context);
+        }),
+      ),
+    );
+  }
+
+  private async writeOne(
+    change: EntityChange,
+    receipts: Map<string, Receipt | undefined>,
+    context: SinkContext,
+  ): Promise<void> {
+    const { causes, place, entity, definitions, mayCreate, mayReplaceDocumentation } = change;
+    const keys = this.receiptKeys(change);
+    const earlier = keys.map((key) => receipts.get(key));
+    const hash = digest([place, entity, definitions, mayCreate, mayReplaceDocumentation]);
+    if (earlier.every((receipt) => receipt?.hash === hash) && !causes.some(({ recheck }) => recheck)) {
+      if (!entity) return;
+      context.outcomes.count(causes, 'entities', 'unchanged');
+      context.outcomes.count(causes, 'fields', 'unchanged', entity.fields.length);
+      context.outcomes.count(causes, 'routines', 'unchanged', entity.routine ? 1 : 0);
+      return;
+    }
+
+    // Should the write's outcome never be learned, no receipt must vouch for the old state.
+    await this.tenant.cache.delete(keys);
+    const stored = place && (await this.store({ ...change, place }, earlier[0]?.stored?.uuid, context));
+    const receipt: Receipt = entity
+      ? { ...(place && stored && { hash, stored: whereabouts(stored, place, entity.removedFields) }) }
+      : { hash: stored === null ? undefined : hash, isWithdrawn: true };
+    await this.tenant.cache.set(
+      keys.map((key) => [key, receipt]),
+      RECEIPT_SECONDS,
+    );
+    for (const key of keys) receipts.set(key, receipt);
+  }
+
+  /** Gives the stored entity, nothing if there is none, or `null` if Blindata refused. */
+  private async store(
+    change: EntityChange & { place: Place },
+    knownUuid: string | undefined,
+    context: SinkContext,
+  ): Promise<Entity | undefined | null> {
+    const { causes, subject, ref, place } = change;
+    const uuids = this.tenant.definitions
+      .filter(({ name }) => change.definitions.includes(name))
+      .map(({ uuid }) => uuid);
+    const claims = uuids.map((uuid) => `${subject}/${uuid}`);
+    const blindata = this.tenant.blindata(context);
+    const effects = noEffects();
+    const writer = new EntityWriter(blindata, this.index, { ...change, claims }, effects);
+    // The other changes of the batch are not done again because this one met an outage.
+    const attempt = (): Promise<Entity | undefined> =>
+      persistently(() => writer.attempt(knownUuid), {
+        ...context,
+        retryIf: (error) => error instanceof Outage,
+      });
+    try {
+      return await attempt().catch((error: unknown) => {
+        if (isConflict(error)) return attempt();
+        throw error;
+      });
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      if (
+        await blindata.systems.get(place.system.uuid).then(
+          (system) => !system,
+          () => false,
+        )
+      ) {
+        // The System was deleted after the change was resolved.
+        await this.tenant.cache.delete([systemsKey(this.tenant)]);
+        await context.recheck([subject]);
+      } else context.refuse(change, gap('WRITE_REFUSED', refLabel(ref), error.message));
+      return null;
+    } finally {
+      context.outcomes.add(causes, effects);
+    }
+  }
+
+  private receiptKeys({ definitions, subject }: EntityChange): string[] {
+    return definitions.map((definition) => receiptKey(this.tenant, definition, subject));
+  }
+}
+
+function whereabouts(
+  { uuid, schema, name, physicalFields }: Entity,
+  place: Place,
+  removedFields: string[],
+): Receipt['stored'] {
+  const fields = (physicalFields ?? []).map((field) => ({ uuid: field.uuid ?? '', name: field.name }));
+  return { uuid, system: place.system.name, schema: schema ?? '', name, fields, removedFields };
+}

@@ -1,0 +1,140 @@
+import { type Blindata, collect } from '../../blindata/blindata.js';
+import type { Entity, Field } from '../../blindata/objects.js';
+import { valuesOf, withValues } from '../../blindata/properties.js';
+import { columnFinder } from '../../model/columns.js';
+import { gap } from '../../model/gaps.js';
+import { refLabel } from '../../model/ref.js';
+import { addGap, type Effects } from '../../model/report.js';
+import type { EntityChange, Place, WantedEntity } from '../records.js';
+import { isOurScope } from '../resolve/flows.js';
+import { type EntityIndex, isAt, lacksDatabase } from './entity-index.js';
+import { claimed, newEntity, released, type Terms } from './revise.js';
+import { syncRoutine } from './routine-writer.js';
+import { looksTheSame, STAMPS } from './stamps.js';
+
+/** Brings one entity in line with one change. Each attempt reads the entity just before it writes. */
+export class EntityWriter {
+  private attempts = 0;
+  private isCounted = false;
+
+  constructor(
+    private readonly blindata: Blindata,
+    private readonly index: EntityIndex,
+    private readonly change: EntityChange & { place: Place; claims: string[] },
+    private readonly effects: Effects,
+  ) {}
+
+  /** Gives the entity as it is stored afterwards, if the subject has one. */
+  async attempt(knownUuid: string | undefined): Promise<Entity | undefined> {
+    const { place, entity: wanted, ref } = this.change;
+    const known = knownUuid === undefined ? undefined : await this.blindata.entities.get(knownUuid);
+    const isRetry = (this.attempts += 1) > 1;
+    const stored = known && isAt(known, place) ? known : await this.index.find(this.blindata, place, isRetry);
+
+    const entity = wanted && (await this.claim(stored, wanted));
+    const isShared =
+      stored && valuesOf(stored, STAMPS.claim).some((claim) => !this.change.claims.includes(claim));
+    if (ref.type === 'job' && (entity ?? (stored && !isShared))) {
+      const outcome = await syncRoutine(this.blindata, place, wanted?.routine, {
+        isNewJob: !stored && !isRetry,
+      });
+      if (outcome) this.effects.objects.routines[outcome] += 1;
+    }
+    if (!wanted && stored) await this.release(stored);
+    return entity;
+  }
+
+  private async claim(stored: Entity | undefined, wanted: WantedEntity): Promise<Entity | undefined> {
+    const { place, mayCreate, ref } = this.change;
+    if (stored) {
+      const base = lacksDatabase(stored, place) ? this.takenForDatabase(stored) : stored;
+      if (!base) return undefined;
+      const findField = columnFinder(stored.physicalFields ?? []);
+      const terms = await this.terms(wanted.removedFields.some(findField) ? stored : undefined);
+      return this.replace(stored, claimed(base, place, wanted, terms));
+    }
+    if (!mayCreate) {
+      addGap(
+        this.effects,
+        gap('ENTITY_NOT_FOUND', refLabel(ref), `${place.system.name} has no ${place.schema}.${place.name}`),
+      );
+      return undefined;
+    }
+    const created = await this.blindata.entities.create(
+      claimed(newEntity(place), place, wanted, await this.terms()),
+    );
+    await this.index.remember(created);
+    this.count('created', { created: wanted.fields.length });
+    return created;
+  }
+
+  private async release(stored: Entity): Promise<void> {
+    if (!valuesOf(stored, STAMPS.claim).some((claim) => this.change.claims.includes(claim))) return;
+    const rest = released(stored, await this.terms(stored));
+    if (rest) return void (await this.replace(stored, rest));
+    await this.blindata.entities.remove(stored.uuid);
+    this.count('removed', { removed: stored.physicalFields?.length ?? 0 });
+  }
+
+  /** The first database to match a crawled table keeps it, unless a mapping names another. */
+  private takenForDatabase(stored: Entity): Entity | undefined {
+    const { place, ref } = this.change;
+    const database = place.ignoresCase ? place.database?.toLowerCase() : place.database;
+    const [rival] = valuesOf(stored, STAMPS.database).filter((taken) => taken !== database);
+    if (rival !== undefined && !place.isDatabaseMapped) {
+      const table = `${stored.schema}.${stored.name} in ${place.system.name}`;
+      addGap(
+        this.effects,
+        gap('AMBIGUOUS_DATABASE', refLabel(ref), `${table} could be of the database ${database} or ${rival}`),
+      );
+      return undefined;
+    }
+    return withValues(rival === undefined ? stored : withValues(stored, STAMPS.claim, []), STAMPS.database, [
+      database ?? '',
+    ]);
+  }
+
+  private async replace(stored: Entity, revised: Entity): Promise<Entity> {
+    const before = new Map(stored.physicalFields?.map((field) => [field.uuid, field]));
+    const fields = { created: 0, updated: 0, unchanged: 0 };
+    for (const field of revised.physicalFields ?? []) {
+      const old = field.uuid === undefined ? undefined : before.get(field.uuid);
+      fields[old ? (looksTheSame(old, field) ? 'unchanged' : 'updated') : 'created'] += 1;
+      before.delete(field.uuid);
+    }
+    const removed: Field[] = [...before.values()];
+    const isSame = fields.created + fields.updated + removed.length === 0 && looksTheSame(stored, revised);
+    const entity = isSame ? stored : await this.blindata.entities.replace(revised, removed);
+    this.count(isSame ? 'unchanged' : 'updated', { ...fields, removed: removed.length });
+    return entity;
+  }
+
+  /** Deleting an end deletes its flows, so before any of `endangered` goes, other people's flows are looked for. */
+  private async terms(endangered?: Entity): Promise<Terms> {
+    const usedByOthers = new Set<string>();
+    for (const filter of endangered ? [{ fromEntity: endangered.uuid }, { toEntity: endangered.uuid }] : []) {
+      for (const flow of await collect(this.blindata.flows.list(filter), ({ scope }) => !isOurScope(scope))) {
+        const ends = [
+          flow.fromPhysicalEntity,
+          flow.fromPhysicalField,
+          flow.toPhysicalEntity,
+          flow.toPhysicalField,
+        ];
+        for (const end of ends) if (end) usedByOthers.add(end.uuid);
+      }
+    }
+    const { subject, claims, mayReplaceDocumentation } = this.change;
+    return { subject, claims, mayReplaceDocumentation, usedByOthers };
+  }
+
+  /** Once, though a failure further on may bring the attempt here again. */
+  private count(
+    outcome: keyof Effects['objects']['entities'],
+    fields: Partial<Effects['objects']['fields']>,
+  ): void {
+    if (this.isCounted) return;
+    this.isCounted = true;
+    this.effects.objects.entities[outcome] += 1;
+    this.effects.objects.fields = { ...this.effects.objects.fields, ...fields };
+  }
+}

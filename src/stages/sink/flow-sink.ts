@@ -1,0 +1,175 @@
+import pLimit from 'p-limit';
+import { type Blindata, collect, Refusal } from '../../blindata/blindata.js';
+import type { Flow } from '../../blindata/objects.js';
+import { chunks, getOrAdd } from '../../model/collections.js';
+import { digest } from '../../model/digest.js';
+import { gap } from '../../model/gaps.js';
+import { refLabel } from '../../model/ref.js';
+import type { Outcome } from '../../model/report.js';
+import { Outage } from '../../runtime/errors.js';
+import { allFinished, persistently } from '../../runtime/waiting.js';
+import { latest } from '../outcomes.js';
+import type { FlowsChange } from '../records.js';
+import type { Tenant } from '../tenant.js';
+import { type FlowContext, FlowEnds, type Planned } from './flow-ends.js';
+import { differenceOf, type FlowDifference } from './flow-plan.js';
+import { RECEIPT_SECONDS } from './receipts.js';
+import { uploadAroundRefusals } from './upload.js';
+
+/** Makes each scope of one tenant hold exactly its flows. */
+export function writeFlows(
+  batch: readonly FlowsChange[],
+  tenant: Tenant,
+  context: FlowContext,
+): Promise<void> {
+  return new FlowWriter(tenant, context).write(latest(batch, ({ scope }) => scope));
+}
+
+class FlowWriter {
+  private readonly blindata: Blindata;
+  /** How many of each change's flows were stored and in order before any was written. */
+  private readonly found = new Map<FlowsChange, number>();
+  /** What Blindata said of an upload that it did not take whole. */
+  private readonly doubts = new Map<FlowsChange, string>();
+  private readonly refused = new Set<FlowsChange>();
+
+  constructor(
+    private readonly tenant: Tenant,
+    private readonly context: FlowContext,
+  ) {
+    this.blindata = tenant.blindata(context);
+  }
+
+  async write(changes: FlowsChange[]): Promise<void> {
+    const ends = new FlowEnds(this.tenant, this.context);
+    const plans = await this.withoutKnown(await ends.plan(changes));
+    // Should the outcome never be learned, no hash must vouch for the old state.
+    await this.tenant.cache.delete(plans.map((plan) => this.keyOf(plan)));
+    await this.synchronize(plans);
+
+    const isDoubted = ({ change }: Planned): boolean => this.doubts.has(change);
+    const settled = plans.filter((plan) => !isDoubted(plan));
+    const retried = await ends.replan(plans.filter(isDoubted));
+    this.doubts.clear();
+    await this.synchronize(retried);
+
+    await this.each([...settled, ...retried], (plan) => this.conclude(plan));
+  }
+
+  private async withoutKnown(plans: Planned[]): Promise<Planned[]> {
+    const hashes = await this.tenant.cache.get<string>(plans.map((plan) => this.keyOf(plan)));
+    return plans.filter(({ change, flows, missing }, index) => {
+      const isKnown =
+        hashes[index] === digest(flows) &&
+        missing.size === 0 &&
+        !change.causes.some(({ recheck }) => recheck);
+      if (isKnown) this.count(change, 'unchanged', flows.length);
+      return !isKnown;
+    });
+  }
+
+  /** After an outage an upload may or may not have happened, so the scopes that it touched are read again. */
+  private async synchronize(plans: Planned[]): Promise<void> {
+    const pending = new Set(plans);
+    const attempt = async (): Promise<void> => {
+      const differences = await this.each([...pending], async (plan) => ({
+        plan,
+        ...(await this.differenceOf(plan)),
+      }));
+      await this.each(differences, ({ plan, displace }) => this.removeAll(plan.change, displace));
+      await this.upload(
+        differences.flatMap(({ plan, add }) => add.map(({ row }) => ({ row, change: plan.change }))),
+      );
+      // Old flows go last, so that the graph is never cut in between.
+      await this.each(differences, async ({ plan, revise, remove }) => {
+        for (const flow of revise)
+          await this.unlessRefused(plan.change, 'updated', () => this.blindata.flows.replace(flow));
+        await this.removeAll(plan.change, remove);
+        pending.delete(plan);
+      });
+    };
+    await persistently(attempt, { ...this.context, retryIf: (error) => error instanceof Outage });
+  }
+
+  private async differenceOf({ change, flows }: Planned): Promise<FlowDifference> {
+    const stored = await collect(
+      this.blindata.flows.list({ scope: change.scope }),
+      ({ scope }) => scope === change.scope,
+    );
+    const difference = differenceOf(flows, stored);
+    getOrAdd(this.found, change, () => {
+      this.count(change, 'unchanged', difference.unchanged);
+      return flows.length - difference.add.length;
+    });
+    return difference;
+  }
+
+  private async upload(
+    additions: { row: Planned['flows'][number]['row']; change: FlowsChange }[],
+  ): Promise<void> {
+    await this.each([...chunks(additions, this.tenant.uploadRows)], async (some) => {
+      const failures = await uploadAroundRefusals(some, (rows) =>
+        this.blindata.uploadFlows(rows.map(({ row }) => row)),
+      );
+      for (const { rows, message } of failures)
+        for (const { change } of rows) this.doubts.set(change, message);
+    });
+  }
+
+  /** An upload does not say reliably which rows it dropped, so a doubted scope is read once more. */
+  private async conclude(plan: Planned): Promise<void> {
+    const { change, flows, missing } = plan;
+    const doubt = this.doubts.get(change);
+    const discarded = doubt === undefined ? 0 : (await this.differenceOf(plan)).add.length;
+    this.count(change, 'created', Math.max(0, flows.length - discarded - (this.found.get(change) ?? 0)));
+    if (discarded > 0) {
+      this.context.refuse(
+        change,
+        gap('ROWS_DISCARDED', change.scope, `${discarded} of ${flows.length} flows were discarded: ${doubt}`),
+      );
+    }
+    for (const [end, count] of missing) {
+      this.context.outcomes.report(
+        change.causes,
+        gap('FLOW_END_MISSING', refLabel(end), `It is an end of flows in ${change.scope}`),
+        count,
+      );
+    }
+    const isWhole = discarded + missing.size === 0 && !this.refused.has(change);
+    if (isWhole) await this.tenant.cache.set([[this.keyOf(plan), digest(flows)]], RECEIPT_SECONDS);
+  }
+
+  private async removeAll(change: FlowsChange, flows: Flow[]): Promise<void> {
+    for (const { uuid } of flows)
+      await this.unlessRefused(change, 'removed', () => this.blindata.flows.remove(uuid));
+  }
+
+  private async unlessRefused(
+    change: FlowsChange,
+    outcome: Outcome,
+    write: () => Promise<unknown>,
+  ): Promise<void> {
+    try {
+      await write();
+      this.count(change, outcome, 1);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      if (!this.refused.has(change))
+        this.context.refuse(change, gap('WRITE_REFUSED', change.scope, error.message));
+      this.refused.add(change);
+    }
+  }
+
+  private each<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
+    const limit = pLimit(this.tenant.concurrency);
+    return allFinished(items.map((item) => limit(work, item)));
+  }
+
+  private count({ causes }: FlowsChange, outcome: Outcome, count: number): void {
+    this.context.outcomes.count(causes, 'flows', outcome, count);
+  }
+
+  private keyOf({ change }: Planned): string {
+    return `${this.tenant.cacheKey}:flows:${change.subject}`;
+  }
+}

@@ -1,0 +1,23 @@
+import type { Tenant } from '../tenant.js';
+
+export const RECEIPT_SECONDS = 30 * 86_400;
+
+/** What became of a subject's latest change. It spares the next equal change, and tells flows where their ends are. */
+export interface Receipt {
+  /** Of the change. Absent if it failed, so that it is tried again. */
+  hash?: string;
+  stored?: {
+    uuid: string;
+    system: string;
+    schema: string;
+    name: string;
+    fields: { uuid: string; name: string }[];
+    removedFields: string[];
+  };
+  /** The subject is meant to have no entity, so flows to it are not missed. */
+  isWithdrawn?: true;
+}
+
+export function receiptKey({ cacheKey }: Tenant, definition: string, subject: string): string {
+  return `${cacheKey}:entity:${definition}:${subject}`;
+}

@@ -1,0 +1,71 @@
+import type { Subscription } from '../../kafka/consumer.js';
+import type { EntityChange, FlowsChange } from '../records.js';
+import type { Pipeline } from '../pipeline.js';
+import { type StageBatch, subscribe } from '../stage.js';
+import type { Tenant } from '../tenant.js';
+import { EntitySink, type SinkContext } from './entity-sink.js';
+import { writeFlows } from './flow-sink.js';
+
+export function entityStage(pipeline: Pipeline): Subscription {
+  const sinks = pipeline.tenants.map((tenant) => ({ tenant, sink: new EntitySink(tenant) }));
+  return subscribe(pipeline, {
+    stage: 'sink',
+    input: pipeline.topics.changes,
+    // The calls within a batch run side by side, and the batches share one index of entities.
+    concurrency: 1,
+    onAssigned: () => sinks.forEach(({ sink }) => sink.index.clear()),
+    onOvertaken: (changes) => pipeline.recheck(changes.map(({ subject }) => subject)),
+    handle: async (batch) => {
+      for (const { tenant, sink } of sinks)
+        await sink.write(changesFor(tenant, batch), contextOf(pipeline, batch));
+    },
+  });
+}
+
+/** Flows have a topic and a group of their own, so that they can wait for their ends without holding them up. */
+export function flowStage(pipeline: Pipeline): Subscription {
+  return subscribe(pipeline, {
+    stage: 'sink-flows',
+    input: pipeline.topics.flows,
+    concurrency: 8,
+    onOvertaken: (changes) => pipeline.recheck(changes.map(({ subject }) => subject)),
+    handle: async (batch) => {
+      const context = {
+        ...contextOf(pipeline, batch),
+        entitiesWritten: () => pipeline.progress.entitiesWritten(batch),
+      };
+      for (const tenant of pipeline.tenants) await writeFlows(changesFor(tenant, batch), tenant, context);
+    },
+  });
+}
+
+/** Changes for a connection or definition that has left the configuration are dropped: `catalog` still has them. */
+function changesFor<T extends EntityChange | FlowsChange>(tenant: Tenant, { received }: StageBatch<T>): T[] {
+  const isLive = (definition: string): boolean => tenant.definitions.some(({ name }) => name === definition);
+  return received
+    .map(({ value }) => value)
+    .filter((change) => change.connection === tenant.connection)
+    .filter((change: EntityChange | FlowsChange) =>
+      ('definitions' in change ? change.definitions : [change.definition]).some(isLive),
+    );
+}
+
+function contextOf(
+  pipeline: Pipeline,
+  batch: StageBatch<EntityChange> | StageBatch<FlowsChange>,
+): SinkContext {
+  const { signal, log, outcomes, received, deadLetters } = batch;
+  return {
+    signal,
+    log,
+    outcomes,
+    recheck: (subjects) => pipeline.recheck(subjects),
+    refuse: ({ subject, connection, causes }, reason) => {
+      outcomes.report(causes, reason);
+      const record = received.findLast(
+        ({ value }) => value.subject === subject && value.connection === connection,
+      )?.record;
+      if (record) deadLetters.push({ record, reason, definition: causes[0]?.definition });
+    },
+  };
+}

@@ -1,0 +1,85 @@
+import type { Definition } from '../config/definition.js';
+import type { Channel, Received } from '../kafka/channel.js';
+import type { Batch, Subscription } from '../kafka/consumer.js';
+import { type KafkaRecord, positionOf } from '../kafka/record.js';
+import { gap } from '../model/gaps.js';
+import { type Undeliverable, writeDeadLetters } from './dead-letters.js';
+import { Outcomes } from './outcomes.js';
+import type { Pipeline } from './pipeline.js';
+import type { Stage } from './progress.js';
+
+/** A batch of one of our own topics, and the places for what comes of it. */
+export interface StageBatch<T> extends Batch {
+  received: Received<T>[];
+  outcomes: Outcomes;
+  deadLetters: Undeliverable[];
+}
+
+interface StageSpec<T extends object> extends Pick<Subscription, 'concurrency' | 'onAssigned'> {
+  stage: Stage;
+  input: Channel<T>;
+  /** Picks, without decoding, the records that matter to the stage. */
+  wants?: (record: KafkaRecord) => boolean;
+  handle: (batch: StageBatch<T>) => Promise<void>;
+  onOvertaken?: (values: T[]) => Promise<void>;
+}
+
+/** What every stage after normalize does around its own work: decode, then account for each record. */
+export function subscribe<T extends object>(pipeline: Pipeline, spec: StageSpec<T>): Subscription {
+  const { stage, input, wants = () => true, handle, onOvertaken, ...options } = spec;
+  const decode = async ({ records }: Batch): Promise<{ record: KafkaRecord; value?: T }[]> => {
+    const whole = await input.topic.assemble(records.filter((record) => record.value && wants(record)));
+    return whole.map((record) => ({ record, value: input.decode(record) }));
+  };
+
+  return {
+    ...options,
+    group: pipeline.progress.hop(stage).group,
+    topics: [input.topic.name],
+    onOffsetsLost: reportLoss(pipeline, pipeline.liveDefinitions),
+    onOvertaken:
+      onOvertaken &&
+      (async (batch) => onOvertaken((await decode(batch)).flatMap(({ value }) => value ?? []))),
+    handle: async (batch) => {
+      const work: StageBatch<T> = { ...batch, received: [], outcomes: new Outcomes(), deadLetters: [] };
+      for (const { record, value } of await decode(batch)) {
+        if (value) {
+          work.received.push({ record, value });
+          continue;
+        }
+        const reason = gap(
+          'UNREADABLE_RECORD',
+          positionOf(record),
+          `The record is not in the format of ${record.topic}`,
+        );
+        work.deadLetters.push({ record, reason });
+        work.outcomes.report(
+          pipeline.liveDefinitions.map(({ name }) => ({ definition: name })),
+          reason,
+        );
+      }
+      await handle(work);
+      await writeDeadLetters(pipeline.topics['dead-letters'], work.deadLetters);
+      await pipeline.enterOutcomes(work.outcomes);
+    },
+  };
+}
+
+/** Whose records were lost cannot be known, so every definition that could be affected hears of it. */
+export function reportLoss(
+  pipeline: Pipeline,
+  definitions: readonly Definition[],
+): Subscription['onOffsetsLost'] {
+  return async (reset) => {
+    const reason = gap(
+      'OFFSETS_LOST',
+      positionOf(reset),
+      'The offset is no longer in the topic; reading goes on from its start',
+    );
+    for (const { name, connection } of definitions) {
+      const outcomes = new Outcomes();
+      outcomes.report([{ definition: name }], reason);
+      await pipeline.enterOutcomes(outcomes, !connection);
+    }
+  };
+}

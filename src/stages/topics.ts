@@ -1,0 +1,122 @@
+import { z } from 'zod';
+import type { Config } from '../config/load.js';
+import type { TopicFacts, TopicSpec } from '../kafka/admin.js';
+import { Channel } from '../kafka/channel.js';
+import type { Kafka } from '../kafka/kafka.js';
+import { Registry } from '../kafka/registry.js';
+import { Topic } from '../kafka/topic.js';
+import { Report } from '../model/report.js';
+import { MAX_EVENT_BYTES } from '../openlineage/decode.js';
+import { messageOf, UsageError } from '../runtime/errors.js';
+import type { Log } from '../runtime/log.js';
+import { CatalogRecord, EntityChange, FactsRecord, FlowsChange, RunsRecord } from './records.js';
+import { Book } from './runs/ledger.js';
+
+const Checkpoint = z.object({
+  next: z
+    .number()
+    .describe('The first offset of the same partition of `runs` that the books do not reflect.'),
+  books: z.array(Book),
+});
+
+const HOUR_MS = 3_600_000;
+const keptFor = (days: number): Record<string, string> => ({
+  'cleanup.policy': 'delete',
+  'retention.ms': String(days === Infinity ? -1 : days * 24 * HOUR_MS),
+});
+const compactedEvery = (milliseconds: number): Record<string, string> => ({
+  'cleanup.policy': 'compact',
+  'segment.ms': String(milliseconds),
+});
+const FOR_LARGE_RECORDS = { 'max.message.bytes': String(MAX_EVENT_BYTES + 2 * 1024 * 1024) };
+
+/** Topics of other people's bytes. */
+const RAW_TOPICS = {
+  inbox: { ...keptFor(90), ...FOR_LARGE_RECORDS },
+  'dead-letters': { ...keptFor(Infinity), ...FOR_LARGE_RECORDS },
+};
+
+export const CHANNELS = {
+  facts: { shape: FactsRecord, settings: keptFor(30) },
+  // The lag lets a reader that keeps up see every record, with the run that caused it.
+  catalog: {
+    shape: CatalogRecord,
+    settings: { ...compactedEvery(HOUR_MS), 'min.compaction.lag.ms': String(HOUR_MS) },
+  },
+  changes: { shape: EntityChange, settings: keptFor(30) },
+  flows: { shape: FlowsChange, settings: keptFor(30) },
+  runs: { shape: RunsRecord, settings: keptFor(30) },
+  checkpoints: { shape: Checkpoint, settings: compactedEvery(HOUR_MS / 6) },
+  reports: { shape: Report, settings: keptFor(90) },
+};
+
+type ChannelName = keyof typeof CHANNELS;
+export type Topics = Record<keyof typeof RAW_TOPICS, Topic> & {
+  [Name in ChannelName]: Channel<z.infer<(typeof CHANNELS)[Name]['shape']>>;
+};
+
+/** Read in order by people. */
+const UNPARTITIONED = ['reports', 'dead-letters'];
+/** Partition n of the second holds the state of partition n of the first. */
+const PAIRED = [
+  ['facts', 'catalog'],
+  ['runs', 'checkpoints'],
+] as const;
+
+/** Creates the topics that are missing, and refuses those whose settings would lose data. */
+export async function openTopics(kafka: Kafka, config: Config, log: Log): Promise<Topics> {
+  const { prefix, partitions, replicationFactor } = config.kafka;
+  const existing = await kafka.admin.topicNames();
+  const ensure = async (spec: TopicSpec): Promise<TopicFacts> => {
+    if (!existing.has(spec.name)) await create(kafka, spec, log);
+    return kafka.admin.describe(spec.name);
+  };
+  const open = async (shortName: string, settings: Record<string, string>): Promise<Topic> => {
+    const name = `${prefix}.${shortName}`;
+    const facts = await ensure({
+      name,
+      partitions: UNPARTITIONED.includes(shortName) ? 1 : partitions,
+      replicationFactor,
+      settings,
+    });
+    const [wanted, actual] = [settings['cleanup.policy'], facts.settings['cleanup.policy']];
+    if (actual !== wanted)
+      throw new UsageError(
+        `The topic ${name} has cleanup.policy=${actual}, and needs cleanup.policy=${wanted}`,
+      );
+    return new Topic(kafka, name, facts);
+  };
+
+  const registry = config.schemaRegistry && new Registry(config.schemaRegistry);
+  const opened = await Promise.all([
+    ...Object.entries(RAW_TOPICS).map(async ([name, settings]) => [name, await open(name, settings)]),
+    ...Object.entries(CHANNELS).map(async ([name, { shape, settings }]) => [
+      name,
+      new Channel<object>(await open(name, settings), shape, registry),
+    ]),
+  ]);
+  const topics = Object.fromEntries(opened) as Topics;
+  for (const [first, second] of PAIRED.map((pair) => pair.map((name) => topics[name].topic))) {
+    if (first && second && first.partitions !== second.partitions) {
+      throw new UsageError(
+        `The topics ${first.name} (${first.partitions} partitions) and ${second.name} (${second.partitions}) need the same number of partitions`,
+      );
+    }
+  }
+  for (const name of new Set(config.definitions.flatMap((definition) => definition.topics))) {
+    await ensure({ name, partitions, replicationFactor, settings: {} });
+  }
+  return topics;
+}
+
+async function create(kafka: Kafka, spec: TopicSpec, log: Log): Promise<void> {
+  try {
+    await kafka.admin.create(spec);
+    log.info({ topic: spec.name }, 'Created the topic');
+  } catch (error) {
+    const { 'max.message.bytes': largeRecords, ...settings } = spec.settings;
+    // A managed cluster may cap the size of records. Larger ones are then written in chunks.
+    if (largeRecords) return create(kafka, { ...spec, settings }, log);
+    throw new UsageError(`Cannot create the topic ${spec.name}: ${messageOf(error)}`);
+  }
+}
