@@ -13,15 +13,15 @@ export function catalogLines({ entities, flows }: Catalog): string[] {
   if (entities.length === 0) return ['The catalog is empty.'];
   const systems = [...groupBy(entities, ({ system }) => system)].map(([system, inside]) => {
     const rows = inside.map((entity) => [
-      entity.role === 'JOB' ? `${entity.name} (${entity.schema})` : fullName(entity),
+      entity.role === 'JOB' ? `${entity.name} (${entity.schema})` : labelOf(entity),
       entity.tableType ?? '',
       entity.fields.length > 0 ? counted(entity.fields.length, 'column') : '',
     ]);
     return [system, ...atMost(ENTITIES_SHOWN, table(rows), '  ')];
   });
 
-  const jobs = new Set(entities.filter(({ role }) => role === 'JOB').map(keyOf));
-  const nameOf = (end: FlowEnd): string => (jobs.has(keyOf(end)) ? `[${end.name}]` : fullName(end));
+  const labels = new Map(entities.map((entity) => [keyOf(entity), labelOf(entity)]));
+  const nameOf = (end: FlowEnd): string => labels.get(keyOf(end)) ?? end.name;
   const scopes = [...groupBy(flows, ({ scope }) => scope)].map(([scope, inside]) => {
     const intoEach = (ofLevel: Catalog['flows'], label: (end: FlowEnd) => string): string[] =>
       [...groupBy(ofLevel, ({ to }) => label(to))]
@@ -34,7 +34,7 @@ export function catalogLines({ entities, flows }: Catalog): string[] {
     );
     const columns = intoEach(
       inside.filter(({ from }) => from.field),
-      ({ name, field }) => `${name}.${field}`,
+      (end) => `${nameOf(end)}:${end.field}`,
     );
     return [scope, ...atMost(FLOWS_SHOWN, tables, '  '), ...atMost(FLOWS_SHOWN, columns, '    ')];
   });
@@ -51,8 +51,11 @@ function section(title: string, blocks: string[][], shown: number, noun: string)
   return [title, ...[...blocks.slice(0, shown).flat(), ...rest].map((line) => `  ${line}`)];
 }
 
-function fullName({ schema, name }: FlowEnd): string {
-  return schema.includes('/') ? `${schema.replace(/\/$/, '')}/${name}` : `${schema}.${name}`;
+function labelOf({ role, tableType, schema, name }: Catalog['entities'][number]): string {
+  if (role === 'JOB') return `[${name}]`;
+  return tableType === 'FILE' || schema.includes('/')
+    ? `${schema.replace(/\/$/, '')}/${name}`
+    : `${schema}.${name}`;
 }
 
 function keyOf({ system, schema, name }: FlowEnd): string {

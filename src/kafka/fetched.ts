@@ -19,9 +19,7 @@ interface Decoder {
 
 interface Internals {
   Decoder: new (buffer: Buffer) => Decoder;
-  decodeBatch: (
-    decoder: Decoder,
-  ) => Promise<
+  decodeBatch: (decoder: Decoder) => Promise<
     FetchedMessage['batchContext'] & {
       firstOffset: string;
       lastOffsetDelta: number;

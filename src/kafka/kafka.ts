@@ -7,6 +7,7 @@ import { GroupMember, type Subscription } from './consumer.js';
 import { kafkajs } from './kafkajs.js';
 import { Producer } from './producer.js';
 import { Reader } from './reader.js';
+import { Sockets } from './sockets.js';
 
 export interface KafkaSettings {
   brokers: string[];
@@ -23,6 +24,7 @@ export class Kafka {
   readonly producer: Producer;
   readonly reader: Reader;
   private readonly client: Client;
+  private readonly sockets = new Sockets();
 
   private constructor(
     private readonly settings: KafkaSettings,
@@ -34,6 +36,7 @@ export class Kafka {
       connectionTimeout: 10_000,
       requestTimeout: 30_000,
       retry: RETRY,
+      socketFactory: this.sockets.open,
       logLevel: kafkajs.logLevel.WARN,
       // kafkajs logs as errors much that it goes on to mend. What it cannot mend, it throws.
       logCreator:
@@ -68,5 +71,6 @@ export class Kafka {
 
   async close(): Promise<void> {
     await Promise.allSettled([this.admin.close(), this.producer.close(), this.reader.close()]);
+    this.sockets.close();
   }
 }

@@ -1,4 +1,5 @@
 import type { Batch, Cluster, Kafka as Client } from 'kafkajs';
+import pLimit from 'p-limit';
 import { Outage } from '../runtime/errors.js';
 import { internal } from './kafkajs.js';
 import { type KafkaRecord, toRecord } from './record.js';
@@ -15,6 +16,8 @@ const FETCH_BYTES = 2 * 1024 * 1024;
 /** Reads a range of one partition. The kafkajs consumer cannot do that without joining a group. */
 export class Reader {
   private readonly cluster: Cluster;
+  /** Two first fetches at once would each open the connection, and one socket would be lost. */
+  private readonly inTurn = pLimit(1);
   private connected?: Promise<void>;
 
   constructor(client: Client) {
@@ -28,7 +31,7 @@ export class Reader {
   /** Yields what is left of the offsets from `from` up to but not including `to`, a fetch at a time. */
   async *read(topic: string, partition: number, from: number, to: number): AsyncGenerator<KafkaRecord[]> {
     for (let next = from; next < to;) {
-      const batch = await this.fetch(topic, partition, next);
+      const batch = await this.inTurn(() => this.fetch(topic, partition, next));
       if (typeof batch === 'number') {
         if (batch <= next) return;
         next = batch;

@@ -41,7 +41,15 @@ class Reading {
 
   readJobEvent({ job, facets: sentFacets, run, at, inputs, outputs }: JobEvent): void {
     const facets = new Facets(sentFacets, refLabel(job), this.gaps);
-    this.describe(job, jobAttributes(facets, new Facets(run?.facets, refLabel(job), this.gaps)));
+    const { parent, ...attributes } = jobAttributes(
+      facets,
+      new Facets(run?.facets, refLabel(job), this.gaps),
+    );
+    // Early Airflow names a task as its own parent.
+    this.describe(job, {
+      ...attributes,
+      parent: parent && refLabel(parent) !== refLabel(job) ? parent : undefined,
+    });
 
     const listed = this.datasets.list({ inputs, outputs });
     const lineage = new LineageBuilder();

@@ -30,7 +30,7 @@ export function parseNamespace(sent: string): Namespace {
   const store = storeOf(scheme);
   // In `file:/tmp` the rest is a path; in `postgres:/host` a slash was lost.
   const isBarePath = store.family === 'files' && !store.hasBuckets && slashes !== '//';
-  const address = isBarePath ? `/${rest}` : withoutSecrets(rest, store);
+  const address = isBarePath ? `/${rest.split('?', 1)[0]}` : withoutSecrets(rest, store);
   const [authority = '', ...segments] = address.split('/');
   const hosts = store.hasNoHost ? authority : canonicalHosts(authority, store);
   const path = withoutClosingSlashes(`/${segments.join('/')}`);
@@ -57,9 +57,11 @@ function spellingsOf(canonical: string): string[] {
   if (store.scheme === 'glue') return [canonical, canonical.replace(/^arn:/, '')];
   if (!canonical.startsWith(store.scheme) || !store.scheme) return [canonical];
   const address = canonical.slice(store.scheme.length).replace('://', '');
+  const endpoint = address.replace(/(?=:\d+$|$)/, store.endpointSuffix ?? '');
   const addresses = distinct([
     address,
-    address.replace(new RegExp(`:${store.defaultPort}(?=$|[,/])`, 'g'), ''),
+    endpoint,
+    ...[address, endpoint].map((one) => one.replace(new RegExp(`:${store.defaultPort}(?=$|[,/])`, 'g'), '')),
     store.impliedPort && !address.includes(':') ? `${address}:${store.impliedPort}` : address,
   ]);
   const schemes = [store.scheme, ...(store.aliases ?? [])];
@@ -84,7 +86,8 @@ function withoutSecrets(address: string, store: Store): string {
   return withoutParameters(withLogin.slice(withLogin.lastIndexOf('@') + 1)).replace(/^\/\//, '');
 }
 
-function canonicalHosts(authority: string, { defaultPort, impliedPort }: Store): string {
+function canonicalHosts(authority: string, { defaultPort, impliedPort, hasContainers }: Store): string {
+  if (hasContainers) return authority.toLowerCase();
   const hosts = authority
     .toLowerCase()
     .split(',')

@@ -12,6 +12,8 @@ export interface Store {
   defaultPort?: number;
   /** Dropped from a host that has it, for stores that are usually named without a port. */
   impliedPort?: number;
+  /** Ends the host in JDBC URLs, and is not part of the canonical name. */
+  endpointSuffix?: string;
   ignoresCase?: boolean;
   /** Object keys have no leading slash; paths of a file system have one. */
   hasBuckets?: boolean;
@@ -51,8 +53,16 @@ export const STORES: readonly Store[] = [
   database('crate', 'CrateDB', { defaultPort: 5432 }),
   database('teradata', 'Teradata', { defaultPort: 1025 }),
   database('cassandra', 'Cassandra', { defaultPort: 9042 }),
-  database('redshift', 'Amazon Redshift', { defaultPort: 5439, ignoresCase }),
-  database('snowflake', 'Snowflake', { impliedPort: 443, ignoresCase }),
+  database('redshift', 'Amazon Redshift', {
+    defaultPort: 5439,
+    endpointSuffix: '.redshift.amazonaws.com',
+    ignoresCase,
+  }),
+  database('snowflake', 'Snowflake', {
+    impliedPort: 443,
+    endpointSuffix: '.snowflakecomputing.com',
+    ignoresCase,
+  }),
   database('bigquery', 'BigQuery'),
   database('spanner', 'Spanner', { hasNoHost: true }),
   database('awsathena', 'Amazon Athena', { impliedPort: 443, ignoresCase }),

@@ -67,7 +67,7 @@ export class LocalPipeline {
       ...task,
       outcomes,
       refuse: ({ causes }, reason) => outcomes.report(causes, reason),
-      recheck: (subjects) => Promise.resolve(void facts.push(recheckOf(subjects))),
+      recheck: (subjects, recheck) => Promise.resolve(void facts.push(recheckOf(subjects, { recheck }))),
       entitiesWritten: async () => {
         while (facts.length > 0) {
           const news = this.mergeAll(facts, outcomes);

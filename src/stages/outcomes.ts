@@ -56,7 +56,12 @@ export function distinctCauses(causes: readonly Cause[]): Cause[] {
 
 /** Somebody waits for the outcome, so the subject goes through every stage even if it is unchanged. */
 export function isAwaited({ run, recheck }: Cause): boolean {
-  return run !== undefined || recheck === true;
+  return run !== undefined || recheck !== undefined;
+}
+
+/** The change comes only from the flow sink's own question about an entity. To ask again would be to loop. */
+export function isEcho({ causes }: { causes: Cause[] }): boolean {
+  return causes.every(({ recheck }) => recheck === 'entity');
 }
 
 /** The last change for each key, which speaks for the causes of the earlier ones too. */

@@ -10,7 +10,7 @@ import { FactWriter } from './merge/fact-wire.js';
 import { recheckOf } from './merge/merge.js';
 import type { Outcomes } from './outcomes.js';
 import { Progress } from './progress.js';
-import type { RunEntry, RunsRecord } from './records.js';
+import type { Cause, RunEntry, RunsRecord } from './records.js';
 import type { Tenant } from './tenant.js';
 import { openTopics, type Topics } from './topics.js';
 
@@ -58,8 +58,8 @@ export class Pipeline {
   }
 
   /** Sends subjects through every stage again, past all caches. It is the remedy for any doubt about a write. */
-  recheck(subjects: Iterable<string>): Promise<void> {
-    return this.facts.publish([recheckOf(subjects)]);
+  recheck(subjects: Iterable<string>, recheck: Cause['recheck'] = 'all'): Promise<void> {
+    return this.facts.publish([recheckOf(subjects, { recheck })]);
   }
 
   /** Adds to a definition's bookkeeping. */

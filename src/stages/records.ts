@@ -8,9 +8,12 @@ import { Subject } from '../model/subject.js';
 
 export const Cause = z
   .object({
-    definition: z.string().optional().describe('Absent if a stage asked for a recheck.'),
+    definition: z.string().optional().describe('Absent if a stage asked for the recheck.'),
     run: z.string().optional().describe('The run that wants to hear the outcome. Absent: the open window.'),
-    recheck: z.literal(true).optional().describe('Compare with Blindata itself, whatever the cache says.'),
+    recheck: z
+      .enum(['entity', 'all'])
+      .optional()
+      .describe('What to compare with Blindata itself, whatever the cache says.'),
   })
   .meta({ id: 'Cause', description: 'Why a record was written.' });
 export type Cause = z.infer<typeof Cause>;

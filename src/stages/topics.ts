@@ -9,6 +9,7 @@ import { Report } from '../model/report.js';
 import { MAX_EVENT_BYTES } from '../openlineage/decode.js';
 import { messageOf, UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
+import { allFinished } from '../runtime/waiting.js';
 import { CatalogRecord, EntityChange, FactsRecord, FlowsChange, RunsRecord } from './records.js';
 import { Book } from './runs/ledger.js';
 
@@ -88,7 +89,7 @@ export async function openTopics(kafka: Kafka, config: Config, log: Log): Promis
   };
 
   const registry = config.schemaRegistry && new Registry(config.schemaRegistry);
-  const opened = await Promise.all([
+  const opened = await allFinished<unknown[]>([
     ...Object.entries(RAW_TOPICS).map(async ([name, settings]) => [name, await open(name, settings)]),
     ...Object.entries(CHANNELS).map(async ([name, { shape, settings }]) => [
       name,

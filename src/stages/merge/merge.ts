@@ -32,9 +32,9 @@ export interface Update extends Required<Known> {
   isNews: boolean;
 }
 
-export function recheckOf(ids: Iterable<string>, cause: Cause = {}): Delivery {
+export function recheckOf(ids: Iterable<string>, cause: Cause): Delivery {
   return {
-    cause: { ...cause, recheck: true },
+    cause,
     facts: Array.from(new Set(ids), (id) => ({ id, statements: [] })),
   };
 }

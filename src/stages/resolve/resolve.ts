@@ -63,14 +63,12 @@ class Resolver {
     );
     const [first] = definitions;
     if (!first) return;
-    const own = allCauses.filter((cause) =>
-      this.tenant.definitions.some(({ name }) => name === cause.definition),
+    // A cause from no definition of this tenant is put down to one that has the subject.
+    const isOwn = ({ definition }: Cause): boolean =>
+      this.tenant.definitions.some(({ name }) => name === definition);
+    const causes = (allCauses.length > 0 ? allCauses : [{}]).map((cause: Cause) =>
+      isOwn(cause) ? cause : { definition: first.name, recheck: cause.recheck },
     );
-    const recheck = allCauses.some((cause) => cause.recheck) || undefined;
-    const causes = (own.length > 0 ? own : [{ definition: first.name }]).map((cause) => ({
-      ...cause,
-      recheck,
-    }));
     // Whoever sends again has often just mapped a System, and expects that to count.
     if (!this.hasRefreshed && causes.some(isAwaited)) {
       await this.systems.refresh();

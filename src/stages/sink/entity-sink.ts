@@ -9,7 +9,7 @@ import { noEffects } from '../../model/report.js';
 import { Outage } from '../../runtime/errors.js';
 import { allFinished, persistently, type Task } from '../../runtime/waiting.js';
 import { latest, type Outcomes } from '../outcomes.js';
-import type { EntityChange, FlowsChange, Place } from '../records.js';
+import type { Cause, EntityChange, FlowsChange, Place } from '../records.js';
 import { keyOfChange } from '../resolve/places.js';
 import { systemsKey } from '../resolve/systems.js';
 import type { Tenant } from '../tenant.js';
@@ -22,7 +22,7 @@ export interface SinkContext extends Task {
   /** Blindata will not take the change. It goes to dead letters. */
   refuse: (change: EntityChange | FlowsChange, reason: Gap) => void;
   /** Has these subjects sent through all stages again. */
-  recheck: (subjects: string[]) => Promise<void>;
+  recheck: (subjects: string[], what: Cause['recheck']) => Promise<void>;
 }
 
 /** Writes entities, with their fields and routines, to one tenant. */
@@ -116,7 +116,7 @@ export class EntitySink {
       ) {
         // The System was deleted after the change was resolved.
         await this.tenant.cache.delete([systemsKey(this.tenant)]);
-        await context.recheck([subject]);
+        await context.recheck([subject], 'all');
       } else context.refuse(change, gap('WRITE_REFUSED', refLabel(ref), error.message));
       return null;
     } finally {

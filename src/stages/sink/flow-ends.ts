@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Ref, subjectId } from '../../model/ref.js';
-import { isAwaited } from '../outcomes.js';
+import { isAwaited, isEcho } from '../outcomes.js';
 import type { FlowsChange } from '../records.js';
 import type { Tenant } from '../tenant.js';
 import type { SinkContext } from './entity-sink.js';
@@ -37,12 +37,12 @@ export class FlowEnds {
     }
     await this.context.entitiesWritten();
     const plans = await this.planNow(changes);
-    return this.planAfterRecheck(plans, ({ missing }) => [...missing.keys()]);
+    return this.planAfterRecheck(plans, missingEnds);
   }
 
   /** For flows that Blindata discarded: an end may have been renamed or deleted since its receipt. */
   replan(plans: Planned[]): Promise<Planned[]> {
-    return this.planAfterRecheck(plans, ({ change }) => change.ends);
+    return this.planAfterRecheck(plans, ({ change }) => (isEcho(change) ? [] : change.ends));
   }
 
   private async planAfterRecheck(plans: Planned[], doubted: (plan: Planned) => Ref[]): Promise<Planned[]> {
@@ -50,14 +50,14 @@ export class FlowEnds {
     const { cache, cacheKey } = this.tenant;
     const witness = `${cacheKey}:witness:${randomUUID()}`;
     await cache.set([[witness, true]], WITNESS_SECONDS);
-    await this.context.recheck(plans.flatMap(doubted).map(subjectId));
+    await this.context.recheck(plans.flatMap(doubted).map(subjectId), 'entity');
     await this.context.entitiesWritten();
 
     const replanned = await this.planNow(plans.map(({ change }) => change));
     const [wasCacheKept] = await cache.get<boolean>([witness]);
     await cache.delete([witness]);
     // With Redis emptied meanwhile, a missing receipt proves nothing.
-    return wasCacheKept ? replanned : this.planAfterRecheck(replanned, ({ missing }) => [...missing.keys()]);
+    return wasCacheKept ? replanned : this.planAfterRecheck(replanned, missingEnds);
   }
 
   private async planNow(changes: readonly FlowsChange[]): Promise<Planned[]> {
@@ -72,4 +72,8 @@ export class FlowEnds {
       ...planFlows(change, (end) => this.receipts.get(keyOf(change, end))),
     }));
   }
+}
+
+function missingEnds({ change, missing }: Planned): Ref[] {
+  return isEcho(change) ? [] : [...missing.keys()];
 }

@@ -36,7 +36,7 @@ export function planFlows(
 ): FlowPlan {
   const missing = new Map<Ref, number>();
   const finders = ends.map((ref) =>
-    endFinder(ref, receiptOf(ref), () => missing.set(ref, (missing.get(ref) ?? 0) + 1)),
+    endFinder(ref, receiptOf(ref), () => void missing.set(ref, (missing.get(ref) ?? 0) + 1)),
   );
   const found = flows.flatMap(({ from: fromIndex, to: toIndex, columns }) => {
     const [from, to] = [finders[fromIndex]?.(columns?.from), finders[toIndex]?.(columns?.to)];
@@ -78,8 +78,8 @@ export function planFlows(
 function endFinder(
   ref: Ref,
   receipt: Receipt | undefined,
-  onMissing: () => void,
-): (column?: string) => End | void {
+  onMissing: () => undefined,
+): (column?: string) => End | undefined {
   const { stored, isWithdrawn } = receipt ?? {};
   if (!stored) return isWithdrawn ? () => undefined : onMissing;
   const findField = columnFinder(stored.fields);

@@ -8,7 +8,7 @@ import { refLabel } from '../../model/ref.js';
 import type { Outcome } from '../../model/report.js';
 import { Outage } from '../../runtime/errors.js';
 import { allFinished, persistently } from '../../runtime/waiting.js';
-import { latest } from '../outcomes.js';
+import { isEcho, latest } from '../outcomes.js';
 import type { FlowsChange } from '../records.js';
 import type { Tenant } from '../tenant.js';
 import { type FlowContext, FlowEnds, type Planned } from './flow-ends.js';
@@ -62,7 +62,7 @@ class FlowWriter {
       const isKnown =
         hashes[index] === digest(flows) &&
         missing.size === 0 &&
-        !change.causes.some(({ recheck }) => recheck);
+        !change.causes.some(({ recheck }) => recheck === 'all');
       if (isKnown) this.count(change, 'unchanged', flows.length);
       return !isKnown;
     });
@@ -122,6 +122,9 @@ class FlowWriter {
     const doubt = this.doubts.get(change);
     const discarded = doubt === undefined ? 0 : (await this.differenceOf(plan)).add.length;
     this.count(change, 'created', Math.max(0, flows.length - discarded - (this.found.get(change) ?? 0)));
+    const isWhole = discarded + missing.size === 0 && !this.refused.has(change);
+    if (isWhole) await this.tenant.cache.set([[this.keyOf(plan), digest(flows)]], RECEIPT_SECONDS);
+    if (isEcho(change)) return;
     if (discarded > 0) {
       this.context.refuse(
         change,
@@ -135,8 +138,6 @@ class FlowWriter {
         count,
       );
     }
-    const isWhole = discarded + missing.size === 0 && !this.refused.has(change);
-    if (isWhole) await this.tenant.cache.set([[this.keyOf(plan), digest(flows)]], RECEIPT_SECONDS);
   }
 
   private async removeAll(change: FlowsChange, flows: Flow[]): Promise<void> {

@@ -59,7 +59,7 @@ function contextOf(
     signal,
     log,
     outcomes,
-    recheck: (subjects) => pipeline.recheck(subjects),
+    recheck: (subjects, what) => pipeline.recheck(subjects, what),
     refuse: ({ subject, connection, causes }, reason) => {
       outcomes.report(causes, reason);
       const record = received.findLast(

@@ -1,0 +1,71 @@
+import { define } from '../../src/config/definition.js';
+import { OpenLineageConfiguration } from '../../src/config/openlineage-job.js';
+import { createLog } from '../../src/runtime/log.js';
+import { LocalPipeline } from '../../src/stages/local.js';
+import { readCatalog } from '../../src/stages/read-catalog.js';
+import { bytesOf } from './events.js';
+
+export const task = { log: createLog('silent'), signal: new AbortController().signal };
+
+export const definitionOf = (rules = {}, name = 'etl') =>
+  define(
+    { name, type: 'OPENLINEAGE' },
+    OpenLineageConfiguration.parse({ allowedJobNamespaces: ['etl'], ...rules }),
+  );
+
+/** As JSON would give it: with no key whose value is undefined. */
+export const plain = (value) => JSON.parse(JSON.stringify(value));
+
+/** What `tributary preview` does, with the tenant in reach so that a test can fill it beforehand. */
+export function localPipeline(rules = {}) {
+  const pipeline = new LocalPipeline(definitionOf(rules));
+  return {
+    blindata: pipeline.blindata,
+    run: (...events) =>
+      pipeline.run(
+        events.map((event, index) => ({
+          bytes: bytesOf(event),
+          sentAt: Date.now(),
+          origin: `event ${index + 1}`,
+        })),
+        task,
+      ),
+    catalog: async () => plain(await readCatalog(pipeline.blindata)),
+  };
+}
+
+export async function previewBatches(batches, rules = {}) {
+  const pipeline = localPipeline(rules);
+  const reports = [];
+  for (const batch of batches) reports.push(await pipeline.run(...batch));
+  const catalog = await pipeline.catalog();
+  return { reports, report: reports.at(-1), catalog, ...namesIn(catalog), gaps: reports.flatMap(codesIn) };
+}
+
+export const preview = (events, rules = {}) => previewBatches([events], rules);
+
+export const codesIn = (report) => report.gaps.map(({ code }) => code);
+
+/** A catalog reduced to sorted names, for short assertions. */
+export function namesIn({ entities, flows }) {
+  const named = (role) =>
+    entities
+      .filter((entity) => entity.role === role)
+      .map(({ name }) => name)
+      .sort();
+  const end = ({ name, field }) => (field ? `${name}.${field}` : name);
+  const arrows = (isColumn) =>
+    flows
+      .filter(({ from }) => Boolean(from.field) === isColumn)
+      .map(({ from, to }) => `${end(from)} > ${end(to)}`)
+      .sort();
+  const entity = (name) => entities.find((one) => one.name === name);
+  return {
+    datasets: named('DATASET'),
+    jobs: named('JOB'),
+    tables: arrows(false),
+    columns: arrows(true),
+    entity,
+    fieldsOf: (name) => entity(name).fields.map((field) => field.name),
+  };
+}
