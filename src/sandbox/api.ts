@@ -3,6 +3,7 @@ import { TOKEN_PATH, type Authenticator } from './auth.js';
 import { HttpError } from './http/errors.js';
 import type { Reply, Request } from './http/messages.js';
 import { dispatch, templateOf, type Routes } from './http/router.js';
+import { QUALITY_ROUTES } from './quality/routes.js';
 import { entities } from './resources/entities.js';
 import { fields } from './resources/fields.js';
 import { flowUpload } from './resources/flow-upload.js';
@@ -20,6 +21,7 @@ const CATALOG_ROUTES: Routes<ApiContext> = {
   ...crudRoutes(routines),
   ...crudRoutes(flows),
   ...uploadRoutes(flowUpload),
+  ...QUALITY_ROUTES,
 };
 
 const PUBLIC_ROUTES: Routes<Authenticator> = {

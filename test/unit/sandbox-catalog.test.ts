@@ -248,3 +248,159 @@ describe('the upload of flows', () => {
     expect((await upload([HEADER, ...rows])).body.rowCreated).toBe(500);
   });
 });
+
+describe('data quality', () => {
+  const SUITES = 'data-quality/suites';
+  const CHECKS = 'data-quality/checks';
+  const RESULTS = 'data-quality/results';
+  const STARTED_AT = '2024-05-01T10:00:00.123Z';
+  const ORDERS = { system: { name: 'dwh' }, schema: 'shop', name: 'orders' };
+
+  const check = (code: string, attributes = {}) => ({
+    code,
+    name: code,
+    scoreStrategy: 'PERCENTAGE',
+    warningThreshold: 90,
+    successThreshold: 100,
+    ...attributes,
+  });
+  const importChecks = async (qualityChecks: unknown[], qualitySuite = { code: 'suite', name: 'Suite' }) =>
+    (await call('POST', `${SUITES}/*/import-objects`, { qualitySuite, qualityChecks })).body;
+
+  async function uploadResults(...rows: string[]) {
+    const header = ['qualityCheckCode', 'metric', 'totalElements', 'startedAt'].map(
+      (name) => `qualityResult.${name}`,
+    );
+    const form = new FormData();
+    form.set('file', new Blob([[header.join(), ...rows].join('\n')], { type: 'text/csv' }), 'results.csv');
+    return (await call('POST', 'upload/quality-results', form)).body;
+  }
+
+  it('replaces a check, but keeps its uuid, its results and its suite', async () => {
+    const extras = { colour: 'red', additionalProperties: [{ name: 'a', value: 'b' }] };
+    const first = await importChecks([check('a', extras)]);
+    const path = `${CHECKS}/${first.qualityChecksUuids[0]}`;
+    const qualitySuite = { uuid: first.qualitySuiteUuid, code: 'suite', name: 'Suite' };
+    expect(first).toMatchObject({ message: null, rowCreated: 1, rowUpdated: 0, rowDiscarded: 0 });
+    expect(await read(path)).toMatchObject({ ...extras, qualitySuite });
+    await uploadResults(`a,0,1,${STARTED_AT}`);
+
+    expect(await importChecks([check('a')], { code: 'suite', name: 'Renamed' })).toEqual({
+      ...first,
+      rowCreated: 0,
+      rowUpdated: 1,
+    });
+    expect(await read(path)).not.toHaveProperty('colour');
+    expect(await read(`${SUITES}/${qualitySuite.uuid}`)).toMatchObject(qualitySuite);
+    expect(await read(`${RESULTS}?sort=uuid,ASC`)).toMatchObject({ totalElements: 1 });
+  });
+
+  it('lists suites, and checks by code or suite', async () => {
+    const { qualitySuiteUuid } = await importChecks([check('a'), check('ab')]);
+    await importChecks([check('c', { name: 'a' })], { code: 'other', name: 'Other' });
+    expect(await names(`${SUITES}?sort=uuid,ASC`)).toHaveLength(2);
+    expect(await names(`${CHECKS}?code=a&sort=uuid,ASC`)).toEqual(['a']);
+    expect(await names(`${CHECKS}?suiteUuid=${qualitySuiteUuid}`)).toEqual(['a', 'ab']);
+  });
+
+  it.each([
+    [{ name: 'good' }, 'is taken'],
+    [{ code: 'foreign' }, 'another suite'],
+    [{ code: undefined }, 'code'],
+    [{ name: 'x'.repeat(256) }, 'name'],
+    [{ scoreStrategy: 'LUCK' }, 'scoreStrategy'],
+    [{ warningThreshold: 0 }, 'warningThreshold'],
+    [{ successThreshold: 80 }, 'successThreshold'],
+    [{ successThreshold: 101 }, 'successThreshold'],
+    [{ scoreStrategy: 'MINIMUM', scoreExpectedValue: 1 }, 'scoreLeftValue'],
+    [{ scoreStrategy: 'MAXIMUM', scoreExpectedValue: 2, scoreRightValue: 1 }, 'scoreRightValue'],
+    [{ scoreStrategy: 'DISTANCE', scoreLeftValue: 0, scoreExpectedValue: 1 }, 'scoreRightValue'],
+    [{ physicalEntities: [{ ...ORDERS, name: 'gone' }] }, 'no physical entity'],
+    [{ physicalFields: [{ name: 'gone', physicalEntity: ORDERS }] }, 'no physical field'],
+  ])('discards bad check %# and keeps the rest', async (attributes, reason) => {
+    await seed();
+    await importChecks([check('foreign')], { code: 'other', name: 'Other' });
+    const bounds = {
+      scoreStrategy: 'DISTANCE',
+      scoreLeftValue: 0,
+      scoreExpectedValue: 0,
+      scoreRightValue: 1,
+    };
+    expect(await importChecks([check('good', bounds), check('bad', attributes)])).toMatchObject({
+      rowCreated: 1,
+      rowDiscarded: 1,
+      message: expect.stringContaining(reason),
+    });
+  });
+
+  it('shows targets under their current names until they are deleted', async () => {
+    const { system, orders } = await seed();
+    const targets = { physicalEntities: [ORDERS], physicalFields: [{ name: 'id', physicalEntity: ORDERS }] };
+    const path = `${CHECKS}/${(await importChecks([check('a', targets)])).qualityChecksUuids[0]}`;
+    await call('PUT', `physicalentities/${orders.uuid}`, { ...orders, name: 'renamed' });
+    const physicalEntity = {
+      uuid: orders.uuid,
+      schema: 'shop',
+      name: 'renamed',
+      system: { uuid: system.uuid, name: 'dwh' },
+    };
+    expect(await read(path)).toMatchObject({
+      physicalEntities: [physicalEntity],
+      physicalFields: [{ uuid: orders.physicalFields[0].uuid, name: 'id', physicalEntity }],
+    });
+    await call('DELETE', `physicalentities/${orders.uuid}`);
+    expect(await read(path)).toMatchObject({ physicalEntities: [], physicalFields: [] });
+  });
+
+  it('upserts results by start time, and deletes them alone or with their check', async () => {
+    const [uuid] = (await importChecks([check('a')])).qualityChecksUuids;
+    const rows = [`a,1,5,${STARTED_AT}`, `a,2,6,${STARTED_AT}`, 'a,0,0,2024-05-02T10:00:00.000Z'];
+    expect(await uploadResults(...rows)).toEqual({
+      rowCreated: 2,
+      rowUpdated: 1,
+      rowDiscarded: 0,
+      errors: [],
+    });
+    const [result] = (await read(`${RESULTS}?qualityCheckUuid=${uuid}`)).content;
+    expect(result).toEqual({
+      uuid: expect.any(String),
+      qualityCheck: { uuid, code: 'a' },
+      metric: 2,
+      totalElements: 6,
+      startedAt: Date.parse(STARTED_AT),
+    });
+    await call('DELETE', `${RESULTS}/${result.uuid}`);
+    expect(await read(RESULTS)).toMatchObject({ totalElements: 1 });
+    await call('DELETE', `${CHECKS}/${uuid}`);
+    expect(await read(RESULTS)).toMatchObject({ totalElements: 0 });
+  });
+
+  it.each([
+    `unknown,0,1,${STARTED_AT}`,
+    `a,,1,${STARTED_AT}`,
+    `a,-1,1,${STARTED_AT}`,
+    `a,0,1.5,${STARTED_AT}`,
+    'a,0,1,2024-05-01T10:00:00Z',
+    'a,0,1,2024-05-01T10:00:00.000+02:00',
+  ])('discards the result %s', async (row) => {
+    await importChecks([check('a')]);
+    expect(await uploadResults(row)).toMatchObject({ rowCreated: 0, rowDiscarded: 1 });
+  });
+
+  it('discards checks and results on a fault', async () => {
+    await importChecks([check('doomed')]);
+    sandbox.addFault({ discardRows: 'doomed' });
+    const oneOfEach = { rowCreated: 1, rowDiscarded: 1 };
+    expect(await importChecks([check('a'), check('doomed')])).toMatchObject(oneOfEach);
+    expect(await uploadResults(`a,0,1,${STARTED_AT}`, `doomed,0,1,${STARTED_AT}`)).toMatchObject(oneOfEach);
+  });
+
+  it.each([
+    ['POST', CHECKS],
+    ['POST', RESULTS],
+    ['DELETE', `${SUITES}/any`],
+    ['GET', `${RESULTS}/any`],
+  ])('refuses %s %s', async (method, path) => {
+    expect(await statusOf(method, path)).toBe(405);
+  });
+});

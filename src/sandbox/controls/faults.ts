@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { validate } from '../http/errors.js';
 import type { Request } from '../http/messages.js';
+import { CHECK_IMPORT_PATH } from '../quality/check-import.js';
 import { UPLOAD_PREFIX } from '../resources/upload.js';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -21,7 +22,10 @@ const faultSchema = z
     retryAfter: z.string().regex(/^[ -~]*$/, 'must be printable ASCII'),
     /** Does the work, then destroys the socket. */
     dropReply: z.boolean(),
-    /** Affects uploads only, which discard each row that has a cell containing this text; '' is in all. */
+    /**
+     * Affects bulk calls only: discards each CSV row with this text in a cell, and each check
+     * with it in its JSON; '' is in all.
+     */
     discardRows: z.string(),
   })
   .partial();
@@ -51,8 +55,12 @@ export class Faults {
 function matches({ method, path = '', bodyIncludes = '', discardRows }: Fault, request: Request): boolean {
   return (
     (method === undefined || method === request.method) &&
-    (discardRows === undefined || request.path.startsWith(UPLOAD_PREFIX)) &&
+    (discardRows === undefined || isBulkPath(request.path)) &&
     request.path.includes(path) &&
     request.body.includes(bodyIncludes)
   );
+}
+
+function isBulkPath(path: string): boolean {
+  return path.startsWith(UPLOAD_PREFIX) || path === CHECK_IMPORT_PATH;
 }

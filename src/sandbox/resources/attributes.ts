@@ -7,6 +7,7 @@ export function optional<Value>(schema: z.ZodType<Value>): z.ZodType<Value | nul
 }
 
 export const shortText = z.string().max(255);
+export const requiredText = shortText.regex(/\S/, 'must not be blank');
 export const optionalText = optional(z.string());
 
 /** Whatever else a reference carries, such as the names it was answered with, has no effect. */
@@ -14,7 +15,7 @@ export const reference = z.object({ uuid: z.string() });
 
 /** What all resources have. Loose, because keys that are not modelled must survive a round trip. */
 export const catalogObject = z.looseObject({
-  name: shortText.regex(/\S/, 'must not be blank'),
+  name: requiredText,
   description: optionalText,
   additionalProperties: optional(z.array(z.strictObject({ name: z.string(), value: z.string() }))),
 });

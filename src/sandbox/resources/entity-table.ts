@@ -11,3 +11,7 @@ export const entityTable = memberTable('physical entity');
 export function showEntityReference(row: Row<Entity>): object {
   return { ...showReference(row), schema: row.data.schema };
 }
+
+export function showEntityWithSystem(row: Row<Entity>): object {
+  return { ...showEntityReference(row), system: showReference(row.data.system) };
+}

@@ -1,16 +1,8 @@
 import { z } from 'zod';
 import { HttpError, validate } from '../http/errors.js';
 import type { Row, TableDefinition } from '../store/table.js';
-import {
-  catalogObject,
-  optional,
-  optionalText,
-  reference,
-  showAttributes,
-  showDates,
-  showReference,
-} from './attributes.js';
-import { entityTable, showEntityReference, type Entity } from './entity-table.js';
+import { catalogObject, optional, optionalText, reference, showAttributes, showDates } from './attributes.js';
+import { entityTable, showEntityWithSystem, type Entity } from './entity-table.js';
 import type { Resource } from './resource.js';
 
 export const fieldAttributes = catalogObject.extend({
@@ -44,8 +36,7 @@ export const fields: Resource<Field> = {
   },
 
   show(row) {
-    const entity = row.data.physicalEntity;
-    const physicalEntity = { ...showEntityReference(entity), system: showReference(entity.data.system) };
+    const physicalEntity = showEntityWithSystem(row.data.physicalEntity);
     return { ...showAttributes(row), ...showDates(row), physicalEntity };
   },
 };

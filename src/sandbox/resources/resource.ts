@@ -1,7 +1,7 @@
 import { HttpError } from '../http/errors.js';
 import { jsonBody, NO_CONTENT, type Request } from '../http/messages.js';
 import { pageOf, readListQuery } from '../http/paging.js';
-import { uuidInPath, type Routes } from '../http/router.js';
+import { uuidInPath, type Handler, type Routes } from '../http/router.js';
 import type { Catalog } from '../store/catalog.js';
 import type { Row, TableDefinition } from '../store/table.js';
 import { comparator } from './sorting.js';
@@ -9,61 +9,81 @@ import { comparator } from './sorting.js';
 export interface ApiContext {
   catalog: Catalog;
   maxPageSize: number;
-  /** Set by a fault: an upload discards each row that has a cell containing this text. */
+  /** Set by a fault: an upload or import discards each row that contains this text. */
   discardRows?: string;
 }
 
-export interface Resource<Data> {
+export interface ReadableResource<Data> {
   path: string;
   table: TableDefinition<Data>;
   /** The columns that a list accepts as query parameters. */
   filters: string[];
   /** The attributes that a list sorts by, besides the uuid and the dates. */
   sortable: string[];
-  /** Stores the body of a POST or, given `existing`, of a PUT. A refusal leaves the catalog untouched. */
-  write(body: unknown, catalog: Catalog, existing?: Row<Data>): Row<Data>;
   show(row: Row<Data>, catalog: Catalog): object;
 }
 
-export function crudRoutes<Data extends Record<string, unknown>>(
-  resource: Resource<Data>,
-): Routes<ApiContext> {
-  function addressedRow({ path }: Request, catalog: Catalog): Row<Data> {
-    const uuid = uuidInPath(path);
-    const row = catalog.table(resource.table).get(uuid);
-    if (!row) throw new HttpError(404, `There is no ${resource.table.label} ${uuid}`);
-    return row;
-  }
+export interface Resource<Data> extends ReadableResource<Data> {
+  /** Stores the body of a POST or, given `existing`, of a PUT. A refusal leaves the catalog untouched. */
+  write(body: unknown, catalog: Catalog, existing?: Row<Data>): Row<Data>;
+}
 
+type Attributes = Record<string, unknown>;
+
+export function crudRoutes<Data extends Attributes>(resource: Resource<Data>): Routes<ApiContext> {
   return {
     [resource.path]: {
-      GET(request, { catalog, maxPageSize }) {
-        const query = readListQuery(request.query, resource.filters, maxPageSize);
-        const rows = catalog.table(resource.table).where(query.filters);
-        // Sorting is stable, so the order applied last counts most.
-        for (const order of query.sort.toReversed()) rows.sort(comparator(order, resource.sortable));
-        return { status: 200, body: pageOf(rows, query, (row) => resource.show(row, catalog)) };
-      },
+      GET: listHandler(resource),
       POST(request, { catalog }) {
         return { status: 201, body: resource.show(resource.write(jsonBody(request), catalog), catalog) };
       },
     },
-    [`${resource.path}/{uuid}`]: {
-      GET(request, { catalog }) {
-        return { status: 200, body: resource.show(addressedRow(request, catalog), catalog) };
-      },
+    [itemPath(resource)]: {
+      GET: getHandler(resource),
       PUT(request, { catalog }) {
         const body = jsonBody(request);
-        const row = addressedRow(request, catalog);
+        const row = addressedRow(resource.table, request, catalog);
         if (body instanceof Object && 'uuid' in body && (body.uuid ?? row.uuid) !== row.uuid) {
           throw new HttpError(400, 'The body and the path have different uuids');
         }
         return { status: 200, body: resource.show(resource.write(body, catalog, row), catalog) };
       },
-      DELETE(request, { catalog }) {
-        catalog.delete(resource.table, addressedRow(request, catalog));
-        return NO_CONTENT;
-      },
+      DELETE: deleteHandler(resource),
     },
   };
+}
+
+export function itemPath({ path }: { path: string }): string {
+  return `${path}/{uuid}`;
+}
+
+export function listHandler<Data extends Attributes>(resource: ReadableResource<Data>): Handler<ApiContext> {
+  return (request, { catalog, maxPageSize }) => {
+    const query = readListQuery(request.query, resource.filters, maxPageSize);
+    const rows = catalog.table(resource.table).where(query.filters);
+    // Sorting is stable, so the order applied last counts most.
+    for (const order of query.sort.toReversed()) rows.sort(comparator(order, resource.sortable));
+    return { status: 200, body: pageOf(rows, query, (row) => resource.show(row, catalog)) };
+  };
+}
+
+export function getHandler<Data>(resource: ReadableResource<Data>): Handler<ApiContext> {
+  return (request, { catalog }) => ({
+    status: 200,
+    body: resource.show(addressedRow(resource.table, request, catalog), catalog),
+  });
+}
+
+export function deleteHandler<Data>({ table }: ReadableResource<Data>): Handler<ApiContext> {
+  return (request, { catalog }) => {
+    catalog.delete(table, addressedRow(table, request, catalog));
+    return NO_CONTENT;
+  };
+}
+
+function addressedRow<Data>(table: TableDefinition<Data>, { path }: Request, catalog: Catalog): Row<Data> {
+  const uuid = uuidInPath(path);
+  const row = catalog.table(table).get(uuid);
+  if (!row) throw new HttpError(404, `There is no ${table.label} ${uuid}`);
+  return row;
 }

@@ -4,6 +4,7 @@ import { filePart } from '../http/multipart.js';
 import type { Routes } from '../http/router.js';
 import type { Catalog } from '../store/catalog.js';
 import type { TableDefinition } from '../store/table.js';
+import { applyDiscardFault, upsertRows } from './bulk.js';
 import type { ApiContext } from './resource.js';
 
 export const UPLOAD_PREFIX = '/api/v1/upload/';
@@ -61,26 +62,12 @@ function importRows<Data>(
   context: ApiContext,
 ): object {
   const { catalog, discardRows } = context;
-  const table = catalog.table(upload.table);
-  const counts = { rowCreated: 0, rowUpdated: 0 };
-  const errors: { row: number; message: string }[] = [];
-
-  for (const [position, cells] of rows.entries()) {
-    try {
-      if (discardRows !== undefined && cells.some((cell) => cell.includes(discardRows))) {
-        throw new HttpError(400, 'Discarded by an injected fault');
-      }
-      if (cells.length !== header.length) {
-        throw new HttpError(400, `The row has ${cells.length} cells instead of ${header.length}`);
-      }
-      const data = upload.read((column) => cells[header.indexOf(column)] ?? '', catalog);
-      const existing = table.withKeyOf(data);
-      table.saveUnchecked(data, existing);
-      counts[existing ? 'rowUpdated' : 'rowCreated']++;
-    } catch (error) {
-      if (!(error instanceof HttpError)) throw error;
-      errors.push({ row: position + 1, message: error.message });
+  const { counts, errors } = upsertRows(catalog.table(upload.table), rows, (cells) => {
+    applyDiscardFault(cells, discardRows);
+    if (cells.length !== header.length) {
+      throw new HttpError(400, `The row has ${cells.length} cells instead of ${header.length}`);
     }
-  }
-  return { ...counts, rowDiscarded: errors.length, errors };
+    return upload.read((column) => cells[header.indexOf(column)] ?? '', catalog);
+  });
+  return { ...counts, errors };
 }

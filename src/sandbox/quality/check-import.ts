@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { HttpError, validate } from '../http/errors.js';
+import { jsonBody, type Reply, type Request } from '../http/messages.js';
+import { catalogObject, requiredText } from '../resources/attributes.js';
+import { applyDiscardFault, upsertRows } from '../resources/bulk.js';
+import type { ApiContext } from '../resources/resource.js';
+import type { Catalog } from '../store/catalog.js';
+import type { Row } from '../store/table.js';
+import { checkTable, type Check } from './checks.js';
+import { requireConsistentScoring, scoring } from './scoring.js';
+import { suiteBody, suites, suiteTable, type Suite } from './suites.js';
+import { resolveTargets, targetNames } from './targets.js';
+
+export const CHECK_IMPORT_PATH = `${suites.path}/*/import-objects`;
+
+// Checks are validated one by one, so that a bad one does not sink the others.
+const importBody = z.object({ qualitySuite: suiteBody, qualityChecks: z.array(z.unknown()) });
+const checkBody = catalogObject.extend({ code: requiredText, ...scoring.shape, ...targetNames.shape });
+
+export function importChecks(request: Request, { catalog, discardRows }: ApiContext): Reply {
+  const { qualitySuite, qualityChecks } = validate(importBody, jsonBody(request));
+  const storedSuites = catalog.table(suiteTable);
+  const suite = storedSuites.withKeyOf(qualitySuite) ?? storedSuites.save(qualitySuite);
+  const { counts, savedUuids, errors } = upsertRows(catalog.table(checkTable), qualityChecks, (sent) => {
+    applyDiscardFault([JSON.stringify(sent)], discardRows);
+    return readCheck(sent, suite, catalog);
+  });
+  const message = errors.map(({ row, message }) => `Check ${row}: ${message}`).join('\n') || null;
+  return {
+    status: 200,
+    body: { message, ...counts, qualitySuiteUuid: suite.uuid, qualityChecksUuids: savedUuids },
+  };
+}
+
+function readCheck(sent: unknown, qualitySuite: Row<Suite>, catalog: Catalog): Check {
+  const attributes = validate(checkBody, sent);
+  requireConsistentScoring(attributes);
+  const check = { ...attributes, ...resolveTargets(attributes, catalog), qualitySuite };
+  refuseClashes(check, catalog);
+  return check;
+}
+
+function refuseClashes(check: Check, catalog: Catalog): void {
+  const { code, name, qualitySuite } = check;
+  const storedChecks = catalog.table(checkTable);
+  const existing = storedChecks.withKeyOf(check);
+  if (existing && existing.data.qualitySuite !== qualitySuite) {
+    throw new HttpError(409, `The code '${code}' belongs to another suite`);
+  }
+  const [namesake] = storedChecks.where({ suiteUuid: qualitySuite.uuid, name });
+  if (namesake && namesake !== existing) {
+    throw new HttpError(409, `The name '${name}' is taken by the check '${namesake.data.code}'`);
+  }
+}

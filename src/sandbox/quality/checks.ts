@@ -1,0 +1,30 @@
+import { showAttributes, showReference } from '../resources/attributes.js';
+import type { ReadableResource } from '../resources/resource.js';
+import type { Row, TableDefinition } from '../store/table.js';
+import type { Suite } from './suites.js';
+import { showTargets, type Targets } from './targets.js';
+
+export type Check = Targets & { qualitySuite: Row<Suite>; code: string; name: string };
+
+export const checkTable: TableDefinition<Check> = {
+  label: 'quality check',
+  columns: {
+    code: (check) => check.code,
+    name: (check) => check.name,
+    suiteUuid: (check) => check.qualitySuite.uuid,
+  },
+  key: ['code'],
+};
+
+export const checks: ReadableResource<Check> = {
+  path: '/api/v1/data-quality/checks',
+  table: checkTable,
+  filters: ['code', 'suiteUuid'],
+  sortable: ['code', 'name'],
+
+  show(row, catalog) {
+    const suite = row.data.qualitySuite;
+    const qualitySuite = { ...showReference(suite), code: suite.data.code };
+    return { ...showAttributes(row), ...showTargets(row.data, catalog), qualitySuite };
+  },
+};

@@ -1,0 +1,19 @@
+import type { Routes } from '../http/router.js';
+import { deleteHandler, getHandler, itemPath, listHandler, type ApiContext } from '../resources/resource.js';
+import { uploadRoutes } from '../resources/upload.js';
+import { CHECK_IMPORT_PATH, importChecks } from './check-import.js';
+import { checks } from './checks.js';
+import { resultUpload } from './result-upload.js';
+import { results } from './results.js';
+import { suites } from './suites.js';
+
+export const QUALITY_ROUTES: Routes<ApiContext> = {
+  [CHECK_IMPORT_PATH]: { POST: importChecks },
+  [suites.path]: { GET: listHandler(suites) },
+  [itemPath(suites)]: { GET: getHandler(suites) },
+  [checks.path]: { GET: listHandler(checks) },
+  [itemPath(checks)]: { GET: getHandler(checks), DELETE: deleteHandler(checks) },
+  [results.path]: { GET: listHandler(results) },
+  [itemPath(results)]: { DELETE: deleteHandler(results) },
+  ...uploadRoutes(resultUpload),
+};
