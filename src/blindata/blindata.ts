@@ -1,4 +1,16 @@
-import type { Draft, Entity, Field, Flow, FlowRow, Routine, System } from './objects.js';
+import type {
+  CheckImport,
+  Draft,
+  Entity,
+  Field,
+  Flow,
+  FlowRow,
+  QualityCheck,
+  QualityResult,
+  ResultRow,
+  Routine,
+  System,
+} from './objects.js';
 
 /** Blindata understood the request and said no. Sending it again will not help. */
 export class Refusal extends Error {
@@ -40,6 +52,12 @@ export interface Blindata {
   routines: Collection<Routine, 'system' | 'schema' | 'name'>;
   flows: Omit<Collection<Flow, 'scope' | 'fromEntity' | 'toEntity'>, 'create'>;
   uploadFlows(rows: readonly FlowRow[]): Promise<UploadResult>;
+  checks: Pick<Collection<QualityCheck, 'code'>, 'list'>;
+  results: Pick<Collection<QualityResult, 'check'>, 'list' | 'remove'>;
+  /** Creates the suite if need be, and creates or replaces the check by its code. */
+  importCheck(suite: { code: string; name: string }, check: CheckImport): Promise<UploadResult>;
+  /** A row replaces the check's result that has the same start time. */
+  uploadResults(rows: readonly ResultRow[]): Promise<UploadResult>;
 }
 
 export async function collect<T>(

@@ -3,7 +3,7 @@ import type { Task } from '../runtime/waiting.js';
 import type { Blindata, UploadResult } from './blindata.js';
 import { apiKey, ClientCredentials, type OAuth2Settings } from './credentials.js';
 import { Http, type HttpSettings } from './http.js';
-import { Flow, Routine, System } from './objects.js';
+import { Flow, QualityCheck, QualityResult, Routine, System } from './objects.js';
 import { INVALID, RestCollection, type RestContext } from './rest-collection.js';
 import { RestEntities } from './rest-entities.js';
 import { section, WIRE, type Wire } from './wire.js';
@@ -42,25 +42,34 @@ export class BlindataClient {
       routines: new RestCollection(context, 'routines', Routine),
       flows: new RestCollection(context, 'flows', Flow),
       uploadFlows: (rows) => this.upload(context, 'flows', rows),
+      checks: new RestCollection(context, 'checks', QualityCheck),
+      results: new RestCollection(context, 'results', QualityResult),
+      importCheck: (qualitySuite, check) =>
+        this.bulk(context, this.wire['checks.import'], { qualitySuite, qualityChecks: [check] }, 1),
+      uploadResults: (rows) => this.upload(context, 'results', rows),
     };
   }
 
-  private async upload(
-    { call, wire }: RestContext,
-    kind: 'flows',
+  private upload(
+    context: RestContext,
+    kind: 'flows' | 'results',
     rows: readonly object[],
   ): Promise<UploadResult> {
+    const { wire } = context;
     const columns = Array.from(section(wire, `${kind}.csv`), ([key, header]) => ({ key, header }));
     const csv = stringify([...rows], { header: true, quoted_string: true, columns });
     const body = new FormData();
     body.append(wire['upload.part'], new Blob([csv], { type: 'text/csv' }), `${kind}.csv`);
-    const sent = await call({
-      method: 'POST',
-      path: wire[`${kind}.upload`],
-      body,
-      refusals: [...INVALID, 403, 409],
-    });
+    return this.bulk(context, wire[`${kind}.upload`], body, rows.length);
+  }
 
+  private async bulk(
+    { call, wire }: RestContext,
+    path: string,
+    body: object,
+    rowCount: number,
+  ): Promise<UploadResult> {
+    const sent = await call({ method: 'POST', path, body, refusals: [...INVALID, 403, 409] });
     const reply = (sent ?? {}) as Record<string, unknown>;
     const count = (outcome: 'created' | 'updated' | 'discarded'): number =>
       Number(reply[wire[`upload.json.${outcome}`]] ?? 0);
@@ -70,9 +79,7 @@ export class BlindataClient {
     );
     return {
       complete:
-        errors.length === 0 &&
-        count('discarded') === 0 &&
-        count('created') + count('updated') === rows.length,
+        errors.length === 0 && count('discarded') === 0 && count('created') + count('updated') === rowCount,
       message: this.http.quote(typeof first === 'string' ? first : JSON.stringify(first)),
     };
   }

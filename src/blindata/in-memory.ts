@@ -1,70 +1,19 @@
 import { randomUUID } from 'node:crypto';
-import { getOrAdd } from '../model/collections.js';
-import type { Blindata, Collection, UploadResult } from './blindata.js';
-import type { Draft, Entity, Field, Flow, FlowRow, Routine, System } from './objects.js';
+import { type Blindata, collect, type UploadResult } from './blindata.js';
+import type {
+  CheckImport,
+  Entity,
+  Flow,
+  FlowRow,
+  QualityCheck,
+  QualityResult,
+  ResultRow,
+  Routine,
+  System,
+} from './objects.js';
+import { Table } from './table.js';
 
-/** Objects by uuid, with an index for each filter. Stored objects are never changed, only replaced. */
-class Table<T extends { uuid: string }, Filter extends string> implements Collection<T, Filter> {
-  private readonly objects = new Map<string, T>();
-  private readonly index = new Map<string, Set<string>>();
-
-  constructor(
-    private readonly filtersOf: (object: T) => Record<Filter, unknown>,
-    private readonly onReplace: (before: T | undefined, after: T | undefined) => void = () => undefined,
-  ) {}
-
-  find(filter: Partial<Record<Filter, string>> = {}): T[] {
-    const matches = keysOf(filter).map((key) => this.index.get(key) ?? new Set<string>());
-    const [fewest = this.objects.keys()] = matches.sort((a, b) => a.size - b.size);
-    return [...fewest]
-      .filter((uuid) => matches.every((set) => set.has(uuid)))
-      .flatMap((uuid) => this.objects.get(uuid) ?? []);
-  }
-
-  put(uuid: string, object: T | undefined): void {
-    const before = this.objects.get(uuid);
-    for (const key of before ? keysOf(this.filtersOf(before)) : []) this.index.get(key)?.delete(uuid);
-    for (const key of object ? keysOf(this.filtersOf(object)) : [])
-      getOrAdd(this.index, key, () => new Set<string>()).add(uuid);
-    if (object) this.objects.set(uuid, object);
-    else this.objects.delete(uuid);
-    this.onReplace(before, object);
-  }
-
-  async *list(filter?: Partial<Record<Filter, string>>): AsyncGenerator<T> {
-    yield* await Promise.resolve(this.find(filter));
-  }
-
-  get(uuid: string): Promise<T | undefined> {
-    return Promise.resolve(this.objects.get(uuid));
-  }
-
-  create(draft: Draft<T>): Promise<T> {
-    return this.replace({ ...draft, uuid: randomUUID() } as T);
-  }
-
-  replace(object: T): Promise<T> {
-    const stored = this.withUuids(object);
-    this.put(object.uuid, stored);
-    return Promise.resolve(stored);
-  }
-
-  remove(uuid: string): Promise<void> {
-    return Promise.resolve(this.put(uuid, undefined));
-  }
-
-  private withUuids(object: T & { physicalFields?: Field[] | null }): T {
-    const physicalFields = object.physicalFields?.map((field) => ({
-      ...field,
-      uuid: field.uuid ?? randomUUID(),
-    }));
-    return physicalFields ? { ...object, physicalFields } : object;
-  }
-}
-
-function keysOf(filter: object): string[] {
-  return Object.entries(filter).map((entry) => JSON.stringify(entry));
-}
+type End = [entity: { uuid: string }, field?: { uuid: string }];
 
 const placeOf = ({
   system,
@@ -89,6 +38,59 @@ export class InMemoryBlindata implements Blindata {
     toEntity: flow.toPhysicalEntity?.uuid,
   }));
 
+  readonly checks = new Table<QualityCheck, 'code'>(({ code }) => ({ code }));
+  readonly results = new Table<QualityResult, 'check' | 'at'>((result) => ({
+    check: result.qualityCheck.uuid,
+    at: result.startedAt,
+  }));
+
+  /** Reads a whole tenant, so that writes can be tried on the copy. */
+  static async copyOf(tenant: Blindata): Promise<InMemoryBlindata> {
+    const copy = new InMemoryBlindata();
+    for await (const system of tenant.systems.list()) copy.systems.put(system.uuid, system);
+    for await (const listed of tenant.entities.list()) {
+      copy.entities.put(listed.uuid, listed.physicalFields ? listed : await tenant.entities.get(listed.uuid));
+    }
+    for await (const routine of tenant.routines.list()) copy.routines.put(routine.uuid, routine);
+    for await (const flow of tenant.flows.list()) copy.flows.put(flow.uuid, flow);
+    return copy;
+  }
+
+  /** Apart from `copyOf`, since reading quality needs a permission of its own. */
+  async copyQualityOf(tenant: Blindata): Promise<void> {
+    for (const check of await collect(tenant.checks.list())) {
+      this.checks.put(check.uuid, check);
+      for await (const result of tenant.results.list({ check: check.uuid }))
+        this.results.put(result.uuid, result);
+    }
+  }
+
+  importCheck(_suite: unknown, check: CheckImport): Promise<UploadResult> {
+    const [table] = check.physicalEntities;
+    const end =
+      table && this.find(table.system.name, table.schema, table.name, check.physicalFields[0]?.name);
+    const uuid = this.checks.find({ code: check.code })[0]?.uuid ?? randomUUID();
+    if (end)
+      this.checks.put(uuid, {
+        ...check,
+        uuid,
+        physicalEntities: [end[0]],
+        physicalFields: end[1] ? [end[1]] : [],
+      });
+    return Promise.resolve({ complete: Boolean(end), message: 'The target of the check does not exist' });
+  }
+
+  uploadResults(rows: readonly ResultRow[]): Promise<UploadResult> {
+    const taken = rows.filter(({ code, metric, startedAt }) => {
+      const [check] = this.checks.find({ code });
+      if (!check) return false;
+      const uuid = this.results.find({ check: check.uuid, at: startedAt })[0]?.uuid ?? randomUUID();
+      this.results.put(uuid, { uuid, qualityCheck: { uuid: check.uuid }, metric, startedAt });
+      return true;
+    });
+    return Promise.resolve({ complete: taken.length === rows.length, message: 'The check does not exist' });
+  }
+
   uploadFlows(rows: readonly FlowRow[]): Promise<UploadResult> {
     let complete = true;
     for (const row of rows) {
@@ -109,15 +111,15 @@ export class InMemoryBlindata implements Blindata {
     return Promise.resolve({ complete, message: 'An end of the flow does not exist' });
   }
 
-  private endOf(row: FlowRow, side: 'from' | 'to'): [{ uuid: string }, { uuid: string }?] | undefined {
-    const [system] = this.systems.find({ name: row[`${side}System`] });
-    const [entity] = this.entities.find({
-      system: system?.uuid,
-      schema: row[`${side}Schema`],
-      name: row[`${side}Entity`],
-    });
-    if (!entity || !row[`${side}Field`]) return entity && [{ uuid: entity.uuid }];
-    const field = entity.physicalFields?.find(({ name }) => name === row[`${side}Field`]);
+  private endOf(row: FlowRow, side: 'from' | 'to'): End | undefined {
+    return this.find(row[`${side}System`], row[`${side}Schema`], row[`${side}Entity`], row[`${side}Field`]);
+  }
+
+  private find(systemName: string, schema: string, name: string, fieldName?: string): End | undefined {
+    const [system] = this.systems.find({ name: systemName });
+    const [entity] = this.entities.find({ system: system?.uuid, schema, name });
+    if (!entity || !fieldName) return entity && [{ uuid: entity.uuid }];
+    const field = entity.physicalFields?.find((one) => one.name === fieldName);
     return field?.uuid ? [{ uuid: entity.uuid }, { uuid: field.uuid }] : undefined;
   }
 

@@ -61,6 +61,44 @@ export const Flow = Named.extend({
 });
 export type Flow = z.infer<typeof Flow>;
 
+export const QualityCheck = Named.extend({
+  uuid,
+  code: z.string(),
+  scoreStrategy: optionalText,
+  physicalEntities: z.array(Reference).nullish(),
+  physicalFields: z.array(Reference).nullish(),
+});
+export type QualityCheck = z.infer<typeof QualityCheck>;
+
+export const QualityResult = z.looseObject({
+  uuid,
+  qualityCheck: Reference,
+  metric: z.number(),
+  /** Sent as ISO 8601 or as milliseconds. */
+  startedAt: z.coerce.date().transform((date) => date.toISOString()),
+});
+export type QualityResult = z.infer<typeof QualityResult>;
+
+export interface EntityName {
+  system: { name: string };
+  schema: string;
+  name: string;
+}
+
+/** An import names the targets of a check, where a stored check has their uuids. */
+export interface CheckImport extends Named {
+  code: string;
+  physicalEntities: EntityName[];
+  physicalFields: { name: string; physicalEntity: EntityName }[];
+}
+
+export interface ResultRow {
+  code: string;
+  metric: number;
+  totalElements: number;
+  startedAt: string;
+}
+
 /** An object that has no uuid yet. */
 export type Draft<T> = { [Key in keyof T as Exclude<Key, 'uuid'>]: T[Key] };
 

@@ -1,6 +1,6 @@
 /**
  * Every route and name on which Tributary depends, and which a connection's `wire` key can override.
- * Only the routes of Systems are confirmed by public sources; the rest follow Blindata's conventions.
+ * Public sources confirm those of Systems and most of quality; the rest follow Blindata's conventions.
  */
 export const WIRE = {
   'systems.route': '/api/v1/systems',
@@ -43,6 +43,18 @@ export const WIRE = {
   'flows.csv.toSchema': 'dataFlow.toPhysicalEntity.schema',
   'flows.csv.toEntity': 'dataFlow.toPhysicalEntity.name',
   'flows.csv.toField': 'dataFlow.toPhysicalField.name',
+
+  'checks.route': '/api/v1/data-quality/checks',
+  'checks.filter.code': 'code',
+  'checks.import': '/api/v1/data-quality/suites/*/import-objects',
+
+  'results.route': '/api/v1/data-quality/results',
+  'results.filter.check': 'qualityCheckUuid',
+  'results.upload': '/api/v1/upload/quality-results',
+  'results.csv.code': 'qualityResult.qualityCheckCode',
+  'results.csv.metric': 'qualityResult.metric',
+  'results.csv.totalElements': 'qualityResult.totalElements',
+  'results.csv.startedAt': 'qualityResult.startedAt',
 
   'upload.part': 'file',
   'upload.json.created': 'rowCreated',

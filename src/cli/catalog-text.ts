@@ -9,7 +9,7 @@ const SCOPES_SHOWN = 20;
 const FLOWS_SHOWN = 8;
 
 /** A short tour of a catalog: what each System holds, then the lineage of each job. */
-export function catalogLines({ entities, flows }: Catalog): string[] {
+export function catalogLines({ entities, flows, checks }: Catalog): string[] {
   if (entities.length === 0) return ['The catalog is empty.'];
   const systems = [...groupBy(entities, ({ system }) => system)].map(([system, inside]) => {
     const rows = inside.map((entity) => [
@@ -38,9 +38,23 @@ export function catalogLines({ entities, flows }: Catalog): string[] {
     );
     return [scope, ...atMost(FLOWS_SHOWN, tables, '  '), ...atMost(FLOWS_SHOWN, columns, '    ')];
   });
+  const suites = [...groupBy(checks, ({ target }) => (target ? nameOf(target) : '(no table)'))].map(
+    ([name, inside]) => {
+      const rows = inside.map((check) => {
+        const last = check.results.at(-1);
+        return [
+          check.name,
+          check.kind === 'METRIC' ? String(last?.metric) : last?.passed ? 'passed' : 'FAILED',
+          counted(check.results.length, 'result'),
+        ];
+      });
+      return [name, ...atMost(ENTITIES_SHOWN, table(rows), '  ')];
+    },
+  );
   return paragraphs([
     section('Catalog', systems, SYSTEMS_SHOWN, 'System'),
     section('Lineage', scopes, SCOPES_SHOWN, 'scope'),
+    section('Quality', suites, SCOPES_SHOWN, 'table'),
   ]);
 }
 

@@ -33,3 +33,11 @@ export function definitionNamed({ definitions }: Config, name: string | undefine
   const problem = name === undefined ? 'There are several definitions' : `There is no definition ${name}`;
   throw new UsageError(`${problem}; give --job one of ${definitions.map((one) => one.name).join(', ')}`);
 }
+
+/** The definition of that name, or else all that are not dry runs. */
+export function liveDefinitions(pipeline: Pipeline, name: string | undefined): Definition[] {
+  const live = pipeline.liveDefinitions.filter((definition) => definition.name === (name ?? definition.name));
+  if (live.length === 0)
+    throw new UsageError(`${name ?? 'Every definition'} is a dry run, and has no catalog`);
+  return live;
+}

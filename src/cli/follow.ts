@@ -1,4 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import type { Definition } from '../config/definition.js';
+import type { Removal } from '../model/removal.js';
 import type { Report } from '../model/report.js';
 import { persistently, type Task, until } from '../runtime/waiting.js';
 import type { Pipeline } from '../stages/pipeline.js';
@@ -44,4 +46,19 @@ export async function follow(
     return report !== undefined;
   }, task.signal);
   return report as Report;
+}
+
+/** Has the definition's sink make a run that has no events, and waits for its report. */
+export function order(
+  pipeline: Pipeline,
+  definition: Definition,
+  what: { kind: 'reconcile' | 'removal'; approved?: Removal[] },
+  task: Task,
+): Promise<Report> {
+  const run = randomUUID();
+  const start = (): Promise<string> =>
+    pipeline
+      .enter({ definition: definition.name, dryRun: false }, { type: 'open', run, ...what })
+      .then(() => run);
+  return follow(pipeline, definition, start, task);
 }

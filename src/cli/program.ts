@@ -35,7 +35,12 @@ export function program(): Command {
     .action(run(async () => (await import('./commands/preview.js')).preview));
 
   connected('serve', 'run the pipeline')
-    .addOption(new Option('--roles <roles...>', `any of ${ROLES.join(', ')} (default: all)`).argParser(roles))
+    .addOption(
+      new Option(
+        '--roles <roles...>',
+        `any of ${ROLES.join(', ')} (default: all that are configured)`,
+      ).argParser(roles),
+    )
     .option('--drain', 'stop once nothing is pending')
     .action(run(async () => (await import('./commands/serve.js')).serveCommand));
 
@@ -56,13 +61,49 @@ export function program(): Command {
     .option(...JSON_FLAG)
     .action(run(async () => (await import('./commands/status.js')).status));
 
-  const deadLetters = root.command('dead-letters').description('look at rejected records');
+  const deadLetters = root
+    .command('dead-letters')
+    .description('look at rejected records, and send them again');
   connected('list', 'print the latest dead letters, redacted', deadLetters)
     .option('--job <name>', 'only those of this definition')
     .option('--code <code>', 'only those with this reason')
     .option('--last <count>', 'how many', wholeNumber(1), 20)
     .option(...JSON_FLAG)
-    .action(run(async () => (await import('./commands/dead-letters.js')).listDeadLetters));
+    .action(run(async () => (await import('./commands/dead-letters.js')).list));
+  connected('retry', 'send dead letters again, after a fix', deadLetters)
+    .option('--job <name>', 'only those of this definition')
+    .option('--code <code>', 'only those with this reason')
+    .option(...JSON_FLAG)
+    .action(run(async () => (await import('./commands/dead-letters.js')).retry));
+
+  connected(
+    'verify',
+    'show how Blindata differs from the catalog topic, writing nothing; exits with 1 if it does',
+  )
+    .option(...JSON_FLAG)
+    .action(run(async () => (await import('./commands/verify.js')).verifyCommand));
+
+  connected('replay', "make Blindata match the catalog topic under today's rules")
+    .addOption(
+      new Option('--from <origin>', 'what to rebuild from').choices(['catalog']).makeOptionMandatory(),
+    )
+    .option('--job <name>', 'only this definition')
+    .option(...JSON_FLAG)
+    .action(run(async () => (await import('./commands/replay.js')).replay));
+
+  const removals = root.command('removals').description('approve removals, or ask for them');
+  connected('approve', 'make the removals that the cap held back in a run', removals)
+    .argument('<run>', 'the id in its report')
+    .option('--job <name>', 'the definition, should several have a run of this id')
+    .option(...JSON_FLAG)
+    .action(run(async () => (await import('./commands/removals.js')).approve));
+  connected('withdraw', 'show what would go with a job or a namespace, and remove it for good', removals)
+    .argument('<namespace>', 'a job namespace or a dataset namespace')
+    .argument('[name]', 'one job or dataset in it')
+    .option('--job <name>', 'the definition, if there are several')
+    .option('--yes', 'go ahead without asking')
+    .option(...JSON_FLAG)
+    .action(run(async () => (await import('./commands/removals.js')).withdraw));
 
   command('sandbox', 'run a stand-in for Blindata on loopback')
     .option('--port <port>', 'the port, or 0 for any free one', wholeNumber(0, 65_535), 8480)

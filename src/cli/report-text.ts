@@ -1,14 +1,18 @@
 import { groupBy } from '../model/collections.js';
+import type { Gap } from '../model/gaps.js';
+import { refLabel } from '../model/ref.js';
+import type { Removal } from '../model/removal.js';
 import { OBJECT_KINDS, OUTCOMES, type Report } from '../model/report.js';
-import { atMost, table } from './output.js';
+import { atMost, exitBy, type OutputOptions, print, table } from './output.js';
 
 const EXAMPLES_PER_CODE = 3;
+const REMOVALS_SHOWN = 20;
 
 export function reportLines(
   report: Report,
   title = `${report.definition}, ${report.kind} ${report.id}`,
 ): string[] {
-  const { status, dryRun, events, objects, gaps } = report;
+  const { status, dryRun, events, objects, gaps, removals, heldRemovals } = report;
   const counts = OBJECT_KINDS.map((kind) => [
     kind === 'systems' ? 'Systems' : kind,
     OUTCOMES.flatMap((outcome) =>
@@ -21,17 +25,41 @@ export function reportLines(
   ];
   return [
     `${status}  ${title}${dryRun ? ' (dry run: nothing was written)' : ''}`,
-    ...table(rows.filter(([, text]) => text)).map((line) => `  ${line}`),
-    ...[...groupBy(gaps, ({ code }) => code)].flatMap(([code, alike]) => [
-      `  ${code} × ${alike.reduce((sum, { count }) => sum + count, 0)}`,
-      ...atMost(
-        EXAMPLES_PER_CODE,
-        alike.map(({ subject, message }) => (message.endsWith(subject) ? message : `${subject}: ${message}`)),
-        '    ',
-      ),
-      `    What to do: ${alike[0].remedy}`,
-    ]),
+    ...table(rows.slice(events.read > 0 ? 0 : 1).filter(([, text]) => text)).map((line) => `  ${line}`),
+    ...removalLines('Removed', removals),
+    ...gapLines(gaps).map((line) => line.replace(/ RUN$/, ` ${report.id}`)),
+    ...removalLines('Held back', heldRemovals),
   ];
+}
+
+export function printReports(options: OutputOptions, reports: Report[]): void {
+  print(options, { reports }, () => paragraphs(reports.map((report) => reportLines(report))));
+  exitBy(reports);
+}
+
+export function gapLines(gaps: Report['gaps']): string[] {
+  return [...groupBy(gaps, ({ code }) => code)].flatMap(([code, alike]) => [
+    `  ${code} × ${alike.reduce((sum, { count }) => sum + count, 0)}`,
+    ...atMost(EXAMPLES_PER_CODE, alike.map(gapText), '    '),
+    `    What to do: ${alike[0].remedy}`,
+  ]);
+}
+
+export function gapText({ subject, message }: Gap): string {
+  return message.endsWith(subject) ? message : `${subject}: ${message}`;
+}
+
+export function removalText({ ref, entity }: Removal): string {
+  return `${ref.type} ${refLabel(ref)}${entity ? `, in ${entity.system.name}` : ''}`;
+}
+
+function removalLines(title: string, removals: Removal[]): string[] {
+  const lines = removals.map(
+    (removal) => `${removalText(removal)} (${removal.reason.toLowerCase().replaceAll('_', ' ')})`,
+  );
+  return removals.length > 0
+    ? [`  ${title} × ${removals.length}`, ...atMost(REMOVALS_SHOWN, lines, '    ')]
+    : [];
 }
 
 /** Blocks of lines with an empty line between them. */

@@ -38,3 +38,11 @@ export function allowsJobNamespace({ rules }: Definition, namespace: string): bo
 export function policyFor({ rules }: Definition, namespace: string): SystemPolicy {
   return rules.systemPolicies.find(({ match }) => matchesNamespace(match, namespace)) ?? DEFAULT_POLICY;
 }
+
+export function takesSnapshots({ rules }: Definition): boolean {
+  return rules.snapshotMode === 'BATCH_SNAPSHOT' && rules.cleanup.enabled;
+}
+
+export function cleansDatasets({ rules }: Definition): boolean {
+  return rules.cleanup.enabled && rules.systemPolicies.some(({ cleanupMode }) => cleanupMode !== 'NONE');
+}

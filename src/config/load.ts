@@ -1,4 +1,6 @@
 import { dirname, isAbsolute, join } from 'node:path';
+import { globsOverlap } from '../model/glob.js';
+import { redact } from '../model/redact.js';
 import type { Log } from '../runtime/log.js';
 import { define, type Definition } from './definition.js';
 import { readDocument, substitute } from './document.js';
@@ -63,7 +65,20 @@ function* conflictsIn({ kafka, connections, definitions }: Config): Generator<Pr
   if (new Set(definitions.map(({ name }) => name)).size === definitions.length)
     yield* repeats('jobs', 'uuid', definitions);
 
-  for (const [index, { connection, topics }] of definitions.entries()) {
+  yield* repeats('jobs', 'token', definitions);
+
+  for (const [index, { connection, topics, rules }] of definitions.entries()) {
+    for (const earlier of definitions.slice(0, index)) {
+      const claimed = rules.allowedJobNamespaces.find((glob) =>
+        earlier.rules.allowedJobNamespaces.some((other) => globsOverlap(glob, other)),
+      );
+      if (claimed === undefined) continue;
+      const path = ['jobs', index, 'configuration', 'allowedJobNamespaces'];
+      yield {
+        path,
+        rule: `has ${redact(claimed)}, which overlaps with ${earlier.name}: a job namespace belongs to one definition`,
+      };
+    }
     if (connection !== undefined && !connections.some(({ name }) => name === connection)) {
       const path = ['jobs', index, 'configuration', 'outputOptions', 'targetConnectionName'];
       yield { path, rule: `names ${connection}, which is not under connections` };
@@ -80,10 +95,11 @@ function* conflictsIn({ kafka, connections, definitions }: Config): Generator<Pr
 function* repeats<Key extends string>(
   list: string,
   key: Key,
-  items: Record<Key, string>[],
+  items: Partial<Record<Key, string>>[],
 ): Generator<Problem> {
   for (const [index, item] of items.entries()) {
     const first = items.findIndex((other) => other[key] === item[key]);
-    if (first < index) yield { path: [list, index, key], rule: `is the same as that of ${list}[${first}]` };
+    if (first < index && item[key] !== undefined)
+      yield { path: [list, index, key], rule: `is the same as that of ${list}[${first}]` };
   }
 }

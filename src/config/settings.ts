@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { WIRE, type Wire } from '../blindata/wire.js';
+import { MAX_EVENT_BYTES } from '../openlineage/decode.js';
 
 const text = z.string().trim().min(1);
 const count = z.int().min(1);
@@ -56,6 +57,9 @@ const BlindataConnection = z
     concurrency: count.default(8).describe('How many calls one process makes at once.'),
     pageSize: count.default(500).describe('Objects per page of a listing.'),
     uploadRows: count.default(500).describe('Rows per CSV upload.'),
+    systemsRefreshSeconds: count
+      .default(300)
+      .describe('How long the list of Systems is cached, and so how soon a new mapping is noticed.'),
     wire: z
       .partialRecord(z.enum(Object.keys(WIRE) as [keyof Wire]), text)
       .default({})
@@ -83,6 +87,21 @@ export const Job = z.object({
   runWindowSeconds: count
     .default(60)
     .describe('How long a window of the stream stays open before its report.'),
+  removalGraceSeconds: z
+    .int()
+    .min(0)
+    .default(600)
+    .describe('How long a dropped table waits to be created again before it is removed.'),
+  reconcileEveryHours: z
+    .number()
+    .positive()
+    .default(24)
+    .describe('How often Blindata is compared with the catalog topic, and repaired.'),
+  token: z
+    .string()
+    .regex(/^[!-~]{16,}$/, 'must be at least 16 printable ASCII characters with no space')
+    .optional()
+    .describe("The bearer token of the definition's producers at the HTTP endpoint."),
   configuration: z
     .union(
       [text, z.record(z.string(), z.unknown())],
@@ -109,6 +128,16 @@ export const Settings = z.object({
     })
     .optional()
     .describe("Frames Tributary's own records. Without it they are plain JSON."),
+  http: z
+    .object({
+      host: text.default('127.0.0.1').describe('The address to listen on.'),
+      port: z.int().min(0).max(65_535).default(5000).describe('The port to listen on.'),
+      maxBodyBytes: count
+        .default(MAX_EVENT_BYTES)
+        .describe('The largest request, before and after decompression.'),
+    })
+    .prefault({})
+    .describe('The HTTP endpoint. It runs if any definition has a `token`.'),
   connections: z.array(BlindataConnection).default([]).describe('The Blindata tenants to write to.'),
   jobs: z.array(Job).min(1).describe('The job definitions.'),
 });

@@ -59,7 +59,7 @@ export class Channel<T extends object> {
         `${positionOf(record)} has format version ${json.version}: upgrade this instance to read it`,
       );
     }
-    return this.shape.safeParse(json).data as T | undefined;
+    return this.shape.safeParse(json).data;
   }
 
   /** Yields the records from `from` up to but not including `to`. */

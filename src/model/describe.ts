@@ -5,7 +5,7 @@ import { type Attributes, type ContentOf, ofKind, oldestFirst, type Statement } 
 /** A subject's attributes as they stand now. */
 export interface Description {
   spelling?: string;
-  attributes: Omit<Attributes, 'columns'>;
+  attributes: Omit<Attributes, 'columns' | 'columnsArePartial'>;
   columns: KnownColumn[];
 }
 
@@ -16,6 +16,7 @@ export function describe(statements: readonly Statement[]): Description | undefi
 
   const newest = new Map(descriptions.flatMap(({ attributes }) => statedEntries(attributes)));
   newest.delete('columns');
+  newest.delete('columnsArePartial');
   const usedColumns = ofKind(statements, 'usage').flatMap(({ content }) => content.columns);
   return {
     spelling: chooseSpelling(descriptions),
@@ -30,6 +31,7 @@ export function describe(statements: readonly Statement[]): Description | undefi
 /** Names each thing that a description can override in `describe`. One that wins none can be forgotten. */
 export function* slotsOf({ spelling, attributes }: ContentOf<'description'>): Generator<string> {
   yield `spelling ${Boolean(attributes.columns)} ${spelling}`;
+  if (attributes.columns && !attributes.columnsArePartial) yield 'whole schema';
   for (const [key, value] of statedEntries(attributes))
     yield key === 'columns' && !value ? 'no columns' : key;
   for (const [folded, twins] of groupBy(attributes.columns ?? [], ({ name }) => name.toLowerCase())) {

@@ -39,7 +39,7 @@ export const GAPS = {
   ),
   JOB_NAMESPACE_NOT_ALLOWED: warning(
     'No definition allows the job namespace. The event is rejected.',
-    "Add the namespace to allowedJobNamespaces, or change the producer's namespace.",
+    'Add the namespace to allowedJobNamespaces, and run: tributary dead-letters retry',
   ),
   INVALID_JOB_NAMESPACE: warning(
     'The job namespace has a vertical bar or over 200 characters. The event is rejected.',
@@ -91,19 +91,35 @@ export const GAPS = {
   ),
   FLOW_END_MISSING: warning(
     'A flow is left out because one of its ends is not in Blindata.',
-    'Resolve the gap reported for that table, then send the events again.',
+    'Resolve the gap reported for that table, then run: tributary replay --from catalog',
+  ),
+  CHECK_TARGET_MISSING: warning(
+    'Quality results are left out because their table is not in Blindata.',
+    'Resolve the gap reported for that table, then run: tributary replay --from catalog',
   ),
   INCOMPLETE_BATCH: warning(
     'A batch was closed before all its events had arrived.',
     'Send the whole batch again.',
   ),
+  LATE_EVENT: warning(
+    'An event waited in its topic for longer than maxEventAgeDays. It is processed all the same.',
+    'Nothing, if history is being read. Otherwise add consumers.',
+  ),
+  SNAPSHOT_NOT_APPLIED: warning(
+    'A batch is no proof of what is gone: an event of it was rejected or missing, or it is older than the last. Nothing is removed.',
+    'Correct the events, and send the newest snapshot again.',
+  ),
+  REMOVAL_LIMIT_EXCEEDED: warning(
+    'More jobs and entities would be removed than maxRemovalsPerRun allows, so none is.',
+    'Read the held removals in the report, then run: tributary removals approve RUN',
+  ),
   WRITE_REFUSED: error(
     'Blindata refused an object. The others were written.',
-    "Check the message and the rights of the connection's user, then send the events again.",
+    "Check the message and the rights of the connection's user, then run: tributary dead-letters retry",
   ),
   ROWS_DISCARDED: error(
     'Blindata accepted an upload but dropped rows of it.',
-    "Check the message and the rights of the connection's user, then send the events again.",
+    "Check the message and the rights of the connection's user, then run: tributary dead-letters retry",
   ),
   OFFSETS_LOST: error(
     'Kafka deleted records before they were read.',

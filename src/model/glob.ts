@@ -12,3 +12,14 @@ export function matchesGlob(pattern: string, text: string): boolean {
   }
   return text.length - last.length >= position && text.endsWith(last);
 }
+
+/** Whether some text matches both. Where both have a `*`, only their starts and ends can conflict. */
+export function globsOverlap(a: string, b: string): boolean {
+  if (!a.includes('*')) return matchesGlob(b, a);
+  if (!b.includes('*')) return matchesGlob(a, b);
+  const [[startA = '', ...restA], [startB = '', ...restB]] = [a.split('*'), b.split('*')];
+  const [endA = '', endB = ''] = [restA.at(-1), restB.at(-1)];
+  return (
+    (startA.startsWith(startB) || startB.startsWith(startA)) && (endA.endsWith(endB) || endB.endsWith(endA))
+  );
+}

@@ -37,9 +37,9 @@ export function consequences({ ref, statements }: Subject): Subject[] {
 
 function forTable(said: Statement): Statement[] {
   const { hash, content, seen } = said;
-  if (content.kind === 'usage') return [said];
+  if (content.kind === 'usage' || content.kind === 'drop') return [said];
   if (content.kind !== 'description') return [];
-  const { description, owners, tags, columns } = content.attributes;
-  const attributes = { description, owners, tags, columns };
+  const { description, owners, tags, columns, columnsArePartial } = content.attributes;
+  const attributes = { description, owners, tags, columns, columnsArePartial };
   return [{ hash: digest(['inherited', hash]), content: { ...content, attributes }, seen }];
 }

@@ -3,7 +3,7 @@ import { digest } from './digest.js';
 
 /** The canonical OpenLineage name of a subject. Where a store ignores case, `name` is in lower case. */
 export const Ref = z
-  .object({ type: z.enum(['dataset', 'job']), namespace: z.string(), name: z.string() })
+  .object({ type: z.enum(['dataset', 'job', 'check']), namespace: z.string(), name: z.string() })
   .meta({ id: 'Ref' });
 export type Ref = z.infer<typeof Ref>;
 

@@ -1,7 +1,16 @@
 import { z } from 'zod';
 import { Gap, GAPS } from './gaps.js';
+import { Removal } from './removal.js';
 
-export const OBJECT_KINDS = ['systems', 'entities', 'fields', 'routines', 'flows'] as const;
+export const OBJECT_KINDS = [
+  'systems',
+  'entities',
+  'fields',
+  'routines',
+  'flows',
+  'checks',
+  'results',
+] as const;
 export type ObjectKind = (typeof OBJECT_KINDS)[number];
 
 export const OUTCOMES = ['created', 'updated', 'unchanged', 'removed'] as const;
@@ -17,7 +26,7 @@ export type Effects = z.infer<typeof Effects>;
 export const Report = z.object({
   id: z.string(),
   definition: z.string(),
-  kind: z.enum(['batch', 'window']),
+  kind: z.enum(['batch', 'window', 'sweep', 'reconcile', 'removal']),
   status: z.enum(['SUCCESS', 'WARNING', 'ERROR']),
   dryRun: z.boolean(),
   startedAt: z.string(),
@@ -25,6 +34,8 @@ export const Report = z.object({
   events: z.object({ read: z.number(), accepted: z.number(), rejected: z.number() }),
   objects: ObjectCounts,
   gaps: z.array(CountedGap.extend({ remedy: z.string() })),
+  removals: z.array(Removal).describe('What the run removed.'),
+  heldRemovals: z.array(Removal).describe('What it would have removed, but for the cap.'),
 });
 export type Report = z.infer<typeof Report>;
 

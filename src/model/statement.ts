@@ -17,6 +17,7 @@ export const Attributes = z.object({
   owners: z.array(z.string()).nullish(),
   tags: z.array(z.object({ key: z.string(), value: z.string(), column: z.string().optional() })).nullish(),
   columns: z.array(Column).nullish(),
+  columnsArePartial: z.literal(true).optional().describe('A field of the schema could not be read.'),
   datasetType: z.object({ type: z.string(), subType: z.string().optional() }).nullish(),
   location: z.string().nullish(),
   aliases: z.array(z.string()).nullish(),
@@ -75,8 +76,29 @@ const Link = z
   .object({ kind: z.literal('link'), ...said, path: Ref, table: Ref.nullable() })
   .describe('A storage path holds a table. Said of the path, and passed on to those who use it.');
 
+const Drop = z
+  .object({ kind: z.literal('drop'), ...said })
+  .describe('A completed run dropped the dataset, or renamed it to something else.');
+
+const Removed = z
+  .object({ kind: z.literal('removed'), ...said })
+  .describe('The definition takes back what it said up to this time. Only a newer event can undo it.');
+
+export const Check = z.object({
+  dataset: Ref,
+  column: z.string().optional(),
+  name: z.string(),
+  description: z.string().optional(),
+  isMetric: z.literal(true).optional().describe('It measures, and does not judge.'),
+});
+export type Check = z.infer<typeof Check>;
+
+const Result = z
+  .object({ kind: z.literal('result'), ...said, check: Check, metric: z.number() })
+  .describe('The outcome of a check: the measure, or for an assertion 0 if it held and 1 if not.');
+
 export const Content = z
-  .discriminatedUnion('kind', [Description, Lineage, Usage, Link])
+  .discriminatedUnion('kind', [Description, Lineage, Usage, Link, Drop, Removed, Result])
   .meta({ id: 'Content' });
 export type Content = z.infer<typeof Content>;
 export type ContentOf<Kind extends Content['kind']> = Extract<Content, { kind: Kind }>;
@@ -116,4 +138,9 @@ export function ofKind<Kind extends Content['kind']>(
 /** The one order in which statements override each other: by time, with the hash breaking ties. */
 export function oldestFirst<S extends Statement>(statements: readonly S[]): S[] {
   return statements.toSorted((a, b) => lastSeen(a) - lastSeen(b) || (a.hash < b.hash ? -1 : 1));
+}
+
+/** When a statement of this kind was last seen, or minus infinity. */
+export function lastSeenOf(statements: readonly Statement[], kind: Content['kind']): EventTime {
+  return greatest(ofKind(statements, kind).map(lastSeen));
 }

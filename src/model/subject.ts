@@ -2,9 +2,10 @@ import { z } from 'zod';
 import { compareText, distinct, greatest, groupBy, sortBy } from './collections.js';
 import { slotsOf } from './describe.js';
 import { Ref } from './ref.js';
-import { lastSeen, ofKind, oldestFirst, type Sighting, Statement } from './statement.js';
+import { resultsByRun } from './results.js';
+import { lastSeen, lastSeenOf, ofKind, oldestFirst, type Sighting, Statement } from './statement.js';
 
-/** All that is known of one dataset or job. A fact is the same thing, only smaller. */
+/** All that is known of one dataset, job or check. A fact is the same thing, only smaller. */
 export const Subject = z.object({ ref: Ref, statements: z.array(Statement) });
 export interface Subject {
   ref: Ref;
@@ -52,8 +53,29 @@ function joinSightings(sightings: Sighting[]): Sighting[] {
 
 /** Works within one definition, because its statements must be able to stand without the others'. */
 function forgetOutranked(statements: Statement[]): Statement[] {
-  const others = statements.filter(({ content }) => !['description', 'lineage'].includes(content.kind));
-  return [...others, ...descriptionsThatCount(statements), ...lineageSinceDeclaration(statements)];
+  const removedAt = lastSeenOf(statements, 'removed');
+  const sinceRemoval = seenOnly(statements, ({ at }) => at > removedAt);
+  return [
+    ...statements.filter(({ content }) => !['description', 'lineage', 'result'].includes(content.kind)),
+    ...descriptionsThatCount(sinceRemoval),
+    ...lineageSinceDeclaration(sinceRemoval),
+    ...latestResults(statements),
+  ];
+}
+
+function seenOnly(statements: Statement[], counts: (sighting: Sighting) => boolean): Statement[] {
+  return statements
+    .map((one) => ({ ...one, seen: one.seen.filter(counts) }))
+    .filter(({ seen }) => seen.length > 0);
+}
+
+function latestResults(statements: Statement[]): Statement[] {
+  const latest = new Set(
+    resultsByRun(statements)
+      .slice(0, RUNS_REMEMBERED)
+      .map(([{ sighting }]) => sighting),
+  );
+  return seenOnly(ofKind(statements, 'result'), (sighting) => latest.has(sighting));
 }
 
 function descriptionsThatCount(statements: Statement[]): Statement[] {
@@ -72,7 +94,5 @@ function descriptionsThatCount(statements: Statement[]): Statement[] {
 function lineageSinceDeclaration(statements: Statement[]): Statement[] {
   const lineage = ofKind(statements, 'lineage');
   const declaredAt = greatest(lineage.filter(({ content }) => content.declared).map(lastSeen));
-  return lineage
-    .map((one) => ({ ...one, seen: one.seen.filter(({ at }) => at >= declaredAt) }))
-    .filter(({ seen }) => seen.length > 0);
+  return seenOnly(lineage, ({ at }) => at >= declaredAt);
 }

@@ -47,7 +47,7 @@ const Parent = z
 export function datasetAttributes(facets: Facets): Attributes {
   return {
     ...commonAttributes(facets),
-    columns: readColumns(facets),
+    ...readColumns(facets),
     datasetType: facets.read('datasetType', DatasetType),
   };
 }
@@ -83,13 +83,15 @@ function maskIfSecret(key: string, value: string): string {
 }
 
 /** Flattens nested fields into dotted names. A schema with no fields says nothing. */
-function readColumns(facets: Facets): Column[] | null | undefined {
+function readColumns(facets: Facets): Attributes {
   const schema = facets.read('schema', Schema);
-  if (!schema) return schema;
+  if (!schema) return { columns: schema };
 
   const columns = new Map<string, Column>();
+  let columnsArePartial: true | undefined;
   const addAll = (sent: unknown[], prefix: string): void => {
     const fields = facets.each(`schema.${prefix}fields`, sent, Field);
+    if (fields.length < sent.length) columnsArePartial = true;
     if (fields.every((field) => typeof field.ordinal_position === 'number')) {
       fields.sort((a, b) => Number(a.ordinal_position) - Number(b.ordinal_position));
     }
@@ -101,5 +103,5 @@ function readColumns(facets: Facets): Column[] | null | undefined {
     }
   };
   addAll(schema.fields, '');
-  return columns.size > 0 ? [...columns.values()] : undefined;
+  return columns.size > 0 ? { columns: [...columns.values()], columnsArePartial } : {};
 }

@@ -20,15 +20,19 @@ export interface Mention {
 export interface Listed {
   mention: Mention;
   facets: Facets;
+  /** Its `inputFacets` and `outputFacets`. */
+  runFacets: Facets[];
 }
 
 const Symlinks = z.object({ identifiers: entries });
 const Identifier = z.object({ namespace: z.string(), name: z.string(), type: optionalText });
-const Lifecycle = z.object({ lifecycleStateChange: z.string().toUpperCase() });
+const Lifecycle = z.object({
+  lifecycleStateChange: z.string().toUpperCase(),
+  previousIdentifier: Identifier.nullish(),
+});
 
-interface Sent {
+interface Sent extends Omit<Listed, 'mention'> {
   name: DatasetName;
-  facets: Facets;
   attributes: Attributes;
 }
 
@@ -37,6 +41,8 @@ export class Datasets {
   readonly mentions = new Map<string, Mention>();
   /** The table that each storage path holds, by the path's `refKey`; `null` once the link is withdrawn. */
   readonly links = new Map<string, { path: Ref; table: DatasetName | null }>();
+  /** What the event drops, or renames away from. It counts only if the run completes. */
+  readonly dropped: Ref[] = [];
   private readonly leftOut = new Set<string>();
 
   constructor(
@@ -69,22 +75,37 @@ export class Datasets {
       const name = this.nameOf(`${where}[${index}]`, object);
       if (!name) return [];
       const facets = new Facets(object.facets, refLabel(name.ref), this.gaps);
-      return [{ name, facets, attributes: this.readSymlinks(name, facets) }];
+      const runFacets = [object.inputFacets, object.outputFacets].map(
+        (sent) => new Facets(sent, refLabel(name.ref), this.gaps),
+      );
+      return [{ name, facets, runFacets, attributes: this.readSymlinks(name, facets) }];
     });
   }
 
-  private admit({ name, facets, attributes }: Sent): Listed | undefined {
-    const isDrop = facets.read('lifecycleStateChange', Lifecycle)?.lifecycleStateChange === 'DROP';
-    const mention = isDrop ? undefined : this.mention(name);
+  private admit({ name, facets, runFacets, attributes }: Sent): Listed | undefined {
+    const { lifecycleStateChange: change, previousIdentifier } =
+      facets.read('lifecycleStateChange', Lifecycle) ?? {};
+    const renamed =
+      change === 'RENAME' && previousIdentifier
+        ? this.nameOf('previousIdentifier', previousIdentifier)
+        : undefined;
+    const gone = change === 'DROP' ? name : renamed;
+    if (gone && !this.isIgnored(this.actual(gone).ref.namespace)) this.dropped.push(this.actual(gone).ref);
+
+    const mention = change === 'DROP' ? undefined : this.mention(name);
     if (!mention) return undefined;
     const stated = Object.entries({ ...datasetAttributes(facets), ...attributes });
     Object.assign(mention.attributes, Object.fromEntries(stated.filter(([, value]) => value !== undefined)));
     for (const { column } of mention.attributes.tags ?? []) if (column) mention.columns.add(column);
-    return { mention, facets };
+    return { mention, facets, runFacets };
+  }
+
+  private actual(sent: DatasetName): DatasetName {
+    return this.links.get(refKey(sent.ref))?.table ?? sent;
   }
 
   private mention(sent: DatasetName): Mention | undefined {
-    const name = this.links.get(refKey(sent.ref))?.table ?? sent;
+    const name = this.actual(sent);
     const key = refKey(name.ref);
     if (!this.mentions.has(key) && this.isIgnored(name.ref.namespace)) {
       this.leaveOut(

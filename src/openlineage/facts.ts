@@ -2,6 +2,7 @@ import { distinct } from '../model/collections.js';
 import { digest } from '../model/digest.js';
 import type { Gap } from '../model/gaps.js';
 import { type Ref, refLabel } from '../model/ref.js';
+import { checkRef } from '../model/results.js';
 import { type Attributes, type Content, type Sighting, statement } from '../model/statement.js';
 import type { Subject } from '../model/subject.js';
 import { jobAttributes } from './attributes.js';
@@ -11,11 +12,13 @@ import type { DatasetEvent, JobEvent, LineageEvent } from './event.js';
 import { ExplicitLineage } from './explicit-lineage.js';
 import { Facets } from './facets.js';
 import { LineageBuilder } from './lineage.js';
+import { type QualityRules, readResults } from './quality.js';
 
 export interface FactRules {
   definition: string;
   isIgnored: (datasetNamespace: string) => boolean;
   ownsJobNamespace: (jobNamespace: string) => boolean;
+  quality: QualityRules;
 }
 
 /** Turns one event into facts about each subject that it names. */
@@ -59,11 +62,15 @@ class Reading {
     explicit.readJobFacet(facets);
     this.readOutputs(listed.outputs, lineage, explicit);
 
-    const sighting = run
+    const sighting: Sighting = run
       ? { at, run: digest(run.id), completed: run.state === 'COMPLETE' || undefined }
       : { at };
     this.stateLineage(job, lineage, explicit, sighting);
+    if (run?.state !== 'START') this.stateResults([...listed.inputs, ...listed.outputs], sighting.run);
     this.stateDatasets(job);
+    for (const ref of run?.state === 'COMPLETE' ? this.datasets.dropped : []) {
+      this.state(ref, { kind: 'drop', definition: this.rules.definition }, { at });
+    }
   }
 
   /** With no job in the event, the dataset owns the lineage that leads to it, as a view does. */
@@ -76,6 +83,7 @@ class Reading {
       this.readOutputs([listed], lineage, explicit);
       const saysLineage = [lineage, explicit.lineage].some((one) => one.build().outputs.length > 0);
       if (saysLineage) this.stateLineage(owner, lineage, explicit, { at });
+      this.stateResults([listed]);
     }
     this.stateDatasets(listed?.mention.name.ref);
   }
@@ -103,6 +111,14 @@ class Reading {
       this.state(owner, { ...common, explicit: true, ...parts }, sighting);
     }
     for (const job of explicit.otherJobs.values()) this.describe(job, {});
+  }
+
+  /** An event outside any run is a run of its own. */
+  private stateResults(listed: Listed[], run = String(this.event.at)): void {
+    const { definition, quality } = this.rules;
+    for (const { check, metric } of readResults(listed, quality)) {
+      this.state(checkRef(check), { kind: 'result', definition, check, metric }, { at: this.event.at, run });
+    }
   }
 
   private stateDatasets(by: Ref | undefined): void {

@@ -18,6 +18,7 @@ export function* splitEvents(file: Buffer): Generator<Piece> {
   let line = 1;
   let lineStart = 0;
   let inArray = false;
+  let arrayStart = 0;
   let position = 0;
   const advanceTo = (end: number): void => {
     for (; position < end; position += 1)
@@ -29,7 +30,7 @@ export function* splitEvents(file: Buffer): Generator<Piece> {
     const isArrayBracket: boolean = inArray
       ? code === CLOSE_ARRAY
       : code === OPEN_ARRAY && opensEvents(file, position);
-    if (isArrayBracket) inArray = !inArray;
+    if (isArrayBracket) [inArray, arrayStart] = [!inArray, position];
     if (isArrayBracket || isBlank(code) || code === COMMA) {
       advanceTo(position + 1);
       continue;
@@ -41,6 +42,8 @@ export function* splitEvents(file: Buffer): Generator<Piece> {
     yield { line, bytes: file.subarray(position, end) };
     advanceTo(end);
   }
+  // A file cut off between two events must not pass for a whole batch.
+  if (inArray) yield { line, bytes: file.subarray(arrayStart, arrayStart + 1) };
 }
 
 /** Tells an array of events from a stray line such as `[main] INFO started`. */

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { FatalError, messageOf } from './errors.js';
+import { FatalError, messageOf, Outage } from './errors.js';
 import type { Log } from './log.js';
 
 /** What a piece of work is handed: when to give up, and where to say how it goes. */
@@ -57,4 +57,9 @@ export async function allFinished<T>(work: Iterable<Promise<T>>): Promise<T[]> {
     if (result.status === 'rejected') throw result.reason;
     return result.value;
   });
+}
+
+/** Retries in place, so that the rest of a batch is not done again because one part of it met an outage. */
+export function throughOutages<T>(work: () => Promise<T>, { signal, log }: Task): Promise<T> {
+  return persistently(work, { signal, log, retryIf: (error) => error instanceof Outage });
 }

@@ -8,91 +8,138 @@ import { type Delivery, type Known, merge, recheckOf, type Update } from './merg
 import { Intake } from './normalize/intake.js';
 import { Normalizer, type SentEvent } from './normalize/normalize.js';
 import { latest, Outcomes } from './outcomes.js';
-import type { FlowsChange, RunEntry } from './records.js';
-import { type News, resolve } from './resolve/resolve.js';
+import type { EntityChange, FlowsChange, ResultRecord, RunEntry } from './records.js';
+import { resolve } from './resolve/resolve.js';
+import { decideAndCarryOut, needsDecision, type Workshop } from './runs/finish.js';
 import { Ledger } from './runs/ledger.js';
+import type { DependentContext } from './sink/ends.js';
 import { EntitySink } from './sink/entity-sink.js';
-import type { FlowContext } from './sink/flow-ends.js';
 import { writeFlows } from './sink/flow-sink.js';
+import { writeResults } from './sink/quality-sink.js';
 import type { Tenant } from './tenant.js';
+
+/** What waits for each stage: on Kafka, its topic. */
+interface Queues {
+  facts: Delivery[];
+  entities: EntityChange[];
+  flows: FlowsChange[];
+  results: ResultRecord[];
+}
 
 /** The same stages as on Kafka, joined by queues in one process and writing to a tenant in memory. */
 export class LocalPipeline {
-  readonly blindata = new InMemoryBlindata();
   readonly subjects = new Map<string, Known>();
-  private readonly tenant: Tenant;
+  readonly tenant: Tenant;
   private readonly entitySink: EntitySink;
   private readonly ledger = new Ledger();
 
-  constructor(private readonly definition: Definition) {
+  constructor(
+    definitions: Definition[],
+    readonly blindata = new InMemoryBlindata(),
+  ) {
     this.tenant = {
       connection: 'memory',
-      definitions: [definition],
-      blindata: () => this.blindata,
+      definitions,
+      blindata: () => blindata,
       cache: new MemoryCache(),
       cacheKey: 'memory',
       concurrency: 1,
       uploadRows: 5000,
+      systemsRefreshSeconds: Infinity,
     };
     this.entitySink = new EntitySink(this.tenant);
   }
 
   /** Takes the events as one batch, and gives its report. */
-  async run(events: readonly SentEvent[], task: Task): Promise<Report> {
-    const { definition } = this;
+  async run(definition: Definition, events: readonly SentEvent[], task: Task): Promise<Report> {
     const id = randomUUID();
-    const enter = (entry: RunEntry): Report | undefined =>
-      this.ledger.apply({ definition: definition.name, dryRun: true, at: Date.now(), entry }, id);
-
     const normalizer = new Normalizer(definition);
     const intake = new Intake(definition, id);
     events.forEach((event, index) =>
       intake.add(index, { id, index, size: events.length }, normalizer.judge(event, [definition])),
     );
-    enter(intake.read);
-    for (const { effects } of (await this.deliver(intake.deliveries(), task)).all())
-      enter({ type: 'effects', run: id, effects });
 
-    const report = enter({ type: 'close', run: id });
-    if (!report) throw new Error('A batch needs at least one event');
+    const workshop = this.workshop(definition, task);
+    await workshop.enter(intake.read);
+    await workshop.deliver(intake.deliveries());
+    const book = await workshop.book();
+    if (book.runs.some((run) => run.id === id && needsDecision(run, book, workshop)))
+      await decideAndCarryOut(id, workshop);
+
+    return this.close(definition, id);
+  }
+
+  close({ name }: Definition, run: string): Report {
+    const report = this.enter(name, { type: 'close', run });
+    if (!report) throw new Error(`The run ${run} is not open`);
     return report;
   }
 
-  /** Carries facts through merge, resolve and the sink until nothing is left to do. */
-  async deliver(deliveries: readonly Delivery[], task: Task): Promise<Outcomes> {
-    const facts = [...deliveries];
-    const flows: FlowsChange[] = [];
+  /** `results` are those that a reconcile should find in Blindata. */
+  workshop(definition: Definition, task: Task, results: ResultRecord[] = []): Workshop {
+    const work = async (waiting: Partial<Queues>): Promise<void> => {
+      const outcomes = await this.work(waiting, task);
+      for (const one of outcomes.entries(this.tenant.definitions)) this.enter(one.definition, one.entry);
+    };
+    return {
+      ...task,
+      definition,
+      tenant: this.tenant,
+      graceMs: 0,
+      book: () => Promise.resolve(this.ledger.bookOf({ definition: definition.name, dryRun: true })),
+      enter: (entry) => Promise.resolve(void this.enter(definition.name, entry)),
+      subjects: () => Array.from(this.subjects.values(), ({ subject }) => subject),
+      deliver: (facts) => work({ facts }),
+      release: (entities) => work({ entities }),
+      restoreResults: (cause) => work({ results: results.map((result) => ({ ...result, causes: [cause] })) }),
+      // Here nothing lags, and nothing is ever replayed.
+      catchUp: () => Promise.resolve(),
+      record: () => Promise.resolve(),
+    };
+  }
+
+  /** Carries what is waiting through the stages until nothing is left to do. */
+  async work(waiting: Partial<Queues>, task: Task): Promise<Outcomes> {
+    const queues: Queues = { facts: [], entities: [], flows: [], results: [], ...waiting };
+    const take = <Stage extends keyof Queues>(stage: Stage): Queues[Stage] => {
+      const taken = queues[stage];
+      queues[stage] = [];
+      return taken;
+    };
     const outcomes = new Outcomes();
-    const context: FlowContext = {
+    const context: DependentContext = {
       ...task,
       outcomes,
       refuse: ({ causes }, reason) => outcomes.report(causes, reason),
-      recheck: (subjects, recheck) => Promise.resolve(void facts.push(recheckOf(subjects, { recheck }))),
+      recheck: (subjects, recheck) =>
+        Promise.resolve(void (queues.facts = [...queues.facts, recheckOf(subjects, { recheck })])),
       entitiesWritten: async () => {
-        while (facts.length > 0) {
-          const news = this.mergeAll(facts, outcomes);
-          const changes = await resolve(news, this.tenant, outcomes, task);
-          await this.entitySink.write(changes.entities, context);
-          for (const change of changes.flows) flows.push(change);
+        let news: Update[] = [];
+        while (queues.facts.length > 0) {
+          const { updates, followUps, results } = merge(take('facts'), this.subjects, outcomes);
+          for (const { id, subject, meaning } of updates) this.subjects.set(id, { subject, meaning });
+          news = news.concat(updates.filter(({ isNews }) => isNews));
+          Object.assign(queues, { facts: followUps, results: queues.results.concat(results) });
         }
+        const { entities, flows } = await resolve(
+          latest(news, ({ id }) => id),
+          this.tenant,
+          outcomes,
+          task,
+        );
+        queues.flows = queues.flows.concat(flows);
+        await this.entitySink.write(take('entities').concat(entities), context);
       },
     };
-
-    await context.entitiesWritten();
-    while (flows.length > 0) await writeFlows(flows.splice(0), this.tenant, context);
+    while (Object.values(queues).some((queue: unknown[]) => queue.length > 0)) {
+      await context.entitiesWritten();
+      await writeFlows(take('flows'), this.tenant, context);
+      await writeResults(take('results'), this.tenant, context);
+    }
     return outcomes;
   }
 
-  private mergeAll(facts: Delivery[], outcomes: Outcomes): News[] {
-    const news: Update[] = [];
-    while (facts.length > 0) {
-      const { updates, followUps } = merge(facts.splice(0), this.subjects, outcomes);
-      for (const update of updates) {
-        this.subjects.set(update.id, { subject: update.subject, meaning: update.meaning });
-        if (update.isNews) news.push(update);
-      }
-      for (const followUp of followUps) facts.push(followUp);
-    }
-    return latest(news, ({ id }) => id);
+  private enter(definition: string, entry: RunEntry): Report | undefined {
+    return this.ledger.apply({ definition, dryRun: true, at: Date.now(), entry }, definition);
   }
 }

@@ -1,3 +1,4 @@
+import { cleansDatasets, type Definition } from '../config/definition.js';
 import { distinctBy, getOrAdd } from '../model/collections.js';
 import type { Gap } from '../model/gaps.js';
 import {
@@ -8,7 +9,12 @@ import {
   type ObjectKind,
   type Outcome,
 } from '../model/report.js';
-import type { Cause } from './records.js';
+import type { Cause, RunEntry } from './records.js';
+
+interface Entry {
+  definition: string;
+  entry: RunEntry;
+}
 
 interface Tally {
   definition: string;
@@ -19,6 +25,7 @@ interface Tally {
 /** What a stage did with one batch, kept apart for each run that caused some of it. */
 export class Outcomes {
   private readonly byRun = new Map<string, Tally>();
+  private readonly drops: Entry[] = [];
 
   count(causes: readonly Cause[], kind: ObjectKind, outcome: Outcome, count = 1): void {
     for (const { objects } of this.of(causes)) objects[kind][outcome] += count;
@@ -32,8 +39,21 @@ export class Outcomes {
     for (const effects of this.of(causes)) addEffects(effects, more);
   }
 
-  all(): Tally[] {
-    return [...this.byRun.values()];
+  /** Notes that a dataset stands dropped for a definition, or no longer does. */
+  noteDrop(definition: string, drop: Omit<Extract<RunEntry, { type: 'drop' }>, 'type'>): void {
+    this.drops.push({ definition, entry: { type: 'drop', ...drop } });
+  }
+
+  /** What to enter in the ledger. Drops matter only to those of the sweeping definitions that clean datasets. */
+  entries(sweeping: readonly Definition[]): Entry[] {
+    const cleaning = sweeping.filter(cleansDatasets).map(({ name }) => name);
+    return [
+      ...Array.from(this.byRun.values(), ({ definition, run, effects }): Entry => ({
+        definition,
+        entry: { type: 'effects', run, effects },
+      })),
+      ...this.drops.filter(({ definition }) => cleaning.includes(definition)),
+    ];
   }
 
   private of(causes: readonly Cause[]): Effects[] {
@@ -59,9 +79,9 @@ export function isAwaited({ run, recheck }: Cause): boolean {
   return run !== undefined || recheck !== undefined;
 }
 
-/** The change comes only from the flow sink's own question about an entity. To ask again would be to loop. */
+/** The change comes only from a sink's own question about an entity. To ask again would be to loop. */
 export function isEcho({ causes }: { causes: Cause[] }): boolean {
-  return causes.every(({ recheck }) => recheck === 'entity');
+  return causes.length > 0 && causes.every(({ recheck }) => recheck === 'entity');
 }
 
 /** The last change for each key, which speaks for the causes of the earlier ones too. */

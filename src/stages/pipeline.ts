@@ -5,6 +5,7 @@ import type { Entry } from '../kafka/channel.js';
 import { Kafka } from '../kafka/kafka.js';
 import { digest } from '../model/digest.js';
 import { Redis } from '../redis/redis.js';
+import { UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import { FactWriter } from './merge/fact-wire.js';
 import { recheckOf } from './merge/merge.js';
@@ -39,6 +40,7 @@ export class Pipeline {
         cacheKey: digest([connection.url, connection.tenant]),
         concurrency: connection.concurrency,
         uploadRows: connection.uploadRows,
+        systemsRefreshSeconds: connection.systemsRefreshSeconds,
       };
     });
   }
@@ -57,6 +59,12 @@ export class Pipeline {
     return this.config.definitions.filter(({ connection }) => connection);
   }
 
+  tenantOf({ name, connection }: Definition): Tenant {
+    const tenant = this.tenants.find((one) => one.connection === connection);
+    if (!tenant) throw new UsageError(`${name} is a dry run, and has no catalog`);
+    return tenant;
+  }
+
   /** Sends subjects through every stage again, past all caches. It is the remedy for any doubt about a write. */
   recheck(subjects: Iterable<string>, recheck: Cause['recheck'] = 'all'): Promise<void> {
     return this.facts.publish([recheckOf(subjects, { recheck })]);
@@ -68,12 +76,10 @@ export class Pipeline {
   }
 
   async enterOutcomes(outcomes: Outcomes, dryRun = false): Promise<void> {
-    const entries = outcomes
-      .all()
-      .map(({ definition, run, effects }) =>
-        runsEntry({ definition, dryRun }, { type: 'effects', run, effects }),
-      );
-    await this.topics.runs.publish(entries);
+    const entries = outcomes.entries(dryRun ? [] : this.liveDefinitions);
+    await this.topics.runs.publish(
+      entries.map(({ definition, entry }) => runsEntry({ definition, dryRun }, entry)),
+    );
   }
 
   async close(): Promise<void> {

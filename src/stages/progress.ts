@@ -8,6 +8,7 @@ export const STAGE_INPUTS = {
   resolve: 'catalog',
   sink: 'changes',
   'sink-flows': 'flows',
+  'sink-quality': 'results',
   'sink-runs': 'runs',
 } as const;
 export type Stage = keyof typeof STAGE_INPUTS;
@@ -19,7 +20,7 @@ export interface Hop {
   topic: string;
 }
 
-/** Merge comes twice, as it writes the consequences of a link back to `facts`. */
+/** Merge comes twice, as it writes its follow-ups back to `facts`. */
 const TO_ENTITIES: Stage[] = ['merge', 'merge', 'resolve', 'sink'];
 
 /** Where the consumer groups stand. A stage commits only after it has published, so a commit proves the output. */
@@ -66,6 +67,6 @@ export class Progress {
   /** Resolves once every fact published so far has had all its effects. */
   async allWritten(task: Task): Promise<void> {
     await this.entitiesWritten(task);
-    await this.passed([this.hop('sink-flows')], task);
+    await this.passed([this.hop('sink-flows'), this.hop('sink-quality')], task);
   }
 }

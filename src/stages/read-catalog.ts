@@ -3,6 +3,7 @@ import { type Blindata, collect } from '../blindata/blindata.js';
 import type { Entity, Named } from '../blindata/objects.js';
 import { propertiesOf } from '../blindata/properties.js';
 import { JOB_TABLE_TYPE } from './resolve/wanted-entity.js';
+import { ASSERTION } from './sink/check-plan.js';
 import { STAMP_PREFIX, STAMPS } from './sink/stamps.js';
 
 export interface FlowEnd {
@@ -28,7 +29,14 @@ export interface Catalog {
     })[];
   routines: (FlowEnd & Documentation & { definition?: string })[];
   flows: { scope: string; from: FlowEnd; to: FlowEnd; description?: string }[];
-  checks: never[];
+  checks: {
+    code: string;
+    name: string;
+    kind: 'ASSERTION' | 'METRIC';
+    description?: string;
+    target?: FlowEnd;
+    results: { at: string; passed: boolean; metric: number }[];
+  }[];
 }
 
 /** Reads a whole tenant. A System with no entity is left out. */
@@ -75,6 +83,34 @@ export async function readCatalog(blindata: Blindata): Promise<Catalog> {
     ...documentationOf(routine),
     definition: routine.definition ?? undefined,
   }));
+  const checks: Catalog['checks'] = [];
+  for (const {
+    uuid,
+    code,
+    name,
+    description,
+    scoreStrategy,
+    physicalEntities,
+    physicalFields,
+  } of await collect(blindata.checks.list())) {
+    const kind = scoreStrategy === ASSERTION.scoreStrategy ? 'ASSERTION' : 'METRIC';
+    const results = (await collect(blindata.results.list({ check: uuid }))).map(
+      ({ startedAt: at, metric }) => ({
+        at,
+        passed: kind === 'METRIC' || metric === 0,
+        metric,
+      }),
+    );
+    const target = ends.get(physicalFields?.[0]?.uuid) ?? ends.get(physicalEntities?.[0]?.uuid);
+    checks.push({
+      code,
+      name,
+      kind,
+      description: description || undefined,
+      target,
+      results: sortBy(results, ({ at }) => at),
+    });
+  }
   const inUse = new Set(entities.map(({ system }) => system));
   return {
     systems: sortBy(systems.values(), ({ name }) => name)
@@ -89,7 +125,7 @@ export async function readCatalog(blindata: Blindata): Promise<Catalog> {
     flows: sortBy(flows, ({ scope, from, to }) =>
       [scope, Boolean(from.field), keyOf(from), keyOf(to)].join('\0'),
     ),
-    checks: [],
+    checks: sortBy(checks, ({ target, name, code }) => [target && keyOf(target), name, code].join('\0')),
   };
 }
 

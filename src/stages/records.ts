@@ -2,8 +2,9 @@
 import { z } from 'zod';
 import { Gap } from '../model/gaps.js';
 import { Ref } from '../model/ref.js';
+import { Removal } from '../model/removal.js';
 import { Effects } from '../model/report.js';
-import { Content, Sighting } from '../model/statement.js';
+import { Check, Content, Sighting } from '../model/statement.js';
 import { Subject } from '../model/subject.js';
 
 export const Cause = z
@@ -11,9 +12,11 @@ export const Cause = z
     definition: z.string().optional().describe('Absent if a stage asked for the recheck.'),
     run: z.string().optional().describe('The run that wants to hear the outcome. Absent: the open window.'),
     recheck: z
-      .enum(['entity', 'all'])
+      .enum(['ends', 'entity', 'all'])
       .optional()
-      .describe('What to compare with Blindata itself, whatever the cache says.'),
+      .describe(
+        '`entity`, `all`: compare that with Blindata itself, past the cache. `ends`: an end of the flows has come or gone.',
+      ),
   })
   .meta({ id: 'Cause', description: 'Why a record was written.' });
 export type Cause = z.infer<typeof Cause>;
@@ -83,6 +86,8 @@ export const EntityChange = z.object({
   definitions: z.array(z.string()).describe('Those that put the subject at this place.'),
   place: Place.optional().describe('Absent if the subject has no System.'),
   entity: WantedEntity.optional().describe('Absent if the definitions withdraw their claim.'),
+  table: Ref.optional().describe('The table that the subject, a path, has turned out to be.'),
+  misplaced: z.string().optional().describe('The uuid of the one entity to withdraw the claim from.'),
   mayCreate: z.boolean(),
   mayReplaceDocumentation: z.boolean(),
 });
@@ -107,7 +112,43 @@ export const FlowsChange = z.object({
 });
 export type FlowsChange = z.infer<typeof FlowsChange>;
 
-export const BatchLabel = z.object({ id: z.string(), size: z.number() });
+export const ResultRecord = z.object({
+  causes: z.array(Cause),
+  definition: z.string(),
+  check: Check,
+  run: z.string(),
+  at: z.number().describe('The eventTime, in microseconds since 1970.'),
+  metric: z.number(),
+  replaces: z.array(z.number()).describe('The times of what the same run said earlier.'),
+  mayBeStored: z.boolean().describe('Blindata may have a result of this run already.'),
+});
+export type ResultRecord = z.infer<typeof ResultRecord>;
+
+export const RemovalsRecord = z.object({
+  definition: z.string(),
+  run: z.string(),
+  removals: z.array(Removal),
+});
+
+export const Decision = z.object({
+  removals: z.array(Removal),
+  held: z.array(Removal),
+  gaps: z.array(Gap),
+  snapshotAt: z.number().optional(),
+  sweptAt: z.number().optional(),
+  ripeBefore: z
+    .number()
+    .optional()
+    .describe('The drops that began their grace period by then have been dealt with.'),
+});
+export type Decision = z.infer<typeof Decision>;
+
+export const BatchLabel = z.object({
+  id: z.string(),
+  size: z.number(),
+  newestEventAt: z.number().optional(),
+  members: z.array(z.string()).optional().describe('The subjects named, if the batch may be a snapshot.'),
+});
 export type BatchLabel = z.infer<typeof BatchLabel>;
 
 const Read = z.object({
@@ -130,6 +171,27 @@ export type Read = z.infer<typeof Read>;
 export const RunEntry = z.discriminatedUnion('type', [
   Read,
   z.object({ type: z.literal('effects'), run: z.string().optional(), effects: Effects }),
+  z
+    .object({
+      type: z.literal('drop'),
+      run: z.string().optional(),
+      subject: z.string(),
+      isDropped: z.boolean(),
+    })
+    .describe('A dataset was dropped, or has been created again.'),
+  z
+    .object({ type: z.literal('baseline'), fingerprint: z.string() })
+    .describe('The rules and mappings with which the definition started.'),
+  z
+    .object({
+      type: z.literal('open'),
+      run: z.string(),
+      kind: z.enum(['sweep', 'reconcile', 'removal']),
+      fingerprint: z.string().optional(),
+      approved: z.array(Removal).optional(),
+    })
+    .describe('A run that has no events.'),
+  z.object({ type: z.literal('decide'), run: z.string(), decision: Decision }),
   z.object({ type: z.literal('seal'), run: z.string() }).describe('The run takes no more events.'),
   z.object({ type: z.literal('close'), run: z.string() }).describe('Every stage is past the run.'),
 ]);
@@ -149,3 +211,7 @@ export const DeadLetter = z.object({
   source: z.object({ topic: z.string(), partition: z.number(), offset: z.number(), timestamp: z.number() }),
 });
 export type DeadLetter = z.infer<typeof DeadLetter>;
+
+export const RetriesRecord = z.object({
+  offsets: z.array(z.number()).describe('The dead letters that were sent again.'),
+});

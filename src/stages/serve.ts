@@ -5,10 +5,11 @@ import { mergeStage } from './merge/stage.js';
 import { normalizeStage } from './normalize/stage.js';
 import type { Pipeline } from './pipeline.js';
 import type { Hop } from './progress.js';
+import { receive } from './receive/server.js';
 import { resolveStage } from './resolve/stage.js';
 import { type Role, ROLES } from './roles.js';
 import { RunKeeper } from './runs/keeper.js';
-import { entityStage, flowStage } from './sink/stage.js';
+import { entityStage, flowStage, qualityStage } from './sink/stage.js';
 
 export interface ServeOptions {
   roles: readonly Role[];
@@ -26,18 +27,25 @@ export async function serve(
   const signal = AbortSignal.any([outer, stop.signal]);
   setMaxListeners(0, signal);
   const task = { signal, log };
-  const keeper = roles.includes('sink') ? new RunKeeper(pipeline, log) : undefined;
+  const keeper = roles.includes('sink') ? new RunKeeper(pipeline, task) : undefined;
   if (roles.includes('normalize')) await persistently(() => skipHistory(pipeline), task);
 
   const stages: Record<Role, () => Subscription[]> = {
+    receive: () => [],
     normalize: () => pipeline.config.definitions.map((definition) => normalizeStage(pipeline, definition)),
     merge: () => [mergeStage(pipeline)],
     resolve: () => [resolveStage(pipeline)],
-    sink: () => [entityStage(pipeline), flowStage(pipeline), ...(keeper ? [keeper.subscription()] : [])],
+    sink: () => [
+      entityStage(pipeline),
+      flowStage(pipeline),
+      qualityStage(pipeline),
+      ...(keeper ? [keeper.subscription()] : []),
+    ],
   };
   const subscriptions = ROLES.filter((role) => roles.includes(role)).flatMap((role) => stages[role]());
   const work = subscriptions.map((subscription) => pipeline.kafka.member(subscription).run(signal));
-  if (keeper) work.push(keeper.run(signal));
+  if (roles.includes('receive')) work.push(receive(pipeline, task));
+  if (keeper) work.push(keeper.run());
   if (drain)
     work.push(
       drained(pipeline, subscriptions, keeper, task).catch((error: unknown) =>
@@ -85,10 +93,10 @@ async function drained(
       break;
     }
   }
-  const stages = ['merge', 'merge', 'resolve', 'sink', 'sink-flows', 'sink-runs'] as const;
+  const stages = ['merge', 'merge', 'resolve', 'sink', 'sink-flows', 'sink-quality', 'sink-runs'] as const;
   await progress.passed(stages.map((stage) => progress.hop(stage)).filter(isServed), task);
   if (!keeper) return;
-  await keeper.finishOpenRuns(task);
+  await keeper.finishOpenRuns();
   // The last report is out before its offset is committed.
   await progress.passed([progress.hop('sink-runs')], task);
 }

@@ -14,4 +14,5 @@ export interface Tenant {
   cacheKey: string;
   concurrency: number;
   uploadRows: number;
+  systemsRefreshSeconds: number;
 }

@@ -10,8 +10,17 @@ import { MAX_EVENT_BYTES } from '../openlineage/decode.js';
 import { messageOf, UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import { allFinished } from '../runtime/waiting.js';
-import { CatalogRecord, EntityChange, FactsRecord, FlowsChange, RunsRecord } from './records.js';
-import { Book } from './runs/ledger.js';
+import {
+  CatalogRecord,
+  EntityChange,
+  FactsRecord,
+  FlowsChange,
+  RemovalsRecord,
+  ResultRecord,
+  RetriesRecord,
+  RunsRecord,
+} from './records.js';
+import { Book } from './runs/book.js';
 
 const Checkpoint = z.object({
   next: z
@@ -29,6 +38,8 @@ const compactedEvery = (milliseconds: number): Record<string, string> => ({
   'cleanup.policy': 'compact',
   'segment.ms': String(milliseconds),
 });
+/** The lag lets a reader that keeps up see every record, with the run that caused it. */
+const COMPACTED_LATE = { ...compactedEvery(HOUR_MS), 'min.compaction.lag.ms': String(HOUR_MS) };
 const FOR_LARGE_RECORDS = { 'max.message.bytes': String(MAX_EVENT_BYTES + 2 * 1024 * 1024) };
 
 /** Topics of other people's bytes. */
@@ -39,16 +50,15 @@ const RAW_TOPICS = {
 
 export const CHANNELS = {
   facts: { shape: FactsRecord, settings: keptFor(30) },
-  // The lag lets a reader that keeps up see every record, with the run that caused it.
-  catalog: {
-    shape: CatalogRecord,
-    settings: { ...compactedEvery(HOUR_MS), 'min.compaction.lag.ms': String(HOUR_MS) },
-  },
+  catalog: { shape: CatalogRecord, settings: COMPACTED_LATE },
   changes: { shape: EntityChange, settings: keptFor(30) },
   flows: { shape: FlowsChange, settings: keptFor(30) },
+  results: { shape: ResultRecord, settings: COMPACTED_LATE },
+  removals: { shape: RemovalsRecord, settings: keptFor(Infinity) },
   runs: { shape: RunsRecord, settings: keptFor(30) },
   checkpoints: { shape: Checkpoint, settings: compactedEvery(HOUR_MS / 6) },
   reports: { shape: Report, settings: keptFor(90) },
+  retries: { shape: RetriesRecord, settings: keptFor(Infinity) },
 };
 
 type ChannelName = keyof typeof CHANNELS;
@@ -57,7 +67,7 @@ export type Topics = Record<keyof typeof RAW_TOPICS, Topic> & {
 };
 
 /** Read in order by people. */
-const UNPARTITIONED = ['reports', 'dead-letters'];
+const UNPARTITIONED = ['reports', 'dead-letters', 'retries', 'removals'];
 /** Partition n of the second holds the state of partition n of the first. */
 const PAIRED = [
   ['facts', 'catalog'],

@@ -5,6 +5,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { namesIn } from '../support/catalog.js';
 import { ROOT } from '../support/cli.js';
 import { deploy, service } from '../support/deployment.js';
+import { addressOf, tokenOf, WITH_TOKENS } from '../support/http.js';
 
 const run = promisify(execFile);
 const ENVIRONMENT = join(ROOT, '.services/python');
@@ -43,4 +44,16 @@ test("openlineage-python's Kafka transport reaches the sandbox, with every codec
   );
   expect(columns).toEqual(codecs.map((codec) => `orders.total > daily_${codec}.revenue`));
   expect(entity('orders').fields).toEqual([{ name: 'total', type: 'numeric' }]);
+});
+
+test("openlineage-python's HTTP transport reaches the sandbox, with gzip and a token", async () => {
+  const { serve, accountedFor, catalog } = await deploy(WITH_TOKENS);
+  await emit('http', {
+    type: 'http',
+    url: await addressOf(serve()),
+    compression: 'gzip',
+    auth: { type: 'api_key', apiKey: tokenOf('etl') },
+  });
+  await accountedFor(2);
+  expect(namesIn(await catalog()).columns).toEqual(['orders.total > daily_http.revenue']);
 });

@@ -74,7 +74,7 @@ test.each([
   expect((await catalog()).flows).toHaveLength(8);
   // It is not tried over and over.
   await drain();
-  expect(await json('status')).toMatchObject({ deadLetters: 1, stages: Array(7).fill({ lag: 0 }) });
+  expect(await json('status')).toMatchObject({ deadLetters: 1, stages: Array(8).fill({ lag: 0 }) });
 
   sandbox.clearFaults();
   serve();

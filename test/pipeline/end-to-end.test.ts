@@ -39,7 +39,7 @@ test('events on a topic become what preview shows, then a report, and SIGTERM st
   expect((await cli('reports')).stdout).toContain('4 read, 4 accepted, 0 rejected');
   await eventually(async () =>
     expect((await json('status')).stages.map(({ consumers, lag }) => [consumers, lag])).toEqual(
-      Array(7).fill([1, 0]),
+      Array(8).fill([1, 0]),
     ),
   );
 
@@ -52,7 +52,7 @@ test('events on a topic become what preview shows, then a report, and SIGTERM st
       .map((line) => JSON.parse(line))
       .filter(({ level }) => level !== 'info'),
   ).toEqual([]);
-  expect((await json('status')).stages.map(({ consumers }) => consumers)).toEqual(Array(7).fill(0));
+  expect((await json('status')).stages.map(({ consumers }) => consumers)).toEqual(Array(8).fill(0));
 
   const {
     value: { record },

@@ -5,6 +5,7 @@ import { ROOT, tributary } from '../support/cli.js';
 import { deploy, total } from '../support/deployment.js';
 
 const CORPUS = join(ROOT, '../shared/corpus/openlineage');
+const RULES = { allowedJobNamespaces: ['*'], quality: { enabled: true } };
 const files = readdirSync(CORPUS).filter((name) => name.endsWith('.ndjson'));
 const eventsOf = (name) => readFileSync(join(CORPUS, name), 'utf8').split('\n').filter(Boolean);
 
@@ -13,13 +14,16 @@ test('the corpus is whole', () => {
 });
 
 test.each(files)('%s gives through Kafka what preview shows, and no write when sent again', async (name) => {
-  const { serve, produce, accountedFor, send, catalog, sandbox, emptyRedis } = await deploy({
-    rules: { allowedJobNamespaces: ['*'] },
+  const { serve, produce, accountedFor, send, catalog, sandbox, emptyRedis, folder } = await deploy({
+    rules: RULES,
   });
   const events = eventsOf(name);
   serve();
   await produce(events);
-  const previewed = JSON.parse((await tributary(['preview', join(CORPUS, name), '--json'])).stdout);
+  const previewed = JSON.parse(
+    (await tributary(['preview', join(CORPUS, name), '--job', folder.save('job.json', RULES), '--json']))
+      .stdout,
+  );
   const reports = await accountedFor(events.length);
   expect(total(reports, 'accepted')).toBe(events.length);
   expect(reports.flatMap(({ gaps }) => gaps)).toEqual([]);

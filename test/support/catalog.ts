@@ -18,11 +18,13 @@ export const plain = (value) => JSON.parse(JSON.stringify(value));
 
 /** What `tributary preview` does, with the tenant in reach so that a test can fill it beforehand. */
 export function localPipeline(rules = {}) {
-  const pipeline = new LocalPipeline(definitionOf(rules));
+  const definition = definitionOf(rules);
+  const pipeline = new LocalPipeline([definition]);
   return {
     blindata: pipeline.blindata,
     run: (...events) =>
       pipeline.run(
+        definition,
         events.map((event, index) => ({
           bytes: bytesOf(event),
           sentAt: Date.now(),

@@ -73,3 +73,32 @@ export const bytesOf = (event) =>
   Buffer.isBuffer(event) || event === null
     ? event
     : Buffer.from(typeof event === 'string' ? event : JSON.stringify(event));
+
+export const dropped = (about) => ({
+  ...about,
+  facets: { ...about.facets, lifecycleStateChange: { lifecycleStateChange: 'DROP' } },
+});
+
+/** Assertions as `{ 'not_null id': true }`. */
+export const asserted = (about, outcomes) => ({
+  ...about,
+  inputFacets: {
+    dataQualityAssertions: {
+      assertions: Object.entries(outcomes).map(([name, success]) => ({
+        assertion: name.split(' ')[0],
+        column: name.split(' ')[1],
+        success,
+      })),
+    },
+  },
+});
+
+/** A snapshot in which each job writes a file of its own name. */
+export const snapshot = (at, ...jobs) =>
+  jobs.map((job) => jobEvent({ at, job, inputs: [table('orders')], outputs: [file(`out/${job}.csv`)] }));
+
+export const SNAPSHOTS = {
+  snapshotMode: 'BATCH_SNAPSHOT',
+  systemPolicies: [{ match: 's3://*', cleanupMode: 'CUTOFF' }],
+};
+export const CLEANING = { systemPolicies: [{ match: '*', cleanupMode: 'DAYS' }] };

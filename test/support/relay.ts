@@ -3,7 +3,7 @@ import { connect, createServer } from 'node:net';
 import { onTestFinished } from 'vitest';
 
 /** Relays a loopback port to a service, so that a test can cut the line without stopping the service. */
-export async function relayTo(address) {
+export async function relayTo(address, rewriteReply = (bytes) => bytes) {
   const url = new URL(address);
   const target = { host: url.hostname, port: Number(url.port) };
   const sockets = new Set();
@@ -11,15 +11,10 @@ export async function relayTo(address) {
   const server = createServer((client) => {
     if (!isUp) return client.destroy();
     const upstream = connect(target);
-    for (const [socket, other] of [
-      [client, upstream],
-      [upstream, client],
-    ]) {
+    client.pipe(upstream).on('data', (bytes) => client.write(rewriteReply(bytes)));
+    for (const socket of [client, upstream]) {
       sockets.add(socket);
-      socket
-        .on('error', () => undefined)
-        .on('close', () => other.destroy())
-        .pipe(other);
+      socket.on('error', () => undefined).on('close', () => (client.destroy(), upstream.destroy()));
     }
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -29,5 +24,20 @@ export async function relayTo(address) {
   };
   onTestFinished(() => (cut(), void server.close()));
   url.host = `127.0.0.1:${server.address().port}`;
-  return { url: url.href, cut, restore: () => (isUp = true) };
+  return { url: url.href, address: url.host, cut, restore: () => (isUp = true) };
+}
+
+/** A broker tells its clients its own address, so the relay puts its port there instead. For a cluster of one. */
+export async function relayToBroker(address) {
+  const onTheWire = (hostAndPort) => {
+    const port = Buffer.alloc(4);
+    port.writeInt32BE(Number(hostAndPort.split(':')[1]));
+    return Buffer.concat([Buffer.from(address.split(':')[0]), port]);
+  };
+  const relay = await relayTo(`kafka://${address}`, (bytes) => {
+    for (let at = bytes.indexOf(onTheWire(address)); at >= 0; at = bytes.indexOf(onTheWire(address)))
+      onTheWire(relay.address).copy(bytes, at);
+    return bytes;
+  });
+  return relay;
 }

@@ -52,7 +52,7 @@ test.each([
     'Configuration cannot be parsed: allowedJobNamespaces is required (job.json)',
   ],
   [['serve'], 'Cannot read tributary.yaml'],
-  [['serve', '--roles', 'merge,mrge'], 'The roles are normalize'],
+  [['serve', '--roles', 'merge,mrge'], 'The roles are receive'],
   [['reports', '--last', 'many'], 'must be a whole number'],
   [['frobnicate'], "unknown command 'frobnicate'"],
 ])('%j exits with 2', async (args, words) => {

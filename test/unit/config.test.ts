@@ -96,6 +96,27 @@ describe('an error names the key, the rule and the file, and no secret', () => {
     ],
     [{ connections: [{ ...connection, wire: { 'flows.rout': '/x' } }] }, 'connections[0].wire'],
     [{ jobs: [job, job] }, 'jobs[1].name is the same as that of jobs[0]'],
+    [
+      { jobs: [job, { ...job, name: 'all', configuration: { allowedJobNamespaces: ['e*'] } }] },
+      'jobs[1].configuration.allowedJobNamespaces has e*, which overlaps with etl',
+    ],
+    [{ jobs: [{ ...job, token: 'hunter2' }] }, 'jobs[0].token must be at least 16'],
+    [
+      { jobs: ['a', 'b'].map((name) => ({ ...job, name, token: 'hunter2'.repeat(3) })) },
+      'jobs[1].token is the same as that of jobs[0]',
+    ],
+    [
+      withRules({ jobSystems: [{ match: '*' }] }),
+      'jobs[0].configuration.jobSystems[0] needs exactly one of systemName, systemUuid, nameTemplate',
+    ],
+    [
+      withRules({ jobSystems: [{ match: '*', nameTemplate: '{repo}' }] }),
+      'jobs[0].configuration.jobSystems[0].nameTemplate may use only the placeholders',
+    ],
+    [
+      withRules({ namespaceMappings: [{ match: '*', systemName: 'a', systemUuid: 'b' }] }),
+      'jobs[0].configuration.namespaceMappings[0] needs exactly one of',
+    ],
     [{ jobs: [{ ...job, topics: ['tributary.facts'] }] }, 'jobs[0].topics must not name tributary.facts'],
     [withRules({ allowedJobNamespaces: [] }), 'jobs[0].configuration.allowedJobNamespaces must not be empty'],
     [

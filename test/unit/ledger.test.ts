@@ -97,3 +97,14 @@ test('effects find their run even when they come before its count', () => {
 test('finding things unchanged opens no window', () => {
   expect(fold([effects('unchanged')])).toEqual([]);
 });
+
+test('of two decisions for one run, the first counts', () => {
+  const decide = (name) => ({
+    type: 'decide',
+    run: 'b',
+    decision: { removals: [], held: [{ ref: { name } }], gaps: [] },
+  });
+  expect(fold([ofBatch(1, [0, 0]), decide('first'), decide('late')])).toMatchObject([
+    { heldRemovals: [{ ref: { name: 'first' } }] },
+  ]);
+});

@@ -1,11 +1,12 @@
 import { positionOf } from '../../kafka/record.js';
 import { excerpt, GAPS } from '../../model/gaps.js';
 import { UsageError } from '../../runtime/errors.js';
-import { readDeadLetters } from '../../stages/dead-letters.js';
+
 import type { DeadLetter } from '../../stages/records.js';
+import { type DeadLetterFilter, pendingDeadLetters, retryDeadLetters } from '../../stages/retry.js';
 import { type ConnectedOptions, withPipeline } from '../connect.js';
-import { print } from '../output.js';
-import { paragraphs } from '../report-text.js';
+import { counted, print } from '../output.js';
+import { gapText, paragraphs } from '../report-text.js';
 
 const EXCERPT_LENGTH = 400;
 
@@ -15,19 +16,25 @@ interface Shown extends DeadLetter {
   excerpt: string | null;
 }
 
-export function listDeadLetters(options: ConnectedOptions & { code?: string; last: number }): Promise<void> {
-  const { job, code, last } = options;
-  if (code !== undefined && !(code in GAPS))
-    throw new UsageError(`There is no code ${code}; the codes are ${Object.keys(GAPS).join(', ')}`);
+export function retry(options: ConnectedOptions & DeadLetterFilter): Promise<void> {
+  checkCode(options);
+  return withPipeline(options, async (pipeline) => {
+    const retried = await retryDeadLetters(pipeline, options);
+    print(options, { retried }, () => [
+      `Sent ${counted(retried, 'dead letter')} again. One that fails again is listed anew.`,
+    ]);
+  });
+}
 
-  return withPipeline(options, async ({ topics }) => {
+export function list(options: ConnectedOptions & DeadLetterFilter & { last: number }): Promise<void> {
+  checkCode(options);
+  return withPipeline(options, async (pipeline) => {
     // By source position, since a record that was read twice is also rejected twice.
     const shown = new Map<string, Shown>();
     for await (const {
       letter,
       original: { value },
-    } of readDeadLetters(topics['dead-letters'])) {
-      if ((job ?? letter.definition) !== letter.definition || (code ?? letter.code) !== letter.code) continue;
+    } of pendingDeadLetters(pipeline, options)) {
       const text =
         value &&
         excerpt(
@@ -41,7 +48,7 @@ export function listDeadLetters(options: ConnectedOptions & { code?: string; las
         excerpt: text,
       });
       const [oldest = ''] = shown.keys();
-      if (shown.size > last) shown.delete(oldest);
+      if (shown.size > options.last) shown.delete(oldest);
     }
     const deadLetters = [...shown.values()];
     print(options, { deadLetters }, () =>
@@ -63,8 +70,13 @@ function linesOf({
   const position = positionOf(source);
   return [
     `${code}  ${position}${definition ? `, for ${definition}` : ''}`,
-    `  ${subject === position || message.endsWith(subject) ? message : `${subject}: ${message}`}`,
+    `  ${subject === position ? message : gapText({ code, subject, message })}`,
     ...(text ? [`  ${bytes} bytes: ${text.replace(/\s+/g, ' ')}`] : []),
     `  What to do: ${remedy}`,
   ];
+}
+
+function checkCode({ code }: DeadLetterFilter): void {
+  if (code === undefined || Object.hasOwn(GAPS, code)) return;
+  throw new UsageError(`There is no code ${code}; the codes are ${Object.keys(GAPS).join(', ')}`);
 }

@@ -16,10 +16,11 @@ export async function preview(inputs: string[], options: OutputOptions & { job?:
     : OpenLineageConfiguration.parse({ allowedJobNamespaces: ['*'] });
   const files = await readEventFiles(inputs);
 
-  const pipeline = new LocalPipeline(define({ name: 'preview', type: 'OPENLINEAGE' }, rules));
+  const definition = define({ name: 'preview', type: 'OPENLINEAGE' }, rules);
+  const pipeline = new LocalPipeline([definition]);
   const reports: Report[] = [];
   for (const { events } of files)
-    reports.push(await pipeline.run(events, { log, signal: new AbortController().signal }));
+    reports.push(await pipeline.run(definition, events, { log, signal: new AbortController().signal }));
   const catalog = await readCatalog(pipeline.blindata);
 
   print(options, { reports, catalog }, () =>

@@ -11,9 +11,13 @@ import { stopSignal } from '../signals.js';
 export async function serveCommand(
   options: ConnectedOptions & { roles?: Role[]; drain?: boolean },
 ): Promise<void> {
-  const { roles = ROLES, drain = false } = options;
   const task = { log: logOf(options, 'info'), signal: stopSignal() };
   const config = await loadConfig(options.config, process.env, task.log);
+  const hasTokens = config.definitions.some(({ token }) => token);
+  const { drain = false, roles = ROLES.filter((role) => role !== 'receive' || (hasTokens && !drain)) } =
+    options;
+  if (roles.includes('receive') && !hasTokens)
+    throw new UsageError(`The role receive needs a job with a token (${options.config})`);
 
   let pipeline: Pipeline | undefined;
   try {

@@ -1,4 +1,6 @@
+import { positionOf } from '../../kafka/record.js';
 import type { Report } from '../../model/report.js';
+import { pendingDeadLetters } from '../../stages/retry.js';
 import { reportsNewestFirst } from '../../stages/runs/reports.js';
 import { type ConnectedOptions, withPipeline } from '../connect.js';
 import { counted, print, table } from '../output.js';
@@ -19,10 +21,10 @@ export function status(options: ConnectedOptions): Promise<void> {
       dryRun: !connection,
       lastRun: lastRuns.get(name) ?? null,
     }));
-    const deadLetters = (await topics['dead-letters'].extents()).reduce(
-      (sum, { start, end }) => sum + end - start,
-      0,
-    );
+    // Counted by position, since a large letter takes several records, and one read twice is there twice.
+    const positions = new Set<string>();
+    for await (const { letter } of pendingDeadLetters(pipeline, {})) positions.add(positionOf(letter.source));
+    const deadLetters = positions.size;
 
     print(options, { stages, definitions, deadLetters }, () =>
       paragraphs([

@@ -7,7 +7,7 @@
  */
 import type { Channel } from '../../kafka/channel.js';
 import type { KafkaRecord } from '../../kafka/record.js';
-import { join } from '../../model/subject.js';
+import { join, type Subject } from '../../model/subject.js';
 import type { CatalogRecord } from '../records.js';
 import type { Known } from './merge.js';
 
@@ -60,4 +60,19 @@ export function absorb(
     });
   }
   return touched;
+}
+
+/** Yields every subject, holding one partition in memory at a time. */
+export async function* readSubjects(
+  channel: Channel<CatalogRecord>,
+  signal: AbortSignal,
+): AsyncGenerator<Subject> {
+  for (const { partition, start, end } of await channel.topic.extents()) {
+    const known = new Map<string, Logged>();
+    for await (const records of channel.topic.read(partition, start, end)) {
+      signal.throwIfAborted();
+      for (const [id, logged] of absorb(channel, records, known)) known.set(id, logged);
+    }
+    for (const { subject } of known.values()) yield subject;
+  }
 }

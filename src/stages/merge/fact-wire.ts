@@ -22,15 +22,15 @@ export class FactWriter {
 
   constructor(private readonly channel: Channel<FactsRecord>) {}
 
-  /** Lineage goes last: whoever then sees a flow knows that the facts of its ends are in the topic. */
+  /** Lineage and results go last: whoever then sees one knows that the facts of its ends are in the topic. */
   async publish(deliveries: readonly Delivery[]): Promise<void> {
-    const hasLineage = ({ statements }: Fact): boolean =>
-      statements.some(({ content }) => content.kind === 'lineage');
-    for (const isLineageTurn of [false, true]) {
+    const hasEnds = ({ statements }: Fact): boolean =>
+      statements.some(({ content }) => content.kind === 'lineage' || content.kind === 'result');
+    for (const isSecondTurn of [false, true]) {
       await this.send(
         deliveries.map(({ cause, facts }) => ({
           cause,
-          facts: facts.filter((fact) => hasLineage(fact) === isLineageTurn),
+          facts: facts.filter((fact) => hasEnds(fact) === isSecondTurn),
         })),
       );
     }

@@ -1,11 +1,14 @@
 import { groupBy } from '../../model/collections.js';
-import { consequences } from '../../model/links.js';
+
 import { meaningOf } from '../../model/meaning.js';
-import { type Ref, subjectId } from '../../model/ref.js';
-import { lastSeen, type Statement } from '../../model/statement.js';
-import { join, type Subject } from '../../model/subject.js';
+import type { Ref } from '../../model/ref.js';
+import { standingOf } from '../../model/standing.js';
+import { ofKind, type Statement } from '../../model/statement.js';
+import { join, saidBy, type Subject } from '../../model/subject.js';
 import { distinctCauses, isAwaited, type Outcomes } from '../outcomes.js';
-import type { Cause } from '../records.js';
+import type { Cause, ResultRecord } from '../records.js';
+import { newConsequences, usersToRevisit } from './follow-ups.js';
+import { newResults } from './results.js';
 
 /** With no statements, a fact only asks for its subject to be passed on again. */
 export interface Fact {
@@ -44,19 +47,21 @@ export function merge(
   deliveries: readonly Delivery[],
   known: ReadonlyMap<string, Known>,
   outcomes: Outcomes,
-): { updates: Update[]; followUps: Delivery[] } {
+): { updates: Update[]; followUps: Delivery[]; results: ResultRecord[] } {
   const updates: Update[] = [];
   const followUps: Delivery[] = [];
+  const results: ResultRecord[][] = [];
   const caused = deliveries.flatMap(({ cause, facts }) => facts.map((fact) => ({ ...fact, cause })));
 
   for (const [id, facts] of groupBy(caused, (fact) => fact.id)) {
     const before = known.get(id);
     const ref = before?.subject.ref ?? facts.find((fact) => fact.ref)?.ref;
     if (!ref) continue;
-    const subject = join(
-      ref,
-      [before?.subject, ...facts].flatMap((part) => part?.statements ?? []),
-    );
+    const [earlier, arrived] = [
+      before?.subject.statements ?? [],
+      facts.flatMap(({ statements }) => statements),
+    ];
+    const subject = join(ref, [...earlier, ...arrived]);
     const meaning = meaningOf(subject);
     const causes = distinctCauses(facts.map(({ cause }) => cause));
 
@@ -67,10 +72,15 @@ export function merge(
     if (isNews || timesOf(subject) !== timesOf(before.subject))
       updates.push({ id, subject, meaning, causes, isNews });
 
+    const [{ cause }] = facts;
     const forOthers = newConsequences(before?.subject, subject);
-    if (forOthers.length > 0) followUps.push({ cause: facts[0].cause, facts: forOthers });
+    if (forOthers.length > 0) followUps.push({ cause, facts: forOthers });
+    const users = isNews && before ? usersToRevisit(before.subject, subject, causes) : [];
+    if (users.length > 0) followUps.push(recheckOf(users, { ...cause, recheck: 'ends' }));
+    if (ref.type === 'check') results.push(newResults(earlier, arrived, causes));
+    noteDrops(id, before?.subject, subject, causes, outcomes);
   }
-  return { updates, followUps };
+  return { updates, followUps, results: results.flat() };
 }
 
 function hasChanged(before: Known, after: Subject, meaning: string): boolean {
@@ -84,17 +94,20 @@ function timesOf({ statements }: Subject): string {
   return JSON.stringify(statements.map(({ seen }) => seen));
 }
 
-function newConsequences(before: Subject | undefined, after: Subject): Fact[] {
-  const keyOf = (ref: Ref, one: Statement): string => `${subjectId(ref)} ${one.hash} ${lastSeen(one)}`;
-  const earlier = before ? consequences(before) : [];
-  const passedOn = new Set(
-    earlier.flatMap(({ ref, statements }) => statements.map((one) => keyOf(ref, one))),
-  );
-  return consequences(after)
-    .map(({ ref, statements }) => ({
-      id: subjectId(ref),
-      ref,
-      statements: statements.filter((one) => !passedOn.has(keyOf(ref, one))),
-    }))
-    .filter(({ statements }) => statements.length > 0);
+/** Also when nothing has changed, so that a batch which is delivered again still starts the grace period. */
+function noteDrops(
+  id: string,
+  before: Subject | undefined,
+  after: Subject,
+  causes: Cause[],
+  outcomes: Outcomes,
+): void {
+  if (ofKind(after.statements, 'drop').length === 0) return;
+  for (const { definition, run, recheck } of causes) {
+    if (!definition || recheck) continue;
+    const isDroppedIn = (subject?: Subject): boolean =>
+      Boolean(subject && standingOf(saidBy(subject, [definition]))?.droppedAt);
+    if (isDroppedIn(before) || isDroppedIn(after))
+      outcomes.noteDrop(definition, { run, subject: id, isDropped: isDroppedIn(after) });
+  }
 }

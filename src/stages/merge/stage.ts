@@ -1,6 +1,7 @@
 import type { Subscription } from '../../kafka/consumer.js';
 import { distinct } from '../../model/collections.js';
 import type { Pipeline } from '../pipeline.js';
+import { publishResults } from '../sink/results-log.js';
 import { subscribe } from '../stage.js';
 import { CatalogPartition } from './catalog-partition.js';
 import { restoreFacts } from './fact-wire.js';
@@ -27,13 +28,14 @@ export function mergeStage(pipeline: Pipeline): Subscription {
       const known = await catalog.read(
         distinct(received.flatMap(({ value }) => value.facts.map(({ subject }) => subject))),
       );
-      const { updates, followUps } = merge(
+      const { updates, followUps, results } = merge(
         await restoreFacts(received, known, facts, outcomes),
         known,
         outcomes,
       );
-      // Once the catalog has the updates, the same facts would bring no follow-ups.
+      // Once the catalog has the updates, the same facts would bring no follow-ups or results.
       await pipeline.facts.publish(followUps);
+      await publishResults(pipeline.topics.results, results);
       await catalog.write(updates, known);
       holds.set(partition, catalog);
     },

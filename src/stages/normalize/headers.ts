@@ -11,6 +11,8 @@ export const HEADERS = {
   definition: 'tributary-definition',
   /** In the inbox: the event was sent to a dry run, and a live run must not take it. */
   dryRun: 'tributary-dry-run',
+  /** In the inbox: the topic whose definitions a retried dead letter is for. */
+  sourceTopic: 'tributary-source-topic',
   /** Where the event came from, for reports: a file and line. */
   origin: 'tributary-origin',
 } as const;

@@ -4,27 +4,54 @@ import type { Topic } from '../../kafka/topic.js';
 import { HEADERS } from './headers.js';
 import type { SentEvent } from './normalize.js';
 
-/** Writes events to the inbox as one batch, untouched, and gives the id that its report will have. */
+type Unsent = Omit<SentEvent, 'sentAt'>;
+
+/** A large batch is spread over the partitions, and so over the consumers, in stretches of this length. */
+const EVENTS_PER_STRETCH = 1000;
+
+/** Writes one event to the inbox, untouched, as part of the definition's stream. */
+export async function sendEvent(
+  inbox: Topic,
+  definition: Definition,
+  { bytes, origin }: Unsent,
+): Promise<void> {
+  await inbox.write([
+    {
+      partition: inbox.partitionOf(randomUUID()),
+      key: null,
+      value: bytes,
+      headers: headersFor(definition, origin),
+    },
+  ]);
+}
+
+/** Writes events to the inbox, untouched, as one batch, and gives the id that its report will have. */
 export async function sendBatch(
   inbox: Topic,
   definition: Definition,
-  events: readonly Omit<SentEvent, 'sentAt'>[],
+  events: readonly Unsent[],
 ): Promise<string> {
   const id = randomUUID();
-  const headers = {
-    [HEADERS.batchId]: id,
-    [HEADERS.batchSize]: String(events.length),
-    [HEADERS.definition]: definition.name,
-    ...(!definition.connection && { [HEADERS.dryRun]: 'true' }),
-  };
   await inbox.write(
     events.map(({ bytes, origin }, index) => ({
-      // A large batch is spread over the partitions, and so over the consumers.
-      partition: inbox.partitionOf(`${id} ${Math.floor(index / 1000)}`),
+      partition: inbox.partitionOf(`${id} ${Math.floor(index / EVENTS_PER_STRETCH)}`),
       key: id,
       value: bytes,
-      headers: { ...headers, [HEADERS.batchIndex]: String(index), [HEADERS.origin]: origin },
+      headers: {
+        ...headersFor(definition, origin),
+        [HEADERS.batchId]: id,
+        [HEADERS.batchIndex]: String(index),
+        [HEADERS.batchSize]: String(events.length),
+      },
     })),
   );
   return id;
+}
+
+function headersFor({ name, connection }: Definition, origin: string): Record<string, string> {
+  return {
+    [HEADERS.definition]: name,
+    [HEADERS.origin]: origin,
+    ...(!connection && { [HEADERS.dryRun]: 'true' }),
+  };
 }

@@ -1,12 +1,13 @@
-import type { Definition } from '../../config/definition.js';
+import { type Definition, takesSnapshots } from '../../config/definition.js';
 import { getOrAdd, groupBy } from '../../model/collections.js';
 import { subjectId } from '../../model/ref.js';
+import { ofKind } from '../../model/statement.js';
 import { join, type Subject } from '../../model/subject.js';
 import type { Delivery } from '../merge/merge.js';
 import type { BatchLabel, Read } from '../records.js';
 import type { Verdict } from './normalize.js';
 
-export interface BatchMember extends BatchLabel {
+export interface BatchMember extends Pick<BatchLabel, 'id' | 'size'> {
   index: number;
 }
 
@@ -38,7 +39,15 @@ export class Intake {
       rejected: verdict.outcome === 'rejected' || undefined,
       gaps: gaps.length > 0 ? gaps : undefined,
     });
-    if (verdict.outcome === 'accepted') getOrAdd(this.factsByRun, member?.id, () => []).push(verdict.facts);
+    if (verdict.outcome === 'rejected') return;
+    getOrAdd(this.factsByRun, member?.id, () => []).push(verdict.facts);
+    const batch = member && this.read.batches[this.batchNumber(member)];
+    if (!batch) return;
+    batch.newestEventAt = Math.max(verdict.at, batch.newestEventAt ?? -Infinity);
+    if (!takesSnapshots(this.definition)) return;
+    for (const { ref, statements } of verdict.facts) {
+      if (ofKind(statements, 'description').length > 0) (batch.members ??= []).push(subjectId(ref));
+    }
   }
 
   /** Joining here already is safe, and sends a table that many events name only once. */
@@ -46,11 +55,9 @@ export class Intake {
     return Array.from(this.factsByRun, ([run, ofEvents]) => {
       const bySubject = groupBy(ofEvents.flat(), ({ ref }) => subjectId(ref));
       const facts = Array.from(bySubject, ([id, parts]) => {
-        const { ref, statements } = join(
-          parts[0].ref,
-          parts.flatMap((part) => part.statements),
-        );
-        return { id, ref, statements };
+        const [[{ ref }], all] = [parts, parts.flatMap((part) => part.statements)];
+        // The join would forget all but a check's latest results.
+        return { id, ref, statements: ref.type === 'check' ? all : join(ref, all).statements };
       });
       return { cause: { definition: this.definition.name, run }, facts };
     });

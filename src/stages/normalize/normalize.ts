@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { allowsJobNamespace, type Definition } from '../../config/definition.js';
 import { type Gap, gap } from '../../model/gaps.js';
 import type { Subject } from '../../model/subject.js';
-import { DAY, formatEventTime, fromMillis } from '../../model/time.js';
+import { DAY, type EventTime, formatEventTime, fromMillis } from '../../model/time.js';
 import { decodeEvent, Rejection } from '../../openlineage/decode.js';
 import { type LineageEvent, readEvent } from '../../openlineage/event.js';
 import { type FactRules, factsOf } from '../../openlineage/facts.js';
@@ -18,7 +18,7 @@ export interface SentEvent {
 }
 
 export type Verdict =
-  | { outcome: 'accepted'; facts: Subject[]; gaps: Gap[] }
+  | { outcome: 'accepted'; at: EventTime; facts: Subject[]; gaps: Gap[] }
   | { outcome: 'rejected'; reason: Gap }
   | { outcome: 'for another definition' };
 
@@ -38,6 +38,7 @@ export class Normalizer {
       definition: definition.name,
       isIgnored: (namespace) => ignored.memo(namespace),
       ownsJobNamespace: (namespace) => allowsJobNamespace(definition, namespace),
+      quality: definition.rules.quality,
     };
   }
 
@@ -72,7 +73,13 @@ export class Normalizer {
       return { outcome: 'rejected', reason: gap('FUTURE_EVENT', sent.origin, message) };
     }
     const { facts, gaps } = factsOf(event, this.rules);
-    return { outcome: 'accepted', facts, gaps: gaps.slice(0, GAPS_PER_EVENT) };
+    const { maxEventAgeDays } = owner.rules.limits;
+    if (fromMillis(Date.now() - sent.sentAt) > maxEventAgeDays * DAY) {
+      gaps.unshift(
+        gap('LATE_EVENT', namespace ?? 'DatasetEvent', `It waited for more than ${maxEventAgeDays} days`),
+      );
+    }
+    return { outcome: 'accepted', at: event.at, facts, gaps: gaps.slice(0, GAPS_PER_EVENT) };
   }
 
   /** The first definition answers for it. A dry run writes no dead letter, so the first live one does too. */

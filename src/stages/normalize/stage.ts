@@ -27,7 +27,8 @@ export function normalizeStage(pipeline: Pipeline, definition: Definition): Subs
 
   const readersOf = (record: KafkaRecord): Definition[] => {
     const { definitions } = pipeline.config;
-    if (record.topic !== inbox.name) return definitions.filter(({ topics }) => topics.includes(record.topic));
+    const topic = record.topic === inbox.name ? headerOf(record, 'sourceTopic') : record.topic;
+    if (topic !== undefined) return definitions.filter(({ topics }) => topics.includes(topic));
     if (headerOf(record, 'dryRun') && !dryRun) return [];
     const addressee = headerOf(record, 'definition');
     return definitions.filter(({ name }) => addressee === undefined || name === addressee);
@@ -70,9 +71,9 @@ function throughKafka({ facts, topics }: Pipeline): Destination {
 }
 
 function inMemory(pipeline: Pipeline, definition: Definition): Destination {
-  let local = new LocalPipeline(definition);
+  let local = new LocalPipeline([definition]);
   return async (deliveries, _rejected, batch) => {
-    if (local.subjects.size > DRY_RUN_SUBJECTS) local = new LocalPipeline(definition);
-    await pipeline.enterOutcomes(await local.deliver(deliveries, batch), true);
+    if (local.subjects.size > DRY_RUN_SUBJECTS) local = new LocalPipeline([definition]);
+    await pipeline.enterOutcomes(await local.work({ facts: deliveries }, batch), true);
   };
 }

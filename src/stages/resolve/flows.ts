@@ -32,7 +32,10 @@ export function wantedFlows(
     }),
   );
   return {
-    scope: shorten(`${SCOPE_PREFIXES[ref.type]}|${ref.namespace}|${ref.name}`, MAX_NAME_LENGTH),
+    scope: shorten(
+      `${ref.type === 'job' ? SCOPE_PREFIXES.job : SCOPE_PREFIXES.dataset}|${ref.namespace}|${ref.name}`,
+      MAX_NAME_LENGTH,
+    ),
     ends,
     flows,
   };

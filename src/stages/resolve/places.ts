@@ -1,7 +1,10 @@
 import { MAX_NAME_LENGTH, type System } from '../../blindata/objects.js';
 import type { Definition } from '../../config/definition.js';
 import { shorten } from '../../model/digest.js';
-import type { Ref } from '../../model/ref.js';
+import { tablesByPath } from '../../model/links.js';
+import { type Ref, refKey } from '../../model/ref.js';
+import { standingOf } from '../../model/standing.js';
+import { saidBy, type Subject } from '../../model/subject.js';
 import { locate } from '../../openlineage/locate.js';
 import type { EntityChange, Place } from '../records.js';
 import { type Choice, datasetSystem, jobSystem } from './system-rules.js';
@@ -46,4 +49,11 @@ export function placementOf(definition: Definition, ref: Ref, spelling?: string)
 /** Equal for all places that could turn out to be one entity, so that each entity has one writer. */
 export function keyOfChange({ place, subject }: EntityChange): string {
   return place ? `${place.system.uuid}/${place.name.toLowerCase()}` : subject;
+}
+
+/** Whether the definition wants the subject to have an entity. */
+export function claimStands(subject: Subject, { name, rules }: Definition): boolean {
+  const { ref } = subject;
+  const isShown = ref.type === 'job' ? rules.processLayer : !tablesByPath(subject).has(refKey(ref));
+  return isShown && standingOf(saidBy(subject, [name])) !== undefined;
 }

@@ -3,6 +3,7 @@ import { groupBy } from '../../model/collections.js';
 import { describe } from '../../model/describe.js';
 import { tablesByPath } from '../../model/links.js';
 import { refKey, subjectId } from '../../model/ref.js';
+import { outdatedColumns, standingOf, wasEverRemoved } from '../../model/standing.js';
 import { ofKind } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import type { Task } from '../../runtime/waiting.js';
@@ -10,8 +11,8 @@ import { isAwaited, type Outcomes } from '../outcomes.js';
 import type { Cause, EntityChange, FlowsChange, Place } from '../records.js';
 import type { Tenant } from '../tenant.js';
 import { wantedFlows } from './flows.js';
-import { placementOf } from './places.js';
-import type { Choice } from './system-rules.js';
+import { claimStands, type Placement, placementOf } from './places.js';
+import { type Choice, cleanupModeOf } from './system-rules.js';
 import { Systems } from './systems.js';
 import { wantedEntity } from './wanted-entity.js';
 
@@ -41,6 +42,8 @@ interface Claim {
   definition: Definition;
   stands: boolean;
   place?: Place;
+  /** The columns that it may remove. */
+  outdated: string[];
 }
 
 class Resolver {
@@ -58,9 +61,10 @@ class Resolver {
   }
 
   async add({ subject, causes: allCauses }: News): Promise<void> {
-    const definitions = this.tenant.definitions.filter(
-      ({ name }) => ofKind(saidBy(subject, [name]), 'description').length > 0,
-    );
+    const definitions = this.tenant.definitions.filter(({ name }) => {
+      const statements = saidBy(subject, [name]);
+      return standingOf(statements) ?? wasEverRemoved(statements);
+    });
     const [first] = definitions;
     if (!first) return;
     // A cause from no definition of this tenant is put down to one that has the subject.
@@ -80,25 +84,36 @@ class Resolver {
 
   private async addEntities(subject: Subject, definitions: Definition[], causes: Cause[]): Promise<void> {
     const { ref } = subject;
-    const isTable = tablesByPath(subject).has(refKey(ref));
-    const stands = ({ rules }: Definition): boolean =>
-      !isTable && (ref.type === 'dataset' || rules.processLayer);
-    const description = describe(
-      saidBy(
-        subject,
-        definitions.filter(stands).map(({ name }) => name),
-      ),
-    );
+    const standing = definitions
+      .filter((definition) => claimStands(subject, definition))
+      .map(({ name }) => name);
+    const description = describe(saidBy(subject, standing));
 
     const claims: Claim[] = [];
     for (const definition of definitions) {
-      const place = await this.place(subject, description?.spelling, definition, stands(definition), causes);
-      claims.push({ definition, place, stands: stands(definition) });
+      const placement = placementOf(definition, ref, description?.spelling);
+      const stands = standing.includes(definition.name);
+      // A System is created only for a claim that stands.
+      const choice = stands
+        ? await this.ensure(placement, causes)
+        : await this.systems.find(placement.choose);
+      const cleanup =
+        ref.type === 'dataset' && choice.system
+          ? cleanupModeOf(definition, ref.namespace, choice.system)
+          : undefined;
+      const concerned = causes.filter((cause) => stands && cause.definition === definition.name);
+      for (const gap of [choice.gap, cleanup?.gap]) if (gap) this.outcomes.report(concerned, gap);
+      const outdated =
+        cleanup && cleanup.mode !== 'NONE' ? outdatedColumns(saidBy(subject, [definition.name])) : [];
+      claims.push({ definition, stands, place: placement.placeIn(choice), outdated });
     }
     for (const alike of groupBy(claims, (claim) => `${claim.stands} ${claim.place?.system.uuid}`).values()) {
       const [{ place, stands: isWanted }] = alike;
       const policies = alike.map(({ definition }) =>
         ref.type === 'dataset' ? policyFor(definition, ref.namespace) : undefined,
+      );
+      const outdated = alike[0].outdated.filter((column) =>
+        alike.every((claim) => claim.outdated.includes(column)),
       );
       this.changes.entities.push({
         causes,
@@ -107,7 +122,8 @@ class Resolver {
         ref,
         definitions: alike.map(({ definition }) => definition.name),
         place,
-        entity: isWanted && description ? wantedEntity(ref, description) : undefined,
+        entity: isWanted && description ? wantedEntity(ref, description, outdated) : undefined,
+        table: tablesByPath(subject).get(refKey(ref)),
         mayCreate: policies.some((policy) => policy?.entityCreation ?? true),
         mayReplaceDocumentation: policies.every((policy) => policy?.replaceUserDocumentation),
       });
@@ -117,7 +133,13 @@ class Resolver {
   /** A scope has one writer: the definition that the job's namespace belongs to. */
   private addFlows(subject: Subject, definitions: Definition[], causes: Cause[]): void {
     const stating = definitions.filter(({ name }) => ofKind(saidBy(subject, [name]), 'lineage').length > 0);
-    const definition = stating.find((one) => allowsJobNamespace(one, subject.ref.namespace)) ?? stating[0];
+    // Once a subject is removed, its scope is to be emptied.
+    const candidates =
+      stating.length > 0
+        ? stating
+        : definitions.filter(({ name }) => wasEverRemoved(saidBy(subject, [name])));
+    const definition =
+      candidates.find((one) => allowsJobNamespace(one, subject.ref.namespace)) ?? candidates[0];
     if (!definition) return;
     const { connection } = this.tenant;
     const wanted = wantedFlows(subject, definition);
@@ -130,25 +152,12 @@ class Resolver {
     });
   }
 
-  /** A System is created only for a claim that stands. */
-  private async place(
-    { ref }: Subject,
-    spelling: string | undefined,
-    definition: Definition,
-    stands: boolean,
-    causes: Cause[],
-  ): Promise<Place | undefined> {
-    const { question, choose, placeIn } = placementOf(definition, ref, spelling);
-    if (!stands) return placeIn(choose(await this.systems.all()));
-
-    let choice = this.answers.get(question);
-    if (!choice) {
-      const { outcome, ...answer } = await this.systems.ensure(choose);
-      if (outcome) this.outcomes.count(causes, 'systems', outcome);
-      this.answers.set(question, (choice = answer));
-    }
-    const concerned = causes.filter((cause) => cause.definition === definition.name);
-    if (choice.gap) this.outcomes.report(concerned, choice.gap);
-    return placeIn(choice);
+  private async ensure({ question, choose }: Placement, causes: Cause[]): Promise<Choice> {
+    const known = this.answers.get(question);
+    if (known) return known;
+    const { outcome, ...choice } = await this.systems.ensure(choose);
+    if (outcome) this.outcomes.count(causes, 'systems', outcome);
+    this.answers.set(question, choice);
+    return choice;
   }
 }

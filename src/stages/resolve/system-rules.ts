@@ -2,7 +2,7 @@
 import { type Draft, MAX_NAME_LENGTH, type System } from '../../blindata/objects.js';
 import { valuesOf } from '../../blindata/properties.js';
 import { type Definition, policyFor } from '../../config/definition.js';
-import type { PLACEHOLDERS } from '../../config/openlineage-job.js';
+import type { PLACEHOLDERS, SystemPolicy } from '../../config/openlineage-job.js';
 import { shorten } from '../../model/digest.js';
 import { type Gap, gap } from '../../model/gaps.js';
 import { matchesGlob } from '../../model/glob.js';
@@ -18,6 +18,8 @@ export const SYSTEM_STAMPS = {
 } as const;
 
 export type Stamp = { name: string; value: string };
+
+export type CleanupMode = SystemPolicy['cleanupMode'];
 
 export interface Choice {
   system?: System;
@@ -47,7 +49,12 @@ export function datasetSystem(
     : { name: SYSTEM_STAMPS.namespace, value: namespace };
   const canonical = (value: string): string =>
     location.project ? value.trim() : parseNamespace(value).canonical;
-  const stamped = systems.find((system) => valuesOf(system, stamp.name).map(canonical).includes(stamp.value));
+  const claimants = systems.filter((system) =>
+    valuesOf(system, stamp.name).map(canonical).includes(stamp.value),
+  );
+  // A System that people mapped wins over one that was created for want of it.
+  const stamped =
+    claimants.find((system) => valuesOf(system, SYSTEM_STAMPS.owner).length === 0) ?? claimants[0];
   if (stamped) return { system: stamped };
 
   // A bucket and a project may share a name. The second to come is then named in full.
@@ -106,7 +113,7 @@ export function cleanupModeOf(
   definition: Definition,
   namespace: string,
   system: System,
-): { mode: 'NONE' | 'DAYS' | 'CUTOFF'; gap?: Gap } {
+): { mode: CleanupMode; gap?: Gap } {
   const { cleanupMode } = policyFor(definition, namespace);
   if (!definition.rules.cleanup.enabled) return { mode: 'NONE' };
   if (cleanupMode !== 'CUTOFF') return { mode: cleanupMode };

@@ -8,8 +8,6 @@ import type { Task } from '../../runtime/waiting.js';
 import type { Tenant } from '../tenant.js';
 import type { Choice, Stamp } from './system-rules.js';
 
-const CACHE_SECONDS = 300;
-
 export function systemsKey({ cacheKey }: Tenant): string {
   return `${cacheKey}:systems`;
 }
@@ -88,7 +86,7 @@ export class Systems {
   /** Sorted, so that every instance picks the same of two Systems that claim one namespace. */
   private async remember(systems: System[]): Promise<System[]> {
     this.known = sortBy(systems, ({ name }) => name);
-    await this.tenant.cache.set([[systemsKey(this.tenant), this.known]], CACHE_SECONDS);
+    await this.tenant.cache.set([[systemsKey(this.tenant), this.known]], this.tenant.systemsRefreshSeconds);
     return this.known;
   }
 }

@@ -1,6 +1,6 @@
 import { MAX_NAME_LENGTH } from '../../blindata/objects.js';
 import { groupBy } from '../../model/collections.js';
-import { columnFinder } from '../../model/columns.js';
+import { columnFinder, type KnownColumn } from '../../model/columns.js';
 import type { Description } from '../../model/describe.js';
 import { shorten } from '../../model/digest.js';
 import { type Ref, refLabel } from '../../model/ref.js';
@@ -13,13 +13,19 @@ export const JOB_TABLE_TYPE = 'JOB';
 type Stated = [name: string, value: string | null | undefined];
 
 /** What Blindata should show of a subject. It holds no time, so that a repeated run changes nothing. */
-export function wantedEntity(ref: Ref, { attributes, columns, spelling }: Description): WantedEntity {
+export function wantedEntity(
+  ref: Ref,
+  { attributes, columns, spelling }: Description,
+  outdated: readonly string[],
+): WantedEntity {
   const { description, owners, tags, datasetType, location, aliases, jobType, parent, sql, sourceCode } =
     attributes;
   const findColumn = columnFinder(columns);
   const tagsByColumn = groupBy(tags ?? [], ({ column }) => column && findColumn(column)?.name);
   const tagsOf = (column?: string): Stated[] =>
     (tagsByColumn.get(column) ?? []).map(({ key, value }) => [`tag.${key}`, value || 'true']);
+  const isRemoved = ({ name, withdrawn }: KnownColumn): boolean =>
+    withdrawn ?? outdated.includes(name.toLowerCase());
   const script = sql ?? sourceCode;
 
   return {
@@ -39,14 +45,14 @@ export function wantedEntity(ref: Ref, { attributes, columns, spelling }: Descri
         ? JOB_TABLE_TYPE
         : (datasetType?.type ?? parseNamespace(ref.namespace).store.tableType),
     fields: columns
-      .filter(({ withdrawn }) => !withdrawn)
+      .filter((column) => !isRemoved(column))
       .map(({ name, type, position, ...column }) => ({
         ...documented(column.description, tagsOf(name)),
         name: fieldName(name),
         type,
         position,
       })),
-    removedFields: columns.filter(({ withdrawn }) => withdrawn).map(({ name }) => fieldName(name)),
+    removedFields: columns.filter(isRemoved).map(({ name }) => fieldName(name)),
     routine: script
       ? { ...documented(description, [['language', script.language]]), definition: script.text }
       : undefined,

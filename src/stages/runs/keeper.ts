@@ -1,42 +1,32 @@
-import { setMaxListeners } from 'node:events';
 import type { Subscription } from '../../kafka/consumer.js';
-import { getOrAdd } from '../../model/collections.js';
-import { messageOf } from '../../runtime/errors.js';
-import type { Log } from '../../runtime/log.js';
 import { persistently, sleep, type Task, until } from '../../runtime/waiting.js';
 import type { Pipeline } from '../pipeline.js';
 import { subscribe } from '../stage.js';
-import { KeptLedger } from './kept-ledger.js';
-import type { Book, Run } from './ledger.js';
+import type { Book, Run } from './book.js';
+import { decideAndCarryOut, needsDecision } from './finish.js';
+import { kafkaWorkshop } from './kafka-workshop.js';
+import { scheduleMaintenance } from './schedule.js';
+import { Tenure } from './tenure.js';
 
 const TICK_MS = 100;
-
-/** What this member holds between two rebalances. */
-class Tenure {
-  readonly ledgers = new Map<number, Promise<KeptLedger>>();
-  /** The steps taken or under way for each run, so that none is taken twice. */
-  readonly steps = new WeakMap<Run, Set<string>>();
-  readonly ending = new AbortController();
-
-  /** With no list of partitions, the member is not in the group. */
-  constructor(readonly partitions?: number[]) {
-    setMaxListeners(0, this.ending.signal);
-  }
-}
+const MAINTENANCE_TICK_MS = 1000;
 
 /**
- * Closes runs and emits their reports. Whoever owns a partition of `runs` does so for the definitions
- * in it: it seals a run whose time is up, waits until every stage is past it, and enters the close.
+ * Whoever owns a partition of `runs` keeps the runs of the definitions in it. It opens sweeps and
+ * reconciles when they are due, seals a run whose time is up, waits until every stage is past it,
+ * has its removals decided and made, and enters the close that gives the report.
  */
 export class RunKeeper {
-  private tenure = new Tenure();
+  private tenure: Tenure;
   /** The runs that end without waiting for their time to be up. */
   private hurried: string[] = [];
 
   constructor(
     private readonly pipeline: Pipeline,
-    private readonly log: Log,
-  ) {}
+    private readonly task: Task,
+  ) {
+    this.tenure = new Tenure(pipeline.topics);
+  }
 
   subscription(): Subscription {
     return subscribe(this.pipeline, {
@@ -44,66 +34,86 @@ export class RunKeeper {
       input: this.pipeline.topics.runs,
       concurrency: 4,
       onAssigned: (partitions) => {
-        this.tenure.ending.abort();
-        this.tenure = new Tenure(partitions);
+        this.tenure.end();
+        this.tenure = new Tenure(this.pipeline.topics, partitions);
       },
       handle: async ({ partition, received, log }) => {
-        const { tenure } = this;
-        try {
-          for (const { id, definition, status, dryRun, events } of await (
-            await this.ledgerOf(tenure, partition)
-          ).advance(received)) {
-            log.info({ run: id, definition, status, dryRun, events }, 'Run finished');
-          }
-        } catch (error) {
-          tenure.ledgers.delete(partition);
-          throw error;
+        const reports = await this.tenure.withLedger(partition, (ledger) => ledger.advance(received));
+        for (const { id, definition, kind, status, dryRun, events } of reports) {
+          log.info({ run: id, definition, kind, status, dryRun, events }, 'Run finished');
         }
       },
     });
   }
 
-  async run(signal: AbortSignal): Promise<void> {
+  async run(): Promise<void> {
+    let scheduledAt = 0;
     const tick = async (): Promise<void> => {
       const { tenure } = this;
-      for (const book of await this.books(tenure))
-        for (const run of book.runs) this.advance(tenure, book, run);
+      for (const book of await tenure.books()) for (const run of book.runs) this.advance(tenure, book, run);
+      if (!tenure.partitions || Date.now() < scheduledAt + MAINTENANCE_TICK_MS) return;
+      scheduledAt = Date.now();
+      void this.scheduleAll(tenure);
     };
     try {
       for (;;) {
-        await persistently(tick, { signal, log: this.log });
-        await sleep(TICK_MS, signal);
+        await persistently(tick, this.task);
+        await sleep(TICK_MS, this.task.signal);
       }
     } catch (error) {
-      if (!signal.aborted) throw error;
+      if (!this.task.signal.aborted) throw error;
     }
   }
 
-  /** Ends the open windows now, and resolves once they have reports. A batch that awaits events stays open. */
-  async finishOpenRuns(task: Task): Promise<void> {
+  /** Ends the open windows now, and resolves once they and all that is due have reports. A batch that awaits events stays open. */
+  async finishOpenRuns(): Promise<void> {
+    const { signal } = this.task;
     const openRuns = async (): Promise<string[]> => {
-      await until(() => this.tenure.partitions !== undefined, task.signal);
-      const runs = (await persistently(() => this.books(this.tenure), task)).flatMap((book) => book.runs);
+      await until(() => this.tenure.partitions !== undefined, signal);
+      const runs = (await persistently(() => this.tenure.books(), this.task)).flatMap((book) => book.runs);
       return runs.filter(({ kind, isSealed }) => kind === 'window' || isSealed).map(({ id }) => id);
     };
-    this.hurried = await openRuns();
-    await until(async () => !(await openRuns()).some((id) => this.hurried.includes(id)), task.signal);
+    const finish = async (): Promise<void> => {
+      this.hurried = await openRuns();
+      await until(async () => !(await openRuns()).some((id) => this.hurried.includes(id)), signal);
+    };
+    await finish();
+    // The first call may only join a round that began too early.
+    await this.scheduleAll(this.tenure).then(() => this.scheduleAll(this.tenure));
+    await finish();
   }
 
   private advance(tenure: Tenure, book: Book, run: Run): void {
     const step = run.isSealed ? 'close' : this.isDue(book, run) && 'seal';
-    const taken = tenure.steps.get(run) ?? new Set<string>();
-    if (!step || taken.has(step)) return;
-    tenure.steps.set(run, taken.add(step));
-
-    const task: Task = { signal: tenure.ending.signal, log: this.log.child({ run: run.id }) };
-    const take = async (): Promise<void> => {
-      if (step === 'close' && !book.dryRun) await this.pipeline.progress.allWritten(task);
+    if (!step) return;
+    const { definition, dryRun } = book;
+    const log = this.task.log.child({ definition, run: run.id });
+    void tenure.pursue(JSON.stringify([definition, dryRun, run.id, step]), log, async (task) => {
+      const { progress } = this.pipeline;
+      if (step === 'close' && !dryRun) await this.finish(tenure, book, run, task);
       await this.pipeline.enter(book, { type: step, run: run.id });
-    };
-    persistently(take, task).catch((error: unknown) => {
-      if (!task.signal.aborted) task.log.error({ error: messageOf(error) }, 'Could not close the run');
+      // Until the book shows the step, the next tick would take it again.
+      await progress.passed([progress.hop('sink-runs')], task);
     });
+  }
+
+  private async finish(tenure: Tenure, { definition: name }: Book, run: Run, task: Task): Promise<void> {
+    await this.pipeline.progress.allWritten(task);
+    const definition = this.pipeline.liveDefinitions.find((one) => one.name === name);
+    if (!definition || run.kind === 'window') return;
+    const workshop = kafkaWorkshop(this.pipeline, definition, () => tenure.bookOf(definition), task);
+    if (!needsDecision(run, await workshop.book(), workshop)) return;
+
+    const lock = tenure.lockOf(definition);
+    if (lock.activeCount > 0)
+      task.log.info('OpenLineage run skipped: another run holds the lock; re-run requested');
+    try {
+      await lock(decideAndCarryOut, run.id, workshop);
+    } catch (error) {
+      if (task.signal.aborted && !this.task.signal.aborted)
+        task.log.info('OpenLineage run stopped: the inbox lock was taken over');
+      throw error;
+    }
   }
 
   private isDue({ definition: name }: Book, { id, kind, startedAt }: Run): boolean {
@@ -114,19 +124,15 @@ export class RunKeeper {
     return Date.now() >= startedAt + seconds * 1000;
   }
 
-  private async books(tenure: Tenure): Promise<Book[]> {
-    const kept = await Promise.all(
-      (tenure.partitions ?? []).map((partition) => this.ledgerOf(tenure, partition)),
-    );
-    return kept.flatMap(({ ledger }) => ledger.books);
-  }
-
-  private ledgerOf({ ledgers }: Tenure, partition: number): Promise<KeptLedger> {
-    return getOrAdd(ledgers, partition, () =>
-      KeptLedger.load(this.pipeline.topics, partition).catch((error: unknown) => {
-        ledgers.delete(partition);
-        throw error;
-      }),
+  private async scheduleAll(tenure: Tenure): Promise<void> {
+    const owned = this.pipeline.liveDefinitions.filter((definition) => tenure.owns(definition));
+    await Promise.all(
+      owned.map((definition) =>
+        tenure.pursue(definition.name, this.task.log.child({ definition: definition.name }), (task) => {
+          const bookNow = (): Promise<Book> => tenure.bookOf(definition);
+          return scheduleMaintenance(kafkaWorkshop(this.pipeline, definition, bookNow, task), bookNow);
+        }),
+      ),
     );
   }
 }

@@ -1,34 +1,18 @@
-import { z } from 'zod';
-import { sortBy } from '../../model/collections.js';
+import { distinct, sortBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
 import { gap, GAPS } from '../../model/gaps.js';
-import { addEffects, addGap, Effects, isNews, noEffects, Report, statusOf } from '../../model/report.js';
-import type { BatchLabel, Read, RunsRecord } from '../records.js';
-import { addToRanges, Ranges } from './ranges.js';
-
-const Run = z.object({
-  id: z.string(),
-  kind: Report.shape.kind,
-  startedAt: z.number(),
-  size: z.number().optional().describe('How many events the batch has.'),
-  indexes: Ranges.describe('Those of its events that have been counted.'),
-  accepted: z.number(),
-  rejected: z.number(),
-  effects: Effects,
-  isSealed: z.boolean(),
-});
-export type Run = z.infer<typeof Run>;
-
-/** The bookkeeping of one definition, live or dry. */
-export const Book = z.object({
-  definition: z.string(),
-  dryRun: z.boolean(),
-  runs: z.array(Run).describe('Those that have no report yet, oldest first.'),
-  counted: z.record(z.string(), z.number()).describe('For each source partition, the last offset counted.'),
-  closed: z.array(z.string()).describe('The ids of the latest batches that have a report.'),
-  carried: Effects.describe('Effects that came while no window was open, and are not worth opening one.'),
-});
-export type Book = z.infer<typeof Book>;
+import {
+  addEffects,
+  addGap,
+  type Effects,
+  isNews,
+  noEffects,
+  type Report,
+  statusOf,
+} from '../../model/report.js';
+import type { BatchLabel, Decision, Read, RunEntry, RunsRecord } from '../records.js';
+import { type Book, dropsInWaiting, isWhole, type Run } from './book.js';
+import { addToRanges } from './ranges.js';
 
 const CLOSED_BATCHES_REMEMBERED = 100;
 
@@ -49,6 +33,17 @@ export class Ledger {
         return void count(book, entry, opening);
       case 'effects':
         return void addEffects(effectsFor(book, entry.run, entry.effects, opening), entry.effects);
+      case 'drop':
+        book.drops = book.drops.filter(({ subject }) => subject !== entry.subject);
+        if (entry.isDropped) book.drops.push({ subject: entry.subject, since: at, run: entry.run });
+        return undefined;
+      case 'baseline':
+        book.reconciled ??= { at, fingerprint: entry.fingerprint };
+        return undefined;
+      case 'open':
+        return void openWithoutEvents(book, entry, at);
+      case 'decide':
+        return void decide(book, entry.run, entry.decision);
       case 'seal':
         return void book.runs.filter(({ id }) => id === entry.run).forEach((run) => (run.isSealed = true));
       case 'close':
@@ -56,9 +51,17 @@ export class Ledger {
     }
   }
 
-  private bookOf({ definition, dryRun }: RunsRecord): Book {
+  bookOf({ definition, dryRun }: Pick<RunsRecord, 'definition' | 'dryRun'>): Book {
     const known = this.books.find((book) => book.definition === definition && book.dryRun === dryRun);
-    const book = known ?? { definition, dryRun, runs: [], counted: {}, closed: [], carried: noEffects() };
+    const book = known ?? {
+      definition,
+      dryRun,
+      runs: [],
+      counted: {},
+      closed: [],
+      carried: noEffects(),
+      drops: [],
+    };
     if (!known) this.books.push(book);
     return book;
   }
@@ -82,6 +85,12 @@ function count(book: Book, { source, events, batches, windowLimit }: Read, openi
     run[rejected ? 'rejected' : 'accepted'] += 1;
     for (const one of gaps) addGap(run.effects, one);
     if (run.accepted + run.rejected >= (run.size ?? windowLimit)) run.isSealed = true;
+  }
+  for (const { id, newestEventAt, members } of batches) {
+    const run = book.runs.find((open) => open.id === id);
+    if (run && newestEventAt !== undefined)
+      run.newestEventAt = Math.max(newestEventAt, run.newestEventAt ?? -Infinity);
+    if (run && members) run.members = distinct([...(run.members ?? []), ...members]);
   }
 }
 
@@ -126,13 +135,34 @@ function open(book: Book, id: string, kind: Run['kind'], startedAt: number): Run
   return run;
 }
 
+function openWithoutEvents(book: Book, entry: Extract<RunEntry, { type: 'open' }>, at: number): void {
+  const { run: id, kind, fingerprint, approved } = entry;
+  if (book.closed.includes(id) || book.runs.some((run) => run.id === id)) return;
+  Object.assign(open(book, id, kind, at), { isSealed: true, approved });
+  if (fingerprint !== undefined) book.reconciled = { at, fingerprint };
+}
+
+/** The first decision counts. A later one is from an owner that had lost the lock. */
+function decide(book: Book, id: string, decision: Decision): void {
+  const run = book.runs.find((open) => open.id === id);
+  if (!run || run.decision) return;
+  run.decision = decision;
+  run.members = undefined;
+  book.snapshotAt = decision.snapshotAt ?? book.snapshotAt;
+  book.sweptAt = decision.sweptAt ?? book.sweptAt;
+  if (decision.ripeBefore !== undefined) book.drops = dropsInWaiting(book, decision.ripeBefore, run);
+}
+
 function close(book: Book, id: string, at: number): Report | undefined {
   const run = book.runs.find((open) => open.id === id);
   if (!run) return undefined;
   book.runs = book.runs.filter((open) => open !== run);
   if (run.kind !== 'window') book.closed = [...book.closed, id].slice(-CLOSED_BATCHES_REMEMBERED);
 
-  const { kind, accepted, rejected, effects, size = 0 } = run;
+  if (!isWhole(run)) for (const drop of book.drops) drop.isQuiet ||= drop.run === id;
+
+  const { kind, accepted, rejected, effects, size = 0, decision } = run;
+  for (const one of decision?.gaps ?? []) addGap(effects, one);
   const read = accepted + rejected;
   if (read < size) addGap(effects, gap('INCOMPLETE_BATCH', id, `${read} of ${size} events arrived`));
   return {
@@ -146,5 +176,7 @@ function close(book: Book, id: string, at: number): Report | undefined {
     events: { read, accepted, rejected },
     objects: effects.objects,
     gaps: sortBy(effects.gaps, ({ code }) => code).map((one) => ({ ...one, remedy: GAPS[one.code].remedy })),
+    removals: decision?.removals ?? [],
+    heldRemovals: decision?.held ?? [],
   };
 }

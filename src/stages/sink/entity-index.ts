@@ -47,9 +47,10 @@ export class EntityIndex {
     }
     const namesakes = entities.get(place.name.toLowerCase());
     const fitting = [...(namesakes?.values() ?? [])].filter((listed) => fitOf(listed, place) !== undefined);
+    // A crawler's entity comes before one of ours.
     for (const { uuid } of sortBy(
       fitting,
-      (listed) => `${fitOf(listed, place)} ${listed.schema} ${listed.name}`,
+      (listed) => `${listed.isOurs} ${fitOf(listed, place)} ${listed.schema} ${listed.name}`,
     )) {
       const entity = await blindata.entities.get(uuid);
       if (entity && isAt(entity, place)) return entity;

@@ -6,13 +6,14 @@ import { digest } from '../../model/digest.js';
 import { type Gap, gap } from '../../model/gaps.js';
 import { refLabel } from '../../model/ref.js';
 import { noEffects } from '../../model/report.js';
-import { Outage } from '../../runtime/errors.js';
-import { allFinished, persistently, type Task } from '../../runtime/waiting.js';
+
+import { allFinished, type Task, throughOutages } from '../../runtime/waiting.js';
 import { latest, type Outcomes } from '../outcomes.js';
 import type { Cause, EntityChange, FlowsChange, Place } from '../records.js';
 import { keyOfChange } from '../resolve/places.js';
 import { systemsKey } from '../resolve/systems.js';
 import type { Tenant } from '../tenant.js';
+import type { CheckChange } from './check-plan.js';
 import { EntityIndex } from './entity-index.js';
 import { EntityWriter } from './entity-writer.js';
 import { type Receipt, RECEIPT_SECONDS, receiptKey } from './receipts.js';
@@ -20,7 +21,7 @@ import { type Receipt, RECEIPT_SECONDS, receiptKey } from './receipts.js';
 export interface SinkContext extends Task {
   outcomes: Outcomes;
   /** Blindata will not take the change. It goes to dead letters. */
-  refuse: (change: EntityChange | FlowsChange, reason: Gap) => void;
+  refuse: (change: EntityChange | FlowsChange | CheckChange, reason: Gap) => void;
   /** Has these subjects sent through all stages again. */
   recheck: (subjects: string[], what: Cause['recheck']) => Promise<void>;
 }
@@ -34,8 +35,8 @@ export class EntitySink {
   async write(batch: readonly EntityChange[], context: SinkContext): Promise<void> {
     const { cache, concurrency } = this.tenant;
     this.index.dropExpired();
-    const changes = latest(batch, ({ subject, place, definitions }) =>
-      JSON.stringify([subject, place?.system.uuid, definitions]),
+    const changes = latest(batch, ({ subject, place, definitions, misplaced }) =>
+      JSON.stringify([subject, place?.system.uuid, definitions, misplaced]),
     );
     const keys = changes.flatMap((change) => this.receiptKeys(change));
     const cached = await cache.get<Receipt>(keys);
@@ -56,11 +57,17 @@ export class EntitySink {
     receipts: Map<string, Receipt | undefined>,
     context: SinkContext,
   ): Promise<void> {
-    const { causes, place, entity, definitions, mayCreate, mayReplaceDocumentation } = change;
+    const { causes, place, entity, table, misplaced, definitions, mayCreate, mayReplaceDocumentation } =
+      change;
+    // The subject's receipt is about the entity that it has elsewhere.
+    if (misplaced && place) return void (await this.store({ ...change, place }, misplaced, context));
     const keys = this.receiptKeys(change);
     const earlier = keys.map((key) => receipts.get(key));
-    const hash = digest([place, entity, definitions, mayCreate, mayReplaceDocumentation]);
-    if (earlier.every((receipt) => receipt?.hash === hash) && !causes.some(({ recheck }) => recheck)) {
+    const hash = digest([place, entity, table, definitions, mayCreate, mayReplaceDocumentation]);
+    if (
+      earlier.every((receipt) => receipt?.hash === hash) &&
+      !causes.some(({ recheck }) => recheck === 'entity' || recheck === 'all')
+    ) {
       if (!entity) return;
       context.outcomes.count(causes, 'entities', 'unchanged');
       context.outcomes.count(causes, 'fields', 'unchanged', entity.fields.length);
@@ -70,10 +77,12 @@ export class EntitySink {
 
     // Should the write's outcome never be learned, no receipt must vouch for the old state.
     await this.tenant.cache.delete(keys);
-    const stored = place && (await this.store({ ...change, place }, earlier[0]?.stored?.uuid, context));
+    // A full recheck looks afresh, as a crawler may have stored the table since.
+    const knownUuid = causes.some(({ recheck }) => recheck === 'all') ? undefined : earlier[0]?.stored?.uuid;
+    const stored = place && (await this.store({ ...change, place }, knownUuid, context));
     const receipt: Receipt = entity
       ? { ...(place && stored && { hash, stored: whereabouts(stored, place, entity.removedFields) }) }
-      : { hash: stored === null ? undefined : hash, isWithdrawn: true };
+      : { hash: stored === null ? undefined : hash, isWithdrawn: true, table };
     await this.tenant.cache.set(
       keys.map((key) => [key, receipt]),
       RECEIPT_SECONDS,
@@ -95,12 +104,8 @@ export class EntitySink {
     const blindata = this.tenant.blindata(context);
     const effects = noEffects();
     const writer = new EntityWriter(blindata, this.index, { ...change, claims }, effects);
-    // The other changes of the batch are not done again because this one met an outage.
     const attempt = (): Promise<Entity | undefined> =>
-      persistently(() => writer.attempt(knownUuid), {
-        ...context,
-        retryIf: (error) => error instanceof Outage,
-      });
+      throughOutages(() => writer.attempt(knownUuid), context);
     try {
       return await attempt().catch((error: unknown) => {
         if (isConflict(error)) return attempt();

@@ -26,9 +26,10 @@ export class EntityWriter {
 
   /** Gives the entity as it is stored afterwards, if the subject has one. */
   async attempt(knownUuid: string | undefined): Promise<Entity | undefined> {
-    const { place, entity: wanted, ref } = this.change;
+    const { place, entity: wanted, ref, misplaced } = this.change;
     const known = knownUuid === undefined ? undefined : await this.blindata.entities.get(knownUuid);
     const isRetry = (this.attempts += 1) > 1;
+    if (misplaced && !(known && isAt(known, place))) return undefined;
     const stored = known && isAt(known, place) ? known : await this.index.find(this.blindata, place, isRetry);
 
     const entity = wanted && (await this.claim(stored, wanted));

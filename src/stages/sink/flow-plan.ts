@@ -5,6 +5,7 @@ import { columnFinder } from '../../model/columns.js';
 import { digest } from '../../model/digest.js';
 import { type Ref, subjectId } from '../../model/ref.js';
 import type { FlowsChange } from '../records.js';
+import type { Plan, ReceiptOf } from './ends.js';
 import type { Receipt } from './receipts.js';
 
 export interface PlannedFlow {
@@ -13,10 +14,8 @@ export interface PlannedFlow {
   ends: string;
 }
 
-export interface FlowPlan {
+export interface FlowPlan extends Plan<FlowsChange> {
   flows: PlannedFlow[];
-  /** The ends that should be in Blindata and are not known to be, with how many flows each holds up. */
-  missing: Map<Ref, number>;
 }
 
 interface End {
@@ -30,10 +29,8 @@ interface End {
 const DESCRIPTION_PREFIX = 'OpenLineage: ';
 const OUR_NAME = / #[\w-]{16}$/;
 
-export function planFlows(
-  { scope, ends, flows }: FlowsChange,
-  receiptOf: (end: Ref) => Receipt | undefined,
-): FlowPlan {
+export function planFlows(change: FlowsChange, receiptOf: ReceiptOf): FlowPlan {
+  const { scope, ends, flows } = change;
   const missing = new Map<Ref, number>();
   const finders = ends.map((ref) =>
     endFinder(ref, receiptOf(ref), () => void missing.set(ref, (missing.get(ref) ?? 0) + 1)),
@@ -72,7 +69,7 @@ export function planFlows(
       return { row, ends: uuids };
     },
   );
-  return { flows: planned, missing };
+  return { change, flows: planned, missing };
 }
 
 function endFinder(

@@ -1,18 +1,18 @@
 import pLimit from 'p-limit';
 import { type Blindata, collect, Refusal } from '../../blindata/blindata.js';
-import type { Flow } from '../../blindata/objects.js';
+import type { Flow, FlowRow } from '../../blindata/objects.js';
 import { chunks, getOrAdd } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
 import { gap } from '../../model/gaps.js';
 import { refLabel } from '../../model/ref.js';
 import type { Outcome } from '../../model/report.js';
-import { Outage } from '../../runtime/errors.js';
-import { allFinished, persistently } from '../../runtime/waiting.js';
+
+import { allFinished, throughOutages } from '../../runtime/waiting.js';
 import { isEcho, latest } from '../outcomes.js';
 import type { FlowsChange } from '../records.js';
 import type { Tenant } from '../tenant.js';
-import { type FlowContext, FlowEnds, type Planned } from './flow-ends.js';
-import { differenceOf, type FlowDifference } from './flow-plan.js';
+import { type DependentContext, Ends } from './ends.js';
+import { differenceOf, type FlowDifference, type FlowPlan, planFlows } from './flow-plan.js';
 import { RECEIPT_SECONDS } from './receipts.js';
 import { uploadAroundRefusals } from './upload.js';
 
@@ -20,7 +20,7 @@ import { uploadAroundRefusals } from './upload.js';
 export function writeFlows(
   batch: readonly FlowsChange[],
   tenant: Tenant,
-  context: FlowContext,
+  context: DependentContext,
 ): Promise<void> {
   return new FlowWriter(tenant, context).write(latest(batch, ({ scope }) => scope));
 }
@@ -35,19 +35,19 @@ class FlowWriter {
 
   constructor(
     private readonly tenant: Tenant,
-    private readonly context: FlowContext,
+    private readonly context: DependentContext,
   ) {
     this.blindata = tenant.blindata(context);
   }
 
   async write(changes: FlowsChange[]): Promise<void> {
-    const ends = new FlowEnds(this.tenant, this.context);
+    const ends = new Ends(this.tenant, this.context, planFlows);
     const plans = await this.withoutKnown(await ends.plan(changes));
     // Should the outcome never be learned, no hash must vouch for the old state.
     await this.tenant.cache.delete(plans.map((plan) => this.keyOf(plan)));
     await this.synchronize(plans);
 
-    const isDoubted = ({ change }: Planned): boolean => this.doubts.has(change);
+    const isDoubted = ({ change }: FlowPlan): boolean => this.doubts.has(change);
     const settled = plans.filter((plan) => !isDoubted(plan));
     const retried = await ends.replan(plans.filter(isDoubted));
     this.doubts.clear();
@@ -56,7 +56,7 @@ class FlowWriter {
     await this.each([...settled, ...retried], (plan) => this.conclude(plan));
   }
 
-  private async withoutKnown(plans: Planned[]): Promise<Planned[]> {
+  private async withoutKnown(plans: FlowPlan[]): Promise<FlowPlan[]> {
     const hashes = await this.tenant.cache.get<string>(plans.map((plan) => this.keyOf(plan)));
     return plans.filter(({ change, flows, missing }, index) => {
       const isKnown =
@@ -69,7 +69,7 @@ class FlowWriter {
   }
 
   /** After an outage an upload may or may not have happened, so the scopes that it touched are read again. */
-  private async synchronize(plans: Planned[]): Promise<void> {
+  private async synchronize(plans: FlowPlan[]): Promise<void> {
     const pending = new Set(plans);
     const attempt = async (): Promise<void> => {
       const differences = await this.each([...pending], async (plan) => ({
@@ -88,10 +88,10 @@ class FlowWriter {
         pending.delete(plan);
       });
     };
-    await persistently(attempt, { ...this.context, retryIf: (error) => error instanceof Outage });
+    await throughOutages(attempt, this.context);
   }
 
-  private async differenceOf({ change, flows }: Planned): Promise<FlowDifference> {
+  private async differenceOf({ change, flows }: FlowPlan): Promise<FlowDifference> {
     const stored = await collect(
       this.blindata.flows.list({ scope: change.scope }),
       ({ scope }) => scope === change.scope,
@@ -104,9 +104,7 @@ class FlowWriter {
     return difference;
   }
 
-  private async upload(
-    additions: { row: Planned['flows'][number]['row']; change: FlowsChange }[],
-  ): Promise<void> {
+  private async upload(additions: { row: FlowRow; change: FlowsChange }[]): Promise<void> {
     await this.each([...chunks(additions, this.tenant.uploadRows)], async (some) => {
       const failures = await uploadAroundRefusals(some, (rows) =>
         this.blindata.uploadFlows(rows.map(({ row }) => row)),
@@ -117,7 +115,7 @@ class FlowWriter {
   }
 
   /** An upload does not say reliably which rows it dropped, so a doubted scope is read once more. */
-  private async conclude(plan: Planned): Promise<void> {
+  private async conclude(plan: FlowPlan): Promise<void> {
     const { change, flows, missing } = plan;
     const doubt = this.doubts.get(change);
     const discarded = doubt === undefined ? 0 : (await this.differenceOf(plan)).add.length;
@@ -170,7 +168,7 @@ class FlowWriter {
     this.context.outcomes.count(causes, 'flows', outcome, count);
   }
 
-  private keyOf({ change }: Planned): string {
+  private keyOf({ change }: FlowPlan): string {
     return `${this.tenant.cacheKey}:flows:${change.subject}`;
   }
 }

@@ -1,3 +1,4 @@
+import type { Ref } from '../../model/ref.js';
 import type { Tenant } from '../tenant.js';
 
 export const RECEIPT_SECONDS = 30 * 86_400;
@@ -16,6 +17,8 @@ export interface Receipt {
   };
   /** The subject is meant to have no entity, so flows to it are not missed. */
   isWithdrawn?: true;
+  /** The table that the subject, a path, has turned out to be. */
+  table?: Ref;
 }
 
 export function receiptKey({ cacheKey }: Tenant, definition: string, subject: string): string {

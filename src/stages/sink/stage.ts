@@ -1,10 +1,12 @@
 import type { Subscription } from '../../kafka/consumer.js';
-import type { EntityChange, FlowsChange } from '../records.js';
+import type { EntityChange, FlowsChange, ResultRecord } from '../records.js';
 import type { Pipeline } from '../pipeline.js';
 import { type StageBatch, subscribe } from '../stage.js';
 import type { Tenant } from '../tenant.js';
-import { EntitySink, type SinkContext } from './entity-sink.js';
+import type { DependentContext } from './ends.js';
+import { EntitySink } from './entity-sink.js';
 import { writeFlows } from './flow-sink.js';
+import { resultKey, writeResults } from './quality-sink.js';
 
 export function entityStage(pipeline: Pipeline): Subscription {
   const sinks = pipeline.tenants.map((tenant) => ({ tenant, sink: new EntitySink(tenant) }));
@@ -30,11 +32,24 @@ export function flowStage(pipeline: Pipeline): Subscription {
     concurrency: 8,
     onOvertaken: (changes) => pipeline.recheck(changes.map(({ subject }) => subject)),
     handle: async (batch) => {
-      const context = {
-        ...contextOf(pipeline, batch),
-        entitiesWritten: () => pipeline.progress.entitiesWritten(batch),
-      };
+      const context = contextOf(pipeline, batch);
       for (const tenant of pipeline.tenants) await writeFlows(changesFor(tenant, batch), tenant, context);
+    },
+  });
+}
+
+export function qualityStage(pipeline: Pipeline): Subscription {
+  return subscribe(pipeline, {
+    stage: 'sink-quality',
+    input: pipeline.topics.results,
+    concurrency: 8,
+    handle: async (batch) => {
+      for (const tenant of pipeline.tenants) {
+        const results = batch.received
+          .map(({ value }) => value)
+          .filter(({ definition }) => tenant.definitions.some(({ name }) => name === definition));
+        await writeResults(results, tenant, contextOf(pipeline, batch));
+      }
     },
   });
 }
@@ -50,22 +65,27 @@ function changesFor<T extends EntityChange | FlowsChange>(tenant: Tenant, { rece
     );
 }
 
-function contextOf(
-  pipeline: Pipeline,
-  batch: StageBatch<EntityChange> | StageBatch<FlowsChange>,
-): SinkContext {
+type SinkRecord = EntityChange | FlowsChange | ResultRecord;
+
+function contextOf(pipeline: Pipeline, batch: StageBatch<SinkRecord>): DependentContext {
   const { signal, log, outcomes, received, deadLetters } = batch;
   return {
     signal,
     log,
     outcomes,
     recheck: (subjects, what) => pipeline.recheck(subjects, what),
-    refuse: ({ subject, connection, causes }, reason) => {
-      outcomes.report(causes, reason);
-      const record = received.findLast(
-        ({ value }) => value.subject === subject && value.connection === connection,
-      )?.record;
-      if (record) deadLetters.push({ record, reason, definition: causes[0]?.definition });
+    entitiesWritten: () => pipeline.progress.entitiesWritten(batch),
+    refuse: (change, reason) => {
+      outcomes.report(change.causes, reason);
+      const keys = 'results' in change ? change.results.map(resultKey) : [keyOf(change)];
+      for (const key of keys) {
+        const record = received.findLast(({ value }) => keyOf(value) === key)?.record;
+        if (record) deadLetters.push({ record, reason, definition: change.causes[0]?.definition });
+      }
     },
   };
+}
+
+function keyOf(record: SinkRecord): string {
+  return 'check' in record ? resultKey(record) : `${record.connection} ${record.subject}`;
 }

@@ -1,0 +1,95 @@
+import { createInterface } from 'node:readline/promises';
+import { type Ref, refLabel } from '../../model/ref.js';
+import type { Report } from '../../model/report.js';
+import { fromMillis } from '../../model/time.js';
+import { datasetName } from '../../openlineage/dataset-name.js';
+import { parseNamespace } from '../../openlineage/namespace.js';
+import { UsageError } from '../../runtime/errors.js';
+import { readSubjects } from '../../stages/merge/catalog-log.js';
+import { Systems } from '../../stages/resolve/systems.js';
+import { reportsNewestFirst } from '../../stages/runs/reports.js';
+import { survey, withdrawal } from '../../stages/runs/sweep.js';
+import { type ConnectedOptions, definitionNamed, withPipeline } from '../connect.js';
+import { order } from '../follow.js';
+import { counted, print, tell } from '../output.js';
+import { printReports, removalText } from '../report-text.js';
+
+/** The approved removals keep their dates, so whatever has been seen again since then stays. */
+export function approve(run: string, options: ConnectedOptions): Promise<void> {
+  return withPipeline(options, async (pipeline, task) => {
+    let holding: Report | undefined;
+    for await (const report of reportsNewestFirst(pipeline.topics.reports)) {
+      if (report.id !== run || report.dryRun || report.definition !== (options.job ?? report.definition))
+        continue;
+      holding = report;
+      break;
+    }
+    if (!holding) throw new UsageError(`There is no report of the run ${run}; see tributary reports`);
+    const approved = holding.heldRemovals;
+    if (approved.length === 0) throw new UsageError(`The run ${run} held no removal back`);
+
+    const definition = definitionNamed(pipeline.config, holding.definition);
+    pipeline.tenantOf(definition);
+    // Whether an entity is still misplaced takes another look.
+    const kind = approved.some(({ entity }) => entity) ? 'reconcile' : 'removal';
+    printReports(options, [await order(pipeline, definition, { kind, approved }, task)]);
+  });
+}
+
+export function withdraw(
+  namespace: string,
+  name: string | undefined,
+  options: ConnectedOptions & { yes?: boolean },
+): Promise<void> {
+  return withPipeline(options, async (pipeline, task) => {
+    const definition = definitionNamed(pipeline.config, options.job);
+    const systems = await new Systems(pipeline.tenantOf(definition), task).refresh();
+    const surveyed = await survey(readSubjects(pipeline.topics.catalog, task.signal), definition, systems);
+    const { removals, kept } = withdrawal(surveyed, namedBy(namespace, name), fromMillis(Date.now()));
+    if (removals.length + kept.length === 0) {
+      throw new UsageError(
+        `${definition.name} has nothing ${name === undefined ? 'in' : `named ${name} in`} the namespace ${namespace}`,
+      );
+    }
+
+    const plan = [
+      `${counted(removals.length, 'job or dataset', 'jobs and datasets')} would go, with their flows:`,
+      ...removals.map((removal) => `  ${removalText(removal)}`),
+      ...(kept.length > 0
+        ? [
+            'These stay, as their cleanupMode is NONE:',
+            ...kept.map((ref) => `  ${ref.type} ${refLabel(ref)}`),
+          ]
+        : []),
+    ];
+    const mayAsk = process.stdin.isTTY && !options.json;
+    if (removals.length === 0 || (!options.yes && !mayAsk)) {
+      return print(options, { removals, kept }, () => [
+        ...plan,
+        ...(removals.length > 0 ? ['Nothing was removed. To go ahead, add --yes.'] : []),
+      ]);
+    }
+    plan.forEach(tell);
+    if (options.yes || (await confirm('Withdraw them for good? [y/N] '))) {
+      printReports(options, [
+        await order(pipeline, definition, { kind: 'removal', approved: removals }, task),
+      ]);
+    }
+  });
+}
+
+function namedBy(namespace: string, name: string | undefined): (ref: Ref) => boolean {
+  const dataset =
+    name === undefined
+      ? { namespace: parseNamespace(namespace).canonical, name }
+      : datasetName(namespace, name)?.ref;
+  return (ref) => {
+    const named = ref.type === 'job' ? { namespace, name } : dataset;
+    return ref.namespace === named?.namespace && ref.name === (named.name ?? ref.name);
+  };
+}
+
+async function confirm(question: string): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  return /^y(?:es)?$/i.test((await terminal.question(question).finally(() => terminal.close())).trim());
+}

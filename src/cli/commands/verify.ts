@@ -1,0 +1,43 @@
+import { groupBy } from '../../model/collections.js';
+import { type Difference, verify } from '../../stages/verify.js';
+import { type ConnectedOptions, liveDefinitions, withPipeline } from '../connect.js';
+import { atMost, counted, EXIT, print, tell } from '../output.js';
+import { gapLines, paragraphs } from '../report-text.js';
+
+const EXAMPLES = 10;
+
+export function verifyCommand(options: ConnectedOptions): Promise<void> {
+  return withPipeline(options, async (pipeline, task) => {
+    const connections: ({ connection: string } & Awaited<ReturnType<typeof verify>>)[] = [];
+    for (const tenant of new Set(
+      liveDefinitions(pipeline, undefined).map((definition) => pipeline.tenantOf(definition)),
+    )) {
+      connections.push({ connection: tenant.connection, ...(await verify(pipeline, tenant, task, tell)) });
+    }
+    print(options, { connections }, () =>
+      paragraphs(
+        connections.map(({ connection, differences, gaps }) => [
+          ...linesOf(connection, differences),
+          ...gapLines(gaps),
+        ]),
+      ),
+    );
+    if (connections.some(({ differences }) => differences.length > 0)) process.exitCode = EXIT.error;
+  });
+}
+
+function linesOf(connection: string, differences: Difference[]): string[] {
+  if (differences.length === 0) return [`${connection} holds what the catalog topic says.`];
+  return [
+    `${connection} has ${counted(differences.length, 'difference')} from the catalog topic.`,
+    ...[...groupBy(differences, ({ problem, kind }) => `${kind}, ${problem}`)].flatMap(([title, alike]) => [
+      `  ${title} × ${alike.length}`,
+      ...atMost(
+        EXAMPLES,
+        alike.map(({ name, keys }) => (keys ? `${name}: ${keys.join(', ')}` : name)),
+        '    ',
+      ),
+    ]),
+    '  What to do: once `tributary status` shows no lag, run: tributary replay --from catalog',
+  ];
+}

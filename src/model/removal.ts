@@ -1,0 +1,26 @@
+import { z } from 'zod';
+import { Ref, refKey } from './ref.js';
+
+export const Removal = z
+  .object({
+    ref: Ref,
+    reason: z.enum(['MISSING_FROM_SNAPSHOT', 'STALE', 'DROPPED', 'WITHDRAWN', 'MISPLACED']),
+    at: z.number().optional().describe('Events up to this eventTime, in microseconds, are taken back.'),
+    entity: z
+      .object({
+        uuid: z.string(),
+        system: z.object({ uuid: z.string(), name: z.string() }),
+        schema: z.string(),
+        name: z.string(),
+      })
+      .optional()
+      .describe(
+        'Instead of `at`: the subject stays, and only this entity, which is in the wrong place, goes.',
+      ),
+  })
+  .meta({ id: 'Removal' });
+export type Removal = z.infer<typeof Removal>;
+
+export function removalKey({ ref, entity }: Removal): string {
+  return `${refKey(ref)} ${entity?.uuid ?? ''}`;
+}

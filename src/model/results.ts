@@ -1,0 +1,27 @@
+import { compareText, groupBy } from './collections.js';
+import type { Ref } from './ref.js';
+import { type Check, type ContentOf, ofKind, type Sighting, type Statement } from './statement.js';
+
+export interface StatedResult {
+  hash: string;
+  content: ContentOf<'result'>;
+  sighting: Sighting;
+}
+
+/** A check's name is unique for its dataset, and holds its column. */
+export function checkRef({ dataset, name }: Check): Ref {
+  return { type: 'check', namespace: dataset.namespace, name: JSON.stringify([dataset.name, name]) };
+}
+
+/** What each run said of one check, newest run first. A run has one result: the first of its list. */
+export function resultsByRun(statements: readonly Statement[]): [StatedResult, ...StatedResult[]][] {
+  const newestFirst = ofKind(statements, 'result')
+    .flatMap(({ hash, content, seen }) => seen.map((sighting) => ({ hash, content, sighting })))
+    .sort(
+      (a, b) =>
+        b.sighting.at - a.sighting.at ||
+        compareText(a.sighting.run ?? '', b.sighting.run ?? '') ||
+        compareText(a.hash, b.hash),
+    );
+  return [...groupBy(newestFirst, ({ sighting }) => sighting.run).values()];
+}

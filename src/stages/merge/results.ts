@@ -1,0 +1,35 @@
+import { groupBy } from '../../model/collections.js';
+import { resultsByRun } from '../../model/results.js';
+import type { Statement } from '../../model/statement.js';
+import { RUNS_REMEMBERED } from '../../model/subject.js';
+import { isAwaited } from '../outcomes.js';
+import type { Cause, ResultRecord } from '../records.js';
+
+/**
+ * The results that new statements about a check add to its time series. A run has one: its newest
+ * word. The check remembers only its latest runs, so of an older one Blindata has to be asked.
+ */
+export function newResults(
+  before: readonly Statement[],
+  arrived: readonly Statement[],
+  causes: Cause[],
+): ResultRecord[] {
+  return [...groupBy(arrived, ({ content }) => content.definition)].flatMap(([definition, statements]) => {
+    const known = before.filter(({ content }) => content.definition === definition);
+    const remembered = new Map(resultsByRun(known).map(([result]) => [result.sighting.run, result]));
+    const mentioned = new Set(statements.flatMap(({ seen }) => seen.map(({ run }) => run)));
+    const runs = resultsByRun([...known, ...statements]);
+    const check = runs[0]?.[0].content.check;
+
+    return runs.flatMap(([{ hash, content, sighting }, ...outdated], rank): ResultRecord | [] => {
+      const { run = '', at } = sighting;
+      const prior = remembered.get(run);
+      const isRepeat = prior?.hash === hash && prior.sighting.at === at;
+      if (!check || !mentioned.has(run) || (isRepeat && !causes.some(isAwaited))) return [];
+      const replaces = [...new Set(outdated.map((one) => one.sighting.at))].filter((time) => time !== at);
+      const mayBeStored = prior !== undefined || replaces.length > 0 || rank >= RUNS_REMEMBERED;
+      const own = causes.filter((cause) => cause.definition === definition);
+      return { causes: own, definition, check, run, at, metric: content.metric, replaces, mayBeStored };
+    });
+  });
+}

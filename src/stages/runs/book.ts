@@ -1,0 +1,64 @@
+/** The state that the `runs` topic folds into, as it is checkpointed. */
+import { z } from 'zod';
+import { Effects, Report } from '../../model/report.js';
+import { Removal } from '../../model/removal.js';
+import { Decision } from '../records.js';
+import { Ranges } from './ranges.js';
+
+const Run = z.object({
+  id: z.string(),
+  kind: Report.shape.kind,
+  startedAt: z.number(),
+  size: z.number().optional().describe('How many events the batch has.'),
+  indexes: Ranges.describe('Those of its events that have been counted.'),
+  newestEventAt: z.number().optional(),
+  members: z.array(z.string()).optional().describe('The subjects that a snapshot names.'),
+  accepted: z.number(),
+  rejected: z.number(),
+  effects: Effects,
+  isSealed: z.boolean(),
+  approved: z
+    .array(Removal)
+    .optional()
+    .describe('Removals that a person has asked for. The cap does not apply.'),
+  decision: Decision.optional(),
+});
+export type Run = z.infer<typeof Run>;
+
+const PendingDrop = z.object({
+  subject: z.string(),
+  since: z.number().describe('When its grace period began.'),
+  run: z.string().optional(),
+  isQuiet: z.boolean().optional().describe('It came in a batch that was not whole, and so starts no sweep.'),
+});
+
+/** The bookkeeping of one definition, live or dry. */
+export const Book = z.object({
+  definition: z.string(),
+  dryRun: z.boolean(),
+  runs: z.array(Run).describe('Those that have no report yet, oldest first.'),
+  counted: z.record(z.string(), z.number()).describe('For each source partition, the last offset counted.'),
+  closed: z.array(z.string()).describe('The ids of the latest runs, windows apart, that have a report.'),
+  carried: Effects.describe('Effects that came while no window was open, and are not worth opening one.'),
+  drops: z.array(PendingDrop),
+  snapshotAt: z.number().optional().describe('The date of the newest snapshot applied.'),
+  sweptAt: z.number().optional().describe("The definition's newest eventTime at its last sweep."),
+  reconciled: z.object({ at: z.number(), fingerprint: z.string() }).optional(),
+});
+export type Book = z.infer<typeof Book>;
+
+export function isWhole({ kind, accepted, size }: Run): boolean {
+  return kind !== 'batch' || accepted === size;
+}
+
+/** The drops that are safe from a sweep: in their grace period, or in another batch that is still open. */
+export function dropsInWaiting({ drops, runs }: Book, ripeBefore: number, sweeping?: Run): Book['drops'] {
+  const isOpen = (id: string | undefined): boolean =>
+    id !== sweeping?.id && runs.some((run) => run.id === id);
+  return drops.filter(({ since, run }) => since > ripeBefore || isOpen(run));
+}
+
+export function hasRipeDrop(book: Book, ripeBefore: number, sweeping?: Run): boolean {
+  const waiting = new Set(dropsInWaiting(book, ripeBefore, sweeping));
+  return book.drops.some((drop) => !drop.isQuiet && !waiting.has(drop));
+}

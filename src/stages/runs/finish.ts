@@ -1,0 +1,185 @@
+/** What is done for a run between its last event and its report: reconciling, and deciding and making removals. */
+import { type Definition, takesSnapshots } from '../../config/definition.js';
+import { chunks, distinctBy } from '../../model/collections.js';
+import { type Gap, gap } from '../../model/gaps.js';
+import { subjectId } from '../../model/ref.js';
+import { type Removal, removalKey } from '../../model/removal.js';
+import { noEffects } from '../../model/report.js';
+import { statement } from '../../model/statement.js';
+import type { Subject } from '../../model/subject.js';
+import { DAY, formatEventTime } from '../../model/time.js';
+import type { Task } from '../../runtime/waiting.js';
+import { type Delivery, recheckOf } from '../merge/merge.js';
+import type { Cause, Decision, EntityChange, RunEntry } from '../records.js';
+import { Systems } from '../resolve/systems.js';
+import type { Tenant } from '../tenant.js';
+import { type Book, dropsInWaiting, hasRipeDrop, isWhole, type Run } from './book.js';
+import { findMisplaced, releasesOf, removeEmptiedSystems } from './misplaced.js';
+import { type Evidence, newestEventIn, survey, sweep } from './sweep.js';
+
+/** Where a run is finished: on Kafka, or in one process for a preview. Each call returns once it has had its effect. */
+export interface Workshop extends Task {
+  definition: Definition;
+  tenant: Tenant;
+  graceMs: number;
+  book: () => Promise<Book>;
+  enter: (entry: RunEntry) => Promise<void>;
+  /** Waits for the definition's events that have been sent so far. */
+  catchUp: () => Promise<void>;
+  subjects: () => AsyncIterable<Subject> | Iterable<Subject>;
+  deliver: (deliveries: Delivery[]) => Promise<void>;
+  release: (changes: EntityChange[]) => Promise<void>;
+  /** Writes whatever Blindata lacks of the definition's quality results. */
+  restoreResults: (cause: Cause) => Promise<void>;
+  /** Keeps removals for good, so that a replay can apply them again. */
+  record: (run: string, removals: Removal[]) => Promise<void>;
+}
+
+const RECHECKS_PER_DELIVERY = 5000;
+
+/** A batch that is no snapshot sweeps at most once per day of event time, as a sweep reads the whole catalog. */
+export function needsDecision(
+  run: Run,
+  book: Book,
+  { definition, graceMs }: Pick<Workshop, 'definition' | 'graceMs'>,
+): boolean {
+  if (run.kind !== 'batch') return run.kind !== 'window';
+  if (run.decision || takesSnapshots(definition)) return true;
+  const isSweepDue =
+    (run.newestEventAt ?? -Infinity) >= (book.sweptAt ?? -Infinity) + DAY ||
+    hasRipeDrop(book, Date.now() - graceMs, run);
+  return definition.rules.cleanup.enabled && isWhole(run) && isSweepDue;
+}
+
+/**
+ * The decision goes through the ledger, where the first one for a run counts. So whoever carries it
+ * out, be it after a crash or a takeover, carries out the same one.
+ */
+export async function decideAndCarryOut(id: string, workshop: Workshop): Promise<void> {
+  const current = async (): Promise<Run | undefined> =>
+    (await workshop.book()).runs.find((run) => run.id === id);
+  let run = await current();
+  if (run && !run.decision) {
+    const decision = await decide(run, workshop);
+    workshop.signal.throwIfAborted();
+    await workshop.enter({ type: 'decide', run: id, decision });
+    run = await current();
+  }
+  if (run?.decision) await carryOut(id, run.decision, workshop);
+}
+
+/** Sends every subject and result of the definition through the stages again, and gives what that leaves misplaced. */
+export async function reconcile(cause: Cause, workshop: Workshop): Promise<Removal[]> {
+  const { definition, tenant } = workshop;
+  const surveyed = await survey(
+    workshop.subjects(),
+    definition,
+    await new Systems(tenant, workshop).refresh(),
+  );
+  const recheck: Cause = { ...cause, recheck: 'all' };
+  await workshop.deliver(
+    Array.from(chunks([...surveyed.keys()], RECHECKS_PER_DELIVERY), (ids) => recheckOf(ids, recheck)),
+  );
+  await workshop.restoreResults(recheck);
+
+  // The recheck may have created Systems.
+  const systems = await new Systems(tenant, workshop).refresh();
+  return findMisplaced(
+    tenant.blindata(workshop),
+    tenant,
+    definition,
+    await survey(workshop.subjects(), definition, systems),
+    systems,
+  );
+}
+
+async function decide(run: Run, workshop: Workshop): Promise<Decision> {
+  const { definition, tenant } = workshop;
+  const approved = run.approved ?? [];
+  const dated = approved.filter(({ at }) => at !== undefined);
+  const nothing: Decision = { removals: [], held: [], gaps: [] };
+  if (run.kind === 'removal') return { ...nothing, removals: dated };
+
+  const { snapshot, objection } = snapshotOf(run, await workshop.book(), definition);
+  if (objection) return { ...nothing, gaps: [objection] };
+
+  const misplaced =
+    run.kind === 'reconcile' ? await reconcile({ definition: definition.name, run: run.id }, workshop) : [];
+  const ripeBefore = Date.now() - workshop.graceMs;
+  // A job that looks stale, or a table that looks dropped, may have a newer event still in the topic.
+  await workshop.catchUp();
+  const surveyed = await survey(workshop.subjects(), definition, await new Systems(tenant, workshop).all());
+  // Read after the survey, so that it knows of every drop in it.
+  const waiting = dropsInWaiting(await workshop.book(), ripeBefore, run);
+  const found = [
+    ...misplaced,
+    ...sweep(surveyed, definition, { snapshot, inGrace: new Set(waiting.map(({ subject }) => subject)) }),
+  ];
+
+  const approvedKeys = new Set(approved.map(removalKey));
+  const unapproved = found.filter((removal) => !approvedKeys.has(removalKey(removal)));
+  const { maxRemovalsPerRun } = definition.rules.cleanup;
+  const held = unapproved.length > maxRemovalsPerRun ? unapproved : [];
+  const allowed = held.length > 0 ? found.filter((removal) => approvedKeys.has(removalKey(removal))) : found;
+  const overLimit = gap(
+    'REMOVAL_LIMIT_EXCEEDED',
+    run.id,
+    `${held.length} removals are held back; maxRemovalsPerRun is ${maxRemovalsPerRun}`,
+  );
+  const sweptAt = newestEventIn(surveyed);
+  return {
+    removals: distinctBy([...allowed, ...dated], removalKey),
+    held: distinctBy(held, removalKey),
+    gaps: held.length > 0 ? [overLimit] : [],
+    snapshotAt: snapshot?.at,
+    sweptAt: Number.isFinite(sweptAt) ? sweptAt : undefined,
+    ripeBefore,
+  };
+}
+
+function snapshotOf(
+  run: Run,
+  { snapshotAt = -Infinity }: Book,
+  definition: Definition,
+): Pick<Evidence, 'snapshot'> & { objection?: Gap } {
+  if (run.kind !== 'batch' || !takesSnapshots(definition)) return {};
+  const { id, accepted, size, newestEventAt: at, members = [] } = run;
+  const objection = (reason: string): { objection: Gap } => ({
+    objection: gap('SNAPSHOT_NOT_APPLIED', id, reason),
+  });
+  if (!isWhole(run) || at === undefined)
+    return objection(`Only ${accepted} of ${size ?? 'its'} events were accepted`);
+  if (at < snapshotAt)
+    return objection(`It is dated ${formatEventTime(at)}, and the last one ${formatEventTime(snapshotAt)}`);
+  return { snapshot: { at, members } };
+}
+
+/** Every step can be taken twice. */
+async function carryOut(run: string, { removals }: Decision, workshop: Workshop): Promise<void> {
+  if (removals.length === 0) return;
+  const { definition, tenant } = workshop;
+  const cause: Cause = { definition: definition.name, run };
+  const dated = removals.flatMap(({ at, ...removal }) => (at === undefined ? [] : { ...removal, at }));
+  const deliveries: Delivery[] = [];
+  for (const some of chunks(dated, definition.rules.cleanup.batchSize)) {
+    await workshop.record(run, some);
+    const facts = some.map(({ ref, at }) => ({
+      id: subjectId(ref),
+      ref,
+      statements: [statement({ kind: 'removed', definition: definition.name }, { at })],
+    }));
+    deliveries.push({ cause, facts });
+  }
+  await workshop.deliver(deliveries);
+  await workshop.release(releasesOf(removals, tenant, definition, cause));
+
+  const effects = noEffects();
+  effects.objects.systems.removed = await removeEmptiedSystems(
+    tenant.blindata(workshop),
+    definition,
+    removals,
+  );
+  if (effects.objects.systems.removed === 0) return;
+  await new Systems(tenant, workshop).refresh();
+  await workshop.enter({ type: 'effects', run, effects });
+}

@@ -1,0 +1,68 @@
+import type { Definition } from '../../config/definition.js';
+import { chunks } from '../../model/collections.js';
+import type { Task } from '../../runtime/waiting.js';
+import { readSubjects } from '../merge/catalog-log.js';
+import { Outcomes } from '../outcomes.js';
+import type { Pipeline } from '../pipeline.js';
+import { keyOfChange } from '../resolve/places.js';
+import { writeResults } from '../sink/quality-sink.js';
+import { readResults } from '../sink/results-log.js';
+import type { Book } from './book.js';
+import type { Workshop } from './finish.js';
+
+const RESULTS_PER_WRITE = 50_000;
+
+/** Finishes runs by the stages on Kafka. `bookNow` is the book as far as this member has folded it. */
+export function kafkaWorkshop(
+  pipeline: Pipeline,
+  definition: Definition,
+  bookNow: () => Promise<Book>,
+  task: Task,
+): Workshop {
+  const { topics, progress } = pipeline;
+  const tenant = pipeline.tenantOf(definition);
+  const { name } = definition;
+  return {
+    ...task,
+    definition,
+    tenant,
+    graceMs: definition.removalGraceSeconds * 1000,
+    subjects: () => readSubjects(topics.catalog, task.signal),
+    enter: (entry) => pipeline.enter({ definition: name, dryRun: false }, entry),
+    async book() {
+      await progress.passed([progress.hop('merge'), progress.hop('sink-runs')], task);
+      return bookNow();
+    },
+    async catchUp() {
+      await progress.passed(progress.sourceHops(definition), task);
+      await progress.entitiesWritten(task);
+    },
+    async deliver(deliveries) {
+      await pipeline.facts.publish(deliveries);
+      await progress.allWritten(task);
+    },
+    async release(changes) {
+      await topics.changes.publish(changes.map((value) => ({ key: keyOfChange(value), value })));
+      await progress.passed([progress.hop('sink')], task);
+    },
+    async record(run, removals) {
+      await topics.removals.publish([{ key: name, value: { definition: name, run, removals } }]);
+    },
+    // Written from here: put back into their topic, old results could displace newer ones.
+    async restoreResults(cause) {
+      const outcomes = new Outcomes();
+      for await (const results of readResults(topics.results, name, cause)) {
+        for (const some of chunks(results, RESULTS_PER_WRITE)) {
+          await writeResults(some, tenant, {
+            ...task,
+            outcomes,
+            refuse: ({ causes }, reason) => outcomes.report(causes, reason),
+            recheck: (subjects, what) => pipeline.recheck(subjects, what),
+            entitiesWritten: () => progress.entitiesWritten(task),
+          });
+        }
+      }
+      await pipeline.enterOutcomes(outcomes);
+    },
+  };
+}

@@ -1,0 +1,123 @@
+import { type Blindata, Refusal } from '../../blindata/blindata.js';
+import type { Entity, System } from '../../blindata/objects.js';
+import { propertiesOf, valuesOf } from '../../blindata/properties.js';
+import { type Definition, policyFor } from '../../config/definition.js';
+import { distinct } from '../../model/collections.js';
+import { subjectId } from '../../model/ref.js';
+import type { Removal } from '../../model/removal.js';
+import type { Cause, EntityChange } from '../records.js';
+import { SYSTEM_STAMPS } from '../resolve/system-rules.js';
+import { isAt } from '../sink/entity-index.js';
+import { type Receipt, receiptKey } from '../sink/receipts.js';
+import { STAMPS } from '../sink/stamps.js';
+import type { Tenant } from '../tenant.js';
+import type { Survey } from './sweep.js';
+
+/**
+ * The entities that carry the definition's claim for a subject that now lives elsewhere. It runs after
+ * every subject has been rechecked. A claim for a subject that the catalog lacks proves nothing.
+ */
+export async function findMisplaced(
+  blindata: Blindata,
+  tenant: Tenant,
+  definition: Definition,
+  surveyed: Survey,
+  systems: readonly System[],
+): Promise<Removal[]> {
+  const suspects: (Required<Pick<Removal, 'ref' | 'entity'>> & { isInPlace: boolean })[] = [];
+  for (const { uuid, name: systemName } of systems) {
+    for await (const entity of blindata.entities.list({ system: uuid })) {
+      for (const id of entity.system.uuid === uuid ? subjectsClaimed(entity, definition) : []) {
+        const { ref, place } = surveyed.get(id) ?? {};
+        if (!ref) continue;
+        const where = {
+          uuid: entity.uuid,
+          system: { uuid, name: systemName },
+          schema: entity.schema ?? '',
+          name: entity.name,
+        };
+        suspects.push({ ref, entity: where, isInPlace: place !== undefined && isAt(entity, place) });
+      }
+    }
+  }
+  // The sink has the last word on which entity a subject has: it tells two in one place apart, and
+  // while a new rule is being rolled out it may still follow the old one.
+  const receipts = await tenant.cache.get<Receipt>(
+    suspects.map(({ ref }) => receiptKey(tenant, definition.name, subjectId(ref))),
+  );
+  return suspects
+    .filter(({ entity, isInPlace }, index) => {
+      const current = receipts[index]?.stored?.uuid;
+      return current === undefined ? !isInPlace : current !== entity.uuid;
+    })
+    .map(({ ref, entity }) => ({ ref, reason: 'MISPLACED', entity }));
+}
+
+/** The changes that have the sink take the definition's claim off those entities. */
+export function releasesOf(
+  removals: readonly Removal[],
+  tenant: Tenant,
+  definition: Definition,
+  cause: Cause,
+): EntityChange[] {
+  return removals.flatMap(({ ref, entity }): EntityChange | [] => {
+    if (!entity) return [];
+    const { uuid, ...place } = entity;
+    return {
+      causes: [cause],
+      subject: subjectId(ref),
+      connection: tenant.connection,
+      ref,
+      definitions: [definition.name],
+      place: { ...place, ignoresCase: false },
+      misplaced: uuid,
+      mayCreate: false,
+      mayReplaceDocumentation:
+        ref.type === 'dataset' && policyFor(definition, ref.namespace).replaceUserDocumentation,
+    };
+  });
+}
+
+/** Deletes the Systems that those removals have emptied, if the definition created them and nobody has touched them. */
+export async function removeEmptiedSystems(
+  blindata: Blindata,
+  definition: Definition,
+  removals: readonly Removal[],
+): Promise<number> {
+  const isEmpty = async (objects: AsyncIterable<unknown>): Promise<boolean> =>
+    Boolean((await objects[Symbol.asyncIterator]().next()).done);
+  const stamps: string[] = Object.values(SYSTEM_STAMPS);
+  let removed = 0;
+  for (const uuid of distinct(removals.flatMap(({ entity }) => entity?.system.uuid ?? []))) {
+    const system = await blindata.systems.get(uuid);
+    if (!system || !valuesOf(system, SYSTEM_STAMPS.owner).includes(definition.uuid)) continue;
+    const properties = propertiesOf(system);
+    // It was created with the owner's stamp and one other.
+    if (
+      system.description ||
+      system.teamCode ||
+      properties.length > 2 ||
+      properties.some(({ name }) => !stamps.includes(name))
+    )
+      continue;
+    if (
+      !(await isEmpty(blindata.entities.list({ system: uuid }))) ||
+      !(await isEmpty(blindata.routines.list({ system: uuid })))
+    )
+      continue;
+    try {
+      await blindata.systems.remove(uuid);
+      removed += 1;
+    } catch (error) {
+      // An empty System does no harm, and deleting one needs a permission of its own.
+      if (!(error instanceof Refusal)) throw error;
+    }
+  }
+  return removed;
+}
+
+function subjectsClaimed(entity: Entity, { uuid }: Definition): string[] {
+  return valuesOf(entity, STAMPS.claim).flatMap((claim) =>
+    claim.endsWith(`/${uuid}`) ? claim.slice(0, -uuid.length - 1) : [],
+  );
+}

@@ -1,0 +1,70 @@
+import { randomUUID } from 'node:crypto';
+import type { System } from '../../blindata/objects.js';
+import { valuesOf } from '../../blindata/properties.js';
+import type { Definition } from '../../config/definition.js';
+import { digest } from '../../model/digest.js';
+import type { RunEntry } from '../records.js';
+import { SYSTEM_STAMPS } from '../resolve/system-rules.js';
+import { Systems } from '../resolve/systems.js';
+import type { Tenant } from '../tenant.js';
+import { type Book, hasRipeDrop } from './book.js';
+import type { Workshop } from './finish.js';
+
+/** Opens the sweep or the reconcile that is due, and waits until the book shows it. `bookNow` does not wait for the topic. */
+export async function scheduleMaintenance(workshop: Workshop, bookNow: () => Promise<Book>): Promise<void> {
+  const { definition, tenant } = workshop;
+  const fingerprint = fingerprintOf(definition, tenant, await new Systems(tenant, workshop).all());
+  if (!dueEntry(await bookNow(), definition, fingerprint)) return;
+  const entry = dueEntry(await workshop.book(), definition, fingerprint);
+  if (entry) await workshop.enter(entry).then(workshop.book);
+}
+
+function dueEntry(book: Book, definition: Definition, fingerprint: string): RunEntry | undefined {
+  const { reconciled, runs } = book;
+  if (!reconciled) return { type: 'baseline', fingerprint };
+  if (runs.some(({ kind }) => kind === 'sweep' || kind === 'reconcile')) return undefined;
+  const run = randomUUID();
+  const isOld = Date.now() >= reconciled.at + definition.reconcileEveryHours * 3_600_000;
+  if (isOld || reconciled.fingerprint !== fingerprint)
+    return { type: 'open', run, kind: 'reconcile', fingerprint };
+  return hasRipeDrop(book, Date.now() - definition.removalGraceSeconds * 1000)
+    ? { type: 'open', run, kind: 'sweep' }
+    : undefined;
+}
+
+/** Changes when a rule or a System's mapping does, and not when Tributary creates a System for itself. */
+function fingerprintOf({ uuid, rules }: Definition, tenant: Tenant, systems: readonly System[]): string {
+  const {
+    processLayer,
+    includeIndirect,
+    lineageReplacement,
+    openLineageSystem,
+    jobSystems,
+    namespaceMappings,
+    systemPolicies,
+    cleanup,
+  } = rules;
+  const isNamed = (system: System): boolean =>
+    [...namespaceMappings, ...jobSystems].some(
+      ({ systemName, systemUuid }) => systemName === system.name || systemUuid === system.uuid,
+    );
+  const mappings = systems.flatMap((system) => {
+    const stamps = [SYSTEM_STAMPS.namespace, SYSTEM_STAMPS.project].flatMap((stamp) =>
+      valuesOf(system, stamp),
+    );
+    const isCreated = valuesOf(system, SYSTEM_STAMPS.owner).length > 0;
+    return (isCreated ? stamps.length > 1 : stamps.length > 0 || isNamed(system))
+      ? [[system.uuid, system.name, stamps]]
+      : [];
+  });
+  const placing = [
+    processLayer,
+    includeIndirect,
+    lineageReplacement,
+    openLineageSystem,
+    jobSystems,
+    namespaceMappings,
+    systemPolicies,
+  ];
+  return digest([uuid, tenant.cacheKey, placing, cleanup.enabled, mappings]);
+}

@@ -1,0 +1,117 @@
+/** Which subjects a definition has proof are gone. Nothing here calls Blindata or reads a clock. */
+import type { System } from '../../blindata/objects.js';
+import { type Definition, takesSnapshots } from '../../config/definition.js';
+import { getOrAdd, greatest } from '../../model/collections.js';
+import { describe } from '../../model/describe.js';
+import { tablesByPath } from '../../model/links.js';
+import { type Ref, refKey, subjectId } from '../../model/ref.js';
+import type { Removal } from '../../model/removal.js';
+import { type Standing, standingOf, wasEverRemoved } from '../../model/standing.js';
+import { ofKind } from '../../model/statement.js';
+import { saidBy, type Subject } from '../../model/subject.js';
+import { DAY, type EventTime } from '../../model/time.js';
+import type { Place } from '../records.js';
+import { claimStands, placementOf } from '../resolve/places.js';
+import { type Choice, type CleanupMode, cleanupModeOf } from '../resolve/system-rules.js';
+
+/** A subject as one definition sees it: small, so that a whole catalog of them fits in memory. */
+export interface Surveyed {
+  ref: Ref;
+  /** Absent once it has been removed. */
+  standing?: Standing;
+  /** Where it belongs under today's rules, if anywhere. */
+  place?: Place;
+  cleanupMode: CleanupMode;
+  /** For a path, the id of the table that it holds. */
+  table?: string;
+  users: string[];
+}
+
+export type Survey = Map<string, Surveyed>;
+
+export async function survey(
+  subjects: AsyncIterable<Subject> | Iterable<Subject>,
+  definition: Definition,
+  systems: readonly System[],
+): Promise<Survey> {
+  const surveyed: Survey = new Map();
+  const choices = new Map<string, Choice>();
+  for await (const subject of subjects) {
+    const { ref } = subject;
+    const statements = saidBy(subject, [definition.name]);
+    const standing = standingOf(statements);
+    if (!standing && !wasEverRemoved(statements)) continue;
+
+    const { question, choose, placeIn } = placementOf(definition, ref, describe(statements)?.spelling);
+    const choice = getOrAdd(choices, question, () => choose(systems));
+    const table = tablesByPath(subject).get(refKey(ref));
+    surveyed.set(subjectId(ref), {
+      ref,
+      standing,
+      place: claimStands(subject, definition) ? placeIn(choice) : undefined,
+      cleanupMode:
+        ref.type === 'dataset' && choice.system && !table
+          ? cleanupModeOf(definition, ref.namespace, choice.system).mode
+          : 'NONE',
+      table: table && subjectId(table),
+      users: ofKind(statements, 'usage').map(({ content }) => subjectId(content.by)),
+    });
+  }
+  return surveyed;
+}
+
+export interface Evidence {
+  snapshot?: { at: EventTime; members: readonly string[] };
+  /** The dropped datasets that may yet be created again. */
+  inGrace: ReadonlySet<string>;
+}
+
+/** Staleness is measured against this, not against the clock, so silence and lag remove nothing. */
+export function newestEventIn(surveyed: Survey): EventTime {
+  return greatest(Array.from(surveyed.values(), ({ standing }) => standing?.seenAt ?? -Infinity));
+}
+
+export function sweep(surveyed: Survey, definition: Definition, { snapshot, inGrace }: Evidence): Removal[] {
+  const { enabled, staleJobDays } = definition.rules.cleanup;
+  if (!enabled) return [];
+  const members = new Set(snapshot?.members.flatMap((id) => [id, surveyed.get(id)?.table ?? id]));
+  // A snapshot may repeat an event with its old time, so only a snapshot can show that something is stale.
+  const staleBefore =
+    snapshot || !takesSnapshots(definition) ? newestEventIn(surveyed) - staleJobDays * DAY : -Infinity;
+
+  return [...surveyed].flatMap(([id, { ref, standing, cleanupMode }]): Removal | [] => {
+    const isJob = ref.type === 'job';
+    if (!standing || inGrace.has(id) || (!isJob && cleanupMode === 'NONE')) return [];
+    const { seenAt, droppedAt } = standing;
+    if (droppedAt !== undefined) return { ref, reason: 'DROPPED', at: droppedAt };
+    if (members.has(id)) return [];
+    if (snapshot && seenAt < snapshot.at && (isJob || cleanupMode === 'CUTOFF'))
+      return { ref, reason: 'MISSING_FROM_SNAPSHOT', at: snapshot.at };
+    return seenAt < staleBefore && (isJob || cleanupMode === 'DAYS')
+      ? { ref, reason: 'STALE', at: seenAt }
+      : [];
+  });
+}
+
+/** What goes with the subjects that a person names: they, and the datasets that nothing else uses, as far as policy allows. */
+export function withdrawal(
+  surveyed: Survey,
+  isNamed: (ref: Ref) => boolean,
+  now: EventTime,
+): { removals: Removal[]; kept: Ref[] } {
+  const standing = [...surveyed.values()].filter((one) => one.standing && !one.table);
+  const usersOf = ({ users }: Surveyed): Surveyed[] =>
+    users.flatMap((id) => surveyed.get(id) ?? []).filter((user) => user.standing);
+  const isOrphaned = (one: Surveyed): boolean =>
+    usersOf(one).length > 0 && usersOf(one).every(({ ref }) => isNamed(ref));
+  const affected = standing.filter((one) => isNamed(one.ref) || isOrphaned(one));
+  const mayGo = ({ ref, cleanupMode }: Surveyed): boolean => ref.type === 'job' || cleanupMode !== 'NONE';
+  return {
+    removals: affected.filter(mayGo).map(({ ref, standing: { seenAt = now } = {} }) => ({
+      ref,
+      reason: 'WITHDRAWN',
+      at: Math.max(now, seenAt),
+    })),
+    kept: affected.filter((one) => !mayGo(one)).map(({ ref }) => ref),
+  };
+}

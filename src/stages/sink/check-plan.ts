@@ -1,0 +1,100 @@
+/** What a quality check is in Blindata's terms. Nothing here calls Blindata. */
+import {
+  type CheckImport,
+  MAX_NAME_LENGTH,
+  type QualityCheck,
+  type ResultRow,
+} from '../../blindata/objects.js';
+import { columnFinder } from '../../model/columns.js';
+import { shorten } from '../../model/digest.js';
+import { refLabel, subjectId } from '../../model/ref.js';
+import { checkRef } from '../../model/results.js';
+import type { Check } from '../../model/statement.js';
+import { formatEventTime } from '../../model/time.js';
+import type { ResultRecord } from '../records.js';
+import { fieldName } from '../resolve/wanted-entity.js';
+import type { Dependent, Plan, ReceiptOf } from './ends.js';
+import { documentedAs, looksTheSame } from './stamps.js';
+
+/** The results of one check in one batch. */
+export interface CheckChange extends Dependent {
+  check: Check;
+  results: ResultRecord[];
+}
+
+export interface CheckPlan extends Plan<CheckChange> {
+  /** Absent if the table is not in Blindata. */
+  target?: Pick<CheckImport, 'physicalEntities' | 'physicalFields'> & { uuids: string[] };
+}
+
+/** An assertion is one element that is in error or not. A metric is "at least 0", so it only records. */
+export const ASSERTION = { scoreStrategy: 'PERCENTAGE' };
+const METRIC = { scoreStrategy: 'MINIMUM', scoreLeftValue: 0, scoreExpectedValue: 0 };
+
+export function codeOf(check: Check): string {
+  return `openlineage-${subjectId(checkRef(check))}`;
+}
+
+export function suiteOf({ dataset }: Check): { code: string; name: string } {
+  return { code: `openlineage-${subjectId(dataset)}`, name: shorten(refLabel(dataset), MAX_NAME_LENGTH) };
+}
+
+export function rowOf({ check, metric, at }: ResultRecord): ResultRow {
+  return {
+    code: codeOf(check),
+    metric,
+    totalElements: check.isMetric ? Math.max(metric, 1) : 1,
+    startedAt: formatEventTime(at),
+  };
+}
+
+export function planCheck(change: CheckChange, receiptOf: ReceiptOf): CheckPlan {
+  const { dataset, column } = change.check;
+  const end = receiptOf(dataset)?.table ?? dataset;
+  const { stored, isWithdrawn } = receiptOf(end) ?? {};
+  const field = stored && column ? columnFinder(stored.fields)(fieldName(column)) : undefined;
+  const lacksField =
+    column && !field && !stored?.removedFields.some((name) => name.toLowerCase() === column.toLowerCase());
+  const missing = new Map(!isWithdrawn && (!stored || lacksField) ? [[end, change.results.length]] : []);
+  if (!stored) return { change, missing };
+
+  const physicalEntity = { system: { name: stored.system }, schema: stored.schema, name: stored.name };
+  const physicalFields = field ? [{ name: field.name, physicalEntity }] : [];
+  return {
+    change,
+    missing,
+    target: {
+      physicalEntities: [physicalEntity],
+      physicalFields,
+      uuids: [stored.uuid, ...(field ? [field.uuid] : [])],
+    },
+  };
+}
+
+/** The check to import, or nothing if the stored one will do. People's thresholds and texts are sent back. */
+export function revisedCheck(
+  stored: QualityCheck | undefined,
+  check: Check,
+  target: NonNullable<CheckPlan['target']>,
+): CheckImport | undefined {
+  const { uuids, ...named } = target;
+  const defaults = {
+    code: codeOf(check),
+    name: shorten(check.name, MAX_NAME_LENGTH),
+    ...(check.isMetric ? METRIC : ASSERTION),
+    successThreshold: 100,
+    warningThreshold: 100,
+    enabled: true,
+  };
+  const revised = documentedAs<CheckImport>(
+    { ...defaults, ...stored, ...named },
+    { description: check.description?.trim(), properties: [] },
+    false,
+  );
+  const tiedTo = [stored?.physicalEntities, stored?.physicalFields]
+    .flatMap((targets) => targets ?? [])
+    .map(({ uuid }) => uuid);
+  return stored && looksTheSame(stored, revised) && uuids.every((uuid) => tiedTo.includes(uuid))
+    ? undefined
+    : revised;
+}

@@ -1,0 +1,191 @@
+import pLimit from 'p-limit';
+import { type Blindata, collect, Refusal } from '../../blindata/blindata.js';
+import type { QualityCheck } from '../../blindata/objects.js';
+import { chunks, groupBy } from '../../model/collections.js';
+import { digest } from '../../model/digest.js';
+import { type Gap, gap } from '../../model/gaps.js';
+import { refLabel } from '../../model/ref.js';
+import { formatEventTime } from '../../model/time.js';
+import { allFinished, throughOutages } from '../../runtime/waiting.js';
+import { distinctCauses } from '../outcomes.js';
+import type { ResultRecord } from '../records.js';
+import type { Tenant } from '../tenant.js';
+import {
+  type CheckChange,
+  type CheckPlan,
+  codeOf,
+  planCheck,
+  revisedCheck,
+  rowOf,
+  suiteOf,
+} from './check-plan.js';
+import { type DependentContext, Ends } from './ends.js';
+import { RECEIPT_SECONDS } from './receipts.js';
+import { uploadAroundRefusals } from './upload.js';
+
+export function resultKey({ definition, check, run }: ResultRecord): string {
+  return `${definition}/${codeOf(check)}/${run}`;
+}
+
+/** Writes checks, each in the suite of its table, and then their results. */
+export async function writeResults(
+  batch: readonly ResultRecord[],
+  tenant: Tenant,
+  context: DependentContext,
+): Promise<void> {
+  const byCheck = groupBy(batch, ({ definition, check }) => `${definition} ${codeOf(check)}`);
+  const changes = Array.from(byCheck.values(), (records): CheckChange => {
+    const { definition, check } = records.at(-1) ?? records[0];
+    const results = Array.from(groupBy(records, resultKey).values(), (ofRun) => ({
+      ...(ofRun.at(-1) ?? ofRun[0]),
+      replaces: ofRun.flatMap(({ replaces }) => replaces),
+    }));
+    return {
+      causes: distinctCauses(records.flatMap(({ causes }) => causes)),
+      definition,
+      ends: [check.dataset],
+      check,
+      results,
+    };
+  });
+
+  const ends = new Ends(tenant, context, planCheck);
+  const plans = await ends.plan(changes);
+  const failed = await new QualityWriter(tenant, context, false).write(plans);
+  // The check or its table may have been deleted since it was cached.
+  const failedAgain = await new QualityWriter(tenant, context, true).write(
+    await ends.replan([...failed.keys()]),
+  );
+
+  for (const [{ change }, reason] of failedAgain) context.refuse(change, reason);
+  for (const { change, missing, target } of plans) {
+    for (const [end, count] of target ? [] : missing) {
+      context.outcomes.report(
+        change.causes,
+        gap('CHECK_TARGET_MISSING', refLabel(end), `It is the table of the check ${change.check.name}`),
+        count,
+      );
+    }
+  }
+}
+
+class QualityWriter {
+  private readonly blindata: Blindata;
+  private readonly failures = new Map<CheckPlan, Gap>();
+
+  constructor(
+    private readonly tenant: Tenant,
+    private readonly context: DependentContext,
+    private readonly doubtsAll: boolean,
+  ) {
+    this.blindata = tenant.blindata(context);
+  }
+
+  async write(plans: CheckPlan[]): Promise<Map<CheckPlan, Gap>> {
+    const limit = pLimit(this.tenant.concurrency);
+    // The checks of a suite take turns, or two could each create it.
+    const suites = groupBy(plans, ({ change }) => suiteOf(change.check).code).values();
+    const due: { plan: CheckPlan; result: ResultRecord }[] = [];
+    await allFinished(
+      Array.from(suites, (ofSuite) =>
+        limit(async () => {
+          for (const plan of ofSuite)
+            for (const result of await this.prepare(plan)) due.push({ plan, result });
+        }),
+      ),
+    );
+    await allFinished(
+      Array.from(chunks(due, this.tenant.uploadRows), (some) => limit(() => this.upload(some))),
+    );
+    return this.failures;
+  }
+
+  /** Sees to the check, and gives the results that are yet to be uploaded. */
+  private async prepare(plan: CheckPlan): Promise<ResultRecord[]> {
+    const { change, target } = plan;
+    if (!target) return [];
+    const { cache, cacheKey } = this.tenant;
+    const key = `${cacheKey}:check:${codeOf(change.check)}`;
+    const hash = digest([change.check, target]);
+    const isDoubted =
+      this.doubtsAll ||
+      change.causes.some(({ recheck }) => recheck) ||
+      change.results.some(({ mayBeStored }) => mayBeStored);
+    if (!isDoubted && (await cache.get<string>([key]))[0] === hash) return change.results;
+
+    try {
+      await cache.delete([key]);
+      const stored = await throughOutages(() => this.ensureCheck(change, target), this.context);
+      await cache.set([[key, hash]], RECEIPT_SECONDS);
+      return stored && isDoubted
+        ? await throughOutages(() => this.withoutStored(change, stored), this.context)
+        : change.results;
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      this.failures.set(plan, gap('WRITE_REFUSED', labelOf(change), error.message));
+      return [];
+    }
+  }
+
+  /** Gives the check as it was stored before, if it was. */
+  private async ensureCheck(
+    { check, causes }: CheckChange,
+    target: NonNullable<CheckPlan['target']>,
+  ): Promise<QualityCheck | undefined> {
+    const code = codeOf(check);
+    const [stored] = await collect(this.blindata.checks.list({ code }), (one) => one.code === code);
+    const revised = revisedCheck(stored, check, target);
+    const answer = revised && (await this.blindata.importCheck(suiteOf(check), revised));
+    if (answer && !answer.complete) throw new Refusal(200, `Blindata discarded the check: ${answer.message}`);
+    this.context.outcomes.count(causes, 'checks', revised ? (stored ? 'updated' : 'created') : 'unchanged');
+    return stored;
+  }
+
+  /** Also removes what the same runs had said earlier. */
+  private async withoutStored(
+    { results, causes }: CheckChange,
+    { uuid }: QualityCheck,
+  ): Promise<ResultRecord[]> {
+    const listed = await collect(
+      this.blindata.results.list({ check: uuid }),
+      ({ qualityCheck }) => qualityCheck.uuid === uuid,
+    );
+    const stored = new Map(listed.map((result) => [result.startedAt, result]));
+    const wanted = new Set(results.map(({ at }) => formatEventTime(at)));
+    for (const time of new Set(results.flatMap(({ replaces }) => replaces.map(formatEventTime)))) {
+      const outdated = wanted.has(time) ? undefined : stored.get(time);
+      if (!outdated) continue;
+      await this.blindata.results.remove(outdated.uuid);
+      this.context.outcomes.count(causes, 'results', 'removed');
+    }
+    const lacking = results.filter(({ at, metric }) => stored.get(formatEventTime(at))?.metric !== metric);
+    this.context.outcomes.count(causes, 'results', 'unchanged', results.length - lacking.length);
+    return lacking;
+  }
+
+  /** A row replaces the result of the same time, so an upload of unknown outcome can simply be sent again. */
+  private async upload(due: { plan: CheckPlan; result: ResultRecord }[]): Promise<void> {
+    const send = (rows: readonly (typeof due)[number][]): ReturnType<Blindata['uploadResults']> =>
+      throughOutages(
+        () => this.blindata.uploadResults(rows.map(({ result }) => rowOf(result))),
+        this.context,
+      );
+    // The second time, check by check, so that the blame falls where it belongs.
+    for (const some of this.doubtsAll ? groupBy(due, ({ plan }) => plan).values() : [due]) {
+      const failures = await uploadAroundRefusals(some, send);
+      for (const { rows, message } of failures) {
+        for (const { plan } of rows)
+          this.failures.set(
+            plan,
+            gap('ROWS_DISCARDED', labelOf(plan.change), `Results were discarded: ${message}`),
+          );
+      }
+      for (const { plan, result } of some)
+        if (!this.failures.has(plan)) this.context.outcomes.count(result.causes, 'results', 'created');
+    }
+  }
+}
+
+function labelOf({ check }: CheckChange): string {
+  return `${refLabel(check.dataset)}, check ${check.name}`;
+}

@@ -1,0 +1,37 @@
+/** The `results` topic: compacted, with one record for each check and run. */
+import type { Channel } from '../../kafka/channel.js';
+import { subjectId } from '../../model/ref.js';
+import type { Cause, ResultRecord } from '../records.js';
+import { resultKey } from './quality-sink.js';
+
+/** A table's results share a partition, so that its suite has one writer. */
+export async function publishResults(
+  channel: Channel<ResultRecord>,
+  results: readonly ResultRecord[],
+): Promise<void> {
+  await channel.publish(
+    results.map((value) => ({
+      key: resultKey(value),
+      partition: channel.topic.partitionOf(subjectId(value.check.dataset)),
+      value,
+    })),
+  );
+}
+
+/** Yields a definition's results a partition at a time, put down to a new cause. */
+export async function* readResults(
+  channel: Channel<ResultRecord>,
+  definition: string,
+  cause: Cause,
+): AsyncGenerator<ResultRecord[]> {
+  for (const { partition, start, end } of await channel.topic.extents()) {
+    const results = new Map<string, ResultRecord>();
+    for await (const { value } of channel.read(partition, start, end)) {
+      if (value.definition !== definition) continue;
+      // The order is kept, as the last record of a check has its latest description.
+      results.delete(resultKey(value));
+      results.set(resultKey(value), { ...value, causes: [cause] });
+    }
+    yield [...results.values()];
+  }
+}

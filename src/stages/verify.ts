@@ -1,0 +1,98 @@
+import { InMemoryBlindata } from '../blindata/in-memory.js';
+import { distinctBy } from '../model/collections.js';
+import { subjectId } from '../model/ref.js';
+import type { Report } from '../model/report.js';
+import type { Task } from '../runtime/waiting.js';
+import { LocalPipeline } from './local.js';
+import { readSubjects } from './merge/catalog-log.js';
+import type { Pipeline } from './pipeline.js';
+import { type Catalog, type FlowEnd, readCatalog } from './read-catalog.js';
+import type { ResultRecord } from './records.js';
+import { reconcile } from './runs/finish.js';
+import { releasesOf } from './runs/misplaced.js';
+import { readResults } from './sink/results-log.js';
+import type { Tenant } from './tenant.js';
+
+export interface Difference {
+  kind: 'entity' | 'routine' | 'flow' | 'check';
+  problem: 'missing' | 'different' | 'surplus';
+  name: string;
+  /** Of an object that is different: the keys in which it is. */
+  keys?: string[];
+}
+
+/** Reconciles a copy of the tenant in memory, and tells how that changed it. Blindata is only read. */
+export async function verify(
+  pipeline: Pipeline,
+  tenant: Tenant,
+  task: Task,
+  tell: (step: string) => void,
+): Promise<{ differences: Difference[]; gaps: Report['gaps'] }> {
+  tell(`Reading ${tenant.connection}`);
+  const copy = await InMemoryBlindata.copyOf(tenant.blindata(task));
+  const results = new Map<string, ResultRecord[]>();
+  for (const { name } of tenant.definitions) {
+    for await (const some of readResults(pipeline.topics.results, name, {}))
+      results.set(name, some.concat(results.get(name) ?? []));
+  }
+  if ([...results.values()].some(({ length }) => length > 0)) await copy.copyQualityOf(tenant.blindata(task));
+  const before = await readCatalog(copy);
+
+  tell('Reading the catalog topic');
+  const local = new LocalPipeline(tenant.definitions, copy);
+  for await (const subject of readSubjects(pipeline.topics.catalog, task.signal))
+    local.subjects.set(subjectId(subject.ref), { subject });
+
+  tell(`Comparing ${local.subjects.size} subjects`);
+  const gaps: Report['gaps'] = [];
+  for (const definition of tenant.definitions) {
+    const workshop = local.workshop(definition, task, results.get(definition.name));
+    const cause = { definition: definition.name, run: 'verify' };
+    await workshop.enter({ type: 'open', run: cause.run, kind: 'reconcile' });
+    await workshop.release(releasesOf(await reconcile(cause, workshop), local.tenant, definition, cause));
+    gaps.push(...local.close(definition, cause.run).gaps);
+  }
+  return { differences: differencesBetween(before, await readCatalog(copy)), gaps };
+}
+
+function differencesBetween(stored: Catalog, wanted: Catalog): Difference[] {
+  const placeOf = ({ system, schema, name, field }: FlowEnd): string =>
+    `${system} / ${schema} / ${name}${field ? `:${field}` : ''}`;
+  const compare = <T extends object>(
+    kind: Difference['kind'],
+    listOf: (catalog: Catalog) => T[],
+    nameOf: (object: T) => string,
+  ): Difference[] => {
+    const surplus = new Map(listOf(stored).map((object) => [nameOf(object), object]));
+    const others = listOf(wanted).flatMap((object): Difference | [] => {
+      const name = nameOf(object);
+      const actual = surplus.get(name);
+      surplus.delete(name);
+      if (!actual) return { kind, problem: 'missing', name };
+      const keys = Object.keys(object).filter(
+        (key) => JSON.stringify(object[key as keyof T]) !== JSON.stringify(actual[key as keyof T]),
+      );
+      return keys.length > 0 ? { kind, problem: 'different', name, keys } : [];
+    });
+    return [
+      ...others,
+      ...Array.from(surplus.keys(), (name): Difference => ({ kind, problem: 'surplus', name })),
+    ];
+  };
+  const distinctFlows = ({ flows }: Catalog): Catalog['flows'] =>
+    distinctBy(flows, ({ scope, from, to }) => JSON.stringify([scope, from, to]));
+  return [
+    ...compare('entity', ({ entities }) => entities, placeOf),
+    ...compare('routine', ({ routines }) => routines, placeOf),
+    ...compare(
+      'flow',
+      distinctFlows,
+      ({ from, to, scope }) => `${placeOf(from)} → ${placeOf(to)} (${scope})`,
+    ),
+    ...compare(
+      'check',
+      ({ checks }) => checks,
+      ({ name, code }) => `${name} (${code})`,
+    ),
+  ];
+}
