@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/config/tributary.json
 # Works as it is against `npm run services start` and `tributary sandbox`.
 kafka:
   brokers: ${TRIBUTARY_KAFKA_BROKERS:-127.0.0.1:19092}

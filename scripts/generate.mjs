@@ -1,20 +1,30 @@
-/** Writes the files that are generated from the zod declarations. With --check, fails if any is out of date. */
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+/** Writes what is generated from the zod declarations. With --check, fails if any of it is out of date. */
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { format, resolveConfig } from 'prettier';
 import { jsonSchemaOf } from '../dist/kafka/channel.js';
 import { DeadLetter } from '../dist/stages/records.js';
 import { CHANNELS } from '../dist/stages/topics.js';
 import { ROOT } from './project.mjs';
+import { EDITOR_SCHEMAS, TABLES } from './reference.mjs';
 
 const json = (value) => `${JSON.stringify(value, null, 2)}\n`;
-const files = {
-  ...Object.fromEntries(
-    Object.entries(CHANNELS).map(([name, { shape }]) => [`schemas/${name}.json`, json(jsonSchemaOf(shape))]),
-  ),
-  'schemas/dead-letter-header.json': json(jsonSchemaOf(DeadLetter)),
-};
+const files = new Map([
+  ...Object.entries(CHANNELS).map(([name, { shape }]) => [`schemas/${name}.json`, json(jsonSchemaOf(shape))]),
+  ['schemas/dead-letter-header.json', json(jsonSchemaOf(DeadLetter))],
+  ...Object.entries(EDITOR_SCHEMAS).map(([name, schema]) => [`schemas/config/${name}.json`, json(schema)]),
+]);
 
-for (const [name, content] of Object.entries(files)) {
+for (const name of readdirSync(join(ROOT, 'docs')).filter((one) => one.endsWith('.md'))) {
+  const filepath = join(ROOT, 'docs', name);
+  const filled = readFileSync(filepath, 'utf8').replace(
+    /(<!-- generated: ([\w-]+) -->)[^]*?(<!-- end -->)/g,
+    (_, start, table, end) => `${start}\n\n${TABLES[table]}\n\n${end}`,
+  );
+  files.set(`docs/${name}`, await format(filled, { ...(await resolveConfig(filepath)), filepath }));
+}
+
+for (const [name, content] of files) {
   const path = join(ROOT, name);
   if (existsSync(path) && readFileSync(path, 'utf8') === content) continue;
   if (process.argv.includes('--check')) {

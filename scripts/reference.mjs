@@ -1,0 +1,105 @@
+/** The parts of the docs that are generated: each replaces what stands between its two markers. */
+import { z } from 'zod';
+import { WIRE } from '../dist/blindata/wire.js';
+import { OpenLineageConfiguration } from '../dist/config/openlineage-job.js';
+import { Settings } from '../dist/config/settings.js';
+import { GAPS } from '../dist/model/gaps.js';
+import { STORES } from '../dist/openlineage/stores.js';
+
+const inputSchema = (shape) => z.toJSONSchema(shape, { target: 'draft-7', io: 'input' });
+const code = (value) => `\`${value}\``;
+const table = (head, rows) =>
+  [head, head.map(() => '---'), ...rows]
+    .map((row) => `| ${row.map((cell) => String(cell ?? '').replaceAll('|', '\\|')).join(' | ')} |`)
+    .join('\n');
+
+function typeOf(schema) {
+  if (schema.anyOf) return [...new Set(schema.anyOf.map(typeOf))].join(' or ');
+  if (schema.enum || 'const' in schema) return (schema.enum ?? [schema.const]).map(code).join(', ');
+  if (schema.type === 'array')
+    return schema.items.type === 'object' ? 'list' : `list of ${typeOf(schema.items)}`;
+  return schema.type === 'string' ? 'text' : schema.type;
+}
+
+function* keysOf({ properties = {}, required = [] }, prefix = '') {
+  for (const [name, schema] of Object.entries(properties)) {
+    const isSection = schema.properties !== undefined;
+    const byDefault = 'default' in schema && !isSection ? code(JSON.stringify(schema.default)) : '';
+    yield [
+      code(prefix + name),
+      typeOf(schema),
+      required.includes(name) ? 'required' : byDefault,
+      schema.description,
+    ];
+    yield* keysOf(schema, `${prefix}${name}.`);
+    yield* keysOf(schema.items ?? {}, `${prefix}${name}[].`);
+  }
+}
+
+const keyTable = (shape) => table(['Key', 'Type', 'Default', 'Meaning'], [...keysOf(inputSchema(shape))]);
+
+export const TABLES = {
+  settings: keyTable(Settings),
+  'openlineage-job': keyTable(OpenLineageConfiguration),
+  gaps: table(
+    ['Code', 'Status', 'Meaning', 'What to do'],
+    Object.entries(GAPS).map(([name, { status, meaning, remedy }]) => [
+      code(name),
+      status,
+      meaning,
+      remedy.replaceAll('*', '\\*'),
+    ]),
+  ),
+  wire: table(
+    ['Key', 'Default'],
+    Object.entries(WIRE).map((entry) => entry.map(code)),
+  ),
+  stores: table(
+    ['Scheme', 'Also read', 'Kind', 'Port', 'Ignores case'],
+    STORES.map(({ scheme, aliases = [], family, defaultPort, impliedPort, ignoresCase }) => [
+      code(scheme),
+      aliases.map(code).join(', '),
+      family,
+      defaultPort ? `${defaultPort} is added` : impliedPort && `${impliedPort} is dropped`,
+      ignoresCase && 'yes',
+    ]),
+  ),
+};
+
+/** Editors should flag a misspelled key, and should take `${VARIABLE}` wherever a value may stand. */
+function forEditors(schema, takesVariables) {
+  if (Array.isArray(schema)) return schema.map((item) => forEditors(item, takesVariables));
+  if (typeof schema !== 'object' || schema === null) return schema;
+  const mapped = Object.fromEntries(
+    Object.entries(schema).map(([key, value]) => [
+      key,
+      key === 'default' ? value : forEditors(value, takesVariables),
+    ]),
+  );
+  if (mapped.type === 'object' && mapped.properties) return { ...mapped, additionalProperties: false };
+  if (!takesVariables || typeof mapped.type !== 'string' || mapped.type === 'object') return mapped;
+  const { description, default: byDefault, ...constraints } = mapped;
+  return { description, default: byDefault, anyOf: [constraints, { type: 'string', pattern: '\\$\\{' }] };
+}
+
+function editorSchema(schema, takesVariables) {
+  const strict = forEditors(schema, takesVariables);
+  return { ...strict, properties: { $schema: { type: 'string' }, ...strict.properties } };
+}
+
+function settingsSchema() {
+  const settings = inputSchema(Settings);
+  const { brokers } = settings.properties.kafka.properties;
+  settings.properties.kafka.properties.brokers = {
+    description: brokers.description,
+    anyOf: [{ type: 'string' }, { type: 'array', items: { type: 'string' } }],
+  };
+  const inline = { ...inputSchema(OpenLineageConfiguration), $schema: undefined };
+  settings.properties.jobs.items.properties.configuration.anyOf = [{ type: 'string' }, inline];
+  return settings;
+}
+
+export const EDITOR_SCHEMAS = {
+  tributary: editorSchema(settingsSchema(), true),
+  'openlineage-job': editorSchema(inputSchema(OpenLineageConfiguration), false),
+};
