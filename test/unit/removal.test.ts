@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { collect } from '../../src/blindata/blindata.js';
 import { LocalPipeline } from '../../src/stages/local.js';
 import { readCatalog } from '../../src/stages/read-catalog.js';
-import { codesIn, definitionOf, localPipeline, namesIn, previewBatches, task } from '../support/catalog.js';
+import { definitionOf, localPipeline, namesIn, previewBatches, task } from '../support/catalog.js';
 import {
   bytesOf,
   CLEANING,
