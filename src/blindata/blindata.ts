@@ -22,8 +22,9 @@ export class Refusal extends Error {
   }
 }
 
+/** Somebody created or deleted the object since it was read, so reading it again may help. */
 export function isConflict(error: unknown): boolean {
-  return error instanceof Refusal && error.status === 409;
+  return error instanceof Refusal && (error.status === 409 || error.status === 404);
 }
 
 export interface Collection<T, Filter extends string = never> {

@@ -24,9 +24,14 @@ const recent = new LRUCache<string, DatasetName>({
 export function datasetName(sentNamespace: string, sentName: string): DatasetName | undefined {
   if (Math.max(sentNamespace.length, sentName.length) > MAX_NAME_LENGTH) return undefined;
   const key = JSON.stringify([sentNamespace, sentName]);
-  const named = recent.get(key) ?? canonicalize(sentNamespace.toWellFormed(), sentName.toWellFormed().trim());
+  const named = recent.get(key) ?? canonicalize(storable(sentNamespace), storable(sentName).trim());
   recent.set(key, named);
   return named;
+}
+
+/** In one Unicode form, and with nothing that UTF-8 or a database cannot hold. */
+export function storable(text: string): string {
+  return text.toWellFormed().normalize().replaceAll('\0', '');
 }
 
 /** Splits a dotted name. A dot inside quotes, backticks or brackets belongs to its part. */

@@ -1,7 +1,7 @@
 import { redact } from '../model/redact.js';
 import type { Ref } from '../model/ref.js';
 import { type EventTime, parseEventTime } from '../model/time.js';
-import { MAX_NAME_LENGTH } from './dataset-name.js';
+import { MAX_NAME_LENGTH, storable } from './dataset-name.js';
 import { Rejection } from './decode.js';
 
 export type JsonObject = Record<string, unknown>;
@@ -71,9 +71,9 @@ export function jobRef({ namespace, name }: JsonObject): Ref | undefined {
   return { type: 'job', namespace: cleanText(namespace.trim()), name: cleanText(name.trim()) };
 }
 
-/** Text as it may enter a fact: with no secret, and nothing that UTF-8 or a database cannot hold. */
+/** Text as it may enter a fact. */
 export function cleanText(text: string): string {
-  return redact(text.toWellFormed().replaceAll('\0', ''));
+  return redact(storable(text));
 }
 
 function isName(value: unknown): value is string {

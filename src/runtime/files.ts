@@ -3,6 +3,8 @@ import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import { messageOf, UsageError } from './errors.js';
 
+const [LF, CR] = [0x0a, 0x0d];
+
 const REASONS: Partial<Record<string, string>> = {
   ENOENT: 'there is no such file',
   EISDIR: 'it is a folder',
@@ -13,7 +15,10 @@ const REASONS: Partial<Record<string, string>> = {
 export async function readUtf8(path: string): Promise<Buffer> {
   try {
     const saved = await (path === '-' ? buffer(process.stdin) : readFile(path));
-    return toUtf8(saved[0] === 0x1f && saved[1] === 0x8b ? gunzipSync(saved) : saved);
+    const text = toUtf8(saved[0] === 0x1f && saved[1] === 0x8b ? gunzipSync(saved) : saved);
+    return text.includes(LF) || !text.includes(CR)
+      ? text
+      : Buffer.from(text.map((byte) => (byte === CR ? LF : byte)));
   } catch (error) {
     const reason = REASONS[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
     throw new UsageError(`Cannot read ${path}: ${reason}`);

@@ -10,6 +10,17 @@ import type { Tenant } from '../tenant.js';
 import { type Book, hasRipeDrop } from './book.js';
 import type { Workshop } from './finish.js';
 
+/** The rules that apply to what is already in the catalog topic. */
+const PLACING_RULES = [
+  'processLayer',
+  'includeIndirect',
+  'lineageReplacement',
+  'openLineageSystem',
+  'jobSystems',
+  'namespaceMappings',
+  'systemPolicies',
+] as const;
+
 /** Opens the sweep or the reconcile that is due, and waits until the book shows it. `bookNow` does not wait for the topic. */
 export async function scheduleMaintenance(workshop: Workshop, bookNow: () => Promise<Book>): Promise<void> {
   const { definition, tenant } = workshop;
@@ -34,16 +45,7 @@ function dueEntry(book: Book, definition: Definition, fingerprint: string): RunE
 
 /** Changes when a rule or a System's mapping does, and not when Tributary creates a System for itself. */
 function fingerprintOf({ uuid, rules }: Definition, tenant: Tenant, systems: readonly System[]): string {
-  const {
-    processLayer,
-    includeIndirect,
-    lineageReplacement,
-    openLineageSystem,
-    jobSystems,
-    namespaceMappings,
-    systemPolicies,
-    cleanup,
-  } = rules;
+  const { namespaceMappings, jobSystems } = rules;
   const isNamed = (system: System): boolean =>
     [...namespaceMappings, ...jobSystems].some(
       ({ systemName, systemUuid }) => systemName === system.name || systemUuid === system.uuid,
@@ -57,14 +59,6 @@ function fingerprintOf({ uuid, rules }: Definition, tenant: Tenant, systems: rea
       ? [[system.uuid, system.name, stamps]]
       : [];
   });
-  const placing = [
-    processLayer,
-    includeIndirect,
-    lineageReplacement,
-    openLineageSystem,
-    jobSystems,
-    namespaceMappings,
-    systemPolicies,
-  ];
-  return digest([uuid, tenant.cacheKey, placing, cleanup.enabled, mappings]);
+  const placing = PLACING_RULES.map((key) => rules[key]);
+  return digest([uuid, tenant.cacheKey, placing, rules.cleanup.enabled, mappings]);
 }
