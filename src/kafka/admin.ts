@@ -83,6 +83,11 @@ export class Admin {
     }, 0);
   }
 
+  async metadataOf(groupId: string, topic: string, partition: number): Promise<string | undefined> {
+    const [ofTopic] = await this.admin.fetchOffsets({ groupId, topics: [topic] });
+    return ofTopic?.partitions.find((one) => one.partition === partition)?.metadata ?? undefined;
+  }
+
   async memberCount(group: string): Promise<number> {
     const { groups } = await this.admin.describeGroups([group]);
     return groups[0]?.members.length ?? 0;

@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import type { Consumer, EachBatchPayload, Kafka as Client, RetryOptions } from 'kafkajs';
 import { FatalError, messageOf } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import { persistently, type Task } from '../runtime/waiting.js';
-import { type OffsetReset, offsetResetListeners } from './kafkajs.js';
+import type { Admin } from './admin.js';
+import { type OffsetReset, offsetHooks } from './kafkajs.js';
 import { type KafkaRecord, toRecord } from './record.js';
 
 export interface Batch extends Task {
@@ -12,6 +14,11 @@ export interface Batch extends Task {
   records: KafkaRecord[];
   /** Resolves only if this member still owned the partition after the call was made. */
   confirmOwnership: () => Promise<void>;
+  /**
+   * Names this pass over the partition. It outlasts crashes and rebalances, and changes when the group's
+   * offset is reset: so it tells a record that is delivered again from one that is read again on purpose.
+   */
+  pass: () => Promise<string>;
 }
 
 export interface Subscription {
@@ -34,9 +41,12 @@ const FETCH_WAIT_MS = 250;
 export class GroupMember {
   private readonly stopping = new AbortController();
   private readonly heartbeatMs: number;
+  /** Kept as the metadata of the committed offsets, which a reset erases. */
+  private readonly passes = new Map<string, string>();
 
   constructor(
     private readonly client: Client,
+    private readonly admin: Admin,
     private readonly settings: { sessionTimeout: number; retry: RetryOptions },
     private readonly subscription: Subscription,
     private readonly log: Log,
@@ -49,7 +59,13 @@ export class GroupMember {
     const stop = (): void => this.stopping.abort(signal.reason);
     signal.addEventListener('abort', stop);
     if (signal.aborted) stop();
-    offsetResetListeners.set(this.subscription.group, this.subscription.onOffsetsLost);
+    offsetHooks.set(this.subscription.group, {
+      metadataOf: (topic, partition) => this.passes.get(`${topic} ${partition}`),
+      beforeReset: async (reset) => {
+        await this.subscription.onOffsetsLost(reset);
+        this.passes.delete(`${reset.topic} ${reset.partition}`);
+      },
+    });
     try {
       await persistently(() => this.consumeUntilCrash(), { signal: this.stopping.signal, log: this.log });
     } catch (error) {
@@ -73,6 +89,7 @@ export class GroupMember {
     });
     consumer.on(consumer.events.GROUP_JOIN, ({ payload: { memberAssignment } }) => {
       this.log.info({ partitions: memberAssignment }, 'Joined the group');
+      this.passes.clear();
       onAssigned?.(Object.values(memberAssignment).flat());
     });
     try {
@@ -107,6 +124,26 @@ export class GroupMember {
     });
   }
 
+  private async passOf(payload: EachBatchPayload): Promise<string> {
+    const { topic, partition, messages } = payload.batch;
+    const key = `${topic} ${partition}`;
+    const known =
+      this.passes.get(key) ?? (await this.admin.metadataOf(this.subscription.group, topic, partition));
+    const pass = known ?? randomUUID().slice(0, 8);
+    this.passes.set(key, pass);
+    if (known) return pass;
+    // Before any work, so that a successor finds it.
+    await payload
+      .commitOffsetsIfNecessary({
+        topics: [{ topic, partitions: [{ partition, offset: messages[0]?.offset ?? '0' }] }],
+      })
+      .catch((error: unknown) => {
+        this.passes.delete(key);
+        throw error;
+      });
+    return pass;
+  }
+
   private async work(payload: EachBatchPayload): Promise<void> {
     if (this.stopping.signal.aborted) return;
     const { topic, partition, messages } = payload.batch;
@@ -124,6 +161,7 @@ export class GroupMember {
       records: messages.map((message) => toRecord(topic, partition, message)),
       signal: cancel.signal,
       log: this.log.child({ topic, partition }),
+      pass: () => this.passOf(payload),
       confirmOwnership: async () => {
         // The first call may only join a heartbeat that was already under way.
         await heartbeat().then(heartbeat);

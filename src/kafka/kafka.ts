@@ -66,7 +66,7 @@ export class Kafka {
   member(subscription: Subscription): GroupMember {
     const sessionTimeout = this.settings.sessionTimeoutSeconds * 1000;
     const log = this.log.child({ group: subscription.group });
-    return new GroupMember(this.client, { sessionTimeout, retry: RETRY }, subscription, log);
+    return new GroupMember(this.client, this.admin, { sessionTimeout, retry: RETRY }, subscription, log);
   }
 
   async close(): Promise<void> {

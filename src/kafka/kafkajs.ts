@@ -58,19 +58,43 @@ export interface OffsetReset {
   offset: number;
 }
 
-/** Listeners by group id. A reset goes ahead only once they have all had their say. */
-export const offsetResetListeners = new Map<string, (reset: OffsetReset) => Promise<void>>();
+export interface OffsetHooks {
+  /** The reset goes ahead only once this has resolved. */
+  beforeReset: (reset: OffsetReset) => Promise<void>;
+  metadataOf: (topic: string, partition: number) => string | undefined;
+}
 
-// An offset out of range is reset with only a line in the log, which would hide the loss.
+/** By group id. */
+export const offsetHooks = new Map<string, OffsetHooks>();
+
+interface Commit {
+  topics?: { topic: string; partitions: { partition: number; metadata?: string }[] }[];
+}
 interface OffsetManager {
   groupId: string;
   nextOffset: (topic: string, partition: number) => { toNumber: () => number };
+  uncommittedOffsets: () => Commit;
+  commitOffsets: (this: OffsetManager, commit?: Commit) => Promise<void>;
   setDefaultOffset: (this: OffsetManager, place: { topic: string; partition: number }) => Promise<void>;
 }
 const offsetManager = internal<{ prototype: OffsetManager }>('consumer/offsetManager').prototype;
-const { setDefaultOffset } = offsetManager;
+const { commitOffsets, setDefaultOffset } = offsetManager;
+
+// An offset out of range is reset with only a line in the log, which would hide the loss.
 offsetManager.setDefaultOffset = async function ({ topic, partition }) {
   const offset = this.nextOffset(topic, partition).toNumber();
-  await offsetResetListeners.get(this.groupId)?.({ topic, partition, offset });
+  await offsetHooks.get(this.groupId)?.beforeReset({ topic, partition, offset });
   return setDefaultOffset.call(this, { topic, partition });
+};
+
+// The commits that kafkajs makes by itself would erase a partition's metadata.
+offsetManager.commitOffsets = function (commit) {
+  const topics = (commit?.topics ?? this.uncommittedOffsets().topics)?.map(({ topic, partitions }) => ({
+    topic,
+    partitions: partitions.map((one) => ({
+      ...one,
+      metadata: offsetHooks.get(this.groupId)?.metadataOf(topic, one.partition),
+    })),
+  }));
+  return commitOffsets.call(this, { topics });
 };

@@ -1,5 +1,6 @@
 import { distinct, groupBy } from './collections.js';
 import { foldColumns, type KnownColumn } from './columns.js';
+import { refKey } from './ref.js';
 import { type Attributes, type ContentOf, ofKind, oldestFirst, type Statement } from './statement.js';
 
 /** A subject's attributes as they stand now. */
@@ -29,7 +30,8 @@ export function describe(statements: readonly Statement[]): Description | undefi
 }
 
 /** Names each thing that a description can override in `describe`. One that wins none can be forgotten. */
-export function* slotsOf({ spelling, attributes }: ContentOf<'description'>): Generator<string> {
+export function* slotsOf({ spelling, attributes, via }: ContentOf<'description'>): Generator<string> {
+  yield `seen ${via ? refKey(via) : 'itself'}`;
   yield `spelling ${Boolean(attributes.columns)} ${spelling}`;
   if (attributes.columns && !attributes.columnsArePartial) yield 'whole schema';
   for (const [key, value] of statedEntries(attributes))

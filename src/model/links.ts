@@ -25,21 +25,28 @@ export function consequences({ ref, statements }: Subject): Subject[] {
   const users = ofKind(statements, 'usage').map(({ content }) => content.by);
   // Every table that the path ever held is told, or the outcome would depend on the order of events.
   const tables = links.flatMap(({ content }) => content.table ?? []);
-  const inherited = statements.flatMap(forTable);
+  const inherited = statements.flatMap((one) => forTable(one, ref));
   return [
     ...distinctBy(users, refKey).map((user) => ({ ref: user, statements: links })),
     ...(inherited.length > 0 ? distinctBy(tables, refKey) : []).map((table) => ({
       ref: table,
-      statements: inherited,
+      statements: [...links, ...inherited],
     })),
   ].filter((fact) => refKey(fact.ref) !== refKey(ref));
 }
 
-function forTable(said: Statement): Statement[] {
-  const { hash, content, seen } = said;
-  if (content.kind === 'usage' || content.kind === 'drop') return [said];
+function forTable(said: Statement, via: Ref): Statement[] {
+  const { content, seen } = said;
+  const hash = digest([refKey(via), said.hash]);
+  if (content.kind === 'usage') return [said];
+  if (content.kind === 'drop') return [{ hash, content: { ...content, via }, seen }];
   if (content.kind !== 'description') return [];
   const { description, owners, tags, columns, columnsArePartial } = content.attributes;
-  const attributes = { description, owners, tags, columns, columnsArePartial };
-  return [{ hash: digest(['inherited', hash]), content: { ...content, attributes }, seen }];
+  return [
+    {
+      hash,
+      content: { ...content, attributes: { description, owners, tags, columns, columnsArePartial }, via },
+      seen,
+    },
+  ];
 }

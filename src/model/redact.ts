@@ -1,32 +1,37 @@
-const SECRET_NAME = String.raw`(?:password|passwd|pwd|secret|token|signature|credentials?|(?:api|access|account|private|secret|aws)[_.-]?key(?:[_.-]?id)?)`;
-const QUOTED = String.raw`(?:'[^'\n]{1,4096}'|"[^"\n]{1,4096}")`;
-const BARE = String.raw`[^\s&;'"]+`;
+const KEY_NAME = String.raw`(?:api|access|account|private|secret|aws)[_.-]?key(?:[_.-]?id)?`;
+const SECRET_NAME = `(?:password|passwd|pwd|secret|token|signature|credentials?|${KEY_NAME})`;
+const QUOTE = String.raw`\\?['"]`;
+/** Shorter literals, as in `is_secret = 'Y'`, are data. */
+const QUOTED = String.raw`(?=(${QUOTE}))(?:\\?'[^'\n]{4,4096}'|\\?"[^"\n]{4,4096}")`;
+const BARE = String.raw`(?:\{[^{}\n]{1,256}\}|[^\s&;'"\\]*[^\s&;'"\\,)])`;
+/** A call or a qualified column, as in `password=hash(x)` and `a.token=b.token`. */
+const EXPRESSION = String.raw`(?:\w{1,64}\(|\w{1,32}\.\w{1,32}(?![^\s,;)]))`;
+
+const rule = (pattern: string, mask = '$1***'): [RegExp, string] => [new RegExp(pattern, 'gi'), mask];
 
 /** Every repetition that can be retried is bounded, so the time taken is linear in the text. */
 const RULES: [RegExp, string][] = [
   // user:password@ in a URL. The password may hold any sign, so the last @ of the word ends it.
-  [/(:\/\/)[^\s/:@'"]{0,256}:(?!\d{1,5}[/?;])[^\s'"]{0,1024}@/g, '$1***@'],
+  rule(String.raw`(://)[^\s/:@'"]{0,256}:(?!\d{1,5}[/?;])[^\s'"]{0,1024}@`, '$1***@'),
   // A token in the place of the user. In Azure's schemes that place names a container.
-  [/(?<!abfss?|wasbs?)(:\/\/)[^\s/@'"]{1,1024}@/gi, '$1***@'],
-  [/(jdbc:oracle:\w{1,8}:)[^\s@'"]{1,1024}@/gi, '$1***@'],
-  // A parameter of a URL, of a connection string or of a command line.
-  [new RegExp(String.raw`((?:[?&;'"]|--)(?:[\w.-]{0,64}${SECRET_NAME}|sig)=)${BARE}`, 'gi'), '$1***'],
-  [new RegExp(String.raw`((?<![\w.])(?:password|pwd)=|--password )(?!\w+\.\w)${BARE}`, 'gi'), '$1***'],
-  [new RegExp(String.raw`((?:PASSWORD|PWD|SECRET|TOKEN|(?:API|ACCESS|SECRET)_KEY)=)${BARE}`, 'g'), '$1***'],
+  rule(String.raw`(?<!abfss?|wasbs?)(://)[^\s/@'"]{1,1024}@`, '$1***@'),
+  rule(String.raw`(jdbc:oracle:\w{1,8}:)[^\s@'"]{1,1024}@`, '$1***@'),
+  // A parameter of a URL or a connection string.
+  rule(String.raw`([?&;](?:[\w.-]{0,64}${SECRET_NAME}|sig)=)${BARE}`),
+  // A setting, a variable or an option.
+  rule(`(${SECRET_NAME}=|--password )(?!${EXPRESSION})${BARE}`),
+  rule(String.raw`((?:password|${KEY_NAME}): ?)[^\s'"\\]{1,256}(?=${QUOTE}|\r?\n|$)`),
+  rule(String.raw`(authorization(?:${QUOTE})?: ?(?:${QUOTE})?(?:bearer|basic) )[\w.~+/=-]+`),
   // A literal in SQL, JSON or source code.
-  [
-    new RegExp(String.raw`(${SECRET_NAME}['"]? {0,8}(?:=>|[=:]) {0,8})(?=(['"]))${QUOTED}`, 'gi'),
+  rule(String.raw`(${SECRET_NAME}(?:${QUOTE})? {0,8}(?:=>|[=:]) {0,8})${QUOTED}`, '$1$2***$2'),
+  rule(
+    String.raw`(${SECRET_NAME} {1,8}(?=')|identified by {1,8}|\(${QUOTE}password${QUOTE}, ?)${QUOTED}`,
     '$1$2***$2',
-  ],
-  [
-    new RegExp(
-      String.raw`((?:${SECRET_NAME}|identified by) {1,8}|\(['"]password['"], ?)(?=(['"]))${QUOTED}`,
-      'gi',
-    ),
-    '$1$2***$2',
-  ],
-  [/(authorization['"]?: ?['"]?(?:bearer|basic) )[\w.~+/=-]+/gi, '$1***'],
-  [/-----BEGIN [A-Z ]{0,32}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,32}PRIVATE KEY-----)?/g, '***'],
+  ),
+  rule(
+    String.raw`-----BEGIN [A-Z ]{0,32}PRIVATE KEY-----[^]*?(?:-----END [A-Z ]{0,32}PRIVATE KEY-----|$)`,
+    '***',
+  ),
 ];
 
 /** Masks the passwords, keys and tokens that can be told by their place in the text. */

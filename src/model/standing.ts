@@ -1,6 +1,9 @@
 /** Whether a subject, or a column of it, still stands by what one definition has said. */
 import { distinct, greatest } from './collections.js';
-import { lastSeen, lastSeenOf, ofKind, type Statement } from './statement.js';
+import { tablesByPath } from './links.js';
+import { type Ref, refKey } from './ref.js';
+import { lastSeen, ofKind, type Statement } from './statement.js';
+import { saidBy, type Subject } from './subject.js';
 import type { EventTime } from './time.js';
 
 export interface Standing {
@@ -10,25 +13,50 @@ export interface Standing {
 }
 
 /** Nothing if the subject was never described, or has been removed since. */
-export function standingOf(statements: readonly Statement[]): Standing | undefined {
-  const [seenAt, droppedAt] = [lastSeenOf(statements, 'description'), lastSeenOf(statements, 'drop')];
+export function standingOf(subject: Subject, definition: string): Standing | undefined {
+  const statements = saidBy(subject, [definition]);
+  const tables = tablesByPath(subject);
+  // What was said of a path keeps alive, or drops, only the table that the path holds now.
+  const counts = ({ content: { via } }: { content: { via?: Ref } }): boolean => {
+    const table = via && tables.get(refKey(via));
+    return !via || (table !== undefined && refKey(table) === refKey(subject.ref));
+  };
+  const seenAt = greatest(ofKind(statements, 'description').filter(counts).map(lastSeen));
   if (seenAt === -Infinity) return undefined;
-  return droppedAt > seenAt ? { seenAt, droppedAt } : { seenAt };
+  const drops = ofKind(statements, 'drop')
+    .filter(counts)
+    .filter((drop) => (drop.content.isLastWord ? lastSeen(drop) >= seenAt : lastSeen(drop) > seenAt));
+  return drops.length > 0 ? { seenAt, droppedAt: greatest(drops.map(lastSeen)) } : { seenAt };
 }
 
 export function wasEverRemoved(statements: readonly Statement[]): boolean {
   return ofKind(statements, 'removed').length > 0;
 }
 
-/** In lower case: the columns that some schema listed, and a newer, whole one does not. */
+/** Whether the definition may have given the subject an entity, now or earlier. */
+export function wasEverClaimed(subject: Subject, definition: string): boolean {
+  return saidBy(subject, [definition]).some(({ content }) =>
+    ['description', 'removed'].includes(content.kind),
+  );
+}
+
+/**
+ * In lower case: the columns that some schema listed, and a newer, whole one does not. A removal has
+ * taken the schemas before it, so there the columns that lineage names stand in for them.
+ */
 export function outdatedColumns(statements: readonly Statement[]): string[] {
   const schemas = ofKind(statements, 'description').filter(({ content }) => content.attributes.columns);
-  if (schemas.length < 2) return [];
+  const used = wasEverRemoved(statements)
+    ? ofKind(statements, 'usage').flatMap(({ content }) => content.columns)
+    : [];
   const newest = greatest(
     schemas.filter(({ content }) => !content.attributes.columnsArePartial).map(lastSeen),
   );
+  if (newest === -Infinity || (schemas.length === 1 && used.length === 0)) return [];
   const namesIn = (some: typeof schemas): string[] =>
     some.flatMap(({ content }) => content.attributes.columns ?? []).map(({ name }) => name.toLowerCase());
   const current = new Set(namesIn(schemas.filter((one) => lastSeen(one) >= newest)));
-  return distinct(namesIn(schemas).filter((name) => !current.has(name)));
+  return distinct(
+    [...namesIn(schemas), ...used.map((name) => name.toLowerCase())].filter((name) => !current.has(name)),
+  );
 }

@@ -46,12 +46,15 @@ export type Output = z.infer<typeof Output>;
 
 const said = { definition: z.string().describe('The name of the job definition that took the event.') };
 
+const via = Ref.optional().describe('It was said of this path, which at some time held the table.');
+
 const Description = z
   .object({
     kind: z.literal('description'),
     ...said,
     spelling: z.string().optional().describe('The name as sent, where the store ignores case.'),
     attributes: Attributes,
+    via,
   })
   .describe('The subject exists, and has these attributes.');
 
@@ -77,7 +80,15 @@ const Link = z
   .describe('A storage path holds a table. Said of the path, and passed on to those who use it.');
 
 const Drop = z
-  .object({ kind: z.literal('drop'), ...said })
+  .object({
+    kind: z.literal('drop'),
+    ...said,
+    via,
+    isLastWord: z
+      .literal(true)
+      .optional()
+      .describe('The same event also reads the dataset, before it drops it.'),
+  })
   .describe('A completed run dropped the dataset, or renamed it to something else.');
 
 const Removed = z

@@ -10,6 +10,7 @@ export interface DatasetName {
   store: Store;
   /** The name in the case in which it was sent. It differs from `ref.name` only where case is ignored. */
   spelling: string;
+  sentNamespace: string;
 }
 
 export const MAX_NAME_LENGTH = 4096;
@@ -56,7 +57,7 @@ function canonicalize(sentNamespace: string, sentName: string): DatasetName | un
     namespace: canonical,
     name: store.ignoresCase ? spelling.toLowerCase() : spelling,
   };
-  return { ref, store, spelling };
+  return { ref, store, spelling, sentNamespace };
 }
 
 function pathName({ store, folder }: Namespace, name: string): string {

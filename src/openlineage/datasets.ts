@@ -47,7 +47,7 @@ export class Datasets {
 
   constructor(
     private readonly owner: string,
-    private readonly isIgnored: (namespace: string) => boolean,
+    private readonly isIgnored: (name: DatasetName) => boolean,
     private readonly gaps: Gap[],
   ) {}
 
@@ -90,7 +90,7 @@ export class Datasets {
         ? this.nameOf('previousIdentifier', previousIdentifier)
         : undefined;
     const gone = change === 'DROP' ? name : renamed;
-    if (gone && !this.isIgnored(this.actual(gone).ref.namespace)) this.dropped.push(this.actual(gone).ref);
+    if (gone && !this.isIgnored(this.actual(gone))) this.dropped.push(this.actual(gone).ref);
 
     const mention = change === 'DROP' ? undefined : this.mention(name);
     if (!mention) return undefined;
@@ -107,7 +107,7 @@ export class Datasets {
   private mention(sent: DatasetName): Mention | undefined {
     const name = this.actual(sent);
     const key = refKey(name.ref);
-    if (!this.mentions.has(key) && this.isIgnored(name.ref.namespace)) {
+    if (!this.mentions.has(key) && this.isIgnored(name)) {
       this.leaveOut(
         key,
         gap('IGNORED_NAMESPACE', name.ref.namespace, `${name.spelling} is in an ignored namespace`),

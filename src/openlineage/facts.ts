@@ -1,12 +1,13 @@
 import { distinct } from '../model/collections.js';
 import { digest } from '../model/digest.js';
 import type { Gap } from '../model/gaps.js';
-import { type Ref, refLabel } from '../model/ref.js';
+import { type Ref, refKey, refLabel } from '../model/ref.js';
 import { checkRef } from '../model/results.js';
 import { type Attributes, type Content, type Sighting, statement } from '../model/statement.js';
 import type { Subject } from '../model/subject.js';
 import { jobAttributes } from './attributes.js';
 import { readColumnLineage } from './column-lineage.js';
+import type { DatasetName } from './dataset-name.js';
 import { Datasets, type Listed } from './datasets.js';
 import type { DatasetEvent, JobEvent, LineageEvent } from './event.js';
 import { ExplicitLineage } from './explicit-lineage.js';
@@ -16,7 +17,7 @@ import { type QualityRules, readResults } from './quality.js';
 
 export interface FactRules {
   definition: string;
-  isIgnored: (datasetNamespace: string) => boolean;
+  isIgnored: (dataset: DatasetName) => boolean;
   ownsJobNamespace: (jobNamespace: string) => boolean;
   quality: QualityRules;
 }
@@ -69,7 +70,9 @@ class Reading {
     if (run?.state !== 'START') this.stateResults([...listed.inputs, ...listed.outputs], sighting.run);
     this.stateDatasets(job);
     for (const ref of run?.state === 'COMPLETE' ? this.datasets.dropped : []) {
-      this.state(ref, { kind: 'drop', definition: this.rules.definition }, { at });
+      const isWritten = listed.outputs.some(({ mention }) => refKey(mention.name.ref) === refKey(ref));
+      const isLastWord = (this.datasets.mentions.has(refKey(ref)) && !isWritten) || undefined;
+      this.state(ref, { kind: 'drop', definition: this.rules.definition, isLastWord }, { at });
     }
   }
 
@@ -128,7 +131,7 @@ class Reading {
       if (by) this.state(name.ref, { kind: 'usage', definition, by, columns: distinct(columns) });
     }
     for (const { path, table } of this.datasets.links.values()) {
-      if (table && this.rules.isIgnored(table.ref.namespace)) continue;
+      if (table && this.rules.isIgnored(table)) continue;
       this.state(path, { kind: 'link', definition, path, table: table?.ref ?? null }, { at: this.event.at });
     }
   }

@@ -12,7 +12,7 @@ export interface Namespace {
 
 const GLUE = /^(?:arn:)?(aws[a-z-]*):glue:([^:]+):([^:/]+)(?::catalog)?\/*$/i;
 const SCHEME = /^(?:jdbc:)?([a-z][a-z0-9._-]*)(?:\+\w+)?(?:$|:(\/{0,2})(.*))/is;
-const HOST_LIST = /^(?:(?:\[[^\]]*\]|[^:,]*)(?::(?:\d*|none|null))?(?:,|$))+$/i;
+const HOST = /^(?:\[[^\]]*\]|[^:]*)(?::(?:\d*|none|null))?$/i;
 
 /** Gives every spelling of a dataset namespace one form, free of credentials and parameters. */
 export function parseNamespace(sent: string): Namespace {
@@ -25,7 +25,11 @@ export function parseNamespace(sent: string): Namespace {
 
   const [, scheme = '', slashes = '', rest = ''] = SCHEME.exec(text) ?? [];
   if (slashes !== '//' && !knownStore(scheme)) {
-    return { store: storeOf(''), canonical: redact(withoutClosingSlashes(text)), folder: '' };
+    return {
+      store: storeOf(''),
+      canonical: redact(withoutClosingSlashes(text.replace(/^[^\s/:@]+:\S+@/, ''))),
+      folder: '',
+    };
   }
   const store = storeOf(scheme);
   // In `file:/tmp` the rest is a path; in `postgres:/host` a slash was lost.
@@ -44,7 +48,9 @@ export function parseNamespace(sent: string): Namespace {
  * have been sent, not those that were, puts a table in one place whichever producer names it.
  */
 export function matchesNamespace(pattern: string, canonical: string): boolean {
-  const patterns = pattern.includes('*') ? [pattern] : [pattern, parseNamespace(pattern).canonical];
+  const literal = pattern.includes('*') ? undefined : parseNamespace(pattern);
+  // A pattern that names a folder must not come to stand for the whole bucket.
+  const patterns = [pattern.replace(/^jdbc:/i, ''), ...(literal?.folder === '' ? [literal.canonical] : [])];
   const spellings = spellingsOf(canonical);
   return patterns.some((one) => {
     const folded = one.replace(/^[^/]*\/\/[^/]*/, (address) => shortHost(address.toLowerCase()));
@@ -73,12 +79,17 @@ function spellingsOf(canonical: string): string[] {
 
 /** A password may hold `/`, `?`, `;` or `@`, and so may a parameter, so neither can simply be cut first. */
 function withoutSecrets(address: string, store: Store): string {
-  const withoutParameters = (text: string): string => text.split(/[?;]/, 1)[0] ?? '';
+  // JDBC drivers also start theirs with other signs. In a path, `key=value` is a folder.
+  const parameters = store.family === 'files' ? /[?;]/ : /[?;]|[/:,(]\w{1,64}=/;
+  const withoutParameters = (text: string): string => text.split(parameters, 1)[0] ?? '';
   const head = withoutParameters(address);
   const [authority = ''] = head.split('/', 1);
   if (store.hasContainers) return head.replace(/^([^/:@]*):.*@/s, '$1@');
 
-  const hostsLookWhole = HOST_LIST.test(authority.slice(authority.lastIndexOf('@') + 1));
+  const hostsLookWhole = authority
+    .slice(authority.lastIndexOf('@') + 1)
+    .split(',')
+    .every((host) => HOST.test(host));
   const loginIsCut = !hostsLookWhole || /^[^?;]*[?;][^=]*@/.test(address);
   const mayHaveLogin = /[:@]/.test(authority) || (store.family === 'database' && !store.hasNoHost);
   if (!mayHaveLogin) return head;

@@ -4,6 +4,9 @@ export interface Piece {
   bytes: Buffer;
 }
 
+/** Bounds the search for the end of a value, in a file in which every line is cut short. */
+const LOOK_AHEAD_DEPTH = 32;
+
 const byte = (char: string): number => char.charCodeAt(0);
 const [NEWLINE, QUOTE, BACKSLASH, COMMA, COLON] = [...'\n"\\,:'].map(byte);
 const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY] = [...'{}[]'].map(byte);
@@ -63,14 +66,17 @@ function endOfValue(file: Buffer, start: number, indent: number): number {
   let depth = 0;
   let inString = false;
   let previous: number | undefined;
+  // Where the value ends if it turns out to be cut short: the next line may be an event, or go on with this one.
+  let cut: number | undefined;
   for (let position = start; position < file.length; position += 1) {
     const code = file[position];
     if (code === NEWLINE) {
       const nextIndent = indentAt(file, position + 1);
       const awaitsValue = previous === COMMA || previous === COLON || previous === OPEN_ARRAY;
       const startsNext = nextIndent <= indent && file[position + 1 + nextIndent] === OPEN_OBJECT;
-      if (depth === 0 || (startsNext && (isOneLiner || !awaitsValue)) || (inString && isOneLiner))
-        return position;
+      if (depth === 0 || (startsNext && !awaitsValue) || (inString && isOneLiner)) return cut ?? position;
+      if (startsNext && isOneLiner) cut ??= position;
+      if (cut !== undefined && depth > LOOK_AHEAD_DEPTH) return cut;
       inString = false;
     } else if (inString) {
       if (code === BACKSLASH && file[position + 1] !== NEWLINE) position += 1;
@@ -83,7 +89,7 @@ function endOfValue(file: Buffer, start: number, indent: number): number {
     } else if (code === COMMA && depth === 0) return position;
     if (!isBlank(code)) previous = code;
   }
-  return file.length;
+  return cut ?? file.length;
 }
 
 function endOfLine(file: Buffer, start: number, within = Infinity): number {

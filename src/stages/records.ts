@@ -85,6 +85,7 @@ export const EntityChange = z.object({
   ref: Ref,
   definitions: z.array(z.string()).describe('Those that put the subject at this place.'),
   place: Place.optional().describe('Absent if the subject has no System.'),
+  isSystemRefused: z.literal(true).optional().describe('It has none because Blindata refused to create it.'),
   entity: WantedEntity.optional().describe('Absent if the definitions withdraw their claim.'),
   table: Ref.optional().describe('The table that the subject, a path, has turned out to be.'),
   misplaced: z.string().optional().describe('The uuid of the one entity to withdraw the claim from.'),
@@ -153,7 +154,7 @@ export type BatchLabel = z.infer<typeof BatchLabel>;
 
 const Read = z.object({
   type: z.literal('read'),
-  source: z.string().describe('The topic and partition.'),
+  source: z.string().describe('The topic, the partition and the pass over it.'),
   windowLimit: z.number(),
   batches: z.array(BatchLabel),
   events: z.array(

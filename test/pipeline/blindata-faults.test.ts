@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { codesIn, namesIn, preview } from '../support/catalog.js';
 import { deploy, eventually } from '../support/deployment.js';
-import { columnLineage, from, runEvent, table } from '../support/events.js';
+import { columnLineage, from, runEvent, schema, table } from '../support/events.js';
 
 const copy = (input, output, at = 0) =>
   runEvent({
@@ -121,4 +121,16 @@ test('SIGTERM during an outage stops the process, and the next one loses nothing
   serve();
   expect(await reportOf(batch)).toMatchObject({ status: 'SUCCESS', events: { read: 3 } });
   expect(await catalog()).toEqual((await preview(EVENTS)).catalog);
+});
+
+test('a refused update leaves the flows that the entity has', async () => {
+  const { serve, send, sandbox, catalog } = await deploy();
+  serve();
+  await send([copy('a', 'b')]);
+  const { flows } = await catalog();
+  sandbox.addFault({ method: 'PUT', status: 403 });
+  expect(
+    (await send([runEvent({ at: 1, job: 'to_b', outputs: [table('b', schema('n', 'more'))] })])).status,
+  ).toBe('ERROR');
+  expect((await catalog()).flows).toEqual(flows);
 });

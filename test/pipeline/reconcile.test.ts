@@ -184,3 +184,18 @@ test('an entity of ours that the catalog topic does not know is left alone', asy
   await second.json('replay', '--from', 'catalog');
   expect(await first.catalog()).toEqual(before);
 });
+
+test('a job stays where it is if its new System is refused', async () => {
+  const { produce, drain, configure, sandbox, reports, catalog } = await deploy();
+  await produce(EVENTS);
+  await drain();
+  const before = await catalog();
+  sandbox.addFault({ method: 'POST', path: '/systems', status: 403 });
+  configure({ rules: { jobSystems: [{ match: 'etl', systemName: 'Nightly' }] } });
+  await drain();
+  expect((await reports()).find(({ kind }) => kind === 'reconcile')).toMatchObject({
+    status: 'ERROR',
+    removals: [],
+  });
+  expect(await catalog()).toEqual(before);
+});

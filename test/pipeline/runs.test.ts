@@ -98,3 +98,26 @@ test('quality reaches the sandbox, and a repeated event adds no result, also aft
   await accountedFor(9);
   expect(sandbox.calls().writes).toBe(0);
 });
+
+test('a topic that is read again after its offsets were reset is counted again, and a redelivery is not', async () => {
+  const { produce, drain, reports, topic, prefix } = await deploy();
+  const [admin, groupId] = [await plainKafka('admin'), `${prefix}.normalize.etl`];
+  await produce([runEvent(), runEvent({ at: 1 })]);
+  await drain();
+
+  // As if the commit had been lost: the offset is old, and its metadata is in place.
+  const [{ partitions }] = await admin.fetchOffsets({ groupId, topics: [topic] });
+  const consumer = await plainKafka('consumer', { groupId, maxWaitTimeInMs: 100 });
+  await consumer.subscribe({ topics: [topic] });
+  await consumer.run({ autoCommit: false, eachBatch: async () => undefined });
+  await consumer.commitOffsets([
+    { topic, ...partitions.find(({ partition }) => partition === 0), offset: '0' },
+  ]);
+  await consumer.disconnect();
+  await drain();
+  expect(total(await reports(), 'read')).toBe(2);
+
+  await admin.resetOffsets({ groupId, topic, earliest: true });
+  await drain();
+  expect(total(await reports(), 'read')).toBe(4);
+});

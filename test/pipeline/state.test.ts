@@ -4,7 +4,7 @@ import { subjectId } from '../../src/model/ref.js';
 import { anEvent } from '../support/arbitrary-events.js';
 import { namesIn, preview } from '../support/catalog.js';
 import { deploy, eventually, plainKafka, service, total } from '../support/deployment.js';
-import { datasetEvent, DB, documented, runEvent, table } from '../support/events.js';
+import { columnLineage, datasetEvent, DB, documented, from, runEvent, table } from '../support/events.js';
 import { relayTo } from '../support/relay.js';
 
 const seed = Number(process.env.SEED ?? 7);
@@ -133,4 +133,21 @@ test.each([
   expect((await reportOf(batch)).status).toBe('SUCCESS');
   expect(namesIn(await catalog()).tables).toEqual(['a > load']);
   expect((await json('dead-letters', 'list')).deadLetters).toEqual([]);
+});
+
+test('after Redis is emptied, rechecking a view for a job leaves its own flows', async () => {
+  const { serve, send, produce, accountedFor, emptyRedis, catalog, sandbox } = await deploy();
+  const view = table('view', columnLineage({ n: [from(table('base'), 'n')] }));
+  const server = serve();
+  await send([datasetEvent(view), runEvent({ inputs: [table('view')] })]);
+  await emptyRedis();
+  await produce([runEvent({ at: 1, outputs: [table('out')] })]);
+  await accountedFor(3);
+  await server.stop();
+  await serve('--drain').finished;
+  expect(namesIn(await catalog())).toMatchObject({
+    tables: ['base > view', 'load > out', 'view > load'],
+    columns: ['base.n > view.n'],
+  });
+  expect(sandbox.calls().byRoute).not.toHaveProperty(['DELETE /api/v1/dataflows/{uuid}']);
 });

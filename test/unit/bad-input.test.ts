@@ -137,6 +137,13 @@ describe('secrets', () => {
     'spark.read.option("password", "hunter2").load()',
     'PGPASSWORD=hunter2 psql',
     'mysql --password=hunter2',
+    'aws_secret_access_key=hunter2',
+    'spark-submit --conf spark.hadoop.fs.s3a.secret.key=hunter2',
+    'X-API-Key: hunter2',
+    'db:\n  password: hunter2\n',
+    JSON.stringify('{"password": "hunter2"}'),
+    'Uid=app;Pwd={hun;ter2}',
+    '-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\nhunter2\n-----END RSA PRIVATE KEY-----',
     'host=db password=hunter2',
     '{"api_key": "hunter2"}',
     'curl -H "Authorization: Bearer hunter2"',
@@ -153,6 +160,9 @@ describe('secrets', () => {
     'abfss://raw@acct.dfs.core.windows.net/a',
     'http://host:8080/people/@me',
     'write to data@example.com',
+    'update users set password=hash(x), a=1',
+    `select token "Token" from t where is_secret = 'Y'`,
+    'Password: the one that the user chose',
   ])('are not seen in %s', (text) => {
     expect(redact(text)).toBe(text);
   });
@@ -216,6 +226,15 @@ describe('a file', () => {
     }
   });
 
+  test('keeps an event whole that goes on at the start of a line', () => {
+    const event = '{"inputs":[\n{"name":"a"},\n{"name":"b"}\n]}';
+    expect(split(`${event}\n${event}`)).toEqual([
+      [1, event],
+      [5, event],
+    ]);
+    expect(split(`[${event}]`)).toEqual([[1, event]]);
+  });
+
   test('takes a stray line as one piece', () => {
     expect(split('[main] INFO started, at last\n{}\nnull')).toEqual([
       [1, '[main] INFO started, at last'],
@@ -223,4 +242,11 @@ describe('a file', () => {
       [3, 'null'],
     ]);
   });
+});
+
+test('a glob for a folder ignores what was sent under it, and not the bucket', async () => {
+  const inputs = [dataset('s3://lake/tmp', 'scratch'), dataset('s3://lake', 'raw/orders')];
+  expect((await preview([runEvent({ inputs })], { ignoredNamespaces: ['s3://lake/tmp'] })).datasets).toEqual([
+    'orders',
+  ]);
 });

@@ -126,6 +126,8 @@ describe('credentials', () => {
     'postgres://app/hunter2@db',
     'postgres://db?user=app@example.com&password=hun@ter2',
     'postgres://db:5432;password=hunter2',
+    'postgres://db/USER=app,PASSWORD=hunter2',
+    'postgres://db:5432:password=hunter2;user=app',
   ])('are cut from %s', (namespace) => {
     expect(parseNamespace(namespace).canonical).toBe('postgres://db:5432');
   });
@@ -135,6 +137,7 @@ describe('credentials', () => {
     expect(placeOf('abfss://raw:secret@acct.dfs.core.windows.net?sig=secret', 'a/b')).toBe(
       'abfss://raw@acct.dfs.core.windows.net | a | b',
     );
+    expect(placeOf('app:secret@db:5432', 't')).toBe('db:5432 | default | t');
     expect(placeOf('Server=db;Password=secret;', 't')).toBe('Server=db;Password=***; | default | t');
     expect(placeOf('jdbc:oracle:thin:app/secret@//db:1521', 'HR.T')).toBe('oracle://db:1521 | HR | T');
   });
@@ -188,4 +191,8 @@ test.each([
   ['s3://*', 'gs://lake', false],
 ])('the glob %s against the namespace %s is %s', (glob, namespace, matches) => {
   expect(matchesNamespace(glob, namespace)).toBe(matches);
+});
+
+test('a long list of odd hosts is read', () => {
+  expect(parseNamespace(`kafka://${'[a],'.repeat(500)}a:b:c`).canonical).toBe('kafka://[a]:9092,a:b:c:9092');
 });

@@ -154,3 +154,9 @@ test('any order, duplication and batching of events gives the same results', asy
     { seed: 6, numRuns: 100 },
   );
 });
+
+test('two runs of one millisecond give the worse result, in either order', async () => {
+  const runs = [true, false].map((success, run) => [checking({ a: success }, { run })]);
+  for (const batches of [runs, runs.toReversed()])
+    expect(summary((await previewBatches(batches, QUALITY)).catalog)).toEqual([['a', false]]);
+});

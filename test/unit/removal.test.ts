@@ -87,6 +87,14 @@ describe('a snapshot', () => {
     expect(gaps.at(-1)).toBe(code);
   });
 
+  test('with an unreadable dataset still shows which jobs are gone, but not which datasets', async () => {
+    const second = [jobEvent({ at: 10, job: 'a', outputs: 'oops' })];
+    expect(await previewBatches([first, second], SNAPSHOTS)).toMatchObject({
+      jobs: ['a'],
+      datasets: ['a.csv', 'b.csv', 'orders'],
+    });
+  });
+
   test('may remove as many as the cap', async () => {
     expect(
       (await previewBatches([first, snapshot(10, 'a')], { ...SNAPSHOTS, cleanup: { maxRemovalsPerRun: 2 } }))
@@ -187,6 +195,41 @@ describe('a dropped table', () => {
       datasets: ['a', 't'],
       columns: ['a.n > t.n'],
     });
+  });
+
+  test('stays after a batch with a rejected event, until a whole batch drops it again', async () => {
+    const batches = [[load], [drop(), 'broken'], [runEvent({ job: 'other', at: 2 * DAY })]];
+    expect((await previewBatches(batches, CLEANING)).datasets).toEqual(['a', 't']);
+    expect((await previewBatches([...batches, [drop()]], CLEANING)).datasets).toEqual(['a']);
+  });
+
+  test('goes also if the same event reads it, but not if it writes it', async () => {
+    expect((await previewBatches([[load], [drop({ inputs: [table('t')] })]], CLEANING)).datasets).toEqual([
+      'a',
+    ]);
+    expect(
+      (await previewBatches([[load], [drop({ outputs: [dropped(table('t')), table('t')] })]], CLEANING))
+        .datasets,
+    ).toEqual(['a', 't']);
+  });
+
+  test('returns with the columns of its new schema only', async () => {
+    const { fieldsOf, columns } = await previewBatches(
+      [[load], [drop()], [datasetEvent(table('t', schema('z')), 20)]],
+      CLEANING,
+    );
+    expect([fieldsOf('t'), columns]).toEqual([['z'], []]);
+  });
+
+  test('is only the table that its path holds now, and the path revives no other', async () => {
+    const holds = (name, at) => [runEvent({ at, outputs: [file('wh/1', symlink(HIVE, name))] })];
+    const byPath = [holds('db.old', 0), holds('db.new', 1), [drop({ outputs: [dropped(file('wh/1'))] })]];
+    expect((await previewBatches(byPath, CLEANING)).datasets).toEqual(['old']);
+    const dropOld = [drop({ outputs: [dropped({ namespace: HIVE, name: 'db.old' })] })];
+    const readPath = [runEvent({ at: 30, inputs: [file('wh/1')] })];
+    expect(
+      (await previewBatches([holds('db.old', 0), dropOld, holds('db.new', 20), readPath], CLEANING)).datasets,
+    ).toEqual(['new']);
   });
 
   test('may be named by its path', async () => {

@@ -35,12 +35,7 @@ export function list(options: ConnectedOptions & DeadLetterFilter & { last: numb
       letter,
       original: { value },
     } of pendingDeadLetters(pipeline, options)) {
-      const text =
-        value &&
-        excerpt(
-          value.toString('utf8', 0, 16_384).replaceAll('\\/', '/').replaceAll('\\"', "'"),
-          EXCERPT_LENGTH,
-        );
+      const text = value && excerpt(value.toString('utf8', 0, 16_384).replaceAll('\\/', '/'), EXCERPT_LENGTH);
       shown.set(positionOf(letter.source), {
         ...letter,
         remedy: GAPS[letter.code].remedy,

@@ -22,11 +22,11 @@ export class CatalogPartition {
     const { partition, signal, log } = batch;
     const [marker] = await topics.catalog.publish([{ partition, key: OWNER_KEY, value: {} }]);
     const generation = marker?.offset ?? 0;
-    // No successor had begun when the marker was written, so generations rise in the order of ownership.
-    await batch.confirmOwnership();
-
     const cache = redis.partition<Logged>(`catalog:${partition}`);
     const from = await cache.claim(randomUUID(), generation);
+    // No successor had begun by then, so generations and claims both follow the order of ownership.
+    await batch.confirmOwnership();
+
     if (from === 0 && generation > 0)
       log.info({ records: generation }, 'Refilling the cache from the catalog topic');
     for await (const records of topics.catalog.topic.read(partition, from, generation)) {

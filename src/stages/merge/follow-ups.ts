@@ -29,7 +29,8 @@ export function usersToRevisit(before: Subject, after: Subject, causes: readonly
   const isDoubted = causes.some(({ recheck, run }) => recheck === 'all' && run === undefined);
   const users = definitionsOf(after).flatMap((definition) => {
     const [then, now] = [saidBy(before, [definition]), saidBy(after, [definition])];
-    const hasTurned = wasEverRemoved(now) && !standingOf(then) !== !standingOf(now);
+    const hasTurned =
+      wasEverRemoved(now) && !standingOf(before, definition) !== !standingOf(after, definition);
     const [outdatedThen, outdatedNow] = [outdatedColumns(then), outdatedColumns(now)];
     const hasMoved = (column: string): boolean =>
       outdatedThen.includes(column) !== outdatedNow.includes(column);

@@ -4,7 +4,7 @@ import { meaningOf } from '../../model/meaning.js';
 import type { Ref } from '../../model/ref.js';
 import { standingOf } from '../../model/standing.js';
 import { ofKind, type Statement } from '../../model/statement.js';
-import { join, saidBy, type Subject } from '../../model/subject.js';
+import { join, type Subject } from '../../model/subject.js';
 import { distinctCauses, isAwaited, type Outcomes } from '../outcomes.js';
 import type { Cause, ResultRecord } from '../records.js';
 import { newConsequences, usersToRevisit } from './follow-ups.js';
@@ -78,7 +78,7 @@ export function merge(
     const users = isNews && before ? usersToRevisit(before.subject, subject, causes) : [];
     if (users.length > 0) followUps.push(recheckOf(users, { ...cause, recheck: 'ends' }));
     if (ref.type === 'check') results.push(newResults(earlier, arrived, causes));
-    noteDrops(id, before?.subject, subject, causes, outcomes);
+    noteDrops(before?.subject, subject, facts, outcomes);
   }
   return { updates, followUps, results: results.flat() };
 }
@@ -94,20 +94,21 @@ function timesOf({ statements }: Subject): string {
   return JSON.stringify(statements.map(({ seen }) => seen));
 }
 
-/** Also when nothing has changed, so that a batch which is delivered again still starts the grace period. */
+/** A DROP that is stated again is noted again, so that a batch which is delivered twice still starts the grace period. */
 function noteDrops(
-  id: string,
   before: Subject | undefined,
   after: Subject,
-  causes: Cause[],
+  facts: (Fact & { cause: Cause })[],
   outcomes: Outcomes,
 ): void {
   if (ofKind(after.statements, 'drop').length === 0) return;
-  for (const { definition, run, recheck } of causes) {
-    if (!definition || recheck) continue;
-    const isDroppedIn = (subject?: Subject): boolean =>
-      Boolean(subject && standingOf(saidBy(subject, [definition]))?.droppedAt);
-    if (isDroppedIn(before) || isDroppedIn(after))
-      outcomes.noteDrop(definition, { run, subject: id, isDropped: isDroppedIn(after) });
+  for (const { id, cause, statements } of facts) {
+    const { definition = '', run } = cause;
+    const [was, isDropped] = [before, after].map(
+      (subject) => subject !== undefined && standingOf(subject, definition)?.droppedAt !== undefined,
+    );
+    const isStatedAgain = isDropped && ofKind(statements, 'drop').length > 0;
+    if (was !== isDropped || isStatedAgain)
+      outcomes.noteDrop(definition, { run, subject: id, isDropped: isDropped === true });
   }
 }

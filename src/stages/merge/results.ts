@@ -1,7 +1,8 @@
-import { groupBy } from '../../model/collections.js';
+import { greatest, groupBy } from '../../model/collections.js';
 import { resultsByRun } from '../../model/results.js';
 import type { Statement } from '../../model/statement.js';
 import { RUNS_REMEMBERED } from '../../model/subject.js';
+import { formatEventTime } from '../../model/time.js';
 import { isAwaited } from '../outcomes.js';
 import type { Cause, ResultRecord } from '../records.js';
 
@@ -21,15 +22,19 @@ export function newResults(
     const runs = resultsByRun([...known, ...statements]);
     const check = runs[0]?.[0].content.check;
 
-    return runs.flatMap(([{ hash, content, sighting }, ...outdated], rank): ResultRecord | [] => {
+    // Blindata keeps one result per millisecond, so runs that share one share the worst.
+    const byTime = groupBy(runs, ([{ sighting }]) => formatEventTime(sighting.at));
+
+    return runs.flatMap(([{ hash, sighting }, ...outdated], rank): ResultRecord | [] => {
       const { run = '', at } = sighting;
       const prior = remembered.get(run);
       const isRepeat = prior?.hash === hash && prior.sighting.at === at;
       if (!check || !mentioned.has(run) || (isRepeat && !causes.some(isAwaited))) return [];
       const replaces = [...new Set(outdated.map((one) => one.sighting.at))].filter((time) => time !== at);
       const mayBeStored = prior !== undefined || replaces.length > 0 || rank >= RUNS_REMEMBERED;
+      const metric = greatest(byTime.get(formatEventTime(at))?.map(([{ content }]) => content.metric) ?? []);
       const own = causes.filter((cause) => cause.definition === definition);
-      return { causes: own, definition, check, run, at, metric: content.metric, replaces, mayBeStored };
+      return { causes: own, definition, check, run, at, metric, replaces, mayBeStored };
     });
   });
 }

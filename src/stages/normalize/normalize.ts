@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { allowsJobNamespace, type Definition } from '../../config/definition.js';
 import { type Gap, gap } from '../../model/gaps.js';
+import { matchesGlob } from '../../model/glob.js';
 import type { Subject } from '../../model/subject.js';
 import { DAY, type EventTime, formatEventTime, fromMillis } from '../../model/time.js';
 import { decodeEvent, Rejection } from '../../openlineage/decode.js';
@@ -36,7 +37,9 @@ export class Normalizer {
     });
     this.rules = {
       definition: definition.name,
-      isIgnored: (namespace) => ignored.memo(namespace),
+      isIgnored: ({ ref, sentNamespace }) =>
+        ignored.memo(ref.namespace) ||
+        definition.rules.ignoredNamespaces.some((glob) => matchesGlob(glob, sentNamespace)),
       ownsJobNamespace: (namespace) => allowsJobNamespace(definition, namespace),
       quality: definition.rules.quality,
     };

@@ -40,7 +40,7 @@ export function normalizeStage(pipeline: Pipeline, definition: Definition): Subs
     concurrency: dryRun ? 1 : 2,
     onOffsetsLost: reportLoss(pipeline, [definition]),
     handle: async (batch) => {
-      const intake = new Intake(definition, `${batch.topic}[${batch.partition}]`);
+      const intake = new Intake(definition, `${batch.topic}[${batch.partition}] ${await batch.pass()}`);
       const rejected: Undeliverable[] = [];
       const ours = batch.records.filter((record) => readersOf(record).includes(definition));
       for (const [index, record] of (batch.topic === inbox.name

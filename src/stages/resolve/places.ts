@@ -4,7 +4,7 @@ import { shorten } from '../../model/digest.js';
 import { tablesByPath } from '../../model/links.js';
 import { type Ref, refKey } from '../../model/ref.js';
 import { standingOf } from '../../model/standing.js';
-import { saidBy, type Subject } from '../../model/subject.js';
+import type { Subject } from '../../model/subject.js';
 import { locate } from '../../openlineage/locate.js';
 import type { EntityChange, Place } from '../records.js';
 import { type Choice, datasetSystem, jobSystem } from './system-rules.js';
@@ -55,5 +55,5 @@ export function keyOfChange({ place, subject }: EntityChange): string {
 export function claimStands(subject: Subject, { name, rules }: Definition): boolean {
   const { ref } = subject;
   const isShown = ref.type === 'job' ? rules.processLayer : !tablesByPath(subject).has(refKey(ref));
-  return isShown && standingOf(saidBy(subject, [name])) !== undefined;
+  return isShown && standingOf(subject, name) !== undefined;
 }

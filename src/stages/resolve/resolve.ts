@@ -3,7 +3,7 @@ import { groupBy } from '../../model/collections.js';
 import { describe } from '../../model/describe.js';
 import { tablesByPath } from '../../model/links.js';
 import { refKey, subjectId } from '../../model/ref.js';
-import { outdatedColumns, standingOf, wasEverRemoved } from '../../model/standing.js';
+import { outdatedColumns, wasEverClaimed, wasEverRemoved } from '../../model/standing.js';
 import { ofKind } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import type { Task } from '../../runtime/waiting.js';
@@ -44,6 +44,7 @@ interface Claim {
   place?: Place;
   /** The columns that it may remove. */
   outdated: string[];
+  isRefused: boolean;
 }
 
 class Resolver {
@@ -61,10 +62,7 @@ class Resolver {
   }
 
   async add({ subject, causes: allCauses }: News): Promise<void> {
-    const definitions = this.tenant.definitions.filter(({ name }) => {
-      const statements = saidBy(subject, [name]);
-      return standingOf(statements) ?? wasEverRemoved(statements);
-    });
+    const definitions = this.tenant.definitions.filter(({ name }) => wasEverClaimed(subject, name));
     const [first] = definitions;
     if (!first) return;
     // A cause from no definition of this tenant is put down to one that has the subject.
@@ -105,7 +103,13 @@ class Resolver {
       for (const gap of [choice.gap, cleanup?.gap]) if (gap) this.outcomes.report(concerned, gap);
       const outdated =
         cleanup && cleanup.mode !== 'NONE' ? outdatedColumns(saidBy(subject, [definition.name])) : [];
-      claims.push({ definition, stands, place: placement.placeIn(choice), outdated });
+      claims.push({
+        definition,
+        stands,
+        place: placement.placeIn(choice),
+        outdated,
+        isRefused: choice.gap?.code === 'WRITE_REFUSED',
+      });
     }
     for (const alike of groupBy(claims, (claim) => `${claim.stands} ${claim.place?.system.uuid}`).values()) {
       const [{ place, stands: isWanted }] = alike;
@@ -122,6 +126,7 @@ class Resolver {
         ref,
         definitions: alike.map(({ definition }) => definition.name),
         place,
+        isSystemRefused: (!place && alike.some(({ isRefused }) => isRefused)) || undefined,
         entity: isWanted && description ? wantedEntity(ref, description, outdated) : undefined,
         table: tablesByPath(subject).get(refKey(ref)),
         mayCreate: policies.some((policy) => policy?.entityCreation ?? true),

@@ -47,10 +47,8 @@ export function datasetSystem(
   const stamp: Stamp = location.project
     ? { name: SYSTEM_STAMPS.project, value: location.project }
     : { name: SYSTEM_STAMPS.namespace, value: namespace };
-  const canonical = (value: string): string =>
-    location.project ? value.trim() : parseNamespace(value).canonical;
   const claimants = systems.filter((system) =>
-    valuesOf(system, stamp.name).map(canonical).includes(stamp.value),
+    (location.project ? valuesOf(system, stamp.name) : namespacesOf(system)).includes(stamp.value),
   );
   // A System that people mapped wins over one that was created for want of it.
   const stamped =
@@ -126,6 +124,17 @@ export function cleanupModeOf(
     mode: 'DAYS',
     gap: gap('SHARED_SYSTEM_DOWNGRADED', system.name, `CUTOFF is changed to DAYS: ${obstacle}`),
   };
+}
+
+/** Every System is looked at for every namespace, so its own are parsed only once. */
+const parsedNamespaces = new WeakMap<System, string[]>();
+
+function namespacesOf(system: System): string[] {
+  const namespaces =
+    parsedNamespaces.get(system) ??
+    valuesOf(system, SYSTEM_STAMPS.namespace).map((value) => parseNamespace(value).canonical);
+  parsedNamespaces.set(system, namespaces);
+  return namespaces;
 }
 
 function ownerStamp({ uuid }: Definition): Stamp {

@@ -29,7 +29,10 @@ const PendingDrop = z.object({
   subject: z.string(),
   since: z.number().describe('When its grace period began.'),
   run: z.string().optional(),
-  isQuiet: z.boolean().optional().describe('It came in a batch that was not whole, and so starts no sweep.'),
+  isUnproven: z
+    .boolean()
+    .optional()
+    .describe('It came in a batch that was not whole, and counts only once it is stated again.'),
 });
 
 /** The bookkeeping of one definition, live or dry. */
@@ -51,14 +54,13 @@ export function isWhole({ kind, accepted, size }: Run): boolean {
   return kind !== 'batch' || accepted === size;
 }
 
-/** The drops that are safe from a sweep: in their grace period, or in another batch that is still open. */
+/** The drops that are safe from a sweep: unproven, in their grace period, or in another batch that is still open. */
 export function dropsInWaiting({ drops, runs }: Book, ripeBefore: number, sweeping?: Run): Book['drops'] {
   const isOpen = (id: string | undefined): boolean =>
     id !== sweeping?.id && runs.some((run) => run.id === id);
-  return drops.filter(({ since, run }) => since > ripeBefore || isOpen(run));
+  return drops.filter(({ since, run, isUnproven }) => isUnproven || since > ripeBefore || isOpen(run));
 }
 
 export function hasRipeDrop(book: Book, ripeBefore: number, sweeping?: Run): boolean {
-  const waiting = new Set(dropsInWaiting(book, ripeBefore, sweeping));
-  return book.drops.some((drop) => !drop.isQuiet && !waiting.has(drop));
+  return dropsInWaiting(book, ripeBefore, sweeping).length < book.drops.length;
 }

@@ -111,9 +111,18 @@ async function decide(run: Run, workshop: Workshop): Promise<Decision> {
   const surveyed = await survey(workshop.subjects(), definition, await new Systems(tenant, workshop).all());
   // Read after the survey, so that it knows of every drop in it.
   const waiting = dropsInWaiting(await workshop.book(), ripeBefore, run);
+  const subjectsOf = (drops: Book['drops']): Set<string> => new Set(drops.map(({ subject }) => subject));
+  const [inGrace, unproven] = [
+    waiting.filter((drop) => !drop.isUnproven),
+    waiting.filter((drop) => drop.isUnproven),
+  ];
   const found = [
     ...misplaced,
-    ...sweep(surveyed, definition, { snapshot, inGrace: new Set(waiting.map(({ subject }) => subject)) }),
+    ...sweep(surveyed, definition, {
+      snapshot,
+      inGrace: subjectsOf(inGrace),
+      unproven: subjectsOf(unproven),
+    }),
   ];
 
   const approvedKeys = new Set(approved.map(removalKey));
@@ -151,7 +160,10 @@ function snapshotOf(
     return objection(`Only ${accepted} of ${size ?? 'its'} events were accepted`);
   if (at < snapshotAt)
     return objection(`It is dated ${formatEventTime(at)}, and the last one ${formatEventTime(snapshotAt)}`);
-  return { snapshot: { at, members } };
+  const namesAllDatasets = !run.effects.gaps.some(
+    ({ code }) => code === 'INVALID_DATASET' || code === 'INVALID_FACET',
+  );
+  return { snapshot: { at, members, namesAllDatasets } };
 }
 
 /** Every step can be taken twice. */

@@ -159,7 +159,7 @@ function close(book: Book, id: string, at: number): Report | undefined {
   book.runs = book.runs.filter((open) => open !== run);
   if (run.kind !== 'window') book.closed = [...book.closed, id].slice(-CLOSED_BATCHES_REMEMBERED);
 
-  if (!isWhole(run)) for (const drop of book.drops) drop.isQuiet ||= drop.run === id;
+  if (!isWhole(run)) for (const drop of book.drops) drop.isUnproven ||= drop.run === id;
 
   const { kind, accepted, rejected, effects, size = 0, decision } = run;
   for (const one of decision?.gaps ?? []) addGap(effects, one);

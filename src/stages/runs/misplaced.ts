@@ -45,10 +45,13 @@ export async function findMisplaced(
   const receipts = await tenant.cache.get<Receipt>(
     suspects.map(({ ref }) => receiptKey(tenant, definition.name, subjectId(ref))),
   );
+  const housed = new Set(suspects.filter(({ isInPlace }) => isInPlace).map(({ ref }) => subjectId(ref)));
   return suspects
-    .filter(({ entity, isInPlace }, index) => {
-      const current = receipts[index]?.stored?.uuid;
-      return current === undefined ? !isInPlace : current !== entity.uuid;
+    .filter(({ ref, entity, isInPlace }, index) => {
+      const receipt = receipts[index];
+      // An entity goes only once its successor is there, or it is known that there is to be none.
+      if (receipt) return !receipt.isRefused && receipt.stored?.uuid !== entity.uuid;
+      return !isInPlace && (housed.has(subjectId(ref)) || !surveyed.get(subjectId(ref))?.isWanted);
     })
     .map(({ ref, entity }) => ({ ref, reason: 'MISPLACED', entity }));
 }

@@ -6,7 +6,7 @@ import { describe } from '../../model/describe.js';
 import { tablesByPath } from '../../model/links.js';
 import { type Ref, refKey, subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
-import { type Standing, standingOf, wasEverRemoved } from '../../model/standing.js';
+import { type Standing, standingOf, wasEverClaimed } from '../../model/standing.js';
 import { ofKind } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import { DAY, type EventTime } from '../../model/time.js';
@@ -19,6 +19,8 @@ export interface Surveyed {
   ref: Ref;
   /** Absent once it has been removed. */
   standing?: Standing;
+  /** Whether it should have an entity. */
+  isWanted: boolean;
   /** Where it belongs under today's rules, if anywhere. */
   place?: Place;
   cleanupMode: CleanupMode;
@@ -38,17 +40,17 @@ export async function survey(
   const choices = new Map<string, Choice>();
   for await (const subject of subjects) {
     const { ref } = subject;
+    if (!wasEverClaimed(subject, definition.name)) continue;
     const statements = saidBy(subject, [definition.name]);
-    const standing = standingOf(statements);
-    if (!standing && !wasEverRemoved(statements)) continue;
-
     const { question, choose, placeIn } = placementOf(definition, ref, describe(statements)?.spelling);
     const choice = getOrAdd(choices, question, () => choose(systems));
     const table = tablesByPath(subject).get(refKey(ref));
+    const isWanted = claimStands(subject, definition);
     surveyed.set(subjectId(ref), {
       ref,
-      standing,
-      place: claimStands(subject, definition) ? placeIn(choice) : undefined,
+      standing: standingOf(subject, definition.name),
+      isWanted,
+      place: isWanted ? placeIn(choice) : undefined,
       cleanupMode:
         ref.type === 'dataset' && choice.system && !table
           ? cleanupModeOf(definition, ref.namespace, choice.system).mode
@@ -61,9 +63,11 @@ export async function survey(
 }
 
 export interface Evidence {
-  snapshot?: { at: EventTime; members: readonly string[] };
+  snapshot?: { at: EventTime; members: readonly string[]; namesAllDatasets: boolean };
   /** The dropped datasets that may yet be created again. */
   inGrace: ReadonlySet<string>;
+  /** Those whose DROP came in a batch that was not whole: the event that is lacking may have created them again. */
+  unproven: ReadonlySet<string>;
 }
 
 /** Staleness is measured against this, not against the clock, so silence and lag remove nothing. */
@@ -71,7 +75,11 @@ export function newestEventIn(surveyed: Survey): EventTime {
   return greatest(Array.from(surveyed.values(), ({ standing }) => standing?.seenAt ?? -Infinity));
 }
 
-export function sweep(surveyed: Survey, definition: Definition, { snapshot, inGrace }: Evidence): Removal[] {
+export function sweep(
+  surveyed: Survey,
+  definition: Definition,
+  { snapshot, inGrace, unproven }: Evidence,
+): Removal[] {
   const { enabled, staleJobDays } = definition.rules.cleanup;
   if (!enabled) return [];
   const members = new Set(snapshot?.members.flatMap((id) => [id, surveyed.get(id)?.table ?? id]));
@@ -83,9 +91,13 @@ export function sweep(surveyed: Survey, definition: Definition, { snapshot, inGr
     const isJob = ref.type === 'job';
     if (!standing || inGrace.has(id) || (!isJob && cleanupMode === 'NONE')) return [];
     const { seenAt, droppedAt } = standing;
-    if (droppedAt !== undefined) return { ref, reason: 'DROPPED', at: droppedAt };
+    if (droppedAt !== undefined && !unproven.has(id)) return { ref, reason: 'DROPPED', at: droppedAt };
     if (members.has(id)) return [];
-    if (snapshot && seenAt < snapshot.at && (isJob || cleanupMode === 'CUTOFF'))
+    if (
+      snapshot &&
+      seenAt < snapshot.at &&
+      (isJob || (cleanupMode === 'CUTOFF' && snapshot.namesAllDatasets))
+    )
       return { ref, reason: 'MISSING_FROM_SNAPSHOT', at: snapshot.at };
     return seenAt < staleBefore && (isJob || cleanupMode === 'DAYS')
       ? { ref, reason: 'STALE', at: seenAt }

@@ -80,9 +80,13 @@ export class EntitySink {
     // A full recheck looks afresh, as a crawler may have stored the table since.
     const knownUuid = causes.some(({ recheck }) => recheck === 'all') ? undefined : earlier[0]?.stored?.uuid;
     const stored = place && (await this.store({ ...change, place }, knownUuid, context));
+    const isRefused = stored === null || change.isSystemRefused || undefined;
     const receipt: Receipt = entity
-      ? { ...(place && stored && { hash, stored: whereabouts(stored, place, entity.removedFields) }) }
-      : { hash: stored === null ? undefined : hash, isWithdrawn: true, table };
+      ? {
+          isRefused,
+          ...(place && stored && { hash, stored: whereabouts(stored, place, entity.removedFields) }),
+        }
+      : { hash: isRefused ? undefined : hash, isWithdrawn: true, table };
     await this.tenant.cache.set(
       keys.map((key) => [key, receipt]),
       RECEIPT_SECONDS,

@@ -16,14 +16,16 @@ export interface PlannedFlow {
 
 export interface FlowPlan extends Plan<FlowsChange> {
   flows: PlannedFlow[];
+  /** The names of flows that are stated, but have an end in doubt. If stored, they are left as they are. */
+  spared: string[];
 }
 
 interface End {
-  uuid: string;
-  names: [system: string, schema: string, entity: string, field: string];
   /** What the flow's name is made of. It outlasts a change of case or of System. */
   identity: string;
   label: string;
+  /** Absent while it is not known where the end is. */
+  stored?: { uuid: string; names: [system: string, schema: string, entity: string, field: string] };
 }
 
 const DESCRIPTION_PREFIX = 'OpenLineage: ';
@@ -33,25 +35,28 @@ export function planFlows(change: FlowsChange, receiptOf: ReceiptOf): FlowPlan {
   const { scope, ends, flows } = change;
   const missing = new Map<Ref, number>();
   const finders = ends.map((ref) =>
-    endFinder(ref, receiptOf(ref), () => void missing.set(ref, (missing.get(ref) ?? 0) + 1)),
+    endFinder(ref, receiptOf(ref), () => missing.set(ref, (missing.get(ref) ?? 0) + 1)),
   );
+  const spared: string[] = [];
   const found = flows.flatMap(({ from: fromIndex, to: toIndex, columns }) => {
     const [from, to] = [finders[fromIndex]?.(columns?.from), finders[toIndex]?.(columns?.to)];
-    return from && to && from.uuid !== to.uuid
-      ? [{ from, to, transformations: columns?.transformations ?? [] }]
-      : [];
+    if (!from || !to) return [];
+    const label = `${from.label} → ${to.label}`.slice(0, MAX_NAME_LENGTH - 20).toWellFormed();
+    const name = `${label} #${digest([scope, from.identity, to.identity])}`;
+    if (!from.stored || !to.stored) spared.push(name);
+    else if (from.stored.uuid !== to.stored.uuid)
+      return { name, from: from.stored, to: to.stored, transformations: columns?.transformations ?? [] };
+    return [];
   });
 
   // Two spellings of a column are one flow.
   const planned = Array.from(
     groupBy(found, ({ from, to }) => `${from.uuid} ${to.uuid}`),
     ([uuids, copies]) => {
-      const [{ from, to }] = copies;
+      const [{ name, from, to }] = copies;
       const [fromSystem, fromSchema, fromEntity, fromField] = from.names;
       const [toSystem, toSchema, toEntity, toField] = to.names;
       const transformations = distinct(copies.flatMap((copy) => copy.transformations)).join(', ');
-      const label = `${from.label} → ${to.label}`.slice(0, MAX_NAME_LENGTH - 20).toWellFormed();
-      const name = `${label} #${digest([scope, from.identity, to.identity])}`;
       const description = transformations && DESCRIPTION_PREFIX + transformations;
       const row = {
         name,
@@ -69,37 +74,42 @@ export function planFlows(change: FlowsChange, receiptOf: ReceiptOf): FlowPlan {
       return { row, ends: uuids };
     },
   );
-  return { change, flows: planned, missing };
+  return { change, flows: planned, spared, missing };
 }
 
+/** Gives nothing for an end that is known not to be in Blindata. */
 function endFinder(
   ref: Ref,
   receipt: Receipt | undefined,
-  onMissing: () => undefined,
+  onMissing: () => void,
 ): (column?: string) => End | undefined {
-  const { stored, isWithdrawn } = receipt ?? {};
-  if (!stored) return isWithdrawn ? () => undefined : onMissing;
-  const findField = columnFinder(stored.fields);
-  const twins = groupBy(stored.fields, ({ name }) => name.toLowerCase());
-  const removed = new Set(stored.removedFields.map((name) => name.toLowerCase()));
-  const identity = subjectId(ref);
-  const label =
-    ref.type === 'job' ? ref.name : ref.name.slice(ref.name.lastIndexOf('/') + 1) || ref.namespace;
+  const entity = receipt?.stored;
+  const findField = columnFinder(entity?.fields ?? []);
+  const twins = groupBy(entity?.fields ?? [], ({ name }) => name.toLowerCase());
+  const removed = new Set(entity?.removedFields.map((name) => name.toLowerCase()));
+  const id = subjectId(ref);
+  const name = ref.type === 'job' ? ref.name : ref.name.slice(ref.name.lastIndexOf('/') + 1) || ref.namespace;
 
   return (column) => {
-    const names = [stored.system, stored.schema, stored.name] as const;
-    if (column === undefined) return { uuid: stored.uuid, names: [...names, ''], identity, label };
-    const folded = column.toLowerCase();
-    if (removed.has(folded)) return undefined;
-    const field = findField(column);
-    if (!field) return onMissing();
-    const key = twins.get(folded)?.length === 1 ? folded : field.name;
-    return {
-      uuid: field.uuid,
-      names: [...names, field.name],
-      identity: `${identity} ${key}`,
-      label: `${label}.${key}`,
-    };
+    const folded = column?.toLowerCase();
+    if (receipt?.isWithdrawn || (folded !== undefined && removed.has(folded))) return undefined;
+    const field = column === undefined ? undefined : findField(column);
+    const key = field && twins.get(field.name.toLowerCase())?.length !== 1 ? field.name : folded;
+    const end =
+      key === undefined
+        ? { identity: id, label: name }
+        : { identity: `${id} ${key}`, label: `${name}.${key}` };
+    if (entity && (field ?? column === undefined)) {
+      return {
+        ...end,
+        stored: {
+          uuid: (field ?? entity).uuid,
+          names: [entity.system, entity.schema, entity.name, field?.name ?? ''],
+        },
+      };
+    }
+    onMissing();
+    return receipt && !entity && !receipt.isRefused ? undefined : end;
   };
 }
 
@@ -113,7 +123,7 @@ export interface FlowDifference {
 }
 
 /** A flow that a person added to the scope is left alone, and so is a description that a person wrote. */
-export function differenceOf(wanted: readonly PlannedFlow[], stored: readonly Flow[]): FlowDifference {
+export function differenceOf({ flows: wanted, spared }: FlowPlan, stored: readonly Flow[]): FlowDifference {
   const difference: FlowDifference = { add: [], revise: [], displace: [], remove: [], unchanged: 0 };
   const byName = groupBy(
     stored.filter(({ name }) => OUR_NAME.test(name)),
@@ -132,6 +142,7 @@ export function differenceOf(wanted: readonly PlannedFlow[], stored: readonly Fl
       difference.revise.push({ ...flow, description });
     else difference.unchanged += 1;
   }
+  for (const name of spared) byName.delete(name);
   return { ...difference, remove: [...byName.values()].flat() };
 }
 

@@ -91,12 +91,13 @@ class FlowWriter {
     await throughOutages(attempt, this.context);
   }
 
-  private async differenceOf({ change, flows }: FlowPlan): Promise<FlowDifference> {
+  private async differenceOf(plan: FlowPlan): Promise<FlowDifference> {
+    const { change, flows } = plan;
     const stored = await collect(
       this.blindata.flows.list({ scope: change.scope }),
       ({ scope }) => scope === change.scope,
     );
-    const difference = differenceOf(flows, stored);
+    const difference = differenceOf(plan, stored);
     getOrAdd(this.found, change, () => {
       this.count(change, 'unchanged', difference.unchanged);
       return flows.length - difference.add.length;

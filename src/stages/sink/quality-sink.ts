@@ -36,10 +36,10 @@ export async function writeResults(
   const byCheck = groupBy(batch, ({ definition, check }) => `${definition} ${codeOf(check)}`);
   const changes = Array.from(byCheck.values(), (records): CheckChange => {
     const { definition, check } = records.at(-1) ?? records[0];
-    const results = Array.from(groupBy(records, resultKey).values(), (ofRun) => ({
-      ...(ofRun.at(-1) ?? ofRun[0]),
-      replaces: ofRun.flatMap(({ replaces }) => replaces),
-    }));
+    const ofRuns = Array.from(groupBy(records, resultKey).values(), latestOf);
+    // Blindata keeps one result per millisecond.
+    const worstLast = ofRuns.toSorted((a, b) => a.metric - b.metric);
+    const results = Array.from(groupBy(worstLast, ({ at }) => formatEventTime(at)).values(), latestOf);
     return {
       causes: distinctCauses(records.flatMap(({ causes }) => causes)),
       definition,
@@ -184,6 +184,10 @@ class QualityWriter {
         if (!this.failures.has(plan)) this.context.outcomes.count(result.causes, 'results', 'created');
     }
   }
+}
+
+function latestOf(records: [ResultRecord, ...ResultRecord[]]): ResultRecord {
+  return { ...(records.at(-1) ?? records[0]), replaces: records.flatMap(({ replaces }) => replaces) };
 }
 
 function labelOf({ check }: CheckChange): string {

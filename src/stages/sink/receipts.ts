@@ -15,6 +15,8 @@ export interface Receipt {
     fields: { uuid: string; name: string }[];
     removedFields: string[];
   };
+  /** Blindata refused the write, so what the subject had before is to be left as it is. */
+  isRefused?: true;
   /** The subject is meant to have no entity, so flows to it are not missed. */
   isWithdrawn?: true;
   /** The table that the subject, a path, has turned out to be. */
