@@ -49,7 +49,7 @@ export async function throughKafka({ eventFile, env: outer, say, onExit }) {
   say('Running `tributary serve --drain` against the Blindata sandbox');
   const serve = spawn(
     process.execPath,
-    [CLI, 'serve', '--drain', '--config', CONFIG, '--log-level', 'warn'],
+    [CLI, 'serve', '--drain', '--config', CONFIG, '--log-level', 'error'],
     { env, stdio: 'inherit' },
   );
   onExit(() => serve.kill());

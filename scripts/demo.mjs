@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { build, CLI, ROOT, run, thenCleanUp } from './project.mjs';
-import { isolatedGoogleEnv, ServicesUnavailable, startServices } from './services/index.mjs';
+import { build, CLI, ROOT, run, withServices } from './project.mjs';
 
 const { values: flags } = parseArgs({ options: { kafka: { type: 'boolean' } } });
 const EVENTS = 'examples/events.json';
@@ -9,27 +8,12 @@ const say = (text) => console.error(`\n${text}`);
 
 await build();
 say('Starting Kafka, Redis and a schema registry');
-const services = await startServices({ log: console.error }).catch((error) => {
-  if (!(error instanceof ServicesUnavailable)) throw error;
-  say(error.message);
-});
-
-if (services) {
-  const { throughKafka } = await import('./demo-run.mjs');
-  const env = { ...process.env, ...isolatedGoogleEnv(), ...services.env };
-  const cleanUps = [services.stop];
-  process.exitCode = await thenCleanUp(
-    () => throughKafka({ eventFile: join(ROOT, EVENTS), env, say, onExit: (step) => cleanUps.unshift(step) }),
-    async () => {
-      for (const step of cleanUps) await step();
-    },
-  );
-} else if (flags.kafka) {
-  process.exitCode = 1;
-} else {
-  say('Without them, here is `tributary preview`: the same stages in one process.\n');
-  const env = { ...process.env, ...isolatedGoogleEnv() };
-  process.exitCode = await run(process.execPath, [CLI, 'preview', EVENTS, '--job', 'examples/job.json'], {
-    env,
-  });
-}
+process.exitCode = await withServices(
+  async (context) =>
+    (await import('./demo-run.mjs')).throughKafka({ ...context, eventFile: join(ROOT, EVENTS), say }),
+  (env) => {
+    if (flags.kafka) return 1;
+    say('Until then, here is `tributary preview`: the same stages in one process, with no service.\n');
+    return run(process.execPath, [CLI, 'preview', EVENTS, '--job', 'examples/job.json'], { env });
+  },
+);

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { chmodSync, existsSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { isolatedGoogleEnv, ServicesUnavailable, startServices } from './services/index.mjs';
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 export const CLI = join(ROOT, 'dist/cli/main.js');
@@ -32,20 +33,42 @@ export async function install() {
 
 export async function build() {
   await install();
+  console.error('Compiling');
   rmSync(join(ROOT, 'dist'), { recursive: true, force: true });
   await must(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc')]);
   chmodSync(CLI, 0o755);
 }
 
-/** Runs the work and then the clean-up, also when interrupted. */
-export async function thenCleanUp(work, cleanUp) {
+/**
+ * Runs the work with the services up, and then the clean-ups that it registered, also when interrupted.
+ * Where the services cannot be had, says why and runs `otherwise`.
+ */
+export async function withServices(work, otherwise) {
+  const starting = startServices({ log: console.error });
+  const cleanUps = [
+    () =>
+      starting.then(
+        ({ stop }) => stop(),
+        () => undefined,
+      ),
+  ];
   let cleaning;
-  const clean = () => (cleaning ??= cleanUp());
-  for (const signal of ['SIGINT', 'SIGTERM'])
-    process.once(signal, () => clean().finally(() => process.exit(1)));
+  const cleanUp = () => (cleaning ??= cleanUps.reduce((done, step) => done.then(step), Promise.resolve()));
+  for (const signal of ['SIGINT', 'SIGTERM']) {
+    process.on(signal, () => {
+      if (!cleaning) console.error('Stopping what was started');
+      cleanUp().finally(() => process.exit(1));
+    });
+  }
+
+  const env = { ...process.env, ...isolatedGoogleEnv() };
   try {
-    return await work();
+    return await work({ env: { ...env, ...(await starting).env }, onExit: (step) => cleanUps.unshift(step) });
+  } catch (error) {
+    if (!(error instanceof ServicesUnavailable)) throw error;
+    console.error(`\n${error.message}`);
+    return cleaning ? 1 : otherwise(env);
   } finally {
-    await clean();
+    await cleanUp();
   }
 }

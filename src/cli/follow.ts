@@ -8,6 +8,7 @@ import { tell } from './output.js';
 import { stagesOf } from './stages.js';
 
 const PROGRESS_EVERY_MS = 2000;
+const STALLS_BEFORE_HINT = 5;
 
 /** Starts a run of the definition and waits for its report, saying meanwhile where the work stands. */
 export async function follow(
@@ -28,7 +29,7 @@ export async function follow(
       positions[partition] = end;
     }
   };
-  let [told, toldAt] = ['', Date.now()];
+  let [told, toldAt, stalls] = ['', Date.now(), 0];
   const tellProgress = async (): Promise<void> => {
     const busy = (await stagesOf(pipeline, [definition])).filter(({ lag }) => lag > 0);
     const parts = busy.map(
@@ -36,7 +37,10 @@ export async function follow(
         `${stage} ${lag}${consumers > 0 ? '' : ' (no consumer: is tributary serve running?)'}`,
     );
     const progress = parts.length > 0 ? `Records waiting: ${parts.join(', ')}` : 'Waiting for the report';
-    if (progress !== told) tell(progress);
+    stalls = progress === told ? stalls + 1 : 0;
+    if (stalls === 0) tell(progress);
+    if (stalls === STALLS_BEFORE_HINT)
+      tell('No progress lately. If something is down or refuses us, the log of tributary serve says what.');
     [told, toldAt] = [progress, Date.now()];
   };
 
@@ -56,9 +60,10 @@ export function order(
   task: Task,
 ): Promise<Report> {
   const run = randomUUID();
-  const start = (): Promise<string> =>
-    pipeline
-      .enter({ definition: definition.name, dryRun: false }, { type: 'open', run, ...what })
-      .then(() => run);
+  const start = async (): Promise<string> => {
+    await pipeline.enter({ definition: definition.name, dryRun: false }, { type: 'open', run, ...what });
+    tell(`Queued as run ${run}. It goes ahead even if this command is interrupted.`);
+    return run;
+  };
   return follow(pipeline, definition, start, task);
 }

@@ -42,8 +42,8 @@ export function table(rows: readonly (readonly (string | number)[])[]): string[]
   );
 }
 
-export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count} ${count === 1 ? noun : plural}`;
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /** The first lines, and how many more there are. */

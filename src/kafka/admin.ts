@@ -22,6 +22,12 @@ export interface Extent {
   end: number;
 }
 
+/** The cluster answered, and will not have the topic. Any other failure of `create` may pass. */
+export function isTopicRefusal(error: unknown): boolean {
+  const { errors } = error as { errors?: { retriable?: boolean }[] };
+  return errors?.some(({ retriable }) => !retriable) ?? false;
+}
+
 export class Admin {
   constructor(private readonly admin: ClientAdmin) {}
 

@@ -38,8 +38,8 @@ export const GAPS = {
     "Correct the producer's clock or time zone.",
   ),
   JOB_NAMESPACE_NOT_ALLOWED: warning(
-    'No definition allows the job namespace. The event is rejected.',
-    'Add the namespace to allowedJobNamespaces, and run: tributary dead-letters retry',
+    'No definition that the event reached allows its job namespace. It is rejected.',
+    'If another definition has the namespace, send to that one. Else add it to allowedJobNamespaces, and run: tributary dead-letters retry',
   ),
   INVALID_JOB_NAMESPACE: warning(
     'The job namespace has a vertical bar or over 200 characters. The event is rejected.',
@@ -68,6 +68,10 @@ export const GAPS = {
   UNMAPPED_NAMESPACE: warning(
     'A dataset namespace has no System, and its policy forbids creating one.',
     'Give its System the property openLineageNamespace, or add a namespaceMappings entry.',
+  ),
+  MAPPED_SYSTEM_NOT_FOUND: warning(
+    'A namespaceMappings entry names a System that does not exist, and is skipped.',
+    'Correct the entry or create the System. The datasets then move to it.',
   ),
   ENTITY_NOT_FOUND: warning(
     "A dataset is not in its System, and the System's policy forbids creating entities.",

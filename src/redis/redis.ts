@@ -14,7 +14,7 @@ export class Redis implements Cache {
       lazyConnect: true,
       // Fail soon: the stages retry whole steps, and a command left queued could run out of turn.
       maxRetriesPerRequest: 0,
-      commandTimeout: 30_000,
+      commandTimeout: 10_000,
       retryStrategy: (attempt) => Math.min(attempt * 100, 2000),
     });
     this.client.on('error', (error: Error) => (this.connectionError = error));

@@ -143,3 +143,13 @@ export class LocalPipeline {
     return this.ledger.apply({ definition, dryRun: true, at: Date.now(), entry }, definition);
   }
 }
+
+/** A dry run reads nothing from Blindata, and takes it on trust that the Systems which mappings name are there. */
+export function assumedTenant({ rules }: Definition): InMemoryBlindata {
+  const blindata = new InMemoryBlindata();
+  for (const { systemName, systemUuid } of rules.namespaceMappings) {
+    const name = systemName ?? systemUuid ?? '';
+    blindata.systems.put(name, { uuid: name, name });
+  }
+  return blindata;
+}

@@ -2,12 +2,13 @@ import { cleansDatasets, type Definition } from '../config/definition.js';
 import { distinctBy, getOrAdd } from '../model/collections.js';
 import type { Gap } from '../model/gaps.js';
 import {
-  addEffects,
   addGap,
   type Effects,
   noEffects,
+  OBJECT_KINDS,
   type ObjectKind,
   type Outcome,
+  OUTCOMES,
 } from '../model/report.js';
 import type { Cause, RunEntry } from './records.js';
 
@@ -28,15 +29,26 @@ export class Outcomes {
   private readonly drops: Entry[] = [];
 
   count(causes: readonly Cause[], kind: ObjectKind, outcome: Outcome, count = 1): void {
-    for (const { objects } of this.of(causes)) objects[kind][outcome] += count;
+    const credited = new Set<string>();
+    for (const { definition, effects } of this.of(causes)) {
+      // One write may serve several runs of a definition. For all but one, it was there already.
+      if (!credited.has(definition)) effects.objects[kind][outcome] += count;
+      else if (outcome !== 'removed') effects.objects[kind].unchanged += count;
+      credited.add(definition);
+    }
   }
 
   report(causes: readonly Cause[], gap: Gap, count = 1): void {
-    for (const effects of this.of(causes)) addGap(effects, gap, count);
+    for (const { effects } of this.of(causes)) addGap(effects, gap, count);
   }
 
   add(causes: readonly Cause[], more: Effects): void {
-    for (const effects of this.of(causes)) addEffects(effects, more);
+    for (const kind of OBJECT_KINDS) {
+      const counts = more.objects[kind];
+      for (const outcome of OUTCOMES)
+        if (counts[outcome] > 0) this.count(causes, kind, outcome, counts[outcome]);
+    }
+    for (const gap of more.gaps) this.report(causes, gap, gap.count);
   }
 
   /** Notes that a dataset stands dropped for a definition, or no longer does. */
@@ -56,11 +68,10 @@ export class Outcomes {
     ];
   }
 
-  private of(causes: readonly Cause[]): Effects[] {
+  private of(causes: readonly Cause[]): Tally[] {
     return distinctBy(causes, runKey).flatMap(({ definition, run }) =>
       definition
         ? getOrAdd(this.byRun, runKey({ definition, run }), () => ({ definition, run, effects: noEffects() }))
-            .effects
         : [],
     );
   }

@@ -5,7 +5,7 @@ import type { Entry } from '../kafka/channel.js';
 import { Kafka } from '../kafka/kafka.js';
 import { digest } from '../model/digest.js';
 import { Redis } from '../redis/redis.js';
-import { UsageError } from '../runtime/errors.js';
+import { Outage, UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import { FactWriter } from './merge/fact-wire.js';
 import { recheckOf } from './merge/merge.js';
@@ -51,7 +51,9 @@ export class Pipeline {
       return new Pipeline(config, kafka, await openTopics(kafka, config, log));
     } catch (error) {
       await kafka.close();
-      throw error;
+      throw error instanceof UsageError
+        ? error
+        : new Outage(`Kafka at ${config.kafka.brokers.join(', ')} cannot be used`, { cause: error });
     }
   }
 

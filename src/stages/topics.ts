@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Config } from '../config/load.js';
-import type { TopicFacts, TopicSpec } from '../kafka/admin.js';
+import { isTopicRefusal, type TopicFacts, type TopicSpec } from '../kafka/admin.js';
 import { Channel } from '../kafka/channel.js';
 import type { Kafka } from '../kafka/kafka.js';
 import { Registry } from '../kafka/registry.js';
@@ -125,6 +125,7 @@ async function create(kafka: Kafka, spec: TopicSpec, log: Log): Promise<void> {
     await kafka.admin.create(spec);
     log.info({ topic: spec.name }, 'Created the topic');
   } catch (error) {
+    if (!isTopicRefusal(error)) throw error;
     const { 'max.message.bytes': largeRecords, ...settings } = spec.settings;
     // A managed cluster may cap the size of records. Larger ones are then written in chunks.
     if (largeRecords) return create(kafka, { ...spec, settings }, log);

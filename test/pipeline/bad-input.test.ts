@@ -153,3 +153,12 @@ test.each([
   configure({ kafka: { prefix } });
   expect(await serve().finished).toMatchObject({ status: 2, stderr: expect.stringContaining(words) });
 });
+
+test('a topic that the cluster refuses is a configuration error', async () => {
+  const { configure, serve } = await deploy();
+  configure({ kafka: { prefix: uniqueName(), replicationFactor: 99 } });
+  expect(await serve().finished).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/Cannot create the topic .*[Rr]eplication/),
+  });
+});

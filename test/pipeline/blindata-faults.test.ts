@@ -42,10 +42,9 @@ test('a refused object is a dead letter, blocks no other, and is written when se
     datasets: ['a', 'b', 'c'],
     columns: ['a.n > b.n', 'b.n > c.n'],
   });
-  expect((await json('dead-letters', 'list')).deadLetters[0]).toMatchObject({
-    code: 'WRITE_REFUSED',
-    definition: 'etl',
-  });
+  expect((await json('dead-letters', 'list')).deadLetters).toMatchObject([
+    { code: 'WRITE_REFUSED', definition: 'etl' },
+  ]);
 
   sandbox.clearFaults();
   expect((await send(EVENTS)).status).toBe('SUCCESS');

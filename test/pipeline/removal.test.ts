@@ -30,7 +30,7 @@ test('records that share batch headers are a snapshot, and its removals are kept
 });
 
 test('nothing is removed after a batch with a rejected or a missing event', async () => {
-  const { serve, send, produce, reportOf, reports, catalog, pipeline } = await deploy({
+  const { serve, send, produce, reportOf, reports, catalog, pipeline, json } = await deploy({
     rules: { ...SNAPSHOTS, ...CLEANING },
     job: { removalGraceSeconds: 0 },
   });
@@ -57,6 +57,7 @@ test('nothing is removed after a batch with a rejected or a missing event', asyn
   await produce(snapshot(20, 'a'), batchHeaders('still open', 2));
   await server.stop();
   expect((await serve('--drain').finished).status).toBe(0);
+  expect((await json('status')).openRuns).toMatchObject([{ id: 'still open', read: 1, size: 2 }]);
   expect((await reports()).flatMap(({ removals }) => removals)).toEqual([]);
   expect(namesIn(await catalog())).toMatchObject({
     jobs: ['a', 'b', 'tidy'],
@@ -83,7 +84,8 @@ test('over the cap nothing goes, the report lists it, and one command approves i
   await accountedFor(5);
   expect(await cli('removals', 'approve', id)).toMatchObject({
     status: 0,
-    stdout: expect.stringContaining('2 removed'),
+    stdout: expect.stringContaining('Removed × 2'),
+    stderr: expect.stringContaining('2 of 4 no longer applied'),
   });
   expect(namesIn(await catalog())).toMatchObject({
     jobs: ['a', 'c'],
@@ -197,7 +199,7 @@ test('withdraw shows what would go, and with --yes removes it for good', async (
   serve();
   await send(snapshot(0, 'a', 'b'));
   const { stdout } = await cli('removals', 'withdraw', 'etl', 'b');
-  expect(stdout).toMatch(/2 jobs and datasets would go[^]*Nothing was removed/);
+  expect(stdout).toMatch(/flows included \(2\)[^]*Nothing was removed/);
   expect(namesIn(await catalog()).jobs).toEqual(['a', 'b']);
   expect(await json('removals', 'withdraw', DB)).toMatchObject({
     removals: [],

@@ -121,3 +121,12 @@ test('a topic that is read again after its offsets were reset is counted again, 
   await drain();
   expect(total(await reports(), 'read')).toBe(4);
 });
+
+test('what two pending batches both state is created once', async () => {
+  const { submit, drain, reports } = await deploy({ kafka: { partitions: 1 } });
+  for (let count = 0; count < 2; count += 1) await submit([runEvent({ inputs: [table('a')] })]);
+  await drain();
+  const created = async (kind) =>
+    (await reports()).reduce((sum, { objects }) => sum + objects[kind].created, 0);
+  expect([await created('systems'), await created('entities'), await created('flows')]).toEqual([2, 2, 1]);
+});

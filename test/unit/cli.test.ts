@@ -76,3 +76,14 @@ test('sandbox says how to reach it, and stops on SIGTERM', async () => {
   });
   expect((await sandbox.stop()).status).toBe(0);
 });
+
+test('preview assumes that a mapped System exists', async () => {
+  const job = scratchFolder().save('job.json', {
+    allowedJobNamespaces: ['etl'],
+    namespaceMappings: [{ match: 'postgres://*', systemName: 'Shop' }],
+  });
+  const { reports, catalog } = JSON.parse(
+    (await tributary(['preview', '-', '--job', job, '--json'], { input: event })).stdout,
+  );
+  expect([reports[0].status, catalog.entities.at(-1).system]).toEqual(['SUCCESS', 'Shop']);
+});

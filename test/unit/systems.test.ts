@@ -50,6 +50,13 @@ describe("a dataset's System", () => {
     expect(result.system).toEqual({ ...mapped, uuid: expect.any(String) });
   });
 
+  test('skips a mapping to a System that does not exist, and says so', async () => {
+    expect(await place(event, [], { namespaceMappings: namespaceMappings.slice(0, 1) })).toMatchObject({
+      in: DB,
+      gaps: ['MAPPED_SYSTEM_NOT_FOUND'],
+    });
+  });
+
   test('can be mapped by uuid, and by database', async () => {
     const rules = ([first, second]) => ({
       namespaceMappings: [

@@ -2,7 +2,7 @@ import { define } from '../../config/definition.js';
 import { loadJobConfiguration } from '../../config/load.js';
 import { OpenLineageConfiguration } from '../../config/openlineage-job.js';
 import type { Report } from '../../model/report.js';
-import { LocalPipeline } from '../../stages/local.js';
+import { assumedTenant, LocalPipeline } from '../../stages/local.js';
 import { readCatalog } from '../../stages/read-catalog.js';
 import { catalogLines } from '../catalog-text.js';
 import { readEventFiles } from '../event-files.js';
@@ -17,7 +17,7 @@ export async function preview(inputs: string[], options: OutputOptions & { job?:
   const files = await readEventFiles(inputs);
 
   const definition = define({ name: 'preview', type: 'OPENLINEAGE' }, rules);
-  const pipeline = new LocalPipeline([definition]);
+  const pipeline = new LocalPipeline([definition], assumedTenant(definition));
   const reports: Report[] = [];
   for (const { events } of files)
     reports.push(await pipeline.run(definition, events, { log, signal: new AbortController().signal }));

@@ -1,5 +1,7 @@
 import { createInterface } from 'node:readline/promises';
+import { allowsJobNamespace } from '../../config/definition.js';
 import { type Ref, refLabel } from '../../model/ref.js';
+import { removalKey } from '../../model/removal.js';
 import type { Report } from '../../model/report.js';
 import { fromMillis } from '../../model/time.js';
 import { datasetName } from '../../openlineage/dataset-name.js';
@@ -11,7 +13,7 @@ import { reportsNewestFirst } from '../../stages/runs/reports.js';
 import { survey, withdrawal } from '../../stages/runs/sweep.js';
 import { type ConnectedOptions, definitionNamed, withPipeline } from '../connect.js';
 import { order } from '../follow.js';
-import { counted, print, tell } from '../output.js';
+import { print, tell } from '../output.js';
 import { printReports, removalText } from '../report-text.js';
 
 /** The approved removals keep their dates, so whatever has been seen again since then stays. */
@@ -32,7 +34,11 @@ export function approve(run: string, options: ConnectedOptions): Promise<void> {
     pipeline.tenantOf(definition);
     // Whether an entity is still misplaced takes another look.
     const kind = approved.some(({ entity }) => entity) ? 'reconcile' : 'removal';
-    printReports(options, [await order(pipeline, definition, { kind, approved }, task)]);
+    const report = await order(pipeline, definition, { kind, approved }, task);
+    const made = new Set(report.removals.map(removalKey));
+    const lapsed = approved.filter((removal) => !made.has(removalKey(removal))).length;
+    if (lapsed > 0) tell(`${lapsed} of ${approved.length} no longer applied: seen again, or removed already`);
+    printReports(options, [report]);
   });
 }
 
@@ -42,7 +48,8 @@ export function withdraw(
   options: ConnectedOptions & { yes?: boolean },
 ): Promise<void> {
   return withPipeline(options, async (pipeline, task) => {
-    const definition = definitionNamed(pipeline.config, options.job);
+    const owner = pipeline.config.definitions.find((one) => allowsJobNamespace(one, namespace));
+    const definition = definitionNamed(pipeline.config, options.job ?? owner?.name);
     const systems = await new Systems(pipeline.tenantOf(definition), task).refresh();
     const surveyed = await survey(readSubjects(pipeline.topics.catalog, task.signal), definition, systems);
     const { removals, kept } = withdrawal(surveyed, namedBy(namespace, name), fromMillis(Date.now()));
@@ -53,7 +60,7 @@ export function withdraw(
     }
 
     const plan = [
-      `${counted(removals.length, 'job or dataset', 'jobs and datasets')} would go, with their flows:`,
+      removals.length > 0 ? `What would go, flows included (${removals.length}):` : 'Nothing would go.',
       ...removals.map((removal) => `  ${removalText(removal)}`),
       ...(kept.length > 0
         ? [
@@ -70,7 +77,7 @@ export function withdraw(
       ]);
     }
     plan.forEach(tell);
-    if (options.yes || (await confirm('Withdraw them for good? [y/N] '))) {
+    if (options.yes || (await confirm('Withdraw them? Only a newer event will bring one back. [y/N]  '))) {
       printReports(options, [
         await order(pipeline, definition, { kind: 'removal', approved: removals }, task),
       ]);

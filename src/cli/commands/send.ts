@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Report } from '../../model/report.js';
 import { sendBatch } from '../../stages/normalize/inbox.js';
 import { type ConnectedOptions, definitionNamed, withPipeline } from '../connect.js';
@@ -12,25 +13,25 @@ export async function send(paths: string[], options: ConnectedOptions & { wait?:
     const definition = definitionNamed(pipeline.config, options.job);
     const batches: { id: string; file: string; events: number }[] = [];
     const reports: Report[] = [];
-    const sentText = ({ id, file, events }: (typeof batches)[number]): string =>
-      `Sent ${counted(events, 'event')} of ${file} to ${definition.name} as batch ${id}`;
 
     for (const { name, events } of files) {
       const start = async (): Promise<string> => {
-        const batch = {
-          id: await sendBatch(pipeline.topics.inbox, definition, events),
-          file: name,
-          events: events.length,
-        };
+        const batch = { id: randomUUID(), file: name, events: events.length };
+        // Beforehand, so that an interrupted batch can be told by its id.
+        tell(
+          `Sending ${counted(events.length, 'event')} of ${name} to ${definition.name} as batch ${batch.id}`,
+        );
+        await sendBatch(pipeline.topics.inbox, definition, events, batch.id);
         batches.push(batch);
-        if (options.wait) tell(sentText(batch));
         return batch.id;
       };
       if (options.wait) reports.push(await follow(pipeline, definition, start, task));
       else await start();
     }
     print(options, { batches, reports }, () =>
-      options.wait ? paragraphs(reports.map((report) => reportLines(report))) : batches.map(sentText),
+      options.wait
+        ? paragraphs(reports.map((report) => reportLines(report)))
+        : batches.map(({ file }) => `Sent ${file}`),
     );
     exitBy(reports);
   });

@@ -1,6 +1,7 @@
 import { positionOf } from '../../kafka/record.js';
 import type { Report } from '../../model/report.js';
 import { pendingDeadLetters } from '../../stages/retry.js';
+import { KeptLedger } from '../../stages/runs/kept-ledger.js';
 import { reportsNewestFirst } from '../../stages/runs/reports.js';
 import { type ConnectedOptions, withPipeline } from '../connect.js';
 import { counted, print, table } from '../output.js';
@@ -21,12 +22,29 @@ export function status(options: ConnectedOptions): Promise<void> {
       dryRun: !connection,
       lastRun: lastRuns.get(name) ?? null,
     }));
+    const kept = await Promise.all(
+      Array.from({ length: topics.runs.topic.partitions }, (_, partition) =>
+        KeptLedger.load(topics, partition),
+      ),
+    );
+    const openRuns = kept
+      .flatMap(({ ledger }) => ledger.books)
+      .flatMap(({ definition, runs }) =>
+        runs.map(({ id, kind, startedAt, accepted, rejected, size }) => ({
+          id,
+          definition,
+          kind,
+          startedAt: new Date(startedAt).toISOString(),
+          read: accepted + rejected,
+          size,
+        })),
+      );
     // Counted by position, since a large letter takes several records, and one read twice is there twice.
     const positions = new Set<string>();
     for await (const { letter } of pendingDeadLetters(pipeline, {})) positions.add(positionOf(letter.source));
     const deadLetters = positions.size;
 
-    print(options, { stages, definitions, deadLetters }, () =>
+    print(options, { stages, definitions, openRuns, deadLetters }, () =>
       paragraphs([
         table([
           ['Stage', 'Topic', 'Consumers', 'Lag'],
@@ -40,6 +58,10 @@ export function status(options: ConnectedOptions): Promise<void> {
             lastRun ? `${lastRun.status} at ${lastRun.finishedAt}` : 'none',
           ]),
         ]),
+        openRuns.map(
+          ({ id, definition, kind, startedAt, read, size }) =>
+            `Open since ${startedAt}: ${definition}, ${kind} ${id}, ${read}${size === undefined ? '' : ` of ${size}`} events read`,
+        ),
         [counted(deadLetters, 'dead letter')],
       ]),
     );

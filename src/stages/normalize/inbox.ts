@@ -30,8 +30,8 @@ export async function sendBatch(
   inbox: Topic,
   definition: Definition,
   events: readonly Unsent[],
+  id: string = randomUUID(),
 ): Promise<string> {
-  const id = randomUUID();
   await inbox.write(
     events.map(({ bytes, origin }, index) => ({
       partition: inbox.partitionOf(`${id} ${Math.floor(index / EVENTS_PER_STRETCH)}`),

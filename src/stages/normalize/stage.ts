@@ -3,7 +3,7 @@ import type { Definition } from '../../config/definition.js';
 import type { Batch, Subscription } from '../../kafka/consumer.js';
 import { type KafkaRecord, positionOf } from '../../kafka/record.js';
 import { type Undeliverable, writeDeadLetters } from '../dead-letters.js';
-import { LocalPipeline } from '../local.js';
+import { assumedTenant, LocalPipeline } from '../local.js';
 import type { Delivery } from '../merge/merge.js';
 import type { Pipeline } from '../pipeline.js';
 import { reportLoss } from '../stage.js';
@@ -71,9 +71,10 @@ function throughKafka({ facts, topics }: Pipeline): Destination {
 }
 
 function inMemory(pipeline: Pipeline, definition: Definition): Destination {
-  let local = new LocalPipeline([definition]);
+  let local = new LocalPipeline([definition], assumedTenant(definition));
   return async (deliveries, _rejected, batch) => {
-    if (local.subjects.size > DRY_RUN_SUBJECTS) local = new LocalPipeline([definition]);
+    if (local.subjects.size > DRY_RUN_SUBJECTS)
+      local = new LocalPipeline([definition], assumedTenant(definition));
     await pipeline.enterOutcomes(await local.work({ facts: deliveries }, batch), true);
   };
 }

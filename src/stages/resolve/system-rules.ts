@@ -38,12 +38,28 @@ export function datasetSystem(
   systems: readonly System[],
 ): Choice {
   const database = (location.project ?? location.database)?.toLowerCase();
-  for (const mapping of definition.rules.namespaceMappings) {
-    const fits = mapping.database === undefined || mapping.database.toLowerCase() === database;
-    const system = fits && matchesNamespace(mapping.match, namespace) ? named(mapping, systems) : undefined;
+  const mappings = definition.rules.namespaceMappings.filter(
+    (mapping) =>
+      (mapping.database?.toLowerCase() ?? database) === database &&
+      matchesNamespace(mapping.match, namespace),
+  );
+  for (const mapping of mappings) {
+    const system = named(mapping, systems);
     if (system) return { system, isDatabaseMapped: mapping.database !== undefined };
   }
+  const skipped = mappings.map(({ systemName, systemUuid }) => systemName ?? systemUuid).join(' or ');
+  const choice = unmappedSystem(definition, namespace, location, systems);
+  return skipped && !choice.gap
+    ? { ...choice, gap: gap('MAPPED_SYSTEM_NOT_FOUND', namespace, `There is no System ${skipped}`) }
+    : choice;
+}
 
+function unmappedSystem(
+  definition: Definition,
+  namespace: string,
+  location: Location,
+  systems: readonly System[],
+): Choice {
   const stamp: Stamp = location.project
     ? { name: SYSTEM_STAMPS.project, value: location.project }
     : { name: SYSTEM_STAMPS.namespace, value: namespace };

@@ -15,7 +15,7 @@ import { Systems } from '../resolve/systems.js';
 import type { Tenant } from '../tenant.js';
 import { type Book, dropsInWaiting, hasRipeDrop, isWhole, type Run } from './book.js';
 import { findMisplaced, releasesOf, removeEmptiedSystems } from './misplaced.js';
-import { type Evidence, newestEventIn, survey, sweep } from './sweep.js';
+import { type Evidence, newestEventIn, stillDue, type Survey, survey, sweep } from './sweep.js';
 
 /** Where a run is finished: on Kafka, or in one process for a preview. Each call returns once it has had its effect. */
 export interface Workshop extends Task {
@@ -96,9 +96,10 @@ export async function reconcile(cause: Cause, workshop: Workshop): Promise<Remov
 async function decide(run: Run, workshop: Workshop): Promise<Decision> {
   const { definition, tenant } = workshop;
   const approved = run.approved ?? [];
-  const dated = approved.filter(({ at }) => at !== undefined);
+  const surveyNow = async (): Promise<Survey> =>
+    survey(workshop.subjects(), definition, await new Systems(tenant, workshop).all());
   const nothing: Decision = { removals: [], held: [], gaps: [] };
-  if (run.kind === 'removal') return { ...nothing, removals: dated };
+  if (run.kind === 'removal') return { ...nothing, removals: stillDue(approved, await surveyNow()) };
 
   const { snapshot, objection } = snapshotOf(run, await workshop.book(), definition);
   if (objection) return { ...nothing, gaps: [objection] };
@@ -108,7 +109,7 @@ async function decide(run: Run, workshop: Workshop): Promise<Decision> {
   const ripeBefore = Date.now() - workshop.graceMs;
   // A job that looks stale, or a table that looks dropped, may have a newer event still in the topic.
   await workshop.catchUp();
-  const surveyed = await survey(workshop.subjects(), definition, await new Systems(tenant, workshop).all());
+  const surveyed = await surveyNow();
   // Read after the survey, so that it knows of every drop in it.
   const waiting = dropsInWaiting(await workshop.book(), ripeBefore, run);
   const subjectsOf = (drops: Book['drops']): Set<string> => new Set(drops.map(({ subject }) => subject));
@@ -137,7 +138,7 @@ async function decide(run: Run, workshop: Workshop): Promise<Decision> {
   );
   const sweptAt = newestEventIn(surveyed);
   return {
-    removals: distinctBy([...allowed, ...dated], removalKey),
+    removals: distinctBy([...allowed, ...stillDue(approved, surveyed)], removalKey),
     held: distinctBy(held, removalKey),
     gaps: held.length > 0 ? [overLimit] : [],
     snapshotAt: snapshot?.at,

@@ -105,6 +105,13 @@ export function sweep(
   });
 }
 
+/** Of removals decided earlier, those whose subject has been neither removed nor seen again since. */
+export function stillDue(removals: readonly Removal[], surveyed: Survey): Removal[] {
+  return removals.filter(
+    ({ ref, at = -Infinity }) => (surveyed.get(subjectId(ref))?.standing?.seenAt ?? Infinity) <= at,
+  );
+}
+
 /** What goes with the subjects that a person names: they, and the datasets that nothing else uses, as far as policy allows. */
 export function withdrawal(
   surveyed: Survey,

@@ -8,7 +8,7 @@ import { refLabel } from '../../model/ref.js';
 import { noEffects } from '../../model/report.js';
 
 import { allFinished, type Task, throughOutages } from '../../runtime/waiting.js';
-import { latest, type Outcomes } from '../outcomes.js';
+import { isEcho, latest, type Outcomes } from '../outcomes.js';
 import type { Cause, EntityChange, FlowsChange, Place } from '../records.js';
 import { keyOfChange } from '../resolve/places.js';
 import { systemsKey } from '../resolve/systems.js';
@@ -126,7 +126,7 @@ export class EntitySink {
         // The System was deleted after the change was resolved.
         await this.tenant.cache.delete([systemsKey(this.tenant)]);
         await context.recheck([subject], 'all');
-      } else context.refuse(change, gap('WRITE_REFUSED', refLabel(ref), error.message));
+      } else if (!isEcho(change)) context.refuse(change, gap('WRITE_REFUSED', refLabel(ref), error.message));
       return null;
     } finally {
       context.outcomes.add(causes, effects);
