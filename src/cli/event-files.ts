@@ -17,6 +17,7 @@ export async function readEventFiles(paths: readonly string[]): Promise<EventFil
     const events = Array.from(pieces, ({ bytes, line }) => ({
       bytes,
       sentAt: Date.now(),
+      isAddressed: true,
       origin: `${name}, line ${line}`,
     }));
     if (events.length === 0) throw new UsageError(`There is no event in ${name}`);

@@ -28,9 +28,17 @@ export function program(): Command {
         .env('TRIBUTARY_CONFIG'),
     );
 
-  command('preview', 'show what events would become, with no service and no write')
-    .argument('<input...>', EVENT_FILES)
-    .option('--job <file>', 'a job configuration; without it, every namespace is allowed')
+  connected('preview', 'show what events would become, writing nothing')
+    .argument('[input...]', EVENT_FILES)
+    .option(
+      '--job <file>',
+      'a job configuration or, with --topic or --against, a definition; by default every namespace is allowed',
+    )
+    .option('--topic <name>', "read a topic's history, without committing")
+    .option(
+      '--against <connection>',
+      'list what would be matched in this Blindata and what created, and suggest mappings',
+    )
     .option(...JSON_FLAG)
     .action(run(async () => (await import('./commands/preview.js')).preview));
 

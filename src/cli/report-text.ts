@@ -20,7 +20,10 @@ export function reportLines(
     ).join(', '),
   ]);
   const rows = [
-    ['events', `${events.read} read, ${events.accepted} accepted, ${events.rejected} rejected`],
+    [
+      'events',
+      `${events.read} read, ${events.accepted} accepted, ${events.rejected} rejected${report.skippedEvents > 0 ? ` (${report.skippedEvents} of other teams, skipped)` : ''}`,
+    ],
     ...counts,
   ];
   return [

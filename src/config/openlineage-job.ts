@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { SYSTEM_SUBTYPES } from '../blindata/objects.js';
 import { LINEAGE_REPLACEMENTS } from '../model/runs-in-force.js';
+import { parseNamespace } from '../openlineage/namespace.js';
+import { problemWith } from '../openlineage/naming.js';
 
 export const PLACEHOLDERS = ['namespace', 'scheme', 'host', 'path', 'lastSegment'] as const;
 
@@ -57,6 +59,19 @@ const NamespaceMapping = z
   })
   .check(exactlyOneOf('systemName', 'systemUuid'));
 
+const NameRewrite = z.object({
+  of: z.enum(['JOB', 'DATASET']).describe('Whose names it changes.'),
+  match: text.default('*').describe('A glob over the namespace.'),
+  pattern: z
+    .string()
+    .min(1)
+    .refine((pattern) => !problemWith(pattern), {
+      error: ({ input }) => `must be an RE2 regular expression: ${problemWith(String(input))}`,
+    })
+    .describe('An RE2 regular expression.'),
+  replacement: z.string().default('').describe('What each match becomes; `$1` is its first group.'),
+});
+
 export const SystemPolicy = z.object({
   match,
   creation,
@@ -98,6 +113,46 @@ export const OpenLineageConfiguration = z.object({
     .array(text)
     .default(['opensearch://*', 'elasticsearch://*'])
     .describe('Globs of dataset namespaces to leave out. Setting it replaces the default.'),
+  ignoredDatasets: z
+    .array(text)
+    .default([])
+    .describe('Globs of datasets to leave out, over the name or `namespace/name`.'),
+  ignoredJobs: z
+    .array(text)
+    .default([])
+    .describe(
+      'Globs of jobs to leave out with all that their events say, over the name or `namespace/name`.',
+    ),
+  includeJobsWithoutDatasets: z.boolean().default(true).describe('Catalog jobs that read and write nothing.'),
+  defaultMetastore: text
+    .refine(
+      (namespace) => parseNamespace(namespace).store.family === 'database',
+      'must be the namespace of a metastore, such as hive://host:9083',
+    )
+    .optional()
+    .describe('The namespace of the tables whose symlink gives a folder instead.'),
+  namespaceAliases: z
+    .array(z.object({ match, namespace: text.describe('The namespace to use instead.') }))
+    .default([])
+    .describe('Makes two dataset namespaces one.'),
+  nameRewrites: z
+    .array(NameRewrite)
+    .default([])
+    .describe('Changes names. Every entry that fits is applied, in order.'),
+  builtInRewrites: z
+    .object({
+      dateShards: z
+        .boolean()
+        .default(true)
+        .describe('BigQuery tables such as `events_20260301` become `events_*`.'),
+      dbtTemporaryTables: z
+        .boolean()
+        .default(true)
+        .describe('`orders__dbt_tmp` and `orders__dbt_backup` become `orders`.'),
+      runIds: z.boolean().default(true).describe('Run ids and timestamps are cut from job names.'),
+    })
+    .prefault({})
+    .describe('Rewrites that come after `nameRewrites`.'),
   openLineageSystem: z
     .object({ name: text.default('OpenLineage').describe('The name of the System.'), ...systemTraits })
     .prefault({})

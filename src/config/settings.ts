@@ -84,6 +84,10 @@ export const Job = z.object({
     .enum(['earliest', 'latest'])
     .default('earliest')
     .describe('Where the definition starts on a topic that it has never read.'),
+  unclaimedEvents: z
+    .enum(['dead-letter', 'skip'])
+    .default('dead-letter')
+    .describe('With `skip`, an event on these topics that no definition allows is only counted.'),
   runWindowSeconds: count
     .default(60)
     .describe('How long a window of the stream stays open before its report.'),

@@ -93,7 +93,7 @@ offsetManager.commitOffsets = function (commit) {
     topic,
     partitions: partitions.map((one) => ({
       ...one,
-      metadata: offsetHooks.get(this.groupId)?.metadataOf(topic, one.partition),
+      metadata: offsetHooks.get(this.groupId)?.metadataOf(topic, one.partition) ?? one.metadata,
     })),
   }));
   return commitOffsets.call(this, { topics });

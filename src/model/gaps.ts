@@ -61,6 +61,10 @@ export const GAPS = {
     'A dataset is in an ignored namespace, and is left out with its flows.',
     'Nothing, if that is intended. Otherwise take the namespace out of ignoredNamespaces.',
   ),
+  NAMES_MULTIPLYING: warning(
+    'A namespace keeps getting new names that differ only in a date or an id.',
+    'Cut the changing part with nameRewrites, or leave them out with ignoredJobs or ignoredDatasets.',
+  ),
   FOREIGN_JOB: warning(
     "A lineage facet names a job outside the definition's namespaces. That edge is left out.",
     "Add the other job's namespace to this definition's allowedJobNamespaces.",
@@ -90,8 +94,8 @@ export const GAPS = {
     'Use DAYS; CUTOFF needs a System that this definition created and one job namespace without *.',
   ),
   AMBIGUOUS_DATABASE: warning(
-    'Tables of two databases match one crawled table. The later one is left out.',
-    'Give each database a System of its own with namespaceMappings and its database key.',
+    'Tables of two databases match one crawled table. Both are left out, unless a mapping names one.',
+    'In namespaceMappings, map the crawled database to this System with the key database, and the other to another System.',
   ),
   FLOW_END_MISSING: warning(
     'A flow is left out because one of its ends is not in Blindata.',

@@ -32,6 +32,9 @@ export const Report = z.object({
   startedAt: z.string(),
   finishedAt: z.string(),
   events: z.object({ read: z.number(), accepted: z.number(), rejected: z.number() }),
+  skippedEvents: z
+    .number()
+    .describe('Of the rejected events, those of other teams, which are no dead letter.'),
   objects: ObjectCounts,
   gaps: z.array(CountedGap.extend({ remedy: z.string() })),
   removals: z.array(Removal).describe('What the run removed.'),

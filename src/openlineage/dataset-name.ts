@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import { redact } from '../model/redact.js';
 import type { Ref } from '../model/ref.js';
 import { type Namespace, parseNamespace } from './namespace.js';
@@ -10,24 +9,16 @@ export interface DatasetName {
   store: Store;
   /** The name in the case in which it was sent. It differs from `ref.name` only where case is ignored. */
   spelling: string;
-  sentNamespace: string;
+  /** The event named a partition, a shard or a stand-in, so its DROP is not the dataset's. */
+  isPart: boolean;
 }
 
 export const MAX_NAME_LENGTH = 4096;
 
-/** Column lineage names the same few datasets thousands of times. */
-const recent = new LRUCache<string, DatasetName>({
-  maxSize: 4_000_000,
-  sizeCalculation: (_, key) => key.length,
-});
-
 /** The canonical name of a dataset, or nothing if the namespace or the name is empty or too long. */
 export function datasetName(sentNamespace: string, sentName: string): DatasetName | undefined {
   if (Math.max(sentNamespace.length, sentName.length) > MAX_NAME_LENGTH) return undefined;
-  const key = JSON.stringify([sentNamespace, sentName]);
-  const named = recent.get(key) ?? canonicalize(storable(sentNamespace), storable(sentName).trim());
-  recent.set(key, named);
-  return named;
+  return canonicalize(storable(sentNamespace), storable(sentName).trim());
 }
 
 /** In one Unicode form, and with nothing that UTF-8 or a database cannot hold. */
@@ -57,7 +48,12 @@ function canonicalize(sentNamespace: string, sentName: string): DatasetName | un
     namespace: canonical,
     name: store.ignoresCase ? spelling.toLowerCase() : spelling,
   };
-  return { ref, store, spelling, sentNamespace };
+  const depthOf = (path: string): number => path.split('/').filter(Boolean).length;
+  const isPart =
+    store.family === 'files'
+      ? depthOf(spelling) < depthOf(`${namespace.folder}/${name}`)
+      : store.scheme === 'bigquery' && name.includes('$');
+  return { ref, store, spelling, isPart };
 }
 
 function pathName({ store, folder }: Namespace, name: string): string {

@@ -4,16 +4,19 @@ import { type Gap, gap } from '../model/gaps.js';
 import { type Ref, refKey, refLabel } from '../model/ref.js';
 import type { Attributes } from '../model/statement.js';
 import { datasetAttributes } from './attributes.js';
-import { type DatasetName, datasetName, MAX_NAME_LENGTH } from './dataset-name.js';
+import { MAX_NAME_LENGTH } from './dataset-name.js';
 import { isObject } from './event.js';
 import { entries, Facets, optionalText } from './facets.js';
+import type { NamedDataset, Naming } from './naming.js';
 
 /** What one event says of one dataset, over all the places in which it names it. */
 export interface Mention {
-  name: DatasetName;
+  name: NamedDataset;
   attributes: Attributes;
   /** The columns that lineage or tags refer to. */
   columns: Set<string>;
+  /** The event names a temporary table of it, so reading it is only a step in writing it. */
+  isBeingBuilt: boolean;
 }
 
 /** A dataset as it stands in `inputs`, `outputs` or `dataset`. */
@@ -32,7 +35,7 @@ const Lifecycle = z.object({
 });
 
 interface Sent extends Omit<Listed, 'mention'> {
-  name: DatasetName;
+  name: NamedDataset;
   attributes: Attributes;
 }
 
@@ -40,14 +43,14 @@ interface Sent extends Omit<Listed, 'mention'> {
 export class Datasets {
   readonly mentions = new Map<string, Mention>();
   /** The table that each storage path holds, by the path's `refKey`; `null` once the link is withdrawn. */
-  readonly links = new Map<string, { path: Ref; table: DatasetName | null }>();
+  readonly links = new Map<string, { path: Ref; table: NamedDataset | null }>();
   /** What the event drops, or renames away from. It counts only if the run completes. */
   readonly dropped: Ref[] = [];
   private readonly leftOut = new Set<string>();
 
   constructor(
     private readonly owner: string,
-    private readonly isIgnored: (name: DatasetName) => boolean,
+    private readonly naming: Naming,
     private readonly gaps: Gap[],
   ) {}
 
@@ -90,39 +93,49 @@ export class Datasets {
         ? this.nameOf('previousIdentifier', previousIdentifier)
         : undefined;
     const gone = change === 'DROP' ? name : renamed;
-    if (gone && !this.isIgnored(this.actual(gone))) this.dropped.push(this.actual(gone).ref);
+    const target = gone && !gone.isPart ? this.actual(gone) : undefined;
+    if (target && !target.isPart && !target.ignored) this.dropped.push(target.ref);
 
     const mention = change === 'DROP' ? undefined : this.mention(name);
     if (!mention) return undefined;
-    const stated = Object.entries({ ...datasetAttributes(facets), ...attributes });
+    const stated = Object.entries({
+      ...datasetAttributes(facets),
+      ...attributes,
+      ...(this.actual(name).isTemporary && { datasetType: undefined, location: undefined }),
+    });
     Object.assign(mention.attributes, Object.fromEntries(stated.filter(([, value]) => value !== undefined)));
+    // The spelling that comes with the schema is the one shown.
+    if (stated.some(([key, value]) => key === 'columns' && value)) mention.name = this.actual(name);
     for (const { column } of mention.attributes.tags ?? []) if (column) mention.columns.add(column);
     return { mention, facets, runFacets };
   }
 
-  private actual(sent: DatasetName): DatasetName {
+  private actual(sent: NamedDataset): NamedDataset {
     return this.links.get(refKey(sent.ref))?.table ?? sent;
   }
 
-  private mention(sent: DatasetName): Mention | undefined {
+  private mention(sent: NamedDataset): Mention | undefined {
     const name = this.actual(sent);
     const key = refKey(name.ref);
-    if (!this.mentions.has(key) && this.isIgnored(name)) {
-      this.leaveOut(
-        key,
-        gap('IGNORED_NAMESPACE', name.ref.namespace, `${name.spelling} is in an ignored namespace`),
-      );
-      return undefined;
-    }
-    return getOrAdd(this.mentions, key, () => ({ name, attributes: {}, columns: new Set<string>() }));
+    if (name.ignored) return void this.leaveOut(key, name.ignored.gap);
+    const mention = getOrAdd(this.mentions, key, () => ({
+      name,
+      attributes: {},
+      columns: new Set<string>(),
+      isBeingBuilt: false,
+    }));
+    mention.isBeingBuilt ||= name.isTemporary;
+    return mention;
   }
 
   private nameOf(
     where: string,
     { namespace, name }: { namespace?: unknown; name?: unknown },
-  ): DatasetName | undefined {
+  ): NamedDataset | undefined {
     const named =
-      typeof namespace === 'string' && typeof name === 'string' ? datasetName(namespace, name) : undefined;
+      typeof namespace === 'string' && typeof name === 'string'
+        ? this.naming.dataset(namespace, name)
+        : undefined;
     if (!named) {
       const which = typeof name === 'string' && name ? `${where} (${name})` : where;
       const message = `${which} needs a namespace and a name of 1 to ${MAX_NAME_LENGTH} characters`;
@@ -131,8 +144,8 @@ export class Datasets {
     return named;
   }
 
-  private leaveOut(key: string, reason: Gap): void {
-    if (!this.leftOut.has(key)) this.gaps.push(reason);
+  private leaveOut(key: string, reason: Gap | undefined): void {
+    if (reason && !this.leftOut.has(key)) this.gaps.push(reason);
     this.leftOut.add(key);
   }
 
@@ -140,7 +153,7 @@ export class Datasets {
    * Spark names a table by its path, with the table as a symlink, or the other way round. Any other
    * symlink, such as Flink's SQL table over a topic, is only another name.
    */
-  private readSymlinks(own: DatasetName, facets: Facets): Attributes {
+  private readSymlinks(own: NamedDataset, facets: Facets): Attributes {
     const facet = facets.read('symlinks', Symlinks);
     if (facet === undefined) return {};
     if (facet === null && own.store.family === 'files')
@@ -148,8 +161,13 @@ export class Datasets {
 
     const identifiers = facets.each('symlinks.identifiers', facet?.identifiers ?? [], Identifier);
     const symlinks = sortBy(identifiers, refLabel).flatMap((identifier) => {
-      const name = datasetName(identifier.namespace, identifier.name);
-      return name ? [{ name, type: identifier.type?.toUpperCase() }] : [];
+      const type = identifier.type?.toUpperCase();
+      const isTableOfPath = type === 'TABLE' && own.store.family === 'files';
+      const name = this.naming[isTableOfPath ? 'symlinkedTable' : 'dataset'](
+        identifier.namespace,
+        identifier.name,
+      );
+      return name ? [{ name, type }] : [];
     });
     const [wanted, family] = own.store.family === 'files' ? ['TABLE', 'database'] : ['LOCATION', 'files'];
     const partner = symlinks.find(({ name, type }) => type === wanted && name.store.family === family);
@@ -165,7 +183,7 @@ export class Datasets {
 }
 
 /** A table whose metastore is given as a folder is known by its name alone. */
-function aliasOf({ ref, store, spelling }: DatasetName, type: string | undefined): string {
+function aliasOf({ ref, store, spelling }: NamedDataset, type: string | undefined): string {
   if (store.family !== 'files') return spelling;
   return type === 'TABLE' ? spelling.slice(spelling.lastIndexOf('/') + 1) : urlOf(ref);
 }

@@ -5,6 +5,7 @@ import type { Datasets, Listed, Mention } from './datasets.js';
 import { jobRef } from './event.js';
 import { entries, entriesByName, type Facets, optionalText } from './facets.js';
 import { LineageBuilder } from './lineage.js';
+import type { Naming } from './naming.js';
 
 const end = {
   type: z.enum(['DATASET', 'JOB']).default('DATASET'),
@@ -28,7 +29,7 @@ export class ExplicitLineage {
   constructor(
     private readonly owner: Ref,
     private readonly datasets: Datasets,
-    private readonly ownsJobNamespace: (namespace: string) => boolean,
+    private readonly rules: { naming: Naming; ownsJobNamespace: (namespace: string) => boolean },
   ) {}
 
   readJobFacet(facets: Facets): void {
@@ -94,15 +95,16 @@ export class ExplicitLineage {
     const job = (sent.name ?? sent.namespace ?? null) === null ? this.owner : jobRef(sent);
     if (job?.type !== 'job') {
       facets.report('lineage', 'a job needs both a namespace and a name');
-    } else if (!this.ownsJobNamespace(job.namespace)) {
+    } else if (!this.rules.ownsJobNamespace(job.namespace)) {
       facets.report(
         'lineage',
         `the job ${refLabel(job)} belongs to no namespace of this definition`,
         'FOREIGN_JOB',
       );
-    } else {
-      if (refKey(job) !== refKey(this.owner)) this.otherJobs.set(refKey(job), job);
-      return { job };
+    } else if (!this.rules.naming.ignoresJob(job)) {
+      const named = job === this.owner ? job : this.rules.naming.job(job);
+      if (refKey(named) !== refKey(this.owner)) this.otherJobs.set(refKey(named), named);
+      return { job: named };
     }
     return undefined;
   }

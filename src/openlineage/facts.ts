@@ -7,17 +7,18 @@ import { type Attributes, type Content, type Sighting, statement } from '../mode
 import type { Subject } from '../model/subject.js';
 import { jobAttributes } from './attributes.js';
 import { readColumnLineage } from './column-lineage.js';
-import type { DatasetName } from './dataset-name.js';
+
 import { Datasets, type Listed } from './datasets.js';
 import type { DatasetEvent, JobEvent, LineageEvent } from './event.js';
 import { ExplicitLineage } from './explicit-lineage.js';
 import { Facets } from './facets.js';
 import { LineageBuilder } from './lineage.js';
+import type { Naming } from './naming.js';
 import { type QualityRules, readResults } from './quality.js';
 
 export interface FactRules {
   definition: string;
-  isIgnored: (dataset: DatasetName) => boolean;
+  naming: Naming;
   ownsJobNamespace: (jobNamespace: string) => boolean;
   quality: QualityRules;
 }
@@ -25,8 +26,9 @@ export interface FactRules {
 /** Turns one event into facts about each subject that it names. */
 export function factsOf(event: LineageEvent, rules: FactRules): { facts: Subject[]; gaps: Gap[] } {
   const reading = new Reading(event, rules);
-  if (event.kind === 'job') reading.readJobEvent(event);
-  else reading.readDatasetEvent(event);
+  if (event.kind === 'dataset') reading.readDatasetEvent(event);
+  else if (!rules.naming.ignoresJob(event.job))
+    reading.readJobEvent({ ...event, job: rules.naming.job(event.job) });
   return reading;
 }
 
@@ -40,15 +42,16 @@ class Reading {
     private readonly rules: FactRules,
   ) {
     const owner = event.kind === 'job' ? refLabel(event.job) : 'DatasetEvent';
-    this.datasets = new Datasets(owner, rules.isIgnored, this.gaps);
+    this.datasets = new Datasets(owner, rules.naming, this.gaps);
   }
 
   readJobEvent({ job, facets: sentFacets, run, at, inputs, outputs }: JobEvent): void {
     const facets = new Facets(sentFacets, refLabel(job), this.gaps);
-    const { parent, ...attributes } = jobAttributes(
+    const { parent: sentParent, ...attributes } = jobAttributes(
       facets,
       new Facets(run?.facets, refLabel(job), this.gaps),
     );
+    const parent = sentParent && this.rules.naming.job(sentParent);
     // Early Airflow names a task as its own parent.
     this.describe(job, {
       ...attributes,
@@ -59,7 +62,7 @@ class Reading {
     const lineage = new LineageBuilder();
     for (const { mention } of listed.inputs) lineage.reads(mention);
     for (const { mention } of listed.outputs) lineage.writes(mention);
-    const explicit = new ExplicitLineage(job, this.datasets, this.rules.ownsJobNamespace);
+    const explicit = new ExplicitLineage(job, this.datasets, this.rules);
     explicit.readJobFacet(facets);
     this.readOutputs(listed.outputs, lineage, explicit);
 
@@ -82,7 +85,7 @@ class Reading {
     if (listed) {
       const owner = listed.mention.name.ref;
       const lineage = new LineageBuilder();
-      const explicit = new ExplicitLineage(owner, this.datasets, this.rules.ownsJobNamespace);
+      const explicit = new ExplicitLineage(owner, this.datasets, this.rules);
       this.readOutputs([listed], lineage, explicit);
       const saysLineage = [lineage, explicit.lineage].some((one) => one.build().outputs.length > 0);
       if (saysLineage) this.stateLineage(owner, lineage, explicit, { at });
@@ -131,7 +134,7 @@ class Reading {
       if (by) this.state(name.ref, { kind: 'usage', definition, by, columns: distinct(columns) });
     }
     for (const { path, table } of this.datasets.links.values()) {
-      if (table && this.rules.isIgnored(table)) continue;
+      if (table?.ignored) continue;
       this.state(path, { kind: 'link', definition, path, table: table?.ref ?? null }, { at: this.event.at });
     }
   }

@@ -54,7 +54,9 @@ export class LineageBuilder {
   build(): LineageParts {
     const jobEdges = distinctBy(this.jobEdges, ({ from, to }) => refKey(from) + refKey(to));
     return {
-      inputs: sortBy(this.inputs, keyOf).map(({ name }) => name.ref),
+      inputs: sortBy(this.inputs, keyOf)
+        .filter((input) => !(input.isBeingBuilt && this.targets.has(input)))
+        .map(({ name }) => name.ref),
       outputs: sortBy(this.targets.values(), ({ mention }) => keyOf(mention)).map(toOutput),
       jobEdges: jobEdges.length > 0 ? jobEdges : undefined,
     };

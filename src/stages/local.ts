@@ -69,6 +69,24 @@ export class LocalPipeline {
     return this.close(definition, id);
   }
 
+  /** Takes the events as one window of a stream, a stretch at a time. With no event there is no report. */
+  async runStream(
+    definition: Definition,
+    stretches: AsyncIterable<readonly SentEvent[]>,
+    task: Task,
+  ): Promise<Report | undefined> {
+    const normalizer = new Normalizer(definition);
+    const workshop = this.workshop(definition, task);
+    for await (const events of stretches) {
+      const intake = new Intake(definition, randomUUID());
+      events.forEach((event, index) => intake.add(index, undefined, normalizer.judge(event, [definition])));
+      await workshop.enter({ ...intake.read, windowLimit: Infinity });
+      await workshop.deliver(intake.deliveries());
+    }
+    const [window] = (await workshop.book()).runs;
+    return window && this.close(definition, window.id);
+  }
+
   close({ name }: Definition, run: string): Report {
     const report = this.enter(name, { type: 'close', run });
     if (!report) throw new Error(`The run ${run} is not open`);

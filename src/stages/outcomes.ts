@@ -1,6 +1,7 @@
 import { cleansDatasets, type Definition } from '../config/definition.js';
-import { distinctBy, getOrAdd } from '../model/collections.js';
+import { distinctBy, getOrAdd, groupBy } from '../model/collections.js';
 import type { Gap } from '../model/gaps.js';
+import type { Ref } from '../model/ref.js';
 import {
   addGap,
   type Effects,
@@ -10,6 +11,7 @@ import {
   type Outcome,
   OUTCOMES,
 } from '../model/report.js';
+import { shapeOf } from '../openlineage/noise.js';
 import type { Cause, RunEntry } from './records.js';
 
 interface Entry {
@@ -27,6 +29,7 @@ interface Tally {
 export class Outcomes {
   private readonly byRun = new Map<string, Tally>();
   private readonly drops: Entry[] = [];
+  private readonly newNames: { definition: string; run?: string; namespace: string; shape: string }[] = [];
 
   count(causes: readonly Cause[], kind: ObjectKind, outcome: Outcome, count = 1): void {
     const credited = new Set<string>();
@@ -56,6 +59,11 @@ export class Outcomes {
     this.drops.push({ definition, entry: { type: 'drop', ...drop } });
   }
 
+  noteNewName({ definition, run }: Cause, { namespace, name }: Ref): void {
+    const shape = shapeOf(name);
+    if (definition && shape) this.newNames.push({ definition, run, namespace, shape });
+  }
+
   /** What to enter in the ledger. Drops matter only to those of the sweeping definitions that clean datasets. */
   entries(sweeping: readonly Definition[]): Entry[] {
     const cleaning = sweeping.filter(cleansDatasets).map(({ name }) => name);
@@ -64,6 +72,15 @@ export class Outcomes {
         definition,
         entry: { type: 'effects', run, effects },
       })),
+      ...Array.from(groupBy(this.newNames, runKey).values(), (ofRun): Entry => {
+        const alike = groupBy(ofRun, ({ namespace, shape }) => `${namespace} ${shape}`).values();
+        const shapes = Array.from(alike, (names) => ({
+          namespace: names[0].namespace,
+          shape: names[0].shape,
+          count: names.length,
+        }));
+        return { definition: ofRun[0].definition, entry: { type: 'names', run: ofRun[0].run, shapes } };
+      }),
       ...this.drops.filter(({ definition }) => cleaning.includes(definition)),
     ];
   }

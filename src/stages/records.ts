@@ -163,6 +163,7 @@ const Read = z.object({
       batch: z.number().optional().describe('An index into `batches`.'),
       index: z.number().optional().describe('The position of the event in its batch.'),
       rejected: z.literal(true).optional(),
+      skipped: z.literal(true).optional(),
       gaps: z.array(Gap).optional(),
     }),
   ),
@@ -180,6 +181,13 @@ export const RunEntry = z.discriminatedUnion('type', [
       isDropped: z.boolean(),
     })
     .describe('A dataset was dropped, or has been created again.'),
+  z
+    .object({
+      type: z.literal('names'),
+      run: z.string().optional(),
+      shapes: z.array(z.object({ namespace: z.string(), shape: z.string(), count: z.number() })),
+    })
+    .describe('New subjects whose names hold a date or an id.'),
   z
     .object({ type: z.literal('baseline'), fingerprint: z.string() })
     .describe('The rules and mappings with which the definition started.'),

@@ -9,7 +9,7 @@ import { deploy } from '../support/deployment.js';
 
 const SHARED = join(ROOT, '../shared');
 
-describe.each(['basic', 'rules'])('the %s cases', (group) => {
+describe.each(['basic', 'rules', 'names'])('the %s cases', (group) => {
   const folder = join(SHARED, 'cases', group);
 
   test('pass the checker', async () => {
@@ -34,3 +34,17 @@ describe.each(['basic', 'rules'])('the %s cases', (group) => {
     expect(reports.map(essentials)).toEqual(previewed.reports.map(essentials));
   });
 });
+
+test.each(readdirSync(join(SHARED, 'cases/names')))(
+  '%s gives the same through a topic, an event at a time and last first',
+  async (name) => {
+    const { job, batches } = JSON.parse(readFileSync(join(SHARED, 'cases/names', name), 'utf8'));
+    const { serve, produce, accountedFor, catalog } = await deploy({ rules: job });
+    serve();
+    for (const [index, event] of batches.flat().reverse().entries()) {
+      await produce([event]);
+      await accountedFor(index + 1);
+    }
+    expect(await catalog()).toEqual((await previewBatches(batches, job)).catalog);
+  },
+);

@@ -54,12 +54,39 @@ describe('a table crawled without its database', () => {
     datasetEvent(dataset(DB, `${database}.public.orders`, schema(database))),
   );
 
-  test('is the same table, but for one database only', async () => {
-    const { run, blindata, catalog } = localPipeline();
+  async function crawled(rules, ...events) {
+    const { run, blindata, catalog } = localPipeline(rules);
     await crawl(blindata, forNamespace('Shop', DB), { 'public.orders': {} });
-    expect(codesIn(await run(prod))).toEqual([]);
-    expect(codesIn(await run(dev))).toEqual(['AMBIGUOUS_DATABASE']);
-    expect((await catalog()).entities).toMatchObject([{ schema: 'public', fields: [{ name: 'prod' }] }]);
+    const gaps = [];
+    for (const event of events) gaps.push(codesIn(await run(event)));
+    return { gaps, ...namesIn(await catalog()) };
+  }
+
+  test('is the same table', async () => {
+    const { gaps, datasets, fieldsOf } = await crawled({}, prod);
+    expect([gaps, datasets, fieldsOf('orders')]).toEqual([[[]], ['orders'], ['prod']]);
+  });
+
+  test.each([
+    [prod, dev],
+    [dev, prod],
+  ])('goes to neither of two databases, whichever came first (%#)', async (first, second) => {
+    const { gaps, datasets, entity } = await crawled({}, first, second, first);
+    expect([gaps, datasets]).toEqual([[[], ['AMBIGUOUS_DATABASE'], ['AMBIGUOUS_DATABASE']], ['orders']]);
+    expect(entity('orders')).toEqual((await crawled({})).entity('orders'));
+  });
+
+  test.each([
+    [prod, dev],
+    [dev, prod],
+  ])('goes to the one that a mapping names, whichever came first (%#)', async (first, second) => {
+    const { fieldsOf } = await crawled(
+      { namespaceMappings: [{ match: DB, database: 'prod', systemName: 'Shop' }] },
+      first,
+      second,
+      first,
+    );
+    expect(fieldsOf('orders')).toEqual(['prod']);
   });
 });
 

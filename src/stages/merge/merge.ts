@@ -66,9 +66,9 @@ export function merge(
     const causes = distinctCauses(facts.map(({ cause }) => cause));
 
     const isNews = !before || causes.some(isAwaited) || hasChanged(before, subject, meaning);
-    if (!isNews && subject.statements.some(({ content }) => content.kind === 'description')) {
-      outcomes.count(causes, 'entities', 'unchanged');
-    }
+    const isDescribed = ofKind(subject.statements, 'description').length > 0;
+    if (isDescribed && !isNews) outcomes.count(causes, 'entities', 'unchanged');
+    if (isDescribed && !before) outcomes.noteNewName(facts[0].cause, ref);
     if (isNews || timesOf(subject) !== timesOf(before.subject))
       updates.push({ id, subject, meaning, causes, isNews });
 

@@ -1,6 +1,7 @@
-import type { KafkaRecord } from '../../kafka/record.js';
+import { type KafkaRecord, positionOf } from '../../kafka/record.js';
 import { cleanText } from '../../openlineage/event.js';
 import type { BatchMember } from './intake.js';
+import type { SentEvent } from './normalize.js';
 
 export const HEADERS = {
   /** On any topic, these three make records a batch. The index counts from 0. */
@@ -31,4 +32,13 @@ export function batchMemberOf(record: KafkaRecord): BatchMember | undefined {
     Number(/^\d{1,9}$/.exec(headerOf(record, name) ?? '')?.[0]),
   );
   return index < size ? { id: cleanText(id), index, size } : undefined;
+}
+
+export function sentEventOf(record: KafkaRecord): SentEvent {
+  return {
+    bytes: record.value,
+    sentAt: record.timestamp > 0 ? record.timestamp : Date.now(),
+    origin: headerOf(record, 'origin') ?? positionOf(record),
+    isAddressed: headerOf(record, 'definition') !== undefined,
+  };
 }

@@ -31,6 +31,8 @@ export class Intake {
 
   add(offset: number, member: BatchMember | undefined, verdict: Verdict): void {
     if (verdict.outcome === 'for another definition') return;
+    if (verdict.outcome === 'skipped')
+      return void this.read.events.push({ offset, rejected: true, skipped: true });
     const gaps = verdict.outcome === 'rejected' ? [verdict.reason] : verdict.gaps;
     this.read.events.push({
       offset,

@@ -1,13 +1,12 @@
-import { LRUCache } from 'lru-cache';
 import { allowsJobNamespace, type Definition } from '../../config/definition.js';
 import { type Gap, gap } from '../../model/gaps.js';
-import { matchesGlob } from '../../model/glob.js';
+
 import type { Subject } from '../../model/subject.js';
 import { DAY, type EventTime, formatEventTime, fromMillis } from '../../model/time.js';
 import { decodeEvent, Rejection } from '../../openlineage/decode.js';
 import { type LineageEvent, readEvent } from '../../openlineage/event.js';
 import { type FactRules, factsOf } from '../../openlineage/facts.js';
-import { matchesNamespace } from '../../openlineage/namespace.js';
+import { Naming } from '../../openlineage/naming.js';
 import { messageOf } from '../../runtime/errors.js';
 
 export interface SentEvent {
@@ -16,11 +15,14 @@ export interface SentEvent {
   sentAt: number;
   /** Where people can find it: a line of a file, or an offset of a topic. */
   origin: string;
+  /** It was sent to one definition, not found on a topic that others may share. */
+  isAddressed?: boolean;
 }
 
 export type Verdict =
   | { outcome: 'accepted'; at: EventTime; facts: Subject[]; gaps: Gap[] }
   | { outcome: 'rejected'; reason: Gap }
+  | { outcome: 'skipped' }
   | { outcome: 'for another definition' };
 
 const GAPS_PER_EVENT = 50;
@@ -30,16 +32,9 @@ export class Normalizer {
   private readonly rules: FactRules;
 
   constructor(private readonly definition: Definition) {
-    const ignored = new LRUCache<string, boolean>({
-      max: 10_000,
-      memoMethod: (namespace) =>
-        definition.rules.ignoredNamespaces.some((glob) => matchesNamespace(glob, namespace)),
-    });
     this.rules = {
       definition: definition.name,
-      isIgnored: ({ ref, sentNamespace }) =>
-        ignored.memo(ref.namespace) ||
-        definition.rules.ignoredNamespaces.some((glob) => matchesGlob(glob, sentNamespace)),
+      naming: new Naming(definition.rules),
       ownsJobNamespace: (namespace) => allowsJobNamespace(definition, namespace),
       quality: definition.rules.quality,
     };
@@ -93,6 +88,12 @@ export class Normalizer {
   ): Verdict {
     const answerable = [readers[0], readers.find(({ connection }) => connection)];
     if (!answerable.includes(this.definition)) return { outcome: 'for another definition' };
+    const isForeign =
+      code === 'JOB_NAMESPACE_NOT_ALLOWED' ||
+      (code === 'INVALID_JOB_NAMESPACE' &&
+        !readers.some((reader) => allowsJobNamespace(reader, subject ?? '')));
+    if (isForeign && !sent.isAddressed && readers.some(({ unclaimedEvents }) => unclaimedEvents === 'skip'))
+      return { outcome: 'skipped' };
     return { outcome: 'rejected', reason: gap(code, subject ?? sent.origin, message) };
   }
 }

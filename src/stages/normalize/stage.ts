@@ -1,13 +1,13 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Definition } from '../../config/definition.js';
 import type { Batch, Subscription } from '../../kafka/consumer.js';
-import { type KafkaRecord, positionOf } from '../../kafka/record.js';
+import type { KafkaRecord } from '../../kafka/record.js';
 import { type Undeliverable, writeDeadLetters } from '../dead-letters.js';
 import { assumedTenant, LocalPipeline } from '../local.js';
 import type { Delivery } from '../merge/merge.js';
 import type { Pipeline } from '../pipeline.js';
 import { reportLoss } from '../stage.js';
-import { batchMemberOf, headerOf } from './headers.js';
+import { batchMemberOf, headerOf, sentEventOf } from './headers.js';
 import { Intake } from './intake.js';
 import { Normalizer } from './normalize.js';
 
@@ -43,13 +43,9 @@ export function normalizeStage(pipeline: Pipeline, definition: Definition): Subs
       const intake = new Intake(definition, `${batch.topic}[${batch.partition}] ${await batch.pass()}`);
       const rejected: Undeliverable[] = [];
       const ours = batch.records.filter((record) => readersOf(record).includes(definition));
-      for (const [index, record] of (batch.topic === inbox.name
-        ? await inbox.assemble(ours)
-        : ours
-      ).entries()) {
-        const sentAt = record.timestamp > 0 ? record.timestamp : Date.now();
-        const origin = headerOf(record, 'origin') ?? positionOf(record);
-        const verdict = normalizer.judge({ bytes: record.value, sentAt, origin }, readersOf(record));
+      const whole = batch.topic === inbox.name ? await inbox.assemble(ours) : ours;
+      for (const [index, record] of whole.entries()) {
+        const verdict = normalizer.judge(sentEventOf(record), readersOf(record));
         intake.add(record.offset, batchMemberOf(record), verdict);
         if (verdict.outcome === 'rejected')
           rejected.push({ record, reason: verdict.reason, definition: definition.name });

@@ -79,7 +79,9 @@ export class Receiver {
   }
 
   private rejectionOf(event: { bytes: Buffer; origin: string }): Gap | undefined {
-    const verdict = this.normalizer.judge({ ...event, sentAt: Date.now() }, [this.definition]);
+    const verdict = this.normalizer.judge({ ...event, sentAt: Date.now(), isAddressed: true }, [
+      this.definition,
+    ]);
     return verdict.outcome === 'rejected' ? verdict.reason : undefined;
   }
 

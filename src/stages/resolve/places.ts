@@ -3,8 +3,9 @@ import type { Definition } from '../../config/definition.js';
 import { shorten } from '../../model/digest.js';
 import { tablesByPath } from '../../model/links.js';
 import { type Ref, refKey } from '../../model/ref.js';
+import { runsInForce } from '../../model/runs-in-force.js';
 import { standingOf } from '../../model/standing.js';
-import type { Subject } from '../../model/subject.js';
+import { saidBy, type Subject } from '../../model/subject.js';
 import { locate } from '../../openlineage/locate.js';
 import type { EntityChange, Place } from '../records.js';
 import { type Choice, datasetSystem, jobSystem } from './system-rules.js';
@@ -54,6 +55,10 @@ export function keyOfChange({ place, subject }: EntityChange): string {
 /** Whether the definition wants the subject to have an entity. */
 export function claimStands(subject: Subject, { name, rules }: Definition): boolean {
   const { ref } = subject;
-  const isShown = ref.type === 'job' ? rules.processLayer : !tablesByPath(subject).has(refKey(ref));
+  const isShown =
+    ref.type === 'job'
+      ? rules.processLayer &&
+        (rules.includeJobsWithoutDatasets || runsInForce(saidBy(subject, [name]), 'NONE').length > 0)
+      : !tablesByPath(subject).has(refKey(ref));
   return isShown && standingOf(subject, name) !== undefined;
 }

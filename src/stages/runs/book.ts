@@ -15,6 +15,7 @@ const Run = z.object({
   members: z.array(z.string()).optional().describe('The subjects that a snapshot names.'),
   accepted: z.number(),
   rejected: z.number(),
+  skipped: z.number().optional(),
   effects: Effects,
   isSealed: z.boolean(),
   approved: z
@@ -44,6 +45,10 @@ export const Book = z.object({
   closed: z.array(z.string()).describe('The ids of the latest runs, windows apart, that have a report.'),
   carried: Effects.describe('Effects that came while no window was open, and are not worth opening one.'),
   drops: z.array(PendingDrop),
+  shapes: z
+    .array(z.object({ namespace: z.string(), shape: z.string(), count: z.number() }))
+    .default([])
+    .describe('How many names of each shape have come, the latest shape last.'),
   snapshotAt: z.number().optional().describe('The date of the newest snapshot applied.'),
   sweptAt: z.number().optional().describe("The definition's newest eventTime at its last sweep."),
   reconciled: z.object({ at: z.number(), fingerprint: z.string() }).optional(),

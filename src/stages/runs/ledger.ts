@@ -12,6 +12,7 @@ import {
 } from '../../model/report.js';
 import type { BatchLabel, Decision, Read, RunEntry, RunsRecord } from '../records.js';
 import { type Book, dropsInWaiting, isWhole, type Run } from './book.js';
+import { countNames } from './multiplying-names.js';
 import { addToRanges } from './ranges.js';
 
 const CLOSED_BATCHES_REMEMBERED = 100;
@@ -37,6 +38,10 @@ export class Ledger {
         book.drops = book.drops.filter(({ subject }) => subject !== entry.subject);
         if (entry.isDropped) book.drops.push({ subject: entry.subject, since: at, run: entry.run });
         return undefined;
+      case 'names': {
+        const warnings = countNames(book, entry.shapes);
+        return void addEffects(effectsFor(book, entry.run, warnings, opening), warnings);
+      }
       case 'baseline':
         book.reconciled ??= { at, fingerprint: entry.fingerprint };
         return undefined;
@@ -61,6 +66,7 @@ export class Ledger {
       closed: [],
       carried: noEffects(),
       drops: [],
+      shapes: [],
     };
     if (!known) this.books.push(book);
     return book;
@@ -74,7 +80,7 @@ interface Opening {
 
 /** Counts by offset, so that a stretch of the source that is delivered again counts once. */
 function count(book: Book, { source, events, batches, windowLimit }: Read, opening: Opening): void {
-  for (const { offset, batch, index = 0, rejected, gaps = [] } of events) {
+  for (const { offset, batch, index = 0, rejected, skipped, gaps = [] } of events) {
     if (offset <= (book.counted[source] ?? -1)) continue;
     book.counted[source] = offset;
 
@@ -83,6 +89,7 @@ function count(book: Book, { source, events, batches, windowLimit }: Read, openi
     if (ofBatch && !addToRanges(ofBatch.indexes, index)) continue;
     const run = ofBatch ?? openWindow(book, { ...opening, position: `${opening.position} ${offset}` });
     run[rejected ? 'rejected' : 'accepted'] += 1;
+    if (skipped) run.skipped = (run.skipped ?? 0) + 1;
     for (const one of gaps) addGap(run.effects, one);
     if (run.accepted + run.rejected >= (run.size ?? windowLimit)) run.isSealed = true;
   }
@@ -174,6 +181,7 @@ function close(book: Book, id: string, at: number): Report | undefined {
     startedAt: new Date(run.startedAt).toISOString(),
     finishedAt: new Date(at).toISOString(),
     events: { read, accepted, rejected },
+    skippedEvents: run.skipped ?? 0,
     objects: effects.objects,
     gaps: sortBy(effects.gaps, ({ code }) => code).map((one) => ({ ...one, remedy: GAPS[one.code].remedy })),
     removals: decision?.removals ?? [],

@@ -50,7 +50,8 @@ export async function findMisplaced(
     .filter(({ ref, entity, isInPlace }, index) => {
       const receipt = receipts[index];
       // An entity goes only once its successor is there, or it is known that there is to be none.
-      if (receipt) return !receipt.isRefused && receipt.stored?.uuid !== entity.uuid;
+      if (receipt)
+        return receipt.stored ? receipt.stored.uuid !== entity.uuid : !receipt.isRefused && !isInPlace;
       return !isInPlace && (housed.has(subjectId(ref)) || !surveyed.get(subjectId(ref))?.isWanted);
     })
     .map(({ ref, entity }) => ({ ref, reason: 'MISPLACED', entity }));

@@ -13,6 +13,7 @@ import type { Workshop } from './finish.js';
 /** The rules that apply to what is already in the catalog topic. */
 const PLACING_RULES = [
   'processLayer',
+  'includeJobsWithoutDatasets',
   'includeIndirect',
   'lineageReplacement',
   'openLineageSystem',

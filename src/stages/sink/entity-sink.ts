@@ -130,6 +130,7 @@ export class EntitySink {
       return null;
     } finally {
       context.outcomes.add(causes, effects);
+      if (writer.affected.length > 0) await context.recheck(writer.affected, 'all');
     }
   }
 

@@ -1,12 +1,14 @@
 import { type Blindata, collect } from '../../blindata/blindata.js';
 import type { Entity, Field } from '../../blindata/objects.js';
-import { valuesOf, withValues } from '../../blindata/properties.js';
+import { valuesOf } from '../../blindata/properties.js';
+import { distinct } from '../../model/collections.js';
 import { columnFinder } from '../../model/columns.js';
 import { gap } from '../../model/gaps.js';
 import { refLabel } from '../../model/ref.js';
 import { addGap, type Effects } from '../../model/report.js';
 import type { EntityChange, Place, WantedEntity } from '../records.js';
 import { isOurScope } from '../resolve/flows.js';
+import { contenderFor, contested, entered, rivalsOf, vacated } from './database-contest.js';
 import { type EntityIndex, isAt, lacksDatabase } from './entity-index.js';
 import { claimed, newEntity, released, type Terms } from './revise.js';
 import { syncRoutine } from './routine-writer.js';
@@ -14,6 +16,8 @@ import { looksTheSame, STAMPS } from './stamps.js';
 
 /** Brings one entity in line with one change. Each attempt reads the entity just before it writes. */
 export class EntityWriter {
+  /** The other subjects on the entity whose standing there has changed. */
+  readonly affected: string[] = [];
   private attempts = 0;
   private isCounted = false;
 
@@ -48,11 +52,13 @@ export class EntityWriter {
   private async claim(stored: Entity | undefined, wanted: WantedEntity): Promise<Entity | undefined> {
     const { place, mayCreate, ref } = this.change;
     if (stored) {
-      const base = lacksDatabase(stored, place) ? this.takenForDatabase(stored) : stored;
+      const base = lacksDatabase(stored, place)
+        ? await this.contendFor(stored)
+        : { current: stored, stamped: stored };
       if (!base) return undefined;
-      const findField = columnFinder(stored.physicalFields ?? []);
+      const findField = columnFinder(base.current.physicalFields ?? []);
       const terms = await this.terms(wanted.removedFields.some(findField) ? stored : undefined);
-      return this.replace(stored, claimed(base, place, wanted, terms));
+      return this.replace(base.current, claimed(base.stamped, place, wanted, terms));
     }
     if (!mayCreate) {
       addGap(
@@ -72,27 +78,43 @@ export class EntityWriter {
   private async release(stored: Entity): Promise<void> {
     if (!valuesOf(stored, STAMPS.claim).some((claim) => this.change.claims.includes(claim))) return;
     const rest = released(stored, await this.terms(stored));
-    if (rest) return void (await this.replace(stored, rest));
+    if (rest) {
+      await this.replace(stored, rest);
+      const others = valuesOf(rest, STAMPS.claim).map((claim) => claim.slice(0, claim.indexOf('/')));
+      return void this.affected.push(...others.filter((subject) => subject !== this.change.subject));
+    }
     await this.blindata.entities.remove(stored.uuid);
     this.count('removed', { removed: stored.physicalFields?.length ?? 0 });
   }
 
-  /** The first database to match a crawled table keeps it, unless a mapping names another. */
-  private takenForDatabase(stored: Entity): Entity | undefined {
-    const { place, ref } = this.change;
-    const database = place.ignoresCase ? place.database?.toLowerCase() : place.database;
-    const [rival] = valuesOf(stored, STAMPS.database).filter((taken) => taken !== database);
-    if (rival !== undefined && !place.isDatabaseMapped) {
-      const table = `${stored.schema}.${stored.name} in ${place.system.name}`;
-      addGap(
-        this.effects,
-        gap('AMBIGUOUS_DATABASE', refLabel(ref), `${table} could be of the database ${database} or ${rival}`),
+  /** Gives nothing if the crawled table cannot be taken for this database's. */
+  private async contendFor(stored: Entity): Promise<{ current: Entity; stamped: Entity } | undefined> {
+    const { place, ref, subject } = this.change;
+    const contender = contenderFor(subject, place);
+    const rivals = rivalsOf(stored, contender);
+    const isRivalMapped = rivals.some(({ isMapped }) => isMapped);
+    const wins = rivals.length === 0 || (contender.isMapped && !isRivalMapped);
+
+    let current = stored;
+    if (rivals.length > 0 && (contender.isMapped || !isRivalMapped)) {
+      const terms = await this.terms(stored);
+      current = await this.replace(
+        stored,
+        wins ? vacated(stored, terms) : contested(stored, contender, terms),
       );
-      return undefined;
+      if (current !== stored) this.affected.push(...rivals.map((rival) => rival.subject));
     }
-    return withValues(rival === undefined ? stored : withValues(stored, STAMPS.claim, []), STAMPS.database, [
-      database ?? '',
-    ]);
+    if (wins) return { current, stamped: entered(current, contender) };
+    const databases = distinct([contender, ...rivals].map(({ database }) => database)).join(' or ');
+    addGap(
+      this.effects,
+      gap(
+        'AMBIGUOUS_DATABASE',
+        refLabel(ref),
+        `${stored.schema}.${stored.name} in ${place.system.name} could be of the database ${databases}`,
+      ),
+    );
+    return undefined;
   }
 
   private async replace(stored: Entity, revised: Entity): Promise<Entity> {

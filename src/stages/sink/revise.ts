@@ -55,7 +55,11 @@ export function released(stored: Entity, terms: Terms): Entity | undefined {
   const claims = before.filter((claim) => !terms.claims.includes(claim));
   if (claims.length === before.length) return stored;
   const entity = withValues(stored, STAMPS.claim, claims);
-  if (claims.length > 0) return entity;
+  if (claims.length > 0) {
+    const stillClaims = (contender: string): boolean =>
+      claims.some((claim) => claim.split('/', 1)[0] === contender.split('/', 1)[0]);
+    return withValues(entity, STAMPS.database, valuesOf(entity, STAMPS.database).filter(stillClaims));
+  }
 
   const fields = (stored.physicalFields ?? []).flatMap((field) => releasedField(field, terms) ?? []);
   if (!isCreatedByUs(stored)) return { ...withoutOurWork(entity), physicalFields: fields };

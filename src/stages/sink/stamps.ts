@@ -15,7 +15,7 @@ export const STAMPS = {
   description: `${STAMP_PREFIX}description`,
   /** `<subject id>/<definition uuid>`, once for each definition whose events name the entity. */
   claim: `${STAMP_PREFIX}claim`,
-  /** The database that an entity stored under its bare schema has been taken for. */
+  /** `<subject id>/<matched or mapped>/<database>`, for each database that an entity stored under its bare schema could be of. */
   database: `${STAMP_PREFIX}database`,
   /** Tributary would have deleted the object, but for what people added to it. */
   stale: `${STAMP_PREFIX}stale`,
