@@ -9,7 +9,7 @@ export default defineConfig({
     projects: [
       project('unit', { testTimeout: 60_000 }),
       project('pipeline', withServices),
-      project('interop', { ...withServices, hookTimeout: 600_000 }),
+      project('interop', { ...withServices, globalSetup: 'test/interop/install.ts' }),
       project('shared', withServices),
     ],
   },

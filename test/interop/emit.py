@@ -1,4 +1,4 @@
-"""Emits one run through the standard client. The arguments are a job name and the transport as JSON."""
+"""Emits one run of each job through the standard client. The argument is JSON that maps job names to transports."""
 
 import json
 import sys
@@ -11,23 +11,20 @@ from openlineage.client.facet_v2 import schema_dataset as schema
 from openlineage.client.uuid import generate_new_uuid
 
 DB = "postgres://db.internal:5432"
-name, transport = sys.argv[1], json.loads(sys.argv[2])
 
-orders = InputDataset(
-    DB,
-    "shop.public.orders",
-    facets={"schema": schema.SchemaDatasetFacet(fields=[schema.SchemaDatasetFacetFields("total", "numeric")])},
-)
+total = schema.SchemaDatasetFacetFields("total", "numeric", "In €, with tax")
+orders = InputDataset(DB, "shop.public.orders", facets={"schema": schema.SchemaDatasetFacet(fields=[total])})
 revenue = lineage.Fields([lineage.InputField(DB, orders.name, "total", [lineage.Transformation("DIRECT", "AGGREGATION")])])
-daily = OutputDataset(
-    DB,
-    f"shop.public.daily_{name}",
-    facets={"columnLineage": lineage.ColumnLineageDatasetFacet(fields={"revenue": revenue})},
-)
 
-client = OpenLineageClient(config={"transport": transport})
-run = Run(str(generate_new_uuid()))
-for state, inputs, outputs in [(RunState.START, [orders], []), (RunState.COMPLETE, [], [daily])]:
-    now = datetime.now(timezone.utc).isoformat()
-    client.emit(RunEvent(eventType=state, eventTime=now, run=run, job=Job("etl", name), inputs=inputs, outputs=outputs))
-client.close()
+for name, transport in json.loads(sys.argv[1]).items():
+    daily = OutputDataset(
+        DB,
+        f"shop.public.daily_{name}",
+        facets={"columnLineage": lineage.ColumnLineageDatasetFacet(fields={"revenue": revenue})},
+    )
+    client = OpenLineageClient(config={"transport": transport})
+    run = Run(str(generate_new_uuid()))
+    for state, inputs, outputs in [(RunState.START, [orders], []), (RunState.COMPLETE, [], [daily])]:
+        now = datetime.now(timezone.utc).isoformat()
+        client.emit(RunEvent(eventType=state, eventTime=now, run=run, job=Job("etl", name), inputs=inputs, outputs=outputs))
+    client.close()
