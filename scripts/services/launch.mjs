@@ -7,7 +7,8 @@ import { stopInstance } from './stop.mjs';
 import { waitUntil } from './wait.mjs';
 
 const START_TIMEOUT_SECONDS = 180;
-const PORT_TAKEN = /address already in use|already allocated|already bound|ports are not available/i;
+const PORT_TAKEN =
+  /address already in use|already allocated|already bound|ports are not available|seems to be in use/i;
 
 /** Starts one service and returns its instance once it answers. A failure leaves nothing behind. */
 export async function launch(service, { runner, log }, preferredPort = service.preferredPort) {
