@@ -1,12 +1,6 @@
-import { z } from 'zod';
-import { Outage } from '../runtime/errors.js';
+import { AccessTokens, type OAuth2Settings } from '../runtime/oauth2.js';
 
-export interface OAuth2Settings {
-  tokenUrl: string;
-  clientId: string;
-  clientSecret: string;
-  scope?: string;
-}
+export type { OAuth2Settings };
 
 export interface Credentials {
   headers(): Promise<Record<string, string>>;
@@ -24,55 +18,25 @@ export function apiKey(user: string, key: string): Credentials {
   };
 }
 
-const TokenReply = z.object({
-  access_token: z.string().regex(/^[!-~]+$/),
-  expires_in: z.coerce.number().catch(300),
-});
-const ErrorReply = z.object({ error: z.string().regex(/^\w{1,64}$/) });
+const BEARER = 'Bearer ';
 
-/** OAuth2 client credentials. Concurrent calls share one token, and one request for it. */
 export class ClientCredentials implements Credentials {
-  private token?: { value: string; renewAt: number };
-  private request?: Promise<string>;
+  private readonly tokens: AccessTokens;
 
-  constructor(
-    private readonly settings: OAuth2Settings,
-    private readonly timeoutMs: number,
-  ) {}
+  constructor(settings: OAuth2Settings, timeoutMs: number) {
+    this.tokens = new AccessTokens(settings, timeoutMs, 'oauth2 in the connection');
+  }
 
   async headers(): Promise<Record<string, string>> {
-    if (this.token && Date.now() < this.token.renewAt) return { Authorization: `Bearer ${this.token.value}` };
-    this.request ??= this.requestToken().finally(() => (this.request = undefined));
-    return { Authorization: `Bearer ${await this.request}` };
+    return { Authorization: BEARER + (await this.tokens.current()) };
   }
 
   discard({ Authorization }: Record<string, string>): boolean {
-    if (this.token && Authorization === `Bearer ${this.token.value}`) this.token.renewAt = 0;
+    this.tokens.discard(Authorization?.slice(BEARER.length));
     return true;
   }
 
   secrets(): string[] {
-    return [this.settings.clientSecret, ...(this.token ? [this.token.value] : [])];
-  }
-
-  private async requestToken(): Promise<string> {
-    const { tokenUrl, clientId, clientSecret, scope } = this.settings;
-    const form = { grant_type: 'client_credentials', client_id: clientId, client_secret: clientSecret };
-    const response = await fetch(tokenUrl, {
-      method: 'POST',
-      body: new URLSearchParams(scope ? { ...form, scope } : form),
-      redirect: 'error',
-      signal: AbortSignal.timeout(this.timeoutMs),
-    });
-    const reply: unknown = await response.json().catch(() => undefined);
-    const { data } = TokenReply.safeParse(reply);
-    if (!data) {
-      const reason = ErrorReply.safeParse(reply).data?.error ?? 'no token';
-      throw new Outage(
-        `The token endpoint answered ${response.status} (${reason}); check oauth2 in the connection`,
-      );
-    }
-    this.token = { value: data.access_token, renewAt: Date.now() + data.expires_in * 900 };
-    return data.access_token;
+    return this.tokens.secrets();
   }
 }
