@@ -20,14 +20,16 @@ export async function loadConfig(file: string, variables: NodeJS.ProcessEnv, log
   if (!data || problems.length > 0) throw configurationError(file, problems);
 
   const { jobs, ...settings } = data;
+  const locate = (path: string): string => (isAbsolute(path) ? path : join(dirname(file), path));
+  const { tls } = settings.kafka;
+  if (typeof tls === 'object') {
+    for (const name of ['ca', 'certificate', 'key'] as const) tls[name] &&= locate(tls[name]);
+  }
   const definitions: Definition[] = [];
   for (const [index, { configuration, ...job }] of jobs.entries()) {
     const rules =
       typeof configuration === 'string'
-        ? await loadJobConfiguration(
-            isAbsolute(configuration) ? configuration : join(dirname(file), configuration),
-            log,
-          )
+        ? await loadJobConfiguration(locate(configuration), log)
         : parseJobConfiguration(configuration, file, ['jobs', index, 'configuration'], log);
     definitions.push(define(job, rules));
   }

@@ -18,6 +18,38 @@ const httpUrl = z
 /** A value that goes into a header. */
 const headerText = text.regex(/^[ -~]+$/, 'must be printable ASCII');
 
+const OAuth2 = z.object({
+  tokenUrl: httpUrl.describe('The token endpoint.'),
+  clientId: text.describe('The client id.'),
+  clientSecret: text.describe('The client secret.'),
+  scope: text.optional().describe('The scope to ask for.'),
+});
+
+/** Messages quote a path, so a key that is pasted in its place must not pass for one. */
+const pemFile = text.refine((path) => !/\n|-----/.test(path), 'must be the path of a file, not its content');
+
+const TlsFiles = z
+  .strictObject({
+    ca: pemFile.optional().describe("The authorities to trust, instead of Node's."),
+    certificate: pemFile.optional().describe("The client's certificate, followed by any intermediates."),
+    key: pemFile.optional().describe("The client's private key."),
+    passphrase: z.string().optional().describe('That of the key, if it is encrypted.'),
+  })
+  .refine(({ certificate, key }) => !certificate === !key, 'needs both certificate and key, or neither');
+
+const Sasl = z
+  .object({
+    mechanism: z.enum(['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512', 'OAUTHBEARER']).describe('How to log in.'),
+    username: text.optional().describe('For PLAIN and SCRAM.'),
+    password: z.string().min(1).optional().describe('For PLAIN and SCRAM.'),
+    oauth2: OAuth2.optional().describe('Client credentials, for OAUTHBEARER.'),
+  })
+  .refine(
+    ({ mechanism, username, password, oauth2 }) =>
+      mechanism === 'OAUTHBEARER' ? oauth2 && !username && !password : username && password && !oauth2,
+    'needs oauth2 alone for OAUTHBEARER, and username and password alone for the other mechanisms',
+  );
+
 const Kafka = z.object({
   brokers: z
     .preprocess(
@@ -29,6 +61,26 @@ const Kafka = z.object({
     .default('tributary')
     .describe("Starts the name of each of Tributary's topics, consumer groups and Redis keys."),
   clientId: text.default('tributary').describe('The client id that brokers see.'),
+  tls: z
+    .preprocess(
+      // A variable gives text.
+      (tls) => (tls === 'true' || tls === 'false' ? tls === 'true' : tls),
+      z.union(
+        [z.boolean(), TlsFiles],
+        'must be true, false, or an object of ca, certificate, key and passphrase',
+      ),
+    )
+    .optional()
+    .describe(
+      '`true` for TLS, or an object of `ca`, `certificate`, `key` (PEM files, from this one) and `passphrase`.',
+    ),
+  sasl: Sasl.optional().describe('The login at the brokers.'),
+  createTopics: z
+    .boolean()
+    .default(true)
+    .describe(
+      'Whether missing topics are created. If not, `tributary topics --print` lists what to ask for.',
+    ),
   partitions: count
     .default(6)
     .describe('For topics that are created. It bounds how many consumers share a stage.'),
@@ -44,15 +96,7 @@ const BlindataConnection = z
     tenant: z.guid('must be a uuid').describe('The uuid of the tenant.'),
     user: headerText.optional().describe('The user of the API key.'),
     apiKey: headerText.optional().describe('The API key.'),
-    oauth2: z
-      .object({
-        tokenUrl: httpUrl.describe('The token endpoint.'),
-        clientId: text.describe('The client id.'),
-        clientSecret: text.describe('The client secret.'),
-        scope: text.optional().describe('The scope to ask for.'),
-      })
-      .optional()
-      .describe('Client credentials, instead of an API key.'),
+    oauth2: OAuth2.optional().describe('Client credentials, instead of an API key.'),
     timeoutSeconds: z.number().positive().default(30).describe('For one call.'),
     concurrency: count.default(8).describe('How many calls one process makes at once.'),
     pageSize: count.default(500).describe('Objects per page of a listing.'),

@@ -1,18 +1,23 @@
-import type { Kafka as Client, LogEntry } from 'kafkajs';
+import type { Kafka as Client, KafkaConfig, LogEntry } from 'kafkajs';
 import { redact } from '../model/redact.js';
-import { messageOf, Outage } from '../runtime/errors.js';
+import { messageOf } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import { Admin } from './admin.js';
 import { GroupMember, type Subscription } from './consumer.js';
+import { unusable } from './failures.js';
 import { kafkajs } from './kafkajs.js';
 import { Producer } from './producer.js';
 import { Reader } from './reader.js';
+import { saslOptions, type SaslSettings } from './sasl.js';
 import { Sockets } from './sockets.js';
+import { type TlsFiles, tlsOptions } from './tls.js';
 
 export interface KafkaSettings {
   brokers: string[];
   clientId: string;
   sessionTimeoutSeconds: number;
+  tls?: boolean | TlsFiles;
+  sasl?: SaslSettings;
 }
 
 /** Every value is set, because kafkajs swaps its defaults when NODE_ENV is `test`. */
@@ -28,11 +33,14 @@ export class Kafka {
 
   private constructor(
     private readonly settings: KafkaSettings,
+    ssl: KafkaConfig['ssl'],
     private readonly log: Log,
   ) {
     this.client = new kafkajs.Kafka({
       brokers: settings.brokers,
       clientId: settings.clientId,
+      ssl,
+      sasl: settings.sasl && saslOptions(settings.sasl),
       connectionTimeout: 10_000,
       requestTimeout: 30_000,
       retry: RETRY,
@@ -53,13 +61,16 @@ export class Kafka {
   }
 
   static async connect(settings: KafkaSettings, log: Log): Promise<Kafka> {
-    const kafka = new Kafka(settings, log);
+    const { tls, sasl } = settings;
+    if (sasl && !tls && !sasl.mechanism.startsWith('SCRAM'))
+      log.warn(`Without kafka.tls, ${sasl.mechanism} sends its secret unencrypted`);
+    const kafka = new Kafka(settings, tls && (await tlsOptions(tls)), log);
     try {
       await kafka.admin.connect();
       return kafka;
     } catch (cause) {
       await kafka.close();
-      throw new Outage(`Kafka at ${settings.brokers.join(', ')} cannot be reached`, { cause });
+      throw unusable(settings.brokers, cause);
     }
   }
 

@@ -2,10 +2,11 @@ import { BlindataClient } from '../blindata/client.js';
 import type { Definition } from '../config/definition.js';
 import type { Config } from '../config/load.js';
 import type { Entry } from '../kafka/channel.js';
+import { unusable } from '../kafka/failures.js';
 import { Kafka } from '../kafka/kafka.js';
 import { digest } from '../model/digest.js';
 import { Redis } from '../redis/redis.js';
-import { Outage, UsageError } from '../runtime/errors.js';
+import { UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import { FactWriter } from './merge/fact-wire.js';
 import { recheckOf } from './merge/merge.js';
@@ -51,9 +52,7 @@ export class Pipeline {
       return new Pipeline(config, kafka, await openTopics(kafka, config, log));
     } catch (error) {
       await kafka.close();
-      throw error instanceof UsageError
-        ? error
-        : new Outage(`Kafka at ${config.kafka.brokers.join(', ')} cannot be used`, { cause: error });
+      throw error instanceof UsageError ? error : unusable(config.kafka.brokers, error);
     }
   }
 
