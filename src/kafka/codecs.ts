@@ -1,35 +1,48 @@
 import { createRequire } from 'node:module';
+import { promisify } from 'node:util';
+import { unzip } from 'node:zlib';
+import { measureFrame } from './lz4-frame.js';
+import { snappyBlocks, snappySize } from './snappy-blocks.js';
 
 const snappy = createRequire(import.meta.url)('snappyjs') as { uncompress: (block: Buffer) => Buffer };
 
-const XERIAL_MAGIC = Buffer.from('\x82SNAPPY\0', 'latin1');
-const XERIAL_HEADER_BYTES = 16;
+/** What one record batch may expand to. A broker limits only its compressed size. */
+export const MAX_BATCH_BYTES = 256 * 1024 * 1024;
 
-/** kafkajs knows only gzip, and any other codec stops its consumer. Each is loaded when first met. */
+const tooLarge = (): Error => new Error(`it expands to more than ${MAX_BATCH_BYTES / 1024 / 1024} MiB`);
+
+/** kafkajs knows only gzip, without a bound, and any other codec stops its consumer. */
 export const DECOMPRESSORS = {
-  /** Java frames its snappy blocks in the xerial format; librdkafka writes one bare block. */
+  GZIP(compressed: Buffer): Promise<Buffer> {
+    return promisify(unzip)(compressed, { maxOutputLength: MAX_BATCH_BYTES }).catch(
+      (error: NodeJS.ErrnoException) => {
+        throw error.code === 'ERR_BUFFER_TOO_LARGE' ? tooLarge() : error;
+      },
+    );
+  },
+
   Snappy(compressed: Buffer): Buffer {
-    if (!compressed.subarray(0, XERIAL_MAGIC.length).equals(XERIAL_MAGIC))
-      return snappy.uncompress(compressed);
-    const blocks: Buffer[] = [];
-    for (let position = XERIAL_HEADER_BYTES; position < compressed.length;) {
-      const end = position + 4 + compressed.readUInt32BE(position);
-      blocks.push(snappy.uncompress(compressed.subarray(position + 4, end)));
-      position = end;
-    }
-    return Buffer.concat(blocks);
+    const blocks = snappyBlocks(compressed);
+    if (blocks.reduce((sum, block) => sum + snappySize(block), 0) > MAX_BATCH_BYTES) throw tooLarge();
+    return Buffer.concat(blocks.map((block) => snappy.uncompress(block)));
   },
 
   async LZ4(compressed: Buffer): Promise<Buffer> {
+    const { contentBytes, frameBytes } = measureFrame(compressed);
+    if (contentBytes > MAX_BATCH_BYTES) throw tooLarge();
     const { decompressFrame } = await import('lz4-napi');
-    return decompressFrame(compressed);
+    return decompressFrame(compressed.subarray(0, frameBytes));
   },
 
   /** Streamed, because producers do not state the content size. */
   async ZSTD(compressed: Buffer): Promise<Buffer> {
-    const { ZSTDDecoder } = await import('zstddec/stream');
-    const decoder = new ZSTDDecoder();
-    await decoder.init();
-    return Buffer.concat([...decoder.decodeStreaming([compressed])]);
+    const { unzstd } = await import('./zstd.js');
+    const parts: Uint8Array[] = [];
+    let size = 0;
+    for (const part of unzstd(compressed)) {
+      if ((size += part.length) > MAX_BATCH_BYTES) throw tooLarge();
+      parts.push(part);
+    }
+    return Buffer.concat(parts);
   },
 };

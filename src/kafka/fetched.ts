@@ -1,10 +1,13 @@
 /** Replacements for the two kafkajs functions that turn a fetch response into messages. */
+import { messageOf } from '../runtime/errors.js';
 
 export interface FetchedMessage {
   offset: string;
   timestamp?: string;
   key: Buffer | null;
   value?: Buffer | null;
+  headers?: Record<string, Buffer | null | (Buffer | null)[]>;
+  unreadable?: string;
   isControlRecord: boolean;
   batchContext: { producerId: string; inTransaction: boolean };
 }
@@ -14,53 +17,101 @@ interface Decoder {
   offset: number;
   readInt32(): number;
   readBytes(length: number): Buffer;
-  canReadBytes(length: number): boolean;
 }
 
 interface Internals {
   Decoder: new (buffer: Buffer) => Decoder;
-  decodeBatch: (decoder: Decoder) => Promise<
-    FetchedMessage['batchContext'] & {
-      firstOffset: string;
-      lastOffsetDelta: number;
-      records: FetchedMessage[];
-    }
-  >;
+  crc32C: (bytes: Buffer) => number;
+  decodeBatch: (decoder: Decoder) => Promise<{ records: FetchedMessage[] }>;
   decodeLegacy: (decoder: Decoder) => Promise<FetchedMessage[]>;
 }
 
 const SIZE_BYTES = 4;
-const MAGIC_POSITION = 16;
+/** Positions in the header of a record batch. */
+const AT = {
+  length: 8,
+  afterLength: 12,
+  magic: 16,
+  crc: 17,
+  attributes: 21,
+  lastOffsetDelta: 23,
+  maxTimestamp: 35,
+  producerId: 43,
+  count: 57,
+};
 const BATCH_HEADER_BYTES = 61;
+const IN_TRANSACTION = 0x10;
+/** Tiny records take far more memory as objects than as bytes. */
+const MAX_BATCH_RECORDS = 1_000_000;
+const RECORD_OVERHEAD_BYTES = 256;
+/** One fetch can hold many batches that each expand to the bound. Past this, the rest is fetched again. */
+const ENOUGH_BYTES = 64 * 1024 * 1024;
 const ABORT_MARKER = Buffer.alloc(4);
 
 /**
  * The original overflows the stack on a batch of about 130,000 records (kafkajs #1723), and never
- * gets past a batch that compaction has emptied (#1072).
+ * gets past a batch that compaction has emptied (#1072), or one that it cannot decode.
  */
-export function decodeFetched({ Decoder, decodeBatch, decodeLegacy }: Internals): Internals['decodeLegacy'] {
+export function decodeFetched(internals: Internals): Internals['decodeLegacy'] {
   return async (response) => {
     const size = response.buffer.readInt32BE(response.offset);
-    const magic = response.buffer[response.offset + SIZE_BYTES + MAGIC_POSITION];
-    if (size < BATCH_HEADER_BYTES || magic !== 2) return decodeLegacy(response);
+    const magic = response.buffer[response.offset + SIZE_BYTES + AT.magic];
+    if (size < BATCH_HEADER_BYTES || magic !== 2) return internals.decodeLegacy(response);
 
-    const batches = new Decoder(response.readBytes(response.readInt32()));
     const messages: FetchedMessage[] = [];
-    while (batches.canReadBytes(BATCH_HEADER_BYTES)) {
-      const batch = await decodeBatch(batches).catch((error: Error) => {
-        // A fetch ends wherever its size limit falls.
-        if (error.name !== 'KafkaJSPartialMessageError') throw error;
-      });
-      if (!batch) break;
-      for (const record of batch.records) messages.push(record);
-      const offset = String(Number(batch.firstOffset) + batch.lastOffsetDelta);
-      // Control records are hidden from handlers but move the position, as these need to.
-      if (batch.records.at(-1)?.offset !== offset) {
-        messages.push({ offset, key: null, isControlRecord: true, batchContext: batch });
+    let bytes = 0;
+    for (const batch of wholeBatches(response.readBytes(response.readInt32()))) {
+      for (const message of await messagesOf(batch, internals)) {
+        messages.push(message);
+        bytes += weightOf(message);
       }
+      if (bytes > ENOUGH_BYTES) break;
     }
     return messages;
   };
+}
+
+function* wholeBatches(fetched: Buffer): Generator<Buffer> {
+  for (let rest = fetched; rest.length >= BATCH_HEADER_BYTES;) {
+    const size = Math.max(AT.afterLength + rest.readInt32BE(AT.length), BATCH_HEADER_BYTES);
+    // A fetch ends wherever its size limit falls.
+    if (size > rest.length) return;
+    yield rest.subarray(0, size);
+    rest = rest.subarray(size);
+  }
+}
+
+async function messagesOf(
+  batch: Buffer,
+  { Decoder, crc32C, decodeBatch }: Internals,
+): Promise<FetchedMessage[]> {
+  const last = {
+    offset: String(Number(batch.readBigInt64BE()) + Math.max(0, batch.readInt32BE(AT.lastOffsetDelta))),
+    key: null,
+    batchContext: {
+      producerId: String(batch.readBigInt64BE(AT.producerId)),
+      inTransaction: (batch.readInt16BE(AT.attributes) & IN_TRANSACTION) !== 0,
+    },
+  };
+  try {
+    if (crc32C(batch.subarray(AT.attributes)) !== batch.readUInt32BE(AT.crc))
+      throw new Error('its checksum is wrong');
+    if (batch.readInt32BE(AT.count) > MAX_BATCH_RECORDS)
+      throw new Error(`it holds more than ${MAX_BATCH_RECORDS} records`);
+    const { records } = await decodeBatch(new Decoder(batch));
+    // Control records are hidden from handlers but move the position, as these need to.
+    if (records.at(-1)?.offset !== last.offset) records.push({ ...last, isControlRecord: true });
+    return records;
+  } catch (error) {
+    const timestamp = String(batch.readBigInt64BE(AT.maxTimestamp));
+    const unreadable = `The record batch from offset ${batch.readBigInt64BE()} to ${last.offset} cannot be read: ${messageOf(error)}`;
+    return [{ ...last, timestamp, value: batch, unreadable, isControlRecord: false }];
+  }
+}
+
+function weightOf({ key, value, headers = {} }: FetchedMessage): number {
+  const parts = [key, value, ...Object.entries(headers).flat(2)];
+  return parts.reduce((sum, part) => sum + (part?.length ?? 0), RECORD_OVERHEAD_BYTES);
 }
 
 interface Fetched {

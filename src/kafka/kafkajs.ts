@@ -29,23 +29,27 @@ replaceModule<Parameters<typeof decodeFetched>[0]['decodeLegacy']>(
     decodeFetched({
       decodeLegacy,
       Decoder: internal('protocol/decoder'),
+      crc32C: internal('protocol/recordBatch/crc32C'),
       decodeBatch: internal('protocol/recordBatch/v0/decoder'),
     }),
 );
 
 export const kafkajs = require('kafkajs') as typeof KafkaJs;
 
+const { compress: gzip } = internal<{ compress: unknown }>('protocol/message/compression/gzip');
 for (const [type, decompress] of Object.entries(DECOMPRESSORS)) {
   const codec = kafkajs.CompressionTypes[type as keyof typeof DECOMPRESSORS];
-  kafkajs.CompressionCodecs[codec] = () => ({ decompress });
+  kafkajs.CompressionCodecs[codec] = () => ({ decompress, compress: type === 'GZIP' ? gzip : undefined });
 }
+
+const prototypeOf = <T>(path: string): T => internal<{ prototype: T }>(path).prototype;
 
 // With nothing pending, each connection re-arms a negative timer for ever (kafkajs #1556).
 interface RequestQueue {
   pending: unknown[];
   scheduleCheckPendingRequests: (this: RequestQueue) => void;
 }
-const requestQueue = internal<{ prototype: RequestQueue }>('network/requestQueue').prototype;
+const requestQueue = prototypeOf<RequestQueue>('network/requestQueue');
 const { scheduleCheckPendingRequests } = requestQueue;
 requestQueue.scheduleCheckPendingRequests = function () {
   if (this.pending.length > 0) scheduleCheckPendingRequests.call(this);
@@ -77,7 +81,7 @@ interface OffsetManager {
   commitOffsets: (this: OffsetManager, commit?: Commit) => Promise<void>;
   setDefaultOffset: (this: OffsetManager, place: { topic: string; partition: number }) => Promise<void>;
 }
-const offsetManager = internal<{ prototype: OffsetManager }>('consumer/offsetManager').prototype;
+const offsetManager = prototypeOf<OffsetManager>('consumer/offsetManager');
 const { commitOffsets, setDefaultOffset } = offsetManager;
 
 // An offset out of range is reset with only a line in the log, which would hide the loss.

@@ -18,15 +18,21 @@ export interface KafkaRecord {
   headers: Record<string, Buffer>;
   /** The keys of the chunks that the value was restored from. */
   chunkKeys?: string[];
+  /** Why a record batch cannot be read. The record then stands for all of it, with its raw bytes as value. */
+  unreadable?: string;
 }
 
-export function toRecord(topic: string, partition: number, message: KafkaMessage): KafkaRecord {
+export function toRecord(
+  topic: string,
+  partition: number,
+  message: KafkaMessage & Pick<KafkaRecord, 'unreadable'>,
+): KafkaRecord {
   const headers: Record<string, Buffer> = {};
   for (const [name, sent] of Object.entries(message.headers ?? {})) {
     const last = Array.isArray(sent) ? sent.at(-1) : sent;
     if (last) headers[name] = Buffer.from(last);
   }
-  const { key, value } = message;
+  const { key, value, unreadable } = message;
   return {
     topic,
     partition,
@@ -35,6 +41,7 @@ export function toRecord(topic: string, partition: number, message: KafkaMessage
     key,
     value,
     headers,
+    unreadable,
   };
 }
 

@@ -137,6 +137,10 @@ export const GAPS = {
     "A record on one of Tributary's own topics is not in its format.",
     'Stop whatever else writes to that topic.',
   ),
+  UNREADABLE_BATCH: error(
+    'A Kafka record batch is corrupt, or expands beyond the limit. All its events count as one, which is rejected.',
+    'Have the producer send the events again, in smaller batches. The dead letter holds the raw batch, so a retry does not help.',
+  ),
 } satisfies Record<string, GapKind>;
 
 export type GapCode = keyof typeof GAPS;

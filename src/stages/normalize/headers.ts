@@ -37,6 +37,7 @@ export function batchMemberOf(record: KafkaRecord): BatchMember | undefined {
 export function sentEventOf(record: KafkaRecord): SentEvent {
   return {
     bytes: record.value,
+    unreadable: record.unreadable,
     sentAt: record.timestamp > 0 ? record.timestamp : Date.now(),
     origin: headerOf(record, 'origin') ?? positionOf(record),
     isAddressed: headerOf(record, 'definition') !== undefined,

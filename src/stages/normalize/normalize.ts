@@ -11,6 +11,8 @@ import { messageOf } from '../../runtime/errors.js';
 
 export interface SentEvent {
   bytes: Buffer | null;
+  /** Why the bytes are a whole record batch that could not be read, and no event. */
+  unreadable?: string;
   /** When it was handed over, in milliseconds. */
   sentAt: number;
   /** Where people can find it: a line of a file, or an offset of a topic. */
@@ -43,7 +45,9 @@ export class Normalizer {
   /** `readers` are all the definitions that see this event, in the order of the configuration. */
   judge(sent: SentEvent, readers: readonly Definition[]): Verdict {
     try {
-      const decoded = decodeEvent(sent.bytes);
+      const decoded = sent.unreadable
+        ? new Rejection('UNREADABLE_BATCH', sent.unreadable)
+        : decodeEvent(sent.bytes);
       const event = decoded instanceof Rejection ? decoded : readEvent(decoded.json);
       return event instanceof Rejection
         ? this.rejectUnowned(event, sent, readers)
