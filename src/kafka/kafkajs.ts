@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import type * as KafkaJs from 'kafkajs';
 import { DECOMPRESSORS } from './codecs.js';
+import { nameDeniedGroups, nameDeniedTopics } from './denials.js';
 import { decodeFetched, withoutAborted } from './fetched.js';
 
 const require = createRequire(import.meta.url);
@@ -43,6 +44,9 @@ for (const [type, decompress] of Object.entries(DECOMPRESSORS)) {
 }
 
 const prototypeOf = <T>(path: string): T => internal<{ prototype: T }>(path).prototype;
+
+nameDeniedTopics(prototypeOf('network/connection'));
+nameDeniedGroups(prototypeOf('broker'), prototypeOf('cluster'));
 
 // With nothing pending, each connection re-arms a negative timer for ever (kafkajs #1556).
 interface RequestQueue {
