@@ -117,6 +117,11 @@ export function program(): Command {
     .option('--port <port>', 'the port, or 0 for any free one', wholeNumber(0, 65_535), 8480)
     .option(...JSON_FLAG)
     .action(run(async () => (await import('./commands/sandbox.js')).sandbox));
+
+  connected('topics', 'list the topics, consumer groups and ACLs that a cluster must provide')
+    .requiredOption('--print', 'print them, with no connection')
+    .option(...JSON_FLAG)
+    .action(run(async () => (await import('./commands/topics.js')).topics));
   return root;
 }
 

@@ -1,5 +1,6 @@
 import type { Admin as ClientAdmin } from 'kafkajs';
 import { backoffMs, sleep } from '../runtime/waiting.js';
+import { errorTypeOf, isDenial } from './failures.js';
 import { kafkajs } from './kafkajs.js';
 
 export interface TopicSpec {
@@ -28,6 +29,18 @@ export function isTopicRefusal(error: unknown): boolean {
   return errors?.some(({ retriable }) => !retriable) ?? false;
 }
 
+/** A new topic takes a moment to be known to every broker. */
+async function whileNew<T>(ask: () => Promise<T>): Promise<T> {
+  for (let attempt = 1; ; attempt += 1) {
+    try {
+      return await ask();
+    } catch (error) {
+      if (attempt === 7 || isDenial(error)) throw error;
+      await sleep(backoffMs(attempt));
+    }
+  }
+}
+
 export class Admin {
   constructor(private readonly admin: ClientAdmin) {}
 
@@ -43,6 +56,18 @@ export class Admin {
     return new Set(await this.admin.listTopics());
   }
 
+  /** A listing leaves out what may not be described, so only asking by name tells hidden from missing. */
+  async presenceOf(name: string): Promise<'present' | 'missing' | 'hidden'> {
+    try {
+      await this.admin.fetchTopicMetadata({ topics: [name] });
+      return 'present';
+    } catch (error) {
+      if (isDenial(error)) return 'hidden';
+      if (errorTypeOf(error) === 'UNKNOWN_TOPIC_OR_PARTITION') return 'missing';
+      throw error;
+    }
+  }
+
   /** Another instance creating the topic at the same moment is no error. */
   async create({ name, partitions, replicationFactor = -1, settings }: TopicSpec): Promise<void> {
     const configEntries = Object.entries(settings).map(([key, value]) => ({ name: key, value }));
@@ -53,25 +78,24 @@ export class Admin {
     });
   }
 
-  /** Waits for a new topic until each of its partitions has a leader. */
   async describe(name: string): Promise<TopicFacts> {
-    for (let attempt = 1; ; attempt += 1) {
-      try {
-        const { length: partitions } = await this.extents(name);
-        const { resources } = await this.admin.describeConfigs({
-          includeSynonyms: false,
-          resources: [{ type: kafkajs.ConfigResourceTypes.TOPIC, name }],
-        });
-        const entries = resources.flatMap(({ configEntries }) => configEntries);
-        return {
-          partitions,
-          settings: Object.fromEntries(entries.map((entry) => [entry.configName, entry.configValue])),
-        };
-      } catch (error) {
-        if (attempt === 7) throw error;
-        await sleep(backoffMs(attempt));
-      }
-    }
+    const { length: partitions } = await this.ready(name);
+    const { resources } = await whileNew(() =>
+      this.admin.describeConfigs({
+        includeSynonyms: false,
+        resources: [{ type: kafkajs.ConfigResourceTypes.TOPIC, name }],
+      }),
+    );
+    const entries = resources.flatMap(({ configEntries }) => configEntries);
+    return {
+      partitions,
+      settings: Object.fromEntries(entries.map((entry) => [entry.configName, entry.configValue])),
+    };
+  }
+
+  /** Waits for a new topic until each of its partitions has a leader. */
+  ready(name: string): Promise<Extent[]> {
+    return whileNew(() => this.extents(name));
   }
 
   async extents(topic: string): Promise<Extent[]> {

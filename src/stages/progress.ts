@@ -20,6 +20,25 @@ export interface Hop {
   topic: string;
 }
 
+function stageHop(prefix: string, stage: Stage): Hop {
+  return { stage, group: `${prefix}.${stage}`, topic: `${prefix}.${STAGE_INPUTS[stage]}` };
+}
+
+/** A dry run has a group of its own, so the live run later reads the topics from their start. */
+function sourceHops(prefix: string, { name, connection, topics }: Definition): [Hop, ...Hop[]] {
+  const stage = `${connection ? 'normalize' : 'dry-run'}.${name}`;
+  const hop = (topic: string): Hop => ({ stage, group: `${prefix}.${stage}`, topic });
+  return [hop(`${prefix}.inbox`), ...[...new Set(topics)].map(hop)];
+}
+
+/** In the order in which these definitions' events pass through them. */
+export function allHops(prefix: string, definitions: readonly Definition[]): Hop[] {
+  return [
+    ...definitions.flatMap((definition) => sourceHops(prefix, definition)),
+    ...Object.keys(STAGE_INPUTS).map((stage) => stageHop(prefix, stage as Stage)),
+  ];
+}
+
 /** Merge comes twice, as it writes its follow-ups back to `facts`. */
 const TO_ENTITIES: Stage[] = ['merge', 'merge', 'resolve', 'sink'];
 
@@ -31,14 +50,11 @@ export class Progress {
   ) {}
 
   hop(stage: Stage): Hop {
-    return { stage, group: `${this.prefix}.${stage}`, topic: `${this.prefix}.${STAGE_INPUTS[stage]}` };
+    return stageHop(this.prefix, stage);
   }
 
-  /** A dry run has a group of its own, so the live run later reads the topics from their start. */
-  sourceHops({ name, connection, topics }: Definition): [Hop, ...Hop[]] {
-    const stage = `${connection ? 'normalize' : 'dry-run'}.${name}`;
-    const hop = (topic: string): Hop => ({ stage, group: `${this.prefix}.${stage}`, topic });
-    return [hop(`${this.prefix}.inbox`), ...[...new Set(topics)].map(hop)];
+  sourceHops(definition: Definition): [Hop, ...Hop[]] {
+    return sourceHops(this.prefix, definition);
   }
 
   async lag({ group, topic }: Hop): Promise<number> {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Config } from '../config/load.js';
-import { isTopicRefusal, type TopicFacts, type TopicSpec } from '../kafka/admin.js';
+import { denial } from '../kafka/acl.js';
+import { isTopicRefusal, type TopicSpec } from '../kafka/admin.js';
 import { Channel } from '../kafka/channel.js';
 import type { Kafka } from '../kafka/kafka.js';
 import { Registry } from '../kafka/registry.js';
@@ -68,28 +69,49 @@ export type Topics = Record<keyof typeof RAW_TOPICS, Topic> & {
 
 /** Read in order by people. */
 const UNPARTITIONED = ['reports', 'dead-letters', 'retries', 'removals'];
+/** Kept for people, and never read back. */
+export const WRITE_ONLY = ['removals'];
 /** Partition n of the second holds the state of partition n of the first. */
-const PAIRED = [
+export const PAIRED = [
   ['facts', 'catalog'],
   ['runs', 'checkpoints'],
 ] as const;
 
-/** Creates the topics that are missing, and refuses those whose settings would lose data. */
-export async function openTopics(kafka: Kafka, config: Config, log: Log): Promise<Topics> {
-  const { prefix, partitions, replicationFactor } = config.kafka;
-  const existing = await kafka.admin.topicNames();
-  const ensure = async (spec: TopicSpec): Promise<TopicFacts> => {
-    if (!existing.has(spec.name)) await create(kafka, spec, log);
-    return kafka.admin.describe(spec.name);
-  };
-  const open = async (shortName: string, settings: Record<string, string>): Promise<Topic> => {
-    const name = `${prefix}.${shortName}`;
-    const facts = await ensure({
-      name,
-      partitions: UNPARTITIONED.includes(shortName) ? 1 : partitions,
-      replicationFactor,
+type TopicName = keyof Topics;
+
+/** Tributary's own topics, as they should be created. */
+export function ownTopics({ kafka }: Config): Record<TopicName, TopicSpec> {
+  const declared = [
+    ...Object.entries(RAW_TOPICS),
+    ...Object.entries(CHANNELS).map(([name, { settings }]) => [name, settings] as const),
+  ];
+  const specs = declared.map(([name, settings]): [string, TopicSpec] => [
+    name,
+    {
+      name: `${kafka.prefix}.${name}`,
+      partitions: UNPARTITIONED.includes(name) ? 1 : kafka.partitions,
+      replicationFactor: kafka.replicationFactor,
       settings,
-    });
+    },
+  ]);
+  return Object.fromEntries(specs) as Record<TopicName, TopicSpec>;
+}
+
+/** The topics that producers write to. */
+export function sourceTopics({ kafka: { partitions, replicationFactor }, definitions }: Config): TopicSpec[] {
+  const names = new Set(definitions.flatMap(({ topics }) => topics));
+  return Array.from(names, (name) => ({ name, partitions, replicationFactor, settings: {} }));
+}
+
+/** Creates the topics that are missing, if it may, and refuses those whose settings would lose data. */
+export async function openTopics(kafka: Kafka, config: Config, log: Log): Promise<Topics> {
+  const [own, sources] = [ownTopics(config), sourceTopics(config)];
+  const missing = await topicsToCreate(kafka, [...Object.values(own), ...sources], config.kafka.createTopics);
+  await allFinished(missing.map((spec) => create(kafka, spec, log)));
+
+  const open = async (shortName: string): Promise<Topic> => {
+    const { name, settings } = own[shortName as TopicName];
+    const facts = await kafka.admin.describe(name);
     const [wanted, actual] = [settings['cleanup.policy'], facts.settings['cleanup.policy']];
     if (actual !== wanted)
       throw new UsageError(
@@ -100,10 +122,10 @@ export async function openTopics(kafka: Kafka, config: Config, log: Log): Promis
 
   const registry = config.schemaRegistry && new Registry(config.schemaRegistry);
   const opened = await allFinished<unknown[]>([
-    ...Object.entries(RAW_TOPICS).map(async ([name, settings]) => [name, await open(name, settings)]),
-    ...Object.entries(CHANNELS).map(async ([name, { shape, settings }]) => [
+    ...Object.keys(RAW_TOPICS).map(async (name) => [name, await open(name)]),
+    ...Object.entries(CHANNELS).map(async ([name, { shape }]) => [
       name,
-      new Channel<object>(await open(name, settings), shape, registry),
+      new Channel<object>(await open(name), shape, registry),
     ]),
   ]);
   const topics = Object.fromEntries(opened) as Topics;
@@ -114,10 +136,32 @@ export async function openTopics(kafka: Kafka, config: Config, log: Log): Promis
       );
     }
   }
-  for (const name of new Set(config.definitions.flatMap((definition) => definition.topics))) {
-    await ensure({ name, partitions, replicationFactor, settings: {} });
-  }
+  for (const { name } of sources) await kafka.admin.ready(name);
   return topics;
+}
+
+/** Whatever an administrator must see to is named in one error, so that one request is enough. */
+async function topicsToCreate(
+  { admin }: Kafka,
+  specs: TopicSpec[],
+  mayCreate: boolean,
+): Promise<TopicSpec[]> {
+  const listed = await admin.topicNames();
+  const found = { present: [] as TopicSpec[], missing: [] as TopicSpec[], hidden: [] as TopicSpec[] };
+  for (const spec of specs)
+    found[listed.has(spec.name) ? 'present' : await admin.presenceOf(spec.name)].push(spec);
+  const namesOf = (some: TopicSpec[]): string[] => some.map(({ name }) => name);
+
+  const problems: string[] = [];
+  if (found.missing.length > 0 && !mayCreate)
+    problems.push(
+      `kafka.createTopics is false, and these topics do not exist: ${namesOf(found.missing).join(', ')}`,
+    );
+  if (found.hidden.length > 0) problems.push(denial('Describe', 'topic', namesOf(found.hidden)));
+  if (problems.length === 0) return found.missing;
+  throw new UsageError(
+    [...problems, "For what to ask of the cluster's administrator, run: tributary topics --print"].join('\n'),
+  );
 }
 
 async function create(kafka: Kafka, spec: TopicSpec, log: Log): Promise<void> {
