@@ -22,30 +22,36 @@ export const kafka = {
   probe: probeKafka,
   listeningMessage: /Kafka Server started/,
 
-  async prepareLocal(instance, log) {
-    const java = await findJava();
-    const jars = await downloadOnce(`kafka-${VERSION}`, log, (to) => copyWithDependencies(ARTIFACTS, to));
-    const cwd = folderOf(instance);
-    const config = 'server.properties';
-    await writeFile(join(cwd, config), await serverProperties(instance.port));
-
-    const jvm = [...jvmOptions(instance, '768m'), '-cp', join(jars, '*')];
-    const format = ['format', `--cluster-id=${randomBytes(16).toString('base64url')}`, '--config', config];
-    await run(java, [...jvm, 'kafka.tools.StorageTool', ...format], { cwd });
-    return { command: java, args: [...jvm, 'kafka.Kafka', config] };
-  },
+  prepareLocal: (instance, log) => prepareBroker(instance, log),
 };
 
-async function serverProperties(port) {
-  const broker = `PLAINTEXT://${LOOPBACK}:${port}`;
+/** `listeners` come on top of the plain one, `settings` override the shared ones, and `formatArgs` seed the storage. */
+export async function prepareBroker(instance, log, { listeners = [], settings = [], formatArgs = [] } = {}) {
+  const java = await findJava();
+  const jars = await downloadOnce(`kafka-${VERSION}`, log, (to) => copyWithDependencies(ARTIFACTS, to));
+  const cwd = folderOf(instance);
+  const config = 'server.properties';
+  await writeFile(
+    join(cwd, config),
+    [...(await serverProperties(instance.port, listeners)), ...settings].join('\n'),
+  );
+
+  const jvm = [...jvmOptions(instance, '768m'), '-cp', join(jars, '*')];
+  const format = ['format', `--cluster-id=${randomBytes(16).toString('base64url')}`, '--config', config];
+  await run(java, [...jvm, 'kafka.tools.StorageTool', ...format, ...formatArgs], { cwd });
+  return { command: java, args: [...jvm, 'kafka.Kafka', config] };
+}
+
+async function serverProperties(port, moreListeners) {
+  const listeners = [`PLAINTEXT://${LOOPBACK}:${port}`, ...moreListeners].join();
   const controller = `${LOOPBACK}:${await freePort()}`;
   return [
     ...(await sharedSettings()),
-    `listeners=${broker},CONTROLLER://${controller}`,
-    `advertised.listeners=${broker}`,
+    `listeners=${listeners},CONTROLLER://${controller}`,
+    `advertised.listeners=${listeners}`,
     `controller.quorum.voters=1@${controller}`,
     'log.dirs=data',
-  ].join('\n');
+  ];
 }
 
 async function sharedSettings() {
