@@ -6,6 +6,7 @@ export interface Piece {
 
 /** Bounds the search for the end of a value, in a file in which every line is cut short. */
 const LOOK_AHEAD_DEPTH = 32;
+const BYTE_ORDER_MARK = Buffer.from('\uFEFF');
 
 const byte = (char: string): number => char.charCodeAt(0);
 const [NEWLINE, QUOTE, BACKSLASH, COMMA, COLON] = [...'\n"\\,:'].map(byte);
@@ -30,6 +31,11 @@ export function* splitEvents(file: Buffer): Generator<Piece> {
 
   while (position < file.length) {
     const code = file[position];
+    // Files that were joined each bring their own.
+    if (BYTE_ORDER_MARK.equals(file.subarray(position, position + BYTE_ORDER_MARK.length))) {
+      advanceTo(position + BYTE_ORDER_MARK.length);
+      continue;
+    }
     const isArrayBracket: boolean = inArray
       ? code === CLOSE_ARRAY
       : code === OPEN_ARRAY && opensEvents(file, position);
@@ -63,6 +69,7 @@ function opensEvents(file: Buffer, bracket: number): boolean {
 function endOfValue(file: Buffer, start: number, indent: number): number {
   const isOneLiner =
     file.toString('latin1', start + 1, Math.min(start + 80, endOfLine(file, start, 80))).trim() !== '';
+  const isIndented = !isOneLiner && indentAt(file, endOfLine(file, start) + 1) > indent;
   let depth = 0;
   let inString = false;
   let previous: number | undefined;
@@ -75,7 +82,7 @@ function endOfValue(file: Buffer, start: number, indent: number): number {
       const awaitsValue = previous === COMMA || previous === COLON || previous === OPEN_ARRAY;
       const startsNext = nextIndent <= indent && file[position + 1 + nextIndent] === OPEN_OBJECT;
       if (depth === 0 || (startsNext && !awaitsValue) || (inString && isOneLiner)) return cut ?? position;
-      if (startsNext && isOneLiner) cut ??= position;
+      if (startsNext && (isOneLiner || isIndented)) cut ??= position;
       if (cut !== undefined && depth > LOOK_AHEAD_DEPTH) return cut;
       inString = false;
     } else if (inString) {
@@ -85,7 +92,9 @@ function endOfValue(file: Buffer, start: number, indent: number): number {
     else if (code === OPEN_OBJECT || code === OPEN_ARRAY) depth += 1;
     else if (code === CLOSE_OBJECT || code === CLOSE_ARRAY) {
       if (depth === 0) return Math.max(position, start + 1);
-      if ((depth -= 1) === 0) return position + 1;
+      // An event that lacks a brace ends with the bracket of the array around it.
+      if ((depth -= 1) === 0)
+        return code === CLOSE_ARRAY && file[start] === OPEN_OBJECT ? (cut ?? position + 1) : position + 1;
     } else if (code === COMMA && depth === 0) return position;
     if (!isBlank(code)) previous = code;
   }

@@ -145,6 +145,18 @@ describe('secrets', () => {
     'Uid=app;Pwd={hun;ter2}',
     '-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\nhunter2\n-----END RSA PRIVATE KEY-----',
     'host=db password=hunter2',
+    'password=Hun.ter2',
+    'PASSWORD=hun(ter2',
+    'Server=db;password=hun\\ter2',
+    'client_secret: hunter2',
+    'password: hunter2 user: app',
+    '[db]\npassword = hunter2\nuser = app',
+    'deploy --token hunter2',
+    ".option('sfPassword', 'hunter2')",
+    'conf.set("fs.s3a.secret.key", "hunter2")',
+    'fs.azure.account.key.acct.dfs.core.windows.net=hunter2',
+    "private_key_passphrase='hunter2'",
+    'password="""hunter2"""',
     '{"api_key": "hunter2"}',
     'curl -H "Authorization: Bearer hunter2"',
     'https://hunter2@github.example/acme/repo',
@@ -163,6 +175,10 @@ describe('secrets', () => {
     'update users set password=hash(x), a=1',
     `select token "Token" from t where is_secret = 'Y'`,
     'Password: the one that the user chose',
+    'where is_secret=true',
+    "concat('token=', x, '&a')",
+    "'no token ' || name || ' found'",
+    "where name in ('password', 'email')",
   ])('are not seen in %s', (text) => {
     expect(redact(text)).toBe(text);
   });
@@ -233,6 +249,16 @@ describe('a file', () => {
       [5, event],
     ]);
     expect(split(`[${event}]`)).toEqual([[1, event]]);
+  });
+
+  test('loses only the event of an indented array that lacks a brace', () => {
+    const events = [1, 2, 3].map((id) => ({ job: { id }, inputs: [{ id }] }));
+    const pieces = split(JSON.stringify(events, null, 2).replace('    },\n', ''));
+    expect(pieces.slice(1).map(([, text]) => JSON.parse(text))).toEqual(events.slice(1));
+  });
+
+  test('may be joined from files that each have a byte order mark', () => {
+    expect(split('{}\n\uFEFF{\n}\n\uFEFF[{}]').map(([, text]) => JSON.parse(text))).toEqual([{}, {}, {}]);
   });
 
   test('takes a stray line as one piece', () => {
