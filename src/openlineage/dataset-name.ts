@@ -38,10 +38,16 @@ function canonicalize(sentNamespace: string, sentName: string): DatasetName | un
   // Early Spark agents put the whole URL into the name.
   const url = /^[a-z][a-z0-9]*:\//i.test(sentName) ? parseNamespace(sentName) : undefined;
   const [namespace, name] =
-    url?.store.family === 'files' ? [url, ''] : [parseNamespace(sentNamespace), redact(sentName)];
+    url?.store.family === 'files' ? [url, ''] : [parseNamespace(sentNamespace), sentName];
 
   const { store, canonical } = namespace;
-  const spelling = { files: pathName, database: tableName, other: () => name }[store.family](namespace, name);
+  // Folder by folder, or the mask for `token=BTC` would take the rest of the path with it.
+  const masked =
+    store.family === 'files' && !name.includes('://') ? name.replace(/[^/]+/g, redact) : redact(name);
+  const spelling = { files: pathName, database: tableName, other: () => masked }[store.family](
+    namespace,
+    masked,
+  );
   if (!spelling || !canonical) return undefined;
   const ref: Ref = {
     type: 'dataset',

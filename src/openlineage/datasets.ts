@@ -46,6 +46,8 @@ export class Datasets {
   readonly links = new Map<string, { path: Ref; table: NamedDataset | null }>();
   /** What the event drops, or renames away from. It counts only if the run completes. */
   readonly dropped: Ref[] = [];
+  /** The table of each path that has a symlink in this event, partitions and all. */
+  private readonly tablesAsSent = new Map<string, NamedDataset>();
   private readonly leftOut = new Set<string>();
 
   constructor(
@@ -111,7 +113,7 @@ export class Datasets {
   }
 
   private actual(sent: NamedDataset): NamedDataset {
-    return this.links.get(refKey(sent.ref))?.table ?? sent;
+    return this.tablesAsSent.get(sent.sentAs) ?? this.links.get(refKey(sent.ref))?.table ?? sent;
   }
 
   private mention(sent: NamedDataset): Mention | undefined {
@@ -177,9 +179,20 @@ export class Datasets {
 
     const [path, table] = own.store.family === 'files' ? [own, partner.name] : [partner.name, own];
     // A whole bucket is not one table.
-    if (path.ref.name !== '/') this.links.set(refKey(path.ref), { path: path.ref, table });
+    if (path.ref.name !== '/') {
+      this.tablesAsSent.set(path.sentAs, table);
+      if (holdsOnly(path, table)) this.links.set(refKey(path.ref), { path: path.ref, table });
+    }
     return { aliases, location: urlOf(path.ref) };
   }
+}
+
+/** What is left of `wh/region=eu` may hold other tables too, unless it is named after this one. */
+function holdsOnly(path: NamedDataset, table: NamedDataset): boolean {
+  return (
+    !path.isPart ||
+    path.ref.name.split('/').at(-1)?.toLowerCase() === table.ref.name.split('.').at(-1)?.toLowerCase()
+  );
 }
 
 /** A table whose metastore is given as a folder is known by its name alone. */

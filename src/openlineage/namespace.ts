@@ -27,14 +27,16 @@ export function parseNamespace(sent: string): Namespace {
   if (slashes !== '//' && !knownStore(scheme)) {
     return {
       store: storeOf(''),
-      canonical: redact(withoutClosingSlashes(text.replace(/^[^\s/:@]+:\S+@/, ''))),
+      canonical: redact(withoutClosingSlashes(text.replace(/^(?![ua]rn:)[^\s/:@]+:\S+@/, ''))),
       folder: '',
     };
   }
   const store = storeOf(scheme);
   // In `file:/tmp` the rest is a path; in `postgres:/host` a slash was lost.
   const isBarePath = store.family === 'files' && !store.hasBuckets && slashes !== '//';
-  const address = isBarePath ? `/${rest.split('?', 1)[0]}` : withoutSecrets(rest, store);
+  const address = isBarePath
+    ? `/${rest.split('?', 1)[0]}`
+    : (describedHosts(rest) ?? withoutSecrets(rest, store));
   const [authority = '', ...segments] = address.split('/');
   const hosts = store.hasNoHost ? authority : canonicalHosts(authority, store);
   const path = withoutClosingSlashes(`/${segments.join('/')}`);
@@ -58,7 +60,7 @@ export function matchesNamespace(pattern: string, canonical: string): boolean {
   });
 }
 
-function spellingsOf(canonical: string): string[] {
+export function spellingsOf(canonical: string): string[] {
   const { store } = parseNamespace(canonical);
   if (store.scheme === 'glue') return [canonical, canonical.replace(/^arn:/, '')];
   if (!canonical.startsWith(store.scheme) || !store.scheme) return [canonical];
@@ -77,7 +79,13 @@ function spellingsOf(canonical: string): string[] {
   ];
 }
 
-/** A password may hold `/`, `?`, `;` or `@`, and so may a parameter, so neither can simply be cut first. */
+/** Oracle and MySQL can give their servers as `(HOST=db)(PORT=1521)`. */
+function describedHosts(address: string): string | undefined {
+  const hosts = address.matchAll(/\(host ?= ?([\w.-]+)(?:(?:\) ?\(|,)port ?= ?(\d+))?/gi);
+  return Array.from(hosts, ([, host, port = '']) => `${host}:${port}`).join(',') || undefined;
+}
+
+/** A password may hold `/`, `?`, `;`, `=` or `@`, and so may a parameter, so neither can simply be cut first. */
 function withoutSecrets(address: string, store: Store): string {
   // JDBC drivers also start theirs with other signs. In a path, `key=value` is a folder.
   const parameters = store.family === 'files' ? /[?;]/ : /[?;]|[/:,(]\w{1,64}=/;
@@ -90,8 +98,10 @@ function withoutSecrets(address: string, store: Store): string {
     .slice(authority.lastIndexOf('@') + 1)
     .split(',')
     .every((host) => HOST.test(host));
-  const loginIsCut = !hostsLookWhole || /^[^?;]*[?;][^=]*@/.test(address);
-  const mayHaveLogin = /[:@]/.test(authority) || (store.family === 'database' && !store.hasNoHost);
+  const passwordLooksLikeParameter = !head.includes('@') && /^[^/:@?;(]*:(?!\d*[/?;:,])[^@]*@/.test(address);
+  const loginIsCut = !hostsLookWhole || passwordLooksLikeParameter || /^[^?;]*[?;][^=]*@/.test(address);
+  const mayHaveLogin =
+    passwordLooksLikeParameter || /[:@]/.test(authority) || (store.family === 'database' && !store.hasNoHost);
   if (!mayHaveLogin) return head;
   const withLogin = loginIsCut ? address : head;
   return withoutParameters(withLogin.slice(withLogin.lastIndexOf('@') + 1)).replace(/^\/\//, '');

@@ -4,7 +4,7 @@ import { type Gap, gap } from '../model/gaps.js';
 import { matchesGlob } from '../model/glob.js';
 import type { Ref } from '../model/ref.js';
 import { type DatasetName, datasetName } from './dataset-name.js';
-import { matchesNamespace } from './namespace.js';
+import { matchesNamespace, parseNamespace, spellingsOf } from './namespace.js';
 import { withoutDateShard, withoutDbtSuffix, withoutRunIds } from './noise.js';
 
 export interface NamingRules {
@@ -18,6 +18,8 @@ export interface NamingRules {
 }
 
 export interface NamedDataset extends DatasetName {
+  /** Tells apart the paths that have one `ref` once their partitions are cut. */
+  sentAs: string;
   /** The event named a table that dbt builds on the way to this one. */
   isTemporary: boolean;
   /** Set if the dataset is left out: with a gap for a namespace, and silently for a name. */
@@ -35,7 +37,7 @@ export function problemWith(pattern: string): string | undefined {
 
 /** One definition's names for jobs and datasets: canonical first, then aliased, then rid of noise. */
 export class Naming {
-  private readonly rewrites: (NamingRules['nameRewrites'][number] & { regex: RE2JS })[];
+  private readonly rewrites: (NamingRules['nameRewrites'][number] & { exact: RE2JS; anyCase: RE2JS })[];
   /** Column lineage names the same few datasets thousands of times. */
   private readonly recent = new LRUCache<string, NamedDataset>({
     maxSize: 4_000_000,
@@ -45,7 +47,8 @@ export class Naming {
   constructor(private readonly rules: NamingRules) {
     this.rewrites = rules.nameRewrites.map((rewrite) => ({
       ...rewrite,
-      regex: RE2JS.compile(rewrite.pattern),
+      exact: RE2JS.compile(rewrite.pattern),
+      anyCase: RE2JS.compile(rewrite.pattern, RE2JS.CASE_INSENSITIVE),
     }));
   }
 
@@ -70,7 +73,7 @@ export class Naming {
 
   ignoresJob(job: Ref): boolean {
     return [job, this.job(job)].some(({ namespace, name }) =>
-      isListed(this.rules.ignoredJobs, namespace, name),
+      isListed(this.rules.ignoredJobs, [namespace], name),
     );
   }
 
@@ -80,15 +83,26 @@ export class Naming {
     const { namespaceAliases, builtInRewrites, ignoredNamespaces, ignoredDatasets } = this.rules;
     const isIn = (glob: string, { ref }: DatasetName): boolean =>
       matchesNamespace(glob, ref.namespace) || matchesGlob(glob, sentNamespace);
-    const alias = namespaceAliases.find(({ match }) => isIn(match, sent));
-    const aliased = (alias && datasetName(alias.namespace, sent.spelling)) ?? sent;
+    const aliases = namespaceAliases.map(({ match, namespace }) => {
+      const name =
+        parseNamespace(match).folder && !match.includes('*')
+          ? pathUnder(match, sent)
+          : isIn(match, sent) && sent.spelling;
+      return name ? datasetName(namespace, name) : undefined;
+    });
+    const aliased = aliases.find(Boolean) ?? sent;
 
     const { store, ref, spelling } = aliased;
-    const rewritten = this.rewritten('DATASET', spelling, (match) => isIn(match, aliased));
+    const rewritten = this.rewritten('DATASET', spelling, (match) => isIn(match, aliased), store.ignoresCase);
     const built = builtInRewrites.dbtTemporaryTables ? withoutDbtSuffix(rewritten) : rewritten;
     const whole = builtInRewrites.dateShards && store.scheme === 'bigquery' ? withoutDateShard(built) : built;
     const final = whole === spelling ? aliased : (datasetName(ref.namespace, whole) ?? aliased);
-    const named = { ...final, isPart: sent.isPart || final !== aliased, isTemporary: built !== rewritten };
+    const named = {
+      ...final,
+      sentAs: `${sent.ref.namespace} ${sentName}`,
+      isPart: sent.isPart || final !== aliased,
+      isTemporary: built !== rewritten,
+    };
 
     if (ignoredNamespaces.some((glob) => isIn(glob, sent) || isIn(glob, final))) {
       return {
@@ -98,8 +112,7 @@ export class Naming {
         },
       };
     }
-    const globs = store.ignoresCase ? ignoredDatasets.map((glob) => glob.toLowerCase()) : ignoredDatasets;
-    return [aliased, final].some((one) => isListed(globs, ref.namespace, one.ref.name))
+    return [sent, aliased, final].some((one) => isIgnored(ignoredDatasets, one))
       ? { ...named, ignored: {} }
       : named;
   }
@@ -109,18 +122,34 @@ export class Naming {
     kind: 'JOB' | 'DATASET',
     name: string,
     isInNamespace: (match: string) => boolean,
+    ignoresCase = false,
   ): string {
     return this.rewrites
       .filter(({ of, match }) => of === kind && isInNamespace(match))
       .reduce(
-        (current, { regex, replacement }) => regex.matcher(current).replaceAll(replacement).trim() || current,
+        (current, { exact, anyCase, replacement }) =>
+          (ignoresCase ? anyCase : exact).matcher(current).replaceAll(replacement).trim() || current,
         name,
       );
   }
 }
 
-function isListed(globs: readonly string[], namespace: string, name: string): boolean {
-  return globs.some(
-    (glob) => matchesGlob(glob, name) || matchesGlob(glob, `${namespace}/${name.replace(/^\//, '')}`),
-  );
+/** The rest of a dataset's path below a folder such as a mount point, if it lies there. */
+function pathUnder(folderUrl: string, { ref }: DatasetName): string | undefined {
+  const { canonical, folder } = parseNamespace(folderUrl);
+  const path = `/${ref.name.replace(/^\//, '')}/`;
+  return canonical === ref.namespace && path.startsWith(`${folder}/`) ? path.slice(folder.length) : undefined;
+}
+
+function isIgnored(globs: readonly string[], { ref, store, isPart }: DatasetName): boolean {
+  if (globs.length === 0) return false;
+  const folded = store.ignoresCase ? globs.map((glob) => glob.toLowerCase()) : globs;
+  // `tmp/*` is meant for `tmp/2026-03-01` too, whose date is cut by now.
+  const names = isPart ? [ref.name, `${ref.name}/`] : [ref.name];
+  return names.some((name) => isListed(folded, spellingsOf(ref.namespace), name));
+}
+
+function isListed(globs: readonly string[], namespaces: readonly string[], name: string): boolean {
+  const names = [name, ...namespaces.map((namespace) => `${namespace}/${name.replace(/^\//, '')}`)];
+  return globs.some((glob) => names.some((one) => matchesGlob(glob, one)));
 }

@@ -4,9 +4,10 @@ const DATE_SHARD = /_(?:(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])|\d
 const DBT_TEMPORARY = /(?<=[^.])__dbt_(?:tmp|backup)[\d_]*$/i;
 
 const RUN_IDS = [
-  String.raw`[0-9a-f]{8}([-_]?)[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{12}`,
+  // Only with separators: 32 bare digits are as likely a hash that tells two jobs apart.
+  String.raw`[0-9a-f]{8}([-_])[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{12}`,
   // Airflow, with or without the kind of its run.
-  String.raw`(?:(?:scheduled|manual|backfill|dataset_triggered|asset_triggered)__)?\d{4}[-_]?\d\d[-_]?\d\dT\d\d[:_-]?\d\d[:_-]?\d\d(?:\.\d{1,9})?(?:Z|\+\d\d:?\d\d)?`,
+  String.raw`(?:(?:scheduled|manual|backfill|dataset_triggered|asset_triggered)__)?\d{4}[-_]?\d\d[-_]?\d\dT\d\d[:_-]?\d\d[:_-]?\d\d(?:\.\d{1,9})?(?:Z|[+_-][01]\d[:_]?(?:00|30|45))?`,
   // YARN, standalone Spark, Databricks and Glue.
   String.raw`application_\d{13}_\d{4,}`,
   String.raw`app[-_]\d{14}[-_]\d{4,}`,

@@ -121,6 +121,8 @@ describe('credentials', () => {
     'postgres://app:hun/ter2@db',
     'postgres://app:123/ter2@db',
     'postgres://app:hun?ter2@db',
+    'postgres://app:aHVudGVyMg==@db',
+    'postgres://app:hun/ter=2@db:5432',
     'postgres://app:hun;a=ter2@db?sslmode=require',
     'postgres://app:12;ter2@db',
     'postgres://app/hunter2@db',
@@ -141,6 +143,18 @@ describe('credentials', () => {
     expect(placeOf('Server=db;Password=secret;', 't')).toBe('Server=db;Password=***; | default | t');
     expect(placeOf('jdbc:oracle:thin:app/secret@//db:1521', 'HR.T')).toBe('oracle://db:1521 | HR | T');
   });
+});
+
+test.each([
+  ['mysql://address=(host=h1)(port=3307)(password=hunter2)/shop', 'mysql://h1:3307'],
+  ['jdbc:oracle:thin:app/hunter2@(DESCRIPTION=(ADDRESS=(PROTOCOL=TCP)(HOST=H2)))', 'oracle://h2:1521'],
+  ['urn:team:sales@acme', 'urn:team:sales@acme'],
+])('%s keeps what tells it from others', (sent, canonical) => {
+  expect(parseNamespace(sent).canonical).toBe(canonical);
+});
+
+test('a folder that is named like a secret does not take the rest of the path with it', () => {
+  expect(placeOf('s3://lake', 'prices/token=BTC/daily.csv')).toBe('lake | prices | daily.csv');
 });
 
 test('a canonical name is its own canonical name', () => {

@@ -22,7 +22,10 @@ const UUID = '0190a0c4-52f1-7d3e-8b6a-1f2e3d4c5b6a';
 test.each([
   [`load_${UUID}`, 'load'],
   [`load.${UUID.replaceAll('-', '_')}.insert`, 'load.insert'],
-  [`${UUID.replaceAll('-', '')}-load`, 'load'],
+  [`${UUID}-load`, 'load'],
+  ['load_0cc175b9c0f1b6a831c399e269772661', 'load_0cc175b9c0f1b6a831c399e269772661'],
+  ['dag.2026-03-01T00:00:00-05:00', 'dag'],
+  ['dag_2026_03_01T00_00_00_00_00', 'dag'],
   ['nightly.scheduled__2026-03-02T00:00:00+00:00.load', 'nightly.load'],
   ['export-20260302T080000Z', 'export'],
   ['etl_application_1772438400000_0042', 'etl'],
@@ -155,6 +158,48 @@ test('an alias makes two spellings of an account one', async () => {
     namespaceAliases: [{ match: 'snowflake://xy12345*', namespace: 'snowflake://acme-prod' }],
   });
   expect([datasets, entity('t').system]).toEqual([['t'], 'snowflake://acme-prod']);
+});
+
+test('an alias for a folder replaces that folder, however it was sent', async () => {
+  const inputs = [
+    dataset('dbfs', '/mnt/lake/a/x'),
+    dataset('dbfs:/mnt/lake', 'a/x'),
+    file('a/x'),
+    dataset('dbfs', '/mnt/lakes/y'),
+  ];
+  const { datasets, entity } = await preview([runEvent({ inputs })], {
+    namespaceAliases: [{ match: 'dbfs:/mnt/lake', namespace: 's3://lake' }],
+  });
+  expect([datasets.toSorted(), entity('x').system, entity('y').system]).toEqual([['x', 'y'], 'lake', 'dbfs']);
+});
+
+test('a rewrite ignores case where the store does', async () => {
+  const inputs = ['DW.S.ORDERS_V2', 'dw.s.orders_v2'].map((name) => dataset('snowflake://acme', name));
+  const { datasets } = await preview([runEvent({ inputs })], {
+    nameRewrites: [{ of: 'DATASET', pattern: '_v\\d+$' }],
+  });
+  expect(datasets.map((name) => name.toLowerCase())).toEqual(['orders']);
+});
+
+test.each([
+  ['postgres://db/a.s.*', dataset('postgres://db', 'a.s.t')],
+  ['snowflake://old/*', dataset('snowflake://old', 'a.s.t')],
+  ['s3://lake/tmp/*', file('tmp/2026-03-01')],
+])('%s ignores a dataset as it was sent', async (glob, ignored) => {
+  const { datasets } = await preview([runEvent({ inputs: [ignored, file('kept')] })], {
+    ignoredDatasets: [glob],
+    namespaceAliases: [{ match: 'snowflake://old', namespace: 'snowflake://new' }],
+  });
+  expect(datasets).toEqual(['kept']);
+});
+
+test('tables in folders that look like partitions stay apart', async () => {
+  const inputs = ['eu', 'us'].map((region) => file(`wh/region=${region}`, symlink(HIVE, `sales.${region}`)));
+  const { tables } = await preview([
+    runEvent({ inputs: [...inputs, file('wh/t/dt=2026-03-01', symlink(HIVE, 'sales.t'))] }),
+    runEvent({ job: 'bare', inputs: [file('wh/region=eu'), file('wh/t')] }),
+  ]);
+  expect(tables.toSorted()).toEqual(['eu > load', 't > bare', 't > load', 'us > load', 'wh > bare']);
 });
 
 test('a report warns once names of one shape keep coming, over several runs', async () => {
