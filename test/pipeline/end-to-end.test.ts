@@ -50,7 +50,11 @@ test('events on a topic become what preview shows, then a report, and SIGTERM st
       .trim()
       .split('\n')
       .map((line) => JSON.parse(line))
-      .filter(({ level }) => level !== 'info'),
+      .filter(({ level }) => level !== 'info')
+      // Apicurio's embedded database can time out when subjects are registered at once. The retry is rightly logged.
+      .filter(
+        ({ level, error }) => !(level === 'warn' && /registry did not register .*io\.apicurio/.test(error)),
+      ),
   ).toEqual([]);
   expect((await json('status')).stages.map(({ consumers }) => consumers)).toEqual(Array(8).fill(0));
 
