@@ -75,7 +75,10 @@ export async function fitOf(
       entity: stored && { system: stored.system, schema: stored.schema, name: stored.name },
     })),
     suggestedMappings: suggest(
-      datasets.map(({ ref, stored }) => ({ ref, isHoused: before.systems.has(stored?.system ?? '') })),
+      datasets.map(({ ref, stored }) => ({
+        ref,
+        home: stored && before.systems.has(stored.system) ? stored.system : undefined,
+      })),
       before,
     ),
   };
@@ -83,19 +86,22 @@ export async function fitOf(
 
 /** For each database that has no System yet, the one that holds most of its tables by name. */
 function suggest(
-  datasets: { ref: Ref; isHoused: boolean }[],
+  datasets: { ref: Ref; home?: string }[],
   { systemsByTable }: Inventory,
 ): Fit['suggestedMappings'] {
-  const located = datasets.map(({ ref, isHoused }) => {
+  const located = datasets.map(({ ref, home }) => {
     const { project, database = project, schema, name } = locate(ref);
-    return { namespace: ref.namespace, database, likeness: likenessOf(schema, name), isHoused };
+    return { namespace: ref.namespace, database, likeness: likenessOf(schema, name), home };
   });
+  const taken = new Set(located.flatMap(({ home, likeness }) => (home ? likeness : [])));
   return [
     ...groupBy(located, ({ namespace, database }) => JSON.stringify([namespace, database])).values(),
   ].flatMap((tables) => {
-    if (tables.some(({ isHoused }) => isHoused)) return [];
+    if (tables.some(({ home }) => home)) return [];
+    // A table that another database was matched to is not this one's as well.
+    const free = tables.filter(({ likeness }) => !taken.has(likeness));
     const holders = groupBy(
-      tables.flatMap(({ likeness }) => [...(systemsByTable.get(likeness) ?? [])]),
+      free.flatMap(({ likeness }) => [...(systemsByTable.get(likeness) ?? [])]),
       (system) => system,
     );
     const [best] = sortBy(holders.values(), ([system]) => system).sort((a, b) => b.length - a.length);

@@ -59,6 +59,8 @@ export const Place = z.object({
   ignoresCase: z.boolean(),
   database: z.string().optional().describe('The start of `schema`, which a crawler may have left out.'),
   isDatabaseMapped: z.boolean().optional(),
+  /** Another database, which a mapping gives the System to. */
+  mappedRival: z.string().optional(),
 });
 export type Place = z.infer<typeof Place>;
 

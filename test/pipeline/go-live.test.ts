@@ -68,6 +68,13 @@ test('preview --against lists what would be matched and created, suggests a mapp
   });
   const mapped = (await json('preview', events, '--against', 'sandbox', '--job', job)).fit;
   expect([outcomes(mapped)['shop.public.orders'], mapped.suggestedMappings]).toEqual(['matched', []]);
+
+  const copy = folder.save(
+    'copy.json',
+    runEvent({ job: 'copy', inputs: [dataset(DB, 'dev.public.orders')] }),
+  );
+  const withCopy = (await json('preview', events, copy, '--against', 'sandbox', '--job', job)).fit;
+  expect(withCopy.suggestedMappings).toEqual([]);
   expect(sandbox.calls().writes).toBe(0);
 });
 

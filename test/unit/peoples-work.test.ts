@@ -88,6 +88,14 @@ describe('a table crawled without its database', () => {
     );
     expect(fieldsOf('orders')).toEqual(['prod']);
   });
+
+  test('does not go to another while the mapped one is silent', async () => {
+    const { gaps, fieldsOf } = await crawled(
+      { namespaceMappings: [{ match: DB, database: 'prod', systemName: 'Shop' }] },
+      dev,
+    );
+    expect([gaps, fieldsOf('orders')]).toEqual([[['AMBIGUOUS_DATABASE']], []]);
+  });
 });
 
 describe('a path that turns out to be a table', () => {

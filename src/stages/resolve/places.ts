@@ -35,7 +35,7 @@ export function placementOf(definition: Definition, ref: Ref, spelling?: string)
       location
         ? datasetSystem(definition, ref.namespace, location, systems)
         : jobSystem(definition, ref.namespace, systems),
-    placeIn: ({ system, isDatabaseMapped }) =>
+    placeIn: ({ system, isDatabaseMapped, mappedRival }) =>
       system && {
         system: { uuid: system.uuid, name: system.name },
         schema: fit(location?.schema ?? ref.namespace),
@@ -43,6 +43,7 @@ export function placementOf(definition: Definition, ref: Ref, spelling?: string)
         ignoresCase,
         database: location?.database,
         isDatabaseMapped,
+        mappedRival,
       },
   };
 }

@@ -28,6 +28,8 @@ export interface Choice {
   /** To be created, as there is no `system`. */
   draft?: Draft<System>;
   isDatabaseMapped?: boolean;
+  /** Another database of the namespace, which a mapping gives `system` to. */
+  mappedRival?: string;
   gap?: Gap;
 }
 
@@ -43,12 +45,24 @@ export function datasetSystem(
       (mapping.database?.toLowerCase() ?? database) === database &&
       matchesNamespace(mapping.match, namespace),
   );
+  const rivalIn = (system: System | undefined): string | undefined =>
+    system &&
+    definition.rules.namespaceMappings.find(
+      (mapping) =>
+        mapping.database !== undefined &&
+        matchesNamespace(mapping.match, namespace) &&
+        named(mapping, systems) === system,
+    )?.database;
   for (const mapping of mappings) {
     const system = named(mapping, systems);
-    if (system) return { system, isDatabaseMapped: mapping.database !== undefined };
+    if (system)
+      return mapping.database === undefined
+        ? { system, mappedRival: rivalIn(system) }
+        : { system, isDatabaseMapped: true };
   }
   const skipped = mappings.map(({ systemName, systemUuid }) => systemName ?? systemUuid).join(' or ');
-  const choice = unmappedSystem(definition, namespace, location, systems);
+  const unmapped = unmappedSystem(definition, namespace, location, systems);
+  const choice = { ...unmapped, mappedRival: rivalIn(unmapped.system) };
   return skipped && !choice.gap
     ? { ...choice, gap: gap('MAPPED_SYSTEM_NOT_FOUND', namespace, `There is no System ${skipped}`) }
     : choice;

@@ -89,8 +89,9 @@ export class EntityWriter {
 
   /** Gives nothing if the crawled table cannot be taken for this database's. */
   private async contendFor(stored: Entity): Promise<{ current: Entity; stamped: Entity } | undefined> {
-    const { place, ref, subject } = this.change;
+    const { place, subject } = this.change;
     const contender = contenderFor(subject, place);
+    if (place.mappedRival !== undefined) return this.refuse(stored, [contender.database, place.mappedRival]);
     const rivals = rivalsOf(stored, contender);
     const isRivalMapped = rivals.some(({ isMapped }) => isMapped);
     const wins = rivals.length === 0 || (contender.isMapped && !isRivalMapped);
@@ -105,13 +106,20 @@ export class EntityWriter {
       if (current !== stored) this.affected.push(...rivals.map((rival) => rival.subject));
     }
     if (wins) return { current, stamped: entered(current, contender) };
-    const databases = distinct([contender, ...rivals].map(({ database }) => database)).join(' or ');
+    return this.refuse(
+      stored,
+      [contender, ...rivals].map(({ database }) => database),
+    );
+  }
+
+  private refuse(stored: Entity, databases: string[]): undefined {
+    const { place, ref } = this.change;
     addGap(
       this.effects,
       gap(
         'AMBIGUOUS_DATABASE',
         refLabel(ref),
-        `${stored.schema}.${stored.name} in ${place.system.name} could be of the database ${databases}`,
+        `${stored.schema}.${stored.name} in ${place.system.name} could be of the database ${distinct(databases).join(' or ')}`,
       ),
     );
     return undefined;
