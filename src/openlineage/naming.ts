@@ -99,7 +99,7 @@ export class Naming {
     const final = whole === spelling ? aliased : (datasetName(ref.namespace, whole) ?? aliased);
     const named = {
       ...final,
-      sentAs: `${sent.ref.namespace} ${sentName}`,
+      sentAs: JSON.stringify([sentNamespace, sentName]),
       isPart: sent.isPart || final !== aliased,
       isTemporary: built !== rewritten,
     };

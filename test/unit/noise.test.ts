@@ -202,6 +202,11 @@ test('tables in folders that look like partitions stay apart', async () => {
   expect(tables.toSorted()).toEqual(['eu > load', 't > bare', 't > load', 'us > load', 'wh > bare']);
 });
 
+test('a symlink does not reach a path of the same name under another folder', async () => {
+  const inputs = [dataset('s3://lake/a', 'data', symlink(HIVE, 'sales.t')), dataset('s3://lake/b', 'data')];
+  expect((await preview([runEvent({ inputs })])).tables.toSorted()).toEqual(['data > load', 't > load']);
+});
+
 test('a report warns once names of one shape keep coming, over several runs', async () => {
   const batchOf = (start, nameOf) =>
     Array.from({ length: 10 }, (_, index) =>
