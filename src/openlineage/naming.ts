@@ -72,6 +72,7 @@ export class Naming {
   }
 
   ignoresJob(job: Ref): boolean {
+    if (this.rules.ignoredJobs.length === 0) return false;
     return [job, this.job(job)].some(({ namespace, name }) =>
       isListed(this.rules.ignoredJobs, [namespace], name),
     );

@@ -4,6 +4,10 @@ const DAY = String.raw`(?:0[1-9]|[12]\d|3[01])`;
 const TIME = String.raw`(?:[T_ -]?\d\d(?:(?:[:_-]|%3A)?\d\d){0,2}(?:\.\d+)?(?:Z|\+00:?00)?)`;
 
 const DATE = new RegExp(`^(?:[^=]+=)?${YEAR}(?:-${MONTH}|[-_.]?${MONTH}[-_.]?${DAY}${TIME}?)$`);
+const FOLDER_PER_UNIT = new RegExp(
+  String.raw`/(?:year=)?${YEAR}/(?:month=\d\d?|${MONTH})(?:/(?:\w+=)?\d\d?){0,3}(?=/)`,
+  'g',
+);
 const KEY_VALUE = /^[\w.-]+=/;
 /** The files that engines write into a dataset's folder, and globs that stand for them. */
 const PART_FILE = /^(?:part-(?:[rm]-)?[\d*]|\d{6}_\d+|_SUCCESS$|\*+(?:\.[\w.]+)?$)/;
@@ -26,12 +30,8 @@ function isPartition(segment: string): boolean {
 }
 
 function withoutDates(segments: readonly string[]): string[] {
-  const folderPerUnit = new RegExp(
-    String.raw`/(?:year=)?${YEAR}/(?:month=\d\d?|${MONTH})(?:/(?:\w+=)?\d\d?){0,3}(?=/)`,
-    'g',
-  );
   return `/${segments.join('/')}/`
-    .replace(folderPerUnit, '')
+    .replace(FOLDER_PER_UNIT, '')
     .split('/')
     .filter((segment) => segment && !DATE.test(segment));
 }

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { FatalError, messageOf, Outage } from './errors.js';
 import type { Log } from './log.js';
 
@@ -57,6 +58,16 @@ export async function allFinished<T>(work: Iterable<Promise<T>>): Promise<T[]> {
     if (result.status === 'rejected') throw result.reason;
     return result.value;
   });
+}
+
+/** `allFinished` over the items, with at most `concurrency` under way. */
+export function inParallel<T, R>(
+  items: Iterable<T>,
+  concurrency: number,
+  work: (item: T) => Promise<R>,
+): Promise<R[]> {
+  const limit = pLimit(concurrency);
+  return allFinished(Array.from(items, (item) => limit(work, item)));
 }
 
 /** Retries in place, so that the rest of a batch is not done again because one part of it met an outage. */

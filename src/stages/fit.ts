@@ -1,8 +1,8 @@
 /** How the outcome of a preview fits a tenant that is already filled. */
 import { type Blindata, collect } from '../blindata/blindata.js';
 import type { Definition } from '../config/definition.js';
-import { getOrAdd, groupBy, sortBy } from '../model/collections.js';
-import { type Ref, subjectId } from '../model/ref.js';
+import { distinct, getOrAdd, groupBy, sortBy } from '../model/collections.js';
+import { type Ref, refLabel, subjectId } from '../model/ref.js';
 import { locate } from '../openlineage/locate.js';
 import type { LocalPipeline } from './local.js';
 import { claimStands } from './resolve/places.js';
@@ -57,7 +57,7 @@ export async function fitOf(
   const wanted = [...subjects.values()]
     .filter(({ subject }) => claimStands(subject, definition))
     .map(({ subject }) => subject.ref);
-  const refs = sortBy(wanted, ({ namespace, name }) => `${namespace} ${name}`);
+  const refs = sortBy(wanted, refLabel);
   const receipts = await tenant.cache.get<Receipt>(
     refs.map((ref) => receiptKey(tenant, definition.name, subjectId(ref))),
   );
@@ -65,7 +65,7 @@ export async function fitOf(
   const datasets = placed.filter(({ ref }) => ref.type === 'dataset');
   const outcomeOf = (isKnown: boolean): Outcome => (isKnown ? 'matched' : 'created');
 
-  const systems = sortBy(new Set(placed.flatMap(({ stored }) => stored?.system ?? [])), (name) => name);
+  const systems = distinct(placed.flatMap(({ stored }) => stored?.system ?? []));
   return {
     systems: systems.map((name) => ({ name, outcome: outcomeOf(before.systems.has(name)) })),
     tables: datasets.map(({ ref: { namespace, name }, stored }) => ({
@@ -77,7 +77,7 @@ export async function fitOf(
     suggestedMappings: suggest(
       datasets.map(({ ref, stored }) => ({
         ref,
-        home: stored && before.systems.has(stored.system) ? stored.system : undefined,
+        isHoused: stored !== undefined && before.systems.has(stored.system),
       })),
       before,
     ),
@@ -86,18 +86,18 @@ export async function fitOf(
 
 /** For each database that has no System yet, the one that holds most of its tables by name. */
 function suggest(
-  datasets: { ref: Ref; home?: string }[],
+  datasets: { ref: Ref; isHoused: boolean }[],
   { systemsByTable }: Inventory,
 ): Fit['suggestedMappings'] {
-  const located = datasets.map(({ ref, home }) => {
+  const located = datasets.map(({ ref, isHoused }) => {
     const { project, database = project, schema, name } = locate(ref);
-    return { namespace: ref.namespace, database, likeness: likenessOf(schema, name), home };
+    return { namespace: ref.namespace, database, likeness: likenessOf(schema, name), isHoused };
   });
-  const taken = new Set(located.flatMap(({ home, likeness }) => (home ? likeness : [])));
+  const taken = new Set(located.flatMap(({ isHoused, likeness }) => (isHoused ? likeness : [])));
   return [
     ...groupBy(located, ({ namespace, database }) => JSON.stringify([namespace, database])).values(),
   ].flatMap((tables) => {
-    if (tables.some(({ home }) => home)) return [];
+    if (tables.some(({ isHoused }) => isHoused)) return [];
     // A table that another database was matched to is not this one's as well.
     const free = tables.filter(({ likeness }) => !taken.has(likeness));
     const holders = groupBy(

@@ -40,7 +40,7 @@ export function allHops(prefix: string, definitions: readonly Definition[]): Hop
 }
 
 /** Merge comes twice, as it writes its follow-ups back to `facts`. */
-const TO_ENTITIES: Stage[] = ['merge', 'merge', 'resolve', 'sink'];
+export const TO_ENTITIES: Stage[] = ['merge', 'merge', 'resolve', 'sink'];
 
 /** Where the consumer groups stand. A stage commits only after it has published, so a commit proves the output. */
 export class Progress {

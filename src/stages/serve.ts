@@ -4,7 +4,7 @@ import { allFinished, persistently, type Task } from '../runtime/waiting.js';
 import { mergeStage } from './merge/stage.js';
 import { normalizeStage } from './normalize/stage.js';
 import type { Pipeline } from './pipeline.js';
-import type { Hop } from './progress.js';
+import { type Hop, TO_ENTITIES } from './progress.js';
 import { receive } from './receive/server.js';
 import { resolveStage } from './resolve/stage.js';
 import { type Role, ROLES } from './roles.js';
@@ -93,7 +93,7 @@ async function drained(
       break;
     }
   }
-  const stages = ['merge', 'merge', 'resolve', 'sink', 'sink-flows', 'sink-quality', 'sink-runs'] as const;
+  const stages = [...TO_ENTITIES, 'sink-flows', 'sink-quality', 'sink-runs'] as const;
   await progress.passed(stages.map((stage) => progress.hop(stage)).filter(isServed), task);
   if (!keeper) return;
   await keeper.finishOpenRuns();

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
+import pLimit from 'p-limit';
 import { HttpError, unavailable } from './refusal.js';
 
 const inflate = promisify(gunzip);
@@ -10,7 +11,7 @@ const BODIES_IN_FLIGHT = 4;
 /** Reads request bodies within a limit for each, before and after decompression, and a limit for all together. */
 export class Bodies {
   private bytesInFlight = 0;
-  private inflating: Promise<unknown> = Promise.resolve();
+  private readonly inTurn = pLimit(1);
 
   constructor(private readonly maxBytes: number) {}
 
@@ -44,7 +45,7 @@ export class Bodies {
 
   /** One at a time, since what a body will grow to is not known beforehand. */
   private decompress(compressed: Buffer, hold: (bytes: number) => void): Promise<Buffer> {
-    const body = this.inflating.then(async () => {
+    return this.inTurn(async () => {
       const inflated = await inflate(compressed, { maxOutputLength: this.maxBytes }).catch(
         (error: NodeJS.ErrnoException) => {
           throw error.code === 'ERR_BUFFER_TOO_LARGE'
@@ -55,8 +56,6 @@ export class Bodies {
       hold(inflated.length);
       return inflated;
     });
-    this.inflating = body.catch(() => undefined);
-    return body;
   }
 
   private tooLarge(): HttpError {

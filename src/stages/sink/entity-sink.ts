@@ -1,4 +1,3 @@
-import pLimit from 'p-limit';
 import { isConflict, Refusal } from '../../blindata/blindata.js';
 import type { Entity } from '../../blindata/objects.js';
 import { groupBy } from '../../model/collections.js';
@@ -7,7 +6,7 @@ import { type Gap, gap } from '../../model/gaps.js';
 import { refLabel } from '../../model/ref.js';
 import { noEffects } from '../../model/report.js';
 
-import { allFinished, type Task, throughOutages } from '../../runtime/waiting.js';
+import { inParallel, type Task, throughOutages } from '../../runtime/waiting.js';
 import { isEcho, latest, type Outcomes } from '../outcomes.js';
 import type { Cause, EntityChange, FlowsChange, Place } from '../records.js';
 import { keyOfChange } from '../resolve/places.js';
@@ -42,14 +41,9 @@ export class EntitySink {
     const cached = await cache.get<Receipt>(keys);
     const receipts = new Map(keys.map((key, index) => [key, cached[index]]));
 
-    const limit = pLimit(concurrency);
-    await allFinished(
-      Array.from(groupBy(changes, keyOfChange).values(), (ofOneName) =>
-        limit(async () => {
-          for (const change of ofOneName) await this.writeOne(change, receipts, context);
-        }),
-      ),
-    );
+    await inParallel(groupBy(changes, keyOfChange).values(), concurrency, async (ofOneName) => {
+      for (const change of ofOneName) await this.writeOne(change, receipts, context);
+    });
   }
 
   private async writeOne(

@@ -1,4 +1,3 @@
-import pLimit from 'p-limit';
 import { type Blindata, collect, Refusal } from '../../blindata/blindata.js';
 import type { Flow, FlowRow } from '../../blindata/objects.js';
 import { chunks, getOrAdd } from '../../model/collections.js';
@@ -7,7 +6,7 @@ import { gap } from '../../model/gaps.js';
 import { refLabel } from '../../model/ref.js';
 import type { Outcome } from '../../model/report.js';
 
-import { allFinished, throughOutages } from '../../runtime/waiting.js';
+import { inParallel, throughOutages } from '../../runtime/waiting.js';
 import { isEcho, latest } from '../outcomes.js';
 import type { FlowsChange } from '../records.js';
 import type { Tenant } from '../tenant.js';
@@ -161,8 +160,7 @@ class FlowWriter {
   }
 
   private each<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
-    const limit = pLimit(this.tenant.concurrency);
-    return allFinished(items.map((item) => limit(work, item)));
+    return inParallel(items, this.tenant.concurrency, work);
   }
 
   private count({ causes }: FlowsChange, outcome: Outcome, count: number): void {

@@ -1,4 +1,3 @@
-import pLimit from 'p-limit';
 import { type Blindata, collect, Refusal } from '../../blindata/blindata.js';
 import type { QualityCheck } from '../../blindata/objects.js';
 import { chunks, groupBy } from '../../model/collections.js';
@@ -6,7 +5,7 @@ import { digest } from '../../model/digest.js';
 import { type Gap, gap } from '../../model/gaps.js';
 import { refLabel } from '../../model/ref.js';
 import { formatEventTime } from '../../model/time.js';
-import { allFinished, throughOutages } from '../../runtime/waiting.js';
+import { inParallel, throughOutages } from '../../runtime/waiting.js';
 import { distinctCauses } from '../outcomes.js';
 import type { ResultRecord } from '../records.js';
 import type { Tenant } from '../tenant.js';
@@ -82,21 +81,14 @@ class QualityWriter {
   }
 
   async write(plans: CheckPlan[]): Promise<Map<CheckPlan, Gap>> {
-    const limit = pLimit(this.tenant.concurrency);
+    const { concurrency, uploadRows } = this.tenant;
     // The checks of a suite take turns, or two could each create it.
     const suites = groupBy(plans, ({ change }) => suiteOf(change.check).code).values();
     const due: { plan: CheckPlan; result: ResultRecord }[] = [];
-    await allFinished(
-      Array.from(suites, (ofSuite) =>
-        limit(async () => {
-          for (const plan of ofSuite)
-            for (const result of await this.prepare(plan)) due.push({ plan, result });
-        }),
-      ),
-    );
-    await allFinished(
-      Array.from(chunks(due, this.tenant.uploadRows), (some) => limit(() => this.upload(some))),
-    );
+    await inParallel(suites, concurrency, async (ofSuite) => {
+      for (const plan of ofSuite) for (const result of await this.prepare(plan)) due.push({ plan, result });
+    });
+    await inParallel(chunks(due, uploadRows), concurrency, (some) => this.upload(some));
     return this.failures;
   }
 
