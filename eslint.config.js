@@ -5,15 +5,20 @@ import ts from 'typescript-eslint';
 
 /** The folders of `src`. Each row imports only from itself and the rows above it. */
 const ROWS = [
-  ['model', 'openlineage'],
-  ['config', 'runtime', 'kafka', 'redis', 'blindata'],
+  ['model', 'openlineage', 'dataform', 'sql'],
+  ['config', 'runtime', 'kafka', 'redis', 'blindata', 'google'],
   ['stages'],
   ['cli', 'sandbox'],
 ];
 const [PURE] = ROWS;
 
 /** A client library is known to one folder only. */
-const LIBRARIES = { kafkajs: 'kafka', '@kafkajs/': 'kafka', ioredis: 'redis' };
+const LIBRARIES = {
+  kafkajs: 'kafka',
+  '@kafkajs/': 'kafka',
+  ioredis: 'redis',
+  'google-auth-library': 'google',
+};
 
 const outside = (folders) => `^(\\.\\./)+(${folders.join('|')})/`;
 
