@@ -121,6 +121,58 @@ export const GAPS = {
     'More jobs and entities would be removed than maxRemovalsPerRun allows, so none is.',
     'Read the held removals in the report, then run: tributary removals approve RUN',
   ),
+  PROJECT_UNREADABLE: warning(
+    'The Dataform locations of a project could not be listed. Nothing of it is read.',
+    'Check the project id, enable the Dataform API, and grant roles/dataform.viewer. Or name the locations.',
+  ),
+  LOCATION_UNREADABLE: warning(
+    'The repositories of a location could not be listed, or not all of them.',
+    'Check that the location is a Dataform region, and grant roles/dataform.viewer. An unreachable location may answer next time.',
+  ),
+  REPOSITORY_UNREADABLE: warning(
+    "A repository's release configurations or a compilation could not be read.",
+    'Grant roles/dataform.viewer on the repository. After throttling, raise limits.retryMaxAttempts.',
+  ),
+  NO_COMPILATION_RESULT: warning(
+    'An environment has no compilation to read. Its repository is cataloged without its actions.',
+    'Compile the release configuration in Dataform, or leave it out with environments.releaseConfigs.',
+  ),
+  COMPILATION_ERRORS: warning(
+    'A compilation has errors. The actions that it has are published, and nothing of the environment is removed.',
+    'Correct the project, and compile it again.',
+  ),
+  METADATA_UNAVAILABLE: warning(
+    "BigQuery did not give a table's columns. They come from Blindata or from the SQL, if at all.",
+    'Check that the table exists, and grant roles/bigquery.metadataViewer on its dataset.',
+  ),
+  LINEAGE_INCOMPLETE: warning(
+    "An action's SQL could not be followed everywhere. The lineage that is certain is published.",
+    'Mostly a * over a table whose columns are unknown: give the job access to BigQuery. See docs/sql.md for the codes.',
+  ),
+  RUNS_UNREADABLE: warning(
+    'Workflow invocations could not be read, so assertion results are missing. The next crawl tries again.',
+    'Grant roles/dataform.viewer. After throttling, lower limits.invocationRequestsPerMinute.',
+  ),
+  RUNS_LIMITED: warning(
+    'There are more new workflow invocations than one crawl may read. The newest are read.',
+    'Crawl more often, or raise the limit that the message names.',
+  ),
+  ASSERTION_NOT_EVALUATED: warning(
+    'The query of an assertion failed, which says nothing about the data. It gives no result.',
+    "Read the action's error in Dataform.",
+  ),
+  QUERY_BUCKET_REFUSED: warning(
+    'Blindata refused a query bucket or a statement. The flows were written all the same.',
+    "Check the rights of the connection's user, or override the bucket routes with the connection's wire key.",
+  ),
+  PINNED_SYSTEM_NOT_FOUND: error(
+    'A systemUuid in systems.projectSystems is not known to Blindata. The crawl stops.',
+    'Correct the uuid, or give a systemName instead.',
+  ),
+  GOOGLE_SIGN_IN_FAILED: error(
+    'The Google Cloud connection gave no token. The crawl stops.',
+    'Check the key or the default credentials. Impersonation needs roles/iam.serviceAccountTokenCreator.',
+  ),
   WRITE_REFUSED: error(
     'Blindata refused an object. The others were written.',
     "Check the message and the rights of the connection's user, then run: tributary dead-letters retry",
