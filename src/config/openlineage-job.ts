@@ -20,7 +20,7 @@ const systemTraits = {
   subtype: z.enum(SYSTEM_SUBTYPES).optional().describe('The subtype of a System that is created.'),
 };
 
-function exactlyOneOf(...keys: string[]): z.core.$ZodCheck<Record<string, unknown>> {
+export function exactlyOneOf(...keys: string[]): z.core.$ZodCheck<Record<string, unknown>> {
   return z.refine((entry) => keys.filter((key) => entry[key] !== undefined).length === 1, {
     error: `needs exactly one of ${keys.join(', ')}`,
   });
@@ -87,6 +87,18 @@ export const SystemPolicy = z.object({
     .describe('Which datasets go: none, those unseen for `staleJobDays`, or those missing from a snapshot.'),
 });
 export type SystemPolicy = z.infer<typeof SystemPolicy>;
+
+export const OutputOptions = z
+  .object({
+    dryRun: z.boolean().default(true).describe('Only report what would be written.'),
+    targetConnectionName: text.optional().describe('The BLINDATA connection to write to.'),
+  })
+  .refine(({ dryRun, targetConnectionName }) => dryRun || targetConnectionName, {
+    path: ['targetConnectionName'],
+    error: 'is required when dryRun is false',
+  })
+  .prefault({})
+  .describe('Where the catalog goes. Without it, the job is a dry run.');
 
 /** The configuration of a job of type OPENLINEAGE, as Blindata's own agent takes it. */
 export const OpenLineageConfiguration = z.object({
@@ -207,16 +219,6 @@ export const OpenLineageConfiguration = z.object({
     })
     .prefault({})
     .describe('Limits of a run.'),
-  outputOptions: z
-    .object({
-      dryRun: z.boolean().default(true).describe('Only report what would be written.'),
-      targetConnectionName: text.optional().describe('The BLINDATA connection to write to.'),
-    })
-    .refine(({ dryRun, targetConnectionName }) => dryRun || targetConnectionName, {
-      path: ['targetConnectionName'],
-      error: 'is required when dryRun is false',
-    })
-    .prefault({})
-    .describe('Where the catalog goes. Without it, the job is a dry run.'),
+  outputOptions: OutputOptions,
 });
 export type OpenLineageConfiguration = z.infer<typeof OpenLineageConfiguration>;
