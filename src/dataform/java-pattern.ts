@@ -79,6 +79,7 @@ class Translator {
   }
 
   private atom(): string {
+    if (this.scanner.sees(/^\{\d/)) refuse('a count with nothing to repeat');
     if (this.scanner.sees(QUANTIFIER)) invalid('a *, +, ? or { has nothing to repeat; any text is .*');
     if (this.scanner.take(/^\(/)) return `(?:${this.group()})`;
     if (this.scanner.take(/^\./)) return '.';

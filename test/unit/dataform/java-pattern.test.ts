@@ -42,6 +42,7 @@ describe('Java patterns', () => {
     ['\\p{IsLatin}', 'the character property \\p{IsLatin}'],
     ['(^|a){2}', 'an anchor or boundary under a count'],
     ['a{2}{3}', 'a count after a quantifier'],
+    ['{2}a', 'a count with nothing to repeat'],
     ['a{1001}', 'a count above 1000'],
     ['('.repeat(5000), 'groups nested over 100 deep'],
   ])('refuses by name, case %#', (source, construct) => {
