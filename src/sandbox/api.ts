@@ -8,6 +8,7 @@ import { entities } from './resources/entities.js';
 import { fields } from './resources/fields.js';
 import { flowUpload } from './resources/flow-upload.js';
 import { flows } from './resources/flows.js';
+import { buckets, statements } from './resources/query-buckets.js';
 import { crudRoutes, type ApiContext } from './resources/resource.js';
 import { routines } from './resources/routines.js';
 import { systems } from './resources/systems.js';
@@ -20,6 +21,8 @@ const CATALOG_ROUTES: Routes<ApiContext> = {
   ...crudRoutes(fields),
   ...crudRoutes(routines),
   ...crudRoutes(flows),
+  ...crudRoutes(buckets),
+  ...crudRoutes(statements),
   ...uploadRoutes(flowUpload),
   ...QUALITY_ROUTES,
 };
