@@ -9,8 +9,8 @@ import { assumedTenant, LocalPipeline } from '../../stages/local.js';
 import { readCatalog } from '../../stages/read-catalog.js';
 import { catalogLines } from '../catalog-text.js';
 import type { ConnectedOptions } from '../connect.js';
-import { readEventFiles } from '../event-files.js';
 import { fitLines } from '../fit-text.js';
+import { onlyEvents, readInputs } from '../inputs.js';
 import { exitBy, logOf, print } from '../output.js';
 import { paragraphs, reportLines } from '../report-text.js';
 
@@ -32,7 +32,7 @@ export async function preview(
           ...(await import('../preview-live.js')),
         };
   const definition = await definitionFor(options.job, live?.config, task.log);
-  const files = await readEventFiles(inputs);
+  const files = (await readInputs(inputs)).map(onlyEvents);
 
   const tenant =
     live && against !== undefined

@@ -2,13 +2,13 @@ import { randomUUID } from 'node:crypto';
 import type { Report } from '../../model/report.js';
 import { sendBatch } from '../../stages/normalize/inbox.js';
 import { type ConnectedOptions, definitionNamed, withPipeline } from '../connect.js';
-import { readEventFiles } from '../event-files.js';
 import { follow } from '../follow.js';
+import { onlyEvents, readInputs } from '../inputs.js';
 import { counted, exitBy, print, tell } from '../output.js';
 import { paragraphs, reportLines } from '../report-text.js';
 
 export async function send(paths: string[], options: ConnectedOptions & { wait?: boolean }): Promise<void> {
-  const files = await readEventFiles(paths);
+  const files = (await readInputs(paths)).map(onlyEvents);
   await withPipeline(options, async (pipeline, task) => {
     const definition = definitionNamed(pipeline.config, options.job);
     const batches: { id: string; file: string; events: number }[] = [];

@@ -1,0 +1,34 @@
+import { ACTION_LISTS } from '../dataform/compiled-action.js';
+import { isCompiledGraph } from '../dataform/compiled-graph.js';
+import type { Piece } from '../openlineage/split.js';
+import { UsageError } from '../runtime/errors.js';
+
+const GRAPH_KEYS = [...ACTION_LISTS, 'projectConfig', 'graphErrors', 'targets', 'tests'];
+const GRAPH_OPENING = new RegExp(`^\\{\\s*"(?:${GRAPH_KEYS.join('|')})"\\s*:`);
+
+const opensAsGraph = ({ bytes }: Piece): boolean => GRAPH_OPENING.test(bytes.toString('latin1', 0, 80));
+const mayBeEvent = ({ bytes }: Piece): boolean => bytes.includes('"eventTime"');
+
+/** The compiled graph among the pieces of a file, whose others are then log lines. Events are not parsed. */
+export function graphAmong(pieces: readonly Piece[], name: string): unknown {
+  const graphs = new Map<Piece, unknown>();
+  for (const piece of pieces) {
+    if (!opensAsGraph(piece) && (mayBeEvent(piece) || !piece.bytes.includes('"projectConfig"'))) continue;
+    try {
+      const json: unknown = JSON.parse(piece.bytes.toString());
+      if (isCompiledGraph(json)) graphs.set(piece, json);
+    } catch {
+      if (!opensAsGraph(piece) || pieces.some((other) => other !== piece && mayBeEvent(other))) continue;
+      throw new UsageError(
+        `The Dataform graph in ${name} is cut short or damaged. Save it again: dataform compile --json > FILE`,
+      );
+    }
+  }
+  if (graphs.size > 1)
+    throw new UsageError(`There are several Dataform graphs in ${name}. Give each a file.`);
+  if (graphs.size === 1 && pieces.some((piece) => !graphs.has(piece) && mayBeEvent(piece)))
+    throw new UsageError(
+      `There are both events and a Dataform graph in ${name}. Give the graph its own file.`,
+    );
+  return [...graphs.values()][0];
+}
