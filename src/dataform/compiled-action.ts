@@ -1,6 +1,5 @@
 /** One entry of a compiled graph, as the action that Google's API would give for it. */
 import { z } from 'zod';
-import { distinct } from '../model/collections.js';
 import type { Action, Build, Descriptor } from './action.js';
 import type { ProjectConfig } from './settings.js';
 
@@ -72,18 +71,18 @@ const SPECIFICS = {
   tables: relation,
   operations: (entry) => ({
     kind: 'OPERATIONS',
-    queries: entry.queries,
+    ...withoutEmpty({ queries: entry.queries }),
     ...(entry.hasOutput && { hasOutput: true, descriptor: documentation(entry) }),
   }),
   assertions: (entry, _, nameOf) => ({
     kind: 'ASSERTION',
     descriptor: documentation(entry),
-    build: build(entry.query),
+    ...withoutEmpty({ build: build(entry.query) }),
     ...(entry.parentAction && { parent: nameOf(entry.parentAction) }),
   }),
   declarations: (entry) => ({ kind: 'DECLARATION', descriptor: documentation(entry), tags: [] }),
   notebooks: () => ({ kind: 'NOTEBOOK' }),
-  dataPreparations: ({ query }) => ({ kind: 'DATA_PREPARATION', ...(query && { build: build(query) }) }),
+  dataPreparations: ({ query }) => ({ kind: 'DATA_PREPARATION', ...withoutEmpty({ build: build(query) }) }),
   propertyGraphs: () => ({ kind: 'UNKNOWN' }),
 } satisfies Record<string, Specifics>;
 
@@ -108,7 +107,7 @@ export function readAction(list: ActionList, json: unknown, config: ProjectConfi
     target: nameOf({ ...entry.target, schema }),
     ...withoutEmpty({ filePath: entry.fileName, disabled: entry.disabled || undefined }),
     tags: entry.tags ?? [],
-    dependencies: distinct(entry.dependencyTargets.map(nameOf)),
+    dependencies: entry.dependencyTargets.map(nameOf),
     descriptor: {},
     ...SPECIFICS[list](entry, config, nameOf),
   };
@@ -133,23 +132,21 @@ function relation(entry: Entry, config: ProjectConfig): ReturnType<Specifics> {
       }),
       ...documentation(entry),
     },
-    build: build(entry.query, entry.preOps, entry.postOps),
-    ...(isIncremental && {
-      incrementalBuild: build(
-        entry.incrementalQuery || entry.query,
-        entry.incrementalPreOps,
-        entry.incrementalPostOps,
-      ),
+    ...withoutEmpty({
+      build: build(entry.query, entry.preOps, entry.postOps),
+      incrementalBuild: isIncremental
+        ? build(entry.incrementalQuery, entry.incrementalPreOps, entry.incrementalPostOps)
+        : undefined,
     }),
   };
 }
 
-/** Older cores have only `type`, in lower case. */
+/** Older cores have only `type`, in lower case, and inline queries, which build nothing. */
 function relationKind({ enumType, type, materialized }: Entry): Action['kind'] {
   const name = specified(enumType) ?? type?.toUpperCase();
   if (name === 'VIEW') return materialized ? 'MATERIALIZED_VIEW' : 'VIEW';
   if (name === 'INCREMENTAL') return 'INCREMENTAL_TABLE';
-  return name === 'TABLE' ? name : 'UNKNOWN';
+  return name === 'INLINE' ? 'UNKNOWN' : 'TABLE';
 }
 
 function icebergDefaults({ schema, name }: Target, config: ProjectConfig): Descriptor {
@@ -170,8 +167,12 @@ function documentation({ actionDescriptor }: Entry): Descriptor {
   });
 }
 
-function build(query = '', preOperations: string[] = [], postOperations: string[] = []): Build {
-  return { preOperations, query, postOperations };
+function build(
+  query?: string,
+  preOperations: string[] = [],
+  postOperations: string[] = [],
+): Build | undefined {
+  return query ? { preOperations, query, postOperations } : undefined;
 }
 
 function specified(value: string | undefined): string | undefined {

@@ -120,7 +120,7 @@ describe('a compiled graph', () => {
     const empty = { tags: [], dependencies: [], descriptor: {} };
     expect(actions).toStrictEqual([
       { kind: 'TABLE', target: 'shop.marts.a', ...empty, build: bare('SELECT 1') },
-      { kind: 'OPERATIONS', target: 'shop.marts.b', ...empty, disabled: true, queries: [] },
+      { kind: 'OPERATIONS', target: 'shop.marts.b', ...empty, disabled: true },
       { kind: 'DECLARATION', target: 'shop.marts.c', ...empty },
     ]);
   });
