@@ -1,7 +1,7 @@
 /** Reads what `dataform compile --json` prints. */
 import { gap } from '../model/gaps.js';
 import { isObject, type JsonObject } from '../openlineage/event.js';
-import type { Action } from './action.js';
+import { type Action, partsOf } from './action.js';
 import { ACTION_LISTS, MalformedAction, readAction } from './compiled-action.js';
 import { labelOf, type Reading } from './reading.js';
 import { completed, ProjectConfig } from './settings.js';
@@ -29,6 +29,7 @@ export function readCompiledGraph(json: unknown, repository?: string, settings: 
     ? actionsOf(graph, config)
     : { actions: [], problems: ['This is not a compiled graph.'] };
   const messages = [...compilationErrors(graph), ...problems];
+  if (messages.length === 0) messages.push(...signsOfSelection(graph, actions));
 
   const project = config.defaultDatabase ?? LOCAL;
   const environment = {
@@ -65,6 +66,17 @@ function actionsOf(graph: JsonObject, config: ProjectConfig): { actions: Action[
     }
   }
   return { actions: [...actions.values()], problems };
+}
+
+/** The CLI can print a selection of the actions, with no word of it. That must not remove the others. */
+function signsOfSelection({ targets }: JsonObject, actions: Action[]): string[] {
+  if (!Array.isArray(targets)) return [];
+  const listed = new Set(targets.filter(isObject).map(({ name }) => name));
+  const present = new Set(actions.map(({ target }) => target));
+  const missing = actions
+    .flatMap(({ dependencies }) => dependencies)
+    .find((dependency) => !present.has(dependency) && !listed.has(partsOf(dependency).name));
+  return missing ? [`The graph is only a part of its project: it lacks ${missing}.`] : [];
 }
 
 function compilationErrors({ graphErrors }: JsonObject): string[] {

@@ -160,6 +160,10 @@ describe('a compiled graph', () => {
       { operations: [{ target: target('b'), fileName: 'b.sqlx', queries: [1] }] },
       'b.sqlx: operations[0] is left out: its queries.0 is missing or malformed',
     ],
+    [
+      { tables: [table('a', { dependencyTargets: [target('b')] })], targets: [target('a')] },
+      'The graph is only a part of its project: it lacks shop.marts.b.',
+    ],
     [{ assertions: 'none' }, 'assertions[0] is left out: its entry is missing or malformed'],
     [
       { declarations: [{ target: target('a') }] },
