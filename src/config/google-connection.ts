@@ -1,0 +1,53 @@
+import { z } from 'zod';
+
+const text = z.string().trim().min(1);
+
+/** Tokens go to these addresses, so nobody on the way may be able to read them. */
+function isSafeBaseUrl(address: string): boolean {
+  if (!URL.canParse(address) || /[?#]/.test(address)) return false;
+  const { protocol, hostname, username, password } = new URL(address);
+  const isLoopback = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(hostname);
+  return (protocol === 'https:' || (protocol === 'http:' && isLoopback)) && !username && !password;
+}
+
+const baseUrl = text.refine(
+  isSafeBaseUrl,
+  'must be an https URL, or an http one on loopback, with no user, password or query',
+);
+
+/** A form or a variable that is left empty says nothing. */
+const unlessBlank = <Shape extends z.ZodType>(shape: Shape) =>
+  z.preprocess(
+    (value) => (value === null || (typeof value === 'string' && !value.trim()) ? undefined : value),
+    shape.optional(),
+  );
+
+export const GoogleConnection = z
+  .object({
+    name: text.describe('What `connectionName` refers to.'),
+    type: z.literal('GOOGLE_CLOUD').describe('The kind of connection.'),
+    useApplicationDefaultCredentials: z
+      .boolean()
+      .default(false)
+      .describe('Whether to sign in as the identity that the process runs as, instead of with a key.'),
+    keyFile: unlessBlank(text).describe(
+      "The path of a service account's key file from this one, or the JSON that it holds.",
+    ),
+    impersonateServiceAccount: unlessBlank(
+      text.regex(/^[\w.+-]+@[\w.-]+$/, 'must be the email address of a service account'),
+    ).describe('The service account to act as, once signed in.'),
+    dataformEndpoint: unlessBlank(
+      z.preprocess(
+        (host) => (typeof host === 'string' && !host.includes('://') ? `https://${host.trim()}` : host),
+        baseUrl,
+      ),
+    ).describe('A regional endpoint, such as `https://dataform.europe-west3.rep.googleapis.com`.'),
+    apiRoot: unlessBlank(baseUrl).describe(
+      "One base URL in place of Google's token, IAM, Dataform and BigQuery hosts: the sandbox, or a proxy.",
+    ),
+    timeoutSeconds: z.number().positive().max(3600).default(60).describe('For one call.'),
+  })
+  .refine(({ useApplicationDefaultCredentials, keyFile }) => useApplicationDefaultCredentials === !keyFile, {
+    error: 'needs either keyFile, or useApplicationDefaultCredentials set to true',
+  });
+export type GoogleConnection = z.infer<typeof GoogleConnection>;

@@ -1,0 +1,47 @@
+import { setMaxListeners } from 'node:events';
+import type { GoogleConnection } from '../config/google-connection.js';
+import type { Task } from '../runtime/waiting.js';
+import { BigQuery } from './bigquery.js';
+import { Credentials } from './credentials.js';
+import { Dataform } from './dataform.js';
+import type { Line } from './service.js';
+import { Transport } from './transport.js';
+import { type Clock, patiently, WALL_CLOCK } from './waiting.js';
+
+export interface CallLimits {
+  retryMaxAttempts: number;
+  invocationRequestsPerMinute: number;
+}
+
+/** A Google Cloud connection. It keeps nothing between uses, so each crawl sees a rotated key. */
+export class GoogleClient {
+  constructor(
+    private readonly connection: GoogleConnection,
+    private readonly clock: Clock = WALL_CLOCK,
+  ) {}
+
+  /**
+   * Obtains a token, through impersonation too. Throws a `UsageError` before any call if the connection
+   * is not valid, and a `SignInError` if Google gives no token.
+   */
+  async testConnection(task: Task, attempts = 2): Promise<void> {
+    const { credentials, patience } = this.lineFor(task, attempts);
+    await patiently(() => credentials.headers(), patience);
+  }
+
+  /** The calls of one crawl, which share a token. */
+  open(task: Task, limits: CallLimits): { dataform: Dataform; bigQuery: BigQuery } {
+    const line = this.lineFor(task, limits.retryMaxAttempts);
+    return { dataform: new Dataform(line, limits.invocationRequestsPerMinute), bigQuery: new BigQuery(line) };
+  }
+
+  private lineFor(task: Task, attempts: number): Line {
+    const { connection, clock } = this;
+    // Every call under way listens to it, and what they leave on it goes with the crawl.
+    const signal = AbortSignal.any([task.signal]);
+    setMaxListeners(Infinity, signal);
+    const transport = new Transport(connection, signal);
+    const credentials = new Credentials(connection, transport, clock.now);
+    return { connection, transport, credentials, patience: { signal, log: task.log, attempts, clock } };
+  }
+}

@@ -1,0 +1,40 @@
+import { gaxios } from 'google-auth-library';
+import type { GoogleConnection } from '../config/google-connection.js';
+
+const GOOGLE_HOST =
+  /^https:\/\/(?:oauth2|iamcredentials|bigquery|dataform(?:\.[\w-]+\.rep)?)\.googleapis\.com(?::443)?(?=\/)/;
+const LOOPBACK = /^https?:\/\/(?:localhost|127(?:\.\d+){3}|\[::1\])[:/]/;
+
+/** Carries the library's requests and ours alike, so that both obey `apiRoot`, the timeout and `HTTPS_PROXY`. */
+export class Transport extends gaxios.Gaxios {
+  constructor(
+    private readonly connection: GoogleConnection,
+    private readonly signal: AbortSignal,
+  ) {
+    super();
+  }
+
+  override request<T>(options: gaxios.GaxiosOptions = {}): gaxios.GaxiosPromise<T> {
+    const root = this.connection.apiRoot?.replace(/\/+$/, '');
+    return super.request<T>({
+      ...options,
+      url: String(options.url).replace(GOOGLE_HOST, (host) => root ?? host),
+      // The library's own retries ignore Retry-After, and would multiply ours.
+      retry: false,
+      retryConfig: undefined,
+      // Following one would hand a credential to wherever it leads.
+      redirect: 'manual',
+      noProxy: [LOOPBACK],
+      // It blanks the error's description along with the request. No error of the library is kept anyway.
+      errorRedactor: false,
+      timeout: Math.ceil(this.connection.timeoutSeconds * 1000),
+      signal: this.signal,
+    });
+  }
+}
+
+/** Why a request had no answer, without the URL that the library quotes. */
+export function silenceOf(error: gaxios.GaxiosError, { timeoutSeconds }: GoogleConnection): string {
+  if (error.config.signal?.aborted) return `did not answer within ${timeoutSeconds} s`;
+  return `cannot be reached (${error.code ?? 'the connection failed'})`;
+}
