@@ -1,0 +1,77 @@
+import { HttpError } from '../http/errors.js';
+import type { Reply, Request } from '../http/messages.js';
+import type { Table } from './cloud.js';
+import { DATAFORM_ROUTES } from './dataform-api.js';
+import { found } from './errors.js';
+import { type Call, route, type Route, type World } from './route.js';
+import { pageOf, withoutDefaults } from './wire.js';
+
+const TABLES = 'GET /bigquery/v2/projects/{project}/datasets/{dataset}/tables';
+const METADATA_TOKEN = 'GET /computeMetadata/v1/instance/service-accounts/default/token';
+const METADATA_FLAVOR = { 'metadata-flavor': 'Google' };
+
+const SIGN_IN_ROUTES: Route[] = [
+  route('token', 'POST /token', [], ({ identity, request }) => identity.exchange(request)),
+  route('metadata.token', METADATA_TOKEN, ['scopes'], ({ identity, request }) => {
+    if (request.headers['metadata-flavor'] !== 'Google')
+      throw new HttpError(403, 'Metadata-Flavor is missing');
+    return identity.issue('instance');
+  }),
+];
+
+const ROUTES: Route[] = [
+  ...SIGN_IN_ROUTES.map((it) => ({ ...it, isPublic: true })),
+  route(
+    'generateAccessToken',
+    'POST /v1/projects/-/serviceAccounts/{account}:generateAccessToken',
+    [],
+    ({ identity, request, ids }) => identity.impersonate(request, ids.account ?? ''),
+  ),
+  ...DATAFORM_ROUTES,
+  route('tables.list', TABLES, ['maxResults', 'pageToken'], (call) => {
+    const all = [...datasetOf(call).values()];
+    const { items, nextPageToken } = pageOf(all, call.request, call.maxPageSize);
+    const tables = items.map(({ kind, tableReference, type, creationTime }) => ({
+      kind,
+      tableReference,
+      type,
+      creationTime,
+    }));
+    return { kind: 'bigquery#tableList', tables, nextPageToken, totalItems: all.length };
+  }),
+  route('tables.get', `${TABLES}/{table}`, ['view'], (call) => {
+    const { table = '' } = call.ids;
+    if (table.includes('*')) throw new HttpError(400, `Invalid table ID ${table}`);
+    return found(datasetOf(call).get(table), `Table ${table}`);
+  }),
+];
+
+function datasetOf({ cloud, ids }: Call): Map<string, Table> {
+  const name = `${ids.project}.${ids.dataset}`;
+  return found(cloud.datasets.get(name), `Dataset ${name}`);
+}
+
+export function routeOf({ method, path }: Pick<Request, 'method' | 'path'>): Route | undefined {
+  return ROUTES.find((it) => it.method === method && it.pattern.test(path));
+}
+
+export function answer(request: Request, world: World): Reply {
+  const route = found(routeOf(request), `${request.method} ${request.path}`);
+  if (!route.isPublic && !world.identity.accountOf(request))
+    throw new HttpError(401, 'The request has no valid access token');
+  world.troubles.check(request);
+  const unknown = [...request.query.keys()].find((parameter) => !route.parameters.includes(parameter));
+  if (unknown !== undefined) throw new HttpError(400, `The stand-in takes no parameter ${unknown} here`);
+  const encoded = Object.entries(route.pattern.exec(request.path)?.groups ?? {});
+  const ids = Object.fromEntries(encoded.map(([key, value]) => [key, decoded(value)]));
+  const headers = route.name === 'metadata.token' ? METADATA_FLAVOR : undefined;
+  return { status: 200, headers, body: withoutDefaults(route.answer({ ...world, request, ids })) };
+}
+
+function decoded(segment: string): string {
+  try {
+    return decodeURIComponent(segment);
+  } catch {
+    throw new HttpError(400, 'The path is not percent-encoded');
+  }
+}

@@ -1,0 +1,41 @@
+import type { Request } from '../http/messages.js';
+import type { Cloud } from './cloud.js';
+import type { Identity } from './identity.js';
+import type { Troubles } from './troubles.js';
+
+export interface World {
+  cloud: Cloud;
+  identity: Identity;
+  troubles: Troubles;
+  maxPageSize: number;
+  refusesFilters: boolean;
+}
+
+/** A request, and the decoded values of its path's placeholders. */
+export interface Call extends World {
+  request: Request;
+  ids: Partial<Record<string, string>>;
+}
+
+export interface Route {
+  /** Calls are counted under it. */
+  name: string;
+  method: string;
+  pattern: RegExp;
+  /** The query parameters that it takes. Any other is refused. */
+  parameters: readonly string[];
+  isPublic?: boolean;
+  answer: (call: Call) => object;
+}
+
+/** `template` is a method and a path, such as `GET /v1/projects/{project}/locations`. */
+export function route(
+  name: string,
+  template: string,
+  parameters: readonly string[],
+  answer: Route['answer'],
+): Route {
+  const [method = '', path = ''] = template.split(' ');
+  const pattern = new RegExp(`^${path.replace(/\{(\w+)\}/g, '(?<$1>[^/]+)')}$`);
+  return { name, method, pattern, parameters, answer };
+}

@@ -1,0 +1,46 @@
+/** The habits of Google's JSON that catch a careless client out. */
+import { createHash } from 'node:crypto';
+import { HttpError } from '../http/errors.js';
+import type { Request } from '../http/messages.js';
+
+/** The sizes of a listing's first pages: a short one, then an empty one. */
+const FIRST_PAGES = [2, 0];
+
+const digestOf = (text: string): Buffer => createHash('sha256').update(text).digest();
+
+export function projectNumber(project: string): string {
+  return String(100_000_000_000 + digestOf(project).readUInt32BE());
+}
+
+/** Leaves out false, empty text and empty lists. An empty object stays, and so does a label with no value. */
+export function withoutDefaults(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutDefaults);
+  if (typeof value !== 'object' || value === null) return value;
+  const entries = Object.entries(value as Record<string, unknown>)
+    .filter(([, inner]) => inner && !(Array.isArray(inner) && inner.length === 0))
+    .map(([key, inner]) => [key, /labels$/i.test(key) ? inner : withoutDefaults(inner)]);
+  return Object.fromEntries(entries);
+}
+
+export interface Page<T> {
+  items: T[];
+  /** From 0. */
+  index: number;
+  nextPageToken?: string;
+}
+
+/** A token is good only for the request that it came from, with any page size. */
+export function pageOf<T>(all: readonly T[], { path, query }: Request, maxPageSize: number): Page<T> {
+  const asked = Number(query.get('pageSize') ?? query.get('maxResults') ?? 0);
+  if (!Number.isInteger(asked) || asked < 0) throw new HttpError(400, 'The page size is not valid');
+  const listing = digestOf([path, query.get('filter'), query.get('orderBy')].join()).toString('base64', 0, 8);
+  const [owner, index = 0, offset = 0] = query.get('pageToken')?.split(':') ?? [listing];
+  if (owner !== listing) throw new HttpError(400, 'The page token belongs to another request');
+  const end =
+    Number(offset) + Math.min(asked || Infinity, maxPageSize, FIRST_PAGES[Number(index)] ?? Infinity);
+  return {
+    items: all.slice(Number(offset), end),
+    index: Number(index),
+    nextPageToken: end < all.length ? [listing, Number(index) + 1, end].join(':') : undefined,
+  };
+}
