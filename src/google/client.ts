@@ -37,7 +37,7 @@ export class GoogleClient {
 
   private lineFor(task: Task, attempts: number): Line {
     const { connection, clock } = this;
-    // Every call under way listens to it, and what they leave on it goes with the crawl.
+    // Every call under way listens to it, and many at once are no leak.
     const signal = AbortSignal.any([task.signal]);
     setMaxListeners(Infinity, signal);
     const transport = new Transport(connection, signal);

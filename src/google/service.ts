@@ -110,8 +110,7 @@ export class Service {
   }
 
   private async exchange({ path, query }: Call, headers: Headers): Promise<Answer> {
-    const { transport, connection, patience } = this.line;
-    patience.signal.throwIfAborted();
+    const { transport, connection } = this.line;
     const url = `${this.root}/${path}${query ? `?${new URLSearchParams(query).toString()}` : ''}`;
     try {
       return await transport.request({ url, headers, responseType: 'json', validateStatus: () => true });

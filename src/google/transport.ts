@@ -14,9 +14,15 @@ export class Transport extends gaxios.Gaxios {
     super();
   }
 
-  override request<T>(options: gaxios.GaxiosOptions = {}): gaxios.GaxiosPromise<T> {
+  override async request<T>(options: gaxios.GaxiosOptions = {}): gaxios.GaxiosPromise<T> {
     const root = this.connection.apiRoot?.replace(/\/+$/, '');
-    return super.request<T>({
+    this.signal.throwIfAborted();
+    // The library's timeout joins signals with AbortSignal.any, which can lose a timer to garbage collection.
+    const ending = new AbortController();
+    const end = (): void => ending.abort();
+    const timer = setTimeout(end, this.connection.timeoutSeconds * 1000);
+    this.signal.addEventListener('abort', end);
+    const response = super.request<T>({
       ...options,
       url: String(options.url).replace(GOOGLE_HOST, (host) => root ?? host),
       // The library's own retries ignore Retry-After, and would multiply ours.
@@ -27,8 +33,11 @@ export class Transport extends gaxios.Gaxios {
       noProxy: [LOOPBACK],
       // It blanks the error's description along with the request. No error of the library is kept anyway.
       errorRedactor: false,
-      timeout: Math.ceil(this.connection.timeoutSeconds * 1000),
-      signal: this.signal,
+      signal: ending.signal,
+    });
+    return response.finally(() => {
+      clearTimeout(timer);
+      this.signal.removeEventListener('abort', end);
     });
   }
 }

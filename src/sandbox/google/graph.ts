@@ -28,6 +28,8 @@ const Compiled = z.object({
 });
 type Compiled = z.infer<typeof Compiled>;
 
+const TABLE_TYPES = ['TABLE', 'VIEW', 'INCREMENTAL'];
+
 const Table = Compiled.extend({
   type: text,
   enumType: text,
@@ -152,7 +154,8 @@ function runnable(compiled: Compiled, kind: string, fields: object): ApiAction {
 
 function relationOf(table: z.infer<typeof Table>): object {
   const { partitionBy, clusterBy, updatePartitionFilter, labels, ...sameNames } = table.bigquery;
-  const type = table.enumType ?? table.type?.toUpperCase() ?? 'TABLE';
+  const type =
+    [table.enumType, table.type?.toUpperCase()].find((it) => it && TABLE_TYPES.includes(it)) ?? 'TABLE';
   const isIncremental = type === 'INCREMENTAL';
   const isMaterialized = type === 'VIEW' && table.materialized;
   return {
