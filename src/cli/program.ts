@@ -42,6 +42,15 @@ export function program(): Command {
     .option(...JSON_FLAG)
     .action(run(async () => (await import('./commands/preview.js')).preview));
 
+  command('sql', 'show which columns feed which in BigQuery SQL')
+    .argument('<file>', 'a statement or a script, or - for standard input')
+    .option('--schemas <file>', 'JSON or YAML that maps project.dataset.table to its BigQuery fields')
+    .option('--target <table>', 'the table that a bare query builds')
+    .option('--default-project <id>', 'the project of tables that name none')
+    .option('--default-dataset <id>', 'the dataset of tables that name none')
+    .option(...JSON_FLAG)
+    .action(run(async () => (await import('./commands/sql.js')).sql));
+
   connected('serve', 'run the pipeline')
     .addOption(
       new Option(

@@ -1,0 +1,10 @@
+export { analyzeSql } from './sql/analyze.js';
+export type {
+  ColumnEdge,
+  ColumnRef,
+  Field,
+  ProblemCode,
+  SqlInput,
+  SqlLineage,
+  SqlProblem,
+} from './sql/types.js';

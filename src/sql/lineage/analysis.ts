@@ -1,0 +1,65 @@
+import type { Problems } from '../problems.js';
+import type { Path, Routine } from '../syntax/ast.js';
+import type { SqlInput } from '../types.js';
+import { Catalog } from './catalog.js';
+import { Edges } from './edges.js';
+import { Fingerprints } from './fingerprints.js';
+import { type Relation, UNKNOWN_RELATION } from './scope.js';
+import { NONE } from './sources.js';
+import { State } from './state.js';
+import { changed, type Value } from './values.js';
+
+const SESSION = /^_SESSION\./i;
+
+/** A table that a statement names. */
+export interface Table {
+  name: string;
+  isTemporary: boolean;
+}
+
+/** All that one call of `analyzeSql` knows and has found. */
+export class Analysis {
+  readonly catalog: Catalog;
+  readonly edges: Edges;
+  readonly state = new State();
+  readonly fingerprints = new Fingerprints();
+  readonly routines = new Map<string, Routine>();
+  /** What routines gave in the current statement, by name and arguments. */
+  readonly results = new Map<string, Value>();
+  readonly tableResults = new Map<string, Relation>();
+  readonly target: string | undefined;
+  statementAt = 0;
+
+  constructor(
+    input: SqlInput,
+    readonly problems: Problems,
+  ) {
+    this.catalog = new Catalog(input, problems);
+    this.edges = new Edges(problems);
+    this.target = input.target;
+  }
+
+  /** Undefined for a view of metadata, and for a name that cannot be completed. */
+  table(path: Path, isTemporary = false): Table | undefined {
+    const written = path.parts.join('.');
+    if (isTemporary || SESSION.test(written) || this.state.table(written))
+      return { name: written.replace(SESSION, ''), isTemporary: true };
+    const name = this.catalog.qualify(path);
+    return name === undefined ? undefined : { name, isTemporary: false };
+  }
+
+  read(path: Path): Relation {
+    const table = this.table(path);
+    if (table && !table.isTemporary) this.catalog.reads.add(table.name);
+    return this.contents(table);
+  }
+
+  /** Without counting the table as read. */
+  contents(table: Table | undefined): Relation {
+    if (!table) return UNKNOWN_RELATION;
+    const row = table.isTemporary ? this.state.table(table.name) : this.catalog.row(table.name);
+    if (!row) return UNKNOWN_RELATION;
+    const filters = row.indirect;
+    return { row: filters === NONE ? row : changed(row, { indirect: NONE }), isValue: false, filters };
+  }
+}

@@ -1,0 +1,57 @@
+import { spend } from '../limits.js';
+import type { Query, With } from '../syntax/ast.js';
+import { traceQuery } from './queries.js';
+import { type Relation, type Scope, UNKNOWN_RELATION } from './scope.js';
+import { influenced } from './values.js';
+
+type Cte = With['tables'][number];
+
+export function defineTables({ isRecursive, tables }: With, frame: Scope): void {
+  const defined = (frame.tables ??= new Map<string, Relation>());
+  if (!isRecursive) {
+    for (const { name, query } of tables) defined.set(name.toLowerCase(), traceQuery(query, frame));
+    return;
+  }
+  // Even in a cycle, which BigQuery refuses, these names are not those of real tables.
+  for (const { name } of tables) defined.set(name.toLowerCase(), UNKNOWN_RELATION);
+  for (const { name, query, mentions } of inOrderOfUse(tables)) {
+    const key = name.toLowerCase();
+    const refersToItself = mentions.includes(key);
+    let relation = traceQuery(refersToItself ? baseTerm(query) : query, frame);
+    defined.set(key, relation);
+    const fingerprint = (): number =>
+      frame.analysis.fingerprints.of(influenced(relation.row, relation.filters));
+    const seen = new Set<number>();
+    while (refersToItself && !seen.has(fingerprint())) {
+      seen.add(fingerprint());
+      defined.set(key, (relation = traceQuery(query, frame)));
+    }
+  }
+}
+
+/** The query without the last operand of its UNION, where the recursion is. */
+function baseTerm(query: Query): Query {
+  const last = query.steps.findLastIndex(({ kind }) => kind === 'set');
+  if (last >= 0) return { ...query, steps: query.steps.slice(0, last) };
+  return query.body.kind === 'query' ? { ...query, body: baseTerm(query.body) } : query;
+}
+
+/** Under WITH RECURSIVE, a CTE may use one that comes after it. */
+function inOrderOfUse(tables: readonly Cte[]): Set<Cte> {
+  const unvisited = new Map(tables.map((table) => [table.name.toLowerCase(), table]));
+  const ordered = new Set<Cte>();
+  const pending = tables.toReversed().map((table) => ({ table, isExpanded: false }));
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const { table, isExpanded } = next;
+    if (isExpanded) ordered.add(table);
+    else if (unvisited.delete(table.name.toLowerCase())) {
+      pending.push({ table, isExpanded: true });
+      spend(table.mentions.length);
+      for (const mention of table.mentions) {
+        const used = unvisited.get(mention);
+        if (used) pending.push({ table: used, isExpanded: false });
+      }
+    }
+  }
+  return ordered;
+}

@@ -1,0 +1,151 @@
+import { ascend, descend } from '../limits.js';
+import type { Expression, Item, Yield } from '../syntax/ast.js';
+import { evaluateCall } from './calls.js';
+import { commonType, isNumber } from './data-types.js';
+import { access, resolvePath } from './names.js';
+import { traceQuery } from './queries.js';
+import { ownColumns, type Scope } from './scope.js';
+import { type Sources, union, unionOf } from './sources.js';
+import {
+  allSources,
+  blank,
+  changed,
+  type Column,
+  computed,
+  conformed,
+  constant,
+  element,
+  fieldOf,
+  influenced,
+  oneOf,
+  positioned,
+  repeated,
+  structOf,
+  UNKNOWN,
+  type Value,
+} from './values.js';
+
+type Of<Kind> = Extract<Expression, { kind: Kind }>;
+
+export function evaluate(expression: Expression, scope: Scope): Value {
+  descend();
+  const value = valueOf(expression, scope);
+  ascend();
+  return value;
+}
+
+export function evaluateAll(expressions: readonly Expression[], scope: Scope): Value[] {
+  return expressions.map((expression) => evaluate(expression, scope));
+}
+
+/** Every source of expressions that serve as conditions or keys. */
+export function sourcesOf(expressions: readonly (Expression | undefined)[], scope: Scope): Sources {
+  return unionOf(expressions, (expression) => allSources(expression ? evaluate(expression, scope) : UNKNOWN));
+}
+
+export function columnOf({ expression, alias }: Item, scope: Scope): Column {
+  return { name: alias ?? impliedName(expression), value: evaluate(expression, scope) };
+}
+
+export function impliedName(expression: Expression): string | undefined {
+  if (expression.kind === 'name') return expression.parts.at(-1);
+  const last = expression.kind === 'access' ? expression.steps.at(-1) : undefined;
+  return typeof last === 'string' ? last : undefined;
+}
+
+function valueOf(expression: Expression, scope: Scope): Value {
+  switch (expression.kind) {
+    case 'literal':
+      return constant(expression.type);
+    case 'name':
+      return resolvePath(expression, scope);
+    case 'operation':
+      return operation(evaluateAll(expression.operands, scope), expression.yields);
+    case 'access':
+      return accessed(expression, scope);
+    case 'call':
+      return evaluateCall(expression, scope);
+    case 'case':
+      return influenced(
+        oneOf(evaluateAll(expression.results, scope)),
+        sourcesOf(expression.conditions, scope),
+      );
+    case 'cast':
+      return alsoFrom(
+        conformed(evaluate(expression.operand, scope), blank(expression.type)),
+        evaluateAll(expression.format, scope),
+      );
+    case 'struct':
+      return structOf(expression.items.map((item) => columnOf(item, scope)));
+    case 'array':
+      return repeated(oneOf(evaluateAll(expression.elements, scope)));
+    case 'subquery':
+      return subquery(expression, scope);
+    case 'with':
+      return withBindings(expression, scope);
+    case 'lambda':
+      return applied(expression, [], scope);
+  }
+}
+
+/** The value, computed from these others too. */
+export function alsoFrom(value: Value, others: readonly Value[]): Value {
+  if (others.length === 0) return value;
+  const { derived, indirect } = computed(others);
+  return changed(value, {
+    derived: union(value.derived, derived),
+    indirect: union(value.indirect, indirect),
+  });
+}
+
+function operation(operands: readonly Value[], yields: Yield): Value {
+  if (yields === 'boolean') return computed(operands, 'BOOLEAN');
+  if (yields === 'concatenation') {
+    // Of unknown types, they are most likely text, and may be arrays of STRUCTs.
+    if (operands.some(({ isRepeated }) => isRepeated)) return oneOf(operands);
+    return computed(operands, operands.find(({ type }) => type === 'STRING' || type === 'BYTES')?.type);
+  }
+  const type = operands.map((operand) => operand.type).reduce(commonType);
+  if (!isNumber(type)) return computed(operands);
+  return computed(operands, yields === 'quotient' && type === 'INTEGER' ? 'FLOAT' : type);
+}
+
+function accessed({ base, steps, at }: Of<'access'>, scope: Scope): Value {
+  let value = evaluate(base, scope);
+  for (const step of steps) {
+    if (typeof step === 'string') {
+      value = access(value, { text: step, at }, scope);
+      continue;
+    }
+    const position = step.kind === 'literal' && !value.isRepeated ? Number(step.text) : NaN;
+    const column = value.struct && positioned(value.struct.columns)[position];
+    if (column) value = fieldOf(value, column, position);
+    else if (step.kind === 'literal' && step.type === 'STRING') value = computed([value], 'JSON');
+    else value = alsoFrom(element(value), [evaluate(step, scope)]);
+  }
+  return value;
+}
+
+function subquery({ form, query }: Of<'subquery'>, scope: Scope): Value {
+  const relation = traceQuery(query, scope, form === 'exists');
+  if (form === 'exists') return influenced(constant('BOOLEAN'), relation.filters);
+  const columns = ownColumns(relation);
+  const [first] = columns;
+  const row = first && columns.length === 1 && !first.rest ? first.value : computed([relation.row]);
+  return influenced(form === 'array' ? repeated(row) : row, relation.filters);
+}
+
+function withBindings({ bindings, body }: Of<'with'>, scope: Scope): Value {
+  const inner = scope.child();
+  for (const { name, expression } of bindings)
+    inner.ranges.set(name.text.toLowerCase(), evaluate(expression, inner));
+  const value = evaluate(body, inner);
+  scope.aggregates += inner.aggregates;
+  return value;
+}
+
+export function applied({ parameters, body }: Of<'lambda'>, args: readonly Value[], scope: Scope): Value {
+  const inner = scope.child();
+  parameters.forEach((name, position) => inner.ranges.set(name.toLowerCase(), args[position] ?? UNKNOWN));
+  return evaluate(body, inner);
+}

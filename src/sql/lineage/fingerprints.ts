@@ -1,0 +1,33 @@
+import { getOrAdd } from '../../model/collections.js';
+import { spend } from '../limits.js';
+import { membersOf, type Source, type Sources } from './sources.js';
+import type { Column, Value } from './values.js';
+
+/** Numbers values so that equal ones have equal numbers. It shows when tracing a loop again adds nothing. */
+export class Fingerprints {
+  private readonly ofValues = new Map<Value, number>();
+  private readonly numbers = new Map<Source | string, number>();
+
+  of(value: Value): number {
+    return getOrAdd(this.ofValues, value, () => {
+      spend(10);
+      const { type, isRepeated, copied, derived, indirect, struct } = value;
+      const sets = [copied, derived, indirect].map((sources) => this.ofSources(sources));
+      const columns = struct?.columns.map((column) => this.ofColumn(column));
+      return this.number(JSON.stringify([type, isRepeated, sets, columns]));
+    });
+  }
+
+  private ofColumn({ name, value, rest }: Column): unknown[] {
+    return [name, this.of(value), rest && [...rest.except].sort()];
+  }
+
+  private ofSources(sources: Sources): number[] {
+    spend(3 * membersOf(sources).length);
+    return sources.members.map((source) => this.number(source)).sort((a, b) => a - b);
+  }
+
+  private number(key: Source | string): number {
+    return getOrAdd(this.numbers, key, () => this.numbers.size);
+  }
+}

@@ -1,0 +1,166 @@
+import { getOrAdd } from '../../model/collections.js';
+import { spend } from '../limits.js';
+import type { Analysis } from './analysis.js';
+import { amongRests, columnsOf, type Miss, restOf, restWithout } from './fields.js';
+import { NONE, type Sources, union } from './sources.js';
+import { type Column, isOpaque, structOf, UNKNOWN, type Value } from './values.js';
+
+/** The rows of a table or a query. */
+export interface Relation {
+  readonly row: Value;
+  /** A value table: the row is one value, which need not be a STRUCT. */
+  readonly isValue: boolean;
+  /** The sources that decide which rows there are, and in what order. */
+  readonly filters: Sources;
+}
+
+export const UNKNOWN_RELATION: Relation = { row: UNKNOWN, isValue: false, filters: NONE };
+
+export function relationOf(columns: readonly Column[], filters: Sources): Relation {
+  return { row: structOf(columns), isValue: false, filters };
+}
+
+/** The columns that a relation has by position: a value table has one. */
+export function ownColumns({ row, isValue }: Relation): readonly Column[] {
+  return isValue ? [{ name: undefined, value: row }] : columnsOf(row);
+}
+
+/** A column's place in the list that `*` gives. It is emptied when the column is dropped. */
+interface Slot {
+  column: Column | undefined;
+}
+
+/**
+ * The names that an expression can see. It changes in place as tables are joined and pipe operators applied,
+ * so that each costs what it adds and not what was there before.
+ */
+export class Scope {
+  filters = NONE;
+  /** How many aggregate and window functions have been evaluated here. */
+  aggregates = 0;
+  /** If set, it collects the names of the columns that are used, in lower case. */
+  used?: Set<string>;
+  /** CTEs and table parameters. */
+  tables?: Map<string, Relation>;
+  windows?: Map<string, Sources>;
+  /** Range variables, and the names that a lambda or a WITH expression binds. */
+  readonly ranges = new Map<string, Value>();
+
+  private readonly slots: Slot[] = [];
+  /** The columns of each USING, which go before all that were there. */
+  private readonly leading: Slot[][] = [];
+  private readonly byName = new Map<string, Slot[]>();
+  private readonly unknown: Slot[] = [];
+
+  constructor(
+    readonly analysis: Analysis,
+    readonly parent?: Scope,
+  ) {}
+
+  child(): Scope {
+    return new Scope(this.analysis, this);
+  }
+
+  /** An empty scope in this one's place. */
+  sibling(): Scope {
+    return new Scope(this.analysis, this.parent);
+  }
+
+  add(columns: readonly Column[]): this {
+    spend(columns.length);
+    for (const column of columns) this.slots.push(this.indexed({ column }));
+    return this;
+  }
+
+  addFirst(columns: readonly Column[]): void {
+    this.leading.push(columns.map((column) => this.indexed({ column })));
+  }
+
+  addRelation({ row, isValue, filters }: Relation, alias?: string): this {
+    this.filter(filters);
+    if (alias !== undefined) this.ranges.set(alias.toLowerCase(), row);
+    if (!isValue || row.struct) return this.add(columnsOf(row));
+    return this.add([isOpaque(row) ? restOf(row, alias?.toLowerCase()) : { name: alias, value: row }]);
+  }
+
+  absorb(other: Scope): void {
+    this.filter(other.filters);
+    this.add(other.columns());
+    for (const [alias, row] of other.ranges) this.ranges.set(alias, row);
+  }
+
+  filter(by: Sources): void {
+    this.filters = union(this.filters, by);
+  }
+
+  columns(): Column[] {
+    const columns: Column[] = [];
+    for (const slots of [...this.leading.toReversed(), this.slots]) {
+      spend(slots.length);
+      for (const { column } of slots) if (column) columns.push(column);
+    }
+    return columns;
+  }
+
+  /** Among the columns that are known by name. */
+  known(key: string): Value | 'ambiguous' | undefined {
+    const slots = this.byName.get(key);
+    if (!slots) return undefined;
+    this.used?.add(key);
+    const value = slots[0]?.column?.value;
+    if (slots.length === 1) return value;
+    spend(slots.length);
+    return slots.every(({ column }) => column?.value === value) ? value : 'ambiguous';
+  }
+
+  /** The first unknown stretches that could have this name: as many as it takes to show a doubt. */
+  restsWith(key: string): Column[] {
+    const rests: Column[] = [];
+    for (const { column } of this.unknown) {
+      spend(1);
+      if (column?.rest?.except.has(key) === false && rests.push(column) > 1) break;
+    }
+    if (rests.length > 0) this.used?.add(key);
+    return rests;
+  }
+
+  /** A column of this scope alone. */
+  column(name: string): Value | Miss {
+    const key = name.toLowerCase();
+    return this.known(key) ?? amongRests(this.restsWith(key), name);
+  }
+
+  spelling(name: string): string {
+    return this.byName.get(name.toLowerCase())?.[0]?.column?.name ?? name;
+  }
+
+  /** Drops the columns of this name, or puts another in their place. */
+  replace(name: string, by?: Column): void {
+    const key = name.toLowerCase();
+    const slots = this.byName.get(key) ?? [];
+    this.byName.delete(key);
+    for (const slot of slots) slot.column = undefined;
+    const [first] = slots;
+    if (!first) {
+      for (const slot of this.unknown) slot.column &&= restWithout(slot.column, [key]);
+      if (by) this.add([by]);
+    } else if (by) this.indexed(Object.assign(first, { column: by }));
+  }
+
+  private indexed(slot: Slot): Slot {
+    const { column } = slot;
+    if (column?.rest) this.unknown.push(slot);
+    else if (column?.name !== undefined)
+      getOrAdd(this.byName, column.name.toLowerCase(), () => []).push(slot);
+    return slot;
+  }
+}
+
+/** The nearest scope's answer. */
+export function inherited<T>(scope: Scope, look: (scope: Scope) => T | undefined): T | undefined {
+  for (let outer: Scope | undefined = scope; outer; outer = outer.parent) {
+    const found = look(outer);
+    if (found !== undefined) return found;
+  }
+  return undefined;
+}

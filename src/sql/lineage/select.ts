@@ -1,0 +1,99 @@
+import type { Expression, Item, Select, SelectList, Star } from '../syntax/ast.js';
+import { windowSources } from './calls.js';
+import { columnOf, evaluate, sourcesOf } from './expressions.js';
+import { columnsOf, restWithout } from './fields.js';
+import { traceFrom } from './from.js';
+import { orReported } from './names.js';
+import { type Relation, relationOf, type Scope } from './scope.js';
+import { membersOf, type Sources, unionOf } from './sources.js';
+import { allSources, type Column, computed, element, positioned, structOf, UNKNOWN } from './values.js';
+
+export function traceSelect(select: Select, outer: Scope, rowsOnly: boolean): Relation {
+  const scope = select.from ? traceFrom(select.from, outer) : outer.child();
+  scope.filter(sourcesOf([select.where], scope));
+  const columns = selected(select, scope, { rowsOnly, groupsByAll: select.groupsByAll });
+  if (select.keys.length > 0) scope.filter(keySources(select.keys, columns, scope.child().add(columns)));
+  return shaped(select, columns, scope.filters);
+}
+
+/** The sources of GROUP BY and ORDER BY keys, where a number is a position among the columns. */
+export function keySources(keys: readonly Expression[], columns: readonly Column[], scope: Scope): Sources {
+  const known = positioned(columns);
+  return unionOf(keys, (key) =>
+    allSources(isPosition(key) ? (known[Number(key.text) - 1]?.value ?? UNKNOWN) : evaluate(key, scope)),
+  );
+}
+
+export function isPosition(key: Expression): key is Extract<Expression, { kind: 'literal' }> {
+  return key.kind === 'literal' && key.type === 'INTEGER';
+}
+
+export function shaped({ as }: SelectList, columns: readonly Column[], filters: Sources): Relation {
+  if (as === undefined) return relationOf(columns, filters);
+  const [first] = columns;
+  const row = as === 'STRUCT' ? structOf(columns) : first && !first.rest ? first.value : UNKNOWN;
+  return { row, isValue: true, filters };
+}
+
+export function selected(
+  { items, windows }: SelectList,
+  scope: Scope,
+  { rowsOnly = false, groupsByAll = false } = {},
+): Column[] {
+  for (const [name, window] of windows)
+    (scope.windows ??= new Map()).set(name.toLowerCase(), windowSources(window, scope));
+  const columns: Column[] = [];
+  for (const item of items) {
+    const { aggregates } = scope;
+    const added = columnsFor(item, scope, rowsOnly);
+    if (groupsByAll && scope.aggregates === aggregates)
+      scope.filter(unionOf(added, ({ value }) => allSources(value)));
+    for (const column of added) columns.push(column);
+  }
+  return columns;
+}
+
+function columnsFor(item: Item | Star, scope: Scope, rowsOnly: boolean): readonly Column[] {
+  if ('expression' in item) return [columnOf(item, scope)];
+  const all = item.base ? columnsOf(element(evaluate(item.base, scope))) : scope.columns();
+  const unknown = all.find(({ rest }) => rest);
+  if (unknown && !rowsOnly) {
+    const table = membersOf(computed([unknown.value]).derived)[0]?.ref.table;
+    const message = `The columns of * are not all known${table === undefined ? '' : `: they come from ${table}`}`;
+    scope.analysis.problems.report('UNKNOWN_SCHEMA', item.at, message);
+  }
+  return item.except.length + item.replace.length === 0
+    ? all
+    : modified(all, item, scope, unknown !== undefined);
+}
+
+/** Applies EXCEPT and REPLACE. */
+function modified(
+  all: readonly Column[],
+  { except, replace }: Star,
+  scope: Scope,
+  isOpen: boolean,
+): Column[] {
+  const changes = new Map<string, Column | undefined>();
+  for (const { text } of except) changes.set(text.toLowerCase(), undefined);
+  for (const { name, expression } of replace)
+    changes.set(name.text.toLowerCase(), { name: name.text, value: evaluate(expression, scope) });
+
+  const unmet = new Set(changes.keys());
+  const columns = all.flatMap((column) => {
+    if (column.rest) return restWithout(column, [...changes.keys()]);
+    const key = column.name?.toLowerCase() ?? '';
+    if (!changes.has(key)) return column;
+    unmet.delete(key);
+    const replacement = changes.get(key);
+    return replacement ? { name: column.name, value: replacement.value } : [];
+  });
+  for (const name of [...except, ...replace.map((replacement) => replacement.name)]) {
+    const key = name.text.toLowerCase();
+    if (!unmet.has(key)) continue;
+    const replacement = changes.get(key);
+    if (!isOpen) orReported('missing', name, scope);
+    else if (replacement) columns.push(replacement);
+  }
+  return columns;
+}

@@ -1,0 +1,161 @@
+/** Statements that create a table or change its columns. */
+import type { Alteration, CreateTable, Path } from '../syntax/ast.js';
+import type { Field } from '../types.js';
+import type { Analysis, Table } from './analysis.js';
+import { asFields } from './data-types.js';
+import { columnsOf } from './fields.js';
+import { traceQuery } from './queries.js';
+import { type Relation, relationOf, Scope, UNKNOWN_RELATION } from './scope.js';
+import { NONE } from './sources.js';
+import {
+  blank,
+  type Column,
+  conformed,
+  emptied,
+  influenced,
+  isOpaque,
+  positioned,
+  structOf,
+  UNKNOWN,
+} from './values.js';
+
+export function createTable(statement: CreateTable, analysis: Analysis): void {
+  const { table: path, columns, like, query } = statement;
+  let relation = UNKNOWN_RELATION;
+  if (query) relation = traceQuery(query, new Scope(analysis));
+  else if (like) relation = { ...relation, row: emptied(analysis.contents(analysis.table(like)).row) };
+  if (columns) relation = declared(columns, query && relation, path.at, analysis);
+
+  const table = analysis.table(path, statement.isTemporary);
+  const existing = table && statement.ifNotExists ? analysis.contents(table).row : UNKNOWN;
+  if (!table || (table.isTemporary && existing.struct)) return;
+  build(table, relation, path.at, analysis);
+  if (existing.struct) analysis.catalog.create(table.name, asFields(existing.struct.columns));
+}
+
+/** A list of columns names and types those of the query by position. */
+function declared(
+  fields: readonly Field[],
+  relation: Relation | undefined,
+  at: number,
+  analysis: Analysis,
+): Relation {
+  const given = relation ? fitted(storedColumns(relation), fields.length, at, analysis) : [];
+  const columns = fields.map((field, position) => ({
+    name: field.name,
+    value: conformed(given[position]?.value ?? UNKNOWN, blank(field)),
+  }));
+  return relationOf(columns, relation?.filters ?? NONE);
+}
+
+/** The columns that can be matched by position with so many others. */
+export function fitted(
+  columns: readonly Column[],
+  count: number,
+  at: number,
+  { problems }: Analysis,
+): readonly Column[] {
+  const known = positioned(columns);
+  if (known !== columns) {
+    problems.report('UNKNOWN_SCHEMA', at, 'Columns that are not known cannot be matched by position');
+    return known;
+  }
+  if (columns.length === count) return columns;
+  problems.report('COLUMN_MISMATCH', at, `${columns.length} values are given for ${count} columns`);
+  return [];
+}
+
+/** The columns that a table gets from a query: a STRUCT's fields, if it is a value table of STRUCTs. */
+export function storedColumns({ row, isValue }: Relation): readonly Column[] {
+  return isValue && !row.struct && !isOpaque(row) ? [{ name: undefined, value: row }] : columnsOf(row);
+}
+
+/** Makes the relation the whole of the table. */
+export function build(table: Table, relation: Relation, at: number, analysis: Analysis): void {
+  const { catalog, edges, state } = analysis;
+  const columns = named(storedColumns(relation), at, analysis);
+  if (table.isTemporary) return state.setTable(table.name, influenced(structOf(columns), relation.filters));
+  catalog.writes.add(table.name);
+  for (const { name, value } of columns) {
+    if (name === undefined) edges.reportUnknown(value, at);
+    else edges.add({ table: table.name, column: name }, value, relation.filters, at);
+  }
+  catalog.create(table.name, asFields(columns));
+}
+
+/** Names the anonymous columns as BigQuery does. Of two with one name, neither can be trusted. */
+function named(columns: readonly Column[], at: number, { problems }: Analysis): Column[] {
+  const byName = new Map<unknown, Column>();
+  let anonymous = 0;
+  for (const column of columns) {
+    const name = column.rest ? undefined : (column.name ?? `f${anonymous++}_`);
+    const key = name?.toLowerCase() ?? column;
+    if (!byName.has(key)) byName.set(key, name === column.name ? column : { name, value: column.value });
+    else if (name !== undefined) {
+      problems.report('AMBIGUOUS_COLUMN', at, `The table would have several columns named ${name}`);
+      byName.set(key, { name, value: UNKNOWN });
+    }
+  }
+  return [...byName.values()];
+}
+
+/** A bare query's columns are spelled as the table already has them. */
+export function buildTarget(target: string, relation: Relation, at: number, analysis: Analysis): void {
+  const name = analysis.catalog.qualify({ parts: [target], at });
+  if (name === undefined) return;
+  const stored = new Map(
+    analysis.catalog.fields(name)?.map((field) => [field.name.toLowerCase(), field.name]),
+  );
+  const columns = storedColumns(relation).map((column) => ({
+    ...column,
+    name: stored.get(column.name?.toLowerCase() ?? '') ?? column.name,
+  }));
+  build({ name, isTemporary: false }, relationOf(columns, relation.filters), at, analysis);
+}
+
+export function alterTable(path: Path, alterations: readonly Alteration[], analysis: Analysis): void {
+  const table = alterations.length > 0 ? analysis.table(path) : undefined;
+  if (!table) return;
+  const scope = new Scope(analysis).addRelation(analysis.contents(table));
+  for (const alteration of alterations) {
+    if (alteration.kind === 'renameTable') return renameTable(path, alteration.to, analysis);
+    alter(alteration, scope);
+  }
+  const columns = scope.columns();
+  if (table.isTemporary) analysis.state.setTable(table.name, influenced(structOf(columns), scope.filters));
+  else analysis.catalog.redefine(table.name, asFields(columns));
+}
+
+function alter(alteration: Exclude<Alteration, { kind: 'renameTable' }>, scope: Scope): void {
+  if (alteration.kind === 'add') {
+    const { column } = alteration;
+    if (!scope.known(column.name.toLowerCase())) scope.add([{ name: column.name, value: blank(column) }]);
+    return;
+  }
+  const { name } = alteration;
+  const value = scope.column(name);
+  if (typeof value === 'string') return;
+  if (alteration.kind === 'drop') scope.replace(name);
+  else if (alteration.kind === 'rename') scope.replace(name, { name: alteration.to, value });
+  else scope.replace(name, { name: scope.spelling(name), value: conformed(value, blank(alteration.type)) });
+}
+
+/** The table stays in its dataset. */
+function renameTable(path: Path, to: Path, analysis: Analysis): void {
+  const old = analysis.table(path);
+  if (!old) return;
+  const name = old.name.replace(/[^.]*$/, '') + (to.parts.join('.').split('.').at(-1) ?? '');
+  build({ name, isTemporary: old.isTemporary }, analysis.read(path), path.at, analysis);
+  dropTable(path, analysis);
+}
+
+export function dropTable(path: Path, analysis: Analysis): void {
+  const table = analysis.table(path);
+  if (table?.isTemporary) analysis.state.setTable(table.name, undefined);
+  else if (table) analysis.catalog.redefine(table.name, undefined);
+}
+
+export function truncate(table: Table | undefined, analysis: Analysis): void {
+  if (table?.isTemporary) analysis.state.setTable(table.name, emptied(analysis.contents(table).row));
+  else if (table) analysis.catalog.writes.add(table.name);
+}

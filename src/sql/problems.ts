@@ -1,0 +1,35 @@
+import { figure, LIMITS } from './limits.js';
+import type { ProblemCode, SqlProblem } from './types.js';
+
+const LINE_BREAK = /\r\n?|\n/g;
+
+export class Problems {
+  /** Loops and routines are traced many times, and must report each place once. */
+  private readonly found = new Map<string, Omit<SqlProblem, 'line' | 'column'>>();
+
+  report(code: ProblemCode, offset: number, message: string): void {
+    const { found } = this;
+    const key = `${offset} ${code}`;
+    if (found.has(key)) return;
+    if (found.size < LIMITS.problems || code === 'LIMIT_EXCEEDED') found.set(key, { code, message, offset });
+    else if (!found.has('more')) {
+      const message = `Only the first ${figure(LIMITS.problems)} problems are listed`;
+      found.set('more', { code: 'LIMIT_EXCEEDED', message, offset });
+    }
+  }
+
+  /** In the order of the text. */
+  locatedIn(sql: string): SqlProblem[] {
+    const breaks = sql.matchAll(LINE_BREAK);
+    let [line, lineStart, next] = [1, 0, breaks.next()];
+    return [...this.found.values()]
+      .sort((a, b) => a.offset - b.offset)
+      .map(({ code, message, offset }) => {
+        for (; !next.done && next.value.index < offset; next = breaks.next()) {
+          line++;
+          lineStart = next.value.index + next.value[0].length;
+        }
+        return { code, message, line, column: offset - lineStart + 1, offset };
+      });
+  }
+}

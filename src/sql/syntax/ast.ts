@@ -1,0 +1,226 @@
+/** The tree keeps what lineage needs and no more. `at` is an offset into the SQL. */
+import type { Field } from '../types.js';
+
+export type DataType = Omit<Field, 'name'>;
+
+export interface Name {
+  text: string;
+  at: number;
+}
+
+/** The dotted name of a table or a routine. A quoted part may hold dots of its own. */
+export interface Path {
+  parts: string[];
+  at: number;
+}
+
+export type Expression =
+  | { kind: 'literal'; type?: string; text: string }
+  | ({ kind: 'name' } & Path)
+  /** A run of operators. Precedence does not change lineage, so it is flat however long. */
+  | { kind: 'operation'; operands: Expression[]; yields: Yield }
+  /** Field names and subscripts, applied in turn. */
+  | { kind: 'access'; base: Expression; steps: (string | Expression)[]; at: number }
+  | Call
+  | { kind: 'case'; conditions: Expression[]; results: Expression[] }
+  | { kind: 'cast'; operand: Expression; type: DataType; format: Expression[] }
+  | { kind: 'struct'; items: Item[] }
+  | { kind: 'array'; elements: Expression[] }
+  | { kind: 'subquery'; form: 'scalar' | 'array' | 'exists'; query: Query }
+  | { kind: 'with'; bindings: Assignment[]; body: Expression }
+  | { kind: 'lambda'; parameters: string[]; body: Expression };
+
+export type Yield = 'boolean' | 'concatenation' | 'sum' | 'product' | 'quotient';
+
+export interface Call {
+  kind: 'call';
+  /** In upper case, dotted, and without `SAFE.`. */
+  name: string;
+  args: Item[];
+  /** What only chooses or orders the rows of an aggregate. */
+  controls: Expression[];
+  over?: Window;
+  at: number;
+}
+
+export interface Window {
+  base?: string;
+  keys: Expression[];
+}
+
+/** An expression with the name that it was given: a column, a STRUCT's field or a named argument. */
+export interface Item {
+  expression: Expression;
+  alias?: string;
+}
+
+export interface Assignment {
+  name: Name;
+  expression: Expression;
+}
+
+export interface Star {
+  base?: Expression;
+  except: Name[];
+  replace: Assignment[];
+  at: number;
+}
+
+export interface SelectList {
+  items: (Item | Star)[];
+  as?: 'STRUCT' | 'VALUE';
+  windows: [name: string, window: Window][];
+}
+
+export interface Query {
+  kind: 'query';
+  with?: With;
+  body: QueryBody;
+  /** Pipe operators. A set operation, and an ORDER BY that follows one, mean the same and are kept here too. */
+  steps: Step[];
+}
+
+export type QueryBody = Select | Query | { kind: 'from'; from: From };
+
+export interface With {
+  isRecursive: boolean;
+  /** `mentions` has the undotted table names in a recursive one's query, in lower case. */
+  tables: { name: string; query: Query; mentions: string[] }[];
+}
+
+export interface Select extends SelectList {
+  kind: 'select';
+  from?: From;
+  where?: Expression;
+  groupsByAll: boolean;
+  /** Of GROUP BY, HAVING, QUALIFY and ORDER BY, which see the aliases and positions of the list. */
+  keys: Expression[];
+}
+
+export interface From {
+  first: FromItem;
+  joins: Join[];
+}
+
+export interface Join {
+  side: 'INNER' | 'LEFT' | 'RIGHT' | 'FULL';
+  item: FromItem;
+  on: Expression[];
+  using: Name[];
+}
+
+export type TableSource =
+  | { kind: 'table'; path: Path }
+  | { kind: 'unnest'; array: Expression }
+  | { kind: 'joined'; from: From }
+  | Query
+  | Call;
+
+export interface FromItem {
+  source: TableSource;
+  alias?: string;
+  /** The name of the column that WITH OFFSET adds. */
+  offset?: string;
+  reshapes: Reshape[];
+}
+
+export type Reshape = { alias?: string } & (
+  | { kind: 'pivot'; aggregates: Item[]; key: Expression; values: Item[]; at: number }
+  | { kind: 'unpivot'; valueNames: string[]; labelName: string; groups: Name[][]; at: number }
+  | { kind: 'match'; partition: Item[]; measures: Item[]; symbols: string[]; controls: Expression[] }
+);
+
+export interface SetOperation {
+  kind: 'set';
+  operator: 'UNION' | 'INTERSECT' | 'EXCEPT';
+  /** Which columns are kept when they are matched by name. Absent when they are matched by position. */
+  byName?: 'INNER' | 'LEFT' | 'FULL' | Name[];
+  operands: { body: QueryBody; at: number }[];
+}
+
+export type Step =
+  | SetOperation
+  | Reshape
+  | ({ kind: 'select' | 'extend' } & SelectList)
+  | { kind: 'aggregate'; aggregates: (Item | Star)[]; keys: Item[] }
+  | { kind: 'filter'; keys: Expression[] }
+  | { kind: 'assign'; assignments: Assignment[] }
+  | { kind: 'drop'; names: Name[] }
+  | { kind: 'rename'; renames: [from: Name, to: string][] }
+  | { kind: 'as'; alias: string }
+  | { kind: 'join'; join: Join }
+  | { kind: 'call'; call: Call; alias?: string }
+  | { kind: 'with'; with: With };
+
+/** What INSERT, UPDATE, DELETE and each WHEN of a MERGE do to a table. */
+export type Change = { at: number } & (
+  | { kind: 'insert'; columns?: Name[]; rows: Query | Expression[][] | 'ROW' }
+  | { kind: 'update'; assignments: { path: Path; expression: Expression }[] }
+  | { kind: 'delete' }
+);
+
+export interface Modification {
+  kind: 'modify';
+  table: Path;
+  alias?: string;
+  /** The FROM of an UPDATE, or the USING of a MERGE. */
+  from?: From;
+  condition?: Expression;
+  changes: { change: Change; condition?: Expression; sees: 'both' | 'source' | 'target' }[];
+}
+
+export interface CreateTable {
+  kind: 'createTable';
+  table: Path;
+  isTemporary: boolean;
+  ifNotExists: boolean;
+  columns?: Field[];
+  /** COPY and CLONE are kept as a query of the whole table. */
+  query?: Query;
+  like?: Path;
+}
+
+export type Alteration =
+  | { kind: 'add'; column: Field }
+  | { kind: 'drop'; name: string }
+  | { kind: 'rename'; name: string; to: string }
+  | { kind: 'retype'; name: string; type: DataType }
+  | { kind: 'renameTable'; to: Path };
+
+export interface Parameter {
+  name: string;
+  type?: DataType;
+  mode?: 'IN' | 'OUT' | 'INOUT';
+}
+
+/** Without a body, it is in another language or remote. */
+export type Routine = { name: string; parameters: Parameter[] } & (
+  | { kind: 'function'; returns?: DataType; body?: Expression }
+  | { kind: 'tableFunction'; body?: Query }
+  | { kind: 'procedure'; body?: Statement[] }
+);
+
+export type Action =
+  /** Without a query, it could not be parsed. */
+  | { kind: 'select'; query?: Query }
+  | Modification
+  | CreateTable
+  | Routine
+  | { kind: 'alterTable'; table: Path; alterations: Alteration[] }
+  | { kind: 'dropTable' | 'truncate' | 'load'; table: Path }
+  | { kind: 'declare'; names: string[]; type?: DataType; value?: Expression }
+  | { kind: 'set'; names: string[]; value?: Expression }
+  | { kind: 'setSystem'; name: string; value: Expression }
+  | { kind: 'call'; call: Call }
+  | { kind: 'execute'; operands: Expression[]; into: string[] }
+  | { kind: 'block'; body: Statement[]; handler?: Statement[] }
+  /** IF and CASE. A missing ELSE is an empty branch. */
+  | { kind: 'branch'; conditions: Expression[]; branches: Statement[][] }
+  | { kind: 'loop'; condition?: Expression; each?: { name: string; query: Query }; body: Statement[] }
+  | { kind: 'jump' }
+  /** It may read tables, and writes none: ASSERT, EXPORT DATA, CREATE MODEL, COMMIT. */
+  | { kind: 'evaluate'; operands: Expression[] }
+  /** It manages access, capacity, indexes or options, and was passed over. */
+  | { kind: 'administer' };
+
+export type Statement = Action & { at: number };

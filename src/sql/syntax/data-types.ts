@@ -1,0 +1,91 @@
+import type { Field } from '../types.js';
+import type { DataType } from './ast.js';
+import type { Cursor } from './cursor.js';
+import { expression } from './expressions.js';
+
+export function dataType(cursor: Cursor): DataType {
+  cursor.descend();
+  const type = bareType(cursor);
+  while (attribute(cursor));
+  return cursor.ascend(type);
+}
+
+/** A type with nothing after it, as before the values of `STRUCT<a INT64>(1)`. */
+export function bareType(cursor: Cursor): DataType {
+  if (cursor.take('STRUCT', '<>')) return { type: 'RECORD', fields: [] };
+  if (cursor.take('STRUCT') || (cursor.at('TABLE', '<') && cursor.take('TABLE')))
+    return { type: 'RECORD', fields: cursor.enclosed(structField, '<', '>') };
+  const container = cursor.takeAny('ARRAY', 'RANGE');
+  if (container) {
+    cursor.expect('<');
+    const element = dataType(cursor);
+    cursor.expect('>');
+    return container === 'ARRAY' ? { ...element, mode: 'REPEATED' } : { type: 'RANGE' };
+  }
+  const type = cursor.take('INTERVAL') ? 'INTERVAL' : cursor.name().text.toUpperCase();
+  if (cursor.at('(')) cursor.enclosed(expression);
+  return { type };
+}
+
+function structField(cursor: Cursor): Field {
+  const { kind } = cursor.peek();
+  const isNamed = cursor.isName() && (kind === 'word' || kind === 'quoted');
+  return { name: isNamed ? cursor.name().text : '', ...dataType(cursor) };
+}
+
+/** Passes one of the things that may follow the type of a column. */
+function attribute(cursor: Cursor): boolean {
+  if (cursor.take('COLLATE')) expression(cursor);
+  else if (cursor.at('OPTIONS', '(')) options(cursor);
+  else return cursor.take('NOT', 'NULL');
+  return true;
+}
+
+export function options(cursor: Cursor): void {
+  if (!cursor.take('OPTIONS')) return;
+  cursor.enclosed(() => {
+    cursor.word();
+    cursor.expect('=');
+    expression(cursor);
+  });
+}
+
+/** The columns of a table, without its constraints. Those of a view have no types. */
+export function columnList(cursor: Cursor): Field[] {
+  return cursor.enclosed(() => (constraint(cursor) ? [] : [columnDefinition(cursor)])).flat();
+}
+
+export function columnDefinition(cursor: Cursor): Field {
+  const name = cursor.name().text;
+  const hasType = !cursor.at(',') && !cursor.at(')') && !cursor.at('OPTIONS', '(');
+  const type = hasType ? dataType(cursor) : {};
+  for (;;) {
+    if (cursor.take('DEFAULT')) expression(cursor);
+    else if (cursor.take('GENERATED', 'ALWAYS', 'AS')) {
+      cursor.parenthesized(expression);
+      cursor.take('STORED');
+    } else if (!attribute(cursor) && !constraint(cursor)) return { name, ...type };
+  }
+}
+
+/** Passes a primary or foreign key, of a table or of one column. */
+export function constraint(cursor: Cursor): boolean {
+  const columns = (): unknown => cursor.at('(') && cursor.enclosed(() => cursor.name());
+  if (cursor.at('CONSTRAINT') && ['FOREIGN', 'REFERENCES'].includes(cursor.peek(2).key)) {
+    cursor.advance();
+    cursor.name();
+  }
+  if (cursor.take('PRIMARY', 'KEY')) columns();
+  else if (cursor.take('FOREIGN', 'KEY')) {
+    columns();
+    cursor.expect('REFERENCES');
+    cursor.path();
+    columns();
+  } else if (cursor.at('REFERENCES') && ['.', '-', '('].includes(cursor.peek(2).key)) {
+    cursor.advance();
+    cursor.path();
+    columns();
+  } else return false;
+  if (!cursor.take('NOT', 'ENFORCED')) cursor.take('ENFORCED');
+  return true;
+}

@@ -1,0 +1,171 @@
+import type { Action, Alteration, CreateTable } from './ast.js';
+import { type Cursor, words } from './cursor.js';
+import { columnDefinition, columnList, constraint, dataType, options } from './data-types.js';
+import { expression } from './expressions.js';
+import { timeTravel } from './from.js';
+import { aliased } from './primaries.js';
+import { query, wholeTable } from './queries.js';
+import { connection, createFunction, createProcedure } from './routines.js';
+import { selectItem } from './select.js';
+
+/** The first words of the objects that hold no rows. */
+const OTHER_OBJECTS = words(`
+  SCHEMA EXTERNAL ROW ALL SEARCH VECTOR CAPACITY RESERVATION ASSIGNMENT ORGANIZATION PROJECT BI_CAPACITY
+  DATA_POLICY CONNECTION PROPERTY MODEL FUNCTION PROCEDURE TABLE AGGREGATE`);
+
+export function create(cursor: Cursor): Action {
+  cursor.take('OR', 'REPLACE');
+  const isTemporary = cursor.takeAny('TEMP', 'TEMPORARY') !== undefined;
+  if (cursor.take('FUNCTION') || cursor.take('AGGREGATE', 'FUNCTION'))
+    return createFunction(cursor, 'function');
+  if (cursor.take('TABLE', 'FUNCTION')) return createFunction(cursor, 'tableFunction');
+  if (cursor.take('PROCEDURE')) return createProcedure(cursor);
+  if (cursor.take('MODEL')) return createModel(cursor);
+  return tableKeyword(cursor) ? createTable(cursor, isTemporary) : otherObject(cursor);
+}
+
+function tableKeyword(cursor: Cursor): boolean {
+  return (
+    (!cursor.at('TABLE', 'FUNCTION') && cursor.take('TABLE')) ||
+    cursor.take('VIEW') ||
+    cursor.take('MATERIALIZED', 'VIEW') ||
+    cursor.take('EXTERNAL', 'TABLE') ||
+    cursor.take('SNAPSHOT', 'TABLE')
+  );
+}
+
+function createTable(cursor: Cursor, isTemporary: boolean): Action {
+  const ifNotExists = cursor.take('IF', 'NOT', 'EXISTS');
+  const table: CreateTable = { kind: 'createTable', table: cursor.path(), isTemporary, ifNotExists };
+  cursor.salvage = { ...table };
+  if (cursor.take('LIKE')) table.like = cursor.path();
+  else if (cursor.takeAny('COPY', 'CLONE')) {
+    table.query = wholeTable(cursor);
+    timeTravel(cursor);
+  } else if (cursor.at('(')) table.columns = columnList(cursor);
+  tableClauses(cursor, table);
+  if (cursor.take('AS')) table.query = cursor.take('REPLICA', 'OF') ? wholeTable(cursor) : query(cursor);
+  return table;
+}
+
+function tableClauses(cursor: Cursor, table?: CreateTable): void {
+  for (;;) {
+    if (cursor.take('DEFAULT', 'COLLATE')) expression(cursor);
+    else if (cursor.take('PARTITION', 'BY') || cursor.take('CLUSTER', 'BY')) cursor.list(expression);
+    else if (cursor.at('OPTIONS')) options(cursor);
+    else if (cursor.take('WITH', 'PARTITION', 'COLUMNS')) {
+      const added = cursor.at('(') ? columnList(cursor) : undefined;
+      if (table) table.columns = added && table.columns?.concat(added);
+    } else if (!connection(cursor)) return;
+  }
+}
+
+/** A model is no table, but its training queries read some. */
+function createModel(cursor: Cursor): Action {
+  cursor.take('IF', 'NOT', 'EXISTS');
+  cursor.path();
+  if (cursor.take('TRANSFORM')) cursor.enclosed(selectItem);
+  while (cursor.takeAny('INPUT', 'OUTPUT')) columnList(cursor);
+  cursor.take('REMOTE');
+  tableClauses(cursor);
+  if (!cursor.take('AS')) return { kind: 'evaluate', operands: [] };
+  const namedQuery = (): ReturnType<typeof query> => {
+    cursor.name();
+    cursor.expect('AS');
+    return cursor.parenthesized(query);
+  };
+  const queries =
+    cursor.at('(') && cursor.isName(cursor.peek()) ? cursor.enclosed(namedQuery) : [query(cursor)];
+  return {
+    kind: 'evaluate',
+    operands: queries.map((read) => ({ kind: 'subquery', form: 'exists', query: read })),
+  };
+}
+
+export function drop(cursor: Cursor): Action {
+  if (!tableKeyword(cursor)) return otherObject(cursor);
+  cursor.take('IF', 'EXISTS');
+  return { kind: 'dropTable', table: cursor.path() };
+}
+
+export function alter(cursor: Cursor): Action {
+  if (!tableKeyword(cursor)) return otherObject(cursor);
+  cursor.take('IF', 'EXISTS');
+  return { kind: 'alterTable', table: cursor.path(), alterations: cursor.list(alteration).flat() };
+}
+
+function alteration(cursor: Cursor): Alteration[] {
+  const existing = (): string => (cursor.take('IF', 'EXISTS'), cursor.name().text);
+  if (cursor.take('RENAME', 'TO')) return [{ kind: 'renameTable', to: cursor.path() }];
+  if (cursor.take('DROP', 'COLUMN')) return [{ kind: 'drop', name: existing() }];
+  if (cursor.take('ADD', 'COLUMN')) {
+    cursor.take('IF', 'NOT', 'EXISTS');
+    return [{ kind: 'add', column: columnDefinition(cursor) }];
+  }
+  if (cursor.take('RENAME', 'COLUMN')) {
+    const name = existing();
+    cursor.expect('TO');
+    return [{ kind: 'rename', name, to: cursor.name().text }];
+  }
+  if (cursor.take('ALTER', 'COLUMN')) {
+    const name = existing();
+    if (cursor.take('SET', 'DATA', 'TYPE')) return [{ kind: 'retype', name, type: dataType(cursor) }];
+  }
+  setting(cursor);
+  return [];
+}
+
+/** An alteration that leaves the columns as they are. */
+function setting(cursor: Cursor): void {
+  const verb = cursor.expectAny('SET', 'ADD', 'DROP');
+  if (verb === 'SET') {
+    if (cursor.take('DEFAULT', 'COLLATE') || cursor.take('DEFAULT')) expression(cursor);
+    else if (cursor.at('OPTIONS')) options(cursor);
+    else cursor.fail('OPTIONS or DEFAULT');
+  } else if (verb === 'ADD') {
+    if (cursor.take('CONSTRAINT')) {
+      cursor.take('IF', 'NOT', 'EXISTS');
+      cursor.name();
+    }
+    if (!constraint(cursor)) cursor.fail('COLUMN or a key');
+  } else if (!cursor.take('DEFAULT') && !cursor.take('NOT', 'NULL')) {
+    const isNamed = cursor.take('CONSTRAINT');
+    if (!isNamed) cursor.expect('PRIMARY', 'KEY');
+    cursor.take('IF', 'EXISTS');
+    if (isNamed) cursor.name();
+  }
+}
+
+export function load(cursor: Cursor): Action {
+  cursor.expect('DATA');
+  cursor.expectAny('INTO', 'OVERWRITE');
+  const isTemporary = cursor.take('TEMP', 'TABLE') || cursor.take('TEMPORARY', 'TABLE');
+  const table = cursor.path();
+  const columns = cursor.at('(') ? columnList(cursor) : undefined;
+  cursor.take('OVERWRITE');
+  if (cursor.take('PARTITIONS')) cursor.enclosed(aliased);
+  tableClauses(cursor);
+  cursor.expect('FROM', 'FILES');
+  cursor.enclosed(expression);
+  tableClauses(cursor);
+  return isTemporary
+    ? { kind: 'createTable', table, isTemporary, ifNotExists: false, columns }
+    : { kind: 'load', table };
+}
+
+export function exportStatement(cursor: Cursor): Action {
+  if (!cursor.take('DATA')) return otherObject(cursor);
+  tableClauses(cursor);
+  cursor.expect('AS');
+  return { kind: 'evaluate', operands: [{ kind: 'subquery', form: 'exists', query: query(cursor) }] };
+}
+
+export function otherObject(cursor: Cursor): Action {
+  if (!OTHER_OBJECTS.has(cursor.token.key)) cursor.fail('a kind of object, such as TABLE');
+  return administer(cursor);
+}
+
+export function administer(cursor: Cursor): Action {
+  while (!cursor.atEndOfStatement() && cursor.token.kind !== 'invalid') cursor.advance();
+  return { kind: 'administer' };
+}

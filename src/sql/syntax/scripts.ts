@@ -1,0 +1,117 @@
+/** Lists of statements, and the statements that hold such lists. */
+import { LimitExceeded } from '../limits.js';
+import type { Problems } from '../problems.js';
+import type { Action, Expression, Statement } from './ast.js';
+import { Cursor, Mistake, words } from './cursor.js';
+import { expression } from './expressions.js';
+import { query } from './queries.js';
+import { simpleStatement } from './statements.js';
+
+const CLOSERS = words('END ELSE ELSEIF WHEN UNTIL EXCEPTION');
+
+export function parseScript(sql: string, problems: Problems): Statement[] {
+  return statements(new Cursor(sql, problems), false);
+}
+
+/** A statement that cannot be parsed is reported, and passed up to its semicolon. */
+function statements(cursor: Cursor, isNested = true): Statement[] {
+  const parsed: Statement[] = [];
+  const { depth } = cursor;
+  for (;;) {
+    while (cursor.take(';'));
+    if (cursor.token.kind === 'end' || (isNested && CLOSERS.has(cursor.token.key))) return parsed;
+    const at = cursor.token.start;
+    try {
+      const action = statement(cursor);
+      if (!cursor.atEndOfStatement() && !(isNested && cursor.at('END')))
+        cursor.fail('the end of the statement');
+      parsed.push({ ...action, at });
+    } catch (error) {
+      if (error instanceof Mistake) cursor.problems.report('SYNTAX_ERROR', error.at, error.message);
+      else if (error instanceof LimitExceeded) cursor.problems.report('LIMIT_EXCEEDED', at, error.message);
+      else throw error;
+      if (cursor.salvage) parsed.push({ ...cursor.salvage, at });
+      cursor.depth = depth;
+      while (!cursor.atEndOfStatement()) cursor.advance();
+    }
+  }
+}
+
+function statement(cursor: Cursor): Action {
+  cursor.salvage = undefined;
+  const isLabelled = cursor.isName() && cursor.peek().key === ':';
+  if (isLabelled) cursor.take(cursor.token.key, ':');
+  cursor.descend();
+  const action = cursor.ascend(compound(cursor) ?? simpleStatement(cursor));
+  if (isLabelled && cursor.isName()) cursor.advance();
+  return action;
+}
+
+function compound(cursor: Cursor): Action | undefined {
+  if (cursor.take('IF')) return branch(cursor, 'IF', []);
+  if (cursor.take('CASE')) {
+    const subject = cursor.at('WHEN') ? [] : [expression(cursor)];
+    cursor.expect('WHEN');
+    return branch(cursor, 'CASE', subject);
+  }
+  if (cursor.at('BEGIN') && !startsTransaction(cursor)) {
+    cursor.advance();
+    return block(cursor);
+  }
+  const kind = cursor.takeAny('LOOP', 'WHILE', 'REPEAT', 'FOR');
+  return kind && loop(cursor, kind);
+}
+
+function startsTransaction(cursor: Cursor): boolean {
+  const { key, kind } = cursor.peek();
+  return key === 'TRANSACTION' || key === ';' || kind === 'end';
+}
+
+/** What follows BEGIN. */
+export function block(cursor: Cursor): Action {
+  const body = statements(cursor);
+  let handler: Statement[] | undefined;
+  if (cursor.take('EXCEPTION')) {
+    cursor.expect('WHEN', 'ERROR', 'THEN');
+    handler = statements(cursor);
+  }
+  return closed(cursor, { kind: 'block', body, handler });
+}
+
+function branch(cursor: Cursor, keyword: 'IF' | 'CASE', conditions: Expression[]): Action {
+  const branches: Statement[][] = [];
+  do {
+    conditions.push(expression(cursor));
+    cursor.expect('THEN');
+    branches.push(statements(cursor));
+    cursor.salvage = { kind: 'branch', conditions, branches };
+  } while (cursor.take(keyword === 'IF' ? 'ELSEIF' : 'WHEN'));
+  branches.push(cursor.take('ELSE') ? statements(cursor) : []);
+  return closed(cursor, { kind: 'branch', conditions, branches }, keyword);
+}
+
+function loop(cursor: Cursor, keyword: string): Action {
+  let condition: Expression | undefined;
+  let each;
+  if (keyword === 'WHILE') condition = expression(cursor);
+  if (keyword === 'FOR') {
+    const name = cursor.name().text;
+    cursor.expect('IN');
+    each = { name, query: cursor.parenthesized(query) };
+  }
+  if (condition ?? each) cursor.expect('DO');
+  const body = statements(cursor);
+  if (keyword === 'REPEAT') {
+    cursor.expect('UNTIL');
+    condition = expression(cursor);
+  }
+  return closed(cursor, { kind: 'loop', condition, each, body }, keyword);
+}
+
+/** The statements within still count if the END is missing. */
+function closed(cursor: Cursor, action: Action, keyword?: string): Action {
+  cursor.salvage = action;
+  cursor.expect('END');
+  if (keyword !== undefined) cursor.expect(keyword);
+  return action;
+}

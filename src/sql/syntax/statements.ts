@@ -1,0 +1,110 @@
+import type { Action, Expression } from './ast.js';
+import { call } from './calls.js';
+import type { Cursor } from './cursor.js';
+import { dataType } from './data-types.js';
+import { administer, alter, create, drop, exportStatement, load, otherObject } from './ddl.js';
+import { deletion, insert, merge, update } from './dml.js';
+import { expression } from './expressions.js';
+import { aliased } from './primaries.js';
+import { query, startsQuery } from './queries.js';
+
+/** By first word. Each is given the cursor after that word. */
+const PARSERS = new Map<string, (cursor: Cursor) => Action>([
+  ['INSERT', insert],
+  ['UPDATE', update],
+  ['DELETE', deletion],
+  ['MERGE', merge],
+  ['TRUNCATE', truncate],
+  ['CREATE', create],
+  ['ALTER', alter],
+  ['DROP', drop],
+  ['UNDROP', otherObject],
+  ['LOAD', load],
+  ['EXPORT', exportStatement],
+  ['GRANT', administer],
+  ['REVOKE', administer],
+  ['DECLARE', declare],
+  ['SET', set],
+  ['CALL', (cursor) => ({ kind: 'call', call: call(cursor, cursor.path()) })],
+  ['EXECUTE', execute],
+  ['ASSERT', assert],
+  ['RAISE', raise],
+  ['BEGIN', transaction],
+  ['COMMIT', transaction],
+  ['ROLLBACK', transaction],
+  ['RETURN', jump],
+  ['BREAK', jump],
+  ['LEAVE', jump],
+  ['CONTINUE', jump],
+  ['ITERATE', jump],
+]);
+
+/** A statement that holds no others, but for the body of a procedure. */
+export function simpleStatement(cursor: Cursor): Action {
+  if (startsQuery(cursor) || cursor.at('(')) {
+    cursor.salvage = { kind: 'select' };
+    return { kind: 'select', query: query(cursor) };
+  }
+  const parse = PARSERS.get(cursor.token.key) ?? cursor.fail('a statement');
+  cursor.advance();
+  return parse(cursor);
+}
+
+function truncate(cursor: Cursor): Action {
+  cursor.expect('TABLE');
+  return { kind: 'truncate', table: cursor.path() };
+}
+
+const variable = (cursor: Cursor): string => cursor.name().text;
+
+function declare(cursor: Cursor): Action {
+  const names = cursor.list(variable);
+  cursor.salvage = { kind: 'declare', names };
+  const type = cursor.at('DEFAULT') ? undefined : dataType(cursor);
+  return { kind: 'declare', names, type, value: cursor.take('DEFAULT') ? expression(cursor) : undefined };
+}
+
+function set(cursor: Cursor): Action {
+  if (cursor.token.kind === 'parameter') {
+    let name = cursor.advance().text;
+    while (cursor.take('.')) name += `.${cursor.word()}`;
+    cursor.expect('=');
+    return { kind: 'setSystem', name: name.toLowerCase(), value: expression(cursor) };
+  }
+  const names = cursor.at('(') ? cursor.enclosed(variable) : [variable(cursor)];
+  cursor.salvage = { kind: 'set', names };
+  cursor.expect('=');
+  return { kind: 'set', names, value: expression(cursor) };
+}
+
+function execute(cursor: Cursor): Action {
+  cursor.expect('IMMEDIATE');
+  const text = expression(cursor);
+  let into: string[] = [];
+  let operands: Expression[] = [];
+  for (;;) {
+    if (cursor.take('INTO')) into = cursor.list(variable);
+    else if (cursor.take('USING')) operands = cursor.list(aliased).map((item) => item.expression);
+    else return { kind: 'execute', operands: [text, ...operands], into };
+  }
+}
+
+function assert(cursor: Cursor): Action {
+  const condition = expression(cursor);
+  if (cursor.take('AS')) expression(cursor);
+  return { kind: 'evaluate', operands: [condition] };
+}
+
+function raise(cursor: Cursor): Action {
+  return { kind: 'evaluate', operands: cursor.take('USING', 'MESSAGE', '=') ? [expression(cursor)] : [] };
+}
+
+function transaction(cursor: Cursor): Action {
+  cursor.take('TRANSACTION');
+  return { kind: 'evaluate', operands: [] };
+}
+
+function jump(cursor: Cursor): Action {
+  if (cursor.isName()) cursor.advance();
+  return { kind: 'jump' };
+}
