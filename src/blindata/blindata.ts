@@ -6,8 +6,7 @@ import type {
   Flow,
   FlowRow,
   QualityCheck,
-  QualityResult,
-  ResultRow,
+  QualityResult, QueryBucket, QueryStatement, ResultRow,
   Routine,
   System,
 } from './objects.js';
@@ -53,7 +52,10 @@ export interface Blindata {
   routines: Collection<Routine, 'system' | 'schema' | 'name'>;
   flows: Omit<Collection<Flow, 'scope' | 'fromEntity' | 'toEntity'>, 'create'>;
   uploadFlows(rows: readonly FlowRow[]): Promise<UploadResult>;
-  checks: Pick<Collection<QualityCheck, 'code'>, 'list'>;
+  /** Their routes are the least certain, so here even a listing can be refused. */
+  buckets: Collection<QueryBucket, 'name'>;
+  statements: Collection<QueryStatement, 'bucket' | 'name'>;
+checks: Pick<Collection<QualityCheck, 'code'>, 'list'>;
   results: Pick<Collection<QualityResult, 'check'>, 'list' | 'remove'>;
   /** Creates the suite if need be, and creates or replaces the check by its code. */
   importCheck(suite: { code: string; name: string }, check: CheckImport): Promise<UploadResult>;
@@ -68,4 +70,10 @@ export async function collect<T>(
   const kept: T[] = [];
   for await (const item of items) if (keep(item)) kept.push(item);
   return kept;
+}
+
+/** For what a tenant may not have at all. */
+export function noneIfRefused(error: unknown): never[] {
+  if (error instanceof Refusal) return [];
+  throw error;
 }

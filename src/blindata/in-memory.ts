@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { type Blindata, collect, type UploadResult } from './blindata.js';
+import { type Blindata, collect, noneIfRefused, type UploadResult } from './blindata.js';
 import type {
   CheckImport,
   Entity,
+  EntityName,
   Flow,
   FlowRow,
   QualityCheck,
-  QualityResult,
-  ResultRow,
+  QualityResult, QueryBucket, QueryStatement, ResultRow,
   Routine,
   System,
 } from './objects.js';
@@ -38,7 +38,10 @@ export class InMemoryBlindata implements Blindata {
     toEntity: flow.toPhysicalEntity?.uuid,
   }));
 
-  readonly checks = new Table<QualityCheck, 'code'>(({ code }) => ({ code }));
+  readonly buckets = new Table<QueryBucket, 'name'>(({ name }) => ({ name }));
+  readonly statements = new Table<QueryStatement, 'bucket' | 'name'>(({ bucket, name }) => ({ bucket: bucket.uuid, name }));
+
+readonly checks = new Table<QualityCheck, 'code'>(({ code }) => ({ code }));
   readonly results = new Table<QualityResult, 'check' | 'at'>((result) => ({
     check: result.qualityCheck.uuid,
     at: result.startedAt,
@@ -65,19 +68,26 @@ export class InMemoryBlindata implements Blindata {
     }
   }
 
+  /** Apart from `copyOf`, since a tenant may refuse these routes. */
+async copyBucketsOf(tenant: Blindata): Promise<void> {
+for (const bucket of await collect(tenant.buckets.list()).catch(noneIfRefused)) {
+      this.buckets.put(bucket.uuid, bucket);
+      for (const one of await collect(tenant.statements.list({ bucket: bucket.uuid })).catch(noneIfRefused))
+        this.statements.put(one.uuid, one);
+    }
+    
+  }
+
   importCheck(_suite: unknown, check: CheckImport): Promise<UploadResult> {
-    const [table] = check.physicalEntities;
-    const end =
-      table && this.find(table.system.name, table.schema, table.name, check.physicalFields[0]?.name);
+    const find = ({ system, schema, name }: EntityName, field?: string): End | undefined =>
+      this.find(system.name, schema, name, field);
+    const physicalEntities = check.physicalEntities.flatMap((table) => find(table)?.[0] ?? []);
+    const physicalFields = check.physicalFields.flatMap(({ name, physicalEntity }) => find(physicalEntity, name)?.[1] ?? []);
+    const complete =
+      physicalEntities.length + physicalFields.length === check.physicalEntities.length + check.physicalFields.length;
     const uuid = this.checks.find({ code: check.code })[0]?.uuid ?? randomUUID();
-    if (end)
-      this.checks.put(uuid, {
-        ...check,
-        uuid,
-        physicalEntities: [end[0]],
-        physicalFields: end[1] ? [end[1]] : [],
-      });
-    return Promise.resolve({ complete: Boolean(end), message: 'The target of the check does not exist' });
+    if (complete) this.checks.put(uuid, { ...check, uuid, physicalEntities, physicalFields });
+    return Promise.resolve({ complete, message: 'The target of the check does not exist' });
   }
 
   uploadResults(rows: readonly ResultRow[]): Promise<UploadResult> {

@@ -61,6 +61,12 @@ export const Flow = Named.extend({
 });
 export type Flow = z.infer<typeof Flow>;
 
+export const QueryBucket = Named.extend({ uuid, dataFlowStrategy: optionalText });
+export type QueryBucket = z.infer<typeof QueryBucket>;
+
+export const QueryStatement = Named.extend({ uuid, bucket: Reference, queryText: optionalText });
+export type QueryStatement = z.infer<typeof QueryStatement>;
+
 export const QualityCheck = Named.extend({
   uuid,
   code: z.string(),

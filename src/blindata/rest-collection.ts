@@ -7,6 +7,7 @@ import { section, type Wire } from './wire.js';
 
 export const INVALID = [400, 413, 422];
 const OBJECT_REFUSALS = [...INVALID, 403, 404, 409];
+const ROUTE_REFUSALS = [...OBJECT_REFUSALS, 405, 410, 415, 501];
 
 const Page = z.object({ content: z.array(z.unknown()), last: z.boolean() });
 
@@ -30,6 +31,8 @@ export class RestCollection<T extends { uuid?: string }, Filter extends string> 
     private readonly context: RestContext,
     private readonly kind: string,
     private readonly shape: z.ZodType<T>,
+/** Where the pipeline can do without the route, a wrong one is a refusal, and no outage to wait out. */
+private readonly options: { isOptional?: boolean } = {},
   ) {
     this.route = section(context.wire, kind).get('route') ?? '';
     this.filters = section(context.wire, `${kind}.filter`);
@@ -46,7 +49,7 @@ export class RestCollection<T extends { uuid?: string }, Filter extends string> 
         method: 'GET',
         path: this.route,
         query: { ...query, page: String(page) },
-        refusals: [],
+        refusals: this.options.isOptional ? ROUTE_REFUSALS : [],
       });
       const { content, last } = this.expect(Page, reply);
       for (const object of content) yield this.read(object);
@@ -77,7 +80,7 @@ export class RestCollection<T extends { uuid?: string }, Filter extends string> 
       method,
       path,
       body: object && renamed(object, this.toWire),
-      refusals: OBJECT_REFUSALS,
+      refusals: this.options.isOptional ? ROUTE_REFUSALS : OBJECT_REFUSALS,
     });
   }
 
@@ -90,9 +93,8 @@ export class RestCollection<T extends { uuid?: string }, Filter extends string> 
     if (result.success) return result.data;
     const [issue] = result.error.issues;
     const problem = `${issue?.path.join('.') || 'the body'}: ${issue?.message}`;
-    throw new Outage(
-      `Blindata's ${this.kind} are not as expected (${problem}); check the connection's url and wire`,
-    );
+    const message = `Blindata's ${this.kind} are not as expected (${problem}); check the connection's url and wire`;
+    throw this.options.isOptional ? new Refusal(200, message) : new Outage(message);
   }
 }
 

@@ -44,7 +44,17 @@ export const WIRE = {
   'flows.csv.toEntity': 'dataFlow.toPhysicalEntity.name',
   'flows.csv.toField': 'dataFlow.toPhysicalField.name',
 
-  'checks.route': '/api/v1/data-quality/checks',
+  'buckets.route': '/api/v1/query-parser/buckets',
+  'buckets.filter.name': 'name',
+  'buckets.json.dataFlowStrategy': 'dataFlowStrategy',
+
+  'statements.route': '/api/v1/query-parser/statements',
+  'statements.filter.bucket': 'bucketUuid',
+  'statements.filter.name': 'name',
+  'statements.json.bucket': 'bucket',
+  'statements.json.queryText': 'queryText',
+
+'checks.route': '/api/v1/data-quality/checks',
   'checks.filter.code': 'code',
   'checks.import': '/api/v1/data-quality/suites/*/import-objects',
 

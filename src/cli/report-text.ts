@@ -1,9 +1,10 @@
 import { groupBy } from '../model/collections.js';
+import type { CrawlReport } from '../model/crawl.js';
 import type { Gap } from '../model/gaps.js';
 import { refLabel } from '../model/ref.js';
 import type { Removal } from '../model/removal.js';
 import { OBJECT_KINDS, OUTCOMES, type Report } from '../model/report.js';
-import { atMost, exitBy, type OutputOptions, print, table } from './output.js';
+import { atMost, counted, exitBy, type OutputOptions, print, table } from './output.js';
 
 const EXAMPLES_PER_CODE = 3;
 const REMOVALS_SHOWN = 20;
@@ -12,7 +13,7 @@ export function reportLines(
   report: Report,
   title = `${report.definition}, ${report.kind} ${report.id}`,
 ): string[] {
-  const { status, dryRun, events, objects, gaps, removals, heldRemovals } = report;
+  const { status, dryRun, events, objects, gaps, removals, heldRemovals, crawl } = report;
   const counts = OBJECT_KINDS.map((kind) => [
     kind === 'systems' ? 'Systems' : kind,
     OUTCOMES.flatMap((outcome) =>
@@ -21,10 +22,11 @@ export function reportLines(
   ]);
   const rows = [
     [
-      'events',
+      report.kind === 'crawl' ? 'records' : 'events',
       `${events.read} read, ${events.accepted} accepted, ${events.rejected} rejected${report.skippedEvents > 0 ? ` (${report.skippedEvents} of other teams, skipped)` : ''}`,
     ],
     ...counts,
+...(crawl ? crawlRows(crawl) : []),
   ];
   return [
     `${status}  ${title}${dryRun ? ' (dry run: nothing was written)' : ''}`,
@@ -32,6 +34,16 @@ export function reportLines(
     ...removalLines('Removed', removals),
     ...gapLines(gaps).map((line) => line.replace(/ RUN$/, ` ${report.id}`)),
     ...removalLines('Held back', heldRemovals),
+  ];
+}
+
+function crawlRows({ environments, skipped, cleanupSkipped }: CrawlReport): string[][] {
+  const actions = environments.reduce((sum, environment) => sum + environment.actions, 0);
+  const partial = environments.filter(({ isComplete }) => !isComplete).length;
+  return [
+    ['read', `${counted(actions, 'action')} in ${counted(environments.length, 'environment')}${partial > 0 ? ` (${partial} not completely)` : ''}`],
+    ['skipped', skipped.map(({ reason, count }) => `${count} ${reason}`).join(', ')],
+    ['cleanup', cleanupSkipped ? `skipped: ${cleanupSkipped}` : 'done'],
   ];
 }
 
@@ -52,8 +64,9 @@ export function gapText({ subject, message }: Gap): string {
   return message.endsWith(subject) ? message : `${subject}: ${message}`;
 }
 
-export function removalText({ ref, entity }: Removal): string {
-  return `${ref.type} ${refLabel(ref)}${entity ? `, in ${entity.system.name}` : ''}`;
+export function removalText({ ref, entity, parts }: Removal): string {
+const what = parts?.map((part) => (part === 'scripts' ? 'SQL' : 'table flows')).join(' and ');
+return `${what ? `${what} of ` : ''}${ref.type} ${refLabel(ref)}${entity ? `, in ${entity.system.name}` : ''}`;
 }
 
 function removalLines(title: string, removals: Removal[]): string[] {

@@ -157,13 +157,13 @@ export const DataformConfiguration = z.object({
       daysFromLastUpdate: z
         .int()
         .default(0)
-        .describe('Above 0, a complete crawl has Blindata delete what was not updated for this long.'),
-      dataFlowsDeletionEnabled: flag(false, 'Delete such flows of `dataFlowScope`.'),
-      physicalEntitiesDeletionEnabled: flag(false, 'Delete such entities.'),
-      physicalFieldsDeletionEnabled: flag(false, 'Delete such fields.'),
-      systemRoutinesDeletionEnabled: flag(false, 'Delete such routines.'),
+        .describe('Above 0, a complete crawl cleans up the actions that no crawl has seen for this long.'),
+      dataFlowsDeletionEnabled: flag(false, 'Delete their table flows.'),
+      physicalEntitiesDeletionEnabled: flag(false, 'Delete their entities, and with them all else of theirs.'),
+      physicalFieldsDeletionEnabled: flag(false, 'Has no effect, as actions have no fields.'),
+      systemRoutinesDeletionEnabled: flag(false, 'Delete their routines, statements and column flows.'),
     })
     .prefault({})
-    .describe("Blindata's own cleanup, of the Dataform System only."),
+    .describe('Cleanup of the Dataform System.'),
 });
 export type DataformConfiguration = z.infer<typeof DataformConfiguration>;

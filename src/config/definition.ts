@@ -3,28 +3,68 @@ import type { z } from 'zod';
 import { matchesGlob } from '../model/glob.js';
 import { redact } from '../model/redact.js';
 import { matchesNamespace } from '../openlineage/namespace.js';
-import { type OpenLineageConfiguration, SystemPolicy } from './openlineage-job.js';
+import type { DataformConfiguration } from './dataform-job.js';
+import { OpenLineageConfiguration, SystemPolicy } from './openlineage-job.js';
 import { Job } from './settings.js';
 
 /** A job definition, with every default filled in. */
 export interface Definition extends Omit<z.infer<typeof Job>, 'configuration' | 'uuid'> {
   uuid: string;
+  /** What the shared stages go by. For a DATAFORM job, they follow from `dataform`. */
   rules: OpenLineageConfiguration;
+  dataform?: DataformConfiguration;
+  /** How BigQuery projects get their Systems. It is shared, so that events and crawls agree. */
+  bigQuery?: Pick<DataformConfiguration['systems'], 'projectSystems' | 'projectSystemNamePattern'>;
   /** The connection that it writes to. A dry run has none. */
   connection?: string;
 }
+
+export interface DataformDefinition extends Definition {
+  dataform: DataformConfiguration;
+}
+
+type JobSettings = Omit<z.input<typeof Job>, 'configuration'>;
 
 /** Changing it would orphan every owner stamp in Blindata. */
 const UUID_NAMESPACE = '5b0e7c1a-6f0d-4c53-9a55-7d1c2f3e8b46';
 const DEFAULT_POLICY = SystemPolicy.parse({ match: '*' });
 
 export function define(
-  job: Omit<z.input<typeof Job>, 'configuration'>,
-  rules: OpenLineageConfiguration,
+  job: JobSettings, rules: OpenLineageConfiguration,
 ): Definition {
   const { uuid = uuidV5(job.name, UUID_NAMESPACE), ...rest } = Job.omit({ configuration: true }).parse(job);
   const { dryRun, targetConnectionName } = rules.outputOptions;
   return { ...rest, uuid, rules, connection: dryRun ? undefined : targetConnectionName };
+}
+
+export function defineDataform(job: JobSettings, dataform: DataformConfiguration): DataformDefinition {
+  const { capabilities, outputOptions, systems } = dataform;
+  const rules = OpenLineageConfiguration.parse({
+    allowedJobNamespaces: ['*'],
+    processLayer: capabilities.processLayer,
+    quality: { enabled: capabilities.qualityChecks },
+    // Actions have their own rules of removal, and tables are never cleaned.
+    cleanup: { enabled: false },
+    outputOptions,
+  });
+  return { ...define(job, { ...rules, allowedJobNamespaces: [] }), dataform, bigQuery: systems };
+}
+
+export function isDataform(definition: Definition): definition is DataformDefinition {
+  return definition.dataform !== undefined;
+}
+
+/** Gives each definition the pins of the DATAFORM jobs that write to its tenant, its own first. A dry run affects no live one. */
+export function sharingBigQuery(definitions: readonly Definition[]): Definition[] {
+  return definitions.map((definition) => {
+    const { targetConnectionName } = definition.rules.outputOptions;
+    const peers = definitions.filter(({ connection }) =>
+      connection ? connection === targetConnectionName : !definition.connection,
+    );
+    const rules = [...new Set([definition, ...peers])].flatMap(({ dataform }) => dataform?.systems ?? []);
+    const projectSystems = rules.flatMap((one) => one.projectSystems);
+    return rules[0] ? { ...definition, bigQuery: { ...rules[0], projectSystems } } : definition;
+  });
 }
 
 /** An event's job namespace has had its credentials masked, so the pattern's are too. */

@@ -1,15 +1,28 @@
 import { dirname, isAbsolute, join } from 'node:path';
+import type { z } from 'zod';
 import { globsOverlap } from '../model/glob.js';
 import { redact } from '../model/redact.js';
+import { isObject } from '../openlineage/event.js';
 import type { Log } from '../runtime/log.js';
-import { define, type Definition } from './definition.js';
+import { DataformConfiguration } from './dataform-job.js';
+import { define, defineDataform, type Definition, sharingBigQuery } from './definition.js';
 import { readDocument, substitute } from './document.js';
+import type { GoogleConnection } from './google-connection.js';
 import { OpenLineageConfiguration } from './openlineage-job.js';
-import { Settings } from './settings.js';
+import { type BlindataConnection, type Job, Settings } from './settings.js';
 import { configurationError, keyOf, type Path, type Problem, unknownKeys, validate } from './validate.js';
 
-export interface Config extends Omit<Settings, 'jobs'> {
+export interface Config extends Omit<Settings, 'connections' | 'jobs'> {
+  connections: BlindataConnection[];
+  googleConnections: GoogleConnection[];
   definitions: Definition[];
+}
+
+/** A job configuration, and where it stands. */
+interface Found {
+  document: unknown;
+  file: string;
+  at: Path;
 }
 
 export async function loadConfig(file: string, variables: NodeJS.ProcessEnv, log: Log): Promise<Config> {
@@ -19,41 +32,59 @@ export async function loadConfig(file: string, variables: NodeJS.ProcessEnv, log
   problems.unshift(...unknownKeys(Settings, filled));
   if (!data || problems.length > 0) throw configurationError(file, problems);
 
-  const { jobs, ...settings } = data;
+  const { jobs, connections, ...settings } = data;
   const locate = (path: string): string => (isAbsolute(path) ? path : join(dirname(file), path));
   const { tls } = settings.kafka;
   if (typeof tls === 'object') {
     for (const name of ['ca', 'certificate', 'key'] as const) tls[name] &&= locate(tls[name]);
   }
+  const googleConnections = connections.filter((one) => one.type === 'GOOGLE_CLOUD');
+  for (const one of googleConnections) if (one.keyFile && !one.keyFile.startsWith('{')) one.keyFile = locate(one.keyFile);
+
   const definitions: Definition[] = [];
   for (const [index, { configuration, ...job }] of jobs.entries()) {
-    const rules =
+    const found =
       typeof configuration === 'string'
-        ? await loadJobConfiguration(locate(configuration), log)
-        : parseJobConfiguration(configuration, file, ['jobs', index, 'configuration'], log);
-    definitions.push(define(job, rules));
+        ? await readJobFile(locate(configuration))
+        : { document: configuration, file, at: ['jobs', index, 'configuration'] };
+    definitions.push(defineBy(job, found, log));
   }
-  const config = { ...settings, definitions };
-  const conflicts = [...conflictsIn(config)];
+  const config = {
+    ...settings,
+    connections: connections.filter((one) => one.type !== 'GOOGLE_CLOUD'),
+    googleConnections,
+    definitions: sharingBigQuery(definitions),
+  };
+  const conflicts = [...repeats('connections', 'name', connections), ...conflictsIn(config)];
   if (conflicts.length > 0) throw configurationError(file, conflicts);
   return config;
 }
 
-export async function loadJobConfiguration(file: string, log: Log): Promise<OpenLineageConfiguration> {
-  return parseJobConfiguration(await readDocument(file), file, [], log);
+/** A job configuration by itself does not say its type, but its required keys do. */
+export async function loadJob(name: string, file: string, log: Log): Promise<Definition> {
+  const found = await readJobFile(file);
+  const keys = isObject(found.document) ? Object.keys(found.document) : [];
+  const isDataform =
+    !keys.includes('allowedJobNamespaces') && ['connectionName', 'projects', 'dataFlowScope'].some((key) => keys.includes(key));
+  return defineBy({ name, type: isDataform ? 'DATAFORM' : 'OPENLINEAGE' }, found, log);
+}
+
+async function readJobFile(file: string): Promise<Found> {
+  return { document: await readDocument(file), file, at: [] };
+}
+
+function defineBy(job: Omit<z.input<typeof Job>, 'configuration'>, found: Found, log: Log): Definition {
+  return job.type === 'DATAFORM'
+    ? defineDataform(job, parseJobConfiguration(DataformConfiguration, found, log))
+    : define(job, parseJobConfiguration(OpenLineageConfiguration, found, log));
 }
 
 /** Unknown keys are no error here, because they are none for Blindata's agent. */
-function parseJobConfiguration(
-  document: unknown,
-  file: string,
-  at: Path,
-  log: Log,
-): OpenLineageConfiguration {
-  for (const { path, rule } of unknownKeys(OpenLineageConfiguration, document, at)) {
+function parseJobConfiguration<T>(shape: z.ZodType<T>, { document, file, at }: Found, log: Log): T {
+  for (const { path, rule } of unknownKeys(shape, document, at)) {
     log.warn({ file }, `${keyOf(path)} is ignored: it ${rule}`);
   }
-  const { data, problems } = validate(OpenLineageConfiguration, document);
+  const { data, problems } = validate(shape, document);
   if (data) return data;
   throw configurationError(
     file,
@@ -61,15 +92,16 @@ function parseJobConfiguration(
   );
 }
 
-function* conflictsIn({ kafka, connections, definitions }: Config): Generator<Problem> {
-  yield* repeats('connections', 'name', connections);
+function* conflictsIn({ kafka, connections, googleConnections, definitions }: Config): Generator<Problem> {
   yield* repeats('jobs', 'name', definitions);
   if (new Set(definitions.map(({ name }) => name)).size === definitions.length)
     yield* repeats('jobs', 'uuid', definitions);
 
   yield* repeats('jobs', 'token', definitions);
 
-  for (const [index, { connection, topics, rules }] of definitions.entries()) {
+  for (const [index, definition] of definitions.entries()) {
+    const { connection, topics, rules } = definition;
+    for (const { path, rule } of misfitsOf(definition, googleConnections)) yield { path: ['jobs', index, ...path], rule };
     for (const earlier of definitions.slice(0, index)) {
       const claimed = rules.allowedJobNamespaces.find((glob) =>
         earlier.rules.allowedJobNamespaces.some((other) => globsOverlap(glob, other)),
@@ -83,7 +115,8 @@ function* conflictsIn({ kafka, connections, definitions }: Config): Generator<Pr
     }
     if (connection !== undefined && !connections.some(({ name }) => name === connection)) {
       const path = ['jobs', index, 'configuration', 'outputOptions', 'targetConnectionName'];
-      yield { path, rule: `names ${connection}, which is not under connections` };
+      const isGoogle = googleConnections.some(({ name }) => name === connection);
+yield { path, rule: `names ${connection}, which is not ${isGoogle ? 'a BLINDATA connection' : 'under connections'}` };
     }
     const own = topics.find((topic) => topic.startsWith(`${kafka.prefix}.`));
     if (own)
@@ -92,6 +125,19 @@ function* conflictsIn({ kafka, connections, definitions }: Config): Generator<Pr
         rule: `must not name ${own}: the prefix is for Tributary's own topics`,
       };
   }
+}
+
+/** What does not fit the job's type. With no schedule, a DATAFORM job may be only for `send`, which needs no Google. */
+function* misfitsOf({ dataform, topics, token, schedule }: Definition, google: GoogleConnection[]): Generator<Problem> {
+  if (!dataform && schedule) yield { path: ['schedule'], rule: 'is only for a DATAFORM job' };
+  if (!dataform) return;
+  if (topics.length > 0) yield { path: ['topics'], rule: 'is only for an OPENLINEAGE job' };
+  if (token) yield { path: ['token'], rule: 'is only for an OPENLINEAGE job' };
+  if (schedule && !google.some(({ name }) => name === dataform.connectionName))
+    yield {
+      path: ['configuration', 'connectionName'],
+      rule: `names ${dataform.connectionName}, which is not a GOOGLE_CLOUD connection`,
+    };
 }
 
 function* repeats<Key extends string>(

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { WIRE, type Wire } from '../blindata/wire.js';
 import { MAX_EVENT_BYTES } from '../openlineage/decode.js';
+import { GoogleConnection } from './google-connection.js';
+import { Schedule, TimeZone } from './schedule.js';
 
 const text = z.string().trim().min(1);
 const count = z.int().min(1);
@@ -91,7 +93,7 @@ const Kafka = z.object({
 const BlindataConnection = z
   .object({
     name: text.describe('What `targetConnectionName` refers to.'),
-    type: z.literal('BLINDATA').default('BLINDATA').describe('The kind of connection.'),
+    type: z.literal('BLINDATA').optional().describe('The kind of connection, which is this one if not given.'),
     url: httpUrl.describe('The base URL, without `/api/v1`.'),
     tenant: z.guid('must be a uuid').describe('The uuid of the tenant.'),
     user: headerText.optional().describe('The user of the API key.'),
@@ -118,7 +120,7 @@ export const Job = z.object({
   name: kafkaName(100).describe(
     'Names the definition in reports and consumer groups. A new name is a new definition.',
   ),
-  type: z.literal('OPENLINEAGE').describe('The kind of job.'),
+  type: z.enum(['OPENLINEAGE', 'DATAFORM']).describe('The kind of job.'),
   uuid: z
     .guid('must be a uuid')
     .optional()
@@ -132,7 +134,9 @@ export const Job = z.object({
     .enum(['dead-letter', 'skip'])
     .default('dead-letter')
     .describe('With `skip`, an event on these topics that no definition allows is only counted.'),
-  runWindowSeconds: count
+  schedule: Schedule.optional().describe('When a DATAFORM job crawls: a cron expression of five fields, or six with seconds.'),
+  timeZone: TimeZone.default('UTC').describe('That of `schedule`.'),
+runWindowSeconds: count
     .default(60)
     .describe('How long a window of the stream stays open before its report.'),
   removalGraceSeconds: z
@@ -186,7 +190,10 @@ export const Settings = z.object({
     })
     .prefault({})
     .describe('The HTTP endpoint. It runs if any definition has a `token`.'),
-  connections: z.array(BlindataConnection).default([]).describe('The Blindata tenants to write to.'),
+  connections: z
+    .array(z.discriminatedUnion('type', [BlindataConnection, GoogleConnection], 'must be BLINDATA or GOOGLE_CLOUD'))
+    .default([])
+    .describe('The Blindata tenants to write to, and the ways to sign in to Google Cloud.'),
   jobs: z.array(Job).min(1).describe('The job definitions.'),
 });
 export type Settings = z.infer<typeof Settings>;

@@ -134,7 +134,7 @@ export const GAPS = {
     'Grant roles/dataform.viewer on the repository. After throttling, raise limits.retryMaxAttempts.',
   ),
   NO_COMPILATION_RESULT: warning(
-    'An environment has no compilation to read. Its repository is cataloged without its actions.',
+    'An environment has no compilation to read. The other environments of its repository are still read.',
     'Compile the release configuration in Dataform, or leave it out with environments.releaseConfigs.',
   ),
   COMPILATION_ERRORS: warning(

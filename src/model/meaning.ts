@@ -2,7 +2,7 @@ import { describe } from './describe.js';
 import { digest } from './digest.js';
 import { tablesByPath } from './links.js';
 import { LINEAGE_REPLACEMENTS, runsInForce } from './runs-in-force.js';
-import { outdatedColumns } from './standing.js';
+import { outdatedColumns, retiredParts } from './standing.js';
 import { definitionsOf, saidBy, type Subject } from './subject.js';
 
 /**
@@ -20,7 +20,7 @@ export function meaningOf(subject: Subject): string {
     const lineage = LINEAGE_REPLACEMENTS.map((replacement) =>
       runsInForce(statements, replacement).map((run) => run.map(({ hash, withdrawn }) => [hash, withdrawn])),
     );
-    return [pair, describe(statements), lineage, outdatedColumns(statements)];
+    return [pair, describe(statements), lineage, outdatedColumns(statements), retiredParts(statements)];
   });
   return digest([views, [...tablesByPath(subject)].sort()]);
 }

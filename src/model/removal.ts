@@ -1,12 +1,14 @@
 import { z } from 'zod';
 import { Ref, refKey } from './ref.js';
+import { ActionPart } from './statement.js';
 
 export const Removal = z
   .object({
     ref: Ref,
-    reason: z.enum(['MISSING_FROM_SNAPSHOT', 'STALE', 'DROPPED', 'WITHDRAWN', 'MISPLACED']),
+    reason: z.enum(['MISSING_FROM_SNAPSHOT', 'MISSING_FROM_CRAWL', 'STALE', 'DROPPED', 'WITHDRAWN', 'MISPLACED']),
     at: z.number().optional().describe('Events up to this eventTime, in microseconds, are taken back.'),
-    entity: z
+    parts: z.array(ActionPart).optional().describe('Of a Dataform action: only these go, and its entity stays.'),
+entity: z
       .object({
         uuid: z.string(),
         system: z.object({ uuid: z.string(), name: z.string() }),

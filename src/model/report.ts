@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { CrawlReport } from './crawl.js';
 import { Gap, GAPS } from './gaps.js';
 import { Removal } from './removal.js';
 
@@ -6,7 +7,7 @@ export const OBJECT_KINDS = [
   'systems',
   'entities',
   'fields',
-  'routines',
+  'routines', 'statements',
   'flows',
   'checks',
   'results',
@@ -26,7 +27,7 @@ export type Effects = z.infer<typeof Effects>;
 export const Report = z.object({
   id: z.string(),
   definition: z.string(),
-  kind: z.enum(['batch', 'window', 'sweep', 'reconcile', 'removal']),
+  kind: z.enum(['batch', 'crawl', 'window', 'sweep', 'reconcile', 'removal']),
   status: z.enum(['SUCCESS', 'WARNING', 'ERROR']),
   dryRun: z.boolean(),
   startedAt: z.string(),
@@ -39,6 +40,7 @@ export const Report = z.object({
   gaps: z.array(CountedGap.extend({ remedy: z.string() })),
   removals: z.array(Removal).describe('What the run removed.'),
   heldRemovals: z.array(Removal).describe('What it would have removed, but for the cap.'),
+crawl: CrawlReport.optional().describe('Absent if the crawl was interrupted.'),
 });
 export type Report = z.infer<typeof Report>;
 

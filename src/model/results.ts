@@ -9,7 +9,8 @@ export interface StatedResult {
 }
 
 /** A check's name is unique for its dataset, and holds its column. */
-export function checkRef({ dataset, name }: Check): Ref {
+export function checkRef({ dataset, name, assertion }: Check): Ref {
+  if (assertion) return { type: 'check', namespace: assertion.suite, name: dataset.name };
   return { type: 'check', namespace: dataset.namespace, name: JSON.stringify([dataset.name, name]) };
 }
 

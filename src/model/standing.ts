@@ -2,7 +2,7 @@
 import { distinct, greatest } from './collections.js';
 import { tablesByPath } from './links.js';
 import { type Ref, refKey } from './ref.js';
-import { lastSeen, ofKind, type Statement } from './statement.js';
+import { type ActionPart, lastSeen, lastSeenOf, ofKind, type Statement } from './statement.js';
 import { saidBy, type Subject } from './subject.js';
 import type { EventTime } from './time.js';
 
@@ -27,6 +27,14 @@ export function standingOf(subject: Subject, definition: string): Standing | und
     .filter(counts)
     .filter((drop) => (drop.content.isLastWord ? lastSeen(drop) >= seenAt : lastSeen(drop) > seenAt));
   return drops.length > 0 ? { seenAt, droppedAt: greatest(drops.map(lastSeen)) } : { seenAt };
+}
+
+/** The parts of an action that have been retired since it was last seen. */
+export function retiredParts(statements: readonly Statement[]): ActionPart[] {
+  return ofKind(statements, 'retired')
+    .filter((one) => lastSeen(one) >= lastSeenOf(statements, 'description'))
+    .map(({ content }) => content.part)
+    .sort();
 }
 
 export function wasEverRemoved(statements: readonly Statement[]): boolean {

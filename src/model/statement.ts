@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { greatest } from './collections.js';
 import { digest } from './digest.js';
+import { Notes } from './notes.js';
 import { Ref } from './ref.js';
 import type { EventTime } from './time.js';
 
@@ -25,6 +26,11 @@ export const Attributes = z.object({
   parent: z.object({ namespace: z.string(), name: z.string() }).nullish(),
   sql: z.object({ language: z.string(), text: z.string() }).nullish(),
   sourceCode: z.object({ language: z.string(), text: z.string() }).nullish(),
+  queryText: z.string().nullish().describe("An action's SQL, for its query bucket."),
+  fromAction: Notes.optional(),
+  fromDeclaration: Notes.optional(),
+  fromBigQuery: Notes.optional(),
+  fromLastRun: Notes.nullish(),
 });
 export type Attributes = z.infer<typeof Attributes>;
 
@@ -62,7 +68,7 @@ const Lineage = z
   .object({
     kind: z.literal('lineage'),
     ...said,
-    declared: z.literal(true).optional().describe('From a JobEvent or DatasetEvent: replaces older lineage.'),
+    declared: z.literal(true).optional().describe('From a JobEvent, a DatasetEvent or a complete crawl: replaces older lineage.'),
     explicit: z.literal(true).optional().describe('From a `lineage` facet: `sources` is complete.'),
     withdrawsExplicit: z.literal(true).optional(),
     inputs: z.array(Ref),
@@ -74,6 +80,10 @@ const Lineage = z
 const Usage = z
   .object({ kind: z.literal('usage'), ...said, by: Ref, columns: z.array(z.string()) })
   .describe('The lineage of `by` names this dataset and these columns. Has no time.');
+
+const Target = z
+  .object({ kind: z.literal('target'), ...said, dataset: Ref })
+  .describe('The action has at some time written this table, so flows of its own may end there. Has no time.');
 
 const Link = z
   .object({ kind: z.literal('link'), ...said, path: Ref, table: Ref.nullable() })
@@ -95,21 +105,37 @@ const Removed = z
   .object({ kind: z.literal('removed'), ...said })
   .describe('The definition takes back what it said up to this time. Only a newer event can undo it.');
 
+/** `scripts` are the routine, the statement and the column flows. */
+export const ActionPart = z.enum(['scripts', 'tableFlows']);
+export type ActionPart = z.infer<typeof ActionPart>;
+
+const Retired = z
+  .object({ kind: z.literal('retired'), ...said, part: ActionPart })
+  .describe('Dataform no longer has the action. This part of it goes, until a newer crawl finds it again.');
+
 export const Check = z.object({
   dataset: Ref,
   column: z.string().optional(),
   name: z.string(),
   description: z.string().optional(),
   isMetric: z.literal(true).optional().describe('It measures, and does not judge.'),
+  assertion: z
+    .object({ suite: z.string(), tables: z.array(Ref) })
+    .optional()
+    .describe("Of a Dataform assertion: its environment, and the tables that it tests. `dataset` is its view."),
 });
 export type Check = z.infer<typeof Check>;
+
+const CheckDefined = z
+  .object({ kind: z.literal('check'), ...said, check: Check })
+  .describe('The check exists, whether or not it has run.');
 
 const Result = z
   .object({ kind: z.literal('result'), ...said, check: Check, metric: z.number() })
   .describe('The outcome of a check: the measure, or for an assertion 0 if it held and 1 if not.');
 
 export const Content = z
-  .discriminatedUnion('kind', [Description, Lineage, Usage, Link, Drop, Removed, Result])
+  .discriminatedUnion('kind', [Description, Lineage, Usage, Target, Link, Drop, Removed, Retired, CheckDefined, Result])
   .meta({ id: 'Content' });
 export type Content = z.infer<typeof Content>;
 export type ContentOf<Kind extends Content['kind']> = Extract<Content, { kind: Kind }>;

@@ -56,10 +56,11 @@ function forgetOutranked(statements: Statement[]): Statement[] {
   const removedAt = lastSeenOf(statements, 'removed');
   const sinceRemoval = seenOnly(statements, ({ at }) => at > removedAt);
   return [
-    ...statements.filter(({ content }) => !['description', 'lineage', 'result'].includes(content.kind)),
+    ...statements.filter(({ content }) => !['description', 'lineage', 'check', 'result'].includes(content.kind)),
     ...descriptionsThatCount(sinceRemoval),
     ...lineageSinceDeclaration(sinceRemoval),
-    ...latestResults(statements),
+    ...oldestFirst(ofKind(statements, 'check')).slice(-1),
+...latestResults(statements),
   ];
 }
 

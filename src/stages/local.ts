@@ -1,9 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { InMemoryBlindata } from '../blindata/in-memory.js';
-import type { Definition } from '../config/definition.js';
+import type { DataformDefinition, Definition } from '../config/definition.js';
 import type { Report } from '../model/report.js';
+import { fromMillis } from '../model/time.js';
 import { MemoryCache } from '../redis/cache.js';
 import type { Task } from '../runtime/waiting.js';
+import { crawl, type Source } from './crawl/crawl.js';
+import { judgeCrawled, memberOf } from './crawl/intake.js';
 import { type Delivery, type Known, merge, recheckOf, type Update } from './merge/merge.js';
 import { Intake } from './normalize/intake.js';
 import { Normalizer, type SentEvent } from './normalize/normalize.js';
@@ -32,6 +35,7 @@ export class LocalPipeline {
   readonly tenant: Tenant;
   private readonly entitySink: EntitySink;
   private readonly ledger = new Ledger();
+private lastCrawlAt = 0;
 
   constructor(
     definitions: Definition[],
@@ -57,8 +61,22 @@ export class LocalPipeline {
     const intake = new Intake(definition, id);
     events.forEach((event, index) =>
       intake.add(index, { id, index, size: events.length }, normalizer.judge(event, [definition])),
-    );
+        );
+    return this.finish(definition, id, intake, task);
+  }
 
+  /** Crawls the source, and gives the report. */
+  async runCrawl(definition: DataformDefinition, source: Source, task: Task): Promise<Report> {
+    // Two crawls in one millisecond still have an order.
+    const at = (this.lastCrawlAt = Math.max(fromMillis(Date.now()), this.lastCrawlAt + 1));
+    const tell = (progress: string): void => task.log.info(progress);
+    const { id, records } = await crawl(source, { ...task, definition, at, tenant: this.tenant, tell });
+    const intake = new Intake(definition, id);
+    for (const record of records) intake.add(record.index, memberOf(record), judgeCrawled(record, definition));
+    return this.finish(definition, id, intake, task);
+  }
+
+  private async finish(definition: Definition, id: string, intake: Intake, task: Task): Promise<Report> {
     const workshop = this.workshop(definition, task);
     await workshop.enter(intake.read);
     await workshop.deliver(intake.deliveries());

@@ -24,17 +24,22 @@ function stageHop(prefix: string, stage: Stage): Hop {
   return { stage, group: `${prefix}.${stage}`, topic: `${prefix}.${STAGE_INPUTS[stage]}` };
 }
 
+function crawlHop(prefix: string): Hop {
+  return { stage: 'crawl', group: `${prefix}.crawl`, topic: `${prefix}.crawl-orders` };
+}
+
 /** A dry run has a group of its own, so the live run later reads the topics from their start. */
-function sourceHops(prefix: string, { name, connection, topics }: Definition): [Hop, ...Hop[]] {
+function sourceHops(prefix: string, { name, connection, topics, dataform }: Definition): [Hop, ...Hop[]] {
   const stage = `${connection ? 'normalize' : 'dry-run'}.${name}`;
   const hop = (topic: string): Hop => ({ stage, group: `${prefix}.${stage}`, topic });
-  return [hop(`${prefix}.inbox`), ...[...new Set(topics)].map(hop)];
+  return [hop(`${prefix}.${dataform ? 'crawls' : 'inbox'}`), ...[...new Set(topics)].map(hop)];
 }
 
 /** In the order in which these definitions' events pass through them. */
 export function allHops(prefix: string, definitions: readonly Definition[]): Hop[] {
   return [
-    ...definitions.flatMap((definition) => sourceHops(prefix, definition)),
+    ...(definitions.some(({ schedule }) => schedule) ? [crawlHop(prefix)] : []),
+...definitions.flatMap((definition) => sourceHops(prefix, definition)),
     ...Object.keys(STAGE_INPUTS).map((stage) => stageHop(prefix, stage as Stage)),
   ];
 }
@@ -53,7 +58,11 @@ export class Progress {
     return stageHop(this.prefix, stage);
   }
 
-  sourceHops(definition: Definition): [Hop, ...Hop[]] {
+  crawlHop(): Hop {
+return crawlHop(this.prefix);
+}
+
+sourceHops(definition: Definition): [Hop, ...Hop[]] {
     return sourceHops(this.prefix, definition);
   }
 

@@ -1,5 +1,5 @@
 import { sortBy } from '../model/collections.js';
-import { type Blindata, collect } from '../blindata/blindata.js';
+import { type Blindata, collect, noneIfRefused } from '../blindata/blindata.js';
 import type { Entity, Named } from '../blindata/objects.js';
 import { propertiesOf } from '../blindata/properties.js';
 import { JOB_TABLE_TYPE } from './resolve/wanted-entity.js';
@@ -28,13 +28,16 @@ export interface Catalog {
       fields: (Documentation & { name: string; type?: string })[];
     })[];
   routines: (FlowEnd & Documentation & { definition?: string })[];
-  flows: { scope: string; from: FlowEnd; to: FlowEnd; description?: string }[];
+  statements: { bucket: string; name: string; text?: string }[];
+flows: { scope: string; from: FlowEnd; to: FlowEnd; description?: string }[];
   checks: {
     code: string;
     name: string;
     kind: 'ASSERTION' | 'METRIC';
     description?: string;
     target?: FlowEnd;
+/** Of an assertion that tests several tables. */
+otherTargets?: FlowEnd[];
     results: { at: string; passed: boolean; metric: number }[];
   }[];
 }
@@ -101,14 +104,14 @@ export async function readCatalog(blindata: Blindata): Promise<Catalog> {
         metric,
       }),
     );
-    const target = ends.get(physicalFields?.[0]?.uuid) ?? ends.get(physicalEntities?.[0]?.uuid);
+    const tiedTo = physicalFields?.length ? physicalFields : (physicalEntities ?? []);
+const [target, ...otherTargets] = sortBy(tiedTo.flatMap((end) => ends.get(end.uuid) ?? []), keyOf);
     checks.push({
       code,
       name,
       kind,
       description: description || undefined,
-      target,
-      results: sortBy(results, ({ at }) => at),
+      target, otherTargets: otherTargets.length > 0 ? otherTargets : undefined, results: sortBy(results, ({ at }) => at),
     });
   }
   const inUse = new Set(entities.map(({ system }) => system));
@@ -122,11 +125,22 @@ export async function readCatalog(blindata: Blindata): Promise<Catalog> {
       })),
     entities: sortBy(entities, keyOf),
     routines: sortBy(routines, keyOf),
+statements: await readStatements(blindata).catch(noneIfRefused),
     flows: sortBy(flows, ({ scope, from, to }) =>
       [scope, Boolean(from.field), keyOf(from), keyOf(to)].join('\0'),
     ),
     checks: sortBy(checks, ({ target, name, code }) => [target && keyOf(target), name, code].join('\0')),
   };
+}
+
+async function readStatements({ buckets, statements }: Blindata): Promise<Catalog['statements']> {
+  const names = new Map((await collect(buckets.list())).map(({ uuid, name }) => [uuid, name]));
+  const all = (await collect(statements.list())).map(({ bucket, name, queryText }) => ({
+    bucket: names.get(bucket.uuid) ?? '',
+    name,
+    text: queryText ?? undefined,
+  }));
+  return sortBy(all, ({ bucket, name }) => `${bucket}\0${name}`);
 }
 
 function keyOf({ system, schema, name, field }: FlowEnd): string {

@@ -1,5 +1,7 @@
 /** The records on Tributary's own topics. `schemas/` is generated from these declarations. */
 import { z } from 'zod';
+import { ImportMark } from '../dataform/reading.js';
+import { CrawlSummary } from '../model/crawl.js';
 import { Gap } from '../model/gaps.js';
 import { Ref } from '../model/ref.js';
 import { Removal } from '../model/removal.js';
@@ -111,7 +113,16 @@ export const FlowsChange = z.object({
           .optional(),
       }),
     )
-    .describe('Every flow that the scope should hold.'),
+    .describe('Every flow that the scope should hold, or with `action`, every flow of that action.'),
+  action: z
+    .object({
+      owner: z.string().describe("Stands in the names of its flows, as other actions share the scopes."),
+      targets: z.array(z.number()).describe('The `ends` at which its flows can arrive, former ones included.'),
+      bucket: z.string().describe('The query bucket, and the scope of the column flows.'),
+      statement: z.object({ name: z.string(), text: z.string().optional() }),
+    })
+    .optional()
+    .describe('Present for a Dataform action.'),
 });
 export type FlowsChange = z.infer<typeof FlowsChange>;
 
@@ -121,8 +132,7 @@ export const ResultRecord = z.object({
   check: Check,
   run: z.string(),
   at: z.number().describe('The eventTime, in microseconds since 1970.'),
-  metric: z.number(),
-  replaces: z.array(z.number()).describe('The times of what the same run said earlier.'),
+  metric: z.number().optional().describe('Absent if the record only defines the check.'), replaces: z.array(z.number()).describe('The times of what the same run said earlier.'),
   mayBeStored: z.boolean().describe('Blindata may have a result of this run already.'),
 });
 export type ResultRecord = z.infer<typeof ResultRecord>;
@@ -151,6 +161,8 @@ export const BatchLabel = z.object({
   size: z.number(),
   newestEventAt: z.number().optional(),
   members: z.array(z.string()).optional().describe('The subjects named, if the batch may be a snapshot.'),
+  isCrawl: z.literal(true).optional(),
+  summary: CrawlSummary.optional().describe('From the closing record of a crawl.'),
 });
 export type BatchLabel = z.infer<typeof BatchLabel>;
 
@@ -225,4 +237,16 @@ export type DeadLetter = z.infer<typeof DeadLetter>;
 
 export const RetriesRecord = z.object({
   offsets: z.array(z.number()).describe('The dead letters that were sent again.'),
+});
+
+export const CrawlOrder = z.object({
+  definition: z.string(),
+  dueAt: z.number().describe('The time of the schedule, in milliseconds since 1970.'),
+});
+
+export const CrawlMark = z.object({
+  definition: z.string(),
+  dryRun: z.boolean(),
+  servedUntil: z.number().optional().describe('The orders that were due by then have had their crawl.'),
+  imported: z.object({ environment: z.string(), mark: ImportMark }).optional(),
 });

@@ -1,6 +1,9 @@
 import { setMaxListeners } from 'node:events';
+import { isDataform } from '../config/definition.js';
 import type { Subscription } from '../kafka/consumer.js';
 import { allFinished, persistently, type Task } from '../runtime/waiting.js';
+import { crawlStage, keepSchedules } from './crawl/schedule.js';
+import { normalizeCrawlsStage } from './crawl/stage.js';
 import { mergeStage } from './merge/stage.js';
 import { normalizeStage } from './normalize/stage.js';
 import type { Pipeline } from './pipeline.js';
@@ -32,7 +35,8 @@ export async function serve(
 
   const stages: Record<Role, () => Subscription[]> = {
     receive: () => [],
-    normalize: () => pipeline.config.definitions.map((definition) => normalizeStage(pipeline, definition)),
+    crawl: () => [crawlStage(pipeline)],
+normalize: () => pipeline.config.definitions.map((definition) => isDataform(definition) ? normalizeCrawlsStage(pipeline, definition) : normalizeStage(pipeline, definition)),
     merge: () => [mergeStage(pipeline)],
     resolve: () => [resolveStage(pipeline)],
     sink: () => [
@@ -45,6 +49,7 @@ export async function serve(
   const subscriptions = ROLES.filter((role) => roles.includes(role)).flatMap((role) => stages[role]());
   const work = subscriptions.map((subscription) => pipeline.kafka.member(subscription).run(signal));
   if (roles.includes('receive')) work.push(receive(pipeline, task));
+if (roles.includes('crawl')) work.push(keepSchedules(pipeline, task));
   if (keeper) work.push(keeper.run());
   if (drain)
     work.push(

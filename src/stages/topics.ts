@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Config } from '../config/load.js';
+import { CrawlRecord } from '../dataform/records.js';
 import { denial } from '../kafka/acl.js';
 import { isTopicRefusal, type TopicSpec } from '../kafka/admin.js';
 import { Channel } from '../kafka/channel.js';
@@ -12,8 +13,7 @@ import { messageOf, UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import { allFinished } from '../runtime/waiting.js';
 import {
-  CatalogRecord,
-  EntityChange,
+  CatalogRecord, CrawlMark, CrawlOrder, EntityChange,
   FactsRecord,
   FlowsChange,
   RemovalsRecord,
@@ -49,7 +49,14 @@ const RAW_TOPICS = {
   'dead-letters': { ...keptFor(Infinity), ...FOR_LARGE_RECORDS },
 };
 
-export const CHANNELS = {
+/** They exist only where there is a DATAFORM job. */
+const CRAWL_CHANNELS = {
+  crawls: { shape: CrawlRecord, settings: keptFor(30) },
+  'crawl-orders': { shape: CrawlOrder, settings: keptFor(7) },
+  'crawl-marks': { shape: CrawlMark, settings: compactedEvery(HOUR_MS) },
+};
+
+const COMMON_CHANNELS = {
   facts: { shape: FactsRecord, settings: keptFor(30) },
   catalog: { shape: CatalogRecord, settings: COMPACTED_LATE },
   changes: { shape: EntityChange, settings: keptFor(30) },
@@ -62,13 +69,25 @@ export const CHANNELS = {
   retries: { shape: RetriesRecord, settings: keptFor(Infinity) },
 };
 
-type ChannelName = keyof typeof CHANNELS;
-export type Topics = Record<keyof typeof RAW_TOPICS, Topic> & {
-  [Name in ChannelName]: Channel<z.infer<(typeof CHANNELS)[Name]['shape']>>;
-};
+export const CHANNELS = { ...CRAWL_CHANNELS, ...COMMON_CHANNELS };
 
-/** Read in order by people. */
-const UNPARTITIONED = ['reports', 'dead-letters', 'retries', 'removals'];
+type ChannelsOf<Specs extends Record<string, { shape: z.ZodObject }>> = {
+  [Name in keyof Specs]: Channel<z.infer<Specs[Name]['shape']>>;
+};
+type CrawlTopics = ChannelsOf<typeof CRAWL_CHANNELS>;
+export type Topics = Record<keyof typeof RAW_TOPICS, Topic> & ChannelsOf<typeof COMMON_CHANNELS> & Partial<CrawlTopics>;
+
+export function crawlTopics(topics: Topics): CrawlTopics {
+  if (!topics.crawls) throw new UsageError('There is no DATAFORM job');
+  return topics as CrawlTopics;
+}
+
+function channelsOf({ definitions }: Config): [string, (typeof CHANNELS)[keyof typeof CHANNELS]][] {
+  return Object.entries(definitions.some(({ dataform }) => dataform) ? CHANNELS : COMMON_CHANNELS);
+}
+
+/** Read in order, or whole. */
+const UNPARTITIONED = ['reports', 'dead-letters', 'retries', 'removals', 'crawl-marks'];
 /** Kept for people, and never read back. */
 export const WRITE_ONLY = ['removals'];
 /** Partition n of the second holds the state of partition n of the first. */
@@ -77,13 +96,14 @@ export const PAIRED = [
   ['runs', 'checkpoints'],
 ] as const;
 
-type TopicName = keyof Topics;
+
 
 /** Tributary's own topics, as they should be created. */
-export function ownTopics({ kafka }: Config): Record<TopicName, TopicSpec> {
+export function ownTopics(config: Config): Record<string, TopicSpec> {
+const { kafka } = config;
   const declared = [
     ...Object.entries(RAW_TOPICS),
-    ...Object.entries(CHANNELS).map(([name, { settings }]) => [name, settings] as const),
+    ...channelsOf(config).map(([name, { settings }]) => [name, settings] as const),
   ];
   const specs = declared.map(([name, settings]): [string, TopicSpec] => [
     name,
@@ -94,7 +114,7 @@ export function ownTopics({ kafka }: Config): Record<TopicName, TopicSpec> {
       settings,
     },
   ]);
-  return Object.fromEntries(specs) as Record<TopicName, TopicSpec>;
+  return Object.fromEntries(specs);
 }
 
 /** The topics that producers write to. */
@@ -110,7 +130,7 @@ export async function openTopics(kafka: Kafka, config: Config, log: Log): Promis
   await allFinished(missing.map((spec) => create(kafka, spec, log)));
 
   const open = async (shortName: string): Promise<Topic> => {
-    const { name, settings } = own[shortName as TopicName];
+    const { name, settings } = own[shortName] as TopicSpec;
     const facts = await kafka.admin.describe(name);
     const [wanted, actual] = [settings['cleanup.policy'], facts.settings['cleanup.policy']];
     if (actual !== wanted)
@@ -123,7 +143,7 @@ export async function openTopics(kafka: Kafka, config: Config, log: Log): Promis
   const registry = config.schemaRegistry && new Registry(config.schemaRegistry);
   const opened = await allFinished<unknown[]>([
     ...Object.keys(RAW_TOPICS).map(async (name) => [name, await open(name)]),
-    ...Object.entries(CHANNELS).map(async ([name, { shape }]) => [
+    ...channelsOf(config).map(async ([name, { shape }]) => [
       name,
       new Channel<object>(await open(name), shape, registry),
     ]),

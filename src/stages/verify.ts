@@ -14,7 +14,7 @@ import { readResults } from './sink/results-log.js';
 import type { Tenant } from './tenant.js';
 
 export interface Difference {
-  kind: 'entity' | 'routine' | 'flow' | 'check';
+  kind: 'entity' | 'routine' | 'statement' | 'flow' | 'check';
   problem: 'missing' | 'different' | 'surplus';
   name: string;
   /** Of an object that is different: the keys in which it is. */
@@ -36,7 +36,8 @@ export async function verify(
       results.set(name, some.concat(results.get(name) ?? []));
   }
   if ([...results.values()].some(({ length }) => length > 0)) await copy.copyQualityOf(tenant.blindata(task));
-  const before = await readCatalog(copy);
+  if (tenant.definitions.some(({ dataform }) => dataform)) await copy.copyBucketsOf(tenant.blindata(task));
+const before = await readCatalog(copy);
 
   tell('Reading the catalog topic');
   const local = new LocalPipeline(tenant.definitions, copy);
@@ -84,6 +85,7 @@ function differencesBetween(stored: Catalog, wanted: Catalog): Difference[] {
   return [
     ...compare('entity', ({ entities }) => entities, placeOf),
     ...compare('routine', ({ routines }) => routines, placeOf),
+...compare('statement', ({ statements }) => statements, ({ bucket, name }) => `${bucket} / ${name}`),
     ...compare(
       'flow',
       distinctFlows,

@@ -11,17 +11,23 @@ import { stopSignal } from '../signals.js';
 /** Within the 30 seconds that Kubernetes gives by default. */
 const STOP_TIMEOUT_MS = 20_000;
 
+/** The roles that feed the pipeline, each with the key of a job that gives it work. */
+const FEEDERS: Partial<Record<Role, 'token' | 'schedule'>> = { receive: 'token', crawl: 'schedule' };
+
 export async function serveCommand(
   options: ConnectedOptions & { roles?: Role[]; drain?: boolean },
 ): Promise<void> {
   const task = { log: logOf(options, 'info'), signal: stopSignal() };
   limitStop(task);
   const config = await loadConfig(options.config, process.env, task.log);
-  const hasTokens = config.definitions.some(({ token }) => token);
-  const { drain = false, roles = ROLES.filter((role) => role !== 'receive' || (hasTokens && !drain)) } =
-    options;
-  if (roles.includes('receive') && !hasTokens)
-    throw new UsageError(`The role receive needs a job with a token (${options.config})`);
+  const { drain = false } = options;
+  const isIdle = (role: Role): boolean => {
+    const key = FEEDERS[role];
+    return key !== undefined && !config.definitions.some((definition) => definition[key]);
+  };
+  const roles = options.roles ?? ROLES.filter((role) => !isIdle(role) && !(drain && FEEDERS[role]));
+  const idle = roles.find(isIdle);
+  if (idle) throw new UsageError(`The role ${idle} needs a job with a ${FEEDERS[idle]} (${options.config})`);
 
   let pipeline: Pipeline | undefined;
   try {

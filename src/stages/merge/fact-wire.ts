@@ -25,7 +25,7 @@ export class FactWriter {
   /** Lineage and results go last: whoever then sees one knows that the facts of its ends are in the topic. */
   async publish(deliveries: readonly Delivery[]): Promise<void> {
     const hasEnds = ({ statements }: Fact): boolean =>
-      statements.some(({ content }) => content.kind === 'lineage' || content.kind === 'result');
+      statements.some(({ content }) => ['lineage', 'check', 'result'].includes(content.kind));
     for (const isSecondTurn of [false, true]) {
       await this.send(
         deliveries.map(({ cause, facts }) => ({

@@ -1,6 +1,6 @@
 import { greatest, groupBy } from '../../model/collections.js';
 import { resultsByRun } from '../../model/results.js';
-import type { Statement } from '../../model/statement.js';
+import { lastSeen, ofKind, oldestFirst, type Statement } from '../../model/statement.js';
 import { RUNS_REMEMBERED } from '../../model/subject.js';
 import { formatEventTime } from '../../model/time.js';
 import { isAwaited } from '../outcomes.js';
@@ -20,12 +20,14 @@ export function newResults(
     const remembered = new Map(resultsByRun(known).map(([result]) => [result.sighting.run, result]));
     const mentioned = new Set(statements.flatMap(({ seen }) => seen.map(({ run }) => run)));
     const runs = resultsByRun([...known, ...statements]);
-    const check = runs[0]?.[0].content.check;
+    const defined = oldestFirst(ofKind([...known, ...statements], 'check')).at(-1);
+    const check = (defined ?? runs[0]?.[0])?.content.check;
+    const own = causes.filter((cause) => cause.definition === definition);
 
     // Blindata keeps one result per millisecond, so runs that share one share the worst.
     const byTime = groupBy(runs, ([{ sighting }]) => formatEventTime(sighting.at));
 
-    return runs.flatMap(([{ hash, sighting }, ...outdated], rank): ResultRecord | [] => {
+    const results = runs.flatMap(([{ hash, sighting }, ...outdated], rank): ResultRecord | [] => {
       const { run = '', at } = sighting;
       const prior = remembered.get(run);
       const isRepeat = prior?.hash === hash && prior.sighting.at === at;
@@ -33,8 +35,10 @@ export function newResults(
       const replaces = [...new Set(outdated.map((one) => one.sighting.at))].filter((time) => time !== at);
       const mayBeStored = prior !== undefined || replaces.length > 0 || rank >= RUNS_REMEMBERED;
       const metric = greatest(byTime.get(formatEventTime(at))?.map(([{ content }]) => content.metric) ?? []);
-      const own = causes.filter((cause) => cause.definition === definition);
       return { causes: own, definition, check, run, at, metric, replaces, mayBeStored };
     });
+    if (!defined || !statements.includes(defined)) return results;
+    const bare = { run: '', at: lastSeen(defined), replaces: [], mayBeStored: false };
+    return [{ causes: own, definition, check: defined.content.check, ...bare }, ...results];
   });
 }

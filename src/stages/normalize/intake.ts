@@ -7,7 +7,7 @@ import type { Delivery } from '../merge/merge.js';
 import type { BatchLabel, Read } from '../records.js';
 import type { Verdict } from './normalize.js';
 
-export interface BatchMember extends Pick<BatchLabel, 'id' | 'size'> {
+export interface BatchMember extends Pick<BatchLabel, 'id' | 'size' | 'isCrawl' | 'summary'> {
   index: number;
 }
 
@@ -45,6 +45,7 @@ export class Intake {
     getOrAdd(this.factsByRun, member?.id, () => []).push(verdict.facts);
     const batch = member && this.read.batches[this.batchNumber(member)];
     if (!batch) return;
+batch.summary ??= member.summary;
     batch.newestEventAt = Math.max(verdict.at, batch.newestEventAt ?? -Infinity);
     if (!takesSnapshots(this.definition)) return;
     for (const { ref, statements } of verdict.facts) {
@@ -65,8 +66,8 @@ export class Intake {
     });
   }
 
-  private batchNumber({ id, size }: BatchMember): number {
+  private batchNumber({ id, size, isCrawl }: BatchMember): number {
     const known = this.read.batches.findLastIndex((batch) => batch.id === id);
-    return known >= 0 ? known : this.read.batches.push({ id, size }) - 1;
+    return known >= 0 ? known : this.read.batches.push({ id, size, isCrawl }) - 1;
   }
 }

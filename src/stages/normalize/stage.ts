@@ -1,32 +1,27 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Definition } from '../../config/definition.js';
-import type { Batch, Subscription } from '../../kafka/consumer.js';
+import type { Subscription } from '../../kafka/consumer.js';
 import type { KafkaRecord } from '../../kafka/record.js';
-import { type Undeliverable, writeDeadLetters } from '../dead-letters.js';
-import { assumedTenant, LocalPipeline } from '../local.js';
-import type { Delivery } from '../merge/merge.js';
+import type { Undeliverable } from '../dead-letters.js';
 import type { Pipeline } from '../pipeline.js';
 import { reportLoss } from '../stage.js';
+import { destinationFor } from './destination.js';
 import { batchMemberOf, headerOf, sentEventOf } from './headers.js';
 import { Intake } from './intake.js';
 import { Normalizer } from './normalize.js';
 
 /** Between these, timers get their turn, and with them the heartbeat. */
 const RECORDS_PER_TURN = 100;
-/** A dry run then forgets all, which only makes its counts of new objects an upper bound. */
-const DRY_RUN_SUBJECTS = 20_000;
-
-type Destination = (deliveries: Delivery[], rejected: Undeliverable[], batch: Batch) => Promise<void>;
 
 export function normalizeStage(pipeline: Pipeline, definition: Definition): Subscription {
   const { inbox } = pipeline.topics;
   const hops = pipeline.progress.sourceHops(definition);
   const normalizer = new Normalizer(definition);
   const dryRun = !definition.connection;
-  const deliver = dryRun ? inMemory(pipeline, definition) : throughKafka(pipeline);
+  const deliver = destinationFor(pipeline, definition);
 
+  const definitions = pipeline.config.definitions.filter(({ dataform }) => !dataform);
   const readersOf = (record: KafkaRecord): Definition[] => {
-    const { definitions } = pipeline.config;
     const topic = record.topic === inbox.name ? headerOf(record, 'sourceTopic') : record.topic;
     if (topic !== undefined) return definitions.filter(({ topics }) => topics.includes(topic));
     if (headerOf(record, 'dryRun') && !dryRun) return [];
@@ -56,21 +51,5 @@ export function normalizeStage(pipeline: Pipeline, definition: Definition): Subs
       // Last, because it can complete a run, whose facts must be on their way by then.
       await pipeline.enter({ definition: definition.name, dryRun }, intake.read);
     },
-  };
-}
-
-function throughKafka({ facts, topics }: Pipeline): Destination {
-  return async (deliveries, rejected) => {
-    await facts.publish(deliveries);
-    await writeDeadLetters(topics['dead-letters'], rejected);
-  };
-}
-
-function inMemory(pipeline: Pipeline, definition: Definition): Destination {
-  let local = new LocalPipeline([definition], assumedTenant(definition));
-  return async (deliveries, _rejected, batch) => {
-    if (local.subjects.size > DRY_RUN_SUBJECTS)
-      local = new LocalPipeline([definition], assumedTenant(definition));
-    await pipeline.enterOutcomes(await local.work({ facts: deliveries }, batch), true);
   };
 }

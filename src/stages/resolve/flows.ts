@@ -1,42 +1,66 @@
-import { MAX_NAME_LENGTH } from '../../blindata/objects.js';
+import { type Flow, MAX_NAME_LENGTH } from '../../blindata/objects.js';
 import type { Definition } from '../../config/definition.js';
+import { environmentOf } from '../../dataform/names.js';
+import type { Environment } from '../../dataform/reading.js';
 import { getOrAdd } from '../../model/collections.js';
+import { describe } from '../../model/describe.js';
 import { shorten } from '../../model/digest.js';
 import { edgesOf } from '../../model/edges.js';
 import { tablesByPath } from '../../model/links.js';
-import { type Ref, refKey } from '../../model/ref.js';
+import { type Ref, refKey, subjectId } from '../../model/ref.js';
+import { retiredParts } from '../../model/standing.js';
+import { ofKind } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import type { FlowsChange } from '../records.js';
+import { ownerFor, ownerOf } from '../sink/flow-names.js';
 import { fieldName } from './wanted-entity.js';
 
 const SCOPE_PREFIXES = { job: 'openlineage', dataset: 'openlineage-dataset' };
 
-export function isOurScope(scope: string | null | undefined): boolean {
-  return Object.values(SCOPE_PREFIXES).some((prefix) => scope?.startsWith(`${prefix}|`));
+export function isOurFlow({ scope, name }: Flow): boolean {
+  return Object.values(SCOPE_PREFIXES).some((prefix) => scope?.startsWith(`${prefix}|`)) || ownerOf(name) !== undefined;
 }
 
 /** The scope of a subject's lineage, and every flow that it should hold. */
 export function wantedFlows(
   subject: Subject,
-  { name, rules }: Definition,
-): Pick<FlowsChange, 'scope' | 'ends' | 'flows'> {
+  definition: Definition,
+): Pick<FlowsChange, 'scope' | 'ends' | 'flows' | 'action'> {
+  const { name, rules, dataform } = definition;
   const ends: Ref[] = [];
   const indexes = new Map<string, number>();
   const indexOf = (ref: Ref): number => getOrAdd(indexes, refKey(ref), () => ends.push(ref) - 1);
   const { ref } = subject;
-  const flows = edgesOf(ref, saidBy(subject, [name]), tablesByPath(subject), rules).map(
-    ({ from, to, columns }) => ({
+  const statements = saidBy(subject, [name]);
+  const retired = retiredParts(statements);
+  const flows = edgesOf(ref, statements, tablesByPath(subject), rules)
+    .filter(({ columns }) => !retired.includes(columns ? 'scripts' : 'tableFlows'))
+    .map(({ from, to, columns }) => ({
       from: indexOf(from),
       to: indexOf(to),
       columns: columns && { ...columns, from: fieldName(columns.from), to: fieldName(columns.to) },
-    }),
-  );
-  return {
-    scope: shorten(
-      `${ref.type === 'job' ? SCOPE_PREFIXES.job : SCOPE_PREFIXES.dataset}|${ref.namespace}|${ref.name}`,
-      MAX_NAME_LENGTH,
-    ),
-    ends,
-    flows,
+    }));
+  if (!dataform) {
+    const prefix = ref.type === 'job' ? SCOPE_PREFIXES.job : SCOPE_PREFIXES.dataset;
+    return { scope: shorten(`${prefix}|${ref.namespace}|${ref.name}`, MAX_NAME_LENGTH), ends, flows };
+  }
+
+  const id = subjectId(ref);
+  const text = retired.includes('scripts') ? undefined : describe(statements)?.attributes.queryText;
+  const action = {
+    owner: ownerFor(definition.uuid, id),
+    targets: [ref, ...ofKind(statements, 'target').map(({ content }) => content.dataset)].map(indexOf),
+    bucket: bucketName(dataform.queryBucketPattern, environmentOf(ref.namespace)),
+    // A pattern can give two environments one bucket.
+    statement: { name: `${shorten(ref.name, MAX_NAME_LENGTH - 10)} #${id.slice(0, 8)}`, text: text ?? undefined },
   };
+  return { scope: shorten(dataform.dataFlowScope, MAX_NAME_LENGTH), ends, flows, action };
+}
+
+function bucketName(pattern: string, { project, location, repository, name }: Environment): string {
+  const values = { projectId: project, location, repository, environment: name };
+  return shorten(
+    pattern.replace(/<(projectId|location|repository|environment)>/g, (_, key: keyof typeof values) => values[key]),
+    MAX_NAME_LENGTH,
+  );
 }

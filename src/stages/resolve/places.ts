@@ -1,5 +1,7 @@
 import { MAX_NAME_LENGTH, type System } from '../../blindata/objects.js';
-import type { Definition } from '../../config/definition.js';
+import { type Definition, isDataform } from '../../config/definition.js';
+import { environmentOf } from '../../dataform/names.js';
+import { labelOf } from '../../dataform/reading.js';
 import { shorten } from '../../model/digest.js';
 import { tablesByPath } from '../../model/links.js';
 import { type Ref, refKey } from '../../model/ref.js';
@@ -8,7 +10,7 @@ import { standingOf } from '../../model/standing.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import { locate } from '../../openlineage/locate.js';
 import type { EntityChange, Place } from '../records.js';
-import { type Choice, datasetSystem, jobSystem } from './system-rules.js';
+import { type Choice, dataformSystem, datasetSystem, jobSystem } from './system-rules.js';
 
 /** How one definition places one subject: first a System is chosen, then the place in it follows. */
 export interface Placement {
@@ -31,14 +33,14 @@ export function placementOf(definition: Definition, ref: Ref, spelling?: string)
       location?.project,
       location?.database,
     ]),
-    choose: (systems) =>
-      location
-        ? datasetSystem(definition, ref.namespace, location, systems)
-        : jobSystem(definition, ref.namespace, systems),
+    choose: (systems) => {
+      if (location) return datasetSystem(definition, ref.namespace, location, systems);
+      return isDataform(definition) ? dataformSystem(definition, systems) : jobSystem(definition, ref.namespace, systems);
+    },
     placeIn: ({ system, isDatabaseMapped, mappedRival }) =>
       system && {
         system: { uuid: system.uuid, name: system.name },
-        schema: fit(location?.schema ?? ref.namespace),
+        schema: fit(location?.schema ?? (definition.dataform ? labelOf(environmentOf(ref.namespace)) : ref.namespace)),
         name: fit(location?.name ?? ref.name),
         ignoresCase,
         database: location?.database,

@@ -1,9 +1,10 @@
 import { allowsJobNamespace, type Definition, policyFor } from '../../config/definition.js';
 import { groupBy } from '../../model/collections.js';
 import { describe } from '../../model/describe.js';
+import { GAPS } from '../../model/gaps.js';
 import { tablesByPath } from '../../model/links.js';
 import { refKey, subjectId } from '../../model/ref.js';
-import { outdatedColumns, wasEverClaimed, wasEverRemoved } from '../../model/standing.js';
+import { outdatedColumns, retiredParts, wasEverClaimed, wasEverRemoved } from '../../model/standing.js';
 import { ofKind } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import type { Task } from '../../runtime/waiting.js';
@@ -85,7 +86,8 @@ class Resolver {
     const standing = definitions
       .filter((definition) => claimStands(subject, definition))
       .map(({ name }) => name);
-    const description = describe(saidBy(subject, standing));
+    const said = saidBy(subject, standing);
+const description = describe(said);
 
     const claims: Claim[] = [];
     for (const definition of definitions) {
@@ -108,7 +110,7 @@ class Resolver {
         stands,
         place: placement.placeIn(choice),
         outdated,
-        isRefused: choice.gap?.code === 'WRITE_REFUSED',
+        isRefused: choice.gap !== undefined && GAPS[choice.gap.code].status === 'ERROR',
       });
     }
     for (const alike of groupBy(claims, (claim) => `${claim.stands} ${claim.place?.system.uuid}`).values()) {
@@ -127,7 +129,7 @@ class Resolver {
         definitions: alike.map(({ definition }) => definition.name),
         place,
         isSystemRefused: (!place && alike.some(({ isRefused }) => isRefused)) || undefined,
-        entity: isWanted && description ? wantedEntity(ref, description, outdated) : undefined,
+        entity: isWanted && description ? wantedEntity(ref, description, outdated, retiredParts(said)) : undefined,
         table: tablesByPath(subject).get(refKey(ref)),
         mayCreate: policies.some((policy) => policy?.entityCreation ?? true),
         mayReplaceDocumentation: policies.every((policy) => policy?.replaceUserDocumentation),

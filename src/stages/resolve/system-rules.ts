@@ -1,7 +1,7 @@
 /** Which System a subject belongs in, given the Systems that exist. Nothing here calls Blindata. */
 import { type Draft, MAX_NAME_LENGTH, type System } from '../../blindata/objects.js';
 import { valuesOf } from '../../blindata/properties.js';
-import { type Definition, policyFor } from '../../config/definition.js';
+import { type DataformDefinition, type Definition, policyFor } from '../../config/definition.js';
 import type { PLACEHOLDERS, SystemPolicy } from '../../config/openlineage-job.js';
 import { shorten } from '../../model/digest.js';
 import { type Gap, gap } from '../../model/gaps.js';
@@ -15,6 +15,8 @@ export const SYSTEM_STAMPS = {
   project: 'bigQueryProjectId',
   owner: 'openLineageOwner',
   jobs: 'openLineageJobSystem',
+/** Ours: in the place of `owner`, on a System that a DATAFORM job created. */
+crawler: 'tributary.owner',
 } as const;
 
 export type Stamp = { name: string; value: string };
@@ -74,38 +76,54 @@ function unmappedSystem(
   location: Location,
   systems: readonly System[],
 ): Choice {
-  const stamp: Stamp = location.project
+    const stamp: Stamp = location.project
     ? { name: SYSTEM_STAMPS.project, value: location.project }
     : { name: SYSTEM_STAMPS.namespace, value: namespace };
+  const fullName = location.project ? `${namespace}://${location.project}` : namespace;
+  const create = (name: string): Choice => {
+    const { creation, technology = location.store.technology, subtype = location.store.subtype } = policyFor(definition, namespace);
+    return creation === 'NEVER'
+      ? { gap: gap('UNMAPPED_NAMESPACE', fullName, `No System has the property ${stamp.name} = ${stamp.value}`) }
+      : { draft: { name, technology, subtype, additionalProperties: [stamp, ownerStamp(definition)] } };
+  };
+
+  const { projectSystems = [], projectSystemNamePattern = '<projectId>' } = definition.bigQuery ?? {};
+  const pin = projectSystems.find(({ projectId }) => projectId === location.project);
+  if (pin) {
+    // A dry run knows no uuid, and plans the System as new.
+    const systemName = pin.systemName ?? (definition.connection ? undefined : pin.systemUuid);
+    const system = named({ ...pin, systemName }, systems);
+    return system ? { system } : systemName ? create(systemName) : { gap: pinNotFound(pin.projectId) };
+  }
+
   const claimants = systems.filter((system) =>
     (location.project ? valuesOf(system, stamp.name) : namespacesOf(system)).includes(stamp.value),
   );
   // A System that people mapped wins over one that was created for want of it.
   const stamped =
-    claimants.find((system) => valuesOf(system, SYSTEM_STAMPS.owner).length === 0) ?? claimants[0];
+    claimants.find((system) => ownersOf(system).length === 0) ?? claimants[0];
   if (stamped) return { system: stamped };
 
   // A bucket and a project may share a name. The second to come is then named in full.
-  const fullName = location.project ? `${namespace}://${location.project}` : namespace;
+  const shortName = location.project ? projectSystemNamePattern.replaceAll('<projectId>', () => location.systemName) : location.systemName;
   const rivalStamp = location.project ? SYSTEM_STAMPS.namespace : SYSTEM_STAMPS.project;
   const isTaken = systems.some(
-    (system) => system.name === location.systemName && valuesOf(system, rivalStamp).length > 0,
+    (system) => system.name === shortName && valuesOf(system, rivalStamp).length > 0,
   );
-  const name = shorten(isTaken ? fullName : location.systemName, MAX_NAME_LENGTH);
+  const name = shorten(isTaken ? fullName : shortName, MAX_NAME_LENGTH);
   const planned = named({ systemName: name }, systems);
-  if (planned) return { system: planned, stamp };
+  return planned ? { system: planned, stamp } : create(name);
+}
 
-  const {
-    creation,
-    technology = location.store.technology,
-    subtype = location.store.subtype,
-  } = policyFor(definition, namespace);
-  if (creation === 'NEVER') {
-    return {
-      gap: gap('UNMAPPED_NAMESPACE', fullName, `No System has the property ${stamp.name} = ${stamp.value}`),
-    };
-  }
-  return { draft: { name, technology, subtype, additionalProperties: [stamp, ownerStamp(definition)] } };
+export function pinNotFound(project: string): Gap {
+  return gap('PINNED_SYSTEM_NOT_FOUND', project, `systems.projectSystems[${project}] not found`);
+}
+
+export function dataformSystem(definition: DataformDefinition, systems: readonly System[]): Choice {
+  const name = shorten(definition.dataform.systems.dataformSystem.name, MAX_NAME_LENGTH);
+  const system = named({ systemName: name }, systems);
+  const additionalProperties = [ownerStamp(definition)];
+  return system ? { system } : { draft: { name, technology: 'Google Dataform', subtype: 'JOB', additionalProperties } };
 }
 
 export function jobSystem(definition: Definition, namespace: string, systems: readonly System[]): Choice {
@@ -167,8 +185,13 @@ function namespacesOf(system: System): string[] {
   return namespaces;
 }
 
-function ownerStamp({ uuid }: Definition): Stamp {
-  return { name: SYSTEM_STAMPS.owner, value: uuid };
+/** The uuid of the definition that created the System, if one did. */
+export function ownersOf(system: System): string[] {
+  return [SYSTEM_STAMPS.owner, SYSTEM_STAMPS.crawler].flatMap((stamp) => valuesOf(system, stamp));
+}
+
+function ownerStamp({ uuid, dataform }: Definition): Stamp {
+  return { name: dataform ? SYSTEM_STAMPS.crawler : SYSTEM_STAMPS.owner, value: uuid };
 }
 
 function named(

@@ -3,10 +3,13 @@ import { groupBy } from '../../model/collections.js';
 import { columnFinder, type KnownColumn } from '../../model/columns.js';
 import type { Description } from '../../model/describe.js';
 import { shorten } from '../../model/digest.js';
+import type { Note } from '../../model/notes.js';
 import { type Ref, refLabel } from '../../model/ref.js';
+import type { ActionPart } from '../../model/statement.js';
 import { parseNamespace } from '../../openlineage/namespace.js';
 import type { Documented, WantedEntity } from '../records.js';
-import { PROPERTY_PREFIX } from '../sink/stamps.js';
+import { NOTE_PREFIX, PROPERTY_PREFIX } from '../sink/stamps.js';
+import { noted } from './noted.js';
 
 export const JOB_TABLE_TYPE = 'JOB';
 
@@ -15,9 +18,12 @@ type Stated = [name: string, value: string | null | undefined];
 /** What Blindata should show of a subject. It holds no time, so that a repeated run changes nothing. */
 export function wantedEntity(
   ref: Ref,
-  { attributes, columns, spelling }: Description,
+  known: Description,
   outdated: readonly string[],
+  retired: readonly ActionPart[],
 ): WantedEntity {
+  const { attributes, spelling } = known;
+  const { note, columns } = noted(known, retired);
   const { description, owners, tags, datasetType, location, aliases, jobType, parent, sql, sourceCode } =
     attributes;
   const findColumn = columnFinder(columns);
@@ -26,11 +32,10 @@ export function wantedEntity(
     (tagsByColumn.get(column) ?? []).map(({ key, value }) => [`tag.${key}`, value || 'true']);
   const isRemoved = ({ name, withdrawn }: KnownColumn): boolean =>
     withdrawn ?? outdated.includes(name.toLowerCase());
-  const script = sql ?? sourceCode;
+  const script = retired.includes('scripts') ? undefined : (sql ?? sourceCode);
 
   return {
-    ...documented(description, [
-      ['namespace', ref.namespace],
+    ...documented(description, note, [ ['namespace', ref.namespace],
       ['name', spelling ?? ref.name],
       ['location', location],
       ['subType', datasetType?.subType],
@@ -47,14 +52,14 @@ export function wantedEntity(
     fields: columns
       .filter((column) => !isRemoved(column))
       .map(({ name, type, position, ...column }) => ({
-        ...documented(column.description, tagsOf(name)),
+        ...documented(column.description, column.note, tagsOf(name)),
         name: fieldName(name),
         type,
         position,
       })),
     removedFields: columns.filter(isRemoved).map(({ name }) => fieldName(name)),
     routine: script
-      ? { ...documented(description, [['language', script.language]]), definition: script.text }
+      ? { ...documented(note.description ?? description, undefined, [['language', script.language]]), definition: script.text }
       : undefined,
   };
 }
@@ -64,11 +69,15 @@ export function fieldName(column: string): string {
   return column.length > MAX_NAME_LENGTH ? shorten(column.toLowerCase(), MAX_NAME_LENGTH) : column;
 }
 
-function documented(description: string | null | undefined, stated: Stated[]): Documented {
+/** What people wrote in Dataform comes before what events say, or the two would take turns. */
+function documented(description: string | null | undefined, note: Note | undefined, stated: Stated[]): Documented {
   return {
-    description: description?.trim(),
-    properties: stated.flatMap(([name, value]) =>
-      value ? [{ name: shorten(PROPERTY_PREFIX + name, MAX_NAME_LENGTH), value }] : [],
-    ),
+    description: (note?.description ?? description)?.trim(),
+    properties: [
+      ...stated.flatMap(([name, value]) =>
+        value ? [{ name: shorten(PROPERTY_PREFIX + name, MAX_NAME_LENGTH), value }] : [],
+      ),
+      ...(note?.properties ?? []).map(([name, value]) => ({ name: NOTE_PREFIX + name, value })),
+    ],
   };
 }

@@ -1,5 +1,6 @@
 /** The state that the `runs` topic folds into, as it is checkpointed. */
 import { z } from 'zod';
+import { CrawlSummary } from '../../model/crawl.js';
 import { Effects, Report } from '../../model/report.js';
 import { Removal } from '../../model/removal.js';
 import { Decision } from '../records.js';
@@ -7,12 +8,14 @@ import { Ranges } from './ranges.js';
 
 const Run = z.object({
   id: z.string(),
-  kind: Report.shape.kind,
+  kind: Report.shape.kind.exclude(['crawl']),
   startedAt: z.number(),
   size: z.number().optional().describe('How many events the batch has.'),
   indexes: Ranges.describe('Those of its events that have been counted.'),
   newestEventAt: z.number().optional(),
   members: z.array(z.string()).optional().describe('The subjects that a snapshot names.'),
+isCrawl: z.literal(true).optional().describe('The batch is the records of a crawl.'),
+summary: CrawlSummary.optional(),
   accepted: z.number(),
   rejected: z.number(),
   skipped: z.number().optional(),

@@ -5,15 +5,16 @@ import { type Gap, gap } from '../../model/gaps.js';
 import { subjectId } from '../../model/ref.js';
 import { type Removal, removalKey } from '../../model/removal.js';
 import { noEffects } from '../../model/report.js';
-import { statement } from '../../model/statement.js';
+import { type Content, statement } from '../../model/statement.js';
 import type { Subject } from '../../model/subject.js';
-import { DAY, formatEventTime } from '../../model/time.js';
+import { DAY, type EventTime, formatEventTime } from '../../model/time.js';
 import type { Task } from '../../runtime/waiting.js';
-import { type Delivery, recheckOf } from '../merge/merge.js';
+import { type Delivery, type Fact, recheckOf } from '../merge/merge.js';
 import type { Cause, Decision, EntityChange, RunEntry } from '../records.js';
 import { Systems } from '../resolve/systems.js';
 import type { Tenant } from '../tenant.js';
 import { type Book, dropsInWaiting, hasRipeDrop, isWhole, type Run } from './book.js';
+import { crawlRemovals } from './crawl-removals.js';
 import { findMisplaced, releasesOf, removeEmptiedSystems } from './misplaced.js';
 import { type Evidence, newestEventIn, stillDue, type Survey, survey, sweep } from './sweep.js';
 
@@ -44,6 +45,7 @@ export function needsDecision(
   { definition, graceMs }: Pick<Workshop, 'definition' | 'graceMs'>,
 ): boolean {
   if (run.kind !== 'batch') return run.kind !== 'window';
+if (definition.dataform) return run.summary !== undefined && isWhole(run);
   if (run.decision || takesSnapshots(definition)) return true;
   const isSweepDue =
     (run.newestEventAt ?? -Infinity) >= (book.sweptAt ?? -Infinity) + DAY ||
@@ -101,7 +103,9 @@ async function decide(run: Run, workshop: Workshop): Promise<Decision> {
   const nothing: Decision = { removals: [], held: [], gaps: [] };
   if (run.kind === 'removal') return { ...nothing, removals: stillDue(approved, await surveyNow()) };
 
-  const { snapshot, objection } = snapshotOf(run, await workshop.book(), definition);
+  if (run.summary) return { ...nothing, removals: crawlRemovals(await surveyNow(), run.summary) };
+
+const { snapshot, objection } = snapshotOf(run, await workshop.book(), definition);
   if (objection) return { ...nothing, gaps: [objection] };
 
   const misplaced =
@@ -176,12 +180,7 @@ async function carryOut(run: string, { removals }: Decision, workshop: Workshop)
   const deliveries: Delivery[] = [];
   for (const some of chunks(dated, definition.rules.cleanup.batchSize)) {
     await workshop.record(run, some);
-    const facts = some.map(({ ref, at }) => ({
-      id: subjectId(ref),
-      ref,
-      statements: [statement({ kind: 'removed', definition: definition.name }, { at })],
-    }));
-    deliveries.push({ cause, facts });
+    deliveries.push({ cause, facts: some.map((removal) => factOf(removal, definition.name)) });
   }
   await workshop.deliver(deliveries);
   await workshop.release(releasesOf(removals, tenant, definition, cause));
@@ -195,4 +194,9 @@ async function carryOut(run: string, { removals }: Decision, workshop: Workshop)
   if (effects.objects.systems.removed === 0) return;
   await new Systems(tenant, workshop).refresh();
   await workshop.enter({ type: 'effects', run, effects });
+}
+
+function factOf({ ref, at, parts }: Removal & { at: EventTime }, definition: string): Fact {
+  const contents: Content[] = parts?.map((part) => ({ kind: 'retired', definition, part })) ?? [{ kind: 'removed', definition }];
+  return { id: subjectId(ref), ref, statements: contents.map((content) => statement(content, { at })) };
 }

@@ -1,4 +1,5 @@
 import { distinct, sortBy } from '../../model/collections.js';
+import { CrawlReport } from '../../model/crawl.js';
 import { digest } from '../../model/digest.js';
 import { gap, GAPS } from '../../model/gaps.js';
 import {
@@ -93,11 +94,14 @@ function count(book: Book, { source, events, batches, windowLimit }: Read, openi
     for (const one of gaps) addGap(run.effects, one);
     if (run.accepted + run.rejected >= (run.size ?? windowLimit)) run.isSealed = true;
   }
-  for (const { id, newestEventAt, members } of batches) {
+  for (const { id, newestEventAt, members, isCrawl, summary } of batches) {
     const run = book.runs.find((open) => open.id === id);
-    if (run && newestEventAt !== undefined)
+    if (!run) continue;
+    run.isCrawl ??= isCrawl;
+    run.summary ??= summary;
+    if (newestEventAt !== undefined)
       run.newestEventAt = Math.max(newestEventAt, run.newestEventAt ?? -Infinity);
-    if (run && members) run.members = distinct([...(run.members ?? []), ...members]);
+    if (members) run.members = distinct([...(run.members ?? []), ...members]);
   }
 }
 
@@ -171,12 +175,10 @@ function close(book: Book, id: string, at: number): Report | undefined {
   const { kind, accepted, rejected, effects, size = 0, decision } = run;
   for (const one of decision?.gaps ?? []) addGap(effects, one);
   const read = accepted + rejected;
-  if (read < size) addGap(effects, gap('INCOMPLETE_BATCH', id, `${read} of ${size} events arrived`));
+  if (read < size) addGap(effects, gap('INCOMPLETE_BATCH', id, `${read} of ${size} ${run.isCrawl ? 'records' : 'events'} arrived`));
   return {
     id,
-    definition: book.definition,
-    kind,
-    status: statusOf(effects),
+    definition: book.definition, kind: run.isCrawl ? 'crawl' : kind, status: statusOf(effects),
     dryRun: book.dryRun,
     startedAt: new Date(run.startedAt).toISOString(),
     finishedAt: new Date(at).toISOString(),
@@ -186,5 +188,6 @@ function close(book: Book, id: string, at: number): Report | undefined {
     gaps: sortBy(effects.gaps, ({ code }) => code).map((one) => ({ ...one, remedy: GAPS[one.code].remedy })),
     removals: decision?.removals ?? [],
     heldRemovals: decision?.held ?? [],
+crawl: run.summary && CrawlReport.parse(run.summary),
   };
 }

@@ -6,7 +6,7 @@ import { distinct } from '../../model/collections.js';
 import { subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
 import type { Cause, EntityChange } from '../records.js';
-import { SYSTEM_STAMPS } from '../resolve/system-rules.js';
+import { ownersOf, SYSTEM_STAMPS } from '../resolve/system-rules.js';
 import { isAt } from '../sink/entity-index.js';
 import { type Receipt, receiptKey } from '../sink/receipts.js';
 import { STAMPS } from '../sink/stamps.js';
@@ -94,7 +94,7 @@ export async function removeEmptiedSystems(
   let removed = 0;
   for (const uuid of distinct(removals.flatMap(({ entity }) => entity?.system.uuid ?? []))) {
     const system = await blindata.systems.get(uuid);
-    if (!system || !valuesOf(system, SYSTEM_STAMPS.owner).includes(definition.uuid)) continue;
+    if (!system || !ownersOf(system).includes(definition.uuid)) continue;
     const properties = propertiesOf(system);
     // It was created with the owner's stamp and one other.
     if (

@@ -4,7 +4,7 @@ import { valuesOf } from '../../blindata/properties.js';
 import type { Definition } from '../../config/definition.js';
 import { digest } from '../../model/digest.js';
 import type { RunEntry } from '../records.js';
-import { SYSTEM_STAMPS } from '../resolve/system-rules.js';
+import { ownersOf, SYSTEM_STAMPS } from '../resolve/system-rules.js';
 import { Systems } from '../resolve/systems.js';
 import type { Tenant } from '../tenant.js';
 import { type Book, hasRipeDrop } from './book.js';
@@ -45,7 +45,7 @@ function dueEntry(book: Book, definition: Definition, fingerprint: string): RunE
 }
 
 /** Changes when a rule or a System's mapping does, and not when Tributary creates a System for itself. */
-function fingerprintOf({ uuid, rules }: Definition, tenant: Tenant, systems: readonly System[]): string {
+function fingerprintOf({ uuid, rules, dataform, bigQuery }: Definition, tenant: Tenant, systems: readonly System[]): string {
   const { namespaceMappings, jobSystems } = rules;
   const isNamed = (system: System): boolean =>
     [...namespaceMappings, ...jobSystems].some(
@@ -55,11 +55,12 @@ function fingerprintOf({ uuid, rules }: Definition, tenant: Tenant, systems: rea
     const stamps = [SYSTEM_STAMPS.namespace, SYSTEM_STAMPS.project].flatMap((stamp) =>
       valuesOf(system, stamp),
     );
-    const isCreated = valuesOf(system, SYSTEM_STAMPS.owner).length > 0;
+    const isCreated = ownersOf(system).length > 0;
     return (isCreated ? stamps.length > 1 : stamps.length > 0 || isNamed(system))
       ? [[system.uuid, system.name, stamps]]
       : [];
   });
   const placing = PLACING_RULES.map((key) => rules[key]);
-  return digest([uuid, tenant.cacheKey, placing, rules.cleanup.enabled, mappings]);
+  const ofCrawls = [bigQuery, dataform?.dataFlowScope, dataform?.queryBucketPattern];
+  return digest([uuid, tenant.cacheKey, placing, ofCrawls, rules.cleanup.enabled, mappings]);
 }

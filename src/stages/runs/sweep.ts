@@ -6,8 +6,8 @@ import { describe } from '../../model/describe.js';
 import { tablesByPath } from '../../model/links.js';
 import { type Ref, refKey, subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
-import { type Standing, standingOf, wasEverClaimed } from '../../model/standing.js';
-import { ofKind } from '../../model/statement.js';
+import { retiredParts, type Standing, standingOf, wasEverClaimed } from '../../model/standing.js';
+import { type ActionPart, ofKind } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import { DAY, type EventTime } from '../../model/time.js';
 import type { Place } from '../records.js';
@@ -27,6 +27,7 @@ export interface Surveyed {
   /** For a path, the id of the table that it holds. */
   table?: string;
   users: string[];
+retired: ActionPart[];
 }
 
 export type Survey = Map<string, Surveyed>;
@@ -57,6 +58,7 @@ export async function survey(
           : 'NONE',
       table: table && subjectId(table),
       users: ofKind(statements, 'usage').map(({ content }) => subjectId(content.by)),
+retired: retiredParts(statements),
     });
   }
   return surveyed;

@@ -6,8 +6,8 @@ import {
   type ResultRow,
 } from '../../blindata/objects.js';
 import { columnFinder } from '../../model/columns.js';
-import { shorten } from '../../model/digest.js';
-import { refLabel, subjectId } from '../../model/ref.js';
+import { digest, shorten } from '../../model/digest.js';
+import { type Ref, refLabel, subjectId } from '../../model/ref.js';
 import { checkRef } from '../../model/results.js';
 import type { Check } from '../../model/statement.js';
 import { formatEventTime } from '../../model/time.js';
@@ -16,10 +16,12 @@ import { fieldName } from '../resolve/wanted-entity.js';
 import type { Dependent, Plan, ReceiptOf } from './ends.js';
 import { documentedAs, looksTheSame } from './stamps.js';
 
+export type Measured = ResultRecord & { metric: number };
+
 /** The results of one check in one batch. */
 export interface CheckChange extends Dependent {
   check: Check;
-  results: ResultRecord[];
+  results: Measured[];
 }
 
 export interface CheckPlan extends Plan<CheckChange> {
@@ -32,14 +34,21 @@ export const ASSERTION = { scoreStrategy: 'PERCENTAGE' };
 const METRIC = { scoreStrategy: 'MINIMUM', scoreLeftValue: 0, scoreExpectedValue: 0 };
 
 export function codeOf(check: Check): string {
-  return `openlineage-${subjectId(checkRef(check))}`;
+  return `${check.assertion ? 'dataform' : 'openlineage'}-${subjectId(checkRef(check))}`;
 }
 
-export function suiteOf({ dataset }: Check): { code: string; name: string } {
+export function tablesOf({ dataset, assertion }: Check): Ref[] {
+  return assertion?.tables ?? [dataset];
+}
+
+/** That of its table, or for a Dataform assertion that of its environment. */
+export function suiteOf({ dataset, assertion }: Check): { code: string; name: string } {
+  if (assertion)
+    return { code: `dataform-${digest(assertion.suite)}`, name: shorten(assertion.suite, MAX_NAME_LENGTH) };
   return { code: `openlineage-${subjectId(dataset)}`, name: shorten(refLabel(dataset), MAX_NAME_LENGTH) };
 }
 
-export function rowOf({ check, metric, at }: ResultRecord): ResultRow {
+export function rowOf({ check, metric, at }: Measured): ResultRow {
   return {
     code: codeOf(check),
     metric,
@@ -49,26 +58,25 @@ export function rowOf({ check, metric, at }: ResultRecord): ResultRow {
 }
 
 export function planCheck(change: CheckChange, receiptOf: ReceiptOf): CheckPlan {
-  const { dataset, column } = change.check;
-  const end = receiptOf(dataset)?.table ?? dataset;
-  const { stored, isWithdrawn } = receiptOf(end) ?? {};
-  const field = stored && column ? columnFinder(stored.fields)(fieldName(column)) : undefined;
-  const lacksField =
-    column && !field && !stored?.removedFields.some((name) => name.toLowerCase() === column.toLowerCase());
-  const missing = new Map(!isWithdrawn && (!stored || lacksField) ? [[end, change.results.length]] : []);
-  if (!stored) return { change, missing };
+  const { column, assertion } = change.check;
+  const missing = new Map<Ref, number>();
+  const target: CheckPlan['target'] = { physicalEntities: [], physicalFields: [], uuids: [] };
+  for (const table of change.ends) {
+    const end = receiptOf(table)?.table ?? table;
+    const { stored, isWithdrawn } = receiptOf(end) ?? {};
+    const field = stored && column ? columnFinder(stored.fields)(fieldName(column)) : undefined;
+    const lacksField =
+      column && !field && !stored?.removedFields.some((name) => name.toLowerCase() === column.toLowerCase());
+    if (!isWithdrawn && (!stored || lacksField)) missing.set(end, change.results.length);
+    if (!stored) continue;
 
-  const physicalEntity = { system: { name: stored.system }, schema: stored.schema, name: stored.name };
-  const physicalFields = field ? [{ name: field.name, physicalEntity }] : [];
-  return {
-    change,
-    missing,
-    target: {
-      physicalEntities: [physicalEntity],
-      physicalFields,
-      uuids: [stored.uuid, ...(field ? [field.uuid] : [])],
-    },
-  };
+    const physicalEntity = { system: { name: stored.system }, schema: stored.schema, name: stored.name };
+    target.physicalEntities.push(physicalEntity);
+    if (field) target.physicalFields.push({ name: field.name, physicalEntity });
+    target.uuids.push(stored.uuid, ...(field ? [field.uuid] : []));
+  }
+  // An assertion is a check in its own right, even if it tests no table.
+  return { change, missing, target: assertion || target.uuids.length > 0 ? target : undefined };
 }
 
 /** The check to import, or nothing if the stored one will do. People's thresholds and texts are sent back. */
@@ -94,7 +102,9 @@ export function revisedCheck(
   const tiedTo = [stored?.physicalEntities, stored?.physicalFields]
     .flatMap((targets) => targets ?? [])
     .map(({ uuid }) => uuid);
-  return stored && looksTheSame(stored, revised) && uuids.every((uuid) => tiedTo.includes(uuid))
+  const isTied =
+    uuids.every((uuid) => tiedTo.includes(uuid)) && (!check.assertion || tiedTo.length === uuids.length);
+  return stored && looksTheSame(stored, revised) && isTied
     ? undefined
     : revised;
 }

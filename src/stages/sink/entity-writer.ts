@@ -1,5 +1,5 @@
 import { type Blindata, collect } from '../../blindata/blindata.js';
-import type { Entity, Field } from '../../blindata/objects.js';
+import type { Entity, Field, Flow } from '../../blindata/objects.js';
 import { valuesOf } from '../../blindata/properties.js';
 import { distinct } from '../../model/collections.js';
 import { columnFinder } from '../../model/columns.js';
@@ -7,9 +7,10 @@ import { gap } from '../../model/gaps.js';
 import { refLabel } from '../../model/ref.js';
 import { addGap, type Effects } from '../../model/report.js';
 import type { EntityChange, Place, WantedEntity } from '../records.js';
-import { isOurScope } from '../resolve/flows.js';
+import { isOurFlow } from '../resolve/flows.js';
 import { contenderFor, contested, entered, rivalsOf, vacated } from './database-contest.js';
 import { type EntityIndex, isAt, lacksDatabase } from './entity-index.js';
+import { isOwnedUnder } from './flow-names.js';
 import { claimed, newEntity, released, type Terms } from './revise.js';
 import { syncRoutine } from './routine-writer.js';
 import { looksTheSame, STAMPS } from './stamps.js';
@@ -20,6 +21,8 @@ export class EntityWriter {
   readonly affected: string[] = [];
   private attempts = 0;
   private isCounted = false;
+/** Those at the entity, as this attempt read them. */
+private flows?: Promise<Flow[]>;
 
   constructor(
     private readonly blindata: Blindata,
@@ -31,7 +34,8 @@ export class EntityWriter {
   /** Gives the entity as it is stored afterwards, if the subject has one. */
   async attempt(knownUuid: string | undefined): Promise<Entity | undefined> {
     const { place, entity: wanted, ref, misplaced } = this.change;
-    const known = knownUuid === undefined ? undefined : await this.blindata.entities.get(knownUuid);
+    this.flows = undefined;
+const known = knownUuid === undefined ? undefined : await this.blindata.entities.get(knownUuid);
     const isRetry = (this.attempts += 1) > 1;
     if (misplaced && !(known && isAt(known, place))) return undefined;
     const stored = known && isAt(known, place) ? known : await this.index.find(this.blindata, place, isRetry);
@@ -79,7 +83,8 @@ export class EntityWriter {
     if (!valuesOf(stored, STAMPS.claim).some((claim) => this.change.claims.includes(claim))) return;
     const rest = released(stored, await this.terms(stored));
     if (rest) {
-      await this.replace(stored, rest);
+await this.removeActionFlows(stored);
+await this.replace(stored, rest);
       const others = valuesOf(rest, STAMPS.claim).map((claim) => claim.slice(0, claim.indexOf('/')));
       return void this.affected.push(...others.filter((subject) => subject !== this.change.subject));
     }
@@ -143,8 +148,8 @@ export class EntityWriter {
   /** Deleting an end deletes its flows, so before any of `endangered` goes, other people's flows are looked for. */
   private async terms(endangered?: Entity): Promise<Terms> {
     const usedByOthers = new Set<string>();
-    for (const filter of endangered ? [{ fromEntity: endangered.uuid }, { toEntity: endangered.uuid }] : []) {
-      for (const flow of await collect(this.blindata.flows.list(filter), ({ scope }) => !isOurScope(scope))) {
+    for (const flow of endangered ? await this.flowsAt(endangered) : []) {
+      if (!isOurFlow(flow)) {
         const ends = [
           flow.fromPhysicalEntity,
           flow.fromPhysicalField,
@@ -158,7 +163,22 @@ export class EntityWriter {
     return { subject, claims, mayReplaceDocumentation, usedByOthers };
   }
 
-  /** Once, though a failure further on may bring the attempt here again. */
+  private flowsAt({ uuid }: Entity): Promise<Flow[]> {
+    const list = (filter: object): Promise<Flow[]> => collect(this.blindata.flows.list(filter));
+    return (this.flows ??= list({ fromEntity: uuid }).then(async (out) => out.concat(await list({ toEntity: uuid }))));
+  }
+
+  /** An action's flows are found by where they arrive, so those at an entity that is given up would be left behind. */
+  private async removeActionFlows(stored: Entity): Promise<void> {
+    const definitions = this.change.claims.map((claim) => claim.slice(claim.indexOf('/') + 1));
+    for (const { uuid, name } of await this.flowsAt(stored)) {
+      if (!definitions.some((definition) => isOwnedUnder(name, definition))) continue;
+      await this.blindata.flows.remove(uuid);
+      this.effects.objects.flows.removed += 1;
+    }
+  }
+
+/** Once, though a failure further on may bring the attempt here again. */
   private count(
     outcome: keyof Effects['objects']['entities'],
     fields: Partial<Effects['objects']['fields']>,

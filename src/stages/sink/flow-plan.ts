@@ -1,11 +1,12 @@
 /** Which flows a scope should hold, in Blindata's terms, and how the stored ones differ. Nothing here calls Blindata. */
-import { type Flow, type FlowRow, MAX_NAME_LENGTH } from '../../blindata/objects.js';
+import type { Flow, FlowRow } from '../../blindata/objects.js';
 import { distinct, groupBy } from '../../model/collections.js';
 import { columnFinder } from '../../model/columns.js';
-import { digest } from '../../model/digest.js';
+
 import { type Ref, subjectId } from '../../model/ref.js';
 import type { FlowsChange } from '../records.js';
 import type { Plan, ReceiptOf } from './ends.js';
+import { flowName, isOurName } from './flow-names.js';
 import type { Receipt } from './receipts.js';
 
 export interface PlannedFlow {
@@ -18,6 +19,8 @@ export interface FlowPlan extends Plan<FlowsChange> {
   flows: PlannedFlow[];
   /** The names of flows that are stated, but have an end in doubt. If stored, they are left as they are. */
   spared: string[];
+/** For an action: the uuids of the entities at which its stored flows can arrive. */
+targets: string[];
 }
 
 interface End {
@@ -29,10 +32,10 @@ interface End {
 }
 
 const DESCRIPTION_PREFIX = 'OpenLineage: ';
-const OUR_NAME = / #[\w-]{16}$/;
+
 
 export function planFlows(change: FlowsChange, receiptOf: ReceiptOf): FlowPlan {
-  const { scope, ends, flows } = change;
+  const { ends, flows, action } = change;
   const missing = new Map<Ref, number>();
   const finders = ends.map((ref) =>
     endFinder(ref, receiptOf(ref), () => missing.set(ref, (missing.get(ref) ?? 0) + 1)),
@@ -41,11 +44,11 @@ export function planFlows(change: FlowsChange, receiptOf: ReceiptOf): FlowPlan {
   const found = flows.flatMap(({ from: fromIndex, to: toIndex, columns }) => {
     const [from, to] = [finders[fromIndex]?.(columns?.from), finders[toIndex]?.(columns?.to)];
     if (!from || !to) return [];
-    const label = `${from.label} → ${to.label}`.slice(0, MAX_NAME_LENGTH - 20).toWellFormed();
-    const name = `${label} #${digest([scope, from.identity, to.identity])}`;
+    const scope = columns && action ? action.bucket : change.scope;
+    const name = flowName(`${from.label} → ${to.label}`, [scope, from.identity, to.identity], action?.owner);
     if (!from.stored || !to.stored) spared.push(name);
     else if (from.stored.uuid !== to.stored.uuid)
-      return { name, from: from.stored, to: to.stored, transformations: columns?.transformations ?? [] };
+      return { name, scope, from: from.stored, to: to.stored, transformations: columns?.transformations ?? [] };
     return [];
   });
 
@@ -53,7 +56,7 @@ export function planFlows(change: FlowsChange, receiptOf: ReceiptOf): FlowPlan {
   const planned = Array.from(
     groupBy(found, ({ from, to }) => `${from.uuid} ${to.uuid}`),
     ([uuids, copies]) => {
-      const [{ name, from, to }] = copies;
+      const [{ name, scope, from, to }] = copies;
       const [fromSystem, fromSchema, fromEntity, fromField] = from.names;
       const [toSystem, toSchema, toEntity, toField] = to.names;
       const transformations = distinct(copies.flatMap((copy) => copy.transformations)).join(', ');
@@ -74,7 +77,13 @@ export function planFlows(change: FlowsChange, receiptOf: ReceiptOf): FlowPlan {
       return { row, ends: uuids };
     },
   );
-  return { change, flows: planned, spared, missing };
+  const targets = (action?.targets ?? []).flatMap((index) => {
+    const end = ends[index];
+    const receipt = end && receiptOf(end);
+    if (end && !receipt) missing.set(end, missing.get(end) ?? 0);
+    return receipt?.stored?.uuid ?? [];
+  });
+  return { change, flows: planned, spared, missing, targets: distinct(targets) };
 }
 
 /** Gives nothing for an end that is known not to be in Blindata. */
@@ -126,7 +135,7 @@ export interface FlowDifference {
 export function differenceOf({ flows: wanted, spared }: FlowPlan, stored: readonly Flow[]): FlowDifference {
   const difference: FlowDifference = { add: [], revise: [], displace: [], remove: [], unchanged: 0 };
   const byName = groupBy(
-    stored.filter(({ name }) => OUR_NAME.test(name)),
+    stored.filter(({ name }) => isOurName(name)),
     ({ name }) => name,
   );
   for (const planned of wanted) {

@@ -1,6 +1,6 @@
 import { type Blindata, collect, Refusal } from '../../blindata/blindata.js';
 import type { Flow, FlowRow } from '../../blindata/objects.js';
-import { chunks, getOrAdd } from '../../model/collections.js';
+import { chunks, distinctBy, getOrAdd } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
 import { gap } from '../../model/gaps.js';
 import { refLabel } from '../../model/ref.js';
@@ -11,17 +11,21 @@ import { isEcho, latest } from '../outcomes.js';
 import type { FlowsChange } from '../records.js';
 import type { Tenant } from '../tenant.js';
 import { type DependentContext, Ends } from './ends.js';
+import { ownerOf } from './flow-names.js';
 import { differenceOf, type FlowDifference, type FlowPlan, planFlows } from './flow-plan.js';
 import { RECEIPT_SECONDS } from './receipts.js';
+import { writeStatements } from './statement-sink.js';
 import { uploadAroundRefusals } from './upload.js';
 
-/** Makes each scope of one tenant hold exactly its flows. */
-export function writeFlows(
+/** Makes one tenant hold exactly the flows of each job or action, and an action's statement. */
+export async function writeFlows(
   batch: readonly FlowsChange[],
   tenant: Tenant,
   context: DependentContext,
 ): Promise<void> {
-  return new FlowWriter(tenant, context).write(latest(batch, ({ scope }) => scope));
+  const changes = latest(batch, ({ scope, action }) => action?.owner ?? scope);
+  await writeStatements(changes, tenant, context);
+  await new FlowWriter(tenant, context).write(changes);
 }
 
 class FlowWriter {
@@ -92,11 +96,7 @@ class FlowWriter {
 
   private async differenceOf(plan: FlowPlan): Promise<FlowDifference> {
     const { change, flows } = plan;
-    const stored = await collect(
-      this.blindata.flows.list({ scope: change.scope }),
-      ({ scope }) => scope === change.scope,
-    );
-    const difference = differenceOf(plan, stored);
+    const difference = differenceOf(plan, await this.storedFlows(plan));
     getOrAdd(this.found, change, () => {
       this.count(change, 'unchanged', difference.unchanged);
       return flows.length - difference.add.length;
@@ -104,7 +104,18 @@ class FlowWriter {
     return difference;
   }
 
-  private async upload(additions: { row: FlowRow; change: FlowsChange }[]): Promise<void> {
+  /** All actions share their scopes, so listing those for each would take time in the square of their number. */
+  private async storedFlows({ change: { scope, action }, targets }: FlowPlan): Promise<Flow[]> {
+    const { flows } = this.blindata;
+    if (!action) return collect(flows.list({ scope }), (flow) => flow.scope === scope);
+    const isOwn = (flow: Flow): boolean =>
+      ownerOf(flow.name) === action.owner && (flow.scope === scope || flow.scope === action.bucket);
+    const found: Flow[][] = [];
+    for (const toEntity of targets) found.push(await collect(flows.list({ toEntity }), isOwn));
+    return distinctBy(found.flat(), ({ uuid }) => uuid);
+  }
+
+private async upload(additions: { row: FlowRow; change: FlowsChange }[]): Promise<void> {
     await this.each([...chunks(additions, this.tenant.uploadRows)], async (some) => {
       const failures = await uploadAroundRefusals(some, (rows) =>
         this.blindata.uploadFlows(rows.map(({ row }) => row)),
@@ -130,6 +141,7 @@ class FlowWriter {
       );
     }
     for (const [end, count] of missing) {
+if (count === 0) continue;
       this.context.outcomes.report(
         change.causes,
         gap('FLOW_END_MISSING', refLabel(end), `It is an end of flows in ${change.scope}`),
@@ -168,6 +180,6 @@ class FlowWriter {
   }
 
   private keyOf({ change }: FlowPlan): string {
-    return `${this.tenant.cacheKey}:flows:${change.subject}`;
+    return `${this.tenant.cacheKey}:flows:${change.action?.owner ?? change.subject}`;
   }
 }

@@ -12,11 +12,7 @@ import type { Tenant } from '../tenant.js';
 import {
   type CheckChange,
   type CheckPlan,
-  codeOf,
-  planCheck,
-  revisedCheck,
-  rowOf,
-  suiteOf,
+  codeOf, type Measured, planCheck, revisedCheck, rowOf, suiteOf, tablesOf,
 } from './check-plan.js';
 import { type DependentContext, Ends } from './ends.js';
 import { RECEIPT_SECONDS } from './receipts.js';
@@ -35,14 +31,15 @@ export async function writeResults(
   const byCheck = groupBy(batch, ({ definition, check }) => `${definition} ${codeOf(check)}`);
   const changes = Array.from(byCheck.values(), (records): CheckChange => {
     const { definition, check } = records.at(-1) ?? records[0];
-    const ofRuns = Array.from(groupBy(records, resultKey).values(), latestOf);
+    const measured = records.filter((record): record is Measured => record.metric !== undefined);
+const ofRuns = Array.from(groupBy(measured, resultKey).values(), latestOf);
     // Blindata keeps one result per millisecond.
     const worstLast = ofRuns.toSorted((a, b) => a.metric - b.metric);
     const results = Array.from(groupBy(worstLast, ({ at }) => formatEventTime(at)).values(), latestOf);
     return {
       causes: distinctCauses(records.flatMap(({ causes }) => causes)),
       definition,
-      ends: [check.dataset],
+      ends: tablesOf(check),
       check,
       results,
     };
@@ -84,7 +81,7 @@ class QualityWriter {
     const { concurrency, uploadRows } = this.tenant;
     // The checks of a suite take turns, or two could each create it.
     const suites = groupBy(plans, ({ change }) => suiteOf(change.check).code).values();
-    const due: { plan: CheckPlan; result: ResultRecord }[] = [];
+    const due: { plan: CheckPlan; result: Measured }[] = [];
     await inParallel(suites, concurrency, async (ofSuite) => {
       for (const plan of ofSuite) for (const result of await this.prepare(plan)) due.push({ plan, result });
     });
@@ -93,7 +90,7 @@ class QualityWriter {
   }
 
   /** Sees to the check, and gives the results that are yet to be uploaded. */
-  private async prepare(plan: CheckPlan): Promise<ResultRecord[]> {
+  private async prepare(plan: CheckPlan): Promise<Measured[]> {
     const { change, target } = plan;
     if (!target) return [];
     const { cache, cacheKey } = this.tenant;
@@ -103,13 +100,16 @@ class QualityWriter {
       this.doubtsAll ||
       change.causes.some(({ recheck }) => recheck) ||
       change.results.some(({ mayBeStored }) => mayBeStored);
-    if (!isDoubted && (await cache.get<string>([key]))[0] === hash) return change.results;
+    if (!isDoubted && (await cache.get<string>([key]))[0] === hash) {
+this.context.outcomes.count(change.causes, 'checks', 'unchanged');
+return change.results;
+}
 
     try {
       await cache.delete([key]);
       const stored = await throughOutages(() => this.ensureCheck(change, target), this.context);
       await cache.set([[key, hash]], RECEIPT_SECONDS);
-      return stored && isDoubted
+      return stored && isDoubted && change.results.length > 0
         ? await throughOutages(() => this.withoutStored(change, stored), this.context)
         : change.results;
     } catch (error) {
@@ -137,7 +137,7 @@ class QualityWriter {
   private async withoutStored(
     { results, causes }: CheckChange,
     { uuid }: QualityCheck,
-  ): Promise<ResultRecord[]> {
+  ): Promise<Measured[]> {
     const listed = await collect(
       this.blindata.results.list({ check: uuid }),
       ({ qualityCheck }) => qualityCheck.uuid === uuid,
@@ -156,7 +156,7 @@ class QualityWriter {
   }
 
   /** A row replaces the result of the same time, so an upload of unknown outcome can simply be sent again. */
-  private async upload(due: { plan: CheckPlan; result: ResultRecord }[]): Promise<void> {
+  private async upload(due: { plan: CheckPlan; result: Measured }[]): Promise<void> {
     const send = (rows: readonly (typeof due)[number][]): ReturnType<Blindata['uploadResults']> =>
       throughOutages(
         () => this.blindata.uploadResults(rows.map(({ result }) => rowOf(result))),
@@ -178,7 +178,7 @@ class QualityWriter {
   }
 }
 
-function latestOf(records: [ResultRecord, ...ResultRecord[]]): ResultRecord {
+function latestOf(records: [Measured, ...Measured[]]): Measured {
   return { ...(records.at(-1) ?? records[0]), replaces: records.flatMap(({ replaces }) => replaces) };
 }
 

@@ -1,10 +1,11 @@
 /** The `results` topic: compacted, with one record for each check and run. */
 import type { Channel } from '../../kafka/channel.js';
-import { subjectId } from '../../model/ref.js';
+
 import type { Cause, ResultRecord } from '../records.js';
+import { suiteOf } from './check-plan.js';
 import { resultKey } from './quality-sink.js';
 
-/** A table's results share a partition, so that its suite has one writer. */
+/** A suite's results share a partition, so that it has one writer. */
 export async function publishResults(
   channel: Channel<ResultRecord>,
   results: readonly ResultRecord[],
@@ -12,7 +13,7 @@ export async function publishResults(
   await channel.publish(
     results.map((value) => ({
       key: resultKey(value),
-      partition: channel.topic.partitionOf(subjectId(value.check.dataset)),
+      partition: channel.topic.partitionOf(suiteOf(value.check).code),
       value,
     })),
   );

@@ -2,10 +2,13 @@
 import type { Named } from '../../blindata/objects.js';
 import { propertiesOf, valuesOf, withValues } from '../../blindata/properties.js';
 import { digest } from '../../model/digest.js';
+import { NOTE_NAMES } from '../../model/notes.js';
 import type { Documented } from '../records.js';
 
 /** Starts the properties that show what events said. */
 export const PROPERTY_PREFIX = 'openLineage.';
+/** Starts those that show what a crawl found. */
+export const NOTE_PREFIX = 'dataform.';
 export const STAMP_PREFIX = 'tributary.';
 
 export const STAMPS = {
@@ -22,6 +25,12 @@ export const STAMPS = {
 } as const;
 
 const PEOPLES_KEYS = ['dataCategories', 'logicalFields', 'teamCode'];
+
+const NOTES = new Set(NOTE_NAMES.map((name) => NOTE_PREFIX + name));
+
+function isOurProperty(name: string): boolean {
+  return name.startsWith(PROPERTY_PREFIX) || NOTES.has(name);
+}
 
 export function isCreatedByUs(object: Named): boolean {
   return valuesOf(object, STAMPS.created).length > 0;
@@ -41,7 +50,7 @@ export function hasPeoplesWork(object: Named): boolean {
     hasPeoplesDescription(object) ||
     PEOPLES_KEYS.some((key) => isSet(object[key])) ||
     propertiesOf(object).some(
-      ({ name }) => !name.startsWith(PROPERTY_PREFIX) && !name.startsWith(STAMP_PREFIX),
+      ({ name }) => !isOurProperty(name) && !name.startsWith(STAMP_PREFIX),
     )
   );
 }
@@ -53,7 +62,7 @@ export function documentedAs<T extends Named>(
   mayReplace: boolean,
 ): T {
   const others = propertiesOf(object).filter(
-    ({ name }) => !name.startsWith(PROPERTY_PREFIX) && name !== STAMPS.stale,
+    ({ name }) => !isOurProperty(name) && name !== STAMPS.stale,
   );
   const revised = { ...object, additionalProperties: [...properties, ...others] };
   if (hasPeoplesDescription(object) && !(mayReplace && description)) return revised;

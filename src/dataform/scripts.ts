@@ -1,0 +1,62 @@
+/** The SQL that an action runs, and what it reads and writes. */
+import { distinct } from '../model/collections.js';
+import { analyzeSql } from '../sql/analyze.js';
+import type { ProblemCode, SqlInput, SqlLineage } from '../sql/types.js';
+import { type Action, type Build, RELATION_KINDS } from './action.js';
+import { isTable } from './names.js';
+
+/** On a line of its own, since the piece before it may end in a comment. */
+const SEPARATOR = '\n;\n';
+
+/** With these, a whole statement has gone unread. */
+const UNREAD: ProblemCode[] = ['SYNTAX_ERROR', 'LIMIT_EXCEEDED'];
+/** With these, tables may be read or written that the SQL does not show. */
+const HIDES_TABLES: ProblemCode[] = [...UNREAD, 'DYNAMIC_SQL', 'OPAQUE_ROUTINE'];
+
+export interface Analysis extends SqlLineage {
+  hasUnreadSql: boolean;
+  mayHideTables: boolean;
+}
+
+export function isRelation({ kind }: Action): boolean {
+  return (RELATION_KINDS as readonly string[]).includes(kind);
+}
+
+/** More than one query: it becomes a routine. */
+export function isScript({ queries, build }: Action): boolean {
+  return Boolean(queries?.length ?? (build && build.preOperations.length + build.postOperations.length));
+}
+
+/** What a full run of the action amounts to, for people to read. */
+export function scriptOf({ kind, target, build, queries }: Action): string | undefined {
+  const object = kind.includes('VIEW') || kind === 'ASSERTION' ? kind.replace('ASSERTION', 'VIEW') : 'TABLE';
+  const creation = `CREATE OR REPLACE ${object.replace('_', ' ')} \`${target.replace(/[`\\]/g, '\\$&')}\` AS\n`;
+  const pieces = build ? piecesOf({ ...build, query: creation + build.query.trim() }) : (queries ?? []);
+  return pieces.map((piece) => piece.trim()).join(SEPARATOR) || undefined;
+}
+
+/** Both the full build and the incremental one count, as both run. */
+export function analyze(action: Action, defaultProject: string, schemas: SqlInput['schemas'] = {}): Analysis {
+  const { target, build, incrementalBuild, queries } = action;
+  const builds = [build, incrementalBuild].flatMap((one) => (one ? [piecesOf(one).join(SEPARATOR)] : []));
+  const parts = [
+    ...[...new Set(builds)].map((sql) => analyzeSql({ sql, schemas, defaultProject, target })),
+    ...(queries ? [analyzeSql({ sql: queries.join(SEPARATOR), schemas, defaultProject })] : []),
+  ];
+  const problems = parts.flatMap((part) => part.problems);
+  const tables = (side: 'reads' | 'writes'): string[] =>
+    distinct(parts.flatMap((part) => part[side])).filter(isTable);
+  return {
+    edges: parts.flatMap(({ edges }) => edges.filter(({ from, to }) => isTable(from.table) && isTable(to.table))),
+    reads: tables('reads'),
+    writes: tables('writes'),
+    outputs: parts[0]?.outputs ?? {},
+    problems,
+    hasUnreadSql: problems.some(({ code }) => UNREAD.includes(code)),
+    mayHideTables: parts.length === 0 || problems.some(({ code }) => HIDES_TABLES.includes(code)),
+  };
+}
+
+function piecesOf({ preOperations, query, postOperations }: Build): string[] {
+  return [...preOperations, query, ...postOperations];
+}

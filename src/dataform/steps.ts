@@ -1,0 +1,65 @@
+/** Which tables each action reads and writes. It needs no columns, and tells whose columns to ask for. */
+import { distinct } from '../model/collections.js';
+import type { Action } from './action.js';
+import { isTable } from './names.js';
+import type { Compilation } from './reading.js';
+import { analyze, isRelation } from './scripts.js';
+
+export interface Step {
+  compilation: Compilation;
+  action: Action;
+  reads: string[];
+  writes: string[];
+}
+
+/**
+ * Run order is not data flow: it lists assertions, and misses tables that are written out by hand. So it
+ * stands in only where the SQL does not tell.
+ */
+export function stepsOf(compilation: Compilation): (action: Action) => Step {
+  const tables = new Set(
+    compilation.actions.filter((one) => hasTable(one) || one.kind === 'DECLARATION').map(({ target }) => target),
+  );
+  return (action) => {
+    if (action.kind === 'DECLARATION') return { compilation, action, reads: [], writes: [] };
+    const { target, dependencies } = action;
+    const { reads, writes, mayHideTables } = analyze(action, compilation.defaultProject);
+    const assumed = {
+      reads: mayHideTables ? dependencies.filter((dependency) => tables.has(dependency)) : [],
+      // Operations may well create a function or a model under their target's name.
+      writes: hasTable(action) && (mayHideTables || !action.hasOutput) ? [target] : [],
+    };
+    return {
+      compilation,
+      action,
+      reads: distinct([...reads, ...assumed.reads]).filter(isTable),
+      writes: distinct([...writes, ...assumed.writes]).filter(isTable),
+    };
+  };
+}
+
+function hasTable(action: Action): boolean {
+  return isRelation(action) || action.hasOutput === true || action.kind === 'DATA_PREPARATION';
+}
+
+/** Each step after those that write what it reads. Steps on a cycle keep the order in which they are met. */
+export function inDataOrder(steps: readonly Step[]): Step[] {
+  const writers = new Map<string, Step[]>();
+  for (const step of steps)
+    for (const table of step.writes) writers.set(table, (writers.get(table) ?? []).concat(step));
+
+  const ordered: Step[] = [];
+  const met = new Set<Step>();
+  // A stack of its own, since a chain can be thousands of actions long.
+  const pending = steps.map((step) => ({ step, isReady: false })).reverse();
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const { step, isReady } = next;
+    if (isReady) ordered.push(step);
+    if (met.has(step)) continue;
+    met.add(step);
+    pending.push({ step, isReady: true });
+    for (const table of step.reads)
+      for (const writer of writers.get(table) ?? []) if (!met.has(writer)) pending.push({ step: writer, isReady: false });
+  }
+  return ordered;
+}

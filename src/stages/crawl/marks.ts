@@ -1,0 +1,38 @@
+/** The `crawl-marks` topic: how far a definition's schedule and its import of results have come. */
+import type { Definition } from '../../config/definition.js';
+import type { ImportMark } from '../../dataform/reading.js';
+import type { Pipeline } from '../pipeline.js';
+import { crawlTopics } from '../topics.js';
+
+export interface Marks {
+  /** The times of the schedule up to this one, in milliseconds, have had their crawl. */
+  servedUntil?: number;
+  /** By environment. */
+  imports: Map<string, ImportMark>;
+}
+
+export async function readMarks({ topics }: Pipeline, { name, connection }: Definition): Promise<Marks> {
+  const marks: Marks = { imports: new Map() };
+  for await (const { value } of crawlTopics(topics)['crawl-marks'].readAll()) {
+    if (value.definition !== name || value.dryRun !== !connection) continue;
+    marks.servedUntil = value.servedUntil ?? marks.servedUntil;
+    if (value.imported) marks.imports.set(value.imported.environment, value.imported.mark);
+  }
+  return marks;
+}
+
+export async function writeMarks(
+  { topics }: Pipeline,
+  { name: definition, connection }: Definition,
+  { servedUntil, imports = new Map() }: Partial<Marks>,
+): Promise<void> {
+  const dryRun = !connection;
+  const entry = (value: { servedUntil?: number; imported?: { environment: string; mark: ImportMark } }) => ({
+    key: JSON.stringify([definition, dryRun, value.imported?.environment]),
+    value: { definition, dryRun, ...value },
+  });
+  await crawlTopics(topics)['crawl-marks'].publish([
+    ...Array.from(imports, ([environment, mark]) => entry({ imported: { environment, mark } })),
+    ...(servedUntil === undefined ? [] : [entry({ servedUntil })]),
+  ]);
+}

@@ -1,0 +1,83 @@
+import { type Blindata, collect, isConflict, Refusal } from '../../blindata/blindata.js';
+import type { QueryBucket } from '../../blindata/objects.js';
+import { groupBy } from '../../model/collections.js';
+import { digest } from '../../model/digest.js';
+import { gap } from '../../model/gaps.js';
+import type { Outcome } from '../../model/report.js';
+import { inParallel, throughOutages } from '../../runtime/waiting.js';
+import type { Cause, FlowsChange } from '../records.js';
+import type { Tenant } from '../tenant.js';
+import type { SinkContext } from './entity-sink.js';
+import { RECEIPT_SECONDS } from './receipts.js';
+import { newObject } from './stamps.js';
+
+type Wanted = NonNullable<FlowsChange['action']> & { causes: Cause[] };
+
+/** The column flows are ours. Blindata's parser would add them a second time. */
+const NO_FLOWS = 'NONE';
+
+/** Puts each action's SQL into the query bucket of its environment. A refusal is a gap, and holds up no flow. */
+export async function writeStatements(
+  changes: readonly FlowsChange[],
+  tenant: Tenant,
+  context: SinkContext,
+): Promise<void> {
+  const all = changes.flatMap(({ action, causes }): Wanted | [] => (action ? { ...action, causes } : []));
+  if (all.length === 0) return;
+  const { cache, cacheKey, concurrency } = tenant;
+  const blindata = tenant.blindata(context);
+  const keyOf = ({ owner }: Wanted): string => `${cacheKey}:statement:${owner}`;
+  const hashOf = ({ bucket, statement }: Wanted): string => digest([bucket, statement.name, statement.text]);
+
+  const hashes = await cache.get<string>(all.map(keyOf));
+  const due = all.filter((wanted, index) => {
+    const isKnown = hashes[index] === hashOf(wanted) && !wanted.causes.some(({ recheck }) => recheck === 'all');
+    if (isKnown && wanted.statement.text) context.outcomes.count(wanted.causes, 'statements', 'unchanged');
+    return !isKnown;
+  });
+  // Should the outcome never be learned, no hash must vouch for the old state.
+  await cache.delete(due.map(keyOf));
+
+  const patiently = <T>(work: () => Promise<T>): Promise<T> =>
+    throughOutages(() => work().catch((error: unknown) => (isConflict(error) ? work() : Promise.reject(error as Error))), context);
+  for (const [name, ofBucket] of groupBy(due, ({ bucket }) => bucket)) {
+    const isNeeded = ofBucket.some(({ statement }) => statement.text);
+    const found = patiently(() => findBucket(blindata, name, isNeeded));
+    await inParallel(ofBucket, concurrency, async (wanted) => {
+      try {
+        const bucket = await found;
+        const outcome = bucket && (await patiently(() => syncStatement(blindata, bucket, wanted.statement)));
+        if (outcome) context.outcomes.count(wanted.causes, 'statements', outcome);
+        await cache.set([[keyOf(wanted), hashOf(wanted)]], RECEIPT_SECONDS);
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        if (wanted.statement.text)
+          context.outcomes.report(wanted.causes, gap('QUERY_BUCKET_REFUSED', name, error.message));
+      }
+    });
+  }
+}
+
+async function findBucket({ buckets }: Blindata, name: string, isNeeded: boolean): Promise<QueryBucket | undefined> {
+  const [stored] = await collect(buckets.list({ name }), (bucket) => bucket.name === name);
+  if (!isNeeded || stored?.dataFlowStrategy === NO_FLOWS) return stored;
+  return stored
+    ? buckets.replace({ ...stored, dataFlowStrategy: NO_FLOWS })
+    : buckets.create({ ...newObject(name), dataFlowStrategy: NO_FLOWS });
+}
+
+async function syncStatement(
+  { statements }: Blindata,
+  { uuid }: QueryBucket,
+  { name, text }: Wanted['statement'],
+): Promise<Outcome | undefined> {
+  const [stored] = await collect(
+    statements.list({ bucket: uuid, name }),
+    (statement) => statement.bucket.uuid === uuid && statement.name === name,
+  );
+  if (!text) return stored && statements.remove(stored.uuid).then(() => 'removed');
+  if (stored?.queryText === text) return 'unchanged';
+  if (stored) await statements.replace({ ...stored, queryText: text });
+  else await statements.create({ ...newObject(name), bucket: { uuid }, queryText: text });
+  return stored ? 'updated' : 'created';
+}
