@@ -117,6 +117,10 @@ export const GAPS = {
     'A batch is no proof of what is gone: an event of it was rejected or missing, or it is older than the last. Nothing is removed.',
     'Correct the events, and send the newest snapshot again.',
   ),
+  HISTORY_INCOMPLETE: warning(
+    'The source topics no longer hold all of their history, so the replay added what it found and removed nothing.',
+    'To take out what a new rule leaves out, run: tributary removals withdraw',
+  ),
   REMOVAL_LIMIT_EXCEEDED: warning(
     'More jobs and entities would be removed than maxRemovalsPerRun allows, so none is.',
     'Read the held removals in the report, then run: tributary removals approve RUN',

@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { Ref, refKey } from './ref.js';
-import { ActionPart } from './statement.js';
+import { ActionPart, type Content, statement } from './statement.js';
+import type { Subject } from './subject.js';
 
 export const Removal = z
   .object({
     ref: Ref,
-    reason: z.enum(['MISSING_FROM_SNAPSHOT', 'MISSING_FROM_CRAWL', 'STALE', 'DROPPED', 'WITHDRAWN', 'MISPLACED']),
+    reason: z.enum(['MISSING_FROM_SNAPSHOT', 'MISSING_FROM_CRAWL', 'NOT_IN_HISTORY', 'STALE', 'DROPPED', 'WITHDRAWN', 'MISPLACED']),
     at: z.number().optional().describe('Events up to this eventTime, in microseconds, are taken back.'),
     parts: z.array(ActionPart).optional().describe('Of a Dataform action: only these go, and its entity stays.'),
 entity: z
@@ -25,4 +26,10 @@ export type Removal = z.infer<typeof Removal>;
 
 export function removalKey({ ref, entity }: Removal): string {
   return `${refKey(ref)} ${entity?.uuid ?? ''}`;
+}
+
+/** A removal as a dated fact. That of a misplaced entity says nothing of its subject. */
+export function factOfRemoval({ ref, at, parts }: Removal, definition: string): Subject {
+  const contents: Content[] = parts?.map((part) => ({ kind: 'retired', definition, part })) ?? [{ kind: 'removed', definition }];
+  return { ref, statements: at === undefined ? [] : contents.map((content) => statement(content, { at })) };
 }

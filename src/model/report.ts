@@ -27,7 +27,7 @@ export type Effects = z.infer<typeof Effects>;
 export const Report = z.object({
   id: z.string(),
   definition: z.string(),
-  kind: z.enum(['batch', 'crawl', 'window', 'sweep', 'reconcile', 'removal']),
+  kind: z.enum(['batch', 'crawl', 'window', 'sweep', 'reconcile', 'replay', 'removal']),
   status: z.enum(['SUCCESS', 'WARNING', 'ERROR']),
   dryRun: z.boolean(),
   startedAt: z.string(),

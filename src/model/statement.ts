@@ -113,6 +113,18 @@ const Retired = z
   .object({ kind: z.literal('retired'), ...said, part: ActionPart })
   .describe('Dataform no longer has the action. This part of it goes, until a newer crawl finds it again.');
 
+const Rebuilt = z
+  .object({
+    kind: z.literal('rebuilt'),
+    ...said,
+    columns: z.array(z.string()).describe('Those that only the statements taken back had named.'),
+    retracts: z
+      .array(z.object({ hash: z.string(), until: z.number() }))
+      .optional()
+      .describe('On its way to merge: the statements to take back, each up to a time.'),
+  })
+  .describe('A replay of the source has taken statements back. Its time is the revision of the subject.');
+
 export const Check = z.object({
   dataset: Ref,
   column: z.string().optional(),
@@ -135,7 +147,7 @@ const Result = z
   .describe('The outcome of a check: the measure, or for an assertion 0 if it held and 1 if not.');
 
 export const Content = z
-  .discriminatedUnion('kind', [Description, Lineage, Usage, Target, Link, Drop, Removed, Retired, CheckDefined, Result])
+  .discriminatedUnion('kind', [Description, Lineage, Usage, Target, Link, Drop, Removed, Retired, Rebuilt, CheckDefined, Result])
   .meta({ id: 'Content' });
 export type Content = z.infer<typeof Content>;
 export type ContentOf<Kind extends Content['kind']> = Extract<Content, { kind: Kind }>;

@@ -24,12 +24,17 @@ const DESCRIPTIONS_REMEMBERED = 8;
  * outrank, and no later fact can make them older.
  */
 export function join(ref: Ref, statements: readonly Statement[]): Subject {
-  const united = Array.from(groupBy(statements, ({ hash }) => hash).values(), (copies): Statement => ({
-    ...copies[0],
-    seen: joinSightings(copies.flatMap(({ seen }) => seen)),
-  }));
+  const united = unite(statements, RUNS_REMEMBERED);
   const kept = [...groupBy(united, ({ content }) => content.definition).values()].flatMap(forgetOutranked);
   return { ref, statements: sortBy(kept, ({ hash }) => hash) };
+}
+
+/** One copy of each statement, with the latest sighting of each of its latest runs. */
+export function unite(statements: readonly Statement[], runs = Infinity): Statement[] {
+  return Array.from(groupBy(statements, ({ hash }) => hash).values(), (copies) => ({
+    ...copies[0],
+    seen: joinSightings(copies.flatMap(({ seen }) => seen), runs),
+  }));
 }
 
 export function definitionsOf({ statements }: Subject): string[] {
@@ -40,14 +45,14 @@ export function saidBy({ statements }: Subject, definitions: readonly string[]):
   return statements.filter(({ content }) => definitions.includes(content.definition));
 }
 
-function joinSightings(sightings: Sighting[]): Sighting[] {
+function joinSightings(sightings: Sighting[], runs: number): Sighting[] {
   const newestFirst = sightings.toSorted((a, b) => b.at - a.at || compareText(a.run ?? '', b.run ?? ''));
   return [true, undefined].flatMap((completed) => {
     const byRun = groupBy(
       newestFirst.filter((sighting) => sighting.completed === completed),
       ({ run }) => run,
     );
-    return Array.from(byRun.values(), ([newest]) => newest).slice(0, RUNS_REMEMBERED);
+    return Array.from(byRun.values(), ([newest]) => newest).slice(0, runs);
   });
 }
 
@@ -56,10 +61,11 @@ function forgetOutranked(statements: Statement[]): Statement[] {
   const removedAt = lastSeenOf(statements, 'removed');
   const sinceRemoval = seenOnly(statements, ({ at }) => at > removedAt);
   return [
-    ...statements.filter(({ content }) => !['description', 'lineage', 'check', 'result'].includes(content.kind)),
+    ...statements.filter(({ content }) => !['description', 'lineage', 'rebuilt', 'check', 'result'].includes(content.kind)),
     ...descriptionsThatCount(sinceRemoval),
     ...lineageSinceDeclaration(sinceRemoval),
-    ...oldestFirst(ofKind(statements, 'check')).slice(-1),
+    ...oldestFirst(ofKind(statements, 'rebuilt')).slice(-1),
+...oldestFirst(ofKind(statements, 'check')).slice(-1),
 ...latestResults(statements),
   ];
 }

@@ -209,11 +209,22 @@ export const RunEntry = z.discriminatedUnion('type', [
     .object({
       type: z.literal('open'),
       run: z.string(),
-      kind: z.enum(['sweep', 'reconcile', 'removal']),
+      kind: z.enum(['sweep', 'reconcile', 'replay', 'removal']),
       fingerprint: z.string().optional(),
       approved: z.array(Removal).optional(),
     })
-    .describe('A run that has no events.'),
+    .describe('A run that reads no events from the stream.'),
+  z
+    .object({
+      type: z.literal('replayed'),
+      run: z.string(),
+      accepted: z.number(),
+      rejected: z.number(),
+      skipped: z.number(),
+      effects: Effects,
+      removals: z.array(Removal),
+    })
+    .describe('A replay has sent all its corrections, and found these subjects to be no longer in history.'),
   z.object({ type: z.literal('decide'), run: z.string(), decision: Decision }),
   z.object({ type: z.literal('seal'), run: z.string() }).describe('The run takes no more events.'),
   z.object({ type: z.literal('close'), run: z.string() }).describe('Every stage is past the run.'),

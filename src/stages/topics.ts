@@ -88,8 +88,7 @@ function channelsOf({ definitions }: Config): [string, (typeof CHANNELS)[keyof t
 
 /** Read in order, or whole. */
 const UNPARTITIONED = ['reports', 'dead-letters', 'retries', 'removals', 'crawl-marks'];
-/** Kept for people, and never read back. */
-export const WRITE_ONLY = ['removals'];
+
 /** Partition n of the second holds the state of partition n of the first. */
 export const PAIRED = [
   ['facts', 'catalog'],

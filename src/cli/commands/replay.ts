@@ -1,15 +1,22 @@
 import type { Report } from '../../model/report.js';
+import { SourceReplay } from '../../stages/replay/replay.js';
 import { type ConnectedOptions, liveDefinitions, withPipeline } from '../connect.js';
-import { order } from '../follow.js';
+import { follow, order } from '../follow.js';
 import { tell } from '../output.js';
 import { printReports } from '../report-text.js';
 
-export function replay(options: ConnectedOptions): Promise<void> {
+export function replay(options: ConnectedOptions & { from: 'catalog' | 'source' }): Promise<void> {
   return withPipeline(options, async (pipeline, task) => {
     const reports: Report[] = [];
     for (const definition of liveDefinitions(pipeline, options.job)) {
-      tell(`Reconciling ${definition.name} with ${definition.connection}`);
-      reports.push(await order(pipeline, definition, { kind: 'reconcile' }, task));
+      if (options.from === 'source') {
+        tell(`Replaying the history of ${definition.name}`);
+        const start = (): Promise<string> => new SourceReplay(pipeline, definition, task, tell).start();
+        reports.push(await follow(pipeline, definition, start, task));
+      } else {
+        tell(`Reconciling ${definition.name} with ${definition.connection}`);
+        reports.push(await order(pipeline, definition, { kind: 'reconcile' }, task));
+      }
     }
     printReports(options, reports);
   });

@@ -1,6 +1,7 @@
 import type { DataformDefinition } from '../../config/definition.js';
 import { factsOfCrawl } from '../../dataform/facts.js';
 import type { CrawlRecord } from '../../dataform/records.js';
+import { type KafkaRecord, positionOf } from '../../kafka/record.js';
 import { gap } from '../../model/gaps.js';
 import { messageOf } from '../../runtime/errors.js';
 import type { BatchMember } from '../normalize/intake.js';
@@ -20,4 +21,9 @@ export function judgeCrawled(record: CrawlRecord, { name, dataform }: DataformDe
     const subject = `record ${record.index + 1} of the crawl ${record.crawl}`;
     return { outcome: 'rejected', reason: gap('UNREADABLE_RECORD', subject, messageOf(error)) };
   }
+}
+
+export function unreadable(record: KafkaRecord): Verdict {
+  const message = `The record is not in the format of ${record.topic}`;
+  return { outcome: 'rejected', reason: gap('UNREADABLE_RECORD', positionOf(record), message) };
 }

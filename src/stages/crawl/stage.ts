@@ -1,16 +1,13 @@
 import { setImmediate } from 'node:timers/promises';
 import type { DataformDefinition } from '../../config/definition.js';
 import type { Subscription } from '../../kafka/consumer.js';
-import { positionOf } from '../../kafka/record.js';
-import { gap } from '../../model/gaps.js';
 import type { Undeliverable } from '../dead-letters.js';
 import { destinationFor } from '../normalize/destination.js';
 import { Intake } from '../normalize/intake.js';
-import type { Verdict } from '../normalize/normalize.js';
 import type { Pipeline } from '../pipeline.js';
 import { reportLoss } from '../stage.js';
 import { crawlTopics } from '../topics.js';
-import { judgeCrawled, memberOf } from './intake.js';
+import { judgeCrawled, memberOf, unreadable } from './intake.js';
 
 /** Normalize, for a definition whose source is `crawls`. */
 export function normalizeCrawlsStage(pipeline: Pipeline, definition: DataformDefinition): Subscription {
@@ -33,12 +30,7 @@ export function normalizeCrawlsStage(pipeline: Pipeline, definition: DataformDef
         if (value && value.dryRun !== dryRun) continue;
         // A dry run takes every System and entity for new.
         if (dryRun && value?.index === 0) deliver = destinationFor(pipeline, definition);
-        const verdict: Verdict = value
-          ? judgeCrawled(value, definition)
-          : {
-              outcome: 'rejected',
-              reason: gap('UNREADABLE_RECORD', positionOf(record), `The record is not in the format of ${record.topic}`),
-            };
+const verdict = value ? judgeCrawled(value, definition) : unreadable(record);
         intake.add(record.offset, value && memberOf(value), verdict);
         if (verdict.outcome === 'rejected') rejected.push({ record, reason: verdict.reason, definition: definition.name });
         // An action's SQL can take a while, and timers need their turn for the heartbeat.

@@ -7,6 +7,7 @@
  */
 import type { Channel } from '../../kafka/channel.js';
 import type { KafkaRecord } from '../../kafka/record.js';
+import { ofLatestRevision } from '../../model/rebuilding.js';
 import { join, type Subject } from '../../model/subject.js';
 import type { CatalogRecord } from '../records.js';
 import type { Known } from './merge.js';
@@ -48,7 +49,7 @@ export function absorb(
     const ref = subject?.ref ?? before?.subject.ref;
     if (!ref) continue;
 
-    const stated = [before?.subject, subject].flatMap((part) => part?.statements ?? []);
+    const stated = ofLatestRevision(before?.subject.statements ?? [], subject?.statements ?? []);
     const times = new Map(seen.map((one) => [one.hash, one.seen]));
     const seenAgain = stated
       .filter(({ hash }) => times.has(hash))

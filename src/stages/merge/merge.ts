@@ -1,6 +1,7 @@
 import { groupBy } from '../../model/collections.js';
 
 import { meaningOf } from '../../model/meaning.js';
+import { withArrivals } from '../../model/rebuilding.js';
 import type { Ref } from '../../model/ref.js';
 import { standingOf } from '../../model/standing.js';
 import { ofKind, type Statement } from '../../model/statement.js';
@@ -61,7 +62,7 @@ export function merge(
       before?.subject.statements ?? [],
       facts.flatMap(({ statements }) => statements),
     ];
-    const subject = join(ref, [...earlier, ...arrived]);
+    const subject = join(ref, withArrivals(earlier, arrived));
     const meaning = meaningOf(subject);
     const causes = distinctCauses(facts.map(({ cause }) => cause));
 

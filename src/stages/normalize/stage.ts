@@ -1,14 +1,14 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Definition } from '../../config/definition.js';
 import type { Subscription } from '../../kafka/consumer.js';
-import type { KafkaRecord } from '../../kafka/record.js';
 import type { Undeliverable } from '../dead-letters.js';
 import type { Pipeline } from '../pipeline.js';
 import { reportLoss } from '../stage.js';
 import { destinationFor } from './destination.js';
-import { batchMemberOf, headerOf, sentEventOf } from './headers.js';
+import { batchMemberOf, sentEventOf } from './headers.js';
 import { Intake } from './intake.js';
 import { Normalizer } from './normalize.js';
+import { readersFor } from './readers.js';
 
 /** Between these, timers get their turn, and with them the heartbeat. */
 const RECORDS_PER_TURN = 100;
@@ -20,14 +20,7 @@ export function normalizeStage(pipeline: Pipeline, definition: Definition): Subs
   const dryRun = !definition.connection;
   const deliver = destinationFor(pipeline, definition);
 
-  const definitions = pipeline.config.definitions.filter(({ dataform }) => !dataform);
-  const readersOf = (record: KafkaRecord): Definition[] => {
-    const topic = record.topic === inbox.name ? headerOf(record, 'sourceTopic') : record.topic;
-    if (topic !== undefined) return definitions.filter(({ topics }) => topics.includes(topic));
-    if (headerOf(record, 'dryRun') && !dryRun) return [];
-    const addressee = headerOf(record, 'definition');
-    return definitions.filter(({ name }) => addressee === undefined || name === addressee);
-  };
+  const readersOf = readersFor(pipeline, definition);
 
   return {
     group: hops[0].group,

@@ -25,7 +25,8 @@ summary: CrawlSummary.optional(),
     .array(Removal)
     .optional()
     .describe('Removals that a person has asked for. The cap does not apply.'),
-  decision: Decision.optional(),
+  notInHistory: z.array(Removal).optional().describe('What a replay proposes to remove.'),
+decision: Decision.optional(),
 });
 export type Run = z.infer<typeof Run>;
 

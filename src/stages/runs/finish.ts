@@ -3,13 +3,13 @@ import { type Definition, takesSnapshots } from '../../config/definition.js';
 import { chunks, distinctBy } from '../../model/collections.js';
 import { type Gap, gap } from '../../model/gaps.js';
 import { subjectId } from '../../model/ref.js';
-import { type Removal, removalKey } from '../../model/removal.js';
+import { factOfRemoval, type Removal, removalKey } from '../../model/removal.js';
 import { noEffects } from '../../model/report.js';
-import { type Content, statement } from '../../model/statement.js';
+
 import type { Subject } from '../../model/subject.js';
-import { DAY, type EventTime, formatEventTime } from '../../model/time.js';
+import { DAY, formatEventTime } from '../../model/time.js';
 import type { Task } from '../../runtime/waiting.js';
-import { type Delivery, type Fact, recheckOf } from '../merge/merge.js';
+import { type Delivery, recheckOf } from '../merge/merge.js';
 import type { Cause, Decision, EntityChange, RunEntry } from '../records.js';
 import { Systems } from '../resolve/systems.js';
 import type { Tenant } from '../tenant.js';
@@ -108,46 +108,48 @@ async function decide(run: Run, workshop: Workshop): Promise<Decision> {
 const { snapshot, objection } = snapshotOf(run, await workshop.book(), definition);
   if (objection) return { ...nothing, gaps: [objection] };
 
-  const misplaced =
-    run.kind === 'reconcile' ? await reconcile({ definition: definition.name, run: run.id }, workshop) : [];
+  const reconciles = run.kind === 'reconcile' || run.kind === 'replay';
+  const misplaced = reconciles ? await reconcile({ definition: definition.name, run: run.id }, workshop) : [];
   const ripeBefore = Date.now() - workshop.graceMs;
   // A job that looks stale, or a table that looks dropped, may have a newer event still in the topic.
   await workshop.catchUp();
   const surveyed = await surveyNow();
+  if (run.kind === 'replay')
+    return underCap([...misplaced, ...stillDue(run.notInHistory ?? [], surveyed)], run, surveyed, definition);
+
   // Read after the survey, so that it knows of every drop in it.
   const waiting = dropsInWaiting(await workshop.book(), ripeBefore, run);
   const subjectsOf = (drops: Book['drops']): Set<string> => new Set(drops.map(({ subject }) => subject));
-  const [inGrace, unproven] = [
-    waiting.filter((drop) => !drop.isUnproven),
-    waiting.filter((drop) => drop.isUnproven),
-  ];
-  const found = [
-    ...misplaced,
-    ...sweep(surveyed, definition, {
-      snapshot,
-      inGrace: subjectsOf(inGrace),
-      unproven: subjectsOf(unproven),
-    }),
-  ];
+  const swept = sweep(surveyed, definition, {
+    snapshot,
+    inGrace: subjectsOf(waiting.filter((drop) => !drop.isUnproven)),
+    unproven: subjectsOf(waiting.filter((drop) => drop.isUnproven)),
+  });
+  const sweptAt = newestEventIn(surveyed);
+  return {
+    ...underCap([...misplaced, ...swept], run, surveyed, definition),
+    snapshotAt: snapshot?.at,
+    sweptAt: Number.isFinite(sweptAt) ? sweptAt : undefined,
+    ripeBefore,
+  };
+}
 
+/** Over the cap, only what a person has approved goes. */
+function underCap(found: Removal[], { id, approved = [] }: Run, surveyed: Survey, { rules }: Definition): Decision {
   const approvedKeys = new Set(approved.map(removalKey));
   const unapproved = found.filter((removal) => !approvedKeys.has(removalKey(removal)));
-  const { maxRemovalsPerRun } = definition.rules.cleanup;
+  const { maxRemovalsPerRun } = rules.cleanup;
   const held = unapproved.length > maxRemovalsPerRun ? unapproved : [];
   const allowed = held.length > 0 ? found.filter((removal) => approvedKeys.has(removalKey(removal))) : found;
   const overLimit = gap(
     'REMOVAL_LIMIT_EXCEEDED',
-    run.id,
+    id,
     `${held.length} removals are held back; maxRemovalsPerRun is ${maxRemovalsPerRun}`,
   );
-  const sweptAt = newestEventIn(surveyed);
   return {
     removals: distinctBy([...allowed, ...stillDue(approved, surveyed)], removalKey),
     held: distinctBy(held, removalKey),
     gaps: held.length > 0 ? [overLimit] : [],
-    snapshotAt: snapshot?.at,
-    sweptAt: Number.isFinite(sweptAt) ? sweptAt : undefined,
-    ripeBefore,
   };
 }
 
@@ -176,11 +178,11 @@ async function carryOut(run: string, { removals }: Decision, workshop: Workshop)
   if (removals.length === 0) return;
   const { definition, tenant } = workshop;
   const cause: Cause = { definition: definition.name, run };
-  const dated = removals.flatMap(({ at, ...removal }) => (at === undefined ? [] : { ...removal, at }));
+  const dated = removals.filter(({ at }) => at !== undefined);
   const deliveries: Delivery[] = [];
   for (const some of chunks(dated, definition.rules.cleanup.batchSize)) {
     await workshop.record(run, some);
-    deliveries.push({ cause, facts: some.map((removal) => factOf(removal, definition.name)) });
+    deliveries.push({ cause, facts: some.map((removal) => ({ id: subjectId(removal.ref), ...factOfRemoval(removal, definition.name) })) });
   }
   await workshop.deliver(deliveries);
   await workshop.release(releasesOf(removals, tenant, definition, cause));
@@ -194,9 +196,4 @@ async function carryOut(run: string, { removals }: Decision, workshop: Workshop)
   if (effects.objects.systems.removed === 0) return;
   await new Systems(tenant, workshop).refresh();
   await workshop.enter({ type: 'effects', run, effects });
-}
-
-function factOf({ ref, at, parts }: Removal & { at: EventTime }, definition: string): Fact {
-  const contents: Content[] = parts?.map((part) => ({ kind: 'retired', definition, part })) ?? [{ kind: 'removed', definition }];
-  return { id: subjectId(ref), ref, statements: contents.map((content) => statement(content, { at })) };
 }

@@ -48,7 +48,9 @@ export class Ledger {
         return undefined;
       case 'open':
         return void openWithoutEvents(book, entry, at);
-      case 'decide':
+      case 'replayed':
+return void finishReplay(book, entry);
+case 'decide':
         return void decide(book, entry.run, entry.decision);
       case 'seal':
         return void book.runs.filter(({ id }) => id === entry.run).forEach((run) => (run.isSealed = true));
@@ -149,8 +151,16 @@ function open(book: Book, id: string, kind: Run['kind'], startedAt: number): Run
 function openWithoutEvents(book: Book, entry: Extract<RunEntry, { type: 'open' }>, at: number): void {
   const { run: id, kind, fingerprint, approved } = entry;
   if (book.closed.includes(id) || book.runs.some((run) => run.id === id)) return;
-  Object.assign(open(book, id, kind, at), { isSealed: true, approved });
+  Object.assign(open(book, id, kind, at), { isSealed: kind !== 'replay', approved });
   if (fingerprint !== undefined) book.reconciled = { at, fingerprint };
+}
+
+function finishReplay(book: Book, entry: Extract<RunEntry, { type: 'replayed' }>): void {
+  const { accepted, rejected, skipped, effects, removals } = entry;
+  const run = book.runs.find(({ id }) => id === entry.run);
+  if (!run || run.isSealed) return;
+  Object.assign(run, { accepted, rejected, skipped, notInHistory: removals, isSealed: true });
+  addEffects(run.effects, effects);
 }
 
 /** The first decision counts. A later one is from an owner that had lost the lock. */

@@ -1,0 +1,61 @@
+/**
+ * A replay of the source topics can find that today's rules no longer give a statement. Taking one back is
+ * the only change that is no join, so it gives the subject a new revision, which outranks all earlier states.
+ */
+import { distinct } from './collections.js';
+import { describe } from './describe.js';
+import { type Content, lastSeen, lastSeenOf, ofKind, type Statement, statement } from './statement.js';
+import type { EventTime } from './time.js';
+
+/** Blindata keeps the history of a check, so what was said of one stands. */
+const KEPT: Content['kind'][] = ['check', 'result', 'rebuilt', 'target'];
+
+export function revisionOf(statements: readonly Statement[]): EventTime {
+  return lastSeenOf(statements, 'rebuilt');
+}
+
+/** Of two states of one subject, the statements that count. */
+export function ofLatestRevision(a: readonly Statement[], b: readonly Statement[]): Statement[] {
+  const [first, second] = [revisionOf(a), revisionOf(b)];
+  return first === second ? [...a, ...b] : [...(first > second ? a : b)];
+}
+
+/**
+ * What to send so that `stored`, all that one definition has said of a subject, becomes `rebuilt`. It takes
+ * back only what it has seen, so events that have come since stay.
+ */
+export function correction(
+  definition: string,
+  stored: readonly Statement[],
+  rebuilt: readonly Statement[],
+  revision: EventTime,
+): Statement[] {
+  const lookOf = ({ hash, seen }: Statement): string => JSON.stringify([hash, seen.map(({ at, run, completed }) => [at, run, completed])]);
+  const [had, has] = [new Set(stored.map(lookOf)), new Set(rebuilt.map(lookOf))];
+  const outdated = stored.filter((one) => !KEPT.includes(one.content.kind) && !has.has(lookOf(one)));
+  if (outdated.length === 0) return rebuilt.filter((one) => !had.has(lookOf(one)));
+
+  const columnsIn = (statements: readonly Statement[]): string[] =>
+    describe(statements)?.columns.map(({ name }) => name) ?? [];
+  const remaining = new Set(columnsIn(rebuilt).map((name) => name.toLowerCase()));
+  const columns = distinct(columnsIn(stored).filter((name) => !remaining.has(name.toLowerCase())));
+  const retracts = outdated.map((one) => ({ hash: one.hash, until: one.seen.length > 0 ? lastSeen(one) : 0 }));
+  return [statement({ kind: 'rebuilt', definition, columns, retracts }, { at: revision }), ...rebuilt];
+}
+
+/** What is to be joined when statements arrive. It can be done twice. */
+export function withArrivals(earlier: readonly Statement[], arrived: readonly Statement[]): Statement[] {
+  const corrections = ofKind(arrived, 'rebuilt');
+  if (corrections.length === 0) return [...earlier, ...arrived];
+  const retracted = new Map(corrections.flatMap(({ content }) => content.retracts ?? []).map(({ hash, until }) => [hash, until]));
+  const remaining = earlier.flatMap((one) => {
+    const until = retracted.get(one.hash);
+    const seen = until === undefined ? one.seen : one.seen.filter(({ at }) => at > until);
+    return until === undefined || seen.length > 0 ? { ...one, seen } : [];
+  });
+  return [
+    ...remaining,
+    ...arrived.filter(({ content }) => content.kind !== 'rebuilt'),
+    ...corrections.map(({ content: { kind, definition, columns }, seen }) => statement({ kind, definition, columns }, ...seen)),
+  ];
+}

@@ -1,0 +1,47 @@
+/** How `catalog` must change to hold what history gives. Nothing here reads or writes. */
+import { correction, revisionOf } from '../../model/rebuilding.js';
+import type { Removal } from '../../model/removal.js';
+import { standingOf } from '../../model/standing.js';
+import { ofKind, type Statement, statement } from '../../model/statement.js';
+import { saidBy, type Subject } from '../../model/subject.js';
+import type { EventTime } from '../../model/time.js';
+import type { Fact } from '../merge/merge.js';
+
+export interface Corrections {
+  facts: Fact[];
+  /** The subjects that history no longer gives at all. Like any removal, these come under the cap. */
+  removals: Removal[];
+}
+
+/** With `isWhole` false, history proves nothing about what it lacks, so it only adds. */
+export function correctionsFor(
+  definition: string,
+  stored: ReadonlyMap<string, Subject>,
+  rebuilt: ReadonlyMap<string, Subject>,
+  { isWhole, now }: { isWhole: boolean; now: EventTime },
+): Corrections {
+  const corrections: Corrections = { facts: [], removals: [] };
+  for (const [id, { ref }] of new Map([...rebuilt, ...stored])) {
+    const [before, after] = [stored.get(id), rebuilt.get(id)];
+    let statements = after?.statements ?? [];
+    if (isWhole && before && ref.type !== 'check') {
+      const had = saidBy(before, [definition]);
+      const standing = standingOf(before, definition);
+      if (standing && !(after && standingOf(after, definition))) {
+        corrections.removals.push({ ref, reason: 'NOT_IN_HISTORY', at: standing.seenAt });
+        // Its entity stays as it is until the removal is made.
+        statements = [...ofKind(had, 'description'), ...ofKind(had, 'lineage'), ...ofKind(statements, 'usage')];
+      }
+      const revision = Math.max(now, revisionOf(before.statements) + 1);
+      statements = correction(definition, had, withScopeKept(had, statements, definition), revision);
+    }
+    if (statements.length > 0) corrections.facts.push({ id, ref, statements });
+  }
+  return corrections;
+}
+
+/** A scope is emptied only by a subject that has lineage, if only none. */
+function withScopeKept(had: Statement[], has: Statement[], definition: string): Statement[] {
+  if (ofKind(had, 'lineage').length === 0 || ofKind(has, 'lineage').length > 0) return has;
+  return [...has, statement({ kind: 'lineage', definition, inputs: [], outputs: [] }, { at: 0 })];
+}

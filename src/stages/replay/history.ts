@@ -1,0 +1,77 @@
+/** A definition's source topics, read again from their start. No consumer group is joined, and no offset moves. */
+import { type Definition, isDataform } from '../../config/definition.js';
+import type { Extent } from '../../kafka/admin.js';
+import { isDenial } from '../../kafka/failures.js';
+import type { KafkaRecord } from '../../kafka/record.js';
+import { judgeCrawled, unreadable } from '../crawl/intake.js';
+import { sentEventOf } from '../normalize/headers.js';
+import { Normalizer, type Verdict } from '../normalize/normalize.js';
+import { readersFor } from '../normalize/readers.js';
+import type { Pipeline } from '../pipeline.js';
+import { crawlTopics } from '../topics.js';
+
+export interface SourcePartition extends Extent {
+  topic: string;
+}
+
+export class History {
+  private readonly topics: string[];
+  private readonly judge: (record: KafkaRecord) => Verdict | undefined;
+
+  constructor(
+    private readonly pipeline: Pipeline,
+    definition: Definition,
+  ) {
+    this.topics = pipeline.progress.sourceHops(definition).map(({ topic }) => topic);
+    if (isDataform(definition)) {
+      const { crawls } = crawlTopics(pipeline.topics);
+      this.judge = (record) => {
+        if (String(record.key) !== definition.name) return undefined;
+        const value = crawls.decode(record);
+        return value?.dryRun ? undefined : value ? judgeCrawled(value, definition) : unreadable(record);
+      };
+      return;
+    }
+    const [normalizer, readersOf] = [new Normalizer(definition), readersFor(pipeline, definition)];
+    this.judge = (record) => {
+      const readers = readersOf(record);
+      return readers.includes(definition) ? normalizer.judge(sentEventOf(record), readers) : undefined;
+    };
+  }
+
+  async partitions(): Promise<SourcePartition[]> {
+    const { admin } = this.pipeline.kafka;
+    const ofTopics = await Promise.all(
+      this.topics.map(async (topic) => (await admin.extents(topic)).map((extent) => ({ topic, ...extent }))),
+    );
+    return ofTopics.flat();
+  }
+
+  /** Every reason to think that the topics no longer hold all that they ever did. */
+  async losses(): Promise<string[]> {
+    const losses = (await this.partitions())
+      .filter(({ start }) => start > 0)
+      .map(({ topic, partition, start }) => `Retention has dropped the first ${start} offsets of ${topic}[${partition}]`);
+    for (const topic of this.topics) {
+      try {
+        const { settings } = await this.pipeline.kafka.admin.describe(topic);
+        if (settings['cleanup.policy']?.includes('compact')) losses.push(`${topic} is compacted`);
+      } catch (error) {
+        if (!isDenial(error)) throw error;
+        losses.push(`Without DescribeConfigs on ${topic}, it is not known whether it is compacted`);
+      }
+    }
+    return losses;
+  }
+
+  /** Yields the verdicts on each stretch, with the offset that follows it. */
+  async *read({ topic, partition, end }: SourcePartition, from: number): AsyncGenerator<{ verdicts: Verdict[]; next: number }> {
+    const { kafka, topics } = this.pipeline;
+    const own = [topics.inbox, topics.crawls?.topic].find((one) => one?.name === topic);
+    for await (const records of kafka.reader.read(topic, partition, from, end)) {
+      const whole = own ? await own.assemble(records) : records;
+      const last = records.at(-1);
+      if (last) yield { verdicts: whole.flatMap((record) => this.judge(record) ?? []), next: last.offset + 1 };
+    }
+  }
+}
