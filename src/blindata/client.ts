@@ -3,7 +3,15 @@ import type { Task } from '../runtime/waiting.js';
 import type { Blindata, UploadResult } from './blindata.js';
 import { apiKey, ClientCredentials, type OAuth2Settings } from './credentials.js';
 import { Http, type HttpSettings } from './http.js';
-import { Flow, QualityCheck, QualityResult, QueryBucket, QueryStatement, Routine, System } from './objects.js';
+import {
+  Flow,
+  QualityCheck,
+  QualityResult,
+  QueryBucket,
+  QueryStatement,
+  Routine,
+  System,
+} from './objects.js';
 import { INVALID, RestCollection, type RestContext } from './rest-collection.js';
 import { RestEntities } from './rest-entities.js';
 import { section, WIRE, type Wire } from './wire.js';
@@ -43,8 +51,8 @@ export class BlindataClient {
       flows: new RestCollection(context, 'flows', Flow),
       uploadFlows: (rows) => this.upload(context, 'flows', rows),
       buckets: new RestCollection(context, 'buckets', QueryBucket, { isOptional: true }),
-statements: new RestCollection(context, 'statements', QueryStatement, { isOptional: true }),
-checks: new RestCollection(context, 'checks', QualityCheck),
+      statements: new RestCollection(context, 'statements', QueryStatement, { isOptional: true }),
+      checks: new RestCollection(context, 'checks', QualityCheck),
       results: new RestCollection(context, 'results', QualityResult),
       importCheck: (qualitySuite, check) =>
         this.bulk(context, this.wire['checks.import'], { qualitySuite, qualityChecks: [check] }, 1),

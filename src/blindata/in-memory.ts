@@ -7,7 +7,10 @@ import type {
   Flow,
   FlowRow,
   QualityCheck,
-  QualityResult, QueryBucket, QueryStatement, ResultRow,
+  QualityResult,
+  QueryBucket,
+  QueryStatement,
+  ResultRow,
   Routine,
   System,
 } from './objects.js';
@@ -39,9 +42,12 @@ export class InMemoryBlindata implements Blindata {
   }));
 
   readonly buckets = new Table<QueryBucket, 'name'>(({ name }) => ({ name }));
-  readonly statements = new Table<QueryStatement, 'bucket' | 'name'>(({ bucket, name }) => ({ bucket: bucket.uuid, name }));
+  readonly statements = new Table<QueryStatement, 'bucket' | 'name'>(({ bucket, name }) => ({
+    bucket: bucket.uuid,
+    name,
+  }));
 
-readonly checks = new Table<QualityCheck, 'code'>(({ code }) => ({ code }));
+  readonly checks = new Table<QualityCheck, 'code'>(({ code }) => ({ code }));
   readonly results = new Table<QualityResult, 'check' | 'at'>((result) => ({
     check: result.qualityCheck.uuid,
     at: result.startedAt,
@@ -69,22 +75,24 @@ readonly checks = new Table<QualityCheck, 'code'>(({ code }) => ({ code }));
   }
 
   /** Apart from `copyOf`, since a tenant may refuse these routes. */
-async copyBucketsOf(tenant: Blindata): Promise<void> {
-for (const bucket of await collect(tenant.buckets.list()).catch(noneIfRefused)) {
+  async copyBucketsOf(tenant: Blindata): Promise<void> {
+    for (const bucket of await collect(tenant.buckets.list()).catch(noneIfRefused)) {
       this.buckets.put(bucket.uuid, bucket);
       for (const one of await collect(tenant.statements.list({ bucket: bucket.uuid })).catch(noneIfRefused))
         this.statements.put(one.uuid, one);
     }
-    
   }
 
   importCheck(_suite: unknown, check: CheckImport): Promise<UploadResult> {
     const find = ({ system, schema, name }: EntityName, field?: string): End | undefined =>
       this.find(system.name, schema, name, field);
     const physicalEntities = check.physicalEntities.flatMap((table) => find(table)?.[0] ?? []);
-    const physicalFields = check.physicalFields.flatMap(({ name, physicalEntity }) => find(physicalEntity, name)?.[1] ?? []);
+    const physicalFields = check.physicalFields.flatMap(
+      ({ name, physicalEntity }) => find(physicalEntity, name)?.[1] ?? [],
+    );
     const complete =
-      physicalEntities.length + physicalFields.length === check.physicalEntities.length + check.physicalFields.length;
+      physicalEntities.length + physicalFields.length ===
+      check.physicalEntities.length + check.physicalFields.length;
     const uuid = this.checks.find({ code: check.code })[0]?.uuid ?? randomUUID();
     if (complete) this.checks.put(uuid, { ...check, uuid, physicalEntities, physicalFields });
     return Promise.resolve({ complete, message: 'The target of the check does not exist' });

@@ -31,8 +31,8 @@ export class RestCollection<T extends { uuid?: string }, Filter extends string> 
     private readonly context: RestContext,
     private readonly kind: string,
     private readonly shape: z.ZodType<T>,
-/** Where the pipeline can do without the route, a wrong one is a refusal, and no outage to wait out. */
-private readonly options: { isOptional?: boolean } = {},
+    /** Where the pipeline can do without the route, a wrong one is a refusal, and no outage to wait out. */
+    private readonly options: { isOptional?: boolean } = {},
   ) {
     this.route = section(context.wire, kind).get('route') ?? '';
     this.filters = section(context.wire, `${kind}.filter`);

@@ -54,7 +54,7 @@ export const WIRE = {
   'statements.json.bucket': 'bucket',
   'statements.json.queryText': 'queryText',
 
-'checks.route': '/api/v1/data-quality/checks',
+  'checks.route': '/api/v1/data-quality/checks',
   'checks.filter.code': 'code',
   'checks.import': '/api/v1/data-quality/suites/*/import-objects',
 

@@ -44,7 +44,12 @@ export function catalogLines({ entities, flows, checks }: Catalog): string[] {
         const last = check.results.at(-1);
         return [
           check.name,
-          ...(last ? [check.kind === 'METRIC' ? String(last.metric) : last.passed ? 'passed' : 'FAILED', counted(check.results.length, 'result')] : ['no result yet']),
+          ...(last
+            ? [
+                check.kind === 'METRIC' ? String(last.metric) : last.passed ? 'passed' : 'FAILED',
+                counted(check.results.length, 'result'),
+              ]
+            : ['no result yet']),
         ];
       });
       return [name, ...atMost(ENTITIES_SHOWN, table(rows), '  ')];

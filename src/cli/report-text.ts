@@ -26,7 +26,7 @@ export function reportLines(
       `${events.read} read, ${events.accepted} accepted, ${events.rejected} rejected${report.skippedEvents > 0 ? ` (${report.skippedEvents} of other teams, skipped)` : ''}`,
     ],
     ...counts,
-...(crawl ? crawlRows(crawl) : []),
+    ...(crawl ? crawlRows(crawl) : []),
   ];
   return [
     `${status}  ${title}${dryRun ? ' (dry run: nothing was written)' : ''}`,
@@ -41,7 +41,10 @@ function crawlRows({ environments, skipped, cleanupSkipped }: CrawlReport): stri
   const actions = environments.reduce((sum, environment) => sum + environment.actions, 0);
   const partial = environments.filter(({ isComplete }) => !isComplete).length;
   return [
-    ['read', `${counted(actions, 'action')} in ${counted(environments.length, 'environment')}${partial > 0 ? ` (${partial} not completely)` : ''}`],
+    [
+      'read',
+      `${counted(actions, 'action')} in ${counted(environments.length, 'environment')}${partial > 0 ? ` (${partial} not completely)` : ''}`,
+    ],
     ['skipped', skipped.map(({ reason, count }) => `${count} ${reason}`).join(', ')],
     ['cleanup', cleanupSkipped ? `skipped: ${cleanupSkipped}` : 'done'],
   ];
@@ -65,8 +68,8 @@ export function gapText({ subject, message }: Gap): string {
 }
 
 export function removalText({ ref, entity, parts }: Removal): string {
-const what = parts?.map((part) => (part === 'scripts' ? 'SQL' : 'table flows')).join(' and ');
-return `${what ? `${what} of ` : ''}${ref.type} ${refLabel(ref)}${entity ? `, in ${entity.system.name}` : ''}`;
+  const what = parts?.map((part) => (part === 'scripts' ? 'SQL' : 'table flows')).join(' and ');
+  return `${what ? `${what} of ` : ''}${ref.type} ${refLabel(ref)}${entity ? `, in ${entity.system.name}` : ''}`;
 }
 
 function removalLines(title: string, removals: Removal[]): string[] {

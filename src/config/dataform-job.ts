@@ -159,7 +159,10 @@ export const DataformConfiguration = z.object({
         .default(0)
         .describe('Above 0, a complete crawl cleans up the actions that no crawl has seen for this long.'),
       dataFlowsDeletionEnabled: flag(false, 'Delete their table flows.'),
-      physicalEntitiesDeletionEnabled: flag(false, 'Delete their entities, and with them all else of theirs.'),
+      physicalEntitiesDeletionEnabled: flag(
+        false,
+        'Delete their entities, and with them all else of theirs.',
+      ),
       physicalFieldsDeletionEnabled: flag(false, 'Has no effect, as actions have no fields.'),
       systemRoutinesDeletionEnabled: flag(false, 'Delete their routines, statements and column flows.'),
     })

@@ -39,7 +39,8 @@ export async function loadConfig(file: string, variables: NodeJS.ProcessEnv, log
     for (const name of ['ca', 'certificate', 'key'] as const) tls[name] &&= locate(tls[name]);
   }
   const googleConnections = connections.filter((one) => one.type === 'GOOGLE_CLOUD');
-  for (const one of googleConnections) if (one.keyFile && !one.keyFile.startsWith('{')) one.keyFile = locate(one.keyFile);
+  for (const one of googleConnections)
+    if (one.keyFile && !one.keyFile.startsWith('{')) one.keyFile = locate(one.keyFile);
 
   const definitions: Definition[] = [];
   for (const [index, { configuration, ...job }] of jobs.entries()) {
@@ -65,7 +66,8 @@ export async function loadJob(name: string, file: string, log: Log): Promise<Def
   const found = await readJobFile(file);
   const keys = isObject(found.document) ? Object.keys(found.document) : [];
   const isDataform =
-    !keys.includes('allowedJobNamespaces') && ['connectionName', 'projects', 'dataFlowScope'].some((key) => keys.includes(key));
+    !keys.includes('allowedJobNamespaces') &&
+    ['connectionName', 'projects', 'dataFlowScope'].some((key) => keys.includes(key));
   return defineBy({ name, type: isDataform ? 'DATAFORM' : 'OPENLINEAGE' }, found, log);
 }
 
@@ -101,7 +103,8 @@ function* conflictsIn({ kafka, connections, googleConnections, definitions }: Co
 
   for (const [index, definition] of definitions.entries()) {
     const { connection, topics, rules } = definition;
-    for (const { path, rule } of misfitsOf(definition, googleConnections)) yield { path: ['jobs', index, ...path], rule };
+    for (const { path, rule } of misfitsOf(definition, googleConnections))
+      yield { path: ['jobs', index, ...path], rule };
     for (const earlier of definitions.slice(0, index)) {
       const claimed = rules.allowedJobNamespaces.find((glob) =>
         earlier.rules.allowedJobNamespaces.some((other) => globsOverlap(glob, other)),
@@ -116,7 +119,10 @@ function* conflictsIn({ kafka, connections, googleConnections, definitions }: Co
     if (connection !== undefined && !connections.some(({ name }) => name === connection)) {
       const path = ['jobs', index, 'configuration', 'outputOptions', 'targetConnectionName'];
       const isGoogle = googleConnections.some(({ name }) => name === connection);
-yield { path, rule: `names ${connection}, which is not ${isGoogle ? 'a BLINDATA connection' : 'under connections'}` };
+      yield {
+        path,
+        rule: `names ${connection}, which is not ${isGoogle ? 'a BLINDATA connection' : 'under connections'}`,
+      };
     }
     const own = topics.find((topic) => topic.startsWith(`${kafka.prefix}.`));
     if (own)
@@ -128,7 +134,10 @@ yield { path, rule: `names ${connection}, which is not ${isGoogle ? 'a BLINDATA 
 }
 
 /** What does not fit the job's type. With no schedule, a DATAFORM job may be only for `send`, which needs no Google. */
-function* misfitsOf({ dataform, topics, token, schedule }: Definition, google: GoogleConnection[]): Generator<Problem> {
+function* misfitsOf(
+  { dataform, topics, token, schedule }: Definition,
+  google: GoogleConnection[],
+): Generator<Problem> {
   if (!dataform && schedule) yield { path: ['schedule'], rule: 'is only for a DATAFORM job' };
   if (!dataform) return;
   if (topics.length > 0) yield { path: ['topics'], rule: 'is only for an OPENLINEAGE job' };

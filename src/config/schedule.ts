@@ -24,4 +24,7 @@ export const Schedule = z
 export const TimeZone = z
   .string()
   .trim()
-  .refine((zone) => zone && !problemWith(() => cronOf('0 0 * * *', zone)), 'must be a time zone such as Europe/Rome');
+  .refine(
+    (zone) => zone && !problemWith(() => cronOf('0 0 * * *', zone)),
+    'must be a time zone such as Europe/Rome',
+  );

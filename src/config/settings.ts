@@ -93,7 +93,10 @@ const Kafka = z.object({
 const BlindataConnection = z
   .object({
     name: text.describe('What `targetConnectionName` refers to.'),
-    type: z.literal('BLINDATA').optional().describe('The kind of connection, which is this one if not given.'),
+    type: z
+      .literal('BLINDATA')
+      .optional()
+      .describe('The kind of connection, which is this one if not given.'),
     url: httpUrl.describe('The base URL, without `/api/v1`.'),
     tenant: z.guid('must be a uuid').describe('The uuid of the tenant.'),
     user: headerText.optional().describe('The user of the API key.'),
@@ -134,9 +137,11 @@ export const Job = z.object({
     .enum(['dead-letter', 'skip'])
     .default('dead-letter')
     .describe('With `skip`, an event on these topics that no definition allows is only counted.'),
-  schedule: Schedule.optional().describe('When a DATAFORM job crawls: a cron expression of five fields, or six with seconds.'),
+  schedule: Schedule.optional().describe(
+    'When a DATAFORM job crawls: a cron expression of five fields, or six with seconds.',
+  ),
   timeZone: TimeZone.default('UTC').describe('That of `schedule`.'),
-runWindowSeconds: count
+  runWindowSeconds: count
     .default(60)
     .describe('How long a window of the stream stays open before its report.'),
   removalGraceSeconds: z
@@ -191,7 +196,13 @@ export const Settings = z.object({
     .prefault({})
     .describe('The HTTP endpoint. It runs if any definition has a `token`.'),
   connections: z
-    .array(z.discriminatedUnion('type', [BlindataConnection, GoogleConnection], 'must be BLINDATA or GOOGLE_CLOUD'))
+    .array(
+      z.discriminatedUnion(
+        'type',
+        [BlindataConnection, GoogleConnection],
+        'must be BLINDATA or GOOGLE_CLOUD',
+      ),
+    )
     .default([])
     .describe('The Blindata tenants to write to, and the ways to sign in to Google Cloud.'),
   jobs: z.array(Job).min(1).describe('The job definitions.'),

@@ -68,10 +68,12 @@ export function unknownKeys(shape: z.core.$ZodType, value: unknown, path: Path =
   }
   if (shape instanceof z.ZodDiscriminatedUnion && isObject(value)) {
     const key = shape.def.discriminator;
-    const chosen = (shape.options as z.ZodObject[]).find((one) => z.safeParse(one.shape[key] as z.ZodType, value[key]).success);
+    const chosen = (shape.options as z.ZodObject[]).find(
+      (one) => z.safeParse(one.shape[key] as z.ZodType, value[key]).success,
+    );
     return chosen ? unknownKeys(chosen, value, path) : [];
   }
-if (!(shape instanceof z.ZodObject) || !isObject(value)) return [];
+  if (!(shape instanceof z.ZodObject) || !isObject(value)) return [];
 
   const declared = new Map(Object.entries(shape.shape as z.core.$ZodShape));
   return Object.entries(value).flatMap(([key, inner]) => {

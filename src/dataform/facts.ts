@@ -58,7 +58,10 @@ function tableFacts(item: TableItem, at: EventTime, { definition }: CrawlFactRul
   };
   return {
     facts: [
-      { ref: tableRef(table), statements: [statement({ kind: 'description', definition, attributes }, { at })] },
+      {
+        ref: tableRef(table),
+        statements: [statement({ kind: 'description', definition, attributes }, { at })],
+      },
     ],
     gaps: whyUnavailable ? [gap('METADATA_UNAVAILABLE', table, whyUnavailable)] : [],
   };
@@ -117,7 +120,11 @@ function gapsOf({ action, environment }: ActionItem, [first, ...others]: SqlProb
   ];
 }
 
-function checkFacts(item: ActionItem, at: EventTime, { definition, capabilities }: CrawlFactRules): Subject[] {
+function checkFacts(
+  item: ActionItem,
+  at: EventTime,
+  { definition, capabilities }: CrawlFactRules,
+): Subject[] {
   const { action, environment, reads, results = [] } = item;
   const { kind, disabled, target, parent, descriptor } = action;
   if (kind !== 'ASSERTION' || disabled || !capabilities.qualityChecks) return [];

@@ -93,7 +93,11 @@ export class CrawlPlan {
       table,
       metadata: lookup?.outcome === 'found' ? lookup.metadata : undefined,
       whyUnavailable:
-        lookup?.outcome === 'unreadable' ? lookup.reason : isMissed ? 'BigQuery has no such table' : undefined,
+        lookup?.outcome === 'unreadable'
+          ? lookup.reason
+          : isMissed
+            ? 'BigQuery has no such table'
+            : undefined,
       inferred: this.inferred.get(table),
       builder: builder && { kind: builder.kind, tags: builder.tags, descriptor: builder.descriptor },
       declaration: this.declarations.get(table)?.descriptor,

@@ -24,7 +24,9 @@ const ActionItem = z.object({
   action: Action,
   reads: z.array(z.string()),
   writes: z.array(z.string()),
-  schemas: z.record(z.string(), z.array(BigQueryField)).describe('Of those tables, as far as they are known.'),
+  schemas: z
+    .record(z.string(), z.array(BigQueryField))
+    .describe('Of those tables, as far as they are known.'),
   results: z.array(AssertionResult).optional(),
   lastRun: LastRun.optional(),
 });

@@ -47,7 +47,9 @@ export function analyze(action: Action, defaultProject: string, schemas: SqlInpu
   const tables = (side: 'reads' | 'writes'): string[] =>
     distinct(parts.flatMap((part) => part[side])).filter(isTable);
   return {
-    edges: parts.flatMap(({ edges }) => edges.filter(({ from, to }) => isTable(from.table) && isTable(to.table))),
+    edges: parts.flatMap(({ edges }) =>
+      edges.filter(({ from, to }) => isTable(from.table) && isTable(to.table)),
+    ),
     reads: tables('reads'),
     writes: tables('writes'),
     outputs: parts[0]?.outputs ?? {},

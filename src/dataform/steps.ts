@@ -18,7 +18,9 @@ export interface Step {
  */
 export function stepsOf(compilation: Compilation): (action: Action) => Step {
   const tables = new Set(
-    compilation.actions.filter((one) => hasTable(one) || one.kind === 'DECLARATION').map(({ target }) => target),
+    compilation.actions
+      .filter((one) => hasTable(one) || one.kind === 'DECLARATION')
+      .map(({ target }) => target),
   );
   return (action) => {
     if (action.kind === 'DECLARATION') return { compilation, action, reads: [], writes: [] };
@@ -59,7 +61,8 @@ export function inDataOrder(steps: readonly Step[]): Step[] {
     met.add(step);
     pending.push({ step, isReady: true });
     for (const table of step.reads)
-      for (const writer of writers.get(table) ?? []) if (!met.has(writer)) pending.push({ step: writer, isReady: false });
+      for (const writer of writers.get(table) ?? [])
+        if (!met.has(writer)) pending.push({ step: writer, isReady: false });
   }
   return ordered;
 }

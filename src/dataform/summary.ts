@@ -38,11 +38,14 @@ export function summarize(
   return {
     at,
     environments,
-    skipped: Array.from(groupBy(skipped, ({ reason }) => reason), ([reason, alike]) => ({
-      reason,
-      count: alike.length,
-      examples: alike.slice(0, EXAMPLES_PER_REASON).map(({ repository }) => repository),
-    })),
+    skipped: Array.from(
+      groupBy(skipped, ({ reason }) => reason),
+      ([reason, alike]) => ({
+        reason,
+        count: alike.length,
+        examples: alike.slice(0, EXAMPLES_PER_REASON).map(({ repository }) => repository),
+      }),
+    ),
     cleanupSkipped,
     cleanup: cleanupSkipped
       ? undefined
@@ -62,5 +65,7 @@ function cleanupObstacle(
   if (cleanupOptions.daysFromLastUpdate <= 0) return 'daysFromLastUpdate is not greater than 0';
   if (outputOptions.dryRun) return 'the run is a dry run';
   if (whyIncomplete) return `the run is not complete: ${whyIncomplete}`;
-  return capabilities.processLayer ? undefined : 'there is no Dataform System, as capabilities.processLayer is off';
+  return capabilities.processLayer
+    ? undefined
+    : 'there is no Dataform System, as capabilities.processLayer is off';
 }

@@ -20,8 +20,11 @@ export function describe(statements: readonly Statement[]): Description | undefi
   newest.delete('columnsArePartial');
   const usedColumns = ofKind(statements, 'usage').flatMap(({ content }) => content.columns);
   // As if the oldest schema had listed them, and had been taken back at once.
-  const disowned = oldestFirst(ofKind(statements, 'rebuilt')).flatMap(({ content }) => [content.columns.map((name) => ({ name })), null]);
-return {
+  const disowned = oldestFirst(ofKind(statements, 'rebuilt')).flatMap(({ content }) => [
+    content.columns.map((name) => ({ name })),
+    null,
+  ]);
+  return {
     spelling: chooseSpelling(descriptions),
     attributes: Object.fromEntries(distinct(newest.keys()).map((key) => [key, newest.get(key) ?? undefined])),
     columns: foldColumns(

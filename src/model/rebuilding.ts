@@ -30,7 +30,8 @@ export function correction(
   rebuilt: readonly Statement[],
   revision: EventTime,
 ): Statement[] {
-  const lookOf = ({ hash, seen }: Statement): string => JSON.stringify([hash, seen.map(({ at, run, completed }) => [at, run, completed])]);
+  const lookOf = ({ hash, seen }: Statement): string =>
+    JSON.stringify([hash, seen.map(({ at, run, completed }) => [at, run, completed])]);
   const [had, has] = [new Set(stored.map(lookOf)), new Set(rebuilt.map(lookOf))];
   const outdated = stored.filter((one) => !KEPT.includes(one.content.kind) && !has.has(lookOf(one)));
   if (outdated.length === 0) return rebuilt.filter((one) => !had.has(lookOf(one)));
@@ -39,7 +40,10 @@ export function correction(
     describe(statements)?.columns.map(({ name }) => name) ?? [];
   const remaining = new Set(columnsIn(rebuilt).map((name) => name.toLowerCase()));
   const columns = distinct(columnsIn(stored).filter((name) => !remaining.has(name.toLowerCase())));
-  const retracts = outdated.map((one) => ({ hash: one.hash, until: one.seen.length > 0 ? lastSeen(one) : 0 }));
+  const retracts = outdated.map((one) => ({
+    hash: one.hash,
+    until: one.seen.length > 0 ? lastSeen(one) : 0,
+  }));
   return [statement({ kind: 'rebuilt', definition, columns, retracts }, { at: revision }), ...rebuilt];
 }
 
@@ -47,7 +51,9 @@ export function correction(
 export function withArrivals(earlier: readonly Statement[], arrived: readonly Statement[]): Statement[] {
   const corrections = ofKind(arrived, 'rebuilt');
   if (corrections.length === 0) return [...earlier, ...arrived];
-  const retracted = new Map(corrections.flatMap(({ content }) => content.retracts ?? []).map(({ hash, until }) => [hash, until]));
+  const retracted = new Map(
+    corrections.flatMap(({ content }) => content.retracts ?? []).map(({ hash, until }) => [hash, until]),
+  );
   const remaining = earlier.flatMap((one) => {
     const until = retracted.get(one.hash);
     const seen = until === undefined ? one.seen : one.seen.filter(({ at }) => at > until);
@@ -56,6 +62,8 @@ export function withArrivals(earlier: readonly Statement[], arrived: readonly St
   return [
     ...remaining,
     ...arrived.filter(({ content }) => content.kind !== 'rebuilt'),
-    ...corrections.map(({ content: { kind, definition, columns }, seen }) => statement({ kind, definition, columns }, ...seen)),
+    ...corrections.map(({ content: { kind, definition, columns }, seen }) =>
+      statement({ kind, definition, columns }, ...seen),
+    ),
   ];
 }

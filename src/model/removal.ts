@@ -6,10 +6,21 @@ import type { Subject } from './subject.js';
 export const Removal = z
   .object({
     ref: Ref,
-    reason: z.enum(['MISSING_FROM_SNAPSHOT', 'MISSING_FROM_CRAWL', 'NOT_IN_HISTORY', 'STALE', 'DROPPED', 'WITHDRAWN', 'MISPLACED']),
+    reason: z.enum([
+      'MISSING_FROM_SNAPSHOT',
+      'MISSING_FROM_CRAWL',
+      'NOT_IN_HISTORY',
+      'STALE',
+      'DROPPED',
+      'WITHDRAWN',
+      'MISPLACED',
+    ]),
     at: z.number().optional().describe('Events up to this eventTime, in microseconds, are taken back.'),
-    parts: z.array(ActionPart).optional().describe('Of a Dataform action: only these go, and its entity stays.'),
-entity: z
+    parts: z
+      .array(ActionPart)
+      .optional()
+      .describe('Of a Dataform action: only these go, and its entity stays.'),
+    entity: z
       .object({
         uuid: z.string(),
         system: z.object({ uuid: z.string(), name: z.string() }),
@@ -30,6 +41,8 @@ export function removalKey({ ref, entity }: Removal): string {
 
 /** A removal as a dated fact. That of a misplaced entity says nothing of its subject. */
 export function factOfRemoval({ ref, at, parts }: Removal, definition: string): Subject {
-  const contents: Content[] = parts?.map((part) => ({ kind: 'retired', definition, part })) ?? [{ kind: 'removed', definition }];
+  const contents: Content[] = parts?.map((part) => ({ kind: 'retired', definition, part })) ?? [
+    { kind: 'removed', definition },
+  ];
   return { ref, statements: at === undefined ? [] : contents.map((content) => statement(content, { at })) };
 }

@@ -7,7 +7,8 @@ export const OBJECT_KINDS = [
   'systems',
   'entities',
   'fields',
-  'routines', 'statements',
+  'routines',
+  'statements',
   'flows',
   'checks',
   'results',
@@ -40,7 +41,7 @@ export const Report = z.object({
   gaps: z.array(CountedGap.extend({ remedy: z.string() })),
   removals: z.array(Removal).describe('What the run removed.'),
   heldRemovals: z.array(Removal).describe('What it would have removed, but for the cap.'),
-crawl: CrawlReport.optional().describe('Absent if the crawl was interrupted.'),
+  crawl: CrawlReport.optional().describe('Absent if the crawl was interrupted.'),
 });
 export type Report = z.infer<typeof Report>;
 

@@ -68,7 +68,10 @@ const Lineage = z
   .object({
     kind: z.literal('lineage'),
     ...said,
-    declared: z.literal(true).optional().describe('From a JobEvent, a DatasetEvent or a complete crawl: replaces older lineage.'),
+    declared: z
+      .literal(true)
+      .optional()
+      .describe('From a JobEvent, a DatasetEvent or a complete crawl: replaces older lineage.'),
     explicit: z.literal(true).optional().describe('From a `lineage` facet: `sources` is complete.'),
     withdrawsExplicit: z.literal(true).optional(),
     inputs: z.array(Ref),
@@ -83,7 +86,9 @@ const Usage = z
 
 const Target = z
   .object({ kind: z.literal('target'), ...said, dataset: Ref })
-  .describe('The action has at some time written this table, so flows of its own may end there. Has no time.');
+  .describe(
+    'The action has at some time written this table, so flows of its own may end there. Has no time.',
+  );
 
 const Link = z
   .object({ kind: z.literal('link'), ...said, path: Ref, table: Ref.nullable() })
@@ -134,7 +139,9 @@ export const Check = z.object({
   assertion: z
     .object({ suite: z.string(), tables: z.array(Ref) })
     .optional()
-    .describe("Of a Dataform assertion: its environment, and the tables that it tests. `dataset` is its view."),
+    .describe(
+      'Of a Dataform assertion: its environment, and the tables that it tests. `dataset` is its view.',
+    ),
 });
 export type Check = z.infer<typeof Check>;
 
@@ -147,7 +154,19 @@ const Result = z
   .describe('The outcome of a check: the measure, or for an assertion 0 if it held and 1 if not.');
 
 export const Content = z
-  .discriminatedUnion('kind', [Description, Lineage, Usage, Target, Link, Drop, Removed, Retired, Rebuilt, CheckDefined, Result])
+  .discriminatedUnion('kind', [
+    Description,
+    Lineage,
+    Usage,
+    Target,
+    Link,
+    Drop,
+    Removed,
+    Retired,
+    Rebuilt,
+    CheckDefined,
+    Result,
+  ])
   .meta({ id: 'Content' });
 export type Content = z.infer<typeof Content>;
 export type ContentOf<Kind extends Content['kind']> = Extract<Content, { kind: Kind }>;

@@ -33,7 +33,10 @@ export function join(ref: Ref, statements: readonly Statement[]): Subject {
 export function unite(statements: readonly Statement[], runs = Infinity): Statement[] {
   return Array.from(groupBy(statements, ({ hash }) => hash).values(), (copies) => ({
     ...copies[0],
-    seen: joinSightings(copies.flatMap(({ seen }) => seen), runs),
+    seen: joinSightings(
+      copies.flatMap(({ seen }) => seen),
+      runs,
+    ),
   }));
 }
 
@@ -61,12 +64,14 @@ function forgetOutranked(statements: Statement[]): Statement[] {
   const removedAt = lastSeenOf(statements, 'removed');
   const sinceRemoval = seenOnly(statements, ({ at }) => at > removedAt);
   return [
-    ...statements.filter(({ content }) => !['description', 'lineage', 'rebuilt', 'check', 'result'].includes(content.kind)),
+    ...statements.filter(
+      ({ content }) => !['description', 'lineage', 'rebuilt', 'check', 'result'].includes(content.kind),
+    ),
     ...descriptionsThatCount(sinceRemoval),
     ...lineageSinceDeclaration(sinceRemoval),
     ...oldestFirst(ofKind(statements, 'rebuilt')).slice(-1),
-...oldestFirst(ofKind(statements, 'check')).slice(-1),
-...latestResults(statements),
+    ...oldestFirst(ofKind(statements, 'check')).slice(-1),
+    ...latestResults(statements),
   ];
 }
 

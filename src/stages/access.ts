@@ -26,7 +26,11 @@ export function accessOf(config: Config): Access {
     acls: [
       ...Object.values(own).map(({ name }): Acl => ({ resource: 'topic', name, operations: onOwn })),
       // A replay asks whether a source is compacted.
-...sources.map((name): Acl => ({ resource: 'topic', name, operations: ['Read', 'Describe', 'DescribeConfigs'] })),
+      ...sources.map((name): Acl => ({
+        resource: 'topic',
+        name,
+        operations: ['Read', 'Describe', 'DescribeConfigs'],
+      })),
       ...groups.map((name): Acl => ({ resource: 'group', name, operations: ['Read', 'Describe'] })),
     ],
   };

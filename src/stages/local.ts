@@ -35,7 +35,7 @@ export class LocalPipeline {
   readonly tenant: Tenant;
   private readonly entitySink: EntitySink;
   private readonly ledger = new Ledger();
-private lastCrawlAt = 0;
+  private lastCrawlAt = 0;
 
   constructor(
     definitions: Definition[],
@@ -61,7 +61,7 @@ private lastCrawlAt = 0;
     const intake = new Intake(definition, id);
     events.forEach((event, index) =>
       intake.add(index, { id, index, size: events.length }, normalizer.judge(event, [definition])),
-        );
+    );
     return this.finish(definition, id, intake, task);
   }
 
@@ -72,7 +72,8 @@ private lastCrawlAt = 0;
     const tell = (progress: string): void => task.log.info(progress);
     const { id, records } = await crawl(source, { ...task, definition, at, tenant: this.tenant, tell });
     const intake = new Intake(definition, id);
-    for (const record of records) intake.add(record.index, memberOf(record), judgeCrawled(record, definition));
+    for (const record of records)
+      intake.add(record.index, memberOf(record), judgeCrawled(record, definition));
     return this.finish(definition, id, intake, task);
   }
 

@@ -39,7 +39,7 @@ function sourceHops(prefix: string, { name, connection, topics, dataform }: Defi
 export function allHops(prefix: string, definitions: readonly Definition[]): Hop[] {
   return [
     ...(definitions.some(({ schedule }) => schedule) ? [crawlHop(prefix)] : []),
-...definitions.flatMap((definition) => sourceHops(prefix, definition)),
+    ...definitions.flatMap((definition) => sourceHops(prefix, definition)),
     ...Object.keys(STAGE_INPUTS).map((stage) => stageHop(prefix, stage as Stage)),
   ];
 }
@@ -59,10 +59,10 @@ export class Progress {
   }
 
   crawlHop(): Hop {
-return crawlHop(this.prefix);
-}
+    return crawlHop(this.prefix);
+  }
 
-sourceHops(definition: Definition): [Hop, ...Hop[]] {
+  sourceHops(definition: Definition): [Hop, ...Hop[]] {
     return sourceHops(this.prefix, definition);
   }
 

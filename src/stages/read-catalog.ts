@@ -29,15 +29,15 @@ export interface Catalog {
     })[];
   routines: (FlowEnd & Documentation & { definition?: string })[];
   statements: { bucket: string; name: string; text?: string }[];
-flows: { scope: string; from: FlowEnd; to: FlowEnd; description?: string }[];
+  flows: { scope: string; from: FlowEnd; to: FlowEnd; description?: string }[];
   checks: {
     code: string;
     name: string;
     kind: 'ASSERTION' | 'METRIC';
     description?: string;
     target?: FlowEnd;
-/** Of an assertion that tests several tables. */
-otherTargets?: FlowEnd[];
+    /** Of an assertion that tests several tables. */
+    otherTargets?: FlowEnd[];
     results: { at: string; passed: boolean; metric: number }[];
   }[];
 }
@@ -105,13 +105,18 @@ export async function readCatalog(blindata: Blindata): Promise<Catalog> {
       }),
     );
     const tiedTo = physicalFields?.length ? physicalFields : (physicalEntities ?? []);
-const [target, ...otherTargets] = sortBy(tiedTo.flatMap((end) => ends.get(end.uuid) ?? []), keyOf);
+    const [target, ...otherTargets] = sortBy(
+      tiedTo.flatMap((end) => ends.get(end.uuid) ?? []),
+      keyOf,
+    );
     checks.push({
       code,
       name,
       kind,
       description: description || undefined,
-      target, otherTargets: otherTargets.length > 0 ? otherTargets : undefined, results: sortBy(results, ({ at }) => at),
+      target,
+      otherTargets: otherTargets.length > 0 ? otherTargets : undefined,
+      results: sortBy(results, ({ at }) => at),
     });
   }
   const inUse = new Set(entities.map(({ system }) => system));
@@ -125,7 +130,7 @@ const [target, ...otherTargets] = sortBy(tiedTo.flatMap((end) => ends.get(end.uu
       })),
     entities: sortBy(entities, keyOf),
     routines: sortBy(routines, keyOf),
-statements: await readStatements(blindata).catch(noneIfRefused),
+    statements: await readStatements(blindata).catch(noneIfRefused),
     flows: sortBy(flows, ({ scope, from, to }) =>
       [scope, Boolean(from.field), keyOf(from), keyOf(to)].join('\0'),
     ),

@@ -116,8 +116,10 @@ export const FlowsChange = z.object({
     .describe('Every flow that the scope should hold, or with `action`, every flow of that action.'),
   action: z
     .object({
-      owner: z.string().describe("Stands in the names of its flows, as other actions share the scopes."),
-      targets: z.array(z.number()).describe('The `ends` at which its flows can arrive, former ones included.'),
+      owner: z.string().describe('Stands in the names of its flows, as other actions share the scopes.'),
+      targets: z
+        .array(z.number())
+        .describe('The `ends` at which its flows can arrive, former ones included.'),
       bucket: z.string().describe('The query bucket, and the scope of the column flows.'),
       statement: z.object({ name: z.string(), text: z.string().optional() }),
     })
@@ -132,7 +134,8 @@ export const ResultRecord = z.object({
   check: Check,
   run: z.string(),
   at: z.number().describe('The eventTime, in microseconds since 1970.'),
-  metric: z.number().optional().describe('Absent if the record only defines the check.'), replaces: z.array(z.number()).describe('The times of what the same run said earlier.'),
+  metric: z.number().optional().describe('Absent if the record only defines the check.'),
+  replaces: z.array(z.number()).describe('The times of what the same run said earlier.'),
   mayBeStored: z.boolean().describe('Blindata may have a result of this run already.'),
 });
 export type ResultRecord = z.infer<typeof ResultRecord>;

@@ -36,7 +36,12 @@ export async function serve(
   const stages: Record<Role, () => Subscription[]> = {
     receive: () => [],
     crawl: () => [crawlStage(pipeline)],
-normalize: () => pipeline.config.definitions.map((definition) => isDataform(definition) ? normalizeCrawlsStage(pipeline, definition) : normalizeStage(pipeline, definition)),
+    normalize: () =>
+      pipeline.config.definitions.map((definition) =>
+        isDataform(definition)
+          ? normalizeCrawlsStage(pipeline, definition)
+          : normalizeStage(pipeline, definition),
+      ),
     merge: () => [mergeStage(pipeline)],
     resolve: () => [resolveStage(pipeline)],
     sink: () => [
@@ -49,7 +54,7 @@ normalize: () => pipeline.config.definitions.map((definition) => isDataform(defi
   const subscriptions = ROLES.filter((role) => roles.includes(role)).flatMap((role) => stages[role]());
   const work = subscriptions.map((subscription) => pipeline.kafka.member(subscription).run(signal));
   if (roles.includes('receive')) work.push(receive(pipeline, task));
-if (roles.includes('crawl')) work.push(keepSchedules(pipeline, task));
+  if (roles.includes('crawl')) work.push(keepSchedules(pipeline, task));
   if (keeper) work.push(keeper.run());
   if (drain)
     work.push(

@@ -13,7 +13,10 @@ import { messageOf, UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import { allFinished } from '../runtime/waiting.js';
 import {
-  CatalogRecord, CrawlMark, CrawlOrder, EntityChange,
+  CatalogRecord,
+  CrawlMark,
+  CrawlOrder,
+  EntityChange,
   FactsRecord,
   FlowsChange,
   RemovalsRecord,
@@ -75,7 +78,9 @@ type ChannelsOf<Specs extends Record<string, { shape: z.ZodObject }>> = {
   [Name in keyof Specs]: Channel<z.infer<Specs[Name]['shape']>>;
 };
 type CrawlTopics = ChannelsOf<typeof CRAWL_CHANNELS>;
-export type Topics = Record<keyof typeof RAW_TOPICS, Topic> & ChannelsOf<typeof COMMON_CHANNELS> & Partial<CrawlTopics>;
+export type Topics = Record<keyof typeof RAW_TOPICS, Topic> &
+  ChannelsOf<typeof COMMON_CHANNELS> &
+  Partial<CrawlTopics>;
 
 export function crawlTopics(topics: Topics): CrawlTopics {
   if (!topics.crawls) throw new UsageError('There is no DATAFORM job');
@@ -95,11 +100,9 @@ export const PAIRED = [
   ['runs', 'checkpoints'],
 ] as const;
 
-
-
 /** Tributary's own topics, as they should be created. */
 export function ownTopics(config: Config): Record<string, TopicSpec> {
-const { kafka } = config;
+  const { kafka } = config;
   const declared = [
     ...Object.entries(RAW_TOPICS),
     ...channelsOf(config).map(([name, { settings }]) => [name, settings] as const),

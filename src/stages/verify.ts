@@ -37,7 +37,7 @@ export async function verify(
   }
   if ([...results.values()].some(({ length }) => length > 0)) await copy.copyQualityOf(tenant.blindata(task));
   if (tenant.definitions.some(({ dataform }) => dataform)) await copy.copyBucketsOf(tenant.blindata(task));
-const before = await readCatalog(copy);
+  const before = await readCatalog(copy);
 
   tell('Reading the catalog topic');
   const local = new LocalPipeline(tenant.definitions, copy);
@@ -85,7 +85,11 @@ function differencesBetween(stored: Catalog, wanted: Catalog): Difference[] {
   return [
     ...compare('entity', ({ entities }) => entities, placeOf),
     ...compare('routine', ({ routines }) => routines, placeOf),
-...compare('statement', ({ statements }) => statements, ({ bucket, name }) => `${bucket} / ${name}`),
+    ...compare(
+      'statement',
+      ({ statements }) => statements,
+      ({ bucket, name }) => `${bucket} / ${name}`,
+    ),
     ...compare(
       'flow',
       distinctFlows,

@@ -12,11 +12,15 @@ export function crawlCommand(job: string, options: ConnectedOptions & { wait?: b
     const definition = definitions.find(({ name }) => name === job);
     if (!definition) {
       const known = definitions.map(({ name }) => name).join(', ');
-      throw new UsageError(`There is no DATAFORM job ${job}; ${known ? `give one of ${known}` : `${options.config} has none`}`);
+      throw new UsageError(
+        `There is no DATAFORM job ${job}; ${known ? `give one of ${known}` : `${options.config} has none`}`,
+      );
     }
     const start = (): Promise<string> => new Crawler(pipeline, definition, task, tell).crawlGoogle();
     if (options.wait) return printReports(options, [await follow(pipeline, definition, start, task)]);
     const id = await start();
-    print(options, { id, reports: [] }, () => [`Sent the crawl ${id}. For its report, run: tributary reports`]);
+    print(options, { id, reports: [] }, () => [
+      `Sent the crawl ${id}. For its report, run: tributary reports`,
+    ]);
   });
 }

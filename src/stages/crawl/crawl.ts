@@ -63,7 +63,8 @@ export async function crawl(source: Source, context: CrawlContext): Promise<Craw
 
   const plan = new CrawlPlan(steps, capabilities);
   tell(`Found ${steps.length} actions on ${plan.tables.length} tables`);
-  if (capabilities.bigQueryMetadata && source.readTables) plan.addMetadata(await source.readTables(plan.tables));
+  if (capabilities.bigQueryMetadata && source.readTables)
+    plan.addMetadata(await source.readTables(plan.tables));
   if (capabilities.columnLineage) {
     const stored = tenant ? await storedColumns(tenant, definition, plan, context) : [];
     for (const [table, fields] of stored) plan.addColumns(table, fields);
@@ -81,8 +82,18 @@ export async function crawl(source: Source, context: CrawlContext): Promise<Craw
     for (const step of steps) yield plan.actionItem(step, complete.has(step.compilation));
     yield { type: 'closing', summary, gaps: reading.gaps.slice(0, GAPS_LISTED) };
   }
-  const header = { crawl: randomUUID(), at, dryRun: !definition.connection, size: plan.tables.length + steps.length + 1 };
-  return { id: header.crawl, size: header.size, compilations: reading.compilations, records: numbered(items(), header) };
+  const header = {
+    crawl: randomUUID(),
+    at,
+    dryRun: !definition.connection,
+    size: plan.tables.length + steps.length + 1,
+  };
+  return {
+    id: header.crawl,
+    size: header.size,
+    compilations: reading.compilations,
+    records: numbered(items(), header),
+  };
 }
 
 /** The reading of a crawl that has to stop at once. */
@@ -90,7 +101,10 @@ export function nothingRead(gaps: Gap[]): Reading {
   return { compilations: [], skipped: [], gaps, blindSpots: gaps.map(({ message }) => message) };
 }
 
-function* numbered(items: Iterable<CrawlItem>, header: Omit<CrawlRecord, 'index' | 'item'>): Generator<CrawlRecord> {
+function* numbered(
+  items: Iterable<CrawlItem>,
+  header: Omit<CrawlRecord, 'index' | 'item'>,
+): Generator<CrawlRecord> {
   let index = 0;
   for (const item of items) yield { ...header, index: index++, item };
 }

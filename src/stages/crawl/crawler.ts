@@ -29,8 +29,11 @@ export class Crawler {
     const context = this.context();
     const { id, compilations } = await this.publish(await crawl(await this.google(context), context));
     // Only now are the results safe. A dry run imports none, so it leaves no mark.
-    const imports = compilations.flatMap(({ environment, mark }) => (mark ? [[labelOf(environment), mark] as const] : []));
-    if (definition.connection) await persistently(() => writeMarks(pipeline, definition, { imports: new Map(imports) }), task);
+    const imports = compilations.flatMap(({ environment, mark }) =>
+      mark ? [[labelOf(environment), mark] as const] : [],
+    );
+    if (definition.connection)
+      await persistently(() => writeMarks(pipeline, definition, { imports: new Map(imports) }), task);
     return id;
   }
 
@@ -61,7 +64,10 @@ export class Crawler {
     }
     const reader = new GoogleReader(client, definition.dataform, task, tell);
     const { imports } = await persistently(() => readMarks(pipeline, definition), task);
-    return { readDataform: () => reader.readDataform(at, imports), readTables: (names) => reader.readTables(names) };
+    return {
+      readDataform: () => reader.readDataform(at, imports),
+      readTables: (names) => reader.readTables(names),
+    };
   }
 
   /** A definition's records share a partition, so that tables come before the actions that name them. */

@@ -15,7 +15,11 @@ export function memberOf({ crawl: id, index, size, item }: CrawlRecord): BatchMe
 export function judgeCrawled(record: CrawlRecord, { name, dataform }: DataformDefinition): Verdict {
   try {
     const { capabilities } = dataform;
-    return { outcome: 'accepted', at: record.at, ...factsOfCrawl(record, { definition: name, capabilities }) };
+    return {
+      outcome: 'accepted',
+      at: record.at,
+      ...factsOfCrawl(record, { definition: name, capabilities }),
+    };
   } catch (error) {
     // A fault of ours on one odd action must not stop the partition.
     const subject = `record ${record.index + 1} of the crawl ${record.crawl}`;

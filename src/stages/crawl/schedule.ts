@@ -31,11 +31,16 @@ export function crawlStage(pipeline: Pipeline): Subscription {
     handle: async (batch) => {
       const received = batch.records.flatMap((record) => orders.decode(record) ?? []);
       for (const definition of scheduledIn(pipeline)) {
-        const dueAt = greatest(received.filter((order) => order.definition === definition.name).map((order) => order.dueAt));
-        if (dueAt === -Infinity || dueAt <= ((await readMarks(pipeline, definition)).servedUntil ?? 0)) continue;
+        const dueAt = greatest(
+          received.filter((order) => order.definition === definition.name).map((order) => order.dueAt),
+        );
+        if (dueAt === -Infinity || dueAt <= ((await readMarks(pipeline, definition)).servedUntil ?? 0))
+          continue;
         const servedUntil = Math.max(dueAt, Date.now());
         const log = batch.log.child({ definition: definition.name });
-        await new Crawler(pipeline, definition, { signal: batch.signal, log }, (progress) => log.info(progress)).crawlGoogle();
+        await new Crawler(pipeline, definition, { signal: batch.signal, log }, (progress) =>
+          log.info(progress),
+        ).crawlGoogle();
         await persistently(() => writeMarks(pipeline, definition, { servedUntil }), batch);
       }
     },
@@ -44,11 +49,11 @@ export function crawlStage(pipeline: Pipeline): Subscription {
 
 /** Writes orders until the task is aborted. */
 export async function keepSchedules(pipeline: Pipeline, task: Task): Promise<void> {
-  await allFinished(scheduledIn(pipeline).map((definition) => keepSchedule(pipeline, definition, task))).catch(
-    (error: unknown) => {
-      if (!task.signal.aborted) throw error;
-    },
-  );
+  await allFinished(
+    scheduledIn(pipeline).map((definition) => keepSchedule(pipeline, definition, task)),
+  ).catch((error: unknown) => {
+    if (!task.signal.aborted) throw error;
+  });
 }
 
 async function keepSchedule(pipeline: Pipeline, definition: DataformDefinition, task: Task): Promise<void> {

@@ -30,9 +30,10 @@ export function normalizeCrawlsStage(pipeline: Pipeline, definition: DataformDef
         if (value && value.dryRun !== dryRun) continue;
         // A dry run takes every System and entity for new.
         if (dryRun && value?.index === 0) deliver = destinationFor(pipeline, definition);
-const verdict = value ? judgeCrawled(value, definition) : unreadable(record);
+        const verdict = value ? judgeCrawled(value, definition) : unreadable(record);
         intake.add(record.offset, value && memberOf(value), verdict);
-        if (verdict.outcome === 'rejected') rejected.push({ record, reason: verdict.reason, definition: definition.name });
+        if (verdict.outcome === 'rejected')
+          rejected.push({ record, reason: verdict.reason, definition: definition.name });
         // An action's SQL can take a while, and timers need their turn for the heartbeat.
         await setImmediate();
       }

@@ -16,7 +16,11 @@ import { EntityIndex } from '../sink/entity-index.js';
 import { isCreatedByUs, STAMPS } from '../sink/stamps.js';
 import type { Tenant } from '../tenant.js';
 
-export async function missingPins(tenant: Tenant, { dataform, connection }: DataformDefinition, task: Task): Promise<Gap[]> {
+export async function missingPins(
+  tenant: Tenant,
+  { dataform, connection }: DataformDefinition,
+  task: Task,
+): Promise<Gap[]> {
   const pins = dataform.systems.projectSystems.filter(({ systemUuid }) => systemUuid);
   if (pins.length === 0 || !connection) return [];
   const systems = await throughOutages(() => new Systems(tenant, task).refresh(), task);
@@ -51,7 +55,8 @@ export async function storedColumns(
 function schemaOf({ physicalFields }: Entity, isBuilt: boolean): BigQueryField[] {
   const fields = (physicalFields ?? []).filter(
     (field) =>
-      !isCreatedByUs(field) || (!isBuilt && field.ordinalPosition && valuesOf(field, STAMPS.stale).length === 0),
+      !isCreatedByUs(field) ||
+      (!isBuilt && field.ordinalPosition && valuesOf(field, STAMPS.stale).length === 0),
   );
   return fieldsOf(
     sortBy(fields, ({ name }) => name)

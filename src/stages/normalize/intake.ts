@@ -45,7 +45,7 @@ export class Intake {
     getOrAdd(this.factsByRun, member?.id, () => []).push(verdict.facts);
     const batch = member && this.read.batches[this.batchNumber(member)];
     if (!batch) return;
-batch.summary ??= member.summary;
+    batch.summary ??= member.summary;
     batch.newestEventAt = Math.max(verdict.at, batch.newestEventAt ?? -Infinity);
     if (!takesSnapshots(this.definition)) return;
     for (const { ref, statements } of verdict.facts) {

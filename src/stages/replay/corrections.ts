@@ -3,7 +3,7 @@ import { correction, revisionOf } from '../../model/rebuilding.js';
 import type { Removal } from '../../model/removal.js';
 import { standingOf } from '../../model/standing.js';
 import { ofKind, type Statement, statement } from '../../model/statement.js';
-import { saidBy, type Subject } from '../../model/subject.js';
+import { saidBy, type Subject, unite } from '../../model/subject.js';
 import type { EventTime } from '../../model/time.js';
 import type { Fact } from '../merge/merge.js';
 
@@ -30,9 +30,15 @@ export function correctionsFor(
       if (standing && !(after && standingOf(after, definition))) {
         corrections.removals.push({ ref, reason: 'NOT_IN_HISTORY', at: standing.seenAt });
         // Its entity stays as it is until the removal is made.
-        statements = [...ofKind(had, 'description'), ...ofKind(had, 'lineage'), ...ofKind(statements, 'usage')];
+        statements = [
+          ...ofKind(had, 'description'),
+          ...ofKind(had, 'lineage'),
+          ...ofKind(statements, 'usage'),
+        ];
       }
-      const revision = Math.max(now, revisionOf(before.statements) + 1);
+      // What is gone stays marked so, in case the sinks have yet to hear of it.
+if (ofKind(statements, 'description').length === 0) statements = unite([...statements, ...ofKind(had, 'removed')]);
+const revision = Math.max(now, revisionOf(before.statements) + 1);
       statements = correction(definition, had, withScopeKept(had, statements, definition), revision);
     }
     if (statements.length > 0) corrections.facts.push({ id, ref, statements });

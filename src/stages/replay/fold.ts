@@ -44,7 +44,10 @@ export class Fold {
       const [{ ref }] = parts;
       const statements = [this.subjects.get(id), ...parts].flatMap((part) => part?.statements ?? []);
       // The join would forget all but a check's latest results.
-      this.subjects.set(id, ref.type === 'check' ? { ref, statements: unite(statements) } : join(ref, statements));
+      this.subjects.set(
+        id,
+        ref.type === 'check' ? { ref, statements: unite(statements) } : join(ref, statements),
+      );
     }
   }
 

@@ -51,7 +51,10 @@ export class History {
   async losses(): Promise<string[]> {
     const losses = (await this.partitions())
       .filter(({ start }) => start > 0)
-      .map(({ topic, partition, start }) => `Retention has dropped the first ${start} offsets of ${topic}[${partition}]`);
+      .map(
+        ({ topic, partition, start }) =>
+          `Retention has dropped the first ${start} offsets of ${topic}[${partition}]`,
+      );
     for (const topic of this.topics) {
       try {
         const { settings } = await this.pipeline.kafka.admin.describe(topic);
@@ -65,13 +68,17 @@ export class History {
   }
 
   /** Yields the verdicts on each stretch, with the offset that follows it. */
-  async *read({ topic, partition, end }: SourcePartition, from: number): AsyncGenerator<{ verdicts: Verdict[]; next: number }> {
+  async *read(
+    { topic, partition, end }: SourcePartition,
+    from: number,
+  ): AsyncGenerator<{ verdicts: Verdict[]; next: number }> {
     const { kafka, topics } = this.pipeline;
     const own = [topics.inbox, topics.crawls?.topic].find((one) => one?.name === topic);
     for await (const records of kafka.reader.read(topic, partition, from, end)) {
       const whole = own ? await own.assemble(records) : records;
       const last = records.at(-1);
-      if (last) yield { verdicts: whole.flatMap((record) => this.judge(record) ?? []), next: last.offset + 1 };
+      if (last)
+        yield { verdicts: whole.flatMap((record) => this.judge(record) ?? []), next: last.offset + 1 };
     }
   }
 }

@@ -38,7 +38,13 @@ export class SourceReplay {
   ) {
     this.history = new History(pipeline, definition);
     // The other definitions have a say in whose an event is.
-    const rules = pipeline.config.definitions.map((one) => [one.name, one.topics, one.unclaimedEvents, one.rules, one.dataform]);
+    const rules = pipeline.config.definitions.map((one) => [
+      one.name,
+      one.topics,
+      one.unclaimedEvents,
+      one.rules,
+      one.dataform,
+    ]);
     this.checkpoint = new Checkpoint(pipeline.redis, definition.name, digest([VERSION, rules]));
   }
 
@@ -47,7 +53,8 @@ export class SourceReplay {
     const { pipeline, definition, tell } = this;
     const lossesBefore = await this.patiently(() => this.history.losses());
     for (const loss of lossesBefore) tell(loss);
-    if (lossesBefore.length > 0) tell(`History is not whole, so this replay of ${definition.name} only adds, and removes nothing`);
+    if (lossesBefore.length > 0)
+      tell(`History is not whole, so this replay of ${definition.name} only adds, and removes nothing`);
 
     // In this order: whatever is in the catalog then stems from a record that is read afterwards.
     const stored = await this.patiently(() => this.readCatalog());
@@ -69,8 +76,12 @@ export class SourceReplay {
     tell(`Correcting ${facts.length} of ${fold.subjects.size} subjects as run ${run}`);
     await this.patiently(() => pipeline.enter(book, { type: 'open', run, kind: 'replay' }));
     for (const some of chunks(facts, FACTS_PER_WRITE))
-      await this.patiently(() => pipeline.facts.publish([{ cause: { definition: definition.name, run }, facts: some }]));
-    await this.patiently(() => pipeline.enter(book, { type: 'replayed', run, accepted, rejected, skipped, effects, removals }));
+      await this.patiently(() =>
+        pipeline.facts.publish([{ cause: { definition: definition.name, run }, facts: some }]),
+      );
+    await this.patiently(() =>
+      pipeline.enter(book, { type: 'replayed', run, accepted, rejected, skipped, effects, removals }),
+    );
     await this.patiently(() => this.checkpoint.discard());
     return run;
   }
@@ -79,7 +90,8 @@ export class SourceReplay {
     const { pipeline, definition, task } = this;
     const { progress } = pipeline;
     // Facts that are still under way may have been made by yesterday's rules.
-    if ((await progress.lag(progress.hop('merge'))) > 0) this.tell('Waiting for merge to catch up (is tributary serve running?)');
+    if ((await progress.lag(progress.hop('merge'))) > 0)
+      this.tell('Waiting for merge to catch up (is tributary serve running?)');
     await progress.passed([progress.hop('merge'), progress.hop('merge')], task);
     this.tell('Reading the catalog topic');
     const stored = new Map<string, Subject>();
@@ -89,14 +101,22 @@ export class SourceReplay {
   }
 
   private async readHistory(): Promise<Fold> {
-    const partitions = (await this.history.partitions()).map((one) => ({ ...one, key: `${one.topic}[${one.partition}]` }));
+    const partitions = (await this.history.partitions()).map((one) => ({
+      ...one,
+      key: `${one.topic}[${one.partition}]`,
+    }));
     const saved = await this.checkpoint.load();
     // A position past the end is that of a topic which has been created anew.
-    const fold = saved && partitions.every(({ key, end }) => (saved.tally.positions[key] ?? 0) <= end) ? saved : new Fold();
+    const fold =
+      saved && partitions.every(({ key, end }) => (saved.tally.positions[key] ?? 0) <= end)
+        ? saved
+        : new Fold();
     const { positions } = fold.tally;
-    const nextIn = ({ key, start }: (typeof partitions)[number]): number => Math.max(start, positions[key] ?? 0);
+    const nextIn = ({ key, start }: (typeof partitions)[number]): number =>
+      Math.max(start, positions[key] ?? 0);
     const progress = (): string => {
-      const sum = (offsetOf: typeof nextIn): number => partitions.reduce((total, one) => total + offsetOf(one) - one.start, 0);
+      const sum = (offsetOf: typeof nextIn): number =>
+        partitions.reduce((total, one) => total + offsetOf(one) - one.start, 0);
       return `${sum(nextIn)} of ${sum(({ end }) => end)} records`;
     };
     if (fold === saved) this.tell(`Going on after ${progress()}`);

@@ -18,7 +18,10 @@ import { fieldName } from './wanted-entity.js';
 const SCOPE_PREFIXES = { job: 'openlineage', dataset: 'openlineage-dataset' };
 
 export function isOurFlow({ scope, name }: Flow): boolean {
-  return Object.values(SCOPE_PREFIXES).some((prefix) => scope?.startsWith(`${prefix}|`)) || ownerOf(name) !== undefined;
+  return (
+    Object.values(SCOPE_PREFIXES).some((prefix) => scope?.startsWith(`${prefix}|`)) ||
+    ownerOf(name) !== undefined
+  );
 }
 
 /** The scope of a subject's lineage, and every flow that it should hold. */
@@ -52,7 +55,10 @@ export function wantedFlows(
     targets: [ref, ...ofKind(statements, 'target').map(({ content }) => content.dataset)].map(indexOf),
     bucket: bucketName(dataform.queryBucketPattern, environmentOf(ref.namespace)),
     // A pattern can give two environments one bucket.
-    statement: { name: `${shorten(ref.name, MAX_NAME_LENGTH - 10)} #${id.slice(0, 8)}`, text: text ?? undefined },
+    statement: {
+      name: `${shorten(ref.name, MAX_NAME_LENGTH - 10)} #${id.slice(0, 8)}`,
+      text: text ?? undefined,
+    },
   };
   return { scope: shorten(dataform.dataFlowScope, MAX_NAME_LENGTH), ends, flows, action };
 }
@@ -60,7 +66,10 @@ export function wantedFlows(
 function bucketName(pattern: string, { project, location, repository, name }: Environment): string {
   const values = { projectId: project, location, repository, environment: name };
   return shorten(
-    pattern.replace(/<(projectId|location|repository|environment)>/g, (_, key: keyof typeof values) => values[key]),
+    pattern.replace(
+      /<(projectId|location|repository|environment)>/g,
+      (_, key: keyof typeof values) => values[key],
+    ),
     MAX_NAME_LENGTH,
   );
 }

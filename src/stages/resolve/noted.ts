@@ -26,6 +26,9 @@ export function noted(
     : distinctBy(documented, keyOf).flatMap(({ name }) => (listed.has(keyOf({ name })) ? [] : { name }));
   return {
     note,
-    columns: [...columns, ...unlisted].map((column) => ({ ...column, note: combine(notes.get(keyOf(column)) ?? []) })),
+    columns: [...columns, ...unlisted].map((column) => ({
+      ...column,
+      note: combine(notes.get(keyOf(column)) ?? []),
+    })),
   };
 }

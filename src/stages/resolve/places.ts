@@ -35,12 +35,16 @@ export function placementOf(definition: Definition, ref: Ref, spelling?: string)
     ]),
     choose: (systems) => {
       if (location) return datasetSystem(definition, ref.namespace, location, systems);
-      return isDataform(definition) ? dataformSystem(definition, systems) : jobSystem(definition, ref.namespace, systems);
+      return isDataform(definition)
+        ? dataformSystem(definition, systems)
+        : jobSystem(definition, ref.namespace, systems);
     },
     placeIn: ({ system, isDatabaseMapped, mappedRival }) =>
       system && {
         system: { uuid: system.uuid, name: system.name },
-        schema: fit(location?.schema ?? (definition.dataform ? labelOf(environmentOf(ref.namespace)) : ref.namespace)),
+        schema: fit(
+          location?.schema ?? (definition.dataform ? labelOf(environmentOf(ref.namespace)) : ref.namespace),
+        ),
         name: fit(location?.name ?? ref.name),
         ignoresCase,
         database: location?.database,

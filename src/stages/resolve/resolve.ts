@@ -87,7 +87,7 @@ class Resolver {
       .filter((definition) => claimStands(subject, definition))
       .map(({ name }) => name);
     const said = saidBy(subject, standing);
-const description = describe(said);
+    const description = describe(said);
 
     const claims: Claim[] = [];
     for (const definition of definitions) {
@@ -129,7 +129,8 @@ const description = describe(said);
         definitions: alike.map(({ definition }) => definition.name),
         place,
         isSystemRefused: (!place && alike.some(({ isRefused }) => isRefused)) || undefined,
-        entity: isWanted && description ? wantedEntity(ref, description, outdated, retiredParts(said)) : undefined,
+        entity:
+          isWanted && description ? wantedEntity(ref, description, outdated, retiredParts(said)) : undefined,
         table: tablesByPath(subject).get(refKey(ref)),
         mayCreate: policies.some((policy) => policy?.entityCreation ?? true),
         mayReplaceDocumentation: policies.every((policy) => policy?.replaceUserDocumentation),

@@ -15,8 +15,8 @@ export const SYSTEM_STAMPS = {
   project: 'bigQueryProjectId',
   owner: 'openLineageOwner',
   jobs: 'openLineageJobSystem',
-/** Ours: in the place of `owner`, on a System that a DATAFORM job created. */
-crawler: 'tributary.owner',
+  /** Ours: in the place of `owner`, on a System that a DATAFORM job created. */
+  crawler: 'tributary.owner',
 } as const;
 
 export type Stamp = { name: string; value: string };
@@ -76,14 +76,24 @@ function unmappedSystem(
   location: Location,
   systems: readonly System[],
 ): Choice {
-    const stamp: Stamp = location.project
+  const stamp: Stamp = location.project
     ? { name: SYSTEM_STAMPS.project, value: location.project }
     : { name: SYSTEM_STAMPS.namespace, value: namespace };
   const fullName = location.project ? `${namespace}://${location.project}` : namespace;
   const create = (name: string): Choice => {
-    const { creation, technology = location.store.technology, subtype = location.store.subtype } = policyFor(definition, namespace);
+    const {
+      creation,
+      technology = location.store.technology,
+      subtype = location.store.subtype,
+    } = policyFor(definition, namespace);
     return creation === 'NEVER'
-      ? { gap: gap('UNMAPPED_NAMESPACE', fullName, `No System has the property ${stamp.name} = ${stamp.value}`) }
+      ? {
+          gap: gap(
+            'UNMAPPED_NAMESPACE',
+            fullName,
+            `No System has the property ${stamp.name} = ${stamp.value}`,
+          ),
+        }
       : { draft: { name, technology, subtype, additionalProperties: [stamp, ownerStamp(definition)] } };
   };
 
@@ -100,12 +110,13 @@ function unmappedSystem(
     (location.project ? valuesOf(system, stamp.name) : namespacesOf(system)).includes(stamp.value),
   );
   // A System that people mapped wins over one that was created for want of it.
-  const stamped =
-    claimants.find((system) => ownersOf(system).length === 0) ?? claimants[0];
+  const stamped = claimants.find((system) => ownersOf(system).length === 0) ?? claimants[0];
   if (stamped) return { system: stamped };
 
   // A bucket and a project may share a name. The second to come is then named in full.
-  const shortName = location.project ? projectSystemNamePattern.replaceAll('<projectId>', () => location.systemName) : location.systemName;
+  const shortName = location.project
+    ? projectSystemNamePattern.replaceAll('<projectId>', () => location.systemName)
+    : location.systemName;
   const rivalStamp = location.project ? SYSTEM_STAMPS.namespace : SYSTEM_STAMPS.project;
   const isTaken = systems.some(
     (system) => system.name === shortName && valuesOf(system, rivalStamp).length > 0,
@@ -123,7 +134,9 @@ export function dataformSystem(definition: DataformDefinition, systems: readonly
   const name = shorten(definition.dataform.systems.dataformSystem.name, MAX_NAME_LENGTH);
   const system = named({ systemName: name }, systems);
   const additionalProperties = [ownerStamp(definition)];
-  return system ? { system } : { draft: { name, technology: 'Google Dataform', subtype: 'JOB', additionalProperties } };
+  return system
+    ? { system }
+    : { draft: { name, technology: 'Google Dataform', subtype: 'JOB', additionalProperties } };
 }
 
 export function jobSystem(definition: Definition, namespace: string, systems: readonly System[]): Choice {

@@ -35,7 +35,8 @@ export function wantedEntity(
   const script = retired.includes('scripts') ? undefined : (sql ?? sourceCode);
 
   return {
-    ...documented(description, note, [ ['namespace', ref.namespace],
+    ...documented(description, note, [
+      ['namespace', ref.namespace],
       ['name', spelling ?? ref.name],
       ['location', location],
       ['subType', datasetType?.subType],
@@ -59,7 +60,10 @@ export function wantedEntity(
       })),
     removedFields: columns.filter(isRemoved).map(({ name }) => fieldName(name)),
     routine: script
-      ? { ...documented(note.description ?? description, undefined, [['language', script.language]]), definition: script.text }
+      ? {
+          ...documented(note.description ?? description, undefined, [['language', script.language]]),
+          definition: script.text,
+        }
       : undefined,
   };
 }
@@ -70,7 +74,11 @@ export function fieldName(column: string): string {
 }
 
 /** What people wrote in Dataform comes before what events say, or the two would take turns. */
-function documented(description: string | null | undefined, note: Note | undefined, stated: Stated[]): Documented {
+function documented(
+  description: string | null | undefined,
+  note: Note | undefined,
+  stated: Stated[],
+): Documented {
   return {
     description: (note?.description ?? description)?.trim(),
     properties: [

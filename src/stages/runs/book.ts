@@ -14,8 +14,8 @@ const Run = z.object({
   indexes: Ranges.describe('Those of its events that have been counted.'),
   newestEventAt: z.number().optional(),
   members: z.array(z.string()).optional().describe('The subjects that a snapshot names.'),
-isCrawl: z.literal(true).optional().describe('The batch is the records of a crawl.'),
-summary: CrawlSummary.optional(),
+  isCrawl: z.literal(true).optional().describe('The batch is the records of a crawl.'),
+  summary: CrawlSummary.optional(),
   accepted: z.number(),
   rejected: z.number(),
   skipped: z.number().optional(),
@@ -26,7 +26,7 @@ summary: CrawlSummary.optional(),
     .optional()
     .describe('Removals that a person has asked for. The cap does not apply.'),
   notInHistory: z.array(Removal).optional().describe('What a replay proposes to remove.'),
-decision: Decision.optional(),
+  decision: Decision.optional(),
 });
 export type Run = z.infer<typeof Run>;
 

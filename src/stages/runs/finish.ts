@@ -45,7 +45,7 @@ export function needsDecision(
   { definition, graceMs }: Pick<Workshop, 'definition' | 'graceMs'>,
 ): boolean {
   if (run.kind !== 'batch') return run.kind !== 'window';
-if (definition.dataform) return run.summary !== undefined && isWhole(run);
+  if (definition.dataform) return run.summary !== undefined && isWhole(run);
   if (run.decision || takesSnapshots(definition)) return true;
   const isSweepDue =
     (run.newestEventAt ?? -Infinity) >= (book.sweptAt ?? -Infinity) + DAY ||
@@ -105,7 +105,7 @@ async function decide(run: Run, workshop: Workshop): Promise<Decision> {
 
   if (run.summary) return { ...nothing, removals: crawlRemovals(await surveyNow(), run.summary) };
 
-const { snapshot, objection } = snapshotOf(run, await workshop.book(), definition);
+  const { snapshot, objection } = snapshotOf(run, await workshop.book(), definition);
   if (objection) return { ...nothing, gaps: [objection] };
 
   const reconciles = run.kind === 'reconcile' || run.kind === 'replay';
@@ -135,7 +135,12 @@ const { snapshot, objection } = snapshotOf(run, await workshop.book(), definitio
 }
 
 /** Over the cap, only what a person has approved goes. */
-function underCap(found: Removal[], { id, approved = [] }: Run, surveyed: Survey, { rules }: Definition): Decision {
+function underCap(
+  found: Removal[],
+  { id, approved = [] }: Run,
+  surveyed: Survey,
+  { rules }: Definition,
+): Decision {
   const approvedKeys = new Set(approved.map(removalKey));
   const unapproved = found.filter((removal) => !approvedKeys.has(removalKey(removal)));
   const { maxRemovalsPerRun } = rules.cleanup;
@@ -182,7 +187,13 @@ async function carryOut(run: string, { removals }: Decision, workshop: Workshop)
   const deliveries: Delivery[] = [];
   for (const some of chunks(dated, definition.rules.cleanup.batchSize)) {
     await workshop.record(run, some);
-    deliveries.push({ cause, facts: some.map((removal) => ({ id: subjectId(removal.ref), ...factOfRemoval(removal, definition.name) })) });
+    deliveries.push({
+      cause,
+      facts: some.map((removal) => ({
+        id: subjectId(removal.ref),
+        ...factOfRemoval(removal, definition.name),
+      })),
+    });
   }
   await workshop.deliver(deliveries);
   await workshop.release(releasesOf(removals, tenant, definition, cause));

@@ -49,8 +49,8 @@ export class Ledger {
       case 'open':
         return void openWithoutEvents(book, entry, at);
       case 'replayed':
-return void finishReplay(book, entry);
-case 'decide':
+        return void finishReplay(book, entry);
+      case 'decide':
         return void decide(book, entry.run, entry.decision);
       case 'seal':
         return void book.runs.filter(({ id }) => id === entry.run).forEach((run) => (run.isSealed = true));
@@ -185,10 +185,16 @@ function close(book: Book, id: string, at: number): Report | undefined {
   const { kind, accepted, rejected, effects, size = 0, decision } = run;
   for (const one of decision?.gaps ?? []) addGap(effects, one);
   const read = accepted + rejected;
-  if (read < size) addGap(effects, gap('INCOMPLETE_BATCH', id, `${read} of ${size} ${run.isCrawl ? 'records' : 'events'} arrived`));
+  if (read < size)
+    addGap(
+      effects,
+      gap('INCOMPLETE_BATCH', id, `${read} of ${size} ${run.isCrawl ? 'records' : 'events'} arrived`),
+    );
   return {
     id,
-    definition: book.definition, kind: run.isCrawl ? 'crawl' : kind, status: statusOf(effects),
+    definition: book.definition,
+    kind: run.isCrawl ? 'crawl' : kind,
+    status: statusOf(effects),
     dryRun: book.dryRun,
     startedAt: new Date(run.startedAt).toISOString(),
     finishedAt: new Date(at).toISOString(),
@@ -198,6 +204,6 @@ function close(book: Book, id: string, at: number): Report | undefined {
     gaps: sortBy(effects.gaps, ({ code }) => code).map((one) => ({ ...one, remedy: GAPS[one.code].remedy })),
     removals: decision?.removals ?? [],
     heldRemovals: decision?.held ?? [],
-crawl: run.summary && CrawlReport.parse(run.summary),
+    crawl: run.summary && CrawlReport.parse(run.summary),
   };
 }

@@ -45,7 +45,11 @@ function dueEntry(book: Book, definition: Definition, fingerprint: string): RunE
 }
 
 /** Changes when a rule or a System's mapping does, and not when Tributary creates a System for itself. */
-function fingerprintOf({ uuid, rules, dataform, bigQuery }: Definition, tenant: Tenant, systems: readonly System[]): string {
+function fingerprintOf(
+  { uuid, rules, dataform, bigQuery }: Definition,
+  tenant: Tenant,
+  systems: readonly System[],
+): string {
   const { namespaceMappings, jobSystems } = rules;
   const isNamed = (system: System): boolean =>
     [...namespaceMappings, ...jobSystems].some(

@@ -27,7 +27,7 @@ export interface Surveyed {
   /** For a path, the id of the table that it holds. */
   table?: string;
   users: string[];
-retired: ActionPart[];
+  retired: ActionPart[];
 }
 
 export type Survey = Map<string, Surveyed>;
@@ -58,7 +58,7 @@ export async function survey(
           : 'NONE',
       table: table && subjectId(table),
       users: ofKind(statements, 'usage').map(({ content }) => subjectId(content.by)),
-retired: retiredParts(statements),
+      retired: retiredParts(statements),
     });
   }
   return surveyed;

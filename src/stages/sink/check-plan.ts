@@ -104,7 +104,5 @@ export function revisedCheck(
     .map(({ uuid }) => uuid);
   const isTied =
     uuids.every((uuid) => tiedTo.includes(uuid)) && (!check.assertion || tiedTo.length === uuids.length);
-  return stored && looksTheSame(stored, revised) && isTied
-    ? undefined
-    : revised;
+  return stored && looksTheSame(stored, revised) && isTied ? undefined : revised;
 }

@@ -21,8 +21,8 @@ export class EntityWriter {
   readonly affected: string[] = [];
   private attempts = 0;
   private isCounted = false;
-/** Those at the entity, as this attempt read them. */
-private flows?: Promise<Flow[]>;
+  /** Those at the entity, as this attempt read them. */
+  private flows?: Promise<Flow[]>;
 
   constructor(
     private readonly blindata: Blindata,
@@ -35,7 +35,7 @@ private flows?: Promise<Flow[]>;
   async attempt(knownUuid: string | undefined): Promise<Entity | undefined> {
     const { place, entity: wanted, ref, misplaced } = this.change;
     this.flows = undefined;
-const known = knownUuid === undefined ? undefined : await this.blindata.entities.get(knownUuid);
+    const known = knownUuid === undefined ? undefined : await this.blindata.entities.get(knownUuid);
     const isRetry = (this.attempts += 1) > 1;
     if (misplaced && !(known && isAt(known, place))) return undefined;
     const stored = known && isAt(known, place) ? known : await this.index.find(this.blindata, place, isRetry);
@@ -83,8 +83,8 @@ const known = knownUuid === undefined ? undefined : await this.blindata.entities
     if (!valuesOf(stored, STAMPS.claim).some((claim) => this.change.claims.includes(claim))) return;
     const rest = released(stored, await this.terms(stored));
     if (rest) {
-await this.removeActionFlows(stored);
-await this.replace(stored, rest);
+      await this.removeActionFlows(stored);
+      await this.replace(stored, rest);
       const others = valuesOf(rest, STAMPS.claim).map((claim) => claim.slice(0, claim.indexOf('/')));
       return void this.affected.push(...others.filter((subject) => subject !== this.change.subject));
     }
@@ -165,7 +165,9 @@ await this.replace(stored, rest);
 
   private flowsAt({ uuid }: Entity): Promise<Flow[]> {
     const list = (filter: object): Promise<Flow[]> => collect(this.blindata.flows.list(filter));
-    return (this.flows ??= list({ fromEntity: uuid }).then(async (out) => out.concat(await list({ toEntity: uuid }))));
+    return (this.flows ??= list({ fromEntity: uuid }).then(async (out) =>
+      out.concat(await list({ toEntity: uuid })),
+    ));
   }
 
   /** An action's flows are found by where they arrive, so those at an entity that is given up would be left behind. */
@@ -178,7 +180,7 @@ await this.replace(stored, rest);
     }
   }
 
-/** Once, though a failure further on may bring the attempt here again. */
+  /** Once, though a failure further on may bring the attempt here again. */
   private count(
     outcome: keyof Effects['objects']['entities'],
     fields: Partial<Effects['objects']['fields']>,

@@ -19,8 +19,8 @@ export interface FlowPlan extends Plan<FlowsChange> {
   flows: PlannedFlow[];
   /** The names of flows that are stated, but have an end in doubt. If stored, they are left as they are. */
   spared: string[];
-/** For an action: the uuids of the entities at which its stored flows can arrive. */
-targets: string[];
+  /** For an action: the uuids of the entities at which its stored flows can arrive. */
+  targets: string[];
 }
 
 interface End {
@@ -32,7 +32,6 @@ interface End {
 }
 
 const DESCRIPTION_PREFIX = 'OpenLineage: ';
-
 
 export function planFlows(change: FlowsChange, receiptOf: ReceiptOf): FlowPlan {
   const { ends, flows, action } = change;
@@ -48,7 +47,13 @@ export function planFlows(change: FlowsChange, receiptOf: ReceiptOf): FlowPlan {
     const name = flowName(`${from.label} → ${to.label}`, [scope, from.identity, to.identity], action?.owner);
     if (!from.stored || !to.stored) spared.push(name);
     else if (from.stored.uuid !== to.stored.uuid)
-      return { name, scope, from: from.stored, to: to.stored, transformations: columns?.transformations ?? [] };
+      return {
+        name,
+        scope,
+        from: from.stored,
+        to: to.stored,
+        transformations: columns?.transformations ?? [],
+      };
     return [];
   });
 

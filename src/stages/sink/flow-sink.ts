@@ -115,7 +115,7 @@ class FlowWriter {
     return distinctBy(found.flat(), ({ uuid }) => uuid);
   }
 
-private async upload(additions: { row: FlowRow; change: FlowsChange }[]): Promise<void> {
+  private async upload(additions: { row: FlowRow; change: FlowsChange }[]): Promise<void> {
     await this.each([...chunks(additions, this.tenant.uploadRows)], async (some) => {
       const failures = await uploadAroundRefusals(some, (rows) =>
         this.blindata.uploadFlows(rows.map(({ row }) => row)),
@@ -141,7 +141,7 @@ private async upload(additions: { row: FlowRow; change: FlowsChange }[]): Promis
       );
     }
     for (const [end, count] of missing) {
-if (count === 0) continue;
+      if (count === 0) continue;
       this.context.outcomes.report(
         change.causes,
         gap('FLOW_END_MISSING', refLabel(end), `It is an end of flows in ${change.scope}`),

@@ -12,7 +12,13 @@ import type { Tenant } from '../tenant.js';
 import {
   type CheckChange,
   type CheckPlan,
-  codeOf, type Measured, planCheck, revisedCheck, rowOf, suiteOf, tablesOf,
+  codeOf,
+  type Measured,
+  planCheck,
+  revisedCheck,
+  rowOf,
+  suiteOf,
+  tablesOf,
 } from './check-plan.js';
 import { type DependentContext, Ends } from './ends.js';
 import { RECEIPT_SECONDS } from './receipts.js';
@@ -32,7 +38,7 @@ export async function writeResults(
   const changes = Array.from(byCheck.values(), (records): CheckChange => {
     const { definition, check } = records.at(-1) ?? records[0];
     const measured = records.filter((record): record is Measured => record.metric !== undefined);
-const ofRuns = Array.from(groupBy(measured, resultKey).values(), latestOf);
+    const ofRuns = Array.from(groupBy(measured, resultKey).values(), latestOf);
     // Blindata keeps one result per millisecond.
     const worstLast = ofRuns.toSorted((a, b) => a.metric - b.metric);
     const results = Array.from(groupBy(worstLast, ({ at }) => formatEventTime(at)).values(), latestOf);
@@ -101,9 +107,9 @@ class QualityWriter {
       change.causes.some(({ recheck }) => recheck) ||
       change.results.some(({ mayBeStored }) => mayBeStored);
     if (!isDoubted && (await cache.get<string>([key]))[0] === hash) {
-this.context.outcomes.count(change.causes, 'checks', 'unchanged');
-return change.results;
-}
+      this.context.outcomes.count(change.causes, 'checks', 'unchanged');
+      return change.results;
+    }
 
     try {
       await cache.delete([key]);
@@ -134,10 +140,7 @@ return change.results;
   }
 
   /** Also removes what the same runs had said earlier. */
-  private async withoutStored(
-    { results, causes }: CheckChange,
-    { uuid }: QualityCheck,
-  ): Promise<Measured[]> {
+  private async withoutStored({ results, causes }: CheckChange, { uuid }: QualityCheck): Promise<Measured[]> {
     const listed = await collect(
       this.blindata.results.list({ check: uuid }),
       ({ qualityCheck }) => qualityCheck.uuid === uuid,

@@ -49,9 +49,7 @@ export function hasPeoplesWork(object: Named): boolean {
   return (
     hasPeoplesDescription(object) ||
     PEOPLES_KEYS.some((key) => isSet(object[key])) ||
-    propertiesOf(object).some(
-      ({ name }) => !isOurProperty(name) && !name.startsWith(STAMP_PREFIX),
-    )
+    propertiesOf(object).some(({ name }) => !isOurProperty(name) && !name.startsWith(STAMP_PREFIX))
   );
 }
 
@@ -61,9 +59,7 @@ export function documentedAs<T extends Named>(
   { description, properties }: Documented,
   mayReplace: boolean,
 ): T {
-  const others = propertiesOf(object).filter(
-    ({ name }) => !isOurProperty(name) && name !== STAMPS.stale,
-  );
+  const others = propertiesOf(object).filter(({ name }) => !isOurProperty(name) && name !== STAMPS.stale);
   const revised = { ...object, additionalProperties: [...properties, ...others] };
   if (hasPeoplesDescription(object) && !(mayReplace && description)) return revised;
   return withValues(

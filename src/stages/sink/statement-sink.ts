@@ -31,7 +31,8 @@ export async function writeStatements(
 
   const hashes = await cache.get<string>(all.map(keyOf));
   const due = all.filter((wanted, index) => {
-    const isKnown = hashes[index] === hashOf(wanted) && !wanted.causes.some(({ recheck }) => recheck === 'all');
+    const isKnown =
+      hashes[index] === hashOf(wanted) && !wanted.causes.some(({ recheck }) => recheck === 'all');
     if (isKnown && wanted.statement.text) context.outcomes.count(wanted.causes, 'statements', 'unchanged');
     return !isKnown;
   });
@@ -39,7 +40,10 @@ export async function writeStatements(
   await cache.delete(due.map(keyOf));
 
   const patiently = <T>(work: () => Promise<T>): Promise<T> =>
-    throughOutages(() => work().catch((error: unknown) => (isConflict(error) ? work() : Promise.reject(error as Error))), context);
+    throughOutages(
+      () => work().catch((error: unknown) => (isConflict(error) ? work() : Promise.reject(error as Error))),
+      context,
+    );
   for (const [name, ofBucket] of groupBy(due, ({ bucket }) => bucket)) {
     const isNeeded = ofBucket.some(({ statement }) => statement.text);
     const found = patiently(() => findBucket(blindata, name, isNeeded));
@@ -58,7 +62,11 @@ export async function writeStatements(
   }
 }
 
-async function findBucket({ buckets }: Blindata, name: string, isNeeded: boolean): Promise<QueryBucket | undefined> {
+async function findBucket(
+  { buckets }: Blindata,
+  name: string,
+  isNeeded: boolean,
+): Promise<QueryBucket | undefined> {
   const [stored] = await collect(buckets.list({ name }), (bucket) => bucket.name === name);
   if (!isNeeded || stored?.dataFlowStrategy === NO_FLOWS) return stored;
   return stored
