@@ -1,8 +1,10 @@
 /** The parts of the docs that are generated: each replaces what stands between its two markers. */
 import { z } from 'zod';
 import { WIRE } from '../dist/blindata/wire.js';
+import { DataformConfiguration } from '../dist/config/dataform-job.js';
+import { GoogleConnection } from '../dist/config/google-connection.js';
 import { OpenLineageConfiguration } from '../dist/config/openlineage-job.js';
-import { Settings } from '../dist/config/settings.js';
+import { BlindataConnection, Settings } from '../dist/config/settings.js';
 import { GAPS } from '../dist/model/gaps.js';
 import { STORES } from '../dist/openlineage/stores.js';
 
@@ -17,7 +19,7 @@ function typeOf(schema) {
   if (schema.anyOf) return [...new Set(schema.anyOf.map(typeOf))].join(' or ');
   if (schema.enum || 'const' in schema) return (schema.enum ?? [schema.const]).map(code).join(', ');
   if (schema.type === 'array')
-    return schema.items.type === 'object' ? 'list' : `list of ${typeOf(schema.items)}`;
+    return schema.items.type === 'object' || schema.items.oneOf ? 'list' : `list of ${typeOf(schema.items)}`;
   return schema.type === 'string' ? 'text' : schema.type;
 }
 
@@ -41,6 +43,9 @@ const keyTable = (shape) => table(['Key', 'Type', 'Default', 'Meaning'], [...key
 export const TABLES = {
   settings: keyTable(Settings),
   'openlineage-job': keyTable(OpenLineageConfiguration),
+'dataform-job': keyTable(DataformConfiguration),
+'blindata-connection': keyTable(BlindataConnection),
+'google-connection': keyTable(GoogleConnection),
   gaps: table(
     ['Code', 'Status', 'Meaning', 'What to do'],
     Object.entries(GAPS).map(([name, { status, meaning, remedy }]) => [
@@ -76,7 +81,7 @@ function forEditors(schema, takesVariables) {
       key === 'default' ? value : forEditors(value, takesVariables),
     ]),
   );
-  if (mapped.type === 'object' && mapped.properties) return { ...mapped, additionalProperties: false };
+  if (mapped.type === 'object' && mapped.properties) return { additionalProperties: false, ...mapped };
   if (!takesVariables || typeof mapped.type !== 'string' || mapped.type === 'object') return mapped;
   const { description, default: byDefault, ...constraints } = mapped;
   return { description, default: byDefault, anyOf: [constraints, { type: 'string', pattern: '\\$\\{' }] };
@@ -94,12 +99,16 @@ function settingsSchema() {
     description: brokers.description,
     anyOf: [{ type: 'string' }, { type: 'array', items: { type: 'string' } }],
   };
-  const inline = { ...inputSchema(OpenLineageConfiguration), $schema: undefined };
-  settings.properties.jobs.items.properties.configuration.anyOf = [{ type: 'string' }, inline];
+  const inline = [OpenLineageConfiguration, DataformConfiguration].map((shape) => ({ ...inputSchema(shape), $schema: undefined }));
+  settings.properties.jobs.items.properties.configuration.anyOf = [{ type: 'string' }, ...inline];
+  // With a variable for its type, a connection fits more than one kind.
+  const { connections } = settings.properties;
+  connections.items = { anyOf: connections.items.oneOf };
   return settings;
 }
 
 export const EDITOR_SCHEMAS = {
   tributary: editorSchema(settingsSchema(), true),
   'openlineage-job': editorSchema(inputSchema(OpenLineageConfiguration), false),
+'dataform-job': editorSchema(inputSchema(DataformConfiguration), false),
 };

@@ -1,5 +1,5 @@
 import type { Definition } from '../config/definition.js';
-import { type Config, loadConfig } from '../config/load.js';
+import { loadConfig } from '../config/load.js';
 import { UsageError } from '../runtime/errors.js';
 import type { Task } from '../runtime/waiting.js';
 import { Pipeline } from '../stages/pipeline.js';
@@ -27,7 +27,7 @@ export async function withPipeline(
 }
 
 /** The name may be left out where there is only one definition. */
-export function definitionNamed({ definitions }: Config, name: string | undefined): Definition {
+export function definitionNamed<D extends Definition>({ definitions }: { definitions: D[] }, name: string | undefined): D {
   const [definition, ...others] = definitions.filter((one) => name === undefined || one.name === name);
   if (definition && others.length === 0) return definition;
   const problem = name === undefined ? 'There are several definitions' : `There is no definition ${name}`;

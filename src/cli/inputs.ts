@@ -22,11 +22,6 @@ export async function readInputs(
   return inputs;
 }
 
-export function onlyEvents(input: Input): Extract<Input, { events: unknown }> {
-  if ('events' in input) return input;
-  throw new UsageError(`${input.name} is a Dataform project, and this command takes only events`);
-}
-
 async function readInput(path: string, repository: string | undefined): Promise<Input> {
   const name = path === '-' ? 'standard input' : path;
   if (path !== '-' && (await isFolder(path))) return { name, reading: await readProject(path, repository) };

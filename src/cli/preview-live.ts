@@ -14,7 +14,7 @@ import { counted, tell } from './output.js';
 export async function copyOfConnection(
   { connections }: Config,
   name: string,
-  { rules }: Definition,
+  definitions: readonly Definition[],
   task: Task,
 ): Promise<InMemoryBlindata> {
   const connection = connections.find((one) => one.name === name);
@@ -25,7 +25,8 @@ export async function copyOfConnection(
   tell(`Reading ${name}`);
   const blindata = new BlindataClient(connection).for(task);
   const copy = await InMemoryBlindata.copyOf(blindata);
-  if (rules.quality.enabled) await copy.copyQualityOf(blindata);
+  if (definitions.some(({ rules }) => rules.quality.enabled)) await copy.copyQualityOf(blindata);
+if (definitions.some(({ dataform }) => dataform)) await copy.copyBucketsOf(blindata);
   return copy;
 }
 

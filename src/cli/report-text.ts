@@ -1,5 +1,5 @@
 import { groupBy } from '../model/collections.js';
-import type { CrawlReport } from '../model/crawl.js';
+import { CLEANUP_IS_OFF, type CrawlReport } from '../model/crawl.js';
 import type { Gap } from '../model/gaps.js';
 import { refLabel } from '../model/ref.js';
 import type { Removal } from '../model/removal.js';
@@ -46,7 +46,7 @@ function crawlRows({ environments, skipped, cleanupSkipped }: CrawlReport): stri
       `${counted(actions, 'action')} in ${counted(environments.length, 'environment')}${partial > 0 ? ` (${partial} not completely)` : ''}`,
     ],
     ['skipped', skipped.map(({ reason, count }) => `${count} ${reason}`).join(', ')],
-    ['cleanup', cleanupSkipped ? `skipped: ${cleanupSkipped}` : 'done'],
+    ['cleanup', cleanupSkipped && cleanupSkipped !== CLEANUP_IS_OFF ? `skipped: ${cleanupSkipped}` : ''],
   ];
 }
 

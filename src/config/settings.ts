@@ -90,7 +90,7 @@ const Kafka = z.object({
   sessionTimeoutSeconds: count.default(30).describe('How long a silent consumer keeps its partitions.'),
 });
 
-const BlindataConnection = z
+export const BlindataConnection = z
   .object({
     name: text.describe('What `targetConnectionName` refers to.'),
     type: z

@@ -1,6 +1,6 @@
 /** What the closing record of a crawl says, and with it what the crawl is proof of. */
 import { groupBy } from '../model/collections.js';
-import type { CrawlSummary } from '../model/crawl.js';
+import { CLEANUP_IS_OFF, type CrawlSummary } from '../model/crawl.js';
 import { DAY, type EventTime } from '../model/time.js';
 import { storable } from '../openlineage/dataset-name.js';
 import { type Compilation, labelOf, type Reading } from './reading.js';
@@ -62,7 +62,7 @@ function cleanupObstacle(
   { cleanupOptions, outputOptions, capabilities }: CleanupRules,
   whyIncomplete: string | undefined,
 ): string | undefined {
-  if (cleanupOptions.daysFromLastUpdate <= 0) return 'daysFromLastUpdate is not greater than 0';
+  if (cleanupOptions.daysFromLastUpdate <= 0) return CLEANUP_IS_OFF;
   if (outputOptions.dryRun) return 'the run is a dry run';
   if (whyIncomplete) return `the run is not complete: ${whyIncomplete}`;
   return capabilities.processLayer

@@ -1,5 +1,7 @@
 import { z } from 'zod';
 
+export const CLEANUP_IS_OFF = 'daysFromLastUpdate is not greater than 0';
+
 /** What a report says of its crawl. */
 export const CrawlReport = z.object({
   environments: z.array(

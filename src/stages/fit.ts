@@ -1,6 +1,6 @@
 /** How the outcome of a preview fits a tenant that is already filled. */
 import { type Blindata, collect } from '../blindata/blindata.js';
-import type { Definition } from '../config/definition.js';
+
 import { distinct, getOrAdd, groupBy, sortBy } from '../model/collections.js';
 import { type Ref, refLabel, subjectId } from '../model/ref.js';
 import { locate } from '../openlineage/locate.js';
@@ -51,17 +51,15 @@ export async function takeInventory(blindata: Blindata): Promise<Inventory> {
 
 export async function fitOf(
   { subjects, tenant }: LocalPipeline,
-  definition: Definition,
   before: Inventory,
 ): Promise<Fit> {
-  const wanted = [...subjects.values()]
-    .filter(({ subject }) => claimStands(subject, definition))
-    .map(({ subject }) => subject.ref);
-  const refs = sortBy(wanted, refLabel);
-  const receipts = await tenant.cache.get<Receipt>(
-    refs.map((ref) => receiptKey(tenant, definition.name, subjectId(ref))),
-  );
-  const placed = refs.map((ref, index) => ({ ref, stored: receipts[index]?.stored }));
+  const claimed = [...subjects.values()].flatMap(({ subject }) => {
+    const claimant = tenant.definitions.find((definition) => claimStands(subject, definition));
+    return claimant ? { ref: subject.ref, key: receiptKey(tenant, claimant.name, subjectId(subject.ref)) } : [];
+  });
+  const wanted = sortBy(claimed, ({ ref }) => refLabel(ref));
+  const receipts = await tenant.cache.get<Receipt>(wanted.map(({ key }) => key));
+  const placed = wanted.map(({ ref }, index) => ({ ref, stored: receipts[index]?.stored }));
   const datasets = placed.filter(({ ref }) => ref.type === 'dataset');
   const outcomeOf = (isKnown: boolean): Outcome => (isKnown ? 'matched' : 'created');
 
