@@ -1,10 +1,13 @@
 /** Builders for what a crawl reads, and a pipeline in memory to crawl it with. */
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { DataformConfiguration } from '../../src/config/dataform-job.js';
 import { defineDataform, sharingBigQuery } from '../../src/config/definition.js';
 import { LocalPipeline } from '../../src/stages/local.js';
 import { readCatalog } from '../../src/stages/read-catalog.js';
 import { definitionOf, namesIn, plain, task } from './catalog.js';
+import { ROOT } from './cli.js';
 import { bytesOf } from './events.js';
 
 export const PROJECT = 'shop-analytics';
@@ -105,3 +108,22 @@ export function moveClock(days) {
 export const writesIn = ({ objects }) =>
   Object.values(objects).reduce((sum, { created, updated, removed }) => sum + created + updated + removed, 0);
 export const removalsIn = ({ objects }) => Object.values(objects).reduce((sum, { removed }) => sum + removed, 0);
+
+/** A compiled graph whose tables are given as `{ name: query }`. */
+export const graphOf = (tables, { schema = 'mart', assertions = {} } = {}) => {
+  const actionsOf = (queries, more) =>
+    Object.entries(queries).map(([name, query]) => ({ target: { database: PROJECT, schema, name }, query, ...more }));
+  return {
+    projectConfig: { warehouse: 'bigquery', defaultDatabase: PROJECT, defaultSchema: schema },
+    tables: actionsOf(tables, { enumType: 'TABLE' }),
+    assertions: actionsOf(assertions),
+  };
+};
+
+export const EXAMPLE_GRAPH = JSON.parse(readFileSync(join(ROOT, 'examples/compiled-graph.json'), 'utf8'));
+
+/** Puts the example project, and the table that it reads, into the Google stand-in. */
+export function addExample(google, options = {}) {
+  google.addTable('shop-raw.sales.orders', { fields: ['id', 'customer_id', 'status', 'total', 'placed_at'] });
+  return google.addRepository({ id: 'sales', graph: EXAMPLE_GRAPH, ...options });
+}

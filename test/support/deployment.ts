@@ -38,6 +38,7 @@ export async function plainKafka(role, options = {}) {
 /**
  * One deployment for one test: real `tributary` processes on the real Kafka and Redis, under a prefix of
  * their own, writing to a sandbox. `jobs` maps each definition's name to its rules, and all share one topic.
+ * `crawls` has the DATAFORM jobs by name, and `google` their connection.
  */
 export async function deploy(initial: Record<string, unknown> = {}) {
   const prefix = uniqueName();
@@ -53,14 +54,13 @@ export async function deploy(initial: Record<string, unknown> = {}) {
       jobs = { etl: rules },
       job = {},
       kafka = {},
-      connection = {},
-      settings = {},
+      connection = {}, google, crawls = {}, settings = {},
     } = options;
     const live = { dryRun: false, targetConnectionName: 'sandbox' };
     return folder.save('tributary.yaml', {
       kafka: { brokers: service('KAFKA_BROKERS'), prefix, partitions: 2, ...kafka },
       redis: { url: service('REDIS_URL') },
-      connections: [{ name: 'sandbox', ...tenant.connection, ...connection }],
+      connections: [{ name: 'sandbox', ...tenant.connection, ...connection }, ...(google ? [google] : [])],
       jobs: Object.entries(jobs).map(([name, own]) => ({
         name,
         type: 'OPENLINEAGE',
@@ -68,7 +68,7 @@ export async function deploy(initial: Record<string, unknown> = {}) {
         runWindowSeconds: 1,
         configuration: { allowedJobNamespaces: [name], outputOptions: live, ...own },
         ...(typeof job === 'function' ? job(name) : job),
-      })),
+      })).concat(Object.entries(crawls).map(([name, own]) => ({ name, type: 'DATAFORM', ...own }))),
       ...settings,
     });
   };
@@ -117,7 +117,8 @@ export async function deploy(initial: Record<string, unknown> = {}) {
     reports,
     reportOf,
     submit,
-    cli: (...args) => launch(...args).finished,
+launch,
+cli: (...args) => launch(...args).finished,
     serve: (...args) => launch('serve', ...args),
     emptyRedis: () => emptyRedis(prefix),
     /** As `tributary send --wait` does. */
