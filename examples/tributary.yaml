@@ -17,6 +17,10 @@ connections:
     tenant: ${BLINDATA_TENANT:-00000000-0000-4000-8000-000000000001}
     user: ${BLINDATA_USER:-sandbox}
     apiKey: ${BLINDATA_API_KEY:-sandbox-api-key}
+  - name: google-cloud
+    type: GOOGLE_CLOUD
+    keyFile: ${GOOGLE_KEY_FILE:-google-key.json} # `tributary sandbox` prints the path of its key
+    apiRoot: ${GOOGLE_API_ROOT:-http://127.0.0.1:8481} # the sandbox; leave it out for Google Cloud
 
 jobs:
   - name: shop
@@ -25,3 +29,8 @@ jobs:
       - ${OPENLINEAGE_TOPIC:-openlineage.events}
     runWindowSeconds: 5
     configuration: job.json
+  - name: analytics
+    type: DATAFORM
+    schedule: 0 3 * * *
+    timeZone: Europe/Rome
+    configuration: dataform-job.json

@@ -9,19 +9,27 @@ import { catalogLines } from '../dist/cli/catalog-text.js';
 import { reportLines } from '../dist/cli/report-text.js';
 import { loadConfig } from '../dist/config/load.js';
 import { createLog } from '../dist/runtime/log.js';
+import { startGoogleSandbox } from '../dist/sandbox/google/server.js';
 import { SANDBOX_CREDENTIALS, startSandbox } from '../dist/sandbox/server.js';
 import { Pipeline } from '../dist/stages/pipeline.js';
 import { readCatalog } from '../dist/stages/read-catalog.js';
 import { reportsNewestFirst } from '../dist/stages/runs/reports.js';
+import { compileExample } from './dataform.mjs';
+import { upstreamLines } from './demo-graph.mjs';
 import { CLI, ROOT } from './project.mjs';
 
 const CONFIG = join(ROOT, 'examples/tributary.yaml');
+const REVENUE = { system: 'shop-analytics', schema: 'marts', name: 'daily_revenue' };
+
+const readJson = (file) => JSON.parse(readFileSync(file, 'utf8'));
 
 /** Resolves with the exit status. */
-export async function throughKafka({ eventFile, env: outer, say, onExit }) {
+export async function throughKafka({ eventFiles, env: outer, say, onExit }) {
   const sandbox = await startSandbox();
   onExit(() => sandbox.close());
-  // New names each time, since the services may outlive the sandbox. And never a real Blindata, whatever is set.
+const google = await startGoogleSandbox();
+onExit(() => google.close());
+  // New names each time, since the services may outlive the sandbox. And never a real Blindata or Google, whatever is set.
   const prefix = `demo-${randomBytes(3).toString('hex')}`;
   const env = {
     ...outer,
@@ -31,13 +39,15 @@ export async function throughKafka({ eventFile, env: outer, say, onExit }) {
     BLINDATA_TENANT: SANDBOX_CREDENTIALS.tenant,
     BLINDATA_USER: SANDBOX_CREDENTIALS.user,
     BLINDATA_API_KEY: SANDBOX_CREDENTIALS.apiKey,
+GOOGLE_API_ROOT: google.url,
+GOOGLE_KEY_FILE: JSON.stringify(google.key),
   };
   const log = createLog('warn');
   const config = await loadConfig(CONFIG, env, log);
   const pipeline = await Pipeline.open(config, log);
   onExit(() => pipeline.close());
 
-  const events = JSON.parse(readFileSync(eventFile, 'utf8'));
+  const events = eventFiles.flatMap(readJson);
   say(`Writing ${events.length} OpenLineage events to the topic ${env.OPENLINEAGE_TOPIC}`);
   const records = events.map((event) => ({
     partition: 0,
@@ -46,22 +56,31 @@ export async function throughKafka({ eventFile, env: outer, say, onExit }) {
   }));
   await pipeline.kafka.producer.send(env.OPENLINEAGE_TOPIC, records);
 
+  const tributary = async (...args) => {
+    const child = spawn(process.execPath, [CLI, ...args, '--config', CONFIG, '--log-level', 'error'], {
+      env,
+      stdio: ['ignore', 'ignore', 'inherit'],
+    });
+    onExit(() => child.kill());
+    return (await once(child, 'exit'))[0];
+  };
+
+  say('Compiling examples/dataform with the Dataform CLI, for the Google sandbox to serve');
+  google.addRepository({ id: 'shop', graph: readJson(await compileExample()) }).invoke();
+  google.addTable('shop-raw.sales.orders', events.at(-1).outputs[0].facets.schema);
+  say('Running `tributary crawl analytics`');
+  if ((await tributary('crawl', 'analytics')) !== 0) return 1;
+
   say('Running `tributary serve --drain` against the Blindata sandbox');
-  const serve = spawn(
-    process.execPath,
-    [CLI, 'serve', '--drain', '--config', CONFIG, '--log-level', 'error'],
-    { env, stdio: 'inherit' },
-  );
-  onExit(() => serve.kill());
-  const [status] = await once(serve, 'exit');
-  if (status !== 0) return 1;
+  if ((await tributary('serve', '--drain')) !== 0) return 1;
 
   const reports = [];
   for await (const report of reportsNewestFirst(pipeline.topics.reports)) reports.unshift(report);
   const catalog = await readCatalog(
     new BlindataClient(config.connections[0]).for({ log, signal: new AbortController().signal }),
   );
-  console.log(
+  const [tables, columns] = [REVENUE, { ...REVENUE, field: 'revenue' }].map((end) => upstreamLines(catalog, end));
+console.log(
     [
       '',
       ...reports.flatMap((report) => reportLines(report)),
@@ -69,11 +88,12 @@ export async function throughKafka({ eventFile, env: outer, say, onExit }) {
       'Read back from the sandbox:',
       '',
       ...catalogLines(catalog),
+'', 'One graph, from the OpenLineage job through Dataform:', '', ...tables, '', ...columns,
     ].join('\n'),
   );
   return reports.length > 0 &&
     reports.every((report) => report.status === 'SUCCESS') &&
-    catalog.flows.length > 0
+    columns.at(-1).includes('postgres://')
     ? 0
     : 1;
 }
