@@ -11,7 +11,7 @@ import { sandboxTenant } from '../support/tenant.js';
 
 const CLEANUP = { daysFromLastUpdate: 30, physicalEntitiesDeletionEnabled: true, dataFlowsDeletionEnabled: true };
 const crawlsWith = (configuration = {}, job = {}) => ({
-  dataform: { configuration: { ...JOB, outputOptions: LIVE, ...configuration }, ...job },
+  dataform: { configuration: { ...JOB, outputOptions: LIVE, limits: { invocationRequestsPerMinute: 10_000 }, ...configuration }, ...job },
 });
 
 async function deployCrawler(configuration?, job?) {
@@ -128,7 +128,7 @@ test('a dry run calls Blindata for nothing and leaves nothing to the live run; a
 
   google.addFault({ path: 'token', status: 400 });
   const failed = await cli('crawl', 'dataform', '--wait');
-  expect(failed).toMatchObject({ status: 1, stdout: expect.stringContaining('GOOGLE_SIGN_IN_FAILED') });
+  expect(failed).toMatchObject({ status: 1, stdout: '', stderr: expect.stringMatching(/token|sign/i) });
   google.clearFaults();
   await server.stop();
 

@@ -16,7 +16,10 @@ export function crawlCommand(job: string, options: ConnectedOptions & { wait?: b
         `There is no DATAFORM job ${job}; ${known ? `give one of ${known}` : `${options.config} has none`}`,
       );
     }
-    const start = (): Promise<string> => new Crawler(pipeline, definition, task, tell).crawlGoogle();
+    const crawler = new Crawler(pipeline, definition, task, tell);
+// A scheduled crawl can only report this. Here somebody is there to be told.
+await crawler.testConnection();
+const start = (): Promise<string> => crawler.crawlGoogle();
     if (options.wait) return printReports(options, [await follow(pipeline, definition, start, task)]);
     const id = await start();
     print(options, { id, reports: [] }, () => [

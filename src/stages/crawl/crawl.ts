@@ -37,6 +37,7 @@ export interface Crawl {
 
 /** So that the closing record stays small. */
 const GAPS_LISTED = 1000;
+const GAPS_TOLD = 10;
 /** Between these, timers get their turn, and with them the heartbeat. */
 const ACTIONS_PER_TURN = 20;
 
@@ -46,6 +47,7 @@ export async function crawl(source: Source, context: CrawlContext): Promise<Craw
   const { capabilities } = definition.dataform;
   const pins = tenant ? await missingPins(tenant, definition, context) : [];
   const reading = pins.length > 0 ? nothingRead(pins) : await source.readDataform();
+for (const { code, subject, message } of reading.gaps.slice(0, GAPS_TOLD)) tell(`${code} ${subject}: ${message}`);
 
   let turns = 0;
   const takeTurns = async (): Promise<void> => {
@@ -97,7 +99,7 @@ export async function crawl(source: Source, context: CrawlContext): Promise<Craw
 }
 
 /** The reading of a crawl that has to stop at once. */
-export function nothingRead(gaps: Gap[]): Reading {
+function nothingRead(gaps: Gap[]): Reading {
   return { compilations: [], skipped: [], gaps, blindSpots: gaps.map(({ message }) => message) };
 }
 

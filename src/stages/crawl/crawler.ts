@@ -3,19 +3,20 @@ import type { DataformDefinition } from '../../config/definition.js';
 import { labelOf, type Reading } from '../../dataform/reading.js';
 import type { CrawlRecord } from '../../dataform/records.js';
 import { GoogleClient } from '../../google/client.js';
-import { gap } from '../../model/gaps.js';
 import { fromMillis } from '../../model/time.js';
-import { messageOf, UsageError } from '../../runtime/errors.js';
+import { UsageError } from '../../runtime/errors.js';
 import { persistently, type Task } from '../../runtime/waiting.js';
 import type { Pipeline } from '../pipeline.js';
 import { crawlTopics } from '../topics.js';
-import { type Crawl, crawl, type CrawlContext, nothingRead, type Source } from './crawl.js';
+import { type Crawl, crawl, type CrawlContext, type Source } from './crawl.js';
 import { readMarks, writeMarks } from './marks.js';
 import { GoogleReader } from './read/reader.js';
 
 const RECORDS_PER_WRITE = 200;
 
 export class Crawler {
+private signedIn?: GoogleClient;
+
   constructor(
     private readonly pipeline: Pipeline,
     private readonly definition: DataformDefinition,
@@ -23,7 +24,12 @@ export class Crawler {
     private readonly tell: (progress: string) => void,
   ) {}
 
-  /** Gives the id that the report will have. */
+  /** Rejects unless the connection is valid and gives a token. */
+  testConnection(): Promise<void> {
+    return this.client.testConnection(this.task, this.definition.dataform.limits.retryMaxAttempts);
+  }
+
+/** Gives the id that the report will have. */
   async crawlGoogle(): Promise<string> {
     const { pipeline, definition, task } = this;
     const context = this.context();
@@ -50,24 +56,16 @@ export class Crawler {
 
   private async google({ at }: CrawlContext): Promise<Source> {
     const { pipeline, definition, task, tell } = this;
-    const { connectionName } = definition.dataform;
-    const connection = pipeline.config.googleConnections.find(({ name }) => name === connectionName);
-    if (!connection)
-      throw new UsageError(`${definition.name} names ${connectionName}, which is no GOOGLE_CLOUD connection`);
-    const client = new GoogleClient(connection);
-    try {
-      await client.testConnection(task);
-    } catch (error) {
-      task.signal.throwIfAborted();
-      const reading = nothingRead([gap('GOOGLE_SIGN_IN_FAILED', connectionName, messageOf(error))]);
-      return { readDataform: () => Promise.resolve(reading) };
-    }
-    const reader = new GoogleReader(client, definition.dataform, task, tell);
+    const reader = new GoogleReader(this.client, definition.dataform, task, tell);
     const { imports } = await persistently(() => readMarks(pipeline, definition), task);
-    return {
-      readDataform: () => reader.readDataform(at, imports),
-      readTables: (names) => reader.readTables(names),
-    };
+    return { readDataform: () => reader.readDataform(at, imports), readTables: (names) => reader.readTables(names) };
+  }
+
+  private get client(): GoogleClient {
+    const { name, dataform: { connectionName } } = this.definition;
+    const connection = this.pipeline.config.googleConnections.find((one) => one.name === connectionName);
+    if (!connection) throw new UsageError(`${name} names ${connectionName}, which is no GOOGLE_CLOUD connection`);
+    return (this.signedIn ??= new GoogleClient(connection));
   }
 
   /** A definition's records share a partition, so that tables come before the actions that name them. */
