@@ -27,8 +27,8 @@ const readJson = (file) => JSON.parse(readFileSync(file, 'utf8'));
 export async function throughKafka({ eventFiles, env: outer, say, onExit }) {
   const sandbox = await startSandbox();
   onExit(() => sandbox.close());
-const google = await startGoogleSandbox();
-onExit(() => google.close());
+  const google = await startGoogleSandbox();
+  onExit(() => google.close());
   // New names each time, since the services may outlive the sandbox. And never a real Blindata or Google, whatever is set.
   const prefix = `demo-${randomBytes(3).toString('hex')}`;
   const env = {
@@ -39,8 +39,8 @@ onExit(() => google.close());
     BLINDATA_TENANT: SANDBOX_CREDENTIALS.tenant,
     BLINDATA_USER: SANDBOX_CREDENTIALS.user,
     BLINDATA_API_KEY: SANDBOX_CREDENTIALS.apiKey,
-GOOGLE_API_ROOT: google.url,
-GOOGLE_KEY_FILE: JSON.stringify(google.key),
+    GOOGLE_API_ROOT: google.url,
+    GOOGLE_KEY_FILE: JSON.stringify(google.key),
   };
   const log = createLog('warn');
   const config = await loadConfig(CONFIG, env, log);
@@ -79,8 +79,10 @@ GOOGLE_KEY_FILE: JSON.stringify(google.key),
   const catalog = await readCatalog(
     new BlindataClient(config.connections[0]).for({ log, signal: new AbortController().signal }),
   );
-  const [tables, columns] = [REVENUE, { ...REVENUE, field: 'revenue' }].map((end) => upstreamLines(catalog, end));
-console.log(
+  const [tables, columns] = [REVENUE, { ...REVENUE, field: 'revenue' }].map((end) =>
+    upstreamLines(catalog, end),
+  );
+  console.log(
     [
       '',
       ...reports.flatMap((report) => reportLines(report)),
@@ -88,7 +90,12 @@ console.log(
       'Read back from the sandbox:',
       '',
       ...catalogLines(catalog),
-'', 'One graph, from the OpenLineage job through Dataform:', '', ...tables, '', ...columns,
+      '',
+      'One graph, from the OpenLineage job through Dataform:',
+      '',
+      ...tables,
+      '',
+      ...columns,
     ].join('\n'),
   );
   return reports.length > 0 &&

@@ -10,10 +10,18 @@ await build();
 say('Starting Kafka, Redis and a schema registry');
 process.exitCode = await withServices(
   async (context) =>
-    (await import('./demo-run.mjs')).throughKafka({ ...context, eventFiles: EVENTS.map((file) => join(ROOT, file)), say }),
+    (await import('./demo-run.mjs')).throughKafka({
+      ...context,
+      eventFiles: EVENTS.map((file) => join(ROOT, file)),
+      say,
+    }),
   (env) => {
     if (flags.kafka) return 1;
     say('Until then, here is `tributary preview`: the same stages in one process, with no service.\n');
-    return run(process.execPath, [CLI, 'preview', ...EVENTS, 'examples/compiled-graph.json', '--job', 'examples/job.json'], { env });
+    return run(
+      process.execPath,
+      [CLI, 'preview', ...EVENTS, 'examples/compiled-graph.json', '--job', 'examples/job.json'],
+      { env },
+    );
   },
 );

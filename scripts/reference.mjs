@@ -43,9 +43,9 @@ const keyTable = (shape) => table(['Key', 'Type', 'Default', 'Meaning'], [...key
 export const TABLES = {
   settings: keyTable(Settings),
   'openlineage-job': keyTable(OpenLineageConfiguration),
-'dataform-job': keyTable(DataformConfiguration),
-'blindata-connection': keyTable(BlindataConnection),
-'google-connection': keyTable(GoogleConnection),
+  'dataform-job': keyTable(DataformConfiguration),
+  'blindata-connection': keyTable(BlindataConnection),
+  'google-connection': keyTable(GoogleConnection),
   gaps: table(
     ['Code', 'Status', 'Meaning', 'What to do'],
     Object.entries(GAPS).map(([name, { status, meaning, remedy }]) => [
@@ -99,7 +99,10 @@ function settingsSchema() {
     description: brokers.description,
     anyOf: [{ type: 'string' }, { type: 'array', items: { type: 'string' } }],
   };
-  const inline = [OpenLineageConfiguration, DataformConfiguration].map((shape) => ({ ...inputSchema(shape), $schema: undefined }));
+  const inline = [OpenLineageConfiguration, DataformConfiguration].map((shape) => ({
+    ...inputSchema(shape),
+    $schema: undefined,
+  }));
   settings.properties.jobs.items.properties.configuration.anyOf = [{ type: 'string' }, ...inline];
   // With a variable for its type, a connection fits more than one kind.
   const { connections } = settings.properties;
@@ -110,5 +113,5 @@ function settingsSchema() {
 export const EDITOR_SCHEMAS = {
   tributary: editorSchema(settingsSchema(), true),
   'openlineage-job': editorSchema(inputSchema(OpenLineageConfiguration), false),
-'dataform-job': editorSchema(inputSchema(DataformConfiguration), false),
+  'dataform-job': editorSchema(inputSchema(DataformConfiguration), false),
 };

@@ -18,15 +18,21 @@ export async function measure(actions, { env, onExit }) {
   const folder = await mkdtemp(join(tmpdir(), 'tributary-bench-'));
   const file = join(folder, 'tributary.yaml');
   const start = (...args) => {
-    const child = spawn(process.execPath, ['--import', USAGE, CLI, ...args, '--config', file, '--log-level', 'error'], {
-      env,
-      stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
-    });
+    const child = spawn(
+      process.execPath,
+      ['--import', USAGE, CLI, ...args, '--config', file, '--log-level', 'error'],
+      {
+        env,
+        stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
+      },
+    );
     onExit(() => child.kill());
-    const finished = Promise.all([...child.stdio.slice(1).map(text), once(child, 'close')]).then(([stdout, stderr, usage, [status]]) => {
-      if (status !== 0) throw new Error(`tributary ${args[0]} failed:\n${stdout}${stderr}`);
-      return { stdout, usage: JSON.parse(usage) };
-    });
+    const finished = Promise.all([...child.stdio.slice(1).map(text), once(child, 'close')]).then(
+      ([stdout, stderr, usage, [status]]) => {
+        if (status !== 0) throw new Error(`tributary ${args[0]} failed:\n${stdout}${stderr}`);
+        return { stdout, usage: JSON.parse(usage) };
+      },
+    );
     return { child, finished };
   };
 
@@ -77,7 +83,12 @@ function settingsFor(env, blindata, google) {
       {
         name: 'bench',
         type: 'DATAFORM',
-        configuration: { connectionName: 'google', projects: [PROJECT], dataFlowScope: 'dataform', outputOptions },
+        configuration: {
+          connectionName: 'google',
+          projects: [PROJECT],
+          dataFlowScope: 'dataform',
+          outputOptions,
+        },
       },
     ],
   };

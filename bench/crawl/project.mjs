@@ -9,7 +9,13 @@ const nameOf = ({ database, schema, name }) => `${database}.${schema}.${name}`;
  * that each join the one before them with a source. BigQuery has the sources and every other table.
  */
 export function projectOf(actions) {
-  const graph = { projectConfig: { defaultDatabase: PROJECT }, declarations: [], tables: [], operations: [], assertions: [] };
+  const graph = {
+    projectConfig: { defaultDatabase: PROJECT },
+    declarations: [],
+    tables: [],
+    operations: [],
+    assertions: [],
+  };
   const inBigQuery = [];
   let [source, last] = [];
   for (let index = 0; index < actions; index += 1) {
@@ -21,7 +27,12 @@ export function projectOf(actions) {
       last ??= source;
     } else if (place <= 6) {
       const query = `SELECT a.* EXCEPT (total), a.net + b.tax AS total FROM \`${last}\` a JOIN \`${source}\` b USING (id)`;
-      graph.tables.push({ target, enumType: 'TABLE', query, actionDescriptor: { description: `Step ${index}` } });
+      graph.tables.push({
+        target,
+        enumType: 'TABLE',
+        query,
+        actionDescriptor: { description: `Step ${index}` },
+      });
       last = nameOf(target);
       if (place % 2 === 0) inBigQuery.push(last);
     } else if (place === 7) {

@@ -15,7 +15,10 @@ process.exitCode = await withServices(
     const isLinear = JUDGED.every((key) => ratios[key] <= ratios.actions);
 
     const rounded = (value) => Number(value.toFixed(1));
-    const row = (key) => [key, { few: rounded(few[key]), many: rounded(many[key]), ratio: rounded(ratios[key]) }];
+    const row = (key) => [
+      key,
+      { few: rounded(few[key]), many: rounded(many[key]), ratio: rounded(ratios[key]) },
+    ];
     if (flags.json) console.log(JSON.stringify({ few, many, ratios, isLinear }, null, 2));
     else console.table(Object.fromEntries(Object.keys(few).map(row)));
     return isLinear ? 0 : 1;

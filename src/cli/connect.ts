@@ -27,7 +27,10 @@ export async function withPipeline(
 }
 
 /** The name may be left out where there is only one definition. */
-export function definitionNamed<D extends Definition>({ definitions }: { definitions: D[] }, name: string | undefined): D {
+export function definitionNamed<D extends Definition>(
+  { definitions }: { definitions: D[] },
+  name: string | undefined,
+): D {
   const [definition, ...others] = definitions.filter((one) => name === undefined || one.name === name);
   if (definition && others.length === 0) return definition;
   const problem = name === undefined ? 'There are several definitions' : `There is no definition ${name}`;

@@ -1,5 +1,11 @@
 import { DataformConfiguration } from '../config/dataform-job.js';
-import { type DataformDefinition, define, defineDataform, type Definition, isDataform } from '../config/definition.js';
+import {
+  type DataformDefinition,
+  define,
+  defineDataform,
+  type Definition,
+  isDataform,
+} from '../config/definition.js';
 import { type Config, loadJob } from '../config/load.js';
 import { OpenLineageConfiguration } from '../config/openlineage-job.js';
 import type { Log } from '../runtime/log.js';
@@ -19,7 +25,9 @@ export async function previewJobs(
   log: Log,
 ): Promise<PreviewJobs> {
   const given =
-    job === undefined ? undefined : (config?.definitions.find(({ name }) => name === job) ?? (await loadJob('preview', job, log)));
+    job === undefined
+      ? undefined
+      : (config?.definitions.find(({ name }) => name === job) ?? (await loadJob('preview', job, log)));
   // Only a real tenant can be asked whether a pinned System exists.
   const shared = { bigQuery: given?.bigQuery, connection: against };
   return {
@@ -29,10 +37,16 @@ export async function previewJobs(
 }
 
 function forAllEvents(): Definition {
-  return define({ name: 'preview-events', type: 'OPENLINEAGE' }, OpenLineageConfiguration.parse({ allowedJobNamespaces: ['*'] }));
+  return define(
+    { name: 'preview-events', type: 'OPENLINEAGE' },
+    OpenLineageConfiguration.parse({ allowedJobNamespaces: ['*'] }),
+  );
 }
 
 function forAnyProject(): DataformDefinition {
   const unread = { connectionName: 'none', projects: ['no-project'] };
-  return defineDataform({ name: 'preview-dataform', type: 'DATAFORM' }, DataformConfiguration.parse({ ...unread, dataFlowScope: 'dataform' }));
+  return defineDataform(
+    { name: 'preview-dataform', type: 'DATAFORM' },
+    DataformConfiguration.parse({ ...unread, dataFlowScope: 'dataform' }),
+  );
 }

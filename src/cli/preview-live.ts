@@ -26,7 +26,7 @@ export async function copyOfConnection(
   const blindata = new BlindataClient(connection).for(task);
   const copy = await InMemoryBlindata.copyOf(blindata);
   if (definitions.some(({ rules }) => rules.quality.enabled)) await copy.copyQualityOf(blindata);
-if (definitions.some(({ dataform }) => dataform)) await copy.copyBucketsOf(blindata);
+  if (definitions.some(({ dataform }) => dataform)) await copy.copyBucketsOf(blindata);
   return copy;
 }
 

@@ -146,7 +146,9 @@ export const DataformConfiguration = z.object({
         .describe("How many of an environment's invocations have their results read in one crawl."),
       maxCompilationResultsListed: count
         .default(200)
-        .describe("How many of a repository's compilations are listed, for the fallback and to find the environments of invocations."),
+        .describe(
+          "How many of a repository's compilations are listed, for the fallback and to find the environments of invocations.",
+        ),
       maxTablesListedPerDataset: count.default(10_000).describe("How many of a dataset's tables are listed."),
     })
     .prefault({})

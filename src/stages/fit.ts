@@ -49,13 +49,12 @@ export async function takeInventory(blindata: Blindata): Promise<Inventory> {
   return inventory;
 }
 
-export async function fitOf(
-  { subjects, tenant }: LocalPipeline,
-  before: Inventory,
-): Promise<Fit> {
+export async function fitOf({ subjects, tenant }: LocalPipeline, before: Inventory): Promise<Fit> {
   const claimed = [...subjects.values()].flatMap(({ subject }) => {
     const claimant = tenant.definitions.find((definition) => claimStands(subject, definition));
-    return claimant ? { ref: subject.ref, key: receiptKey(tenant, claimant.name, subjectId(subject.ref)) } : [];
+    return claimant
+      ? { ref: subject.ref, key: receiptKey(tenant, claimant.name, subjectId(subject.ref)) }
+      : [];
   });
   const wanted = sortBy(claimed, ({ ref }) => refLabel(ref));
   const receipts = await tenant.cache.get<Receipt>(wanted.map(({ key }) => key));

@@ -9,27 +9,51 @@ import { deploy, eventually } from '../support/deployment.js';
 import { googleSandbox } from '../support/google.js';
 import { sandboxTenant } from '../support/tenant.js';
 
-const CLEANUP = { daysFromLastUpdate: 30, physicalEntitiesDeletionEnabled: true, dataFlowsDeletionEnabled: true };
+const CLEANUP = {
+  daysFromLastUpdate: 30,
+  physicalEntitiesDeletionEnabled: true,
+  dataFlowsDeletionEnabled: true,
+};
 const crawlsWith = (configuration = {}, job = {}) => ({
-  dataform: { configuration: { ...JOB, outputOptions: LIVE, limits: { invocationRequestsPerMinute: 10_000 }, ...configuration }, ...job },
+  dataform: {
+    configuration: {
+      ...JOB,
+      outputOptions: LIVE,
+      limits: { invocationRequestsPerMinute: 10_000 },
+      ...configuration,
+    },
+    ...job,
+  },
 });
 
 async function deployCrawler(configuration?, job?) {
   const google = await googleSandbox();
   const repository = addExample(google);
-  const deployment = await deploy({ jobs: { shop: {} }, google: google.connection, crawls: crawlsWith(configuration, job) });
+  const deployment = await deploy({
+    jobs: { shop: {} },
+    google: google.connection,
+    crawls: crawlsWith(configuration, job),
+  });
   const crawlAndWait = async () => (await deployment.json('crawl', 'dataform', '--wait')).reports[0];
   return { ...deployment, google, repository, crawlAndWait };
 }
 
 test('a crawl reaches Blindata as it does in memory, imports each result once, and can refill a tenant', async () => {
-  const { google, repository, crawlAndWait, serve, sandbox, catalog, emptyRedis, cli, configure, json } = await deployCrawler();
+  const { google, repository, crawlAndWait, serve, sandbox, catalog, emptyRedis, cli, configure, json } =
+    await deployCrawler();
   const invoke = (minutesAgo, outcome) =>
-    repository.invoke({ startedAt: Date.now() - minutesAgo * 60_000, outcomes: { no_future_revenue: outcome } });
+    repository.invoke({
+      startedAt: Date.now() - minutesAgo * 60_000,
+      outcomes: { no_future_revenue: outcome },
+    });
   ['BAD_DATA', 'BROKEN_QUERY', 'SKIPPED'].forEach((outcome, index) => invoke(30 - index, outcome));
   const server = serve();
 
-  expect(await crawlAndWait()).toMatchObject({ kind: 'crawl', status: 'WARNING', gaps: [{ code: 'ASSERTION_NOT_EVALUATED' }] });
+  expect(await crawlAndWait()).toMatchObject({
+    kind: 'crawl',
+    status: 'WARNING',
+    gaps: [{ code: 'ASSERTION_NOT_EVALUATED' }],
+  });
   const reader = google.reader(JOB);
   const inMemory = await crawling().crawlFrom({
     readDataform: () => reader.readDataform(fromMillis(Date.now()), new Map()),
@@ -43,7 +67,12 @@ test('a crawl reaches Blindata as it does in memory, imports each result once, a
   expect([unchanged.status, writesIn(unchanged), sandbox.calls().writes]).toEqual(['SUCCESS', 0, 0]);
 
   invoke(0, 'SUCCEEDED');
-  expect((await crawlAndWait()).objects.results).toEqual({ created: 3, updated: 0, unchanged: 0, removed: 0 });
+  expect((await crawlAndWait()).objects.results).toEqual({
+    created: 3,
+    updated: 0,
+    unchanged: 0,
+    removed: 0,
+  });
   const live = await catalog();
   expect(live.checks[0].results.map(({ passed }) => passed)).toEqual([false, true]);
   expect((await cli('verify')).status).toBe(0);
@@ -57,7 +86,9 @@ test('a crawl reaches Blindata as it does in memory, imports each result once, a
 });
 
 test('only a whole crawl removes, and cleanup deletes nothing that is live', async () => {
-  const { google, crawlAndWait, serve, catalog, pipeline, reportOf, sandbox } = await deployCrawler({ cleanupOptions: CLEANUP });
+  const { google, crawlAndWait, serve, catalog, pipeline, reportOf, sandbox } = await deployCrawler({
+    cleanupOptions: CLEANUP,
+  });
   const small = (tables) => google.addRepository({ id: 'small', graph: graphOf(tables) });
   const one = 'SELECT id FROM `shop-raw.sales.orders`';
   small({ kept: one, dropped: one });
@@ -69,7 +100,10 @@ test('only a whole crawl removes, and cleanup deletes nothing that is live', asy
   const crawlLater = async (days, keeps = () => true) => {
     const reader = google.reader(JOB);
     const at = fromMillis(Date.now() + days * 86_400_000);
-    const source = { readDataform: () => reader.readDataform(at, new Map()), readTables: (names) => reader.readTables(names) };
+    const source = {
+      readDataform: () => reader.readDataform(at, new Map()),
+      readTables: (names) => reader.readTables(names),
+    };
     const { id, records, size } = await crawl(source, { ...task, definition, at, tell: () => {} });
     const sent = [...records].filter(keeps);
     await pipeline.topics.crawls.publish(sent.map((value) => ({ key: definition.name, value })));
@@ -85,19 +119,32 @@ test('only a whole crawl removes, and cleanup deletes nothing that is live', asy
   expect(sandbox.calls().writes).toBe(0);
 
   small({ kept: one });
-  expect(await crawlLater(62, ({ index }) => index < 8)).toMatchObject({ kind: 'crawl', gaps: [{ code: 'INCOMPLETE_BATCH' }] });
+  expect(await crawlLater(62, ({ index }) => index < 8)).toMatchObject({
+    kind: 'crawl',
+    gaps: [{ code: 'INCOMPLETE_BATCH' }],
+  });
   expect((await crawlLater(63, ({ item }) => !item.action?.target.endsWith('kept'))).removals).toEqual([]);
   google.deny({ path: '/repositories/small/' });
-  expect(await crawlLater(64)).toMatchObject({ status: 'WARNING', crawl: { cleanupSkipped: expect.stringContaining('not complete') } });
+  expect(await crawlLater(64)).toMatchObject({
+    status: 'WARNING',
+    crawl: { cleanupSkipped: expect.stringContaining('not complete') },
+  });
   expect(await catalog()).toEqual(before);
 
   google.clearFaults();
-  expect((await crawlLater(65)).removals).toMatchObject([{ reason: 'STALE', ref: { name: expect.stringMatching(/dropped$/) } }]);
-  expect(namesIn(await catalog()).jobs).toEqual(namesIn(before).jobs.filter((name) => !name.endsWith('dropped')));
+  expect((await crawlLater(65)).removals).toMatchObject([
+    { reason: 'STALE', ref: { name: expect.stringMatching(/dropped$/) } },
+  ]);
+  expect(namesIn(await catalog()).jobs).toEqual(
+    namesIn(before).jobs.filter((name) => !name.endsWith('dropped')),
+  );
 });
 
 test('two replicas crawl once for each time of the schedule, and one goes on alone', async () => {
-  const { serve, pipeline } = await deployCrawler({}, { schedule: '*/3 * * * * *', timeZone: 'Asia/Kolkata' });
+  const { serve, pipeline } = await deployCrawler(
+    {},
+    { schedule: '*/3 * * * * *', timeZone: 'Asia/Kolkata' },
+  );
   const replicas = [serve('--roles', 'crawl'), serve('--roles', 'crawl')];
   const read = async (channel) => {
     const values = [];
@@ -105,7 +152,9 @@ test('two replicas crawl once for each time of the schedule, and one goes on alo
     return values;
   };
   const slots = async () =>
-    (await read(pipeline.topics.crawls)).filter(({ index }) => index === 0).map(({ at }) => Math.floor(at / 3_000_000));
+    (await read(pipeline.topics.crawls))
+      .filter(({ index }) => index === 0)
+      .map(({ at }) => Math.floor(at / 3_000_000));
   await eventually(async () => expect((await slots()).length).toBeGreaterThanOrEqual(3));
   const orders = await read(pipeline.topics['crawl-orders']);
   expect(orders.length).toBeGreaterThan(new Set(orders.map(({ dueAt }) => dueAt)).size);
@@ -114,16 +163,22 @@ test('two replicas crawl once for each time of the schedule, and one goes on alo
 
   expect((await replicas[0].stop()).status).toBe(0);
   await eventually(async () => expect((await slots()).length).toBeGreaterThan(soFar.length + 1));
-  expect(replicas.map(({ output }) => output.stderr).join()).toContain('Cleanup skipped: daysFromLastUpdate is not greater than 0');
+  expect(replicas.map(({ output }) => output.stderr).join()).toContain(
+    'Cleanup skipped: daysFromLastUpdate is not greater than 0',
+  );
 });
 
 test('a dry run calls Blindata for nothing and leaves nothing to the live run; a failed sign-in is an error', async () => {
-  const { google, repository, crawlAndWait, serve, sandbox, configure, catalog, cli, drain, json } = await deployCrawler();
+  const { google, repository, crawlAndWait, serve, sandbox, configure, catalog, cli, drain, json } =
+    await deployCrawler();
   repository.invoke();
   configure({ jobs: {}, crawls: crawlsWith({ outputOptions: {} }) });
   const server = serve();
   for (const time of ['first', 'second'])
-    expect(await crawlAndWait(), time).toMatchObject({ dryRun: true, objects: { systems: { created: 3 }, results: { created: 3 } } });
+    expect(await crawlAndWait(), time).toMatchObject({
+      dryRun: true,
+      objects: { systems: { created: 3 }, results: { created: 3 } },
+    });
   expect(sandbox.calls().total).toBe(0);
 
   google.addFault({ path: 'token', status: 400 });
@@ -145,10 +200,21 @@ test('events and a compiled project that are sent give what preview gives, with 
   const files = ['load-orders.json', 'compiled-graph.json'].map((name) => `${ROOT}examples/${name}`);
   serve();
   const { reports } = await json('send', ...files, '--wait');
-  expect(reports).toMatchObject([{ definition: 'shop', status: 'SUCCESS' }, { definition: 'dataform', status: 'SUCCESS' }]);
-  expect(reports[1].crawl.environments[0].actions).toBe(readCompiledGraph(EXAMPLE_GRAPH).compilations[0].actions.length);
+  expect(reports).toMatchObject([
+    { definition: 'shop', status: 'SUCCESS' },
+    { definition: 'dataform', status: 'SUCCESS' },
+  ]);
+  expect(reports[1].crawl.environments[0].actions).toBe(
+    readCompiledGraph(EXAMPLE_GRAPH).compilations[0].actions.length,
+  );
   expect(await catalog()).toEqual((await json('preview', ...files)).catalog);
 
-  expect(await cli('send', files[1], '--job', 'shop')).toMatchObject({ status: 2, stderr: expect.stringContaining('needs a DATAFORM job') });
-  expect(await cli('crawl', 'dataform')).toMatchObject({ status: 2, stderr: expect.stringContaining('no GOOGLE_CLOUD connection') });
+  expect(await cli('send', files[1], '--job', 'shop')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('needs a DATAFORM job'),
+  });
+  expect(await cli('crawl', 'dataform')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('no GOOGLE_CLOUD connection'),
+  });
 });

@@ -1,20 +1,41 @@
 import { expect, test } from 'vitest';
 import { codesIn, namesIn } from '../support/catalog.js';
 import { deploy, eventually, plainKafka } from '../support/deployment.js';
-import { asserted, columnLineage, file, from, runEvent, schema, snapshot, SNAPSHOTS, table } from '../support/events.js';
+import {
+  asserted,
+  columnLineage,
+  file,
+  from,
+  runEvent,
+  schema,
+  snapshot,
+  SNAPSHOTS,
+  table,
+} from '../support/events.js';
 import { sandboxTenant } from '../support/tenant.js';
 
 const orders = table('orders', schema('id', 'total'));
 /** More runs than a check remembers, each with a word that it then takes back. */
 const CHECKED = Array.from({ length: 20 }, (_, run) => [
   runEvent({ run, at: run * 2, type: 'RUNNING', inputs: [asserted(orders, { 'unique id': false })] }),
-  runEvent({ run, at: run * 2 + 1, inputs: [asserted(orders, { 'unique id': true })], outputs: [file('daily')] }),
+  runEvent({
+    run,
+    at: run * 2 + 1,
+    inputs: [asserted(orders, { 'unique id': true })],
+    outputs: [file('daily')],
+  }),
 ]).flat();
-const noisy = runEvent({ job: 'noise', inputs: [orders], outputs: [table('scratch', columnLineage({ x: [from(orders, 'hidden')] }))] });
+const noisy = runEvent({
+  job: 'noise',
+  inputs: [orders],
+  outputs: [table('scratch', columnLineage({ x: [from(orders, 'hidden')] }))],
+});
 const QUALITY = { quality: { enabled: true } };
 
 test('both replays fill an empty tenant with what the live run gave, removals included', async () => {
-  const { serve, send, catalog, configure, emptyRedis, json, pipeline } = await deploy({ rules: { ...SNAPSHOTS, ...QUALITY } });
+  const { serve, send, catalog, configure, emptyRedis, json, pipeline } = await deploy({
+    rules: { ...SNAPSHOTS, ...QUALITY },
+  });
   let server = serve();
   await send([...CHECKED, ...snapshot(50, 'kept', 'gone')]);
   expect((await send([CHECKED.at(-1), ...snapshot(60, 'kept')])).removals).toHaveLength(2);
@@ -39,7 +60,11 @@ test('both replays fill an empty tenant with what the live run gave, removals in
 });
 
 test('after a change of rules, an interrupted replay goes on, and gives what a fresh deployment gives', async () => {
-  const rules = { ...QUALITY, ignoredJobs: ['noise'], nameRewrites: [{ of: 'DATASET', pattern: 'daily', replacement: 'by_day' }] };
+  const rules = {
+    ...QUALITY,
+    ignoredJobs: ['noise'],
+    nameRewrites: [{ of: 'DATASET', pattern: 'daily', replacement: 'by_day' }],
+  };
   const [changed, fresh] = [await deploy({ rules: QUALITY }), await deploy({ rules })];
   for (const { produce, drain } of [changed, fresh]) {
     await produce([...CHECKED, noisy, 'not JSON']);
@@ -49,14 +74,21 @@ test('after a change of rules, an interrupted replay goes on, and gives what a f
 
   changed.configure({ rules });
   const interrupted = changed.launch('replay', '--from', 'source');
-  interrupted.child.stderr.on('data', (text) => /Read \d+ of/.test(text) && interrupted.child.kill('SIGKILL'));
+  interrupted.child.stderr.on(
+    'data',
+    (text) => /Read \d+ of/.test(text) && interrupted.child.kill('SIGKILL'),
+  );
   await interrupted.finished;
 
   const server = changed.serve();
   const { stdout, stderr } = await changed.cli('replay', '--from', 'source', '--json');
   expect(stderr).toContain('Going on after');
   expect(JSON.parse(stdout).reports).toMatchObject([
-    { kind: 'replay', events: { read: 42, accepted: 41, rejected: 1 }, objects: { results: { created: 0, removed: 0 } } },
+    {
+      kind: 'replay',
+      events: { read: 42, accepted: 41, rejected: 1 },
+      objects: { results: { created: 0, removed: 0 } },
+    },
   ]);
   expect(await changed.catalog()).toEqual(await fresh.catalog());
 
@@ -69,15 +101,22 @@ test('after a change of rules, an interrupted replay goes on, and gives what a f
 });
 
 test('with history cut by retention, a replay says so first, and removes nothing', async () => {
-  const { produce, drain, serve, cli, catalog, topic, configure } = await deploy({ rules: { ignoredJobs: ['late'] } });
+  const { produce, drain, serve, cli, catalog, topic, configure } = await deploy({
+    rules: { ignoredJobs: ['late'] },
+  });
   await produce([noisy, runEvent({ job: 'late' })]);
   await drain();
-  await (await plainKafka('admin')).deleteTopicRecords({ topic, partitions: [{ partition: 0, offset: '1' }] });
+  await (
+    await plainKafka('admin')
+  ).deleteTopicRecords({ topic, partitions: [{ partition: 0, offset: '1' }] });
 
   configure({ rules: {} });
   serve();
   const { stdout, stderr } = await cli('replay', '--from', 'source', '--json');
   expect(stderr.split('\n')[1]).toBe(`Retention has dropped the first 1 offsets of ${topic}[0]`);
   expect(codesIn(JSON.parse(stdout).reports[0])).toEqual(['HISTORY_INCOMPLETE']);
-  expect(namesIn(await catalog())).toMatchObject({ jobs: ['late', 'noise'], columns: ['orders.hidden > scratch.x'] });
+  expect(namesIn(await catalog())).toMatchObject({
+    jobs: ['late', 'noise'],
+    columns: ['orders.hidden > scratch.x'],
+  });
 });

@@ -26,11 +26,17 @@ const action = (kind, name, { dependencies = [], ...rest } = {}) => ({
   dependencies: dependencies.map(full),
   ...rest,
 });
-export const build = (query, preOperations = [], postOperations = []) => ({ query, preOperations, postOperations });
+export const build = (query, preOperations = [], postOperations = []) => ({
+  query,
+  preOperations,
+  postOperations,
+});
 
 export const relation = (name, query, more = {}) => action('TABLE', name, { build: build(query), ...more });
-export const operations = (name, query, more = {}) => action('OPERATIONS', name, { queries: [query], ...more });
-export const assertion = (name, query, more = {}) => action('ASSERTION', name, { build: build(query), ...more });
+export const operations = (name, query, more = {}) =>
+  action('OPERATIONS', name, { queries: [query], ...more });
+export const assertion = (name, query, more = {}) =>
+  action('ASSERTION', name, { build: build(query), ...more });
 export const declaration = (name, descriptor = {}) => action('DECLARATION', name, { descriptor });
 export const notebook = (name, more = {}) => action('NOTEBOOK', name, more);
 
@@ -48,7 +54,9 @@ export const stored = (columns, more = {}) => ({
   metadata: {
     type: 'TABLE',
     fields: columns.map((column) =>
-      typeof column === 'string' ? { name: column.split(':')[0], type: column.split(':')[1] ?? 'STRING' } : column,
+      typeof column === 'string'
+        ? { name: column.split(':')[0], type: column.split(':')[1] ?? 'STRING' }
+        : column,
     ),
     ...more,
   },
@@ -56,11 +64,17 @@ export const stored = (columns, more = {}) => ({
 export const DENIED = { outcome: 'unreadable', reason: 'Access denied' };
 
 export const dataformDefinition = (configuration = {}, name = 'dataform') =>
-  defineDataform({ name, type: 'DATAFORM' }, DataformConfiguration.parse({ ...JOB, outputOptions: LIVE, ...configuration }));
+  defineDataform(
+    { name, type: 'DATAFORM' },
+    DataformConfiguration.parse({ ...JOB, outputOptions: LIVE, ...configuration }),
+  );
 
 /** A DATAFORM and an OPENLINEAGE job on one tenant in memory. */
 export function crawling(configuration = {}, blindata?) {
-  const [definition, ofEvents] = sharingBigQuery([dataformDefinition(configuration), definitionOf({ outputOptions: LIVE })]);
+  const [definition, ofEvents] = sharingBigQuery([
+    dataformDefinition(configuration),
+    definitionOf({ outputOptions: LIVE }),
+  ]);
   const pipeline = new LocalPipeline([definition, ofEvents], blindata);
   const outcomeOf = async (report) => {
     const catalog = plain(await readCatalog(pipeline.blindata));
@@ -107,12 +121,17 @@ export function moveClock(days) {
 
 export const writesIn = ({ objects }) =>
   Object.values(objects).reduce((sum, { created, updated, removed }) => sum + created + updated + removed, 0);
-export const removalsIn = ({ objects }) => Object.values(objects).reduce((sum, { removed }) => sum + removed, 0);
+export const removalsIn = ({ objects }) =>
+  Object.values(objects).reduce((sum, { removed }) => sum + removed, 0);
 
 /** A compiled graph whose tables are given as `{ name: query }`. */
 export const graphOf = (tables, { schema = 'mart', assertions = {} } = {}) => {
   const actionsOf = (queries, more) =>
-    Object.entries(queries).map(([name, query]) => ({ target: { database: PROJECT, schema, name }, query, ...more }));
+    Object.entries(queries).map(([name, query]) => ({
+      target: { database: PROJECT, schema, name },
+      query,
+      ...more,
+    }));
   return {
     projectConfig: { warehouse: 'bigquery', defaultDatabase: PROJECT, defaultSchema: schema },
     tables: actionsOf(tables, { enumType: 'TABLE' }),

@@ -54,21 +54,26 @@ export async function deploy(initial: Record<string, unknown> = {}) {
       jobs = { etl: rules },
       job = {},
       kafka = {},
-      connection = {}, google, crawls = {}, settings = {},
+      connection = {},
+      google,
+      crawls = {},
+      settings = {},
     } = options;
     const live = { dryRun: false, targetConnectionName: 'sandbox' };
     return folder.save('tributary.yaml', {
       kafka: { brokers: service('KAFKA_BROKERS'), prefix, partitions: 2, ...kafka },
       redis: { url: service('REDIS_URL') },
       connections: [{ name: 'sandbox', ...tenant.connection, ...connection }, ...(google ? [google] : [])],
-      jobs: Object.entries(jobs).map(([name, own]) => ({
-        name,
-        type: 'OPENLINEAGE',
-        topics: [topic],
-        runWindowSeconds: 1,
-        configuration: { allowedJobNamespaces: [name], outputOptions: live, ...own },
-        ...(typeof job === 'function' ? job(name) : job),
-      })).concat(Object.entries(crawls).map(([name, own]) => ({ name, type: 'DATAFORM', ...own }))),
+      jobs: Object.entries(jobs)
+        .map(([name, own]) => ({
+          name,
+          type: 'OPENLINEAGE',
+          topics: [topic],
+          runWindowSeconds: 1,
+          configuration: { allowedJobNamespaces: [name], outputOptions: live, ...own },
+          ...(typeof job === 'function' ? job(name) : job),
+        }))
+        .concat(Object.entries(crawls).map(([name, own]) => ({ name, type: 'DATAFORM', ...own }))),
       ...settings,
     });
   };
@@ -117,8 +122,8 @@ export async function deploy(initial: Record<string, unknown> = {}) {
     reports,
     reportOf,
     submit,
-launch,
-cli: (...args) => launch(...args).finished,
+    launch,
+    cli: (...args) => launch(...args).finished,
     serve: (...args) => launch('serve', ...args),
     emptyRedis: () => emptyRedis(prefix),
     /** As `tributary send --wait` does. */

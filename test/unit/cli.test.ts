@@ -46,7 +46,7 @@ test('preview reads a file however it was saved, each as one run', async () => {
 });
 
 test.each([
-  [['preview'], 'Give preview an event file, or --topic'],
+  [['preview'], 'Give preview an event file, a Dataform project, or --topic'],
   [['preview', 'nowhere.json'], 'Cannot read nowhere.json: there is no such file'],
   [['preview', 'empty.json'], 'There is no event in empty.json'],
   [

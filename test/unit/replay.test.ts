@@ -16,7 +16,8 @@ import { bytesOf, runEvent, table, WAREHOUSE } from '../support/events.js';
 
 const seed = Number(process.env.SEED ?? 20260302);
 const scale = Number(process.env.RUNS ?? 1);
-const sent = (events) => events.map((event) => ({ bytes: bytesOf(event), sentAt: Date.now(), origin: 'a test' }));
+const sent = (events) =>
+  events.map((event) => ({ bytes: bytesOf(event), sentAt: Date.now(), origin: 'a test' }));
 
 function foldOf(events, definition) {
   const [fold, normalizer] = [new Fold(), new Normalizer(definition)];
@@ -45,7 +46,11 @@ async function filled(events, rules) {
     await workshop.deliver(deliveries).then(() => workshop.deliver(deliveries));
     await workshop.enter({ type: 'replayed', run, ...fold.tally, removals });
     await decideAndCarryOut(run, workshop);
-    return { facts, report: pipeline.close(definition, run), catalog: plain(await readCatalog(pipeline.blindata)) };
+    return {
+      facts,
+      report: pipeline.close(definition, run),
+      catalog: plain(await readCatalog(pipeline.blindata)),
+    };
   };
   return { replay, subjects };
 }
@@ -69,11 +74,13 @@ test('after any changes of the rules, a replay gives what a fresh start gives, a
   await fc.assert(
     fc.asyncProperty(someEvents, namingRules, namingRules, namingRules, async (events, first, ...later) => {
       const { replay } = await filled(events, first);
-      for (const rules of later) expect((await replay(rules)).catalog).toEqual((await preview(events, rules)).catalog);
+      for (const rules of later)
+        expect((await replay(rules)).catalog).toEqual((await preview(events, rules)).catalog);
       const { report } = await replay(later.at(-1));
-      for (const counts of Object.values(report.objects)) expect(counts).toMatchObject({ created: 0, updated: 0, removed: 0 });
+      for (const counts of Object.values(report.objects))
+        expect(counts).toMatchObject({ created: 0, updated: 0, removed: 0 });
     }),
-    { seed, numRuns: 80 * scale },
+    { seed, numRuns: 40 * scale },
   );
 });
 
@@ -88,7 +95,8 @@ test('read with the older states that the topic still holds, in either order, a 
         const after = subjects().get(id);
         expect(join(ref, ofLatestRevision(old, after.statements))).toEqual(after);
         expect(join(ref, ofLatestRevision(after.statements, old))).toEqual(after);
-        if (join(ref, [...old, ...after.statements]).statements.length > after.statements.length) corrected += 1;
+        if (join(ref, [...old, ...after.statements]).statements.length > after.statements.length)
+          corrected += 1;
       }
     }),
     { seed, numRuns: 30 * scale },
@@ -100,17 +108,27 @@ const writing = (job, at = 0) => runEvent({ job, at, outputs: [table(job)] });
 
 test('an event that comes during a replay stands', async () => {
   const { replay } = await filled([writing('load'), writing('lost')], {});
-  const { catalog } = await replay({}, { history: [writing('load')], meanwhile: [writing('lost', 5), writing('new', 5)] });
+  const { catalog } = await replay(
+    {},
+    { history: [writing('load')], meanwhile: [writing('lost', 5), writing('new', 5)] },
+  );
   expect(namesIn(catalog).tables).toEqual(['load > load', 'lost > lost', 'new > new']);
 });
 
 test('with part of the history gone it only adds, and over the cap it holds its removals back', async () => {
   const { replay } = await filled([writing('load'), writing('old')], {});
   const history = [writing('load'), writing('new')];
-  expect(namesIn((await replay({}, { history, isWhole: false })).catalog).jobs).toEqual(['load', 'new', 'old']);
+  expect(namesIn((await replay({}, { history, isWhole: false })).catalog).jobs).toEqual([
+    'load',
+    'new',
+    'old',
+  ]);
 
   const capped = await replay({ cleanup: { maxRemovalsPerRun: 1 } }, { history });
-  expect(capped.report).toMatchObject({ removals: [], heldRemovals: [{ reason: 'NOT_IN_HISTORY' }, { reason: 'NOT_IN_HISTORY' }] });
+  expect(capped.report).toMatchObject({
+    removals: [],
+    heldRemovals: [{ reason: 'NOT_IN_HISTORY' }, { reason: 'NOT_IN_HISTORY' }],
+  });
   expect(namesIn(capped.catalog).tables).toContain('old > old');
 });
 

@@ -17,9 +17,9 @@ export function crawlCommand(job: string, options: ConnectedOptions & { wait?: b
       );
     }
     const crawler = new Crawler(pipeline, definition, task, tell);
-// A scheduled crawl can only report this. Here somebody is there to be told.
-await crawler.testConnection();
-const start = (): Promise<string> => crawler.crawlGoogle();
+    // A scheduled crawl can only report this. Here somebody is there to be told.
+    await crawler.testConnection();
+    const start = (): Promise<string> => crawler.crawlGoogle();
     if (options.wait) return printReports(options, [await follow(pipeline, definition, start, task)]);
     const id = await start();
     print(options, { id, reports: [] }, () => [

@@ -35,7 +35,8 @@ export async function preview(
 
   const tenant =
     live && against !== undefined
-      ? await live.copyOfConnection(live.config, against, definitions, task) : assumedTenant(ofEvents);
+      ? await live.copyOfConnection(live.config, against, definitions, task)
+      : assumedTenant(ofEvents);
   const before = await takeInventory(tenant);
   const pipeline = new LocalPipeline(definitions, tenant);
   const runs: { title: string; report: Report }[] = [];

@@ -19,17 +19,22 @@ interface Sent {
 }
 
 interface Dispatch {
- definition: Definition;
- submit: () => Promise<Sent>;
+  definition: Definition;
+  submit: () => Promise<Sent>;
 }
 
-export async function send(paths: string[], options: ConnectedOptions & { wait?: boolean; repository?: string }): Promise<void> {
+export async function send(
+  paths: string[],
+  options: ConnectedOptions & { wait?: boolean; repository?: string },
+): Promise<void> {
   const inputs = await readInputs(paths, options);
   await withPipeline(options, async (pipeline, task) => {
     const batches: Sent[] = [];
     const reports: Report[] = [];
     // All are matched first, so that an input with no job sends nothing.
-    for (const { definition, submit } of inputs.map((input) => dispatchOf(input, options.job, pipeline, task))) {
+    for (const { definition, submit } of inputs.map((input) =>
+      dispatchOf(input, options.job, pipeline, task),
+    )) {
       const start = async (): Promise<string> => {
         const batch = await submit();
         batches.push(batch);
@@ -39,7 +44,9 @@ export async function send(paths: string[], options: ConnectedOptions & { wait?:
       else await start();
     }
     print(options, { batches, reports }, () =>
-      options.wait ? paragraphs(reports.map((report) => reportLines(report))) : batches.map(({ file }) => `Sent ${file}`),
+      options.wait
+        ? paragraphs(reports.map((report) => reportLines(report)))
+        : batches.map(({ file }) => `Sent ${file}`),
     );
     exitBy(reports);
   });
@@ -61,12 +68,19 @@ function dispatchOf(input: Input, job: string | undefined, pipeline: Pipeline, t
     };
     return { definition, submit };
   }
-  const definition = oneOf(all.filter(({ dataform }) => !dataform), 'an OPENLINEAGE');
+  const definition = oneOf(
+    all.filter(({ dataform }) => !dataform),
+    'an OPENLINEAGE',
+  );
   const submit = async (): Promise<Sent> => {
     const [id, { events }] = [randomUUID(), input];
     // Beforehand, so that an interrupted batch can be told by its id.
     tell(`Sending ${counted(events.length, 'event')} of ${file} to ${definition.name} as batch ${id}`);
-    return { id: await sendBatch(pipeline.topics.inbox, definition, events, id), file, events: events.length };
+    return {
+      id: await sendBatch(pipeline.topics.inbox, definition, events, id),
+      file,
+      events: events.length,
+    };
   };
   return { definition, submit };
 }

@@ -47,7 +47,8 @@ export async function crawl(source: Source, context: CrawlContext): Promise<Craw
   const { capabilities } = definition.dataform;
   const pins = tenant ? await missingPins(tenant, definition, context) : [];
   const reading = pins.length > 0 ? nothingRead(pins) : await source.readDataform();
-for (const { code, subject, message } of reading.gaps.slice(0, GAPS_TOLD)) tell(`${code} ${subject}: ${message}`);
+  for (const { code, subject, message } of reading.gaps.slice(0, GAPS_TOLD))
+    tell(`${code} ${subject}: ${message}`);
 
   let turns = 0;
   const takeTurns = async (): Promise<void> => {

@@ -15,7 +15,7 @@ import { GoogleReader } from './read/reader.js';
 const RECORDS_PER_WRITE = 200;
 
 export class Crawler {
-private signedIn?: GoogleClient;
+  
 
   constructor(
     private readonly pipeline: Pipeline,
@@ -29,7 +29,7 @@ private signedIn?: GoogleClient;
     return this.client.testConnection(this.task, this.definition.dataform.limits.retryMaxAttempts);
   }
 
-/** Gives the id that the report will have. */
+  /** Gives the id that the report will have. */
   async crawlGoogle(): Promise<string> {
     const { pipeline, definition, task } = this;
     const context = this.context();
@@ -58,14 +58,21 @@ private signedIn?: GoogleClient;
     const { pipeline, definition, task, tell } = this;
     const reader = new GoogleReader(this.client, definition.dataform, task, tell);
     const { imports } = await persistently(() => readMarks(pipeline, definition), task);
-    return { readDataform: () => reader.readDataform(at, imports), readTables: (names) => reader.readTables(names) };
+    return {
+      readDataform: () => reader.readDataform(at, imports),
+      readTables: (names) => reader.readTables(names),
+    };
   }
 
   private get client(): GoogleClient {
-    const { name, dataform: { connectionName } } = this.definition;
+    const {
+      name,
+      dataform: { connectionName },
+    } = this.definition;
     const connection = this.pipeline.config.googleConnections.find((one) => one.name === connectionName);
-    if (!connection) throw new UsageError(`${name} names ${connectionName}, which is no GOOGLE_CLOUD connection`);
-    return (this.signedIn ??= new GoogleClient(connection));
+    if (!connection)
+      throw new UsageError(`${name} names ${connectionName}, which is no GOOGLE_CLOUD connection`);
+    return new GoogleClient(connection);
   }
 
   /** A definition's records share a partition, so that tables come before the actions that name them. */

@@ -37,8 +37,9 @@ export function correctionsFor(
         ];
       }
       // What is gone stays marked so, in case the sinks have yet to hear of it.
-if (ofKind(statements, 'description').length === 0) statements = unite([...statements, ...ofKind(had, 'removed')]);
-const revision = Math.max(now, revisionOf(before.statements) + 1);
+      if (ofKind(statements, 'description').length === 0)
+        statements = unite([...statements, ...ofKind(had, 'removed')]);
+      const revision = Math.max(now, revisionOf(before.statements) + 1);
       statements = correction(definition, had, withScopeKept(had, statements, definition), revision);
     }
     if (statements.length > 0) corrections.facts.push({ id, ref, statements });

@@ -22,10 +22,18 @@ const RAW = 'shop-raw.sales.orders';
 const daily = (more = {}) => relation('daily', `SELECT id, total AS revenue FROM \`${RAW}\``, more);
 const BIGQUERY = { [RAW]: stored(['id:INTEGER', 'total:NUMERIC']) };
 const systemOf = ({ entity }, name) => entity(name).system;
-const forProject = (name, project) => ({ name, additionalProperties: [{ name: 'bigQueryProjectId', value: project }] });
+const forProject = (name, project) => ({
+  name,
+  additionalProperties: [{ name: 'bigQueryProjectId', value: project }],
+});
 
 describe("a project's System", () => {
-  const pinned = (pin) => ({ systems: { projectSystems: [{ projectId: 'shop-raw', ...pin }], projectSystemNamePattern: 'BQ <projectId>' } });
+  const pinned = (pin) => ({
+    systems: {
+      projectSystems: [{ projectId: 'shop-raw', ...pin }],
+      projectSystemNamePattern: 'BQ <projectId>',
+    },
+  });
 
   test('is the pinned one, else the one with the property, else the one of the pattern, else new', async () => {
     const systems = [{ name: 'Pinned' }, forProject('Crawled', 'shop-raw'), { name: 'BQ shop-raw' }];
@@ -51,24 +59,39 @@ describe("a project's System", () => {
     });
     expect(live.catalog.entities).toEqual([]);
 
-    const dry = await crawling({ ...pinned({ systemUuid: 'gone' }), outputOptions: {} }).crawl([daily()], BIGQUERY);
+    const dry = await crawling({ ...pinned({ systemUuid: 'gone' }), outputOptions: {} }).crawl(
+      [daily()],
+      BIGQUERY,
+    );
     expect(dry.report).toMatchObject({ status: 'SUCCESS', objects: { systems: { created: 3 } } });
   });
 
   test('is the same for events and crawls, whichever come first', async () => {
-    const event = runEvent({ outputs: [dataset('bigquery', RAW, { ...schema('id:long'), ...documented('By the event') }), dataset('bigquery', full('other'))] });
+    const event = runEvent({
+      outputs: [
+        dataset('bigquery', RAW, { ...schema('id:long'), ...documented('By the event') }),
+        dataset('bigquery', full('other')),
+      ],
+    });
     const actions = [declaration(RAW, { description: 'By Dataform' }), daily()];
     const [a, b] = [crawling(pinned({ systemName: 'Raw' })), crawling(pinned({ systemName: 'Raw' }))];
     await a.send(event);
     await b.crawl(actions, BIGQUERY);
     const outcome = await a.crawl(actions, BIGQUERY);
     expect((await b.send(event)).catalog).toEqual(outcome.catalog);
-    expect(outcome.catalog.systems.map(({ name }) => name)).toEqual([`BQ ${PROJECT}`, 'Google Dataform', 'OpenLineage', 'Raw']);
+    expect(outcome.catalog.systems.map(({ name }) => name)).toEqual([
+      `BQ ${PROJECT}`,
+      'Google Dataform',
+      'OpenLineage',
+      'Raw',
+    ]);
     expect(outcome.entity('orders')).toMatchObject({ system: 'Raw', description: 'By Dataform' });
   });
 
   test('can be that of a domain-scoped project', async () => {
-    const { entity } = await crawling().crawl([relation('daily', 'SELECT id FROM `example.com:shop-raw.sales.orders`')]);
+    const { entity } = await crawling().crawl([
+      relation('daily', 'SELECT id FROM `example.com:shop-raw.sales.orders`'),
+    ]);
     expect(entity('orders')).toMatchObject({ system: 'example.com:shop-raw', schema: 'sales' });
   });
 });
@@ -77,7 +100,10 @@ describe('a table', () => {
   const descriptor = {
     description: 'Revenue by day',
     labels: { team: 'finance' },
-    columns: [{ name: 'revenue', description: 'Net', policyTags: ['pii'] }, { name: 'typo', description: 'Of no column' }],
+    columns: [
+      { name: 'revenue', description: 'Net', policyTags: ['pii'] },
+      { name: 'typo', description: 'Of no column' },
+    ],
     partitionBy: 'DATE(day)',
     clusterBy: ['shop', 'id'],
     partitionExpirationDays: 30,
@@ -89,8 +115,15 @@ describe('a table', () => {
 
   test('shows its documentation and settings, and loses those that the project drops', async () => {
     const { crawl } = crawling();
-    const table = (await crawl([daily({ descriptor, tags: ['nightly', 'finance'] })], BIGQUERY)).entity('daily');
-    expect(table).toMatchObject({ system: PROJECT, schema: 'mart', tableType: 'TABLE', description: 'Revenue by day' });
+    const table = (await crawl([daily({ descriptor, tags: ['nightly', 'finance'] })], BIGQUERY)).entity(
+      'daily',
+    );
+    expect(table).toMatchObject({
+      system: PROJECT,
+      schema: 'mart',
+      tableType: 'TABLE',
+      description: 'Revenue by day',
+    });
     expect(table.properties).toMatchObject({
       'dataform.tag': 'finance, nightly',
       'dataform.label': 'team=finance',
@@ -102,25 +135,41 @@ describe('a table', () => {
       'dataform.storageUri': 'gs://lake/daily',
       'dataform.connection': 'eu.lake',
     });
-    expect(table.fields).toMatchObject([{ name: 'id' }, { name: 'revenue', description: 'Net', properties: { 'dataform.policyTag': 'pii' } }]);
+    expect(table.fields).toMatchObject([
+      { name: 'id' },
+      { name: 'revenue', description: 'Net', properties: { 'dataform.policyTag': 'pii' } },
+    ]);
 
     const bare = (await crawl([daily()], BIGQUERY)).entity('daily');
     expect(JSON.stringify(bare)).not.toMatch(/dataform\.|description/);
   });
 
   test('has nested columns and arrays from BigQuery', async () => {
-    const items = { name: 'items', type: 'RECORD', mode: 'REPEATED', fields: [{ name: 'sku', type: 'STRING', description: 'The article' }] };
-    const { entity } = await crawling().crawl([declaration(RAW)], { [RAW]: stored([items], { type: 'EXTERNAL', description: 'By BigQuery' }) });
+    const items = {
+      name: 'items',
+      type: 'RECORD',
+      mode: 'REPEATED',
+      fields: [{ name: 'sku', type: 'STRING', description: 'The article' }],
+    };
+    const { entity } = await crawling().crawl([declaration(RAW)], {
+      [RAW]: stored([items], { type: 'EXTERNAL', description: 'By BigQuery' }),
+    });
     expect(entity('orders')).toMatchObject({
       tableType: 'EXTERNAL',
       description: 'By BigQuery',
-      fields: [{ name: 'items', type: 'ARRAY<RECORD>' }, { name: 'items.sku', type: 'STRING', description: 'The article' }],
+      fields: [
+        { name: 'items', type: 'ARRAY<RECORD>' },
+        { name: 'items.sku', type: 'STRING', description: 'The article' },
+      ],
     });
   });
 
   test('is one for a wildcard and its date shards', async () => {
     const { datasets, columns } = await crawling().crawl(
-      [relation('hits', 'SELECT * FROM `shop-raw.web.events_*`'), relation('first', 'SELECT page FROM `shop-raw.web.events_20260101`')],
+      [
+        relation('hits', 'SELECT * FROM `shop-raw.web.events_*`'),
+        relation('first', 'SELECT page FROM `shop-raw.web.events_20260101`'),
+      ],
       { 'shop-raw.web.events_*': stored(['page']) },
     );
     expect(datasets).toEqual(['events_*', 'first', 'hits']);
@@ -129,7 +178,10 @@ describe('a table', () => {
 
   test("that a crawler stored is enriched, and people's work on it stays", async () => {
     const { blindata, crawl } = crawling();
-    const theirs = { description: 'By a steward', additionalProperties: [{ name: 'dataform.owner', value: 'finance' }] };
+    const theirs = {
+      description: 'By a steward',
+      additionalProperties: [{ name: 'dataform.owner', value: 'finance' }],
+    };
     await fill(blindata, forProject('BigQuery', PROJECT), { 'mart.daily': theirs });
     const { catalog, entity } = await crawl([daily({ descriptor })], BIGQUERY);
     expect(catalog.entities.filter(({ name }) => name === 'daily')).toHaveLength(1);
@@ -144,7 +196,14 @@ describe('a table', () => {
 
 describe('columns come', () => {
   const chain = [relation('last', 'SELECT * FROM mart.first'), relation('first', `SELECT * FROM \`${RAW}\``)];
-  const crawled = { 'sales.orders': { physicalFields: [{ name: 'stored', ordinalPosition: 1 }, { name: 'stored.inner', ordinalPosition: 2 }] } };
+  const crawled = {
+    'sales.orders': {
+      physicalFields: [
+        { name: 'stored', ordinalPosition: 1 },
+        { name: 'stored.inner', ordinalPosition: 2 },
+      ],
+    },
+  };
 
   test('from BigQuery, else from Blindata, and through the SQL to what is not built yet', async () => {
     const withBigQuery = crawling();
@@ -165,16 +224,25 @@ describe('columns come', () => {
       compilation([chain[0]], { repository: 'a' }),
       compilation([relation('first', `SELECT ${columns} FROM \`${RAW}\``)], { repository: 'b' }),
     ];
-    expect(await crawl(found('id'))).toMatchObject({ gaps: [], columns: ['first.id > last.id', 'orders.id > first.id'] });
+    expect(await crawl(found('id'))).toMatchObject({
+      gaps: [],
+      columns: ['first.id > last.id', 'orders.id > first.id'],
+    });
     expect(writesIn((await crawl(found('id'))).report)).toBe(0);
     expect((await crawl(found('id, total'))).columns).toContain('first.total > last.total');
   });
 
   test('from nowhere: a * is then a gap, and not a guess from the columns that lineage named', async () => {
     const { crawl } = crawling({ capabilities: { bigQueryMetadata: false } });
-    const actions = [declaration(RAW, { columns: [{ name: 'note', description: 'Free text' }] }), daily(), chain[1]];
+    const actions = [
+      declaration(RAW, { columns: [{ name: 'note', description: 'Free text' }] }),
+      daily(),
+      chain[1],
+    ];
     const first = await crawl(actions);
-    expect(first.report.gaps).toMatchObject([{ code: 'LINEAGE_INCOMPLETE', message: expect.stringContaining('UNKNOWN_SCHEMA') }]);
+    expect(first.report.gaps).toMatchObject([
+      { code: 'LINEAGE_INCOMPLETE', message: expect.stringContaining('UNKNOWN_SCHEMA') },
+    ]);
     expect(first.fieldsOf('orders')).toEqual(['id', 'note', 'total']);
     expect(first.tables).toContain(`orders > ${full('first')}`);
     expect((await crawl(actions)).catalog).toEqual(first.catalog);
@@ -185,7 +253,13 @@ describe('the Dataform System', () => {
   const actions = [
     declaration(RAW),
     daily({ filePath: 'definitions/daily.sqlx', descriptor: { description: 'Revenue by day' } }),
-    relation('granted', '', { build: build('SELECT 1 AS one', [], ['GRANT `roles/viewer` ON TABLE mart.granted TO "group:a@example.com"']) }),
+    relation('granted', '', {
+      build: build(
+        'SELECT 1 AS one',
+        [],
+        ['GRANT `roles/viewer` ON TABLE mart.granted TO "group:a@example.com"'],
+      ),
+    }),
     operations('tidy', "DELETE FROM mart.daily WHERE revenue IS NULL -- password='hunter22'"),
     assertion('positive', 'SELECT * FROM mart.daily WHERE revenue < 0'),
   ];
@@ -199,14 +273,22 @@ describe('the Dataform System', () => {
       system: 'Google Dataform',
       schema: `${PROJECT}/europe-west3/sales/production`,
       description: 'Revenue by day',
-      properties: { 'dataform.actionType': 'TABLE', 'dataform.filePath': 'definitions/daily.sqlx', 'dataform.environment': 'production' },
+      properties: {
+        'dataform.actionType': 'TABLE',
+        'dataform.filePath': 'definitions/daily.sqlx',
+        'dataform.environment': 'production',
+      },
     });
     expect(catalog.routines.map(({ name }) => name)).toEqual(['granted', 'tidy'].map(full));
     expect(catalog.statements.map(({ bucket, name }) => [bucket, name.split(' ')[0]])).toEqual(
       ['daily', 'granted', 'tidy'].map((name) => [BUCKET, full(name)]),
     );
-    expect(catalog.statements[0].text).toBe(`CREATE OR REPLACE TABLE \`${full('daily')}\` AS\n${actions[1].build.query}`);
-    expect(await collect(blindata.buckets.list())).toMatchObject([{ name: BUCKET, dataFlowStrategy: 'NONE' }]);
+    expect(catalog.statements[0].text).toBe(
+      `CREATE OR REPLACE TABLE \`${full('daily')}\` AS\n${actions[1].build.query}`,
+    );
+    expect(await collect(blindata.buckets.list())).toMatchObject([
+      { name: BUCKET, dataFlowStrategy: 'NONE' },
+    ]);
     expect(JSON.stringify(catalog)).not.toContain('hunter22');
   });
 
@@ -216,26 +298,43 @@ describe('the Dataform System', () => {
     const { entity, columns } = await crawl([compilation(actions, { lastRuns })], BIGQUERY);
     expect(entity('positive').tableType).toBe('VIEW');
     expect(columns).toContain('daily.revenue > positive.revenue');
-    expect(entity(full('daily')).properties).toMatchObject({ 'dataform.lastRunAt': '2026-03-02T00:00:00.000Z', 'dataform.lastRunState': 'FAILED' });
+    expect(entity(full('daily')).properties).toMatchObject({
+      'dataform.lastRunAt': '2026-03-02T00:00:00.000Z',
+      'dataform.lastRunState': 'FAILED',
+    });
     expect(writesIn((await crawl(actions, BIGQUERY)).report)).toBe(0);
   });
 
   test("switches off the flow creation of a bucket that Blindata's agent left", async () => {
     const { crawl, blindata } = crawling({ queryBucketPattern: '<location> <repository> <environment>' });
-    await blindata.buckets.create({ name: 'europe-west3 sales production', description: 'Theirs', dataFlowStrategy: 'FIELD' });
+    await blindata.buckets.create({
+      name: 'europe-west3 sales production',
+      description: 'Theirs',
+      dataFlowStrategy: 'FIELD',
+    });
     await crawl(actions, BIGQUERY);
-    expect(await collect(blindata.buckets.list())).toMatchObject([{ description: 'Theirs', dataFlowStrategy: 'NONE' }]);
+    expect(await collect(blindata.buckets.list())).toMatchObject([
+      { description: 'Theirs', dataFlowStrategy: 'NONE' },
+    ]);
   });
 
-  test.each([403, 404, 405])('with the bucket routes answering %i, the flows still go out, and the statements follow later', async (status) => {
-    const { sandbox } = await sandboxTenant();
-    const { crawl } = crawling({}, clientOf(sandbox.url));
-    sandbox.addFault({ path: '/query-parser/', status });
-    const refused = await crawl(actions, BIGQUERY);
-    expect(refused.report).toMatchObject({ status: 'WARNING', gaps: [{ code: 'QUERY_BUCKET_REFUSED', subject: BUCKET }] });
-    expect(refused.columns).toEqual(['orders.id > daily.id', 'orders.total > daily.revenue']);
+  test.each([403, 404, 405])(
+    'with the bucket routes answering %i, the flows still go out, and the statements follow later',
+    async (status) => {
+      const { sandbox } = await sandboxTenant();
+      const { crawl } = crawling({}, clientOf(sandbox.url));
+      sandbox.addFault({ path: '/query-parser/', status });
+      const refused = await crawl(actions, BIGQUERY);
+      expect(refused.report).toMatchObject({
+        status: 'WARNING',
+        gaps: [{ code: 'QUERY_BUCKET_REFUSED', subject: BUCKET }],
+      });
+      expect(refused.columns).toEqual(['orders.id > daily.id', 'orders.total > daily.revenue']);
 
-    sandbox.clearFaults();
-    expect((await crawl(actions, BIGQUERY)).catalog).toEqual((await crawling().crawl(actions, BIGQUERY)).catalog);
-  });
+      sandbox.clearFaults();
+      expect((await crawl(actions, BIGQUERY)).catalog).toEqual(
+        (await crawling().crawl(actions, BIGQUERY)).catalog,
+      );
+    },
+  );
 });

@@ -1,13 +1,32 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { inDataOrder } from '../../../src/dataform/steps.js';
-import { assertion, BUCKET, build, crawling, declaration, full, notebook, operations, relation, stored } from '../../support/dataform.js';
+import {
+  assertion,
+  BUCKET,
+  build,
+  crawling,
+  declaration,
+  full,
+  notebook,
+  operations,
+  relation,
+  stored,
+} from '../../support/dataform.js';
 
-const BIGQUERY = { orders: stored(['id', 'total', 'state']), shops: stored(['id', 'name']), log: stored(['line']), names: stored(['name']) };
+const BIGQUERY = {
+  orders: stored(['id', 'total', 'state']),
+  shops: stored(['id', 'name']),
+  log: stored(['line']),
+  names: stored(['name']),
+};
 const direct = (actions) => crawling({ capabilities: { processLayer: false } }).crawl(actions, BIGQUERY);
 
 test('table flows are in dataFlowScope and pass through the action, and column flows are in the bucket', async () => {
-  const { catalog, tables, columns } = await crawling().crawl([relation('paid', "SELECT total FROM mart.orders WHERE state = 'paid'")], BIGQUERY);
+  const { catalog, tables, columns } = await crawling().crawl(
+    [relation('paid', "SELECT total FROM mart.orders WHERE state = 'paid'")],
+    BIGQUERY,
+  );
   expect(tables).toEqual([`orders > ${full('paid')}`, `${full('paid')} > paid`]);
   expect(columns).toEqual(['orders.total > paid.total']);
   expect(catalog.flows.map(({ scope }) => scope)).toEqual(['dataform', 'dataform', BUCKET]);
@@ -24,13 +43,19 @@ test('they follow the SQL, and not the run order', async () => {
 
 test('the run order stands in where the SQL does not tell', async () => {
   const dependencies = ['shops', 'sound'];
-  const { tables, report } = await crawling().crawl([
-    declaration('shops'),
-    assertion('sound', 'SELECT 1 FROM UNNEST([1]) WHERE FALSE'),
-    relation('garbled', 'SELECT FROM WHERE', { dependencies }),
-    operations('dynamic', 'EXECUTE IMMEDIATE CONCAT("CREATE TABLE ", @name)', { dependencies, hasOutput: true }),
-    notebook('study', { dependencies }),
-  ], BIGQUERY);
+  const { tables, report } = await crawling().crawl(
+    [
+      declaration('shops'),
+      assertion('sound', 'SELECT 1 FROM UNNEST([1]) WHERE FALSE'),
+      relation('garbled', 'SELECT FROM WHERE', { dependencies }),
+      operations('dynamic', 'EXECUTE IMMEDIATE CONCAT("CREATE TABLE ", @name)', {
+        dependencies,
+        hasOutput: true,
+      }),
+      notebook('study', { dependencies }),
+    ],
+    BIGQUERY,
+  );
   expect(tables).toEqual([
     `${full('dynamic')} > dynamic`,
     `${full('garbled')} > garbled`,
@@ -53,14 +78,19 @@ test('both builds of an incremental table count, with their pre-operations, and 
     [
       relation('sales', 'SELECT id, total FROM mart.orders', {
         kind: 'INCREMENTAL_TABLE',
-        incrementalBuild: build('SELECT id, extra AS total FROM mart.orders WHERE id > (SELECT MAX(id) FROM mart.sales) -- new rows', [
-          'DECLARE extra DEFAULT (SELECT MAX(name) FROM mart.shops);',
-        ]),
+        incrementalBuild: build(
+          'SELECT id, extra AS total FROM mart.orders WHERE id > (SELECT MAX(id) FROM mart.sales) -- new rows',
+          ['DECLARE extra DEFAULT (SELECT MAX(name) FROM mart.shops);'],
+        ),
       }),
     ],
     BIGQUERY,
   );
-  expect(tables).toEqual([`orders > ${full('sales')}`, `${full('sales')} > sales`, `shops > ${full('sales')}`]);
+  expect(tables).toEqual([
+    `orders > ${full('sales')}`,
+    `${full('sales')} > sales`,
+    `shops > ${full('sales')}`,
+  ]);
   expect(columns).toEqual(['orders.id > sales.id', 'orders.total > sales.total', 'shops.name > sales.total']);
 });
 
@@ -83,8 +113,17 @@ test('steps are ordered by their data, on any graph and along a chain of any len
       const cyclic = graph.map(step);
       expect(new Set(inDataOrder(cyclic))).toEqual(new Set(cyclic));
       expect(inDataOrder(cyclic)).toHaveLength(cyclic.length);
-      const ordered = inDataOrder(graph.map((reads, index) => step(reads.filter((read) => read > index), index)));
-      ordered.forEach(({ reads }, place) => expect(ordered.slice(place).some(({ writes }) => reads.includes(writes[0]))).toBe(false));
+      const ordered = inDataOrder(
+        graph.map((reads, index) =>
+          step(
+            reads.filter((read) => read > index),
+            index,
+          ),
+        ),
+      );
+      ordered.forEach(({ reads }, place) =>
+        expect(ordered.slice(place).some(({ writes }) => reads.includes(writes[0]))).toBe(false),
+      );
     }),
     { seed: 20260302 },
   );

@@ -1,15 +1,29 @@
 import { expect, test } from 'vitest';
-import { assertion, compilation, crawling, full, relation, stored, writesIn } from '../../support/dataform.js';
+import {
+  assertion,
+  compilation,
+  crawling,
+  full,
+  relation,
+  stored,
+  writesIn,
+} from '../../support/dataform.js';
 import { clientOf, sandboxTenant } from '../../support/tenant.js';
 
 const BIGQUERY = { orders: stored(['id', 'shop']), shops: stored(['id']) };
 const ACTIONS = [
   relation('paid', 'SELECT id FROM mart.orders'),
-  assertion('generated', 'SELECT id FROM mart.paid GROUP BY id HAVING COUNT(*) > 1', { parent: full('paid') }),
-  assertion('manual', 'SELECT o.id FROM mart.orders o LEFT JOIN mart.shops s ON o.shop = s.id WHERE s.id IS NULL', {
-    descriptor: { description: 'Every order has a shop' },
-    dependencies: ['paid'],
+  assertion('generated', 'SELECT id FROM mart.paid GROUP BY id HAVING COUNT(*) > 1', {
+    parent: full('paid'),
   }),
+  assertion(
+    'manual',
+    'SELECT o.id FROM mart.orders o LEFT JOIN mart.shops s ON o.shop = s.id WHERE s.id IS NULL',
+    {
+      descriptor: { description: 'Every order has a shop' },
+      dependencies: ['paid'],
+    },
+  ),
   assertion('of_nothing', 'SELECT 1 FROM UNNEST([1]) WHERE CURRENT_DATE() > "2100-01-01"'),
   assertion('off', 'SELECT id FROM mart.paid', { disabled: true }),
 ];
@@ -23,7 +37,11 @@ test('an assertion is a check before it has run, tied to the tables that it test
   const checks = byName(outcome);
   expect(Object.keys(checks).sort()).toEqual(['mart.generated', 'mart.manual', 'mart.of_nothing']);
   expect(checks['mart.generated']).toMatchObject({ target: { name: 'paid' }, results: [] });
-  expect(checks['mart.manual']).toMatchObject({ description: 'Every order has a shop', target: { name: 'orders' }, otherTargets: [{ name: 'shops' }] });
+  expect(checks['mart.manual']).toMatchObject({
+    description: 'Every order has a shop',
+    target: { name: 'orders' },
+    otherTargets: [{ name: 'shops' }],
+  });
   expect(checks['mart.of_nothing'].target).toBeUndefined();
   expect(outcome.catalog).toEqual((await crawling().crawl(ACTIONS, BIGQUERY)).catalog);
 });
@@ -40,7 +58,9 @@ test('results add up over crawls, and one that is read again counts once', async
 test('a rewritten assertion keeps its history, and follows its tables', async () => {
   const { crawl } = crawling();
   await crawl(withResults(result(1, false)), BIGQUERY);
-  const check = byName(await crawl([assertion('manual', 'SELECT id FROM mart.shops')], BIGQUERY))['mart.manual'];
+  const check = byName(await crawl([assertion('manual', 'SELECT id FROM mart.shops')], BIGQUERY))[
+    'mart.manual'
+  ];
   expect(check).toMatchObject({ target: { name: 'shops' }, results: [{ passed: false }] });
   expect(check.otherTargets).toBeUndefined();
 });

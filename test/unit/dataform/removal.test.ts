@@ -1,12 +1,27 @@
 import { describe, expect, test } from 'vitest';
 import { collect } from '../../../src/blindata/blindata.js';
 import { MemoryCache } from '../../../src/redis/cache.js';
-import { compilation, crawling, DENIED, full, moveClock, operations, relation, removalsIn, stored, writesIn } from '../../support/dataform.js';
+import {
+  compilation,
+  crawling,
+  DENIED,
+  full,
+  moveClock,
+  operations,
+  relation,
+  removalsIn,
+  stored,
+  writesIn,
+} from '../../support/dataform.js';
 
 const BIGQUERY = { orders: stored(['id', 'total']), log: stored(['line']), audit: stored(['line']) };
 const paid = relation('paid', 'SELECT id FROM mart.orders');
 const load = operations('load', 'INSERT mart.log SELECT total FROM mart.orders');
-const ALL_FLAGS = { physicalEntitiesDeletionEnabled: true, dataFlowsDeletionEnabled: true, systemRoutinesDeletionEnabled: true };
+const ALL_FLAGS = {
+  physicalEntitiesDeletionEnabled: true,
+  dataFlowsDeletionEnabled: true,
+  systemRoutinesDeletionEnabled: true,
+};
 const cleaning = (flags = ALL_FLAGS) => ({ cleanupOptions: { daysFromLastUpdate: 30, ...flags } });
 
 describe('in an environment that is read completely', () => {
@@ -24,15 +39,22 @@ describe('in an environment that is read completely', () => {
     expect((await crawl([paid, load], BIGQUERY)).catalog).toEqual(before.catalog);
   });
 
-  test.each([true, false])('changed SQL replaces its flows, also into a table that it no longer writes (process layer: %s)', async (processLayer) => {
-    const { crawl, pipeline } = crawling({ capabilities: { processLayer } });
-    const changed = [paid, operations('load', 'INSERT mart.audit SELECT id FROM mart.orders')];
-    await crawl([paid, load], BIGQUERY);
-    pipeline.tenant.cache = new MemoryCache();
-    const { catalog } = await crawl(changed, BIGQUERY);
-    const fresh = (await crawling({ capabilities: { processLayer } }).crawl(changed, BIGQUERY)).catalog;
-    expect([catalog.flows, catalog.statements, catalog.routines]).toEqual([fresh.flows, fresh.statements, fresh.routines]);
-  });
+  test.each([true, false])(
+    'changed SQL replaces its flows, also into a table that it no longer writes (process layer: %s)',
+    async (processLayer) => {
+      const { crawl, pipeline } = crawling({ capabilities: { processLayer } });
+      const changed = [paid, operations('load', 'INSERT mart.audit SELECT id FROM mart.orders')];
+      await crawl([paid, load], BIGQUERY);
+      pipeline.tenant.cache = new MemoryCache();
+      const { catalog } = await crawl(changed, BIGQUERY);
+      const fresh = (await crawling({ capabilities: { processLayer } }).crawl(changed, BIGQUERY)).catalog;
+      expect([catalog.flows, catalog.statements, catalog.routines]).toEqual([
+        fresh.flows,
+        fresh.statements,
+        fresh.routines,
+      ]);
+    },
+  );
 
   test("another action's and a person's flows between the same tables stay", async () => {
     const { crawl, blindata } = crawling({ capabilities: { processLayer: false } });
@@ -40,14 +62,24 @@ describe('in an environment that is read completely', () => {
     await crawl([load, twin], BIGQUERY);
     const [flow] = await collect(blindata.flows.list({ scope: 'dataform' }));
     await blindata.flows.create({ ...flow, name: 'By a steward' });
-    expect(await crawl([twin], BIGQUERY)).toMatchObject({ tables: ['orders > log', 'orders > log'], columns: ['orders.total > log.line'] });
+    expect(await crawl([twin], BIGQUERY)).toMatchObject({
+      tables: ['orders > log', 'orders > log'],
+      columns: ['orders.total > log.line'],
+    });
   });
 });
 
 test.each([
   ['its compilation has errors', (actions) => [[compilation(actions, { isBroken: true })], BIGQUERY]],
   ['BigQuery denies a table', (actions) => [actions, { ...BIGQUERY, orders: DENIED }]],
-  ['it is not found at all', () => [[compilation([], { repository: 'other' })], BIGQUERY, { blindSpots: ['europe-west3 is unreachable'] }]],
+  [
+    'it is not found at all',
+    () => [
+      [compilation([], { repository: 'other' })],
+      BIGQUERY,
+      { blindSpots: ['europe-west3 is unreachable'] },
+    ],
+  ],
 ])('nothing of an environment is removed if %s, even with cleanup due', async (_, partial) => {
   const { crawl } = crawling(cleaning());
   const before = await crawl([paid, load], BIGQUERY);
@@ -59,13 +91,18 @@ test.each([
   expect(catalog.flows).toEqual(expect.arrayContaining(before.catalog.flows));
   expect(catalog.routines).toEqual(before.catalog.routines);
 
-  expect(await crawl(changed, BIGQUERY)).toMatchObject({ columns: ['orders.total > paid.id'], jobs: [full('paid')] });
+  expect(await crawl(changed, BIGQUERY)).toMatchObject({
+    columns: ['orders.total > paid.id'],
+    jobs: [full('paid')],
+  });
 });
 
 test('SQL that cannot be parsed takes no flow away', async () => {
   const { crawl } = crawling();
   const before = await crawl([load], BIGQUERY);
-  expect((await crawl([operations('load', 'INSERT INTO INTO')], BIGQUERY)).catalog.flows).toEqual(before.catalog.flows);
+  expect((await crawl([operations('load', 'INSERT INTO INTO')], BIGQUERY)).catalog.flows).toEqual(
+    before.catalog.flows,
+  );
 });
 
 describe('cleanup', () => {
@@ -76,7 +113,8 @@ describe('cleanup', () => {
     moveClock(days);
     return crawl([paid], BIGQUERY);
   };
-  const counts = ({ jobs, tables, columns, datasets, catalog }) => [jobs, tables, columns, catalog.routines, catalog.statements, datasets].map(({ length }) => length);
+  const counts = ({ jobs, tables, columns, datasets, catalog }) =>
+    [jobs, tables, columns, catalog.routines, catalog.statements, datasets].map(({ length }) => length);
 
   test('deletes no live object, and rewrites none, however old', async () => {
     const { crawl } = crawling(cleaning());
@@ -92,7 +130,12 @@ describe('cleanup', () => {
     ['nothing before its time', 29, ALL_FLAGS, [2, 4, 2, 1, 2, 3]],
     ['nothing with no flag', 31, {}, [2, 4, 2, 1, 2, 3]],
     ['table flows', 31, { dataFlowsDeletionEnabled: true }, [2, 2, 2, 1, 2, 3]],
-    ['routines, with their statements and column flows', 31, { systemRoutinesDeletionEnabled: true }, [2, 4, 1, 0, 1, 3]],
+    [
+      'routines, with their statements and column flows',
+      31,
+      { systemRoutinesDeletionEnabled: true },
+      [2, 4, 1, 0, 1, 3],
+    ],
     ['actions, but never a table', 31, { physicalEntitiesDeletionEnabled: true }, [1, 2, 1, 0, 1, 3]],
   ])('of an environment that is no longer read, deletes %s', async (_, days, flags, expected) => {
     expect(counts(await afterDays(days, cleaning(flags)))).toEqual(expected);
@@ -101,7 +144,10 @@ describe('cleanup', () => {
   test.each([
     ['daysFromLastUpdate is not greater than 0', { cleanupOptions: { ...ALL_FLAGS, daysFromLastUpdate: 0 } }],
     ['the run is a dry run', { ...cleaning(), outputOptions: {} }],
-    ['there is no Dataform System, as capabilities.processLayer is off', { ...cleaning(), capabilities: { processLayer: false } }],
+    [
+      'there is no Dataform System, as capabilities.processLayer is off',
+      { ...cleaning(), capabilities: { processLayer: false } },
+    ],
   ])('is skipped when %s', async (reason, configuration) => {
     const { report } = await afterDays(31, configuration);
     expect([report.crawl.cleanupSkipped, removalsIn(report)]).toEqual([reason, 0]);
@@ -114,7 +160,10 @@ describe('cleanup', () => {
     await blindata.entities.replace({ ...action, description: 'Ask finance first' });
     moveClock(31);
     const { entity, tables } = await crawl([paid], BIGQUERY);
-    expect(entity(full('load'))).toMatchObject({ description: 'Ask finance first', properties: { 'tributary.stale': 'true' } });
+    expect(entity(full('load'))).toMatchObject({
+      description: 'Ask finance first',
+      properties: { 'tributary.stale': 'true' },
+    });
     expect(tables).toHaveLength(2);
   });
 });

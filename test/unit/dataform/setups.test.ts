@@ -4,7 +4,16 @@ import { loadConfig } from '../../../src/config/load.js';
 import { fromMillis } from '../../../src/model/time.js';
 import { task } from '../../support/catalog.js';
 import { scratchFolder } from '../../support/cli.js';
-import { addExample, BUCKET, crawling, graphOf, JOB, moveClock, PROJECT, writesIn } from '../../support/dataform.js';
+import {
+  addExample,
+  BUCKET,
+  crawling,
+  graphOf,
+  JOB,
+  moveClock,
+  PROJECT,
+  writesIn,
+} from '../../support/dataform.js';
 import { googleSandbox } from '../../support/google.js';
 import { crawl as fill } from '../../support/tenant.js';
 
@@ -23,16 +32,30 @@ async function setUp(configuration) {
   return { google, repository, blindata, crawl };
 }
 const systemsIn = ({ catalog }) => catalog.systems.map(({ name }) => name);
-const TO_REVENUE = ['orders.total > stg_orders.total', 'paid_orders.amount > daily_revenue.revenue', 'stg_orders.total > paid_orders.amount'];
+const TO_REVENUE = [
+  'orders.total > stg_orders.total',
+  'paid_orders.amount > daily_revenue.revenue',
+  'stg_orders.total > paid_orders.amount',
+];
 
 test('everything on: Systems, columns, both kinds of flow, statements and results, and nothing to write the second time', async () => {
-  const { crawl } = await setUp({ systems: { projectSystems: [{ projectId: 'shop-raw', systemName: 'BigQuery Raw' }] } });
+  const { crawl } = await setUp({
+    systems: { projectSystems: [{ projectId: 'shop-raw', systemName: 'BigQuery Raw' }] },
+  });
   const first = await crawl();
-  expect(first.report).toMatchObject({ kind: 'crawl', status: 'SUCCESS', crawl: { environments: [{ isComplete: true }] } });
+  expect(first.report).toMatchObject({
+    kind: 'crawl',
+    status: 'SUCCESS',
+    crawl: { environments: [{ isComplete: true }] },
+  });
   expect(systemsIn(first)).toEqual(['BigQuery Raw', 'Google Dataform', PROJECT]);
-  expect(first.columns).toEqual(expect.arrayContaining([...TO_REVENUE, 'paid_orders.amount > customers.lifetime.revenue']));
+  expect(first.columns).toEqual(
+    expect.arrayContaining([...TO_REVENUE, 'paid_orders.amount > customers.lifetime.revenue']),
+  );
   expect(new Set(first.catalog.flows.map(({ scope }) => scope))).toEqual(new Set(['dataform', BUCKET]));
-  expect(first.catalog.checks.map(({ target, results }) => [target.name, results.map(({ passed }) => passed)])).toEqual([
+  expect(
+    first.catalog.checks.map(({ target, results }) => [target.name, results.map(({ passed }) => passed)]),
+  ).toEqual([
     ['daily_revenue', [false]],
     ['paid_orders', [true]],
     ['paid_orders', [true]],
@@ -42,20 +65,39 @@ test('everything on: Systems, columns, both kinds of flow, statements and result
 
 test('a dry run reports what it would create', async () => {
   const { report } = await (await setUp({ outputOptions: { dryRun: true } })).crawl();
-  expect(report).toMatchObject({ dryRun: true, objects: { systems: { created: 3 }, checks: { created: 3 } } });
+  expect(report).toMatchObject({
+    dryRun: true,
+    objects: { systems: { created: 3 }, checks: { created: 3 } },
+  });
 });
 
 test('production only: other releases are left out, a repository with none is read, and what is gone goes after 30 days', async () => {
   const { google, repository, crawl } = await setUp({
     environments: { releaseConfigs: ['production'] },
-    cleanupOptions: { daysFromLastUpdate: 30, dataFlowsDeletionEnabled: true, physicalEntitiesDeletionEnabled: true, physicalFieldsDeletionEnabled: true },
+    cleanupOptions: {
+      daysFromLastUpdate: 30,
+      dataFlowsDeletionEnabled: true,
+      physicalEntitiesDeletionEnabled: true,
+      physicalFieldsDeletionEnabled: true,
+    },
   });
   repository.release('dev', graphOf({ dev_table: 'SELECT 1 AS one' }));
-  const unreleased = google.addRepository({ id: 'unreleased', graph: graphOf({ rates: 'SELECT 1 AS one' }), releaseConfigs: [] });
-  google.addRepository({ id: 'trial', graph: graphOf({ tried: 'SELECT 1 AS one' }), releaseConfigs: ['dev'] });
+  const unreleased = google.addRepository({
+    id: 'unreleased',
+    graph: graphOf({ rates: 'SELECT 1 AS one' }),
+    releaseConfigs: [],
+  });
+  google.addRepository({
+    id: 'trial',
+    graph: graphOf({ tried: 'SELECT 1 AS one' }),
+    releaseConfigs: ['dev'],
+  });
   const first = await crawl();
   expect(first.report.crawl).toMatchObject({
-    environments: [{ name: expect.stringMatching(/sales\/production$/) }, { name: expect.stringMatching(/unreleased\/default$/) }],
+    environments: [
+      { name: expect.stringMatching(/sales\/production$/) },
+      { name: expect.stringMatching(/unreleased\/default$/) },
+    ],
     skipped: [{ reason: 'NO_SELECTED_ENVIRONMENT', count: 1 }],
   });
 
@@ -67,7 +109,10 @@ test('production only: other releases are left out, a repository with none is re
 });
 
 test("pinned to a BigQuery crawl's Systems, it enriches them and makes no others", async () => {
-  const projectSystems = [{ projectId: PROJECT, systemName: 'BigQuery Analytics' }, { projectId: 'shop-raw', systemName: 'BigQuery Raw' }];
+  const projectSystems = [
+    { projectId: PROJECT, systemName: 'BigQuery Analytics' },
+    { projectId: 'shop-raw', systemName: 'BigQuery Raw' },
+  ];
   const { blindata, crawl } = await setUp({ systems: { projectSystems } });
   await fill(blindata, { name: 'BigQuery Analytics' }, { 'marts.paid_orders': {} });
   await fill(blindata, { name: 'BigQuery Raw' }, { 'sales.orders': {} });
@@ -77,9 +122,16 @@ test("pinned to a BigQuery crawl's Systems, it enriches them and makes no others
 });
 
 test('enrichment only: lineage from table to table, with no Dataform System and no checks', async () => {
-  const outcome = await (await setUp({ capabilities: { processLayer: false, qualityChecks: false } })).crawl();
+  const outcome = await (
+    await setUp({ capabilities: { processLayer: false, qualityChecks: false } })
+  ).crawl();
   expect(systemsIn(outcome)).toEqual([PROJECT, 'shop-raw']);
-  expect(outcome.tables).toEqual(['orders > stg_orders', 'paid_orders > customers', 'paid_orders > daily_revenue', 'stg_orders > paid_orders']);
+  expect(outcome.tables).toEqual([
+    'orders > stg_orders',
+    'paid_orders > customers',
+    'paid_orders > daily_revenue',
+    'stg_orders > paid_orders',
+  ]);
   expect([outcome.catalog.checks, outcome.catalog.routines]).toEqual([[], []]);
 });
 
@@ -100,7 +152,8 @@ test("one team's repositories: two locations, whole ids, and a scope of its own"
     repositories: { includePatterns: ['sales-.*'], excludePatterns: ['.*-sandbox'] },
     capabilities: { columnLineage: false },
   });
-  const add = (id, location) => google.addRepository({ id, location, graph: graphOf({ [id.slice(6)]: 'SELECT 1 AS one' }) });
+  const add = (id, location) =>
+    google.addRepository({ id, location, graph: graphOf({ [id.slice(6)]: 'SELECT 1 AS one' }) });
   add('sales-north', 'europe-west8');
   add('sales-sandbox', 'europe-west3');
   add('sales-west', 'us-central1');
@@ -125,7 +178,16 @@ const load = (job, connections = [GOOGLE]) =>
       kafka: { brokers: '127.0.0.1:1' },
       redis: { url: 'redis://127.0.0.1:1' },
       connections,
-      jobs: [{ name: 'dataform', type: 'DATAFORM', schedule: '0 0 2 * * ?', timeZone: 'Europe/Rome', configuration: JOB, ...job }],
+      jobs: [
+        {
+          name: 'dataform',
+          type: 'DATAFORM',
+          schedule: '0 0 2 * * ?',
+          timeZone: 'Europe/Rome',
+          configuration: JOB,
+          ...job,
+        },
+      ],
     }),
     {},
     task.log,
@@ -140,9 +202,17 @@ test.each([
   [{ schedule: '0 0 31 2 *' }, undefined, 'it never comes true'],
   [{ timeZone: 'Rome' }, undefined, 'jobs[0].timeZone must be a time zone'],
   [{ topics: ['events'] }, undefined, 'jobs[0].topics is only for an OPENLINEAGE job'],
-  [{ type: 'OPENLINEAGE', configuration: { allowedJobNamespaces: ['a'] } }, undefined, 'jobs[0].schedule is only for a DATAFORM job'],
+  [
+    { type: 'OPENLINEAGE', configuration: { allowedJobNamespaces: ['a'] } },
+    undefined,
+    'jobs[0].schedule is only for a DATAFORM job',
+  ],
   [{}, [], 'connectionName names google-cloud, which is not a GOOGLE_CLOUD connection'],
-  [{}, [{ ...GOOGLE, keyfile: 'key.json' }], 'connections[0].keyfile is not a known key; did you mean keyFile?'],
+  [
+    {},
+    [{ ...GOOGLE, keyfile: 'key.json' }],
+    'connections[0].keyfile is not a known key; did you mean keyFile?',
+  ],
   [{}, [{ ...GOOGLE, type: 'GCP' }], 'connections[0].type must be BLINDATA or GOOGLE_CLOUD'],
   [
     { configuration: { ...JOB, outputOptions: { dryRun: false, targetConnectionName: 'google-cloud' } } },
