@@ -1,18 +1,23 @@
-import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { LOG_LEVELS } from '../runtime/log.js';
+import { VERSION } from '../runtime/version.js';
 import { type Role, ROLES } from '../stages/roles.js';
 
-const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
-
 const JSON_FLAG = ['--json', 'print JSON'] as const;
-const EVENT_FILES = 'event files (one event, several, an array or NDJSON), or - for standard input';
+const INPUTS =
+  'event files (one event, several, an array or NDJSON), compiled Dataform graphs or project folders; - is standard input';
+const REPOSITORY_FLAG = [
+  '--repository <name>',
+  "the name of a Dataform project; by default its folder's, or a graph's default dataset",
+] as const;
 
 /** Each command's code is loaded only when it runs, so that `preview` starts without the Kafka and Redis clients. */
 export function program(): Command {
   const root = new Command('tributary')
-    .description('Keeps a Blindata catalog true from OpenLineage events that flow through Kafka.')
-    .version(version)
+    .description(
+      'Keeps a Blindata catalog true from OpenLineage events and Dataform crawls that flow through Kafka.',
+    )
+    .version(VERSION)
     .exitOverride();
   const command = (usage: string, description: string, parent = root): Command =>
     parent
@@ -28,8 +33,9 @@ export function program(): Command {
         .env('TRIBUTARY_CONFIG'),
     );
 
-  connected('preview', 'show what events would become, writing nothing')
-    .argument('[input...]', EVENT_FILES)
+  connected('preview', 'show what events and Dataform projects would become, writing nothing')
+    .argument('[input...]', INPUTS)
+    .option(...REPOSITORY_FLAG)
     .option(
       '--job <file>',
       'a job configuration or, with --topic or --against, a definition; by default every namespace is allowed',
@@ -61,12 +67,19 @@ export function program(): Command {
     .option('--drain', 'stop once nothing is pending')
     .action(run(async () => (await import('./commands/serve.js')).serveCommand));
 
-  connected('send', 'send each file to the pipeline as one batch')
-    .argument('<file...>', EVENT_FILES)
+  connected('send', 'send each input to the pipeline as one run')
+    .argument('<input...>', INPUTS)
+    .option(...REPOSITORY_FLAG)
     .option('--job <name>', 'the definition to send to, if there are several')
     .option('--wait', "show progress, and print each batch's report")
     .option(...JSON_FLAG)
     .action(run(async () => (await import('./commands/send.js')).send));
+
+  connected('crawl', 'crawl Dataform now')
+    .argument('<job>', 'the name of a DATAFORM job')
+    .option('--wait', "print the crawl's report")
+    .option(...JSON_FLAG)
+    .action(run(async () => (await import('./commands/crawl.js')).crawlCommand));
 
   connected('reports', 'print the latest run reports')
     .option('--job <name>', 'only those of this definition')
@@ -100,9 +113,14 @@ export function program(): Command {
     .option(...JSON_FLAG)
     .action(run(async () => (await import('./commands/verify.js')).verifyCommand));
 
-  connected('replay', "make Blindata match the catalog topic under today's rules")
+  connected(
+    'replay',
+    "rebuild Blindata from the catalog topic, or both from the source topics, under today's rules",
+  )
     .addOption(
-      new Option('--from <origin>', 'what to rebuild from').choices(['catalog']).makeOptionMandatory(),
+      new Option('--from <origin>', 'what to rebuild from')
+        .choices(['catalog', 'source'])
+        .makeOptionMandatory(),
     )
     .option('--job <name>', 'only this definition')
     .option(...JSON_FLAG)
@@ -122,8 +140,14 @@ export function program(): Command {
     .option(...JSON_FLAG)
     .action(run(async () => (await import('./commands/removals.js')).withdraw));
 
-  command('sandbox', 'run a stand-in for Blindata on loopback')
+  command('sandbox', 'run stand-ins for Blindata and Google Cloud on loopback')
     .option('--port <port>', 'the port, or 0 for any free one', wholeNumber(0, 65_535), 8480)
+    .option(
+      '--google-port <port>',
+      "Google Cloud's (default: 8481, or any free one with --port 0)",
+      wholeNumber(0, 65_535),
+    )
+    .option('--dataform <file...>', 'compiled graphs to serve as Dataform repositories')
     .option(...JSON_FLAG)
     .action(run(async () => (await import('./commands/sandbox.js')).sandbox));
 
