@@ -1,5 +1,8 @@
 import { expect, test } from 'vitest';
-import { codesIn, namesIn } from '../support/catalog.js';
+import { loadConfig } from '../../src/config/load.js';
+import { Pipeline } from '../../src/stages/pipeline.js';
+import { SourceReplay } from '../../src/stages/replay/replay.js';
+import { codesIn, namesIn, task } from '../support/catalog.js';
 import { deploy, eventually, plainKafka } from '../support/deployment.js';
 import {
   asserted,
@@ -72,13 +75,18 @@ test('after a change of rules, an interrupted replay goes on, and gives what a f
   }
   expect(await changed.catalog()).not.toEqual(await fresh.catalog());
 
-  changed.configure({ rules });
-  const interrupted = changed.launch('replay', '--from', 'source');
-  interrupted.child.stderr.on(
-    'data',
-    (text) => /Read \d+ of/.test(text) && interrupted.child.kill('SIGKILL'),
+  const pipeline = await Pipeline.open(
+    await loadConfig(changed.configure({ rules }), {}, task.log),
+    task.log,
   );
-  await interrupted.finished;
+  const interrupt = new AbortController();
+  const interrupted = new SourceReplay(
+    pipeline,
+    pipeline.config.definitions[0],
+    { ...task, signal: interrupt.signal },
+    (progress) => (progress.startsWith('Read ') ? interrupt.abort() : undefined),
+  );
+  await expect(interrupted.start().finally(() => pipeline.close())).rejects.toThrow('aborted');
 
   const server = changed.serve();
   const { stdout, stderr } = await changed.cli('replay', '--from', 'source', '--json');
@@ -106,9 +114,9 @@ test('with history cut by retention, a replay says so first, and removes nothing
   });
   await produce([noisy, runEvent({ job: 'late' })]);
   await drain();
-  await (
-    await plainKafka('admin')
-  ).deleteTopicRecords({ topic, partitions: [{ partition: 0, offset: '1' }] });
+  const admin = await plainKafka('admin');
+  await admin.fetchTopicOffsets(topic);
+  await admin.deleteTopicRecords({ topic, partitions: [{ partition: 0, offset: '1' }] });
 
   configure({ rules: {} });
   serve();

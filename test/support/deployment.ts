@@ -122,7 +122,6 @@ export async function deploy(initial: Record<string, unknown> = {}) {
     reports,
     reportOf,
     submit,
-    launch,
     cli: (...args) => launch(...args).finished,
     serve: (...args) => launch('serve', ...args),
     emptyRedis: () => emptyRedis(prefix),
