@@ -15,8 +15,6 @@ import { GoogleReader } from './read/reader.js';
 const RECORDS_PER_WRITE = 200;
 
 export class Crawler {
-  
-
   constructor(
     private readonly pipeline: Pipeline,
     private readonly definition: DataformDefinition,
