@@ -6,7 +6,10 @@ import { paragraphs } from './report-text.js';
 const SYSTEMS_SHOWN = 20;
 const ENTITIES_SHOWN = 15;
 const SCOPES_SHOWN = 20;
-const FLOWS_SHOWN = 8;
+const TABLE_FLOWS_SHOWN = 30;
+/** In one scope, the column flows into this many tables are shown. */
+const TARGETS_SHOWN = 15;
+const COLUMN_FLOWS_SHOWN = 8;
 
 /** A short tour of a catalog: what each System holds, then the lineage of each job. */
 export function catalogLines({ entities, flows, checks }: Catalog): string[] {
@@ -32,11 +35,18 @@ export function catalogLines({ entities, flows, checks }: Catalog): string[] {
       inside.filter(({ from }) => !from.field),
       nameOf,
     );
-    const columns = intoEach(
+    const targets = groupBy(
       inside.filter(({ from }) => from.field),
-      (end) => `${nameOf(end)}:${end.field}`,
+      ({ to }) => keyOf(to),
     );
-    return [scope, ...atMost(FLOWS_SHOWN, tables, '  '), ...atMost(FLOWS_SHOWN, columns, '    ')];
+    const columns = Array.from(targets.values(), (ofTable) =>
+      atMost(
+        COLUMN_FLOWS_SHOWN,
+        intoEach(ofTable, (end) => `${nameOf(end)}:${end.field}`),
+        '  ',
+      ),
+    );
+    return [scope, ...atMost(TABLE_FLOWS_SHOWN, tables, '  '), ...firstOf(columns, TARGETS_SHOWN, 'table')];
   });
   const suites = [...groupBy(checks, ({ target }) => (target ? nameOf(target) : '(no table)'))].map(
     ([name, inside]) => {
@@ -63,10 +73,13 @@ export function catalogLines({ entities, flows, checks }: Catalog): string[] {
 }
 
 function section(title: string, blocks: string[][], shown: number, noun: string): string[] {
-  if (blocks.length === 0) return [];
+  return blocks.length > 0 ? [title, ...firstOf(blocks, shown, noun)] : [];
+}
+
+function firstOf(blocks: string[][], shown: number, noun: string): string[] {
   const rest =
     blocks.length > shown ? [`… and ${counted(blocks.length - shown, `more ${noun}`)} (see --json)`] : [];
-  return [title, ...[...blocks.slice(0, shown).flat(), ...rest].map((line) => `  ${line}`)];
+  return [...blocks.slice(0, shown).flat(), ...rest].map((line) => `  ${line}`);
 }
 
 function labelOf({ role, tableType, schema, name }: Catalog['entities'][number]): string {

@@ -5,7 +5,6 @@ import type { Output } from '../model/statement.js';
 import type { ColumnEdge } from '../sql/types.js';
 import { tableRef } from './names.js';
 import type { ActionItem } from './records.js';
-import { isRelation } from './scripts.js';
 
 export interface ActionLineage {
   inputs: Ref[];
@@ -47,8 +46,8 @@ export function lineageOf(
     ({ table }) => keys.get(table),
   );
   return {
-    // An incremental table asks itself how far it has come, which is no input.
-    inputs: refsOf(reads.filter((table) => !isRelation(action) || table !== action.target)),
+    // An action looks at its own table to see how far it has come, which is no input.
+    inputs: refsOf(reads.filter((table) => table !== action.target || !writes.includes(table))),
     outputs,
     used: refsOf([...refs.keys()]).map((dataset) => ({
       dataset,

@@ -183,6 +183,8 @@ function close(book: Book, id: string, at: number): Report | undefined {
   if (!isWhole(run)) for (const drop of book.drops) drop.isUnproven ||= drop.run === id;
 
   const { kind, accepted, rejected, effects, size = 0, decision } = run;
+  // A crawl's names are those that people gave.
+  if (run.isCrawl) effects.gaps = effects.gaps.filter(({ code }) => code !== 'NAMES_MULTIPLYING');
   for (const one of decision?.gaps ?? []) addGap(effects, one);
   const read = accepted + rejected;
   if (read < size)

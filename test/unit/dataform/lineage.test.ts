@@ -130,3 +130,9 @@ test('steps are ordered by their data, on any graph and along a chain of any len
   const chain = Array.from({ length: 50_000 }, (_, index) => step([index + 1], index));
   expect(inDataOrder(chain)[0]).toBe(chain.at(-1));
 });
+
+test('many tables with dated names are no cause for a warning', async () => {
+  const months = Array.from({ length: 200 }, (_, index) => declaration(`${200001 + index}`));
+  const { report } = await crawling({ capabilities: { bigQueryMetadata: false } }).crawl(months);
+  expect(report.gaps).toEqual([]);
+});
