@@ -1,4 +1,4 @@
-export const PROJECT = 'bench-project';
+const PROJECT = 'bench-project';
 
 const COLUMNS = ['id', 'day', 'shop', 'customer', 'state', 'net', 'tax', 'total'];
 const targetOf = (schema, name) => ({ database: PROJECT, schema, name });

@@ -5,15 +5,21 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { BlindataClient } from '../../dist/blindata/client.js';
+import { loadConfig } from '../../dist/config/load.js';
+import { createLog } from '../../dist/runtime/log.js';
 import { startGoogleSandbox } from '../../dist/sandbox/google/server.js';
 import { SANDBOX_CREDENTIALS, startSandbox } from '../../dist/sandbox/server.js';
+import { readCatalog } from '../../dist/stages/read-catalog.js';
 import { CLI } from '../../scripts/project.mjs';
-import { PROJECT, projectOf } from './project.mjs';
 
 const USAGE = new URL('usage.mjs', import.meta.url).href;
 
-/** The first crawl of a project into an empty tenant, from the start of `tributary crawl` to its report. */
-export async function measure(actions, { env, onExit }) {
+/**
+ * Has the Google stand-in serve the graph, and hands `use` a way to crawl it with real processes, through
+ * Kafka, into an empty Blindata stand-in.
+ */
+export async function withDeployment({ graph, tables = [] }, { env, onExit }, use) {
   const [blindata, google] = [await startSandbox(), await startGoogleSandbox()];
   const folder = await mkdtemp(join(tmpdir(), 'tributary-bench-'));
   const file = join(folder, 'tributary.yaml');
@@ -35,41 +41,36 @@ export async function measure(actions, { env, onExit }) {
     );
     return { child, finished };
   };
-
-  try {
-    const { graph, tables } = projectOf(actions);
-    google.addRepository({ id: 'bench', graph }).invoke();
-    for (const table of tables) google.addTable(...table);
-    await writeFile(file, JSON.stringify(settingsFor(env, blindata, google)));
-    // The topics are made beforehand, as that takes the same time for any size.
-    await start('status').finished;
-
+  const crawl = async () => {
     const server = start('serve');
     const startedAt = performance.now();
-    const crawler = await start('crawl', 'bench', '--wait', '--json').finished;
+    const crawler = await start('crawl', 'bench', '--wait', '--json').finished.finally(() =>
+      server.child.kill(),
+    );
     const seconds = (performance.now() - startedAt) / 1000;
-    server.child.kill();
+    const [report] = JSON.parse(crawler.stdout).reports;
+    return { report, seconds, crawler: crawler.usage, server: (await server.finished).usage };
+  };
+  const catalog = async () => {
+    const task = { log: createLog('error'), signal: new AbortController().signal };
+    const { connections } = await loadConfig(file, {}, task.log);
+    return readCatalog(new BlindataClient(connections[0]).for(task));
+  };
 
-    const [{ status, crawl, objects, gaps }] = JSON.parse(crawler.stdout).reports;
-    if (status !== 'SUCCESS' || crawl.environments[0].actions !== actions)
-      throw new Error(`The crawl of ${actions} actions did not go through: ${JSON.stringify(gaps)}`);
-    const { usage } = await server.finished;
-    return {
-      actions,
-      flows: objects.flows.created,
-      seconds,
-      crawlCpuSeconds: crawler.usage.cpuSeconds,
-      crawlPeakMegabytes: crawler.usage.peakMegabytes,
-      serveCpuSeconds: usage.cpuSeconds,
-      servePeakMegabytes: usage.peakMegabytes,
-      blindataCalls: blindata.calls().total,
-    };
+  try {
+    const repository = google.addRepository({ id: 'bench', graph });
+    repository.invoke();
+    for (const table of tables) google.addTable(...table);
+    await writeFile(file, JSON.stringify(settingsFor(repository.project, env, blindata, google)));
+    // The topics are made beforehand, as that takes the same time for any size.
+    await start('status').finished;
+    return await use({ crawl, catalog, blindata, start });
   } finally {
     await Promise.all([blindata.close(), google.close(), rm(folder, { recursive: true })]);
   }
 }
 
-function settingsFor(env, blindata, google) {
+function settingsFor(project, env, blindata, google) {
   const { tenant, user, apiKey } = SANDBOX_CREDENTIALS;
   const outputOptions = { dryRun: false, targetConnectionName: 'blindata' };
   return {
@@ -85,7 +86,7 @@ function settingsFor(env, blindata, google) {
         type: 'DATAFORM',
         configuration: {
           connectionName: 'google',
-          projects: [PROJECT],
+          projects: [project],
           dataFlowScope: 'dataform',
           outputOptions,
         },
