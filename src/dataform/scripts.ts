@@ -2,7 +2,7 @@
 import { distinct } from '../model/collections.js';
 import { analyzeSql } from '../sql/analyze.js';
 import type { ProblemCode, SqlInput, SqlLineage } from '../sql/types.js';
-import { type Action, type Build, RELATION_KINDS } from './action.js';
+import { type Action, RELATION_KINDS } from './action.js';
 import { isTable } from './names.js';
 
 /** On a line of its own, since the piece before it may end in a comment. */
@@ -27,22 +27,18 @@ export function isScript({ queries, build }: Action): boolean {
   return Boolean(queries?.length ?? (build && build.preOperations.length + build.postOperations.length));
 }
 
-/** What a full run of the action amounts to, for people to read. */
-export function scriptOf({ kind, target, build, queries }: Action): string | undefined {
-  const object = kind.includes('VIEW') || kind === 'ASSERTION' ? kind.replace('ASSERTION', 'VIEW') : 'TABLE';
-  const creation = `CREATE OR REPLACE ${object.replace('_', ' ')} \`${target.replace(/[`\\]/g, '\\$&')}\` AS\n`;
-  const pieces = build ? piecesOf({ ...build, query: creation + build.query.trim() }) : (queries ?? []);
+/** What a run of the action amounts to, by default a full one. */
+export function scriptOf(action: Action, build = action.build): string | undefined {
+  const pieces = build
+    ? [...build.preOperations, creationOf(action) + build.query.trim(), ...build.postOperations]
+    : (action.queries ?? []);
   return pieces.map((piece) => piece.trim()).join(SEPARATOR) || undefined;
 }
 
 /** Both the full build and the incremental one count, as both run. */
 export function analyze(action: Action, defaultProject: string, schemas: SqlInput['schemas'] = {}): Analysis {
-  const { target, build, incrementalBuild, queries } = action;
-  const builds = [build, incrementalBuild].flatMap((one) => (one ? [piecesOf(one).join(SEPARATOR)] : []));
-  const parts = [
-    ...[...new Set(builds)].map((sql) => analyzeSql({ sql, schemas, defaultProject, target })),
-    ...(queries ? [analyzeSql({ sql: queries.join(SEPARATOR), schemas, defaultProject })] : []),
-  ];
+  const scripts = new Set([scriptOf(action), scriptOf(action, action.incrementalBuild)]);
+  const parts = [...scripts].flatMap((sql) => (sql ? analyzeSql({ sql, schemas, defaultProject }) : []));
   const problems = parts.flatMap((part) => part.problems);
   const tables = (side: 'reads' | 'writes'): string[] =>
     distinct(parts.flatMap((part) => part[side])).filter(isTable);
@@ -59,6 +55,8 @@ export function analyze(action: Action, defaultProject: string, schemas: SqlInpu
   };
 }
 
-function piecesOf({ preOperations, query, postOperations }: Build): string[] {
-  return [...preOperations, query, ...postOperations];
+/** Spelled out, since a pre- or post-operation can be a bare query too. */
+function creationOf({ kind, target }: Action): string {
+  const object = kind === 'ASSERTION' ? 'VIEW' : kind.endsWith('VIEW') ? kind.replace('_', ' ') : 'TABLE';
+  return `CREATE OR REPLACE ${object} \`${target.replace(/[`\\]/g, '\\$&')}\` AS\n`;
 }

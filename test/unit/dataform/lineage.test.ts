@@ -136,3 +136,12 @@ test('many tables with dated names are no cause for a warning', async () => {
   const { report } = await crawling({ capabilities: { bigQueryMetadata: false } }).crawl(months);
   expect(report.gaps).toEqual([]);
 });
+
+test('a query among the pre- or post-operations does not build the table', async () => {
+  const { columns, fieldsOf } = await direct([
+    relation('paid', '', {
+      build: build('SELECT total FROM mart.orders;', ['SELECT 1 AS ready'], ['SELECT name FROM mart.shops']),
+    }),
+  ]);
+  expect([columns, fieldsOf('paid')]).toEqual([['orders.total > paid.total'], ['total']]);
+});
