@@ -7,10 +7,17 @@ export class Problems {
   /** Loops and routines are traced many times, and must report each place once. */
   private readonly found = new Map<string, Omit<SqlProblem, 'line' | 'column'>>();
 
+  private readonly furthest = new Map<ProblemCode, number>();
+
+  hasFrom(code: ProblemCode, offset: number): boolean {
+    return (this.furthest.get(code) ?? -1) >= offset;
+  }
+
   report(code: ProblemCode, offset: number, message: string): void {
     const { found } = this;
     const key = `${offset} ${code}`;
     if (found.has(key)) return;
+    this.furthest.set(code, Math.max(offset, this.furthest.get(code) ?? 0));
     if (found.size < LIMITS.problems || code === 'LIMIT_EXCEEDED') found.set(key, { code, message, offset });
     else if (!found.has('more')) {
       const message = `Only the first ${figure(LIMITS.problems)} problems are listed`;

@@ -23,7 +23,7 @@ export class Analysis {
   readonly edges: Edges;
   readonly state = new State();
   readonly fingerprints = new Fingerprints();
-  readonly routines = new Map<string, Routine>();
+  private readonly routines = new Map<string, Routine>();
   /** What routines gave in the current statement, by name and arguments. */
   readonly results = new Map<string, Value>();
   readonly tableResults = new Map<string, Relation>();
@@ -37,6 +37,19 @@ export class Analysis {
     this.catalog = new Catalog(input, problems);
     this.edges = new Edges(problems);
     this.target = input.target;
+  }
+
+  define(routine: Routine): void {
+    this.routines.set(this.routineKey(routine.name), routine);
+  }
+
+  /** One that the script has defined. */
+  routine(name: string): Routine | undefined {
+    return this.routines.size === 0 ? undefined : this.routines.get(this.routineKey(name));
+  }
+
+  private routineKey(name: string): string {
+    return name.split('.').length === 2 ? `${this.catalog.project?.toUpperCase()}.${name}` : name;
   }
 
   /** Undefined for a view of metadata, and for a name that cannot be completed. */

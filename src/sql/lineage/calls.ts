@@ -1,17 +1,18 @@
 import { getOrAdd } from '../../model/collections.js';
 import { spend } from '../limits.js';
 import type { Call, Expression, Item, Parameter, Routine, Window } from '../syntax/ast.js';
+import { conformed } from './coercion.js';
 import { applied, evaluate, sourcesOf } from './expressions.js';
 import { AGGREGATES, FUNCTIONS } from './functions.js';
 import { inherited, Scope } from './scope.js';
 import { NONE, type Sources, union } from './sources.js';
-import { blank, computed, conformed, constant, element, influenced, UNKNOWN, type Value } from './values.js';
+import { blank, computed, constant, element, influenced, UNKNOWN, type Value } from './values.js';
 
 export function evaluateCall(call: Call, scope: Scope): Value {
   const { name, controls, over } = call;
   const args: Value[] = [];
   for (const { expression } of call.args) args.push(argument(expression, args[0], scope));
-  const routine = scope.analysis.routines.get(name);
+  const routine = scope.analysis.routine(name);
   const value =
     routine?.kind === 'function'
       ? userFunction(routine, call, args, scope)

@@ -70,6 +70,11 @@ export class Catalog {
     this.redefine(table, fields);
   }
 
+  /** Its columns stay known, since the DROP may be in a branch that does not run. */
+  drop(table: string): void {
+    this.created.delete(table);
+  }
+
   redefine(table: string, fields: Field[] | undefined): void {
     spend(fields?.length ?? 0);
     this.redefined.set(table, fields);

@@ -23,9 +23,10 @@ export function canonicalType(type: string | undefined): string | undefined {
 export function commonType(a: string | undefined, b: string | undefined): string | undefined {
   if (a === b || b === 'NULL') return a;
   if (a === 'NULL') return b;
+  if (a === 'RECORD' || b === 'RECORD') return 'RECORD';
+  if (!isNumber(a) || !isNumber(b)) return 'SCALAR';
   // `1.5` is a FLOAT that yields to a NUMERIC, and a FLOAT column does not. Which it was is not kept.
-  if (!isNumber(a) || !isNumber(b) || ([a, b].includes('FLOAT') && ![a, b].includes('INTEGER')))
-    return undefined;
+  if ([a, b].includes('FLOAT') && ![a, b].includes('INTEGER')) return 'SCALAR';
   return NUMBERS[Math.max(NUMBERS.indexOf(a), NUMBERS.indexOf(b))];
 }
 

@@ -22,7 +22,7 @@ export function modify(statement: Modification, analysis: Analysis): void {
   const alias = statement.alias ?? path.parts.at(-1)?.split('.').at(-1);
 
   const root = new Scope(analysis);
-  const ofTarget = isInsert ? root : root.child().addRelation(target, alias);
+  const ofTarget = isInsert ? root : root.child().addTable(target, path, statement.alias);
   const ofSource = from ? traceFrom(from, root) : root;
   const both = root.child();
   both.absorb(ofTarget);

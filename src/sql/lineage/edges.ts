@@ -3,8 +3,9 @@ import { figure, LimitExceeded, LIMITS, spend } from '../limits.js';
 import type { Problems } from '../problems.js';
 import type { ColumnEdge, ColumnRef } from '../types.js';
 import { fieldName } from './data-types.js';
-import { keyOf, membersOf, type Source, type Sources, union } from './sources.js';
-import { changed, type Value } from './values.js';
+import { unknownColumns } from './fields.js';
+import { keyOf, membersOf, NONE, setOf, type Sources, union } from './sources.js';
+import { changed, UNKNOWN, type Value } from './values.js';
 
 interface Output {
   ref: ColumnRef;
@@ -59,7 +60,7 @@ export class Edges {
     for (const sources of sets) {
       if (kind === 'indirect' && !this.keepsIndirect) return;
       for (const source of membersOf(sources)) {
-        if (source.ref.column === '') this.reportRow(source, at);
+        if (source.ref.column === '') this.reportUnknown(changed(UNKNOWN, { copied: setOf([source]) }), at);
         else if (!output[kind].has(source.key)) {
           if (this.counts.direct + this.counts.indirect >= LIMITS.edges && this.overflows(kind, at)) return;
           output[kind].set(source.key, source.ref);
@@ -79,15 +80,9 @@ export class Edges {
     return kind === 'indirect';
   }
 
-  reportUnknown({ copied }: Value, at: number): void {
-    for (const source of membersOf(copied)) this.reportRow(source, at);
-  }
-
-  private reportRow({ ref }: Source, at: number): void {
-    this.problems.report(
-      'UNKNOWN_SCHEMA',
-      at,
-      `Whole rows of ${ref.table} are used, and its schema is missing`,
-    );
+  /** A `*` in the statement may have said so already, at a better place. */
+  reportUnknown(value: Value, at: number): void {
+    if (value.copied !== NONE && !this.problems.hasFrom('UNKNOWN_SCHEMA', at))
+      this.problems.report('UNKNOWN_SCHEMA', at, unknownColumns(value));
   }
 }

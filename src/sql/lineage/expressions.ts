@@ -1,6 +1,7 @@
 import { ascend, descend } from '../limits.js';
 import type { Expression, Item, Yield } from '../syntax/ast.js';
 import { evaluateCall } from './calls.js';
+import { conformed, oneOf } from './coercion.js';
 import { commonType, isNumber } from './data-types.js';
 import { access, resolvePath } from './names.js';
 import { traceQuery } from './queries.js';
@@ -12,12 +13,10 @@ import {
   changed,
   type Column,
   computed,
-  conformed,
   constant,
   element,
   fieldOf,
   influenced,
-  oneOf,
   positioned,
   repeated,
   structOf,
@@ -106,7 +105,7 @@ function operation(operands: readonly Value[], yields: Yield): Value {
     return computed(operands, operands.find(({ type }) => type === 'STRING' || type === 'BYTES')?.type);
   }
   const type = operands.map((operand) => operand.type).reduce(commonType);
-  if (!isNumber(type)) return computed(operands);
+  if (!isNumber(type)) return computed(operands, 'SCALAR');
   return computed(operands, yields === 'quotient' && type === 'INTEGER' ? 'FLOAT' : type);
 }
 

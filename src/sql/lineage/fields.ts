@@ -1,6 +1,6 @@
 /** Looking into a STRUCT or a row. */
 import { spend } from '../limits.js';
-import { NONE, union } from './sources.js';
+import { membersOf, NONE, union } from './sources.js';
 import {
   changed,
   type Column,
@@ -86,4 +86,13 @@ export function restWithout(column: Column, keys: readonly string[]): Column {
   if (!column.rest || keys.length === 0) return column;
   spend(column.rest.except.size + keys.length);
   return { ...column, rest: { ...column.rest, except: new Set([...column.rest.except, ...keys]) } };
+}
+
+/** Says whose columns are wanted. */
+export function unknownColumns({ copied }: Value): string {
+  const ref = membersOf(copied)[0]?.ref;
+  if (!ref) return 'Every column is used, and they are not all known';
+  return ref.column === ''
+    ? `Every column of ${ref.table} is used, and its schema is missing`
+    : `Every field of ${ref.table}.${ref.column} is used, and they are not known`;
 }

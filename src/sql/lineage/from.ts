@@ -1,5 +1,6 @@
 import { ascend, descend } from '../limits.js';
 import type { From, FromItem, Join, Path } from '../syntax/ast.js';
+import { oneOf } from './coercion.js';
 import { evaluate, sourcesOf } from './expressions.js';
 import { field } from './fields.js';
 import { columnIn, resolvePath } from './names.js';
@@ -8,7 +9,7 @@ import { reshaped } from './reshapes.js';
 import { inherited, type Relation, type Scope } from './scope.js';
 import { NONE, union } from './sources.js';
 import { tableFunction } from './table-functions.js';
-import { allSources, constant, element, influenced, oneOf, type Value } from './values.js';
+import { allSources, constant, element, influenced, isOpaque, type Value } from './values.js';
 
 /** `outer` is the scope around the query. */
 export function traceFrom({ first, joins }: From, outer: Scope): Scope {
@@ -51,9 +52,8 @@ function traceItem({ source, alias, offset, reshapes }: FromItem, left: Scope): 
   switch (source.kind) {
     case 'table': {
       const { path } = source;
-      const name = alias ?? path.parts.at(-1)?.split('.').at(-1);
-      if (isArrayPath(path, left)) addArray(resolvePath(path, left), name);
-      else scope.addRelation(tableNamed(path, left), name);
+      if (isArrayPath(path, left)) addArray(resolvePath(path, left), alias ?? path.parts.at(-1));
+      else scope.addTable(tableNamed(path, left), path, alias);
       break;
     }
     case 'unnest':
@@ -77,12 +77,13 @@ function traceItem({ source, alias, offset, reshapes }: FromItem, left: Scope): 
 function isArrayPath({ parts: [first = '', second] }: Path, scope: Scope): boolean {
   if (second === undefined) return false;
   const key = first.toLowerCase();
-  const start = inherited(scope, (outer) => outer.ranges.get(key) ?? outer.known(key));
-  const value = start ?? scope.analysis.state.variable(first);
-  if (typeof value !== 'object' || (value.type !== undefined && value.type !== 'RECORD')) return false;
-  return (
-    field(value, second) !== 'missing' || inherited(scope, ({ ranges }) => ranges.get(key)) !== undefined
-  );
+  const range = inherited(scope, ({ ranges }) => ranges.get(key));
+  if (range) return range.struct !== undefined || isOpaque(range);
+  const column = inherited(scope, (outer) => outer.known(key) ?? outer.shortNames?.get(key));
+  const variable = scope.analysis.state.variable(first);
+  const value = column ?? (variable?.struct && variable);
+  if (typeof value !== 'object') return false;
+  return value.struct ? field(value, second) !== 'missing' : isOpaque(value);
 }
 
 function tableNamed(path: Path, scope: Scope): Relation {

@@ -1,5 +1,6 @@
 /** What BigQuery's own functions do with their arguments. Any other is computed from all of them. */
 import { words } from '../syntax/cursor.js';
+import { oneOf } from './coercion.js';
 import { isNumber } from './data-types.js';
 import { alsoFrom } from './expressions.js';
 import { unionOf } from './sources.js';
@@ -10,7 +11,6 @@ import {
   element,
   influenced,
   NULL,
-  oneOf,
   repeated,
   structOf,
   type Value,
@@ -41,18 +41,18 @@ const arrayOf =
 /** STRING for a STRING, and BYTES for BYTES. */
 const text: Rule = (args) => {
   const type = args[0]?.type;
-  return computed(args, type === 'STRING' || type === 'BYTES' ? type : undefined);
+  return computed(args, type === 'STRING' || type === 'BYTES' ? type : 'SCALAR');
 };
 
 const number =
   (fromInteger: string): Rule =>
   (args) => {
     const type = args[0]?.type;
-    return computed(args, type === 'INTEGER' ? fromInteger : isNumber(type) ? type : undefined);
+    return computed(args, type === 'INTEGER' ? fromInteger : isNumber(type) ? type : 'SCALAR');
   };
 
 const moment: Rule = (args) =>
-  computed(args, /^(?:DATE|TIME)/.test(args[0]?.type ?? '') ? args[0]?.type : undefined);
+  computed(args, /^(?:DATE|TIME)/.test(args[0]?.type ?? '') ? args[0]?.type : 'SCALAR');
 
 const ranking =
   (measure: string): Rule =>
@@ -119,13 +119,13 @@ const RULES: [names: string, rule: Rule][] = [
   ],
   ['PARSE_JSON TO_JSON JSON_OBJECT JSON_ARRAY JSON_SET JSON_REMOVE JSON_STRIP_NULLS', returning('JSON')],
   ['JSON_QUERY JSON_EXTRACT', (args) => computed(args, args[0]?.type)],
-  ['JSON_QUERY_ARRAY JSON_EXTRACT_ARRAY', (args) => repeated(scalars(computed(args, args[0]?.type)))],
+  ['JSON_QUERY_ARRAY JSON_EXTRACT_ARRAY', (args) => repeated(computed(args, args[0]?.type ?? 'SCALAR'))],
   ['JSON_VALUE_ARRAY JSON_EXTRACT_STRING_ARRAY JSON_KEYS', arrayOf('STRING')],
   ['GENERATE_DATE_ARRAY', arrayOf('DATE')],
   ['GENERATE_TIMESTAMP_ARRAY', arrayOf('TIMESTAMP')],
   ['TO_CODE_POINTS', arrayOf('INTEGER')],
-  ['GENERATE_ARRAY', (args) => repeated(scalars(computed(args, oneOf(args).type)))],
-  ['SPLIT REGEXP_EXTRACT_ALL', (args) => repeated(scalars(text(args)))],
+  ['GENERATE_ARRAY', (args) => repeated(computed(args, oneOf(args).type ?? 'SCALAR'))],
+  ['SPLIT REGEXP_EXTRACT_ALL', (args) => repeated(text(args))],
   [
     `CONCAT LOWER UPPER TRIM LTRIM RTRIM SUBSTR SUBSTRING LEFT RIGHT LPAD RPAD REPLACE REPEAT REVERSE REGEXP_EXTRACT
      REGEXP_REPLACE STRING_AGG ARRAY_TO_STRING`,
@@ -139,11 +139,6 @@ const RULES: [names: string, rule: Rule][] = [
     moment,
   ],
 ];
-
-/** Even where the type is not known, it is known to be no STRUCT. */
-function scalars(value: Value): Value {
-  return value.type === undefined ? computed([value], 'SCALAR') : value;
-}
 
 export const FUNCTIONS = new Map(
   RULES.flatMap(([names, rule]) => [...words(names)].map((name) => [name, rule])),

@@ -1,8 +1,9 @@
 /** What a name in an expression stands for. */
+import { spend } from '../limits.js';
 import type { Name, Path } from '../syntax/ast.js';
 import { amongRests, field, type Miss, positionOf } from './fields.js';
 import { inherited, type Scope } from './scope.js';
-import { type Column, constant, UNKNOWN, type Value } from './values.js';
+import { type Column, constant, isOpaque, UNKNOWN, type Value } from './values.js';
 
 /** Pseudo-columns, and the functions that need no parentheses. No schema has them, so they give no edge. */
 const BUILT_IN = new Map(
@@ -18,12 +19,17 @@ const BUILT_IN = new Map(
   }).map(([name, type]) => [name, constant(type)]),
 );
 
-export function resolvePath({ parts, at }: Path, scope: Scope): Value {
+/** `isQualifier`: a dot follows the path, as in `t.*`. */
+export function resolvePath({ parts, at }: Path, scope: Scope, isQualifier = false): Value {
   const [first = '', second] = parts;
-  let found = lookUp(first, scope, second !== undefined);
-  // In `SELECT e.e FROM t AS e GROUP BY e.e`, the alias `e` hides the table but has no such field.
-  if (second !== undefined && typeof found !== 'string' && field(found, second) === 'missing')
-    found = inherited(scope, ({ ranges }) => ranges.get(first.toLowerCase())) ?? found;
+  let found = lookUp(first, scope, isQualifier || second !== undefined);
+  if (second !== undefined) {
+    const key = first.toLowerCase();
+    if (scope.used && scope.qualifier(key)) scope.used.add(second.toLowerCase());
+    // In `SELECT e.e FROM t AS e GROUP BY e.e`, the alias `e` hides the table but has no such field.
+    if (typeof found !== 'string' && (isOpaque(found) || field(found, second) === 'missing'))
+      found = inherited(scope, (outer) => outer.qualifier(key)) ?? found;
+  }
   let value = orReported(found, { text: first, at }, scope);
   for (let index = 1; index < parts.length; index++)
     value = access(value, { text: parts[index] ?? '', at }, scope);
@@ -40,8 +46,9 @@ export function access(whole: Value, name: Name, scope: Scope): Value {
 function lookUp(name: string, scope: Scope, isQualifier: boolean): Value | Miss {
   const key = name.toLowerCase();
   const builtIn = BUILT_IN.get(key);
-  let rests: Column[] = [];
+  const rests: Column[] = [];
   for (let outer: Scope | undefined = scope; outer; outer = outer.parent) {
+    spend(1);
     const range = outer.ranges.get(key);
     if (range) {
       outer.used?.add(key);
@@ -49,7 +56,9 @@ function lookUp(name: string, scope: Scope, isQualifier: boolean): Value | Miss 
     }
     const column = outer.known(key);
     if (column) return rests.length > 0 ? 'doubtful' : column;
-    if (!builtIn) rests = rests.concat(outer.restsWith(key));
+    if (!builtIn) rests.push(...outer.restsWith(key));
+    const table = outer.shortNames?.get(key);
+    if (table && (isQualifier || rests.length === 0)) return table;
   }
   const variable = scope.analysis.state.variable(name);
   if (variable) return rests.length > 0 && !(isQualifier && variable.struct) ? 'doubtful' : variable;

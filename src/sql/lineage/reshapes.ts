@@ -1,12 +1,13 @@
 /** PIVOT, UNPIVOT and MATCH_RECOGNIZE. */
 import { spend } from '../limits.js';
 import type { Item, Reshape } from '../syntax/ast.js';
+import { oneOf } from './coercion.js';
 import { columnOf, evaluate, sourcesOf } from './expressions.js';
 import { restOf, restWithout } from './fields.js';
 import { columnIn } from './names.js';
 import { type Relation, relationOf, type Scope } from './scope.js';
 import { union, unionOf } from './sources.js';
-import { allSources, type Column, constant, influenced, oneOf, structOf, UNKNOWN } from './values.js';
+import { allSources, type Column, constant, influenced, structOf, UNKNOWN } from './values.js';
 
 type Of<Kind> = Extract<Reshape, { kind: Kind }>;
 

@@ -1,5 +1,6 @@
 import { getOrAdd } from '../../model/collections.js';
 import { spend } from '../limits.js';
+import type { Path } from '../syntax/ast.js';
 import type { Analysis } from './analysis.js';
 import { amongRests, columnsOf, type Miss, restOf, restWithout } from './fields.js';
 import { NONE, type Sources, union } from './sources.js';
@@ -28,6 +29,8 @@ export function ownColumns({ row, isValue }: Relation): readonly Column[] {
 /** A column's place in the list that `*` gives. It is emptied when the column is dropped. */
 interface Slot {
   column: Column | undefined;
+  /** The names that have been dropped from an unknown stretch. */
+  dropped?: Set<string>;
 }
 
 /**
@@ -45,6 +48,8 @@ export class Scope {
   windows?: Map<string, Sources>;
   /** Range variables, and the names that a lambda or a WITH expression binds. */
   readonly ranges = new Map<string, Value>();
+  /** The last part of a quoted `dataset.table`. Unlike a range variable, it yields to a column of its name. */
+  shortNames?: Map<string, Value>;
 
   private readonly slots: Slot[] = [];
   /** The columns of each USING, which go before all that were there. */
@@ -83,10 +88,24 @@ export class Scope {
     return this.add([isOpaque(row) ? restOf(row, alias?.toLowerCase()) : { name: alias, value: row }]);
   }
 
+  /** A table with no alias goes by the last part of its name as written. */
+  addTable(relation: Relation, { parts }: Path, alias?: string): this {
+    const name = alias ?? parts.at(-1) ?? '';
+    if (alias === undefined && name.includes('.'))
+      (this.shortNames ??= new Map()).set(name.slice(name.lastIndexOf('.') + 1).toLowerCase(), relation.row);
+    return this.addRelation(relation, name);
+  }
+
+  /** The row that a name stands for before a dot. */
+  qualifier(key: string): Value | undefined {
+    return this.ranges.get(key) ?? this.shortNames?.get(key);
+  }
+
   absorb(other: Scope): void {
     this.filter(other.filters);
     this.add(other.columns());
     for (const [alias, row] of other.ranges) this.ranges.set(alias, row);
+    for (const [name, row] of other.shortNames ?? []) (this.shortNames ??= new Map()).set(name, row);
   }
 
   filter(by: Sources): void {
@@ -97,7 +116,8 @@ export class Scope {
     const columns: Column[] = [];
     for (const slots of [...this.leading.toReversed(), this.slots]) {
       spend(slots.length);
-      for (const { column } of slots) if (column) columns.push(column);
+      for (const { column, dropped } of slots)
+        if (column) columns.push(dropped ? restWithout(column, [...dropped]) : column);
     }
     return columns;
   }
@@ -116,9 +136,10 @@ export class Scope {
   /** The first unknown stretches that could have this name: as many as it takes to show a doubt. */
   restsWith(key: string): Column[] {
     const rests: Column[] = [];
-    for (const { column } of this.unknown) {
+    for (const { column, dropped } of this.unknown) {
       spend(1);
-      if (column?.rest?.except.has(key) === false && rests.push(column) > 1) break;
+      if (!column || column.rest?.except.has(key) || dropped?.has(key)) continue;
+      if (rests.push(column) > 1) break;
     }
     if (rests.length > 0) this.used?.add(key);
     return rests;
@@ -142,7 +163,8 @@ export class Scope {
     for (const slot of slots) slot.column = undefined;
     const [first] = slots;
     if (!first) {
-      for (const slot of this.unknown) slot.column &&= restWithout(slot.column, [key]);
+      spend(this.unknown.length);
+      for (const slot of this.unknown) (slot.dropped ??= new Set()).add(key);
       if (by) this.add([by]);
     } else if (by) this.indexed(Object.assign(first, { column: by }));
   }
@@ -159,6 +181,7 @@ export class Scope {
 /** The nearest scope's answer. */
 export function inherited<T>(scope: Scope, look: (scope: Scope) => T | undefined): T | undefined {
   for (let outer: Scope | undefined = scope; outer; outer = outer.parent) {
+    spend(1);
     const found = look(outer);
     if (found !== undefined) return found;
   }

@@ -75,7 +75,7 @@ class Script {
       case 'function':
       case 'tableFunction':
       case 'procedure':
-        return void analysis.routines.set(statement.name, statement);
+        return analysis.define(statement);
       case 'declare':
         return declare(statement, scope);
       case 'set':
@@ -145,16 +145,16 @@ class Script {
     if (each) state.setVariable(each.name, hidden);
   }
 
-  private call({ name, args, at }: Call, scope: Scope): void {
-    const { state, routines, problems } = this.analysis;
+  private call({ name, written, args, at }: Call, scope: Scope): void {
+    const { state, problems } = this.analysis;
     const values = evaluateAll(
       args.map(({ expression }) => expression),
       scope,
     );
-    const procedure = routines.get(name);
+    const procedure = this.analysis.routine(name);
     if (procedure?.kind !== 'procedure' || !procedure.body || this.running.has(name)) {
       const reason = this.running.has(name) ? 'calls itself' : 'has no SQL body in this script';
-      return problems.report('OPAQUE_ROUTINE', at, `The procedure ${name} ${reason}`);
+      return problems.report('OPAQUE_ROUTINE', at, `The procedure ${written} ${reason}`);
     }
     const { parameters, body } = procedure;
     const { frame } = state;

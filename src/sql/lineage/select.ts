@@ -1,18 +1,21 @@
 import type { Expression, Item, Select, SelectList, Star } from '../syntax/ast.js';
 import { windowSources } from './calls.js';
 import { columnOf, evaluate, sourcesOf } from './expressions.js';
-import { columnsOf, restWithout } from './fields.js';
+import { columnsOf, restWithout, unknownColumns } from './fields.js';
 import { traceFrom } from './from.js';
-import { orReported } from './names.js';
+import { orReported, resolvePath } from './names.js';
 import { type Relation, relationOf, type Scope } from './scope.js';
-import { membersOf, type Sources, unionOf } from './sources.js';
-import { allSources, type Column, computed, element, positioned, structOf, UNKNOWN } from './values.js';
+import { type Sources, unionOf } from './sources.js';
+import { allSources, type Column, element, positioned, structOf, UNKNOWN } from './values.js';
 
 export function traceSelect(select: Select, outer: Scope, rowsOnly: boolean): Relation {
   const scope = select.from ? traceFrom(select.from, outer) : outer.child();
   scope.filter(sourcesOf([select.where], scope));
   const columns = selected(select, scope, { rowsOnly, groupsByAll: select.groupsByAll });
-  if (select.keys.length > 0) scope.filter(keySources(select.keys, columns, scope.child().add(columns)));
+  if (select.keys.length > 0) {
+    const withAliases = scope.child().add(columns.filter(({ rest }) => !rest));
+    scope.filter(keySources(select.keys, columns, withAliases));
+  }
   return shaped(select, columns, scope.filters);
 }
 
@@ -55,12 +58,12 @@ export function selected(
 
 function columnsFor(item: Item | Star, scope: Scope, rowsOnly: boolean): readonly Column[] {
   if ('expression' in item) return [columnOf(item, scope)];
-  const all = item.base ? columnsOf(element(evaluate(item.base, scope))) : scope.columns();
+  const { base } = item;
+  const whole = base && (base.kind === 'name' ? resolvePath(base, scope, true) : evaluate(base, scope));
+  const all = whole ? columnsOf(element(whole)) : scope.columns();
   const unknown = all.find(({ rest }) => rest);
   if (unknown && !rowsOnly) {
-    const table = membersOf(computed([unknown.value]).derived)[0]?.ref.table;
-    const message = `The columns of * are not all known${table === undefined ? '' : `: they come from ${table}`}`;
-    scope.analysis.problems.report('UNKNOWN_SCHEMA', item.at, message);
+    scope.analysis.problems.report('UNKNOWN_SCHEMA', item.at, unknownColumns(unknown.value));
   }
   return item.except.length + item.replace.length === 0
     ? all

@@ -1,11 +1,12 @@
 import { getOrAdd } from '../../model/collections.js';
 import { spend } from '../limits.js';
 import type { SetOperation } from '../syntax/ast.js';
+import { mergedColumns, oneOf } from './coercion.js';
 import { columnsOf, field, restOf } from './fields.js';
 import { traceBody } from './queries.js';
 import { ownColumns, type Relation, relationOf, type Scope } from './scope.js';
 import { union, unionOf } from './sources.js';
-import { allSources, type Column, mergedColumns, oneOf, positioned, UNKNOWN, type Value } from './values.js';
+import { allSources, type Column, positioned, UNKNOWN, type Value } from './values.js';
 
 type Operand = { relation: Relation; at: number };
 
@@ -28,7 +29,10 @@ export function traceSetOperation(left: Relation, operation: SetOperation, frame
   if (byName) {
     const names = keptNames(byName, [left, ...right]);
     const isOpen = !Array.isArray(byName) && [left, ...right].some(hasUnknownColumns);
-    return relationOf([...columnsByName(names, feeding), ...(isOpen ? [restOf(UNKNOWN)] : [])], filters);
+    return relationOf(
+      [...columnsByName(names, feeding, byName === 'INNER'), ...(isOpen ? [restOf(UNKNOWN)] : [])],
+      filters,
+    );
   }
   if (operator !== 'EXCEPT') for (const operand of operands) checkPositions(left, operand, frame);
   const fitting = feeding.filter((relation) => !differInWidth(left, relation));
@@ -66,12 +70,22 @@ function keptNames(byName: NonNullable<SetOperation['byName']>, relations: reado
   return [...names.values()].filter((name) => relations.every(({ row }) => field(row, name) !== 'missing'));
 }
 
-function columnsByName(names: readonly string[], relations: readonly Relation[]): Column[] {
+/** `isInEach`: every operand has every name, even one whose columns are not known. */
+function columnsByName(
+  names: readonly string[],
+  relations: readonly Relation[],
+  isInEach: boolean,
+): Column[] {
   const found = new Map<string, Value[]>(names.map((name) => [name.toLowerCase(), []]));
   for (const { row } of relations) {
     const columns = columnsOf(row);
     spend(columns.length);
-    for (const { name, value } of columns) if (name !== undefined) found.get(name.toLowerCase())?.push(value);
+    const wanted =
+      isInEach && positioned(columns) !== columns
+        ? names.map((name) => ({ name, value: field(row, name) }))
+        : columns;
+    for (const { name = '', value } of wanted)
+      if (typeof value !== 'string') found.get(name.toLowerCase())?.push(value);
   }
   return names.map((name) => ({ name, value: oneOf(found.get(name.toLowerCase()) ?? []) }));
 }

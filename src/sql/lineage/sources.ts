@@ -28,7 +28,7 @@ export class Source {
   /** BigQuery matches the fields of two STRUCTs by position. The inside of JSON has no path of its own. */
   narrowed(name: string, position?: number): Source | undefined {
     const { field, ref, depth } = this;
-    if (field ? !field.fields : depth >= DEEPEST_PATH) return this;
+    if (field ? !field.fields?.length : depth >= DEEPEST_PATH) return this;
     const inner = position === undefined ? named(field?.fields, name) : field?.fields?.[position];
     if (field ? !inner : name === '') return undefined;
     const spelled = inner?.name ?? name;

@@ -1,8 +1,9 @@
 import { getOrAdd } from '../../model/collections.js';
 import { spend } from '../limits.js';
+import { oneOf } from './coercion.js';
 import { columnsOf } from './fields.js';
 import { NONE, unionOf } from './sources.js';
-import { changed, type Column, oneOf, structOf, type Value } from './values.js';
+import { changed, type Column, structOf, type Value } from './values.js';
 
 /** For each variable and temporary table that some statements changed, what it may hold after them. */
 export type Outcome = Map<string, (Value | undefined)[]>;

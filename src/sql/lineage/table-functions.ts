@@ -25,7 +25,7 @@ interface Argument {
 export function tableFunction(call: Call, scope: Scope, piped?: Relation): Relation {
   const { name, at } = call;
   const args = call.args.map((item) => argument(item, scope));
-  const routine = scope.analysis.routines.get(name);
+  const routine = scope.analysis.routine(name);
   if (routine?.kind === 'tableFunction' && routine.body) {
     const items = piped ? [{ expression: { kind: 'literal', text: '' } } as const, ...call.args] : call.args;
     const given = piped ? [{ value: UNKNOWN, table: piped }, ...args] : args;
@@ -36,7 +36,7 @@ export function tableFunction(call: Call, scope: Scope, piped?: Relation): Relat
   if (relation && !ANNOTATING.has(name)) return relation;
   const message = relation
     ? `The columns that ${name} adds cannot be traced`
-    : `The body of ${name} is not known`;
+    : `The body of ${call.written} is not known`;
   scope.analysis.problems.report(name === 'EXTERNAL_QUERY' ? 'DYNAMIC_SQL' : 'OPAQUE_ROUTINE', at, message);
   return relation ?? UNKNOWN_RELATION;
 }

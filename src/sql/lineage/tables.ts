@@ -2,22 +2,13 @@
 import type { Alteration, CreateTable, Path } from '../syntax/ast.js';
 import type { Field } from '../types.js';
 import type { Analysis, Table } from './analysis.js';
+import { conformed, emptied } from './coercion.js';
 import { asFields } from './data-types.js';
 import { columnsOf } from './fields.js';
 import { traceQuery } from './queries.js';
 import { type Relation, relationOf, Scope, UNKNOWN_RELATION } from './scope.js';
 import { NONE } from './sources.js';
-import {
-  blank,
-  type Column,
-  conformed,
-  emptied,
-  influenced,
-  isOpaque,
-  positioned,
-  structOf,
-  UNKNOWN,
-} from './values.js';
+import { blank, type Column, influenced, isOpaque, positioned, structOf, UNKNOWN } from './values.js';
 
 export function createTable(statement: CreateTable, analysis: Analysis): void {
   const { table: path, columns, like, query } = statement;
@@ -152,7 +143,7 @@ function renameTable(path: Path, to: Path, analysis: Analysis): void {
 export function dropTable(path: Path, analysis: Analysis): void {
   const table = analysis.table(path);
   if (table?.isTemporary) analysis.state.setTable(table.name, undefined);
-  else if (table) analysis.catalog.redefine(table.name, undefined);
+  else if (table) analysis.catalog.drop(table.name);
 }
 
 export function truncate(table: Table | undefined, analysis: Analysis): void {

@@ -1,7 +1,7 @@
 import { figure, LimitExceeded, LIMITS, spend, tooDeep } from '../limits.js';
 import type { DataType } from '../syntax/ast.js';
-import { canonicalType, commonType } from './data-types.js';
-import { membersOf, NONE, setOf, type Sources, union, unionOf } from './sources.js';
+import { canonicalType } from './data-types.js';
+import { membersOf, NONE, setOf, type Sources, union } from './sources.js';
 
 /** What is known of the result of an expression, or of a row. An array is its element, marked as repeated. */
 export interface Value {
@@ -96,7 +96,7 @@ export function blank({ type, mode, fields }: DataType, depth = 0): Value {
     name: field.name || undefined,
     value: blank(field, depth + 1),
   });
-  const value = fields ? structOf(fields.map(column), false) : constant(type);
+  const value = fields?.length ? structOf(fields.map(column), false) : constant(type?.toUpperCase());
   return mode?.toUpperCase() === 'REPEATED' ? repeated(value) : value;
 }
 
@@ -137,68 +137,8 @@ export function fieldOf(whole: Value, { name, value }: Column, position?: number
   });
 }
 
-/** One of several values, as in a CASE or a UNION. Fields are matched by position and named by the first. */
-export function oneOf(values: readonly Value[]): Value {
-  const [first = NULL] = values;
-  if (values.every((value) => value === first)) return first;
-  spend(4 + values.length);
-  const structs = [...new Set(values.flatMap(({ struct }) => struct ?? []))];
-  const struct = mergedStruct(structs);
-  return changed(UNKNOWN, {
-    type: struct ? 'RECORD' : values.map(({ type }) => type).reduce(commonType),
-    isRepeated: values.some(({ isRepeated }) => isRepeated),
-    copied: unionOf(values, ({ copied }) => copied),
-    derived: unionOf(values, ({ derived }) => derived),
-    indirect: unionOf(values, ({ indirect }) => indirect),
-    struct,
-  });
-}
-
-function mergedStruct(structs: readonly Struct[]): Struct | undefined {
-  const [first] = structs;
-  if (!first || structs.length === 1) return first;
-  const lists = structs.map(({ columns }) => columns);
-  return structOf(
-    mergedColumns(lists),
-    structs.some(({ isBuilt }) => isBuilt),
-  ).struct;
-}
-
-/** Matches lists of columns by position, as far as positions are known, and names them by the first. */
-export function mergedColumns(lists: readonly (readonly Column[])[]): Column[] {
-  const [first = []] = lists;
-  const known = lists.map(positioned);
-  const count = known[0]?.length ?? 0;
-  return first.map((column, position) =>
-    position < count
-      ? { name: column.name, value: oneOf(known.flatMap((list) => list[position]?.value ?? [])) }
-      : column,
-  );
-}
-
 /** The columns before the first unknown stretch: only their positions are known. */
 export function positioned(columns: readonly Column[]): readonly Column[] {
   const end = columns.findIndex(({ rest }) => rest);
   return end < 0 ? columns : columns.slice(0, end);
-}
-
-/** The value as the type of `shape`, which also names its fields. */
-export function conformed(value: Value, shape: Value): Value {
-  if (!shape.struct && isOpaque(shape)) return value;
-  const { type, isRepeated } = shape;
-  if (!shape.struct) return changed(computed([value]), { type, isRepeated });
-  if (!value.struct?.isBuilt) return changed(value, { type, isRepeated, struct: emptied(shape).struct });
-  const given = positioned(value.struct.columns);
-  const columns = shape.struct.columns.map(({ name, value: inner }, position) => ({
-    name,
-    value: conformed(given[position]?.value ?? UNKNOWN, inner),
-  }));
-  return changed(value, { type, isRepeated, struct: structOf(columns).struct });
-}
-
-/** The same type, with no sources. */
-export function emptied({ type, isRepeated, struct }: Value): Value {
-  const columns =
-    struct?.isBuilt && struct.columns.map((column) => ({ ...column, value: emptied(column.value) }));
-  return changed(UNKNOWN, { type, isRepeated, struct: columns ? structOf(columns, false).struct : struct });
 }

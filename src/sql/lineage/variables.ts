@@ -1,10 +1,11 @@
 /** Statements that give a variable a value. */
 import type { Statement } from '../syntax/ast.js';
+import { conformed } from './coercion.js';
 import { evaluate, evaluateAll } from './expressions.js';
 import { columnsOf } from './fields.js';
 import type { Scope } from './scope.js';
 import { fitted } from './tables.js';
-import { blank, conformed, UNKNOWN, type Value } from './values.js';
+import { blank, UNKNOWN, type Value } from './values.js';
 
 type Of<Kind> = Extract<Statement, { kind: Kind }>;
 

@@ -2,20 +2,11 @@
 import { getOrAdd } from '../../model/collections.js';
 import { LIMITS, tooDeep } from '../limits.js';
 import type { Analysis, Table } from './analysis.js';
+import { conformed, oneOf } from './coercion.js';
 import { columnsOf, field, positionOf, restWithout } from './fields.js';
 import { orReported } from './names.js';
 import { type Sources, union } from './sources.js';
-import {
-  changed,
-  type Column,
-  conformed,
-  element,
-  influenced,
-  oneOf,
-  structOf,
-  UNKNOWN,
-  type Value,
-} from './values.js';
+import { changed, type Column, element, influenced, structOf, UNKNOWN, type Value } from './values.js';
 
 export interface Write {
   path: readonly string[];

@@ -36,6 +36,7 @@ export interface Call {
   kind: 'call';
   /** In upper case, dotted, and without `SAFE.`. */
   name: string;
+  written: string;
   args: Item[];
   /** What only chooses or orders the rows of an aggregate. */
   controls: Expression[];

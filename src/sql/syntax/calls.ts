@@ -1,5 +1,5 @@
 import type { Call, Expression, Item, Path, Window } from './ast.js';
-import type { Cursor } from './cursor.js';
+import { type Cursor, words } from './cursor.js';
 import { expression, sortKey } from './expressions.js';
 import { query, startsQuery, wholeTable } from './queries.js';
 
@@ -14,19 +14,21 @@ const KEYWORD_ARGUMENTS = new Map<string, number>([
   ['NORMALIZE_AND_CASEFOLD', 1],
 ]);
 
+const AFTER_ARGUMENTS = words(') ORDER IGNORE RESPECT HAVING LIMIT WHERE');
+
 export function routineName({ parts }: Path): string {
   const name = parts.join('.').toUpperCase();
   return name.startsWith('SAFE.') ? name.slice('SAFE.'.length) : name;
 }
 
-/** From the opening parenthesis to the end of OVER. */
-export function call(cursor: Cursor, path: Path): Call {
+/** From the opening parenthesis to the end of OVER. In a chain, `receiver` is the first argument. */
+export function call(cursor: Cursor, path: Path, receiver?: Expression): Call {
   const name = routineName(path);
   const keywordAt = KEYWORD_ARGUMENTS.get(name);
-  const args: Item[] = [];
+  const args: Item[] = receiver ? [{ expression: receiver }] : [];
   cursor.expect('(');
   cursor.takeAny('DISTINCT', 'ALL');
-  if (!cursor.take('*') && !cursor.at(')') && !cursor.at('ORDER')) {
+  if (!cursor.take('*') && !AFTER_ARGUMENTS.has(cursor.token.key)) {
     do {
       if (args.length === keywordAt && cursor.isName())
         args.push({ expression: { kind: 'literal', text: datePart(cursor) } });
@@ -36,7 +38,7 @@ export function call(cursor: Cursor, path: Path): Call {
   const controls = cursor.at(')') ? [] : modifiers(cursor);
   cursor.expect(')');
   const over = cursor.take('OVER') ? window(cursor) : undefined;
-  return { kind: 'call', name, args, controls, over, at: path.at };
+  return { kind: 'call', name, written: path.parts.join('.'), args, controls, over, at: path.at };
 }
 
 export function datePart(cursor: Cursor): string {
@@ -79,13 +81,7 @@ function modifiers(cursor: Cursor): Expression[] {
       if (controls.length === 0) cursor.takeAny('MAX', 'MIN');
       controls.push([expression(cursor)]);
     } else if (cursor.take('ORDER', 'BY') || cursor.take('GROUP', 'BY')) controls.push(cursor.list(sortKey));
-    else if (
-      cursor.at(',', 'CONTRIBUTION_BOUNDS_PER_GROUP') ||
-      cursor.at(',', 'CONTRIBUTION_BOUNDS_PER_ROW')
-    ) {
-      cursor.advance();
-      argument(cursor);
-    } else return controls.flat();
+    else return controls.flat();
   }
 }
 

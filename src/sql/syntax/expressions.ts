@@ -86,9 +86,7 @@ export function postfixed(cursor: Cursor, operand: Expression): Expression {
       }
       // Each call of a chain holds those before it.
       cursor.descend();
-      const chained = call(cursor, { parts, at });
-      chained.args.unshift({ expression: soFar() });
-      [base, steps] = [chained, []];
+      [base, steps] = [call(cursor, { parts, at }, soFar()), []];
     } else break;
   }
   cursor.depth = depth;

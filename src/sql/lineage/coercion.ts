@@ -1,0 +1,91 @@
+/** Making values share a type. BigQuery matches the fields of STRUCTs by position. */
+import { spend } from '../limits.js';
+import { commonType } from './data-types.js';
+import { positionOf, restOf } from './fields.js';
+import { NONE, unionOf } from './sources.js';
+import {
+  changed,
+  type Column,
+  computed,
+  isOpaque,
+  NULL,
+  positioned,
+  type Struct,
+  structOf,
+  UNKNOWN,
+  type Value,
+} from './values.js';
+
+/** One of several values, as in a CASE or a UNION. Fields are matched by position and named by the first. */
+export function oneOf(values: readonly Value[]): Value {
+  const [first = NULL] = values;
+  if (values.every((value) => value === first)) return first;
+  spend(4 + values.length);
+  const structs = [...new Set(values.flatMap(({ struct }) => struct ?? []))];
+  let struct = mergedStruct(structs);
+  // The first names the fields, so if its schema is missing it may have other names than the rest.
+  if (struct && isOpaque(first) && first.copied !== NONE)
+    struct = structOf([...struct.columns, restOf(first)], struct.isBuilt).struct;
+  return changed(UNKNOWN, {
+    type: struct ? 'RECORD' : values.map(({ type }) => type).reduce(commonType),
+    isRepeated: values.some(({ isRepeated }) => isRepeated),
+    copied: unionOf(values, ({ copied }) => copied),
+    derived: unionOf(values, ({ derived }) => derived),
+    indirect: unionOf(values, ({ indirect }) => indirect),
+    struct,
+  });
+}
+
+function mergedStruct(structs: readonly Struct[]): Struct | undefined {
+  const [first] = structs;
+  if (!first || structs.length === 1) return first;
+  const lists = structs.map((struct) => linedUp(struct, first));
+  return structOf(
+    mergedColumns(lists),
+    structs.some(({ isBuilt }) => isBuilt),
+  ).struct;
+}
+
+/** STRUCTs of different lengths show that a schema is out of date, and then positions mean nothing. */
+function linedUp(struct: Struct, first: Struct): readonly Column[] {
+  const { columns } = struct;
+  spend(columns.length + first.columns.length);
+  const isKnown = [columns, first.columns].every((list) => positioned(list) === list);
+  if (!isKnown || columns.length === first.columns.length) return columns;
+  return first.columns.map(
+    ({ name }) => columns[positionOf(struct, name ?? '') ?? -1] ?? { name, value: NULL },
+  );
+}
+
+/** Matches lists of columns by position, as far as positions are known, and names them by the first. */
+export function mergedColumns(lists: readonly (readonly Column[])[]): Column[] {
+  const [first = []] = lists;
+  const known = lists.map(positioned);
+  const count = known[0]?.length ?? 0;
+  return first.map((column, position) =>
+    position < count
+      ? { name: column.name, value: oneOf(known.flatMap((list) => list[position]?.value ?? [])) }
+      : column,
+  );
+}
+
+/** The value as the type of `shape`, which also names its fields. */
+export function conformed(value: Value, shape: Value): Value {
+  if (isOpaque(shape) || shape.struct?.columns.some(({ rest }) => rest)) return value;
+  const { type, isRepeated } = shape;
+  if (!shape.struct) return changed(computed([value]), { type, isRepeated });
+  if (!value.struct?.isBuilt) return changed(value, { type, isRepeated, struct: emptied(shape).struct });
+  const given = positioned(value.struct.columns);
+  const columns = shape.struct.columns.map(({ name, value: inner }, position) => ({
+    name,
+    value: conformed(given[position]?.value ?? UNKNOWN, inner),
+  }));
+  return changed(value, { type, isRepeated, struct: structOf(columns).struct });
+}
+
+/** The same type, with no sources. */
+export function emptied({ type, isRepeated, struct }: Value): Value {
+  const columns =
+    struct?.isBuilt && struct.columns.map((column) => ({ ...column, value: emptied(column.value) }));
+  return changed(UNKNOWN, { type, isRepeated, struct: columns ? structOf(columns, false).struct : struct });
+}
