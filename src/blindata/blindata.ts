@@ -58,7 +58,7 @@ export interface Blindata {
   /** Their routes are the least certain, so here even a listing can be refused. */
   buckets: Collection<QueryBucket, 'name'>;
   statements: Collection<QueryStatement, 'bucket' | 'name'>;
-  checks: Pick<Collection<QualityCheck, 'code'>, 'list'>;
+  checks: Pick<Collection<QualityCheck, 'code'>, 'list' | 'remove'>;
   results: Pick<Collection<QualityResult, 'check'>, 'list' | 'remove'>;
   /** Creates the suite if need be, and creates or replaces the check by its code. */
   importCheck(suite: { code: string; name: string }, check: CheckImport): Promise<UploadResult>;

@@ -67,8 +67,10 @@ export function gapText({ subject, message }: Gap): string {
   return message.endsWith(subject) ? message : `${subject}: ${message}`;
 }
 
-export function removalText({ ref, entity, parts }: Removal): string {
-  const what = parts?.map((part) => (part === 'scripts' ? 'SQL' : 'table flows')).join(' and ');
+export function removalText({ ref, entity, parts, runs }: Removal): string {
+  const what = runs
+    ? 'results'
+    : parts?.map((part) => (part === 'scripts' ? 'SQL' : 'table flows')).join(' and ');
   return `${what ? `${what} of ` : ''}${ref.type} ${refLabel(ref)}${entity ? `, in ${entity.system.name}` : ''}`;
 }
 

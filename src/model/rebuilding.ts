@@ -7,7 +7,7 @@ import { describe } from './describe.js';
 import { type Content, lastSeen, lastSeenOf, ofKind, type Statement, statement } from './statement.js';
 import type { EventTime } from './time.js';
 
-/** Blindata keeps the history of a check, so what was said of one stands. */
+/** Results are taken back in their own topic, and old targets are where old flows are found. */
 const KEPT: Content['kind'][] = ['check', 'result', 'rebuilt', 'target'];
 
 export function revisionOf(statements: readonly Statement[]): EventTime {

@@ -20,6 +20,7 @@ export const Removal = z
       .array(ActionPart)
       .optional()
       .describe('Of a Dataform action: only these go, and its entity stays.'),
+    runs: z.array(z.string()).optional().describe('Of a check, instead of `at`: the runs whose results go.'),
     entity: z
       .object({
         uuid: z.string(),
@@ -39,7 +40,7 @@ export function removalKey({ ref, entity }: Removal): string {
   return `${refKey(ref)} ${entity?.uuid ?? ''}`;
 }
 
-/** A removal as a dated fact. That of a misplaced entity says nothing of its subject. */
+/** A removal as a dated fact. That of a misplaced entity, or of results, says nothing of its subject. */
 export function factOfRemoval({ ref, at, parts }: Removal, definition: string): Subject {
   const contents: Content[] = parts?.map((part) => ({ kind: 'retired', definition, part })) ?? [
     { kind: 'removed', definition },

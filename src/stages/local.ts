@@ -19,6 +19,7 @@ import type { DependentContext } from './sink/ends.js';
 import { EntitySink } from './sink/entity-sink.js';
 import { writeFlows } from './sink/flow-sink.js';
 import { writeResults } from './sink/quality-sink.js';
+import { withdrawalsOf } from './sink/result-withdrawal.js';
 import type { Tenant } from './tenant.js';
 
 /** What waits for each stage: on Kafka, its topic. */
@@ -129,6 +130,7 @@ export class LocalPipeline {
       deliver: (facts) => work({ facts }),
       release: (entities) => work({ entities }),
       restoreResults: (cause) => work({ results: results.map((result) => ({ ...result, causes: [cause] })) }),
+      withdrawResults: (removals, cause) => work({ results: withdrawalsOf(results, removals, cause) }),
       // Here nothing lags, and nothing is ever replayed.
       catchUp: () => Promise.resolve(),
       record: () => Promise.resolve(),

@@ -137,6 +137,7 @@ export const ResultRecord = z.object({
   metric: z.number().optional().describe('Absent if the record only defines the check.'),
   replaces: z.array(z.number()).describe('The times of what the same run said earlier.'),
   mayBeStored: z.boolean().describe('Blindata may have a result of this run already.'),
+  isWithdrawn: z.literal(true).optional().describe('A replay no longer finds it, and it is to be deleted.'),
 });
 export type ResultRecord = z.infer<typeof ResultRecord>;
 

@@ -30,7 +30,9 @@ const CHECKED = Array.from({ length: 20 }, (_, run) => [
 ]).flat();
 const noisy = runEvent({
   job: 'noise',
-  inputs: [orders],
+  run: 'noise',
+  at: 45,
+  inputs: [asserted(orders, { 'unique id': false, 'not_null id': true })],
   outputs: [table('scratch', columnLineage({ x: [from(orders, 'hidden')] }))],
 });
 const QUALITY = { quality: { enabled: true } };
@@ -95,7 +97,7 @@ test('after a change of rules, an interrupted replay goes on, and gives what a f
     {
       kind: 'replay',
       events: { read: 42, accepted: 41, rejected: 1 },
-      objects: { results: { created: 0, removed: 0 } },
+      objects: { results: { created: 0, removed: 2 } },
     },
   ]);
   expect(await changed.catalog()).toEqual(await fresh.catalog());

@@ -4,15 +4,16 @@ import { ofLatestRevision } from '../../src/model/rebuilding.js';
 import { join } from '../../src/model/subject.js';
 import { MemoryCache } from '../../src/redis/cache.js';
 import { LocalPipeline } from '../../src/stages/local.js';
+import { newResults } from '../../src/stages/merge/results.js';
 import { Normalizer } from '../../src/stages/normalize/normalize.js';
 import { readCatalog } from '../../src/stages/read-catalog.js';
 import { Checkpoint } from '../../src/stages/replay/checkpoint.js';
-import { correctionsFor } from '../../src/stages/replay/corrections.js';
+import { correctionsFor, Stored } from '../../src/stages/replay/corrections.js';
 import { Fold } from '../../src/stages/replay/fold.js';
 import { decideAndCarryOut } from '../../src/stages/runs/finish.js';
 import { anEvent } from '../support/arbitrary-events.js';
 import { definitionOf, namesIn, plain, preview, task } from '../support/catalog.js';
-import { bytesOf, runEvent, table, WAREHOUSE } from '../support/events.js';
+import { asserted, bytesOf, runEvent, table, WAREHOUSE } from '../support/events.js';
 
 const seed = Number(process.env.SEED ?? 20260302);
 const scale = Number(process.env.RUNS ?? 1);
@@ -30,16 +31,22 @@ async function filled(events, rules) {
   const pipeline = new LocalPipeline([definitionOf(rules)]);
   await pipeline.run(pipeline.tenant.definitions[0], sent(events), task);
   const subjects = () => new Map(Array.from(pipeline.subjects, ([id, { subject }]) => [id, subject]));
+  const resultsOf = (fold) =>
+    [...fold.subjects.values()].flatMap(({ statements }) => newResults([], statements, []));
+  let results = resultsOf(foldOf(events, definitionOf(rules)));
   let runs = 0;
   const replay = async (newRules, { history = events, isWhole = true, meanwhile = [] } = {}) => {
     const [definition, run] = [definitionOf(newRules), `replay ${(runs += 1)}`];
     pipeline.tenant.definitions = [definition];
     const fold = foldOf(history, definition);
     fold.addConsequences();
-    const { facts, removals } = correctionsFor('etl', subjects(), fold.subjects, { isWhole, now: 1 });
+    const stored = Object.assign(new Stored(), { subjects: subjects() });
+    stored.addResults(results);
+    const { facts, removals } = correctionsFor('etl', stored, fold.subjects, { isWhole, now: 1 });
     if (meanwhile.length > 0) await pipeline.run(definition, sent(meanwhile), task);
 
-    const workshop = pipeline.workshop(definition, task);
+    const workshop = pipeline.workshop(definition, task, results);
+    results = resultsOf(fold);
     await workshop.enter({ type: 'open', run, kind: 'replay' });
     // Twice, as after a crash.
     const deliveries = [{ cause: { definition: 'etl', run }, facts }];
@@ -52,7 +59,7 @@ async function filled(events, rules) {
       catalog: plain(await readCatalog(pipeline.blindata)),
     };
   };
-  return { replay, subjects };
+  return { replay, subjects, blindata: pipeline.blindata };
 }
 
 const namingRules = fc.record(
@@ -130,6 +137,29 @@ test('with part of the history gone it only adds, and over the cap it holds its 
     heldRemovals: [{ reason: 'NOT_IN_HISTORY' }, { reason: 'NOT_IN_HISTORY' }],
   });
   expect(namesIn(capped.catalog).tables).toContain('old > old');
+});
+
+test('results that history no longer gives go, and a check goes with its last, unless people documented it', async () => {
+  const checking = (job, at, outcomes) =>
+    runEvent({ job, at, inputs: [asserted(table('orders'), outcomes)] });
+  const events = [
+    checking('load', 0, { 'unique id': true }),
+    checking('trial', 1, { 'unique id': false, 'not_null id': false }),
+  ];
+  const quality = { enabled: true };
+  const { replay, blindata } = await filled(events, { quality });
+  for (const rules of [
+    { ignoredJobs: ['trial'] },
+    {},
+    { nameRewrites: [{ of: 'DATASET', pattern: 'orders', replacement: 'sales' }] },
+  ])
+    expect((await replay({ quality, ...rules })).catalog).toEqual(
+      (await preview(events, { quality, ...rules })).catalog,
+    );
+
+  const [check] = blindata.checks.find();
+  await blindata.checks.replace({ ...check, description: 'By a steward' });
+  expect((await replay({})).catalog.checks).toMatchObject([{ description: 'By a steward', results: [] }]);
 });
 
 test('a checkpoint is believed only whole, and under the same rules', async () => {

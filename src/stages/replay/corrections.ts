@@ -1,11 +1,29 @@
 /** How `catalog` must change to hold what history gives. Nothing here reads or writes. */
+import { getOrAdd } from '../../model/collections.js';
 import { correction, revisionOf } from '../../model/rebuilding.js';
+import { type Ref, subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
+import { checkRef } from '../../model/results.js';
 import { standingOf } from '../../model/standing.js';
 import { ofKind, type Statement, statement } from '../../model/statement.js';
 import { saidBy, type Subject, unite } from '../../model/subject.js';
 import type { EventTime } from '../../model/time.js';
 import type { Fact } from '../merge/merge.js';
+import type { ResultRecord } from '../records.js';
+
+/** What a definition has in `catalog` and in `results`, by the ids of the subjects. */
+export class Stored {
+  readonly subjects = new Map<string, Subject>();
+  /** The empty run stands for the record that only defines a check. */
+  readonly checks = new Map<string, { ref: Ref; runs: string[] }>();
+
+  addResults(results: readonly ResultRecord[]): void {
+    for (const { check, run } of results) {
+      const ref = checkRef(check);
+      getOrAdd(this.checks, subjectId(ref), () => ({ ref, runs: [] })).runs.push(run);
+    }
+  }
+}
 
 export interface Corrections {
   facts: Fact[];
@@ -16,7 +34,7 @@ export interface Corrections {
 /** With `isWhole` false, history proves nothing about what it lacks, so it only adds. */
 export function correctionsFor(
   definition: string,
-  stored: ReadonlyMap<string, Subject>,
+  { subjects: stored, checks }: Stored,
   rebuilt: ReadonlyMap<string, Subject>,
   { isWhole, now }: { isWhole: boolean; now: EventTime },
 ): Corrections {
@@ -43,6 +61,11 @@ export function correctionsFor(
       statements = correction(definition, had, withScopeKept(had, statements, definition), revision);
     }
     if (statements.length > 0) corrections.facts.push({ id, ref, statements });
+  }
+  for (const [id, { ref, runs }] of isWhole ? checks : []) {
+    const found = new Set(rebuilt.get(id)?.statements.flatMap(({ seen }) => seen.map(({ run = '' }) => run)));
+    const gone = runs.filter((run) => !found.has(run));
+    if (gone.length > 0) corrections.removals.push({ ref, reason: 'NOT_IN_HISTORY', runs: gone });
   }
   return corrections;
 }

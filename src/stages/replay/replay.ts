@@ -10,14 +10,15 @@ import { gap } from '../../model/gaps.js';
 import { subjectId } from '../../model/ref.js';
 import { factOfRemoval } from '../../model/removal.js';
 import { addGap } from '../../model/report.js';
-import { saidBy, type Subject } from '../../model/subject.js';
+import { saidBy } from '../../model/subject.js';
 import { fromMillis } from '../../model/time.js';
 import { VERSION } from '../../runtime/version.js';
 import { persistently, type Task } from '../../runtime/waiting.js';
 import { readSubjects } from '../merge/catalog-log.js';
 import type { Pipeline } from '../pipeline.js';
+import { readResults } from '../sink/results-log.js';
 import { Checkpoint } from './checkpoint.js';
-import { correctionsFor } from './corrections.js';
+import { correctionsFor, Stored } from './corrections.js';
 import { Fold } from './fold.js';
 import { History } from './history.js';
 
@@ -86,7 +87,7 @@ export class SourceReplay {
     return run;
   }
 
-  private async readCatalog(): Promise<Map<string, Subject>> {
+  private async readCatalog(): Promise<Stored> {
     const { pipeline, definition, task } = this;
     const { progress } = pipeline;
     // Facts that are still under way may have been made by yesterday's rules.
@@ -94,9 +95,11 @@ export class SourceReplay {
       this.tell('Waiting for merge to catch up (is tributary serve running?)');
     await progress.passed([progress.hop('merge'), progress.hop('merge')], task);
     this.tell('Reading the catalog topic');
-    const stored = new Map<string, Subject>();
+    const stored = new Stored();
     for await (const subject of readSubjects(pipeline.topics.catalog, task.signal))
-      if (saidBy(subject, [definition.name]).length > 0) stored.set(subjectId(subject.ref), subject);
+      if (saidBy(subject, [definition.name]).length > 0) stored.subjects.set(subjectId(subject.ref), subject);
+    for await (const results of readResults(pipeline.topics.results, definition.name, {}))
+      stored.addResults(results);
     return stored;
   }
 

@@ -32,6 +32,8 @@ export interface Workshop extends Task {
   release: (changes: EntityChange[]) => Promise<void>;
   /** Writes whatever Blindata lacks of the definition's quality results. */
   restoreResults: (cause: Cause) => Promise<void>;
+  /** Deletes the quality results that the removals name. */
+  withdrawResults: (removals: Removal[], cause: Cause) => Promise<void>;
   /** Keeps removals for good, so that a replay can apply them again. */
   record: (run: string, removals: Removal[]) => Promise<void>;
 }
@@ -197,6 +199,8 @@ async function carryOut(run: string, { removals }: Decision, workshop: Workshop)
   }
   await workshop.deliver(deliveries);
   await workshop.release(releasesOf(removals, tenant, definition, cause));
+  const ofChecks = removals.filter(({ runs }) => runs);
+  if (ofChecks.length > 0) await workshop.withdrawResults(ofChecks, cause);
 
   const effects = noEffects();
   effects.objects.systems.removed = await removeEmptiedSystems(

@@ -6,7 +6,8 @@ import { Outcomes } from '../outcomes.js';
 import type { Pipeline } from '../pipeline.js';
 import { keyOfChange } from '../resolve/places.js';
 import { writeResults } from '../sink/quality-sink.js';
-import { readResults } from '../sink/results-log.js';
+import { withdrawalsOf } from '../sink/result-withdrawal.js';
+import { publishResults, readResults } from '../sink/results-log.js';
 import type { Book } from './book.js';
 import type { Workshop } from './finish.js';
 
@@ -47,6 +48,11 @@ export function kafkaWorkshop(
     },
     async record(run, removals) {
       await topics.removals.publish([{ key: name, value: { definition: name, run, removals } }]);
+    },
+    async withdrawResults(removals, cause) {
+      for await (const results of readResults(topics.results, name, cause))
+        await publishResults(topics.results, withdrawalsOf(results, removals, cause));
+      await progress.passed([progress.hop('sink-quality')], task);
     },
     // Written from here: put back into their topic, old results could displace newer ones.
     async restoreResults(cause) {

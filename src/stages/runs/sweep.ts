@@ -110,7 +110,8 @@ export function sweep(
 /** Of removals decided earlier, those whose subject has been neither removed nor seen again since. */
 export function stillDue(removals: readonly Removal[], surveyed: Survey): Removal[] {
   return removals.filter(
-    ({ ref, at = -Infinity }) => (surveyed.get(subjectId(ref))?.standing?.seenAt ?? Infinity) <= at,
+    ({ ref, runs, at = -Infinity }) =>
+      runs !== undefined || (surveyed.get(subjectId(ref))?.standing?.seenAt ?? Infinity) <= at,
   );
 }
 

@@ -21,7 +21,8 @@ import {
   tablesOf,
 } from './check-plan.js';
 import { type DependentContext, Ends } from './ends.js';
-import { RECEIPT_SECONDS } from './receipts.js';
+import { checkKey, RECEIPT_SECONDS } from './receipts.js';
+import { withdrawResults } from './result-withdrawal.js';
 import { uploadAroundRefusals } from './upload.js';
 
 export function resultKey({ definition, check, run }: ResultRecord): string {
@@ -34,7 +35,16 @@ export async function writeResults(
   tenant: Tenant,
   context: DependentContext,
 ): Promise<void> {
-  const byCheck = groupBy(batch, ({ definition, check }) => `${definition} ${codeOf(check)}`);
+  const lastOf = new Map(batch.map((record) => [resultKey(record), record]));
+  await withdrawResults(
+    [...lastOf.values()].filter(({ isWithdrawn }) => isWithdrawn),
+    tenant,
+    context,
+  );
+  const standing = batch.filter(
+    (record) => !record.isWithdrawn && !lastOf.get(resultKey(record))?.isWithdrawn,
+  );
+  const byCheck = groupBy(standing, ({ definition, check }) => `${definition} ${codeOf(check)}`);
   const changes = Array.from(byCheck.values(), (records): CheckChange => {
     const { definition, check } = records.at(-1) ?? records[0];
     const measured = records.filter((record): record is Measured => record.metric !== undefined);
@@ -99,8 +109,8 @@ class QualityWriter {
   private async prepare(plan: CheckPlan): Promise<Measured[]> {
     const { change, target } = plan;
     if (!target) return [];
-    const { cache, cacheKey } = this.tenant;
-    const key = `${cacheKey}:check:${codeOf(change.check)}`;
+    const { cache } = this.tenant;
+    const key = checkKey(this.tenant, codeOf(change.check));
     const hash = digest([change.check, target]);
     const isDoubted =
       this.doubtsAll ||

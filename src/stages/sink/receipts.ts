@@ -26,3 +26,7 @@ export interface Receipt {
 export function receiptKey({ cacheKey }: Tenant, definition: string, subject: string): string {
   return `${cacheKey}:entity:${definition}:${subject}`;
 }
+
+export function checkKey({ cacheKey }: Tenant, code: string): string {
+  return `${cacheKey}:check:${code}`;
+}

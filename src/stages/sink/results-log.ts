@@ -31,7 +31,7 @@ export async function* readResults(
       if (value.definition !== definition) continue;
       // The order is kept, as the last record of a check has its latest description.
       results.delete(resultKey(value));
-      results.set(resultKey(value), { ...value, causes: [cause] });
+      if (!value.isWithdrawn) results.set(resultKey(value), { ...value, causes: [cause] });
     }
     yield [...results.values()];
   }
