@@ -23,14 +23,15 @@ function lineageIn({ flows }) {
 }
 
 function coverageOf(graph) {
-  const [compilation] = readCompiledGraph(graph).compilations;
+  const reading = readCompiledGraph(graph);
+  const [compilation] = reading.compilations;
   const steps = compilation.actions.map(stepsOf(compilation));
   const plan = new CrawlPlan(steps, { columnLineage: true });
   for (const step of inDataOrder(steps)) plan.inferColumns(step);
 
-  const counts = {};
+  const [assessment, counts] = [plan.assess(reading), {}];
   for (const { action, reads, writes, schemas, defaultProject } of steps.map((step) =>
-    plan.actionItem(step, true),
+    plan.actionItem(step, assessment),
   )) {
     if (writes.length === 0) continue;
     const codes = new Set(analyze(action, defaultProject, schemas).problems.map(({ code }) => code));

@@ -47,13 +47,14 @@ export function factsOfCrawl({ item, at, crawl }: CrawlRecord, rules: CrawlFactR
 /** What could not be read this time is left unsaid, so that what an earlier crawl found stands. */
 function tableFacts(item: TableItem, at: EventTime, { definition }: CrawlFactRules): Facts {
   const { table, metadata, whyUnavailable, inferred, builder, declaration } = item;
+  const nothing = item.isCrawlComplete ? null : undefined;
   const { type: storedType, fields = inferred, ...stored } = metadata ?? {};
   const type = storedType ?? (builder && TABLE_TYPES[builder.kind]);
   const attributes: Attributes = {
     columns: fields?.length ? columnsOf(fields) : undefined,
     datasetType: type ? { type } : undefined,
-    fromAction: builder && tableNotes(builder.descriptor, builder.tags),
-    fromDeclaration: declaration && tableNotes(declaration),
+    fromAction: builder ? tableNotes(builder.descriptor, builder.tags) : nothing,
+    fromDeclaration: declaration ? tableNotes(declaration) : nothing,
     fromBigQuery: metadata && tableNotes(stored),
   };
   return {
@@ -77,10 +78,16 @@ function actionFacts(
   const ref = actionRef(environment, action.target);
   const withColumns = capabilities.columnLineage && writes.length > 0;
   const analysis = action.disabled ? undefined : analyze(action, defaultProject, schemas);
-  const { inputs, outputs, used } = lineageOf(item, analysis?.edges ?? [], withColumns);
+  const { inputs, outputs, used } = lineageOf(
+    analysis ? item : { ...item, reads: [] },
+    analysis?.edges ?? [],
+    withColumns,
+  );
 
   // Without proof, a crawl only adds to what is known.
-  const isProof = item.isEnvironmentComplete && !analysis?.hasUnreadSql;
+  const isInDoubt =
+    analysis && (analysis.hasUnreadSql || (item.mayLackColumns && analysis.problems.length > 0));
+  const isProof = item.isEnvironmentComplete && !isInDoubt;
   const nothing = isProof ? null : undefined;
   const script = scriptOf(action);
   const text = script && cleanText(script);
@@ -127,7 +134,7 @@ function checkFacts(
 ): Subject[] {
   const { action, environment, reads, results = [] } = item;
   const { kind, disabled, target, parent, descriptor } = action;
-  if (kind !== 'ASSERTION' || disabled || !capabilities.qualityChecks) return [];
+  if (kind !== 'ASSERTION' || (disabled && results.length === 0) || !capabilities.qualityChecks) return [];
   const { project, dataset, name } = partsOf(target);
   const tables: Ref[] = (parent ? [parent].filter(isTable) : reads).map(tableRef);
   const check: Check = {

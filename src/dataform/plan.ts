@@ -3,7 +3,7 @@ import { distinct, groupBy } from '../model/collections.js';
 import type { Action } from './action.js';
 import { withoutDescriptions } from './fields.js';
 import { isTable } from './names.js';
-import type { BigQueryField, Compilation, TableLookup } from './reading.js';
+import { type BigQueryField, type Compilation, isLocal, type Reading, type TableLookup } from './reading.js';
 import type { ActionItem, TableItem } from './records.js';
 import { analyze } from './scripts.js';
 import type { Step } from './steps.js';
@@ -13,6 +13,13 @@ export interface Capabilities {
   qualityChecks: boolean;
   assertionViews: boolean;
   runMetadata: boolean;
+}
+
+export interface Assessment {
+  /** Those that were read without errors, and with all the metadata that they need. */
+  complete: ReadonlySet<Compilation>;
+  knowsAllActions: boolean;
+  knowsAllSql: boolean;
 }
 
 /** Gathers the columns of a crawl's tables: from BigQuery, else from Blindata, else from the SQL that builds them. */
@@ -72,18 +79,24 @@ export class CrawlPlan {
     }
   }
 
-  /** Those that were read without errors, and with all the metadata that they need. */
-  completeOf(compilations: readonly Compilation[]): Set<Compilation> {
+  /** What the reading is proof of. To be called once all columns are in. */
+  assess({ compilations, blindSpots }: Reading): Assessment {
     const isUnreadable = (table: string): boolean => this.lookups.get(table)?.outcome === 'unreadable';
     const steps = groupBy(this.steps, ({ compilation }) => compilation);
-    return new Set(
+    const complete = new Set(
       compilations.filter(
         (one) => !one.isBroken && !steps.get(one)?.some((step) => this.tablesOf(step).some(isUnreadable)),
       ),
     );
+    const isWhole = blindSpots.length === 0 && complete.size === compilations.length;
+    return {
+      complete,
+      knowsAllActions: isWhole && !isLocal(compilations),
+      knowsAllSql: isWhole && !this.steps.some(({ hasUnreadSql }) => hasUnreadSql),
+    };
   }
 
-  tableItem(table: string): TableItem {
+  tableItem(table: string, { knowsAllActions }: Assessment): TableItem {
     const lookup = this.lookups.get(table);
     const builder = this.builders.get(table);
     // A table that is compiled need not have been built yet.
@@ -101,17 +114,22 @@ export class CrawlPlan {
       inferred: this.inferred.get(table),
       builder: builder && { kind: builder.kind, tags: builder.tags, descriptor: builder.descriptor },
       declaration: this.declarations.get(table)?.descriptor,
+      isCrawlComplete: knowsAllActions,
     };
   }
 
-  actionItem(step: Step, isEnvironmentComplete: boolean): ActionItem {
+  actionItem(step: Step, { complete, knowsAllSql }: Assessment): ActionItem {
     const { action, compilation } = step;
     const { environment, defaultProject, results, lastRuns } = compilation;
     const flow = this.flowOf(step);
     return {
       type: 'action',
       environment,
-      isEnvironmentComplete,
+      isEnvironmentComplete: complete.has(compilation),
+      mayLackColumns:
+        this.capabilities.columnLineage &&
+        !knowsAllSql &&
+        flow.reads.some((table) => !this.columns.has(table)),
       defaultProject,
       action,
       ...flow,
@@ -122,8 +140,10 @@ export class CrawlPlan {
   }
 
   /** A disabled action moves no data, and an assertion's view is a table only if asked for. */
-  private flowOf({ action, reads, writes }: Step): Pick<Step, 'reads' | 'writes'> {
-    if (action.disabled) return { reads: [], writes: [] };
+  private flowOf({ action, compilation, reads, writes }: Step): Pick<Step, 'reads' | 'writes'> {
+    // Results from before it was disabled still need the tables of their check.
+    if (action.disabled)
+      return { reads: compilation.results?.get(action.target)?.length ? reads : [], writes: [] };
     return { reads, writes: action.kind === 'ASSERTION' && !this.capabilities.assertionViews ? [] : writes };
   }
 

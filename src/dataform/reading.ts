@@ -12,6 +12,9 @@ export const Environment = z.object({
 });
 export type Environment = z.infer<typeof Environment>;
 
+/** In the place of a region, for a project that was compiled here. */
+export const LOCAL = 'local';
+
 export const AssertionResult = z.object({
   invocation: z.string(),
   at: z.number().describe('When the assertion ran, in microseconds since 1970.'),
@@ -94,4 +97,9 @@ export type TableLookup =
 /** Names an environment in reports, in marks, and as the schema of its actions. */
 export function labelOf({ project, location, repository, name }: Environment): string {
   return [project, location, repository, name].join('/');
+}
+
+/** A local project tells nothing of any other. */
+export function isLocal(compilations: readonly Compilation[]): boolean {
+  return compilations.some(({ environment }) => environment.location === LOCAL);
 }

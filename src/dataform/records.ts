@@ -13,6 +13,7 @@ const TableItem = z.object({
   inferred: z.array(BigQueryField).optional().describe('Its columns by the SQL, where no store has them.'),
   builder: Action.pick({ kind: true, tags: true, descriptor: true }).optional(),
   declaration: Descriptor.optional(),
+  isCrawlComplete: z.boolean().describe('If so, and it has no builder or declaration here, it has none.'),
 });
 export type TableItem = z.infer<typeof TableItem>;
 
@@ -20,6 +21,9 @@ const ActionItem = z.object({
   type: z.literal('action'),
   environment: Environment,
   isEnvironmentComplete: z.boolean(),
+  mayLackColumns: z
+    .boolean()
+    .describe('A table that it reads has none, and what went unread might have given them.'),
   defaultProject: z.string(),
   action: Action,
   reads: z.array(z.string()),

@@ -1,15 +1,19 @@
 /** Which tables each action reads and writes. It needs no columns, and tells whose columns to ask for. */
 import { distinct } from '../model/collections.js';
-import type { Action } from './action.js';
+import { type Action, partsOf } from './action.js';
 import { isTable } from './names.js';
 import type { Compilation } from './reading.js';
 import { analyze, isRelation } from './scripts.js';
+
+const ROUTINE_CREATION =
+  /\b(?:CREATE|REPLACE)\s+(?:TABLE\s+|AGGREGATE\s+)?(?:FUNCTION|PROCEDURE|MODEL)\s+(?:IF\s+NOT\s+EXISTS\s+)?([^\s(]+)/gi;
 
 export interface Step {
   compilation: Compilation;
   action: Action;
   reads: string[];
   writes: string[];
+  hasUnreadSql: boolean;
 }
 
 /**
@@ -23,25 +27,43 @@ export function stepsOf(compilation: Compilation): (action: Action) => Step {
       .map(({ target }) => target),
   );
   return (action) => {
-    if (action.kind === 'DECLARATION') return { compilation, action, reads: [], writes: [] };
+    if (action.kind === 'DECLARATION')
+      return { compilation, action, reads: [], writes: [], hasUnreadSql: false };
     const { target, dependencies } = action;
-    const { reads, writes, mayHideTables } = analyze(action, compilation.defaultProject);
+    const { reads, writes, mayHideTables, hasUnreadSql } = analyze(action, compilation.defaultProject);
     const assumed = {
       reads: mayHideTables ? dependencies.filter((dependency) => tables.has(dependency)) : [],
-      // Operations may well create a function or a model under their target's name.
+
       writes: hasTable(action) && (mayHideTables || !action.hasOutput) ? [target] : [],
     };
     return {
       compilation,
       action,
       reads: distinct([...reads, ...assumed.reads]).filter(isTable),
-      writes: distinct([...writes, ...assumed.writes]).filter(isTable),
+      writes: distinct([...writes, ...assumed.writes]).filter(
+        (table) => isTable(table) && (table !== target || !createsRoutine(action)),
+      ),
+      hasUnreadSql,
     };
   };
 }
 
 function hasTable(action: Action): boolean {
-  return isRelation(action) || action.hasOutput === true || action.kind === 'DATA_PREPARATION';
+  return (
+    isRelation(action) ||
+    (action.hasOutput === true && !createsRoutine(action)) ||
+    action.kind === 'DATA_PREPARATION'
+  );
+}
+
+/** The output of operations may well be a function, a procedure or a model. */
+function createsRoutine({ target, queries = [] }: Action): boolean {
+  const { name } = partsOf(target);
+  return queries.some((query) =>
+    [...query.matchAll(ROUTINE_CREATION)].some(([, created = '']) =>
+      created.replaceAll('`', '').endsWith(`.${name}`),
+    ),
+  );
 }
 
 /** Each step after those that write what it reads. Steps on a cycle keep the order in which they are met. */

@@ -3,7 +3,7 @@ import { groupBy } from '../model/collections.js';
 import { CLEANUP_IS_OFF, type CrawlSummary } from '../model/crawl.js';
 import { DAY, type EventTime } from '../model/time.js';
 import { storable } from '../openlineage/dataset-name.js';
-import { type Compilation, labelOf, type Reading } from './reading.js';
+import { type Compilation, isLocal, labelOf, type Reading } from './reading.js';
 
 export interface CleanupRules {
   capabilities: { processLayer: boolean };
@@ -51,6 +51,7 @@ export function summarize(
       ? undefined
       : {
           before: at - options.daysFromLastUpdate * DAY,
+          isLocal: isLocal(compilations),
           entities: options.physicalEntitiesDeletionEnabled,
           tableFlows: options.dataFlowsDeletionEnabled,
           scripts: options.systemRoutinesDeletionEnabled,

@@ -21,7 +21,13 @@ export type CrawlReport = z.infer<typeof CrawlReport>;
 export const CrawlSummary = CrawlReport.extend({
   at: z.number().describe('When the crawl began, in microseconds since 1970.'),
   cleanup: z
-    .object({ before: z.number(), entities: z.boolean(), tableFlows: z.boolean(), scripts: z.boolean() })
+    .object({
+      before: z.number(),
+      isLocal: z.boolean().describe('It is of one local project, and not of Google Cloud.'),
+      entities: z.boolean(),
+      tableFlows: z.boolean(),
+      scripts: z.boolean(),
+    })
     .optional()
     .describe('What goes of the actions that were last seen before that time.'),
 }).meta({ id: 'CrawlSummary' });

@@ -1,5 +1,6 @@
-import { distinct, groupBy } from './collections.js';
+import { distinct, groupBy, sortBy } from './collections.js';
 import { foldColumns, type KnownColumn } from './columns.js';
+import type { Notes } from './notes.js';
 import { refKey } from './ref.js';
 import { type Attributes, type ContentOf, ofKind, oldestFirst, type Statement } from './statement.js';
 
@@ -18,6 +19,17 @@ export function describe(statements: readonly Statement[]): Description | undefi
   const newest = new Map(descriptions.flatMap(({ attributes }) => statedEntries(attributes)));
   newest.delete('columns');
   newest.delete('columnsArePartial');
+  // One job's crawl cannot take back another's notes, and of two declarations the same one always counts.
+  const [built, declared] = [notesOf(descriptions, 'fromAction'), notesOf(descriptions, 'fromDeclaration')];
+  if (built.size > 0) newest.set('fromAction', [...built.values()].at(-1));
+  if (declared.size > 0)
+    newest.set('fromDeclaration', sortBy(declared, ([definition]) => definition)[0]?.[1]);
+  // BigQuery has the last word on columns, or it would take turns with events that spell its types otherwise.
+  const schemas = descriptions
+    .toSorted(
+      (a, b) => Number(Boolean(a.attributes.fromBigQuery)) - Number(Boolean(b.attributes.fromBigQuery)),
+    )
+    .map(({ attributes }) => attributes.columns);
   const usedColumns = ofKind(statements, 'usage').flatMap(({ content }) => content.columns);
   // As if the oldest schema had listed them, and had been taken back at once.
   const disowned = oldestFirst(ofKind(statements, 'rebuilt')).flatMap(({ content }) => [
@@ -27,10 +39,7 @@ export function describe(statements: readonly Statement[]): Description | undefi
   return {
     spelling: chooseSpelling(descriptions),
     attributes: Object.fromEntries(distinct(newest.keys()).map((key) => [key, newest.get(key) ?? undefined])),
-    columns: foldColumns(
-      [...disowned, ...descriptions.map(({ attributes }) => attributes.columns)],
-      usedColumns,
-    ),
+    columns: foldColumns([...disowned, ...schemas], usedColumns),
   };
 }
 
@@ -49,6 +58,19 @@ export function* slotsOf({ spelling, attributes, via }: ContentOf<'description'>
       if (description) yield `description of ${column}`;
     }
   }
+}
+
+/** The notes that each definition stands by, oldest first. */
+function notesOf(
+  descriptions: ContentOf<'description'>[],
+  key: 'fromAction' | 'fromDeclaration',
+): Map<string, Notes> {
+  const notes = new Map<string, Notes>();
+  for (const { definition, attributes } of descriptions) {
+    if (attributes[key] !== undefined) notes.delete(definition);
+    if (attributes[key]) notes.set(definition, attributes[key]);
+  }
+  return notes;
 }
 
 function statedEntries(attributes: Attributes): [string, unknown][] {

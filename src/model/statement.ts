@@ -27,8 +27,8 @@ export const Attributes = z.object({
   sql: z.object({ language: z.string(), text: z.string() }).nullish(),
   sourceCode: z.object({ language: z.string(), text: z.string() }).nullish(),
   queryText: z.string().nullish().describe("An action's SQL, for its query bucket."),
-  fromAction: Notes.optional(),
-  fromDeclaration: Notes.optional(),
+  fromAction: Notes.nullish(),
+  fromDeclaration: Notes.nullish(),
   fromBigQuery: Notes.optional(),
   fromLastRun: Notes.nullish(),
 });

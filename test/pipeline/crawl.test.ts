@@ -213,6 +213,10 @@ test('events and a compiled project that are sent give what preview gives, with 
     status: 2,
     stderr: expect.stringContaining('needs a DATAFORM job'),
   });
+  expect(await cli('send', files[1], files[1])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('would both be'),
+  });
   expect(await cli('crawl', 'dataform')).toMatchObject({
     status: 2,
     stderr: expect.stringContaining('no GOOGLE_CLOUD connection'),

@@ -100,7 +100,11 @@ test('the missing topics are named together, and the printed ones are enough', a
   const printed = await print();
   const names = [...printed.topics.map(({ name }) => name), ...printed.sourceTopics];
   expect(printed.acls.flatMap(({ operations }) => operations)).not.toContain('Create');
-  expect(printed.acls.find(({ name }) => name === SOURCE).operations).toEqual(['Read', 'Describe']);
+  expect(printed.acls.find(({ name }) => name === SOURCE).operations).toEqual([
+    'Read',
+    'Describe',
+    'DescribeConfigs',
+  ]);
   await cluster.allow(printed.acls);
 
   await eventually(async () => {

@@ -80,27 +80,30 @@ export function crawling(configuration = {}, blindata?) {
     const catalog = plain(await readCatalog(pipeline.blindata));
     return { report, catalog, ...namesIn(catalog), gaps: report.gaps.map(({ code }) => code) };
   };
-  const crawlFrom = async (source) => outcomeOf(await pipeline.runCrawl(definition, source, task));
+  const crawlFrom = async (source, by = definition) => outcomeOf(await pipeline.runCrawl(by, source, task));
   return {
     pipeline,
     definition,
     blindata: pipeline.blindata,
     crawlFrom,
     /** Takes actions, or compilations. BigQuery has only the given tables. */
-    crawl: (found, tables = {}, reading = {}) =>
-      crawlFrom({
-        readDataform: async () => ({
-          compilations: found[0]?.environment ? found : [compilation(found)],
-          skipped: [],
-          gaps: [],
-          blindSpots: [],
-          ...reading,
-        }),
-        readTables: async (names) => {
-          const known = new Map(Object.entries(tables).map(([name, lookup]) => [full(name), lookup]));
-          return new Map(names.map((name) => [name, known.get(name) ?? { outcome: 'absent' }]));
+    crawl: (found, tables = {}, reading = {}, by?) =>
+      crawlFrom(
+        {
+          readDataform: async () => ({
+            compilations: found[0]?.environment ? found : [compilation(found)],
+            skipped: [],
+            gaps: [],
+            blindSpots: [],
+            ...reading,
+          }),
+          readTables: async (names) => {
+            const known = new Map(Object.entries(tables).map(([name, lookup]) => [full(name), lookup]));
+            return new Map(names.map((name) => [name, known.get(name) ?? { outcome: 'absent' }]));
+          },
         },
-      }),
+        by,
+      ),
     send: async (...events) =>
       outcomeOf(
         await pipeline.run(

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Definition, isDataform } from '../../config/definition.js';
+import { labelOf } from '../../dataform/reading.js';
 import type { Report } from '../../model/report.js';
 import { UsageError } from '../../runtime/errors.js';
 import type { Task } from '../../runtime/waiting.js';
@@ -28,6 +29,7 @@ export async function send(
   options: ConnectedOptions & { wait?: boolean; repository?: string },
 ): Promise<void> {
   const inputs = await readInputs(paths, options);
+  refuseNamesakes(inputs);
   await withPipeline(options, async (pipeline, task) => {
     const batches: Sent[] = [];
     const reports: Report[] = [];
@@ -83,4 +85,19 @@ function dispatchOf(input: Input, job: string | undefined, pipeline: Pipeline, t
     };
   };
   return { definition, submit };
+}
+
+/** The second of two projects that share a name would remove all that the first has. */
+function refuseNamesakes(inputs: readonly Input[]): void {
+  const files = new Map<string, string>();
+  for (const input of inputs) {
+    for (const { environment } of 'reading' in input ? input.reading.compilations : []) {
+      const earlier = files.get(labelOf(environment));
+      if (earlier !== undefined)
+        throw new UsageError(
+          `${earlier} and ${input.name} would both be the repository ${environment.repository}. Send them one by one, each project with a --repository of its own`,
+        );
+      files.set(labelOf(environment), input.name);
+    }
+  }
 }

@@ -77,12 +77,12 @@ export async function crawl(source: Source, context: CrawlContext): Promise<Craw
     }
   }
 
-  const complete = plan.completeOf(reading.compilations);
-  const summary = summarize(reading, complete, definition.dataform, at);
+  const assessment = plan.assess(reading);
+  const summary = summarize(reading, assessment.complete, definition.dataform, at);
   if (summary.cleanupSkipped) log.info(`Cleanup skipped: ${summary.cleanupSkipped}`);
   function* items(): Generator<CrawlItem> {
-    for (const table of plan.tables) yield plan.tableItem(table);
-    for (const step of steps) yield plan.actionItem(step, complete.has(step.compilation));
+    for (const table of plan.tables) yield plan.tableItem(table, assessment);
+    for (const step of steps) yield plan.actionItem(step, assessment);
     yield { type: 'closing', summary, gaps: reading.gaps.slice(0, GAPS_LISTED) };
   }
   const header = {

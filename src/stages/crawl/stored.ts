@@ -1,5 +1,5 @@
 /** What a crawl asks of Blindata. It only reads. */
-import type { Entity } from '../../blindata/objects.js';
+import type { Entity, Field } from '../../blindata/objects.js';
 import { valuesOf } from '../../blindata/properties.js';
 import type { DataformDefinition } from '../../config/definition.js';
 import { fieldsOf } from '../../dataform/fields.js';
@@ -13,7 +13,7 @@ import { placementOf } from '../resolve/places.js';
 import { type Choice, pinNotFound } from '../resolve/system-rules.js';
 import { Systems } from '../resolve/systems.js';
 import { EntityIndex } from '../sink/entity-index.js';
-import { isCreatedByUs, STAMPS } from '../sink/stamps.js';
+import { isCreatedByUs, NOTE_PREFIX, STAMPS } from '../sink/stamps.js';
 import type { Tenant } from '../tenant.js';
 
 export async function missingPins(
@@ -53,10 +53,10 @@ export async function storedColumns(
  * For a table that the crawl builds they would be an echo of the last crawl, and hide today's SQL.
  */
 function schemaOf({ physicalFields }: Entity, isBuilt: boolean): BigQueryField[] {
+  const isGone = (field: Field): boolean =>
+    [STAMPS.stale, `${NOTE_PREFIX}retired`].some((mark) => valuesOf(field, mark).length > 0);
   const fields = (physicalFields ?? []).filter(
-    (field) =>
-      !isCreatedByUs(field) ||
-      (!isBuilt && field.ordinalPosition && valuesOf(field, STAMPS.stale).length === 0),
+    (field) => !isGone(field) && (!isCreatedByUs(field) || (!isBuilt && field.ordinalPosition)),
   );
   return fieldsOf(
     sortBy(fields, ({ name }) => name)

@@ -28,7 +28,10 @@ export class History {
       this.judge = (record) => {
         if (String(record.key) !== definition.name) return undefined;
         const value = crawls.decode(record);
-        return value?.dryRun ? undefined : value ? judgeCrawled(value, definition) : unreadable(record);
+        if (value?.dryRun) return undefined;
+        const verdict = value ? judgeCrawled(value, definition) : unreadable(record);
+        // What an old crawl could not read was in its report, and a later one may have read it.
+        return verdict.outcome === 'accepted' ? { ...verdict, gaps: [] } : verdict;
       };
       return;
     }

@@ -74,7 +74,7 @@ export class SourceReplay {
 
     const run = randomUUID();
     const book = { definition: definition.name, dryRun: false };
-    tell(`Correcting ${facts.length} of ${fold.subjects.size} subjects as run ${run}`);
+    tell(`History gives ${fold.subjects.size} subjects. Sending ${facts.length} corrections as run ${run}`);
     await this.patiently(() => pipeline.enter(book, { type: 'open', run, kind: 'replay' }));
     for (const some of chunks(facts, FACTS_PER_WRITE))
       await this.patiently(() =>

@@ -48,15 +48,15 @@ export function wantedFlows(
     return { scope: shorten(`${prefix}|${ref.namespace}|${ref.name}`, MAX_NAME_LENGTH), ends, flows };
   }
 
-  const id = subjectId(ref);
+  const owner = ownerFor(definition.uuid, subjectId(ref));
   const text = retired.includes('scripts') ? undefined : describe(statements)?.attributes.queryText;
   const action = {
-    owner: ownerFor(definition.uuid, id),
+    owner,
     targets: [ref, ...ofKind(statements, 'target').map(({ content }) => content.dataset)].map(indexOf),
     bucket: bucketName(dataform.queryBucketPattern, environmentOf(ref.namespace)),
-    // A pattern can give two environments one bucket.
+    // Two environments, or two jobs, can have one bucket.
     statement: {
-      name: `${shorten(ref.name, MAX_NAME_LENGTH - 10)} #${id.slice(0, 8)}`,
+      name: `${shorten(ref.name, MAX_NAME_LENGTH - 20)} @${owner}`,
       text: text ?? undefined,
     },
   };

@@ -4,7 +4,7 @@ import { describe } from '../../model/describe.js';
 import { GAPS } from '../../model/gaps.js';
 import { tablesByPath } from '../../model/links.js';
 import { refKey, subjectId } from '../../model/ref.js';
-import { outdatedColumns, retiredParts, wasEverClaimed, wasEverRemoved } from '../../model/standing.js';
+import { outdatedColumns, wasEverClaimed, wasEverRemoved } from '../../model/standing.js';
 import { ofKind } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import type { Task } from '../../runtime/waiting.js';
@@ -12,6 +12,7 @@ import { isAwaited, type Outcomes } from '../outcomes.js';
 import type { Cause, EntityChange, FlowsChange, Place } from '../records.js';
 import type { Tenant } from '../tenant.js';
 import { wantedFlows } from './flows.js';
+import { retiredIn } from './noted.js';
 import { claimStands, type Placement, placementOf } from './places.js';
 import { type Choice, cleanupModeOf } from './system-rules.js';
 import { Systems } from './systems.js';
@@ -130,7 +131,7 @@ class Resolver {
         place,
         isSystemRefused: (!place && alike.some(({ isRefused }) => isRefused)) || undefined,
         entity:
-          isWanted && description ? wantedEntity(ref, description, outdated, retiredParts(said)) : undefined,
+          isWanted && description ? wantedEntity(ref, description, outdated, retiredIn(said)) : undefined,
         table: tablesByPath(subject).get(refKey(ref)),
         mayCreate: policies.some((policy) => policy?.entityCreation ?? true),
         mayReplaceDocumentation: policies.every((policy) => policy?.replaceUserDocumentation),
@@ -138,26 +139,23 @@ class Resolver {
     }
   }
 
-  /** A scope has one writer: the definition that the job's namespace belongs to. */
+  /** A scope has one writer: the definition that the job's namespace belongs to. Each crawler has flows of its own. */
   private addFlows(subject: Subject, definitions: Definition[], causes: Cause[]): void {
     const stating = definitions.filter(({ name }) => ofKind(saidBy(subject, [name]), 'lineage').length > 0);
-    // Once a subject is removed, its scope is to be emptied.
-    const candidates =
-      stating.length > 0
-        ? stating
-        : definitions.filter(({ name }) => wasEverRemoved(saidBy(subject, [name])));
-    const definition =
-      candidates.find((one) => allowsJobNamespace(one, subject.ref.namespace)) ?? candidates[0];
-    if (!definition) return;
-    const { connection } = this.tenant;
-    const wanted = wantedFlows(subject, definition);
-    this.changes.flows.push({
-      causes,
-      subject: subjectId(subject.ref),
-      connection,
-      definition: definition.name,
-      ...wanted,
-    });
+    // Once a subject is removed, its flows are to go.
+    const removing = definitions.filter(({ name }) => wasEverRemoved(saidBy(subject, [name])));
+    const ofEvents = (stating.length > 0 ? stating : removing).filter(({ dataform }) => !dataform);
+    const writer = ofEvents.find((one) => allowsJobNamespace(one, subject.ref.namespace)) ?? ofEvents[0];
+    const crawlers = subject.ref.type === 'job' ? definitions.filter(({ dataform }) => dataform) : [];
+    for (const definition of writer ? [writer, ...crawlers] : crawlers) {
+      this.changes.flows.push({
+        causes,
+        subject: subjectId(subject.ref),
+        connection: this.tenant.connection,
+        definition: definition.name,
+        ...wantedFlows(subject, definition),
+      });
+    }
   }
 
   private async ensure({ question, choose }: Placement, causes: Cause[]): Promise<Choice> {

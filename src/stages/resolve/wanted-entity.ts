@@ -5,11 +5,11 @@ import type { Description } from '../../model/describe.js';
 import { shorten } from '../../model/digest.js';
 import type { Note } from '../../model/notes.js';
 import { type Ref, refLabel } from '../../model/ref.js';
-import type { ActionPart } from '../../model/statement.js';
+
 import { parseNamespace } from '../../openlineage/namespace.js';
 import type { Documented, WantedEntity } from '../records.js';
 import { NOTE_PREFIX, PROPERTY_PREFIX } from '../sink/stamps.js';
-import { noted } from './noted.js';
+import { noted, type Retired } from './noted.js';
 
 export const JOB_TABLE_TYPE = 'JOB';
 
@@ -20,7 +20,7 @@ export function wantedEntity(
   ref: Ref,
   known: Description,
   outdated: readonly string[],
-  retired: readonly ActionPart[],
+  retired: Retired,
 ): WantedEntity {
   const { attributes, spelling } = known;
   const { note, columns } = noted(known, retired);
@@ -32,7 +32,7 @@ export function wantedEntity(
     (tagsByColumn.get(column) ?? []).map(({ key, value }) => [`tag.${key}`, value || 'true']);
   const isRemoved = ({ name, withdrawn }: KnownColumn): boolean =>
     withdrawn ?? outdated.includes(name.toLowerCase());
-  const script = retired.includes('scripts') ? undefined : (sql ?? sourceCode);
+  const script = retired.parts.includes('scripts') ? undefined : (sql ?? sourceCode);
 
   return {
     ...documented(description, note, [

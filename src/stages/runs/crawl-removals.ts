@@ -1,5 +1,5 @@
 import { environmentOf } from '../../dataform/names.js';
-import { labelOf } from '../../dataform/reading.js';
+import { labelOf, LOCAL } from '../../dataform/reading.js';
 import type { CrawlSummary } from '../../model/crawl.js';
 import type { Removal } from '../../model/removal.js';
 import { ActionPart } from '../../model/statement.js';
@@ -14,8 +14,10 @@ export function crawlRemovals(surveyed: Survey, { at, environments, cleanup }: C
   const complete = new Set(environments.filter(({ isComplete }) => isComplete).map(({ name }) => name));
   return [...surveyed.values()].flatMap(({ ref, standing, retired }): Removal | [] => {
     if (ref.type !== 'job' || !standing || standing.seenAt >= at) return [];
-    const isMissing = complete.has(labelOf(environmentOf(ref.namespace)));
-    const due = cleanup && standing.seenAt <= cleanup.before ? cleanup : undefined;
+    const environment = environmentOf(ref.namespace);
+    const isMissing = complete.has(labelOf(environment));
+    const wasLookedFor = isMissing || (!cleanup?.isLocal && environment.location !== LOCAL);
+    const due = cleanup && wasLookedFor && standing.seenAt <= cleanup.before ? cleanup : undefined;
     if (due?.entities) return { ref, reason: 'STALE', at };
     const parts = ActionPart.options.filter((part) => (isMissing || due?.[part]) && !retired.includes(part));
     return parts.length > 0 ? { ref, reason: isMissing ? 'MISSING_FROM_CRAWL' : 'STALE', at, parts } : [];

@@ -6,6 +6,7 @@ import {
   build,
   compilation,
   crawling,
+  dataformDefinition,
   declaration,
   DENIED,
   full,
@@ -337,4 +338,25 @@ describe('the Dataform System', () => {
       );
     },
   );
+});
+
+test('events and two jobs that speak differently of one table do not take turns at rewriting it', async () => {
+  const { crawl, send, pipeline } = crawling();
+  const team = dataformDefinition({}, 'team');
+  pipeline.tenant.definitions.push(team);
+  const round = async () => [
+    await crawl([declaration(RAW, { description: 'One' })], BIGQUERY),
+    await crawl(
+      [compilation([declaration(RAW, { description: 'Another' })], { repository: 'team' })],
+      BIGQUERY,
+      {},
+      team,
+    ),
+    await send({
+      ...runEvent({ outputs: [dataset('bigquery', RAW, schema('total:decimal', 'id:INT64'))] }),
+      eventTime: new Date(Date.now() + 1).toISOString(),
+    }),
+  ];
+  await round();
+  expect((await round()).map(({ report }) => writesIn(report))).toEqual([0, 0, 0]);
 });

@@ -145,3 +145,16 @@ test('a query among the pre- or post-operations does not build the table', async
   ]);
   expect([columns, fieldsOf('paid')]).toEqual([['orders.total > paid.total'], ['total']]);
 });
+
+test('a procedure that an action calls is no table', async () => {
+  const { datasets, gaps } = await crawling().crawl([
+    operations(
+      'tidy',
+      `CREATE OR REPLACE PROCEDURE \`${full('tidy')}\`() BEGIN EXECUTE IMMEDIATE @sql; END`,
+      { hasOutput: true },
+    ),
+    operations('nightly', 'CALL mart.tidy()', { dependencies: ['tidy'] }),
+  ]);
+  expect(datasets).toEqual([]);
+  expect(gaps).not.toContain('METADATA_UNAVAILABLE');
+});

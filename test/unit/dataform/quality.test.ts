@@ -70,3 +70,11 @@ test('each environment has checks of its own', async () => {
   const { catalog } = await crawling().crawl(both, BIGQUERY);
   expect(new Set(catalog.checks.map(({ code }) => code)).size).toBe(2);
 });
+
+test('an assertion that failed and was then disabled still gets its result', async () => {
+  const [found] = withResults(result(1, false));
+  const actions = ACTIONS.map((action) => ({ ...action, disabled: true }));
+  const { catalog, tables } = await crawling().crawl([{ ...found, actions }], BIGQUERY);
+  expect(catalog.checks).toMatchObject([{ target: { name: 'orders' }, results: [{ passed: false }] }]);
+  expect(tables).toEqual([]);
+});

@@ -4,6 +4,8 @@ import { MemoryCache } from '../../../src/redis/cache.js';
 import {
   compilation,
   crawling,
+  dataformDefinition,
+  declaration,
   DENIED,
   full,
   moveClock,
@@ -166,4 +168,63 @@ describe('cleanup', () => {
     });
     expect(tables).toHaveLength(2);
   });
+});
+
+test('cleanup does not cross between local projects, or between those and a crawl', async () => {
+  const { crawl } = crawling(cleaning());
+  const local = (actions, repository) => {
+    const one = compilation(actions, { repository });
+    return [{ ...one, environment: { ...one.environment, location: 'local' } }];
+  };
+  await crawl(local([paid, load], 'one'), BIGQUERY);
+  await crawl([paid], BIGQUERY);
+  moveClock(31);
+  expect((await crawl(local([paid], 'two'), BIGQUERY)).report.removals).toEqual([]);
+  expect((await crawl([paid], BIGQUERY)).report.removals).toEqual([]);
+  expect((await crawl(local([paid], 'one'), BIGQUERY)).report.removals).toMatchObject([{ reason: 'STALE' }]);
+});
+
+test('a broken repository takes no flow from one that had its columns from it', async () => {
+  const { crawl } = crawling({ capabilities: { bigQueryMetadata: false } });
+  const downstream = compilation([relation('copy', 'SELECT * FROM mart.paid')], { repository: 'down' });
+  const { columns } = await crawl([compilation([paid]), downstream]);
+  expect(columns).toContain('paid.id > copy.id');
+  for (const upstream of [
+    compilation([], { isBroken: true }),
+    compilation([relation('paid', 'SELECT FROM')]),
+  ])
+    expect((await crawl([upstream, downstream])).columns).toEqual(columns);
+});
+
+test("a table that is no longer built loses its action's notes, and a dropped column is never read back", async () => {
+  const { crawl } = crawling();
+  const copy = relation('copy', 'SELECT * FROM mart.paid');
+  await crawl([{ ...paid, tags: ['pii'], descriptor: { description: 'Built' } }, copy], {
+    ...BIGQUERY,
+    paid: stored(['id', 'old']),
+  });
+  const actions = [declaration('paid', { description: 'Declared' }), copy];
+  const { entity } = await crawl(actions, { paid: stored(['id']) });
+  expect(entity('paid')).toMatchObject({
+    description: 'Declared',
+    fields: [{ name: 'id' }, { properties: { 'dataform.retired': 'true' } }],
+  });
+  expect(entity('paid').properties['dataform.tag']).toBeUndefined();
+  expect((await crawl(actions, { paid: DENIED })).columns).toEqual(['paid.id > copy.id']);
+});
+
+test('a repository that moves to another job has its lineage there, and cleanup by the first leaves that alone', async () => {
+  const { crawl, pipeline } = crawling(cleaning());
+  const team = dataformDefinition({ dataFlowScope: 'team' }, 'team');
+  pipeline.tenant.definitions.push(team);
+  await crawl([load], BIGQUERY);
+  await crawl([operations('load', 'INSERT mart.log SELECT id FROM mart.orders')], BIGQUERY, {}, team);
+  moveClock(31);
+  const { catalog, columns } = await crawl([compilation([], { repository: 'other' })]);
+  expect(catalog.flows.filter(({ from }) => !from.field).map(({ scope }) => scope)).toEqual(['team', 'team']);
+  expect([columns, catalog.statements.length, catalog.routines.length]).toEqual([
+    ['orders.id > log.line'],
+    1,
+    1,
+  ]);
 });
