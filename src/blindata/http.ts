@@ -4,6 +4,7 @@ import { Outage } from '../runtime/errors.js';
 import { persistently, sleep, type Task } from '../runtime/waiting.js';
 import { Refusal } from './blindata.js';
 import type { Credentials } from './credentials.js';
+import { type Answer, exchange } from './exchange.js';
 
 export interface HttpSettings {
   url: string;
@@ -64,50 +65,37 @@ export class Http {
     while (Date.now() < this.pausedUntil) await sleep(this.pausedUntil - Date.now(), signal);
     signal.throwIfAborted();
     const call = `${request.method} ${request.path}`;
-    const { response, text } = await this.exchange(request).catch((cause: unknown) => {
+    const { status, headers, text } = await this.exchange(request).catch((cause: unknown) => {
       throw new Outage(`Blindata did not answer ${call}`, { cause });
     });
     const json = parseOrNothing(text);
-    if (response.ok) return json;
+    if (status >= 200 && status < 300) return json;
 
-    const { status } = response;
     const { message } = (json ?? {}) as { message?: unknown };
     const answer = `Blindata answered ${status} to ${call}${typeof message === 'string' ? `: ${this.quote(message)}` : ''}`;
     if (request.refusals.includes(status)) throw new Refusal(status, answer);
-    this.pausedUntil = Math.max(
-      this.pausedUntil,
-      Date.now() + retryAfterMs(response.headers.get('retry-after')),
-    );
+    this.pausedUntil = Math.max(this.pausedUntil, Date.now() + retryAfterMs(headers['retry-after']));
     throw new Outage(HINTS[status] ? `${answer}; ${HINTS[status]}` : answer);
   }
 
-  private async exchange(request: Request, mayRenew = true): Promise<{ response: Response; text: string }> {
+  private async exchange(request: Request, mayRenew = true): Promise<Answer> {
     const { method, path, query, body } = request;
     const { url, tenant, timeoutSeconds } = this.settings;
     const authentication = await this.credentials.headers();
-    const isJson = body !== undefined && !(body instanceof FormData);
     const search = query ? `?${new URLSearchParams(query).toString()}` : '';
-    const response = await fetch(url.replace(/\/+$/, '') + path + search, {
+    const answer = await exchange(new URL(url.replace(/\/+$/, '') + path + search), {
       method,
-      headers: {
-        Accept: 'application/json',
-        'X-BD-Tenant': tenant,
-        ...(isJson && { 'Content-Type': 'application/json' }),
-        ...authentication,
-      },
-      body: isJson ? JSON.stringify(body) : body,
-      // Following one would hand the API key to wherever it leads.
-      redirect: 'manual',
-      signal: AbortSignal.timeout(timeoutSeconds * 1000),
+      headers: { Accept: 'application/json', 'X-BD-Tenant': tenant, ...authentication },
+      body,
+      timeoutMs: timeoutSeconds * 1000,
     });
-    const text = await response.text();
-    const renews = response.status === 401 && mayRenew && this.credentials.discard(authentication);
-    return renews ? this.exchange(request, false) : { response, text };
+    const renews = answer.status === 401 && mayRenew && this.credentials.discard(authentication);
+    return renews ? this.exchange(request, false) : answer;
   }
 }
 
 /** The header holds seconds or a date. */
-function retryAfterMs(header: string | null): number {
+function retryAfterMs(header: string | undefined): number {
   if (!header) return 0;
   const milliseconds = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
   return Math.min(milliseconds || 0, LONGEST_RETRY_AFTER_MS);
