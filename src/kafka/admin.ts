@@ -93,6 +93,11 @@ export class Admin {
     };
   }
 
+  async partitionCounts(names: string[]): Promise<Map<string, number>> {
+    const { topics } = await this.admin.fetchTopicMetadata({ topics: names });
+    return new Map(topics.map(({ name, partitions }) => [name, partitions.length]));
+  }
+
   /** Waits for a new topic until each of its partitions has a leader. */
   ready(name: string): Promise<Extent[]> {
     return whileNew(() => this.extents(name));

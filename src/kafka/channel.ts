@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { FatalError } from '../runtime/errors.js';
-import { type KafkaRecord, positionOf } from './record.js';
+import { type KafkaRecord, type OutgoingRecord, positionOf } from './record.js';
 import { type Registry, unframe } from './registry.js';
 import type { Topic, Written } from './topic.js';
 
@@ -13,10 +13,15 @@ export function jsonSchemaOf(shape: z.ZodObject): object {
   return z.toJSONSchema(versioned, { target: 'draft-7', io: 'input' });
 }
 
+/** The members of a record that is JSON already, without its braces. Nothing checks them against the shape. */
+export class Serialized {
+  constructor(readonly members: string) {}
+}
+
 export interface Entry<T> {
   key: string;
   /** `null` is a tombstone. */
-  value: T | null;
+  value: T | Serialized | null;
   /** By default, that of the key. */
   partition?: number;
 }
@@ -35,13 +40,11 @@ export class Channel<T extends object> {
   ) {}
 
   async publish(entries: readonly Entry<T>[]): Promise<Written[]> {
-    const records = await Promise.all(
-      entries.map(async ({ key, value, partition = this.topic.partitionOf(key) }) => ({
-        partition,
-        key,
-        value: value && (await this.encode(value)),
-      })),
-    );
+    const records: OutgoingRecord[] = [];
+    for (const { key, value, partition = this.topic.partitionOf(key) } of entries) {
+      const encoded = value && this.encode(value);
+      records.push({ partition, key, value: encoded instanceof Promise ? await encoded : encoded });
+    }
     return this.topic.write(records);
   }
 
@@ -77,9 +80,12 @@ export class Channel<T extends object> {
       yield* this.read(partition, start, end);
   }
 
-  private encode(value: T): Promise<Buffer> | Buffer {
-    const record = { version: FORMAT_VERSION, ...value };
-    if (!this.registry) return Buffer.from(JSON.stringify(record));
+  private encode(value: T | Serialized): Promise<Buffer> | Buffer {
+    const record =
+      value instanceof Serialized
+        ? Buffer.from(`{"version":${FORMAT_VERSION},${value.members}}`)
+        : { version: FORMAT_VERSION, ...value };
+    if (!this.registry) return Buffer.isBuffer(record) ? record : Buffer.from(JSON.stringify(record));
     return this.registry.frame(`${this.topic.name}-value`, () => jsonSchemaOf(this.shape), record);
   }
 }

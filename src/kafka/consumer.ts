@@ -5,7 +5,8 @@ import { FatalError, messageOf } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import { persistently, type Task } from '../runtime/waiting.js';
 import type { Admin } from './admin.js';
-import { type OffsetReset, offsetHooks } from './kafkajs.js';
+import { groupHooks, type OffsetReset } from './kafkajs.js';
+import { paced } from './pace.js';
 import { type KafkaRecord, toRecord } from './record.js';
 
 export interface Batch extends Task {
@@ -26,6 +27,8 @@ export interface Subscription {
   topics: string[];
   /** How many partitions are worked on at once. */
   concurrency: number;
+  /** The size of a batch. A larger one is less work per record, and takes more memory. */
+  fetchBytes?: number;
   /** Runs again and again until it succeeds. Only then does the offset move. */
   handle: (batch: Batch) => Promise<void>;
   /** Rebalances are eager and have no revoke hook, so whatever is held per partition ends here. No list: out of the group. */
@@ -36,6 +39,12 @@ export interface Subscription {
 }
 
 const FETCH_WAIT_MS = 250;
+const HEARTBEAT_GAP_MS = 200;
+/** How soon a new partition is noticed. */
+const METADATA_AGE_MS = 10_000;
+const FETCH_BYTES = 512 * 1024;
+/** So many partitions' worth is all that a member holds from one broker, however far it falls behind. */
+const PARTITIONS_PER_FETCH = 6;
 
 /** One member of a consumer group, with delivery at least once. */
 export class GroupMember {
@@ -43,6 +52,9 @@ export class GroupMember {
   private readonly heartbeatMs: number;
   /** Kept as the metadata of the committed offsets, which a reset erases. */
   private readonly passes = new Map<string, string>();
+  private readonly partitionCounts = new Map<string, number>();
+  /** How many calls of `confirmOwnership` are under way, for which the broker must be asked. */
+  private confirming = 0;
 
   constructor(
     private readonly client: Client,
@@ -59,7 +71,9 @@ export class GroupMember {
     const stop = (): void => this.stopping.abort(signal.reason);
     signal.addEventListener('abort', stop);
     if (signal.aborted) stop();
-    offsetHooks.set(this.subscription.group, {
+    groupHooks.set(this.subscription.group, {
+      fetch: paced(),
+      heartbeatGapMs: () => (this.confirming > 0 ? 0 : HEARTBEAT_GAP_MS),
       metadataOf: (topic, partition) => this.passes.get(`${topic} ${partition}`),
       beforeReset: async (reset) => {
         await this.subscription.onOffsetsLost(reset);
@@ -77,19 +91,22 @@ export class GroupMember {
 
   /** kafkajs restarts itself after some errors and stops silently after others; here every crash starts afresh. */
   private async consumeUntilCrash(): Promise<void> {
-    const { group, topics, concurrency, onAssigned } = this.subscription;
+    const { group, topics, concurrency, fetchBytes = FETCH_BYTES, onAssigned } = this.subscription;
     const consumer = this.client.consumer({
       groupId: group,
       sessionTimeout: this.settings.sessionTimeout,
-      // No throttling in kafkajs, so that `confirmOwnership` always asks the broker.
-      heartbeatInterval: 0,
+      heartbeatInterval: HEARTBEAT_GAP_MS,
+      metadataMaxAge: METADATA_AGE_MS,
       maxWaitTimeInMs: FETCH_WAIT_MS,
+      maxBytesPerPartition: fetchBytes,
+      maxBytes: fetchBytes * PARTITIONS_PER_FETCH,
       allowAutoTopicCreation: false,
       retry: { ...this.settings.retry, restartOnFailure: () => Promise.resolve(false) },
     });
     consumer.on(consumer.events.GROUP_JOIN, ({ payload: { memberAssignment } }) => {
       this.log.info({ partitions: memberAssignment }, 'Joined the group');
       this.passes.clear();
+      this.reportNewPartitions().catch(() => undefined);
       onAssigned?.(Object.values(memberAssignment).flat());
     });
     try {
@@ -108,6 +125,15 @@ export class GroupMember {
     } finally {
       await consumer.disconnect().catch(() => undefined);
       onAssigned?.();
+    }
+  }
+
+  /** A topic that has gained partitions makes the group rejoin, and those are read from their start. */
+  private async reportNewPartitions(): Promise<void> {
+    for (const [topic, count] of await this.admin.partitionCounts(this.subscription.topics)) {
+      const before = this.partitionCounts.get(topic) ?? count;
+      if (count !== before) this.log.warn(`The topic ${topic} had ${before} partitions and now has ${count}`);
+      this.partitionCounts.set(topic, count);
     }
   }
 
@@ -163,8 +189,10 @@ export class GroupMember {
       log: this.log.child({ topic, partition }),
       pass: () => this.passOf(payload),
       confirmOwnership: async () => {
+        this.confirming += 1;
         // The first call may only join a heartbeat that was already under way.
         await heartbeat().then(heartbeat);
+        this.confirming -= 1;
         cancel.signal.throwIfAborted();
       },
     };

@@ -1,5 +1,7 @@
 /** Replacements for the two kafkajs functions that turn a fetch response into messages. */
 import { messageOf } from '../runtime/errors.js';
+import { crc32c } from './crc32c.js';
+import { AT, BATCH_HEADER_BYTES, IN_TRANSACTION, isPlain, unpack } from './packed.js';
 
 export interface FetchedMessage {
   offset: string;
@@ -21,31 +23,16 @@ interface Decoder {
 
 interface Internals {
   Decoder: new (buffer: Buffer) => Decoder;
-  crc32C: (bytes: Buffer) => number;
   decodeBatch: (decoder: Decoder) => Promise<{ records: FetchedMessage[] }>;
   decodeLegacy: (decoder: Decoder) => Promise<FetchedMessage[]>;
 }
 
 const SIZE_BYTES = 4;
-/** Positions in the header of a record batch. */
-const AT = {
-  length: 8,
-  afterLength: 12,
-  magic: 16,
-  crc: 17,
-  attributes: 21,
-  lastOffsetDelta: 23,
-  maxTimestamp: 35,
-  producerId: 43,
-  count: 57,
-};
-const BATCH_HEADER_BYTES = 61;
-const IN_TRANSACTION = 0x10;
 /** Tiny records take far more memory as objects than as bytes. */
 const MAX_BATCH_RECORDS = 1_000_000;
 const RECORD_OVERHEAD_BYTES = 256;
 /** One fetch can hold many batches that each expand to the bound. Past this, the rest is fetched again. */
-const ENOUGH_BYTES = 64 * 1024 * 1024;
+const ENOUGH_BYTES = 16 * 1024 * 1024;
 const ABORT_MARKER = Buffer.alloc(4);
 
 /**
@@ -81,10 +68,7 @@ function* wholeBatches(fetched: Buffer): Generator<Buffer> {
   }
 }
 
-async function messagesOf(
-  batch: Buffer,
-  { Decoder, crc32C, decodeBatch }: Internals,
-): Promise<FetchedMessage[]> {
+async function messagesOf(batch: Buffer, { Decoder, decodeBatch }: Internals): Promise<FetchedMessage[]> {
   const last = {
     offset: String(Number(batch.readBigInt64BE()) + Math.max(0, batch.readInt32BE(AT.lastOffsetDelta))),
     key: null,
@@ -94,11 +78,13 @@ async function messagesOf(
     },
   };
   try {
-    if (crc32C(batch.subarray(AT.attributes)) !== batch.readUInt32BE(AT.crc))
+    if (crc32c(batch.subarray(AT.attributes)) !== batch.readUInt32BE(AT.crc))
       throw new Error('its checksum is wrong');
     if (batch.readInt32BE(AT.count) > MAX_BATCH_RECORDS)
       throw new Error(`it holds more than ${MAX_BATCH_RECORDS} records`);
-    const { records } = await decodeBatch(new Decoder(batch));
+    const records = isPlain(batch)
+      ? unpack(batch, last.batchContext)
+      : (await decodeBatch(new Decoder(batch))).records;
     // Control records are hidden from handlers but move the position, as these need to.
     if (records.at(-1)?.offset !== last.offset) records.push({ ...last, isControlRecord: true });
     return records;
@@ -110,8 +96,9 @@ async function messagesOf(
 }
 
 function weightOf({ key, value, headers = {} }: FetchedMessage): number {
-  const parts = [key, value, ...Object.entries(headers).flat(2)];
-  return parts.reduce((sum, part) => sum + (part?.length ?? 0), RECORD_OVERHEAD_BYTES);
+  let bytes = RECORD_OVERHEAD_BYTES + (key?.length ?? 0) + (value?.length ?? 0);
+  for (const name in headers) for (const part of [name, headers[name]].flat()) bytes += part?.length ?? 0;
+  return bytes;
 }
 
 interface Fetched {

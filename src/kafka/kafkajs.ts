@@ -2,8 +2,10 @@
 import { createRequire } from 'node:module';
 import type * as KafkaJs from 'kafkajs';
 import { DECOMPRESSORS } from './codecs.js';
+import { crc32c } from './crc32c.js';
 import { nameDeniedGroups, nameDeniedTopics } from './denials.js';
 import { decodeFetched, withoutAborted } from './fetched.js';
+import { byPartition, produceRequest } from './produce-request.js';
 
 const require = createRequire(import.meta.url);
 
@@ -23,6 +25,11 @@ delete process.env.KAFKAJS_LOG_LEVEL;
 delete process.env.KAFKAJS_DEBUG_PROTOCOL_BUFFERS;
 delete process.env.KAFKAJS_DEBUG_EXTENDED_PROTOCOL_BUFFERS;
 
+replaceModule('protocol/recordBatch/crc32C', () => crc32c);
+replaceModule<Parameters<typeof produceRequest>[0]>('protocol/requests/produce/v3/request', (original) =>
+  produceRequest(original, internal('protocol/encoder')),
+);
+replaceModule('producer/groupMessagesPerPartition', () => byPartition);
 replaceModule('consumer/filterAbortedMessages', () => withoutAborted);
 replaceModule<Parameters<typeof decodeFetched>[0]['decodeLegacy']>(
   'protocol/requests/fetch/v4/decodeMessages',
@@ -30,7 +37,6 @@ replaceModule<Parameters<typeof decodeFetched>[0]['decodeLegacy']>(
     decodeFetched({
       decodeLegacy,
       Decoder: internal('protocol/decoder'),
-      crc32C: internal('protocol/recordBatch/crc32C'),
       decodeBatch: internal('protocol/recordBatch/v0/decoder'),
     }),
 );
@@ -66,14 +72,18 @@ export interface OffsetReset {
   offset: number;
 }
 
-export interface OffsetHooks {
+export interface GroupHooks {
   /** The reset goes ahead only once this has resolved. */
   beforeReset: (reset: OffsetReset) => Promise<void>;
   metadataOf: (topic: string, partition: number) => string | undefined;
+  /** A heartbeat is skipped if the last one is younger than this. */
+  heartbeatGapMs: () => number;
+  /** Makes each fetch from a broker, and may hold it back. */
+  fetch: (broker: number, fetch: () => Promise<KafkaJs.Batch[]>) => Promise<KafkaJs.Batch[]>;
 }
 
 /** By group id. */
-export const offsetHooks = new Map<string, OffsetHooks>();
+export const groupHooks = new Map<string, GroupHooks>();
 
 interface Commit {
   topics?: { topic: string; partitions: { partition: number; metadata?: string }[] }[];
@@ -91,7 +101,7 @@ const { commitOffsets, setDefaultOffset } = offsetManager;
 // An offset out of range is reset with only a line in the log, which would hide the loss.
 offsetManager.setDefaultOffset = async function ({ topic, partition }) {
   const offset = this.nextOffset(topic, partition).toNumber();
-  await offsetHooks.get(this.groupId)?.beforeReset({ topic, partition, offset });
+  await groupHooks.get(this.groupId)?.beforeReset({ topic, partition, offset });
   return setDefaultOffset.call(this, { topic, partition });
 };
 
@@ -101,8 +111,27 @@ offsetManager.commitOffsets = function (commit) {
     topic,
     partitions: partitions.map((one) => ({
       ...one,
-      metadata: offsetHooks.get(this.groupId)?.metadataOf(topic, one.partition) ?? one.metadata,
+      metadata: groupHooks.get(this.groupId)?.metadataOf(topic, one.partition) ?? one.metadata,
     })),
   }));
   return commitOffsets.call(this, { topics });
+};
+
+interface ConsumerGroup {
+  groupId: string;
+  fetch: (this: ConsumerGroup, broker: number) => Promise<KafkaJs.Batch[]>;
+  heartbeat: (this: ConsumerGroup, options: { interval: number }) => Promise<void>;
+}
+const consumerGroup = prototypeOf<ConsumerGroup>('consumer/consumerGroup');
+const { fetch, heartbeat } = consumerGroup;
+
+// It fetches again at once, so a trickle of records would cost a whole round of requests each.
+consumerGroup.fetch = function (broker) {
+  const now = (): Promise<KafkaJs.Batch[]> => fetch.call(this, broker);
+  return groupHooks.get(this.groupId)?.fetch(broker, now) ?? now();
+};
+
+// It offers a heartbeat for each partition of each fetch, and has no way to insist on one.
+consumerGroup.heartbeat = function ({ interval }) {
+  return heartbeat.call(this, { interval: groupHooks.get(this.groupId)?.heartbeatGapMs() ?? interval });
 };

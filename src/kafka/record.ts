@@ -28,7 +28,8 @@ export function toRecord(
   message: KafkaMessage & Pick<KafkaRecord, 'unreadable'>,
 ): KafkaRecord {
   const headers: Record<string, Buffer> = {};
-  for (const [name, sent] of Object.entries(message.headers ?? {})) {
+  for (const name in message.headers) {
+    const sent = message.headers[name];
     const last = Array.isArray(sent) ? sent.at(-1) : sent;
     if (last) headers[name] = Buffer.from(last);
   }

@@ -12,6 +12,7 @@ type Options = ConstructorParameters<typeof SchemaRegistry>[0];
 
 const TIMEOUT_MS = 10_000;
 const FRAME_BYTES = 5;
+const NO_ID = Buffer.alloc(FRAME_BYTES);
 
 /** Frames our records for a Confluent-compatible registry. Reading needs no registry: see `unframe`. */
 export class Registry {
@@ -29,6 +30,7 @@ export class Registry {
     );
   }
 
+  /** A buffer is taken to be the record's JSON. */
   async frame(subject: string, schema: () => object, record: unknown): Promise<Buffer> {
     let id: number;
     try {
@@ -38,7 +40,10 @@ export class Registry {
       // A refused connection is reported as status 400, so no status is taken to mean a bad record.
       throw new Outage(`The schema registry did not register ${subject}`, { cause });
     }
-    return this.client.encode(id, record);
+    if (!Buffer.isBuffer(record)) return this.client.encode(id, record);
+    const framed = Buffer.concat([NO_ID, record]);
+    framed.writeInt32BE(id, 1);
+    return framed;
   }
 
   private async register(

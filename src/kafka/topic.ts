@@ -32,7 +32,7 @@ export class Topic {
   }
 
   partitionOf(key: string): number {
-    return hash('md5', key, 'buffer').readUInt32BE() % this.partitions;
+    return parseInt(hash('md5', key).slice(0, 8), 16) % this.partitions;
   }
 
   extents(): Promise<Extent[]> {

@@ -15,7 +15,10 @@ export interface StageBatch<T> extends Batch {
   deadLetters: Undeliverable[];
 }
 
-interface StageSpec<T extends object> extends Pick<Subscription, 'concurrency' | 'onAssigned'> {
+interface StageSpec<T extends object> extends Pick<
+  Subscription,
+  'concurrency' | 'fetchBytes' | 'onAssigned'
+> {
   stage: Stage;
   input: Channel<T>;
   /** Picks, without decoding, the records that matter to the stage. */

@@ -15,6 +15,7 @@ export function resolveStage(pipeline: Pipeline): Subscription {
     wants: holdsState,
     // One at a time, or the partitions would race each other to create the same System.
     concurrency: 1,
+    fetchBytes: 2 * 1024 * 1024,
     onOvertaken: (records) =>
       pipeline.recheck(records.flatMap(({ subject }) => (subject ? [subjectId(subject.ref)] : []))),
     handle: async (batch) => {
