@@ -13,7 +13,7 @@ export function parseEventTime(text: string): EventTime | undefined {
   const [, date = '', minute, second = '00', fraction = '', sign, zoneHours = 0, zoneMinutes = 0] = match;
   const millis = Date.parse(`${date}T${minute}:${second}Z`);
   // Date.parse rolls 30 February over into March.
-  if (Number.isNaN(millis) || !new Date(millis).toISOString().startsWith(date)) return undefined;
+  if (new Date(millis).getUTCDate() !== Number(date.slice(-2))) return undefined;
   const zoneMillis = (Number(zoneHours) * 60 + Number(zoneMinutes)) * (sign === '-' ? -60_000 : 60_000);
   const time = fromMillis(millis - zoneMillis) + Number(fraction.slice(0, 6).padEnd(6, '0'));
   return Number.isSafeInteger(time) ? time : undefined;

@@ -23,7 +23,7 @@ export function datasetName(sentNamespace: string, sentName: string): DatasetNam
 
 /** In one Unicode form, and with nothing that UTF-8 or a database cannot hold. */
 export function storable(text: string): string {
-  return text.toWellFormed().normalize().replaceAll('\0', '');
+  return /^[ -~]*$/.test(text) ? text : text.toWellFormed().normalize().replaceAll('\0', '');
 }
 
 /** Splits a dotted name. A dot inside quotes, backticks or brackets belongs to its part. */

@@ -67,6 +67,7 @@ function parseLeniently(text: string): unknown {
 }
 
 function isNestedTooDeep(text: string): boolean {
+  if (countOf('{', text) + countOf('[', text) <= MAX_EVENT_DEPTH) return false;
   let depth = 0;
   for (let position = 0; position < text.length; position += 1) {
     const char = text[position];
@@ -75,6 +76,14 @@ function isNestedTooDeep(text: string): boolean {
     else if ((char === '{' || char === '[') && (depth += 1) > MAX_EVENT_DEPTH) return true;
   }
   return false;
+}
+
+/** Stops counting once the limit on depth is passed. */
+function countOf(char: string, text: string): number {
+  let count = 0;
+  for (let at = text.indexOf(char); at >= 0 && count <= MAX_EVENT_DEPTH; at = text.indexOf(char, at + 1))
+    count += 1;
+  return count;
 }
 
 /** The position of the quote that closes the string opened at `start`, or the end of the text. */

@@ -17,6 +17,32 @@ export const entriesByName = z
   .nullish()
   .transform((object) => Object.entries(object ?? {}));
 
+/**
+ * The facets that are read, for `fingerprintOf` to know. Of a parent, only its job is. What some facets
+ * say depends on the state of the run.
+ */
+export const FACETS_READ = {
+  columnLineage: 'whole',
+  datasetType: 'whole',
+  documentation: 'whole',
+  jobType: 'whole',
+  lineage: 'whole',
+  ownership: 'whole',
+  schema: 'whole',
+  sourceCode: 'whole',
+  sql: 'whole',
+  symlinks: 'whole',
+  tags: 'whole',
+  parent: 'job only',
+  parentRun: 'job only',
+  dataQuality: 'by state',
+  dataQualityAssertions: 'by state',
+  dataQualityMetrics: 'by state',
+  greatExpectations_assertions: 'by state',
+  lifecycleStateChange: 'by state',
+} as const;
+export type FacetName = keyof typeof FACETS_READ;
+
 /** The facets of one job, run or dataset. Whatever is malformed is skipped and becomes a gap. */
 export class Facets {
   private readonly sent: JsonObject;
@@ -32,7 +58,7 @@ export class Facets {
   }
 
   /** `undefined` if the facet is absent or malformed, and `null` if it is `_deleted`. */
-  read<T>(name: string, shape: z.ZodType<T>): T | null | undefined {
+  read<T>(name: FacetName, shape: z.ZodType<T>): T | null | undefined {
     const facet = this.sent[name];
     if (facet === undefined || facet === null) return undefined;
     return isObject(facet) && facet._deleted === true ? null : this.one(name, facet, shape);

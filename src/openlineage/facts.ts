@@ -32,6 +32,13 @@ export function factsOf(event: LineageEvent, rules: FactRules): { facts: Subject
   return reading;
 }
 
+/** How the lineage of the event is seen. All else that it states has only the time. */
+export function sightingOf(event: LineageEvent): Sighting {
+  const { at } = event;
+  if (event.kind === 'dataset' || !event.run) return { at };
+  return { at, run: digest(event.run.id), completed: event.run.state === 'COMPLETE' || undefined };
+}
+
 class Reading {
   readonly facts: Subject[] = [];
   readonly gaps: Gap[] = [];
@@ -66,9 +73,7 @@ class Reading {
     explicit.readJobFacet(facets);
     this.readOutputs(listed.outputs, lineage, explicit);
 
-    const sighting: Sighting = run
-      ? { at, run: digest(run.id), completed: run.state === 'COMPLETE' || undefined }
-      : { at };
+    const sighting = sightingOf(this.event);
     this.stateLineage(job, lineage, explicit, sighting);
     if (run?.state !== 'START') this.stateResults([...listed.inputs, ...listed.outputs], sighting.run);
     this.stateDatasets(job);

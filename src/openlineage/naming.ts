@@ -40,7 +40,7 @@ export class Naming {
   private readonly rewrites: (NamingRules['nameRewrites'][number] & { exact: RE2JS; anyCase: RE2JS })[];
   /** Column lineage names the same few datasets thousands of times. */
   private readonly recent = new LRUCache<string, NamedDataset>({
-    maxSize: 4_000_000,
+    maxSize: 500_000,
     sizeCalculation: (_, key) => key.length,
   });
 
@@ -54,7 +54,9 @@ export class Naming {
 
   dataset(namespace: string, name: string): NamedDataset | undefined {
     const key = JSON.stringify([namespace, name]);
-    const named = this.recent.get(key) ?? this.nameDataset(namespace, name);
+    const known = this.recent.get(key);
+    if (known) return known;
+    const named = this.nameDataset(namespace, name);
     this.recent.set(key, named);
     return named;
   }

@@ -5,7 +5,7 @@ import { checkRef } from '../model/results.js';
 import type { Check } from '../model/statement.js';
 import { namedColumns } from './column-lineage.js';
 import type { Listed } from './datasets.js';
-import { entries, entriesByName, type Facets, optionalText, requiredText } from './facets.js';
+import { entries, entriesByName, type FacetName, type Facets, optionalText, requiredText } from './facets.js';
 
 export interface QualityRules {
   enabled: boolean;
@@ -54,7 +54,7 @@ export function readResults(
 }
 
 function assertionsIn(facets: Facets): Outcome[] {
-  const read = (name: string, shape: z.ZodType<z.infer<typeof Assertion>>): z.infer<typeof Assertion>[] =>
+  const read = (name: FacetName, shape: z.ZodType<z.infer<typeof Assertion>>): z.infer<typeof Assertion>[] =>
     facets.each(`${name}.assertions`, facets.read(name, Assertions)?.assertions ?? [], shape);
   return [
     ...read('dataQualityAssertions', Assertion),

@@ -8,17 +8,24 @@ import { chunks, getOrAdd, groupBy } from '../../model/collections.js';
 import { gap } from '../../model/gaps.js';
 import type { Statement } from '../../model/statement.js';
 import type { Outcomes } from '../outcomes.js';
-import type { FactsRecord } from '../records.js';
+import type { Cause, FactsRecord } from '../records.js';
 import type { Delivery, Fact, Known } from './merge.js';
 
 type WireFact = FactsRecord['facts'][number];
 
+/** A fact that is abridged already. */
+export interface Repetition {
+  fact: WireFact;
+  /** It has lineage. */
+  hasEnds: boolean;
+}
+
 const FACTS_PER_RECORD = 200;
 /** Far below the topic's retention, so that the content is still there when it is looked for. */
-const CONTENT_RESENT_AFTER_MS = 3_600_000;
+export const CONTENT_RESENT_AFTER_MS = 3_600_000;
 
 export class FactWriter {
-  private readonly contentAt = new LRUCache<string, number>({ max: 250_000, ttl: CONTENT_RESENT_AFTER_MS });
+  private readonly contentAt = new LRUCache<string, number>({ max: 100_000, ttl: CONTENT_RESENT_AFTER_MS });
 
   constructor(private readonly channel: Channel<FactsRecord>) {}
 
@@ -27,23 +34,35 @@ export class FactWriter {
     const hasEnds = ({ statements }: Fact): boolean =>
       statements.some(({ content }) => ['lineage', 'check', 'result'].includes(content.kind));
     for (const isSecondTurn of [false, true]) {
-      await this.send(
-        deliveries.map(({ cause, facts }) => ({
-          cause,
-          facts: facts.filter((fact) => hasEnds(fact) === isSecondTurn),
-        })),
-      );
+      const records = deliveries.map(({ cause, facts }) => ({
+        cause,
+        facts: facts.filter((fact) => hasEnds(fact) === isSecondTurn).map((fact) => this.abridge(fact)),
+      }));
+      await this.send(records);
     }
   }
 
-  private async send(deliveries: readonly Delivery[]): Promise<void> {
-    const entries = deliveries.flatMap(({ cause, facts }) =>
-      [...groupBy(facts, ({ id }) => this.channel.topic.partitionOf(id))].flatMap(
+  /** The same for facts whose content this writer has published before. */
+  async repeat(cause: Cause, repetitions: readonly Repetition[]): Promise<void> {
+    for (const isSecondTurn of [false, true]) {
+      const facts = repetitions.filter(({ hasEnds }) => hasEnds === isSecondTurn).map(({ fact }) => fact);
+      await this.send([{ cause, facts }]);
+    }
+  }
+
+  /** Where this writer has lately put the statement's content. */
+  offsetOf(subject: string, hash: string): number | undefined {
+    return this.contentAt.get(subject + hash);
+  }
+
+  private async send(records: readonly FactsRecord[]): Promise<void> {
+    const entries = records.flatMap(({ cause, facts }) =>
+      [...groupBy(facts, ({ subject }) => this.channel.topic.partitionOf(subject))].flatMap(
         ([partition, ofPartition]) =>
           Array.from(chunks(ofPartition, FACTS_PER_RECORD), (some) => ({
             partition,
             key: cause.definition ?? 'recheck',
-            value: { cause, facts: some.map((fact) => this.abridge(fact)) },
+            value: { cause, facts: some },
           })),
       ),
     );
@@ -58,7 +77,7 @@ export class FactWriter {
 
   private abridge({ id, ref, statements: all }: Fact): WireFact {
     const statements = all.flatMap(({ hash, content, seen }): WireFact['statements'] => {
-      const contentAt = this.contentAt.get(id + hash);
+      const contentAt = this.offsetOf(id, hash);
       if (contentAt === undefined) return [{ hash, seen, content }];
       return seen.length > 0 ? [{ hash, seen, contentAt }] : [];
     });

@@ -1,6 +1,5 @@
 import { allowsJobNamespace, type Definition } from '../../config/definition.js';
 import { type Gap, gap } from '../../model/gaps.js';
-
 import type { Subject } from '../../model/subject.js';
 import { DAY, type EventTime, formatEventTime, fromMillis } from '../../model/time.js';
 import { decodeEvent, Rejection } from '../../openlineage/decode.js';
@@ -8,6 +7,7 @@ import { type LineageEvent, readEvent } from '../../openlineage/event.js';
 import { type FactRules, factsOf } from '../../openlineage/facts.js';
 import { Naming } from '../../openlineage/naming.js';
 import { messageOf } from '../../runtime/errors.js';
+import type { Repeats } from './repeats.js';
 
 export interface SentEvent {
   bytes: Buffer | null;
@@ -42,23 +42,48 @@ export class Normalizer {
     };
   }
 
-  /** `readers` are all the definitions that see this event, in the order of the configuration. */
-  judge(sent: SentEvent, readers: readonly Definition[]): Verdict {
+  /**
+   * `readers` are all the definitions that see this event, in the order of the configuration. Given
+   * `repeats`, an event that only repeats an earlier one is accepted with no facts, and is left there.
+   */
+  judge(sent: SentEvent, readers: readonly Definition[], repeats?: Repeats): Verdict {
+    return this.admit(sent, readers, (event) => {
+      const inFull = (): ReturnType<typeof factsOf> => factsOf(event, this.rules);
+      const { facts, gaps } = repeats ? repeats.read(event, inFull) : inFull();
+      const all = [...this.lateness(event, sent), ...gaps].slice(0, GAPS_PER_EVENT);
+      return { outcome: 'accepted', at: event.at, facts, gaps: all };
+    });
+  }
+
+  /** Why `judge` would reject an event that is sent to this definition, without the work of reading its facets. */
+  rejectionOf(sent: SentEvent): Gap | undefined {
+    const verdict = this.admit(sent, [this.definition], () => undefined);
+    return verdict?.outcome === 'rejected' ? verdict.reason : undefined;
+  }
+
+  private admit<T>(
+    sent: SentEvent,
+    readers: readonly Definition[],
+    accept: (event: LineageEvent) => T,
+  ): T | Verdict {
     try {
       const decoded = sent.unreadable
         ? new Rejection('UNREADABLE_BATCH', sent.unreadable)
         : decodeEvent(sent.bytes);
       const event = decoded instanceof Rejection ? decoded : readEvent(decoded.json);
-      return event instanceof Rejection
-        ? this.rejectUnowned(event, sent, readers)
-        : this.route(event, sent, readers);
+      if (event instanceof Rejection) return this.rejectUnowned(event, sent, readers);
+      return this.turnAway(event, sent, readers) ?? accept(event);
     } catch (error) {
       // A fault of ours on one odd event must not stop the partition.
       return this.rejectUnowned(new Rejection('INVALID_EVENT', messageOf(error)), sent, readers);
     }
   }
 
-  private route(event: LineageEvent, sent: SentEvent, readers: readonly Definition[]): Verdict {
+  private turnAway(
+    event: LineageEvent,
+    sent: SentEvent,
+    readers: readonly Definition[],
+  ): Verdict | undefined {
     const namespace = event.kind === 'job' ? event.job.namespace : undefined;
     const owner = readers.find((reader) => namespace === undefined || allowsJobNamespace(reader, namespace));
     if (!owner) {
@@ -74,14 +99,14 @@ export class Normalizer {
       const message = `eventTime ${formatEventTime(event.at)} is over a day after the event was sent`;
       return { outcome: 'rejected', reason: gap('FUTURE_EVENT', sent.origin, message) };
     }
-    const { facts, gaps } = factsOf(event, this.rules);
-    const { maxEventAgeDays } = owner.rules.limits;
-    if (fromMillis(Date.now() - sent.sentAt) > maxEventAgeDays * DAY) {
-      gaps.unshift(
-        gap('LATE_EVENT', namespace ?? 'DatasetEvent', `It waited for more than ${maxEventAgeDays} days`),
-      );
-    }
-    return { outcome: 'accepted', at: event.at, facts, gaps: gaps.slice(0, GAPS_PER_EVENT) };
+    return undefined;
+  }
+
+  private lateness(event: LineageEvent, { sentAt }: SentEvent): Gap[] {
+    const { maxEventAgeDays } = this.definition.rules.limits;
+    if (fromMillis(Date.now() - sentAt) <= maxEventAgeDays * DAY) return [];
+    const subject = event.kind === 'job' ? event.job.namespace : 'DatasetEvent';
+    return [gap('LATE_EVENT', subject, `It waited for more than ${maxEventAgeDays} days`)];
   }
 
   /** The first definition answers for it. A dry run writes no dead letter, so the first live one does too. */

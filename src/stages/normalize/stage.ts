@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Definition } from '../../config/definition.js';
 import type { Subscription } from '../../kafka/consumer.js';
+import { allFinished } from '../../runtime/waiting.js';
 import type { Undeliverable } from '../dead-letters.js';
 import type { Pipeline } from '../pipeline.js';
 import { reportLoss } from '../stage.js';
@@ -9,6 +10,7 @@ import { batchMemberOf, sentEventOf } from './headers.js';
 import { Intake } from './intake.js';
 import { Normalizer } from './normalize.js';
 import { readersFor } from './readers.js';
+import { Patterns, Repeats } from './repeats.js';
 
 /** Between these, timers get their turn, and with them the heartbeat. */
 const RECORDS_PER_TURN = 100;
@@ -19,28 +21,37 @@ export function normalizeStage(pipeline: Pipeline, definition: Definition): Subs
   const normalizer = new Normalizer(definition);
   const dryRun = !definition.connection;
   const deliver = destinationFor(pipeline, definition);
-
+  const patterns = new Patterns();
   const readersOf = readersFor(pipeline, definition);
 
   return {
     group: hops[0].group,
     topics: hops.map(({ topic }) => topic),
     concurrency: dryRun ? 1 : 2,
+    fetchBytes: 2 * 1024 * 1024,
     onOffsetsLost: reportLoss(pipeline, [definition]),
     handle: async (batch) => {
       const intake = new Intake(definition, `${batch.topic}[${batch.partition}] ${await batch.pass()}`);
+      const repeats = new Repeats(patterns);
       const rejected: Undeliverable[] = [];
       const ours = batch.records.filter((record) => readersOf(record).includes(definition));
       const whole = batch.topic === inbox.name ? await inbox.assemble(ours) : ours;
       for (const [index, record] of whole.entries()) {
-        const verdict = normalizer.judge(sentEventOf(record), readersOf(record));
-        intake.add(record.offset, batchMemberOf(record), verdict);
+        const member = batchMemberOf(record);
+        // A batch needs to know its subjects, and a dry run has no topic to point into.
+        const shortcut = member || dryRun ? undefined : repeats;
+        const verdict = normalizer.judge(sentEventOf(record), readersOf(record), shortcut);
+        intake.add(record.offset, member, verdict);
         if (verdict.outcome === 'rejected')
           rejected.push({ record, reason: verdict.reason, definition: definition.name });
         if ((index + 1) % RECORDS_PER_TURN === 0) await setImmediate();
       }
       if (intake.read.events.length === 0) return;
-      await deliver(intake.deliveries(), rejected, batch);
+      await allFinished([
+        deliver(intake.deliveries(), rejected, batch),
+        pipeline.facts.repeat({ definition: definition.name }, repeats.repetitions()),
+      ]);
+      repeats.remember(pipeline.facts);
       // Last, because it can complete a run, whose facts must be on their way by then.
       await pipeline.enter({ definition: definition.name, dryRun }, intake.read);
     },

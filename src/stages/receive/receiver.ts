@@ -79,10 +79,7 @@ export class Receiver {
   }
 
   private rejectionOf(event: { bytes: Buffer; origin: string }): Gap | undefined {
-    const verdict = this.normalizer.judge({ ...event, sentAt: Date.now(), isAddressed: true }, [
-      this.definition,
-    ]);
-    return verdict.outcome === 'rejected' ? verdict.reason : undefined;
+    return this.normalizer.rejectionOf({ ...event, sentAt: Date.now(), isAddressed: true });
   }
 
   /** A write that misses the deadline may still succeed. The sender's retry is then a harmless repeat. */

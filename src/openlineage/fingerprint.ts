@@ -1,0 +1,118 @@
+import { hash } from 'node:crypto';
+import { isObject, type LineageEvent } from './event.js';
+import { FACETS_READ, type FacetName } from './facets.js';
+
+/**
+ * A digest of all that `factsOf` reads of an event, apart from its time and its run. Two events that
+ * share it state the same contents and have the same gaps, whatever else a producer puts in them.
+ */
+export function fingerprintOf(event: LineageEvent): string {
+  const walk = new Walk();
+  walk.value(event.kind);
+  if (event.kind === 'dataset') {
+    walk.dataset(event.dataset);
+    return walk.digest();
+  }
+  const { job, facets, run, inputs, outputs } = event;
+  walk.value([job.namespace, job.name, run !== undefined]);
+  walk.facets(facets);
+  walk.facets(run?.facets);
+  walk.datasets(inputs);
+  walk.datasets(outputs);
+  walk.value(walk.dependsOnState ? run?.state : undefined);
+  return walk.digest();
+}
+
+/** Each is above every byte that text is written as, apart from the two that follow `WIDE`. */
+const MARK = { WIDE: 0x80, TEXT_END: 0x81, LIST: 0x82, OBJECT: 0x83, END: 0x84, OTHER: 0x85, LONG: 0x86 };
+const LONGEST_COPIED_TEXT = 1024;
+const SCRATCH_BYTES = 64 * 1024;
+/** Has room for one more text past `SCRATCH_BYTES`, at which its digest takes the place of its content. */
+const scratch = Buffer.alloc(SCRATCH_BYTES + 4 * LONGEST_COPIED_TEXT);
+
+/** Spells values out so that no two read alike. `JSON.stringify` would take as long as parsing did. */
+class Walk {
+  dependsOnState = false;
+  private length = 0;
+
+  digest(): string {
+    return hash('sha256', scratch.subarray(0, this.length), 'base64url');
+  }
+
+  datasets(list: unknown): void {
+    if (!Array.isArray(list)) return this.value(list);
+    this.mark(MARK.LIST);
+    for (const dataset of list) this.dataset(dataset);
+    this.mark(MARK.END);
+  }
+
+  dataset(dataset: unknown): void {
+    const { namespace, name, facets, inputFacets, outputFacets } = isObject(dataset) ? dataset : {};
+    this.value(namespace);
+    this.value(name);
+    this.facets(facets);
+    this.facets(inputFacets);
+    this.facets(outputFacets);
+  }
+
+  facets(sent: unknown): void {
+    const facets = sent ?? {};
+    if (!isObject(facets)) return this.value(facets);
+    this.mark(MARK.OBJECT);
+    for (const name in facets) {
+      if (!Object.hasOwn(FACETS_READ, name)) continue;
+      const [facet, read] = [facets[name], FACETS_READ[name as FacetName]];
+      this.dependsOnState ||= read === 'by state';
+      this.text(name);
+      if (!isObject(facet)) this.value(facet);
+      else if (read === 'job only') this.value({ _deleted: facet._deleted, job: facet.job });
+      else this.object(facet, true);
+    }
+    this.mark(MARK.END);
+  }
+
+  value(value: unknown): void {
+    if (typeof value === 'string') return this.text(value);
+    if (isObject(value)) return this.object(value, false);
+    if (!Array.isArray(value)) {
+      this.mark(MARK.OTHER);
+      return this.text(String(value));
+    }
+    this.mark(MARK.LIST);
+    for (const item of value) this.value(item);
+    this.mark(MARK.END);
+  }
+
+  private object(object: Record<string, unknown>, isFacet: boolean): void {
+    this.mark(MARK.OBJECT);
+    for (const key in object) {
+      if (isFacet && (key === '_producer' || key === '_schemaURL')) continue;
+      this.text(key);
+      this.value(object[key]);
+    }
+    this.mark(MARK.END);
+  }
+
+  private text(text: string): void {
+    if (text.length > LONGEST_COPIED_TEXT) {
+      this.mark(MARK.LONG);
+      return this.text(hash('sha256', Buffer.from(text, 'utf16le')));
+    }
+    let at = this.length;
+    for (let index = 0; index < text.length; index += 1) {
+      const unit = text.charCodeAt(index);
+      if (unit >= MARK.WIDE) {
+        scratch[at++] = MARK.WIDE;
+        scratch[at++] = unit >> 8;
+      }
+      scratch[at++] = unit;
+    }
+    this.length = at;
+    this.mark(MARK.TEXT_END);
+  }
+
+  private mark(mark: number): void {
+    scratch[this.length++] = mark;
+    if (this.length >= SCRATCH_BYTES) this.length = scratch.write(this.digest());
+  }
+}
