@@ -16,7 +16,7 @@ export interface Subject {
 export const RUNS_REMEMBERED = 16;
 
 /** Overridden descriptions stay this long, so that producers taking turns add only sightings. */
-const DESCRIPTIONS_REMEMBERED = 8;
+export const DESCRIPTIONS_REMEMBERED = 8;
 
 /**
  * The join: commutative, associative and idempotent. It is a union that keeps the latest times,
@@ -48,15 +48,16 @@ export function saidBy({ statements }: Subject, definitions: readonly string[]):
   return statements.filter(({ content }) => definitions.includes(content.definition));
 }
 
-function joinSightings(sightings: Sighting[], runs: number): Sighting[] {
-  const newestFirst = sightings.toSorted((a, b) => b.at - a.at || compareText(a.run ?? '', b.run ?? ''));
-  return [true, undefined].flatMap((completed) => {
-    const byRun = groupBy(
-      newestFirst.filter((sighting) => sighting.completed === completed),
-      ({ run }) => run,
-    );
-    return Array.from(byRun.values(), ([newest]) => newest).slice(0, runs);
-  });
+/** The newest of each of the latest runs: first those that completed, then the others. */
+export function joinSightings(sightings: Sighting[], runs = RUNS_REMEMBERED): Sighting[] {
+  if (sightings.length < 2) return sightings;
+  const completed = new Map<string | undefined, Sighting>();
+  const others = new Map<string | undefined, Sighting>();
+  for (const sighting of sightings.toSorted((a, b) => b.at - a.at || compareText(a.run ?? '', b.run ?? ''))) {
+    const byRun = sighting.completed ? completed : others;
+    if (byRun.size < runs && !byRun.has(sighting.run)) byRun.set(sighting.run, sighting);
+  }
+  return [...completed.values(), ...others.values()];
 }
 
 /** Works within one definition, because its statements must be able to stand without the others'. */

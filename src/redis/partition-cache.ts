@@ -1,6 +1,5 @@
 import type { Redis as Client } from 'ioredis';
 import { chunks } from '../model/collections.js';
-import { parse } from './cache.js';
 
 export const KEYS_PER_COMMAND = 1000;
 
@@ -23,7 +22,7 @@ const CLAIM = `
 
 const WRITE = `
   if redis.call('HGET', KEYS[1], '@owner') ~= ARGV[1] then return 0 end
-  for i = 3, #ARGV, 2 do redis.call('HSET', KEYS[1], ARGV[i], ARGV[i + 1]) end
+  for i = 3, #ARGV, 1000 do redis.call('HSET', KEYS[1], unpack(ARGV, i, math.min(i + 999, #ARGV))) end
   redis.call('HSET', KEYS[1], '@next', ARGV[2])
   return 1`;
 
@@ -31,7 +30,7 @@ const WRITE = `
  * The values folded from one partition of a log, with the offset that they reflect. All are in one
  * hash, so they are lost together, and the loss shows: a missing value is then never taken for "none".
  */
-export class PartitionCache<T> {
+export class PartitionCache {
   private owner = '';
 
   constructor(
@@ -45,24 +44,19 @@ export class PartitionCache<T> {
     return Number(await this.use((client) => client.eval(CLAIM, 1, this.key, owner, logEnd)));
   }
 
-  async read(ids: readonly string[]): Promise<Map<string, T>> {
-    const found = new Map<string, T>();
-    for (const some of chunks(ids, KEYS_PER_COMMAND)) {
-      const [owner, ...values] = await this.use((client) => client.hmget(this.key, '@owner', ...some));
-      if (owner !== this.owner) throw new CacheLost();
-      some.forEach((id, index) => {
-        const value = parse<T>(values[index]);
-        if (value !== undefined) found.set(id, value);
-      });
-    }
-    return found;
+  async read(fields: readonly string[]): Promise<(string | null)[]> {
+    const replies = await this.use((client) =>
+      Promise.all(
+        Array.from(chunks(fields, KEYS_PER_COMMAND), (some) => client.hmget(this.key, '@owner', ...some)),
+      ),
+    );
+    if (replies.some(([owner]) => owner !== this.owner)) throw new CacheLost();
+    return ([] as (string | null)[]).concat(...replies.map((reply) => reply.slice(1)));
   }
 
-  async write(values: ReadonlyMap<string, T>, nextOffset: number): Promise<void> {
-    const fields = [...values].flatMap(([id, value]) => [id, JSON.stringify(value)]);
-    const written = await this.use((client) =>
-      client.call('eval', [WRITE, 1, this.key, this.owner, nextOffset, ...fields]),
-    );
-    if (written !== 1) throw new CacheLost();
+  /** Each field is followed by its value. */
+  async write(fieldsAndValues: readonly string[], nextOffset: number): Promise<void> {
+    const args = [WRITE, 1, this.key, this.owner, nextOffset, ...fieldsAndValues];
+    if ((await this.use((client) => client.call('eval', args))) !== 1) throw new CacheLost();
   }
 }

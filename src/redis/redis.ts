@@ -29,9 +29,12 @@ export class Redis implements Cache {
   }
 
   async set(entries: readonly (readonly [string, unknown])[], ttlSeconds: number): Promise<void> {
-    await this.use((client) =>
-      Promise.all(entries.map(([key, value]) => client.set(key, JSON.stringify(value), 'EX', ttlSeconds))),
-    );
+    if (entries.length === 0) return;
+    await this.use(async (client) => {
+      const pipeline = client.pipeline();
+      for (const [key, value] of entries) pipeline.set(key, JSON.stringify(value), 'EX', ttlSeconds);
+      for (const [error] of (await pipeline.exec()) ?? []) if (error) throw error;
+    });
   }
 
   async delete(keys: readonly string[]): Promise<void> {
@@ -40,7 +43,7 @@ export class Redis implements Cache {
     );
   }
 
-  partition<T>(key: string): PartitionCache<T> {
+  partition(key: string): PartitionCache {
     return new PartitionCache(key, (command) => this.use(command));
   }
 

@@ -11,6 +11,7 @@ import { ofLatestRevision } from '../../model/rebuilding.js';
 import { join, type Subject } from '../../model/subject.js';
 import type { CatalogRecord } from '../records.js';
 import type { Known } from './merge.js';
+import type { Seen } from './times-text.js';
 
 export interface Logged extends Known {
   /** The subject's live keys in the topic. */
@@ -35,6 +36,14 @@ export function subjectIdOf({ key }: KafkaRecord): string {
   return String(key).split('/', 1)[0] ?? '';
 }
 
+export function withTimes({ ref, statements }: Subject, seen: Seen): Subject {
+  const times = new Map(seen.map((one) => [one.hash, one.seen]));
+  const seenAgain = statements
+    .filter(({ hash }) => times.has(hash))
+    .map((one) => ({ ...one, seen: times.get(one.hash) ?? [] }));
+  return join(ref, [...statements, ...seenAgain]);
+}
+
 /** Joins records into what is known of their subjects, and gives the entries that this touched. */
 export function absorb(
   channel: Channel<CatalogRecord>,
@@ -50,13 +59,9 @@ export function absorb(
     if (!ref) continue;
 
     const stated = ofLatestRevision(before?.subject.statements ?? [], subject?.statements ?? []);
-    const times = new Map(seen.map((one) => [one.hash, one.seen]));
-    const seenAgain = stated
-      .filter(({ hash }) => times.has(hash))
-      .map((one) => ({ ...one, seen: times.get(one.hash) ?? [] }));
     const otherKeys = before?.keys.filter((other) => other !== key) ?? [];
     touched.set(id, {
-      subject: join(ref, [...stated, ...seenAgain]),
+      subject: withTimes({ ref, statements: stated }, seen),
       keys: record.value ? [...otherKeys, key, ...(record.chunkKeys ?? [])] : otherKeys,
     });
   }

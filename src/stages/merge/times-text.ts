@@ -1,0 +1,41 @@
+/**
+ * The `seen` of a catalog record, as JSON. Nearly all that merge does is to add a sighting to a list of
+ * dozens, so the text is edited in place, and only now and then parsed to forget what the join would.
+ */
+import { joinSightings } from '../../model/subject.js';
+import type { CatalogRecord } from '../records.js';
+
+export type Seen = NonNullable<CatalogRecord['seen']>;
+
+export interface TimesText {
+  json: string;
+  /** Its length when it last held nothing that the join would forget. */
+  leanLength: number;
+}
+
+const MOST_GROWTH = 1.3;
+
+export function textOf(seen: Seen): TimesText {
+  const json = JSON.stringify(seen.map((one) => ({ hash: one.hash, seen: one.seen })));
+  return { json, leanLength: json.length };
+}
+
+export function seenIn({ json }: TimesText): Seen {
+  return JSON.parse(json) as Seen;
+}
+
+export function withSeen(text: TimesText, { hash, seen }: Seen[number]): TimesText {
+  if (seen.length === 0) return text;
+  // Within a string, these quotes would be escaped.
+  const opening = `{"hash":${JSON.stringify(hash)},"seen":[`;
+  const start = text.json.indexOf(opening);
+  if (start < 0) return lean([...seenIn(text), { hash, seen }]);
+  const at = start + opening.length;
+  const json = `${text.json.slice(0, at)}${JSON.stringify(seen).slice(1, -1)},${text.json.slice(at)}`;
+  const grown = { json, leanLength: text.leanLength };
+  return json.length > text.leanLength * MOST_GROWTH ? lean(seenIn(grown)) : grown;
+}
+
+function lean(all: Seen): TimesText {
+  return textOf(all.map(({ hash, seen }) => ({ hash, seen: joinSightings(seen) })));
+}
