@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Blindata } from '../../blindata/blindata.js';
 import type { Entity } from '../../blindata/objects.js';
-import { getOrAdd, sortBy } from '../../model/collections.js';
+import { sortBy } from '../../model/collections.js';
 import type { Place } from '../records.js';
 import { isCreatedByUs } from './stamps.js';
 
@@ -12,9 +12,11 @@ interface Listed {
   isOurs: boolean;
 }
 
+/** By name in lower case. Most names have one entity, and a map for each would take twice the memory. */
+type ByName = Map<string, Listed[]>;
+
 interface Listing {
-  /** By name in lower case, then by uuid. */
-  entities: Promise<Map<string, Map<string, Listed>>>;
+  entities: Promise<ByName>;
   trustedUntil: number;
 }
 
@@ -45,8 +47,8 @@ export class EntityIndex {
         if (entity.system.uuid === place.system.uuid) add(entities, entity);
       }
     }
-    const namesakes = entities.get(place.name.toLowerCase());
-    const fitting = [...(namesakes?.values() ?? [])].filter((listed) => fitOf(listed, place) !== undefined);
+    const namesakes = entities.get(place.name.toLowerCase()) ?? [];
+    const fitting = namesakes.filter((listed) => fitOf(listed, place) !== undefined);
     // A crawler's entity comes before one of ours.
     for (const { uuid } of sortBy(
       fitting,
@@ -54,7 +56,7 @@ export class EntityIndex {
     )) {
       const entity = await blindata.entities.get(uuid);
       if (entity && isAt(entity, place)) return entity;
-      namesakes?.delete(uuid);
+      entities.set(place.name.toLowerCase(), without(entities, place.name, uuid));
     }
     return undefined;
   }
@@ -68,7 +70,7 @@ export class EntityIndex {
     const known = this.listings.get(system);
     if (known) return known.entities;
     const list = async (): Listing['entities'] => {
-      const entities = new Map<string, Map<string, Listed>>();
+      const entities = new Map<string, Listed[]>();
       let count = 0;
       for await (const entity of blindata.entities.list({ system })) {
         if (entity.system.uuid === system) add(entities, entity);
@@ -109,9 +111,13 @@ function listedOf(entity: Entity): Listed {
   return { uuid: entity.uuid, schema: entity.schema ?? '', name: entity.name, isOurs: isCreatedByUs(entity) };
 }
 
-function add(entities: Map<string, Map<string, Listed>>, entity: Entity): void {
-  getOrAdd(entities, entity.name.toLowerCase(), () => new Map<string, Listed>()).set(
-    entity.uuid,
-    listedOf(entity),
+function add(entities: ByName, entity: Entity): void {
+  entities.set(
+    entity.name.toLowerCase(),
+    without(entities, entity.name, entity.uuid).concat(listedOf(entity)),
   );
+}
+
+function without(entities: ByName, name: string, uuid: string): Listed[] {
+  return entities.get(name.toLowerCase())?.filter((listed) => listed.uuid !== uuid) ?? [];
 }

@@ -1,21 +1,21 @@
-import { isConflict, Refusal } from '../../blindata/blindata.js';
+import { type Blindata, isConflict, Refusal } from '../../blindata/blindata.js';
 import type { Entity } from '../../blindata/objects.js';
 import { groupBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
 import { type Gap, gap } from '../../model/gaps.js';
 import { refLabel } from '../../model/ref.js';
 import { noEffects } from '../../model/report.js';
-
 import { inParallel, type Task, throughOutages } from '../../runtime/waiting.js';
 import { isEcho, latest, type Outcomes } from '../outcomes.js';
 import type { Cause, EntityChange, FlowsChange, Place } from '../records.js';
 import { keyOfChange } from '../resolve/places.js';
 import { systemsKey } from '../resolve/systems.js';
 import type { Tenant } from '../tenant.js';
+import { BatchReceipts } from './batch-receipts.js';
 import type { CheckChange } from './check-plan.js';
 import { EntityIndex } from './entity-index.js';
 import { EntityWriter } from './entity-writer.js';
-import { type Receipt, RECEIPT_SECONDS, receiptKey } from './receipts.js';
+import { type Receipt, receiptKey } from './receipts.js';
 
 export interface SinkContext extends Task {
   outcomes: Outcomes;
@@ -23,6 +23,11 @@ export interface SinkContext extends Task {
   refuse: (change: EntityChange | FlowsChange | CheckChange, reason: Gap) => void;
   /** Has these subjects sent through all stages again. */
   recheck: (subjects: string[], what: Cause['recheck']) => Promise<void>;
+}
+
+interface Work extends SinkContext {
+  blindata: Blindata;
+  receipts: BatchReceipts;
 }
 
 /** Writes entities, with their fields and routines, to one tenant. */
@@ -37,20 +42,22 @@ export class EntitySink {
     const changes = latest(batch, ({ subject, place, definitions, misplaced }) =>
       JSON.stringify([subject, place?.system.uuid, definitions, misplaced]),
     );
-    const keys = changes.flatMap((change) => this.receiptKeys(change));
-    const cached = await cache.get<Receipt>(keys);
-    const receipts = new Map(keys.map((key, index) => [key, cached[index]]));
-
-    await inParallel(groupBy(changes, keyOfChange).values(), concurrency, async (ofOneName) => {
-      for (const change of ofOneName) await this.writeOne(change, receipts, context);
-    });
+    const receipts = await BatchReceipts.read(
+      cache,
+      changes.flatMap((change) => this.receiptKeys(change)),
+    );
+    const work = { ...context, receipts, blindata: this.tenant.blindata(context) };
+    try {
+      await inParallel(groupBy(changes, keyOfChange).values(), concurrency, async (ofOneName) => {
+        for (const change of ofOneName) await this.writeOne(change, work);
+      });
+    } finally {
+      await receipts.flush();
+    }
   }
 
-  private async writeOne(
-    change: EntityChange,
-    receipts: Map<string, Receipt | undefined>,
-    context: SinkContext,
-  ): Promise<void> {
+  private async writeOne(change: EntityChange, context: Work): Promise<void> {
+    const { receipts } = context;
     const { causes, place, entity, table, misplaced, definitions, mayCreate, mayReplaceDocumentation } =
       change;
     // The subject's receipt is about the entity that it has elsewhere.
@@ -70,7 +77,7 @@ export class EntitySink {
     }
 
     // Should the write's outcome never be learned, no receipt must vouch for the old state.
-    await this.tenant.cache.delete(keys);
+    await receipts.revoke(keys);
     // A full recheck looks afresh, as a crawler may have stored the table since.
     const knownUuid = causes.some(({ recheck }) => recheck === 'all') ? undefined : earlier[0]?.stored?.uuid;
     const stored = place && (await this.store({ ...change, place }, knownUuid, context));
@@ -81,25 +88,21 @@ export class EntitySink {
           ...(place && stored && { hash, stored: whereabouts(stored, place, entity.removedFields) }),
         }
       : { hash: isRefused ? undefined : hash, isWithdrawn: true, table };
-    await this.tenant.cache.set(
-      keys.map((key) => [key, receipt]),
-      RECEIPT_SECONDS,
-    );
-    for (const key of keys) receipts.set(key, receipt);
+    await receipts.give(keys, receipt);
   }
 
   /** Gives the stored entity, nothing if there is none, or `null` if Blindata refused. */
   private async store(
     change: EntityChange & { place: Place },
     knownUuid: string | undefined,
-    context: SinkContext,
+    context: Work,
   ): Promise<Entity | undefined | null> {
     const { causes, subject, ref, place } = change;
     const uuids = this.tenant.definitions
       .filter(({ name }) => change.definitions.includes(name))
       .map(({ uuid }) => uuid);
     const claims = uuids.map((uuid) => `${subject}/${uuid}`);
-    const blindata = this.tenant.blindata(context);
+    const { blindata } = context;
     const effects = noEffects();
     const writer = new EntityWriter(blindata, this.index, { ...change, claims }, effects);
     const attempt = (): Promise<Entity | undefined> =>

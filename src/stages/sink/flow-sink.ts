@@ -10,6 +10,7 @@ import { inParallel, throughOutages } from '../../runtime/waiting.js';
 import { isEcho, latest } from '../outcomes.js';
 import type { FlowsChange } from '../records.js';
 import type { Tenant } from '../tenant.js';
+import type { EmptyScopes } from './empty-scopes.js';
 import { type DependentContext, Ends } from './ends.js';
 import { ownerOf } from './flow-names.js';
 import { differenceOf, type FlowDifference, type FlowPlan, planFlows } from './flow-plan.js';
@@ -22,10 +23,11 @@ export async function writeFlows(
   batch: readonly FlowsChange[],
   tenant: Tenant,
   context: DependentContext,
+  emptyScopes?: EmptyScopes,
 ): Promise<void> {
   const changes = latest(batch, ({ scope, action }) => action?.owner ?? scope);
   await writeStatements(changes, tenant, context);
-  await new FlowWriter(tenant, context).write(changes);
+  await new FlowWriter(tenant, context, emptyScopes).write(changes);
 }
 
 class FlowWriter {
@@ -35,15 +37,19 @@ class FlowWriter {
   /** What Blindata said of an upload that it did not take whole. */
   private readonly doubts = new Map<FlowsChange, string>();
   private readonly refused = new Set<FlowsChange>();
+  /** The hashes of the scopes that now hold all their flows. */
+  private readonly written: [key: string, hash: string][] = [];
 
   constructor(
     private readonly tenant: Tenant,
     private readonly context: DependentContext,
+    private readonly emptyScopes: EmptyScopes | undefined,
   ) {
     this.blindata = tenant.blindata(context);
   }
 
   async write(changes: FlowsChange[]): Promise<void> {
+    await this.lookForFirstLoad(changes);
     const ends = new Ends(this.tenant, this.context, planFlows);
     const plans = await this.withoutKnown(await ends.plan(changes));
     // Should the outcome never be learned, no hash must vouch for the old state.
@@ -57,6 +63,14 @@ class FlowWriter {
     await this.synchronize(retried);
 
     await this.each([...settled, ...retried], (plan) => this.conclude(plan));
+    await this.tenant.cache.set(this.written, RECEIPT_SECONDS);
+  }
+
+  /** Before the wait for ends, and so before any instance can have written a flow. */
+  private async lookForFirstLoad(changes: FlowsChange[]): Promise<void> {
+    if (!this.emptyScopes || this.emptyScopes.hasLooked) return;
+    const hashes = await this.tenant.cache.get<string>(changes.map((change) => this.keyOf({ change })));
+    if (hashes.includes(undefined)) await this.emptyScopes.look(this.blindata);
   }
 
   private async withoutKnown(plans: FlowPlan[]): Promise<FlowPlan[]> {
@@ -105,9 +119,10 @@ class FlowWriter {
   }
 
   /** All actions share their scopes, so listing those for each would take time in the square of their number. */
-  private async storedFlows({ change: { scope, action }, targets }: FlowPlan): Promise<Flow[]> {
+  private async storedFlows({ change: { scope, action, causes }, targets }: FlowPlan): Promise<Flow[]> {
     const { flows } = this.blindata;
-    if (!action) return collect(flows.list({ scope }), (flow) => flow.scope === scope);
+    const isEmpty = (await this.emptyScopes?.take(scope)) && !causes.some(({ recheck }) => recheck === 'all');
+    if (!action) return isEmpty ? [] : collect(flows.list({ scope }), (flow) => flow.scope === scope);
     const isOwn = (flow: Flow): boolean =>
       ownerOf(flow.name) === action.owner && (flow.scope === scope || flow.scope === action.bucket);
     const found: Flow[][] = [];
@@ -132,7 +147,7 @@ class FlowWriter {
     const discarded = doubt === undefined ? 0 : (await this.differenceOf(plan)).add.length;
     this.count(change, 'created', Math.max(0, flows.length - discarded - (this.found.get(change) ?? 0)));
     const isWhole = discarded + missing.size === 0 && !this.refused.has(change);
-    if (isWhole) await this.tenant.cache.set([[this.keyOf(plan), digest(flows)]], RECEIPT_SECONDS);
+    if (isWhole) this.written.push([this.keyOf(plan), digest(flows)]);
     if (isEcho(change)) return;
     if (discarded > 0) {
       this.context.refuse(
@@ -179,7 +194,7 @@ class FlowWriter {
     this.context.outcomes.count(causes, 'flows', outcome, count);
   }
 
-  private keyOf({ change }: FlowPlan): string {
+  private keyOf({ change }: Pick<FlowPlan, 'change'>): string {
     return `${this.tenant.cacheKey}:flows:${change.action?.owner ?? change.subject}`;
   }
 }

@@ -3,6 +3,7 @@ import type { EntityChange, FlowsChange, ResultRecord } from '../records.js';
 import type { Pipeline } from '../pipeline.js';
 import { type StageBatch, subscribe } from '../stage.js';
 import type { Tenant } from '../tenant.js';
+import { EmptyScopes } from './empty-scopes.js';
 import type { DependentContext } from './ends.js';
 import { EntitySink } from './entity-sink.js';
 import { writeFlows } from './flow-sink.js';
@@ -26,14 +27,19 @@ export function entityStage(pipeline: Pipeline): Subscription {
 
 /** Flows have a topic and a group of their own, so that they can wait for their ends without holding them up. */
 export function flowStage(pipeline: Pipeline): Subscription {
+  const takeOver = (): { tenant: Tenant; emptyScopes: EmptyScopes }[] =>
+    pipeline.tenants.map((tenant) => ({ tenant, emptyScopes: new EmptyScopes() }));
+  let sinks = takeOver();
   return subscribe(pipeline, {
     stage: 'sink-flows',
     input: pipeline.topics.flows,
     concurrency: 8,
+    onAssigned: () => (sinks = takeOver()),
     onOvertaken: (changes) => pipeline.recheck(changes.map(({ subject }) => subject)),
     handle: async (batch) => {
       const context = contextOf(pipeline, batch);
-      for (const tenant of pipeline.tenants) await writeFlows(changesFor(tenant, batch), tenant, context);
+      for (const { tenant, emptyScopes } of sinks)
+        await writeFlows(changesFor(tenant, batch), tenant, context, emptyScopes);
     },
   });
 }
