@@ -8,6 +8,7 @@ import { digest } from '../model/digest.js';
 import { Redis } from '../redis/redis.js';
 import { UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
+import { holdToLayout } from './layout.js';
 import { FactWriter } from './merge/fact-wire.js';
 import { recheckOf } from './merge/merge.js';
 import type { Outcomes } from './outcomes.js';
@@ -49,7 +50,9 @@ export class Pipeline {
   static async open(config: Config, log: Log): Promise<Pipeline> {
     const kafka = await Kafka.connect(config.kafka, log);
     try {
-      return new Pipeline(config, kafka, await openTopics(kafka, config, log));
+      const topics = await openTopics(kafka, config, log);
+      await holdToLayout(topics);
+      return new Pipeline(config, kafka, topics);
     } catch (error) {
       await kafka.close();
       throw error instanceof UsageError ? error : unusable(config.kafka.brokers, error);
