@@ -7,21 +7,10 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { analyzeSql } from '../../dist/index.js';
-import { chainedCtes, generated, inputsAt, wideSelect } from './inputs.mjs';
+import { generated, inputsAt } from './inputs.mjs';
+import { analyze, cpuSeconds } from './measure.mjs';
 
 const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
-
-const analyze = (input) =>
-  analyzeSql({ ...input, target: 'p.d.out', defaultProject: 'p', defaultDataset: 'd' });
-
-/** Of all threads, so compiling and collecting garbage count. */
-function cpuSeconds(work) {
-  const start = process.cpuUsage();
-  work();
-  const { user, system } = process.cpuUsage(start);
-  return (user + system) / 1e6;
-}
 
 /** PYTHON may name an interpreter that has sqlglot. Otherwise it is installed in a folder that is removed after. */
 function timePeer(inputs) {
@@ -69,20 +58,16 @@ function compare(inputs) {
     );
 }
 
-/** The small input is run ten times for each run of the large one. Each time is the median of nine rounds. */
-function growth(what, inputOf, size) {
-  const [small, large] = [inputOf(size), inputOf(10 * size)];
-  const [problem] = analyze(large).problems;
-  if (problem) throw new Error(problem.message);
-  const each = (input, runs) => cpuSeconds(() => Array(runs).fill(input).forEach(analyze)) / runs;
-  const rounds = Array.from({ length: 9 }, () => [each(small, 50), each(large, 5)]);
-  const [a, b] = [0, 1].map((side) => 1000 * rounds.map((round) => round[side]).sort((x, y) => x - y)[4]);
-  console.log(
-    `${size} to ${10 * size} ${what}: ${a.toFixed(1)} to ${b.toFixed(1)} ms, ${(b / a).toFixed(1)} times as long`,
-  );
+/** In a process of its own, as the size of the heap is set when Node starts. */
+function growth(title, flags) {
+  console.log(title);
+  execFileSync(process.execPath, [...flags, beside('growth.mjs')], { stdio: 'inherit' });
 }
 
 const paths = process.argv.slice(2);
-compare(paths.length > 0 ? paths.flatMap(inputsAt) : generated(500));
-growth('chained CTEs', chainedCtes, 100);
-growth('columns', wideSelect, 1000);
+compare(paths.length > 0 ? paths.flatMap(inputsAt) : generated(200));
+growth("Growth, with Node's default heap:", []);
+growth('Growth, with a young generation that holds a whole call:', [
+  '--min-semi-space-size=128',
+  '--max-semi-space-size=128',
+]);

@@ -1,5 +1,5 @@
 import { getOrAdd } from '../../model/collections.js';
-import { spend } from '../limits.js';
+
 import type { Problems } from '../problems.js';
 import type { Path } from '../syntax/ast.js';
 import type { Field, SqlInput } from '../types.js';
@@ -48,7 +48,8 @@ export class Catalog {
   fields(table: string): readonly Field[] | undefined {
     if (this.redefined.has(table)) return this.redefined.get(table);
     if (Object.hasOwn(this.schemas, table)) return nonEmpty(this.schemas[table]);
-    return table.endsWith('*') ? this.newestShard(table.slice(0, -1)) : undefined;
+    if (!table.endsWith('*')) return undefined;
+    return this.newestShard(table.slice(0, -1)) ?? this.widerWildcard(table.slice(0, -1));
   }
 
   /** A row whose every column is a copy of the table's. */
@@ -76,7 +77,6 @@ export class Catalog {
   }
 
   redefine(table: string, fields: Field[] | undefined): void {
-    spend(fields?.length ?? 0);
     this.redefined.set(table, fields);
     this.rows.delete(table);
   }
@@ -88,6 +88,15 @@ export class Catalog {
         return fields ? [[table, fields]] : [];
       }),
     );
+  }
+
+  /** The schema of `events_*` serves for `events_2026*`. */
+  private widerWildcard(prefix: string): readonly Field[] | undefined {
+    for (let end = prefix.length - 1; end > prefix.lastIndexOf('.'); end--) {
+      const name = `${prefix.slice(0, end)}*`;
+      if (Object.hasOwn(this.schemas, name)) return nonEmpty(this.schemas[name]);
+    }
+    return undefined;
   }
 
   /** Dates sort by name. `events_20260101` is preferred to `events_intraday_20260101`, which also matches. */

@@ -1,3 +1,4 @@
+import { spend } from '../limits.js';
 import type { Field } from '../types.js';
 import type { Column } from './values.js';
 
@@ -37,6 +38,7 @@ export const fieldName = (name: string | undefined, position: number): string =>
 /** Undefined unless all the columns are known. */
 export function asFields(columns: readonly Column[]): Field[] | undefined {
   if (columns.some(({ rest }) => rest)) return undefined;
+  spend(4 * columns.length);
   return columns.map(({ name, value }, position) => {
     const field: Field = { name: fieldName(name, position) };
     const fields = value.struct && asFields(value.struct.columns);

@@ -1,4 +1,5 @@
 /** INSERT, UPDATE, DELETE and MERGE. */
+import { spend } from '../limits.js';
 import type { Change, Expression, Modification, Name } from '../syntax/ast.js';
 import type { Analysis } from './analysis.js';
 import { type Write, writeTo } from './writes.js';
@@ -101,5 +102,6 @@ function valuesOf(row: readonly Expression[], scope: Scope): Column[] {
 
 function allColumns({ row }: Relation, at: number): Name[] | undefined {
   const columns = columnsOf(row);
+  spend(columns.length);
   return positioned(columns) === columns ? columns.map(({ name = '' }) => ({ text: name, at })) : undefined;
 }

@@ -4,33 +4,37 @@ import type { Problems } from '../problems.js';
 import type { ColumnEdge, ColumnRef } from '../types.js';
 import { fieldName } from './data-types.js';
 import { unknownColumns } from './fields.js';
-import { keyOf, membersOf, NONE, setOf, type Sources, union } from './sources.js';
+import { membersOf, NONE, setOf, type Sources, union } from './sources.js';
 import { changed, UNKNOWN, type Value } from './values.js';
 
-interface Output {
-  ref: ColumnRef;
-  /** By the source's table and column. */
-  direct: Map<string, ColumnRef>;
-  indirect: Map<string, ColumnRef>;
-}
+type Kind = ColumnEdge['kind'];
+
+/** A column's edges are a stretch of the list until it is written a second time, which is rare. Then they are indexed. */
+type Written = { start: number; end: number } | Map<string, ColumnEdge>;
+
+const TOO_MANY = `There are more than ${figure(LIMITS.edges)} edges`;
+
+const keyOf = ({ table, column }: ColumnRef): string => `${table}\0${column.toLowerCase()}`;
 
 /** The edges found so far. INDIRECT ones multiply, so they are the first to go when there are too many. */
 export class Edges {
-  private readonly outputs = new Map<string, Output>();
-  private readonly counts = { direct: 0, indirect: 0 };
+  private readonly edges: ColumnEdge[] = [];
+  /** By table, and by column in lower case. */
+  private readonly written = new Map<string, Map<string, Written>>();
+  private directCount = 0;
   private keepsIndirect = true;
 
   constructor(private readonly problems: Problems) {}
 
+  list(): ColumnEdge[] {
+    return this.keepsIndirect ? this.edges : this.edges.filter(({ kind }) => kind === 'DIRECT');
+  }
+
   /** Records that the value is written to a column, in the rows that `filters` choose. */
   add(to: ColumnRef, value: Value, filters: Sources, at: number): void {
     const { copied, derived, indirect, struct } = value;
-    if (!struct?.isBuilt) {
-      this.link(to, 'direct', [copied, derived], at);
-      this.link(to, 'indirect', [indirect, filters], at);
-      return;
-    }
-    this.link(to, 'direct', [copied], at);
+    if (!struct?.isBuilt) return this.link(to, [copied, derived], [indirect, filters], at);
+    this.link(to, [copied], [], at);
     struct.columns.forEach(({ name, value: inner, rest }, position) => {
       spend(10);
       if (rest) return this.reportUnknown(inner, at);
@@ -40,49 +44,50 @@ export class Edges {
     });
   }
 
-  list(): ColumnEdge[] {
-    const edges: ColumnEdge[] = [];
-    for (const { ref, direct, indirect } of this.outputs.values()) {
-      for (const from of direct.values()) edges.push({ from, to: ref, kind: 'DIRECT' });
-      if (!this.keepsIndirect) continue;
-      for (const [key, from] of indirect)
-        if (!direct.has(key)) edges.push({ from, to: ref, kind: 'INDIRECT' });
-    }
-    return edges;
-  }
-
-  private link(to: ColumnRef, kind: 'direct' | 'indirect', sets: readonly Sources[], at: number): void {
-    const output = getOrAdd(this.outputs, keyOf(to), () => ({
-      ref: to,
-      direct: new Map(),
-      indirect: new Map(),
-    }));
-    for (const sources of sets) {
-      if (kind === 'indirect' && !this.keepsIndirect) return;
-      for (const source of membersOf(sources)) {
-        if (source.ref.column === '') this.reportUnknown(changed(UNKNOWN, { copied: setOf([source]) }), at);
-        else if (!output[kind].has(source.key)) {
-          if (this.counts.direct + this.counts.indirect >= LIMITS.edges && this.overflows(kind, at)) return;
-          output[kind].set(source.key, source.ref);
-          this.counts[kind]++;
-        }
-      }
-    }
-  }
-
-  /** Makes room, and tells whether the edge is to go too. */
-  private overflows(kind: 'direct' | 'indirect', at: number): boolean {
-    const message = `There are more than ${figure(LIMITS.edges)} edges`;
-    if (this.counts.indirect === 0 && kind === 'direct') throw new LimitExceeded(message);
-    this.problems.report('LIMIT_EXCEEDED', at, `${message}, so the INDIRECT ones are left out`);
-    this.keepsIndirect = false;
-    this.counts.indirect = 0;
-    return kind === 'indirect';
-  }
-
   /** A `*` in the statement may have said so already, at a better place. */
   reportUnknown(value: Value, at: number): void {
     if (value.copied !== NONE && !this.problems.hasFrom('UNKNOWN_SCHEMA', at))
       this.problems.report('UNKNOWN_SCHEMA', at, unknownColumns(value));
+  }
+
+  private link(to: ColumnRef, direct: readonly Sources[], indirect: readonly Sources[], at: number): void {
+    const columns = getOrAdd(this.written, to.table, () => new Map<string, Written>());
+    const name = to.column.toLowerCase();
+    const earlier = columns.get(name);
+    const start = this.edges.length;
+    const bySource = this.indexed(earlier);
+    const linkAll = (sources: Sources, kind: Kind): void => {
+      for (const source of membersOf(sources)) {
+        if (source.ref.column === '') this.reportUnknown(changed(UNKNOWN, { copied: setOf([source]) }), at);
+        else this.linkOne({ from: source.ref, to, kind }, bySource, at);
+      }
+    };
+    for (const sources of direct) linkAll(sources, 'DIRECT');
+    for (const sources of indirect) if (this.keepsIndirect) linkAll(sources, 'INDIRECT');
+    columns.set(name, earlier ? bySource : { start, end: this.edges.length });
+  }
+
+  private indexed(written: Written | undefined): Map<string, ColumnEdge> {
+    if (written instanceof Map) return written;
+    return new Map(
+      written && this.edges.slice(written.start, written.end).map((edge) => [keyOf(edge.from), edge]),
+    );
+  }
+
+  /** A pair of columns has one edge, which is DIRECT if either way is. */
+  private linkOne(edge: ColumnEdge, bySource: Map<string, ColumnEdge>, at: number): void {
+    const key = keyOf(edge.from);
+    const known = bySource.get(key);
+    if (known && (known.kind === 'DIRECT' || edge.kind === 'INDIRECT')) return;
+    if (edge.kind === 'DIRECT' && this.directCount++ >= LIMITS.edges) throw new LimitExceeded(TOO_MANY);
+    if (known) known.kind = 'DIRECT';
+    else {
+      bySource.set(key, edge);
+      this.edges.push(edge);
+    }
+    if (this.keepsIndirect && this.edges.length > LIMITS.edges) {
+      this.keepsIndirect = false;
+      this.problems.report('LIMIT_EXCEEDED', at, `${TOO_MANY}, so the INDIRECT ones are left out`);
+    }
   }
 }

@@ -27,9 +27,10 @@ import {
 type Of<Kind> = Extract<Expression, { kind: Kind }>;
 
 export function evaluate(expression: Expression, scope: Scope): Value {
-  descend();
+  const weight = expression.kind === 'operation' || expression.kind === 'access' ? 1 : 2;
+  descend(weight);
   const value = valueOf(expression, scope);
-  ascend();
+  ascend(weight);
   return value;
 }
 

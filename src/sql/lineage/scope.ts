@@ -1,5 +1,4 @@
-import { getOrAdd } from '../../model/collections.js';
-import { spend } from '../limits.js';
+import { checkWidth, spend } from '../limits.js';
 import type { Path } from '../syntax/ast.js';
 import type { Analysis } from './analysis.js';
 import { amongRests, columnsOf, type Miss, restOf, restWithout } from './fields.js';
@@ -73,6 +72,7 @@ export class Scope {
 
   add(columns: readonly Column[]): this {
     spend(columns.length);
+    checkWidth(this.slots.length + columns.length);
     for (const column of columns) this.slots.push(this.indexed({ column }));
     return this;
   }
@@ -172,8 +172,12 @@ export class Scope {
   private indexed(slot: Slot): Slot {
     const { column } = slot;
     if (column?.rest) this.unknown.push(slot);
-    else if (column?.name !== undefined)
-      getOrAdd(this.byName, column.name.toLowerCase(), () => []).push(slot);
+    else if (column?.name !== undefined) {
+      const key = column.name.toLowerCase();
+      const namesakes = this.byName.get(key);
+      if (namesakes) namesakes.push(slot);
+      else this.byName.set(key, [slot]);
+    }
     return slot;
   }
 }

@@ -1,3 +1,4 @@
+import { checkWidth, spend } from '../limits.js';
 import type { Expression, Item, Select, SelectList, Star } from '../syntax/ast.js';
 import { windowSources } from './calls.js';
 import { columnOf, evaluate, sourcesOf } from './expressions.js';
@@ -51,6 +52,7 @@ export function selected(
     const added = columnsFor(item, scope, rowsOnly);
     if (groupsByAll && scope.aggregates === aggregates)
       scope.filter(unionOf(added, ({ value }) => allSources(value)));
+    checkWidth(columns.length + added.length);
     for (const column of added) columns.push(column);
   }
   return columns;
@@ -61,6 +63,7 @@ function columnsFor(item: Item | Star, scope: Scope, rowsOnly: boolean): readonl
   const { base } = item;
   const whole = base && (base.kind === 'name' ? resolvePath(base, scope, true) : evaluate(base, scope));
   const all = whole ? columnsOf(element(whole)) : scope.columns();
+  spend(all.length);
   const unknown = all.find(({ rest }) => rest);
   if (unknown && !rowsOnly) {
     scope.analysis.problems.report('UNKNOWN_SCHEMA', item.at, unknownColumns(unknown.value));

@@ -8,7 +8,6 @@ const DEEPEST_PATH = 16;
 /** A column of a real table, or a field within one. With an empty path, it is the row of an unknown table. */
 export class Source {
   readonly ref: ColumnRef;
-  private cachedKey?: string;
   private children?: Map<string, Source>;
 
   /** `field` is absent if the table's schema is. */
@@ -19,10 +18,6 @@ export class Source {
     private readonly depth = 0,
   ) {
     this.ref = { table, column };
-  }
-
-  get key(): string {
-    return (this.cachedKey ??= keyOf(this.ref));
   }
 
   /** BigQuery matches the fields of two STRUCTs by position. The inside of JSON has no path of its own. */
@@ -42,11 +37,7 @@ export class Source {
   }
 }
 
-export function keyOf({ table, column }: ColumnRef): string {
-  return `${table}\0${column.toLowerCase()}`;
-}
-
-export function named(fields: readonly Field[] | undefined, name: string): Field | undefined {
+function named(fields: readonly Field[] | undefined, name: string): Field | undefined {
   const key = name.toLowerCase();
   spend(fields?.length ?? 0);
   return fields?.find((field) => field.name.toLowerCase() === key);
@@ -68,7 +59,7 @@ const SMALL = 12;
 export function union(a: Sources, b: Sources): Sources {
   if (a === b || b === NONE) return a;
   if (a === NONE) return b;
-  if (a.parts || b.parts || a.members.length + b.members.length > SMALL)
+  if (a.parts || b.parts || Math.max(a.members.length, b.members.length) > SMALL)
     return { members: [], parts: [a, b] };
   const added = b.members.filter((source) => !a.members.includes(source));
   return added.length === 0 ? a : { members: a.members.concat(added) };

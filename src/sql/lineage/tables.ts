@@ -1,4 +1,5 @@
 /** Statements that create a table or change its columns. */
+import { spend } from '../limits.js';
 import type { Alteration, CreateTable, Path } from '../syntax/ast.js';
 import type { Field } from '../types.js';
 import type { Analysis, Table } from './analysis.js';
@@ -78,6 +79,7 @@ export function build(table: Table, relation: Relation, at: number, analysis: An
 function named(columns: readonly Column[], at: number, { problems }: Analysis): Column[] {
   const byName = new Map<unknown, Column>();
   let anonymous = 0;
+  spend(4 * columns.length);
   for (const column of columns) {
     const name = column.rest ? undefined : (column.name ?? `f${anonymous++}_`);
     const key = name?.toLowerCase() ?? column;
@@ -135,7 +137,8 @@ function alter(alteration: Exclude<Alteration, { kind: 'renameTable' }>, scope: 
 function renameTable(path: Path, to: Path, analysis: Analysis): void {
   const old = analysis.table(path);
   if (!old) return;
-  const name = old.name.replace(/[^.]*$/, '') + (to.parts.join('.').split('.').at(-1) ?? '');
+  const name =
+    old.name.slice(0, old.name.lastIndexOf('.') + 1) + (to.parts.join('.').split('.').at(-1) ?? '');
   build({ name, isTemporary: old.isTemporary }, analysis.read(path), path.at, analysis);
   dropTable(path, analysis);
 }

@@ -1,4 +1,4 @@
-import { figure, LimitExceeded, LIMITS, spend, tooDeep } from '../limits.js';
+import { checkWidth, LIMITS, spend, tooDeep } from '../limits.js';
 import type { DataType } from '../syntax/ast.js';
 import { canonicalType } from './data-types.js';
 import { membersOf, NONE, setOf, type Sources, union } from './sources.js';
@@ -42,8 +42,9 @@ export interface Rest {
   readonly alias?: string;
 }
 
-/** Every value is made here, so that all have one layout in memory. */
+/** Every value is made here, so that all are paid for and have one layout in memory. */
 export function changed(base: Value, changes: Partial<Value>): Value {
+  spend(4);
   return {
     type: 'type' in changes ? changes.type : base.type,
     isRepeated: changes.isRepeated ?? base.isRepeated,
@@ -85,7 +86,7 @@ export function structOf(columns: readonly Column[], isBuilt = true): Value {
   }
   spend(columns.length);
   if (depth > LIMITS.depth) throw tooDeep();
-  if (width > LIMITS.width) throw new LimitExceeded(`A row has more than ${figure(LIMITS.width)} columns`);
+  checkWidth(width);
   return changed(UNKNOWN, { type: 'RECORD', struct: { columns, isBuilt, depth: depth + 1, width } });
 }
 
@@ -139,6 +140,7 @@ export function fieldOf(whole: Value, { name, value }: Column, position?: number
 
 /** The columns before the first unknown stretch: only their positions are known. */
 export function positioned(columns: readonly Column[]): readonly Column[] {
+  spend(columns.length >> 3);
   const end = columns.findIndex(({ rest }) => rest);
   return end < 0 ? columns : columns.slice(0, end);
 }

@@ -1,4 +1,4 @@
-import { LIMITS, tooDeep } from '../limits.js';
+import { LimitExceeded, LIMITS, NAME_TOO_LONG, tooDeep } from '../limits.js';
 import type { Problems } from '../problems.js';
 import type { Action, Name, Path } from './ast.js';
 import { Lexer, type Token } from './lexer.js';
@@ -88,6 +88,7 @@ export class Cursor {
   /** A string's text is never quoted in the message, as it may be a secret. */
   fail(expected: string): never {
     const { kind, text, start } = this.token;
+    if (kind === 'invalid' && text === NAME_TOO_LONG) throw new LimitExceeded(text);
     let found = `"${text.slice(0, 60)}"`;
     if (kind === 'end') found = 'the end of the SQL';
     if (kind === 'string' || kind === 'bytes') found = 'a string';
@@ -166,6 +167,7 @@ export class Cursor {
       for (const piece of pieces) if (piece !== '') parts.push(piece);
       continues ||= this.take('.');
     }
+    if (parts.join('.').length > LIMITS.name) throw new LimitExceeded(NAME_TOO_LONG);
     return { parts, at };
   }
 

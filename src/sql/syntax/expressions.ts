@@ -45,7 +45,9 @@ export function expression(cursor: Cursor, stop?: string): Expression {
   }
   if (awaitsAnd) cursor.fail('AND');
   const [only] = operands;
-  return cursor.ascend(only && !yields ? only : { kind: 'operation', operands, yields: yields ?? 'product' });
+  if (only && !yields) return cursor.ascend(only);
+  // The copy has none of the spare room of a list that grew, which would be most of the tree's memory.
+  return cursor.ascend({ kind: 'operation', operands: operands.slice(), yields: yields ?? 'product' });
 }
 
 function stronger(known: Yield | undefined, other: Yield): Yield {

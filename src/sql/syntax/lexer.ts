@@ -1,3 +1,5 @@
+import { LIMITS, NAME_TOO_LONG } from '../limits.js';
+
 export interface Token {
   kind: 'word' | 'quoted' | 'string' | 'bytes' | 'number' | 'parameter' | 'symbol' | 'invalid' | 'end';
   /** What the grammar matches: a word in upper case, or a symbol. Empty for anything else. */
@@ -32,7 +34,9 @@ export class Lexer {
   constructor(private readonly sql: string) {}
 
   next(): Token {
-    const token = this.read();
+    let token = this.read();
+    if (token.text.length > LIMITS.name && (token.kind === 'word' || token.kind === 'quoted'))
+      token = this.token('invalid', token.end, NAME_TOO_LONG);
     this.position = token.end;
     return (this.previous = token);
   }

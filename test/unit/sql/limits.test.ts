@@ -67,7 +67,7 @@ describe('nesting', () => {
   });
 });
 
-describe('what doubles at each step', () => {
+describe('what multiplies', () => {
   test.each(
     Object.entries({
       functions: `CREATE TEMP FUNCTION f0(x INT64) AS (x);
@@ -85,7 +85,12 @@ describe('what doubles at each step', () => {
     [
       'columns',
       `FROM t ${times(100, () => '|> SET a = STRUCT(a AS l, a AS r)')}`,
-      /more than 250,000 columns/,
+      /more than 1,000,000 columns/,
+    ],
+    [
+      'stars',
+      `SELECT ${times(9000, () => 'w.*', ',')} FROM (SELECT ${times(9000, (n) => `1 c${n}`, ',')}) w`,
+      /more than 1,000,000 columns/,
     ],
     [
       'procedure calls',
@@ -107,6 +112,14 @@ describe('size', () => {
       problems: [{ code: 'LIMIT_EXCEEDED', offset: 0 }],
     });
   });
+
+  test.each(['SELECT NAME FROM t', 'SELECT a FROM d.`NAME`', 'FROM NAME-NAME'])(
+    'a long name is refused in %s',
+    (sql) => {
+      const name = 'n'.repeat(sql.includes('-') ? 2000 : 3000);
+      expect(codesOf(analyze(sql.replaceAll('NAME', name)))).toEqual(['LIMIT_EXCEEDED']);
+    },
+  );
 
   test('too many edges cost the INDIRECT ones', () => {
     const lineage = analyze(

@@ -86,6 +86,11 @@ describe('schemas', () => {
     ]);
   });
 
+  test('of a wildcard serve for a narrower one', () => {
+    const schemas = { 'p.d.events_*': fields('own') };
+    expect(edgesOf(analyze('SELECT * FROM `events_2026*`', { schemas }))).toEqual(['events_2026*.own>own']);
+  });
+
   test('that are out of date do not cross the fields of two STRUCTs', () => {
     const sql = 'SELECT IF(TRUE, x, y).b FROM t x, (SELECT 0 AS added, * FROM t) y';
     expect(edgesOf(analyze(sql))).toEqual(['t.b>b']);
