@@ -9,6 +9,7 @@ import { MAX_BATCH_BYTES } from '../../src/kafka/codecs.js';
 import { kafkajs } from '../../src/kafka/kafkajs.js';
 import { messageOf } from '../../src/runtime/errors.js';
 import { Pipeline } from '../../src/stages/pipeline.js';
+import { History } from '../../src/stages/replay/history.js';
 import { task } from '../support/catalog.js';
 import { ROOT, start, tributary } from '../support/cli.js';
 import { eventually, service, uniqueName } from '../support/deployment.js';
@@ -153,6 +154,15 @@ test('with only the printed ACLs, events pass a batch that is too large and reac
   expect(await tenant.stored('stock')).toBeDefined();
   const [letters] = await Promise.all([cli('dead-letters', 'list'), cli('status'), cli('verify')]);
   expect(JSON.stringify(letters)).toMatch(/UNREADABLE_BATCH.*from offset 0 to 256.*more than 256 MiB/);
+});
+
+test('a replay takes history for whole only if it may ask whether a source is compacted', async () => {
+  const pipeline = await Pipeline.open(await loadConfig(configure(), {}, task.log), task.log);
+  onTestFinished(() => pipeline.close());
+  const history = new History(pipeline, pipeline.config.definitions[0]);
+  expect(await history.losses()).toEqual([]);
+  await without({ resource: 'topic', name: SOURCE, operations: ['DescribeConfigs'] });
+  await eventually(async () => expect(await history.losses()).toEqual([expect.stringContaining('Without DescribeConfigs')]));
 });
 
 describe('logging in', () => {
