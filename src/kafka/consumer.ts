@@ -203,14 +203,20 @@ export class GroupMember {
     } catch (error) {
       if (error instanceof FatalError) this.stopping.abort(error);
       if (this.stopping.signal.aborted) return;
-      await this.subscription.onOvertaken?.(batch).catch((failure) => {
-        batch.log.warn({ error: messageOf(failure) }, 'Could not ask for a recheck of an uncommitted batch');
-      });
+      await this.reportOvertaken(batch);
       // A heartbeat's error, thrown back unchanged, makes kafkajs rejoin.
       throw error;
     } finally {
       clearInterval(timer);
       this.stopping.signal.removeEventListener('abort', stop);
     }
+  }
+
+  /** What cost the commit, an outage of Kafka, is likely to fail this too. Nobody else knows of the late writes. */
+  private async reportOvertaken(batch: Batch): Promise<void> {
+    const task = { signal: this.stopping.signal, log: batch.log };
+    await persistently(async () => this.subscription.onOvertaken?.(batch), task).catch((failure) => {
+      batch.log.warn({ error: messageOf(failure) }, 'Could not ask for a recheck of an uncommitted batch');
+    });
   }
 }
