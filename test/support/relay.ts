@@ -3,14 +3,15 @@ import { connect, createServer } from 'node:net';
 import { onTestFinished } from 'vitest';
 
 /** Relays a loopback port to a service, so that a test can cut the line without stopping the service. */
-export async function relayTo(address, rewriteReply = (bytes) => bytes) {
+export async function relayTo(address, { rewriteReply = (bytes) => bytes, onRequest = () => {} } = {}) {
   const url = new URL(address);
-  const target = { host: url.hostname, port: Number(url.port) };
+  const target = { host: url.hostname, port: Number(url.port), noDelay: true };
   const sockets = new Set();
   let isUp = true;
-  const server = createServer((client) => {
+  const server = createServer({ noDelay: true }, (client) => {
     if (!isUp) return client.destroy();
     const upstream = connect(target);
+    client.on('data', onRequest);
     client.pipe(upstream).on('data', (bytes) => client.write(rewriteReply(bytes)));
     for (const socket of [client, upstream]) {
       sockets.add(socket);
@@ -34,10 +35,11 @@ export async function relayToBroker(address) {
     port.writeInt32BE(Number(hostAndPort.split(':')[1]));
     return Buffer.concat([Buffer.from(address.split(':')[0]), port]);
   };
-  const relay = await relayTo(`kafka://${address}`, (bytes) => {
+  const rewriteReply = (bytes) => {
     for (let at = bytes.indexOf(onTheWire(address)); at >= 0; at = bytes.indexOf(onTheWire(address)))
       onTheWire(relay.address).copy(bytes, at);
     return bytes;
-  });
+  };
+  const relay = await relayTo(`kafka://${address}`, { rewriteReply });
   return relay;
 }

@@ -25,8 +25,12 @@ export const kafka = {
   prepareLocal: (instance, log) => prepareBroker(instance, log),
 };
 
+export const newClusterId = () => randomBytes(16).toString('base64url');
+
 /** `listeners` come on top of the plain one, `settings` override the shared ones, and `formatArgs` seed the storage. */
-export async function prepareBroker(instance, log, { listeners = [], settings = [], formatArgs = [] } = {}) {
+export async function prepareBroker(instance, log, options = {}) {
+  const { listeners = [], settings = [], formatArgs = [], clusterId = newClusterId() } = options;
+  const { heap = '768m' } = options;
   const java = await findJava();
   const jars = await downloadOnce(`kafka-${VERSION}`, log, (to) => copyWithDependencies(ARTIFACTS, to));
   const cwd = folderOf(instance);
@@ -36,8 +40,8 @@ export async function prepareBroker(instance, log, { listeners = [], settings = 
     [...(await serverProperties(instance.port, listeners)), ...settings].join('\n'),
   );
 
-  const jvm = [...jvmOptions(instance, '768m'), '-cp', join(jars, '*')];
-  const format = ['format', `--cluster-id=${randomBytes(16).toString('base64url')}`, '--config', config];
+  const jvm = [...jvmOptions(instance, heap), '-cp', join(jars, '*')];
+  const format = ['format', `--cluster-id=${clusterId}`, '--config', config];
   await run(java, [...jvm, 'kafka.tools.StorageTool', ...format, ...formatArgs], { cwd });
   return { command: java, args: [...jvm, 'kafka.Kafka', config] };
 }
