@@ -23,6 +23,13 @@ export interface Extent {
   end: number;
 }
 
+/** How many offsets a group has yet to commit before it is at the end of these extents. */
+export function lagBehind(extents: readonly Extent[], committed: ReadonlyMap<number, number>): number {
+  return extents.reduce((lag, { partition, start, end }) => {
+    return lag + Math.max(0, end - Math.max(start, committed.get(partition) ?? start));
+  }, 0);
+}
+
 /** The cluster answered, and will not have the topic. Any other failure of `create` may pass. */
 export function isTopicRefusal(error: unknown): boolean {
   const { errors } = error as { errors?: { retriable?: boolean }[] };
@@ -110,12 +117,8 @@ export class Admin {
       .sort((a, b) => a.partition - b.partition);
   }
 
-  /** How many offsets the group has yet to commit before it is at the end of these extents. */
   async lag(group: string, topic: string, extents: readonly Extent[]): Promise<number> {
-    const committed = await this.committed(group, topic);
-    return extents.reduce((lag, { partition, start, end }) => {
-      return lag + Math.max(0, end - Math.max(start, committed.get(partition) ?? start));
-    }, 0);
+    return lagBehind(extents, await this.committed(group, topic));
   }
 
   async metadataOf(groupId: string, topic: string, partition: number): Promise<string | undefined> {
@@ -138,7 +141,8 @@ export class Admin {
     await this.admin.setOffsets({ groupId: group, topic, partitions });
   }
 
-  private async committed(groupId: string, topic: string): Promise<Map<number, number>> {
+  /** By partition. */
+  async committed(groupId: string, topic: string): Promise<Map<number, number>> {
     const [ofTopic] = await this.admin.fetchOffsets({ groupId, topics: [topic] });
     const offsets = ofTopic?.partitions.map(({ partition, offset }) => [partition, Number(offset)] as const);
     return new Map(offsets?.filter(([, offset]) => offset >= 0));

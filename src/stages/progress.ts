@@ -1,5 +1,5 @@
 import type { Definition } from '../config/definition.js';
-import type { Admin } from '../kafka/admin.js';
+import { type Admin, lagBehind } from '../kafka/admin.js';
 import { persistently, type Task, until } from '../runtime/waiting.js';
 
 /** Each stage after normalize, and the topic that it reads. */
@@ -49,6 +49,9 @@ export const TO_ENTITIES: Stage[] = ['merge', 'merge', 'resolve', 'sink'];
 
 /** Where the consumer groups stand. A stage commits only after it has published, so a commit proves the output. */
 export class Progress {
+  /** The latest question about each hop's commits. */
+  private readonly polls = new Map<string, { askedAt: number; committed: Promise<Map<number, number>> }>();
+
   constructor(
     private readonly admin: Admin,
     private readonly prefix: string,
@@ -72,12 +75,17 @@ export class Progress {
 
   /** Resolves once each hop in turn is past what its topic held when the hop before it was. */
   async passed(hops: readonly Hop[], task: Task): Promise<void> {
-    for (const { group, topic } of hops) {
-      const extents = await persistently(() => this.admin.extents(topic), task);
-      await until(
-        async () => (await persistently(() => this.admin.lag(group, topic, extents), task)) === 0,
-        task.signal,
-      );
+    for (const hop of hops) {
+      const extents = await persistently(() => this.admin.extents(hop.topic), task);
+      let lookedAt = performance.now();
+      const isPast = async (): Promise<boolean> => {
+        try {
+          return lagBehind(extents, await this.committedSince(hop, lookedAt)) === 0;
+        } finally {
+          lookedAt = performance.now();
+        }
+      };
+      await until(() => persistently(isPast, task), task.signal);
     }
   }
 
@@ -93,5 +101,15 @@ export class Progress {
   async allWritten(task: Task): Promise<void> {
     await this.entitiesWritten(task);
     await this.passed([this.hop('sink-flows'), this.hop('sink-quality')], task);
+  }
+
+  /** An outage leaves a waiting run for each window that it lasts. They share answers, or they would flood the broker. */
+  private committedSince({ group, topic }: Hop, since: number): Promise<Map<number, number>> {
+    const key = `${group} ${topic}`;
+    const latest = this.polls.get(key);
+    if (latest && latest.askedAt > since) return latest.committed;
+    const committed = this.admin.committed(group, topic);
+    this.polls.set(key, { askedAt: performance.now(), committed });
+    return committed;
   }
 }
