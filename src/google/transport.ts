@@ -1,9 +1,15 @@
 import { gaxios } from 'google-auth-library';
+import nodeFetch, { type RequestInit, type Response } from 'node-fetch';
 import type { GoogleConnection } from '../config/google-connection.js';
 
 const GOOGLE_HOST =
   /^https:\/\/(?:oauth2|iamcredentials|bigquery|dataform(?:\.[\w-]+\.rep)?)\.googleapis\.com(?::443)?(?=\/)/;
 const LOOPBACK = /^https?:\/\/(?:localhost|127(?:\.\d+){3}|\[::1\])[:/]/;
+
+/** The library's own fetch, which ends the process with an unhandled error if given a body and an aborted signal. */
+function fetchUnlessAborted(url: URL, init: RequestInit): Promise<Response> {
+  return init.signal?.aborted ? Promise.reject(new Error('The request was aborted')) : nodeFetch(url, init);
+}
 
 /** Carries the library's requests and ours alike, so that both obey `apiRoot`, the timeout and `HTTPS_PROXY`. */
 export class Transport extends gaxios.Gaxios {
@@ -34,6 +40,7 @@ export class Transport extends gaxios.Gaxios {
       // It blanks the error's description along with the request. No error of the library is kept anyway.
       errorRedactor: false,
       signal: ending.signal,
+      fetchImplementation: fetchUnlessAborted as unknown as typeof fetch,
     });
     return response.finally(() => {
       clearTimeout(timer);

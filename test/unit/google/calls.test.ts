@@ -5,6 +5,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { GoogleConnection } from '../../../src/config/google-connection.js';
 import { GoogleClient } from '../../../src/google/client.js';
 import { until } from '../../../src/runtime/waiting.js';
+import { Transport } from '../../../src/google/transport.js';
 import { googleSandbox } from '../../support/google.js';
 import { crawl, full, graphOf, NOW } from './graphs.js';
 
@@ -171,4 +172,16 @@ describe('behind a gateway', () => {
     for (const name of ['NO_PROXY', 'no_proxy']) vi.stubEnv(name, undefined);
     expect((await crawl(google)).gaps).toEqual([]);
   });
+});
+
+// The test run fails on an unhandled error, which would end a server.
+test('an abort just before a request with a body goes out fails only that request', async () => {
+  const google = await googleSandbox();
+  const abort = new AbortController();
+  const transport = new Transport({ timeoutSeconds: 30 }, abort.signal);
+  const request = transport.request({ url: `${google.url}/token`, method: 'POST', data: 'a=b' });
+  abort.abort();
+  await expect(request).rejects.toThrow('aborted');
+  await new Promise(setImmediate);
+  expect(google.calls().total).toBe(0);
 });
