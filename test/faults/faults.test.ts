@@ -57,10 +57,9 @@ function saveLogs({ calm, site }) {
 async function play(trial, seed, round, name) {
   const start = Date.now();
   try {
-    const { evidence, problems, objects, reports } = await trial.playRound(
-      round,
-      FAULTS[name] ?? (async () => 'no fault'),
-    );
+    const deaths = [trial.calm, trial.site].map(({ death }) => death.then((error) => Promise.reject(error)));
+    const playing = trial.playRound(round, FAULTS[name] ?? (async () => 'no fault'));
+    const { evidence, problems, objects, reports } = await Promise.race([playing, ...deaths]);
     tell(`seed ${seed}, ${name}: ${evidence}; ${objects} objects compared; ${secondsSince(start)}`);
     if (problems.length > 0)
       throw new Error([`${problems.length} differences`, ...problems.slice(0, PROBLEMS_SHOWN)].join('\n  '));

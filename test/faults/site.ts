@@ -65,6 +65,9 @@ export async function openSite({ google, kafka = {}, adapt = async (config) => c
   const hops = allHops(prefix, pipeline.config.definitions);
   const groups = [...new Set(hops.map(({ group }) => group))];
   const instances = [];
+  let died;
+  /** Resolves with an error if an instance ends unasked. */
+  const death = new Promise((resolve) => (died = resolve));
   const running = () => instances.filter(({ isEnding }) => !isEnding);
 
   async function start() {
@@ -80,6 +83,10 @@ export async function openSite({ google, kafka = {}, adapt = async (config) => c
     const end = (signal) => ((instance.isEnding = true), served.stop(signal));
     const instance = { name, end, child: served.child, log: () => served.output.stderr, isEnding: false };
     instances.push(instance);
+    void served.finished.then(
+      ({ status }) =>
+        instance.isEnding || died(new Error(`${name} ended by itself, with the status ${status}`)),
+    );
     return instance;
   }
 
@@ -128,6 +135,7 @@ export async function openSite({ google, kafka = {}, adapt = async (config) => c
     admin,
     ownTopics,
     instances,
+    death,
     running,
     start,
     groupsAre,

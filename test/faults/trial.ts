@@ -11,7 +11,7 @@ import { gateBefore } from './gate.js';
 import { randomFor } from './random.js';
 import { openSite } from './site.js';
 import { beatOf, releaseProject, snapshotOf } from './traffic.js';
-import { insist, waitFor } from './waiting.js';
+import { endWaitsWithTest, insist, waitFor } from './waiting.js';
 
 export const SESSION_TIMEOUT_MS = 5000;
 const INSTANCES = 3;
@@ -20,6 +20,7 @@ const BEAT_MS = 400;
 const FEWEST_BEATS = 5;
 
 export async function openTrial(seed, servers) {
+  endWaitsWithTest();
   const google = await googleSandbox();
   const repository = google.addRepository({ id: 'sales', project: PROJECT });
   const registry = await relayTo(service('SCHEMA_REGISTRY_URL'));

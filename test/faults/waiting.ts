@@ -1,3 +1,4 @@
+import { onTestFinished } from 'vitest';
 import { messageOf } from '../../src/runtime/errors.js';
 import { sleep } from '../../src/runtime/waiting.js';
 import { task } from '../support/catalog.js';
@@ -5,10 +6,22 @@ import { task } from '../support/catalog.js';
 /** Only a hang takes this long. No check depends on speed. */
 const PATIENCE_MS = 120_000;
 
+let trial = { isOver: false };
+
+/** So that what a failed seed has left waiting cannot act during the next. */
+export function endWaitsWithTest() {
+  const current = (trial = { isOver: false });
+  onTestFinished(() => {
+    current.isOver = true;
+    trial = { isOver: false };
+  });
+}
+
 /** Gives the condition's first truthy value. One that throws is asked again, as Kafka may be down. */
 export async function waitFor(what, condition, intervalMs = 100) {
-  const deadline = Date.now() + PATIENCE_MS;
+  const [deadline, own] = [Date.now() + PATIENCE_MS, trial];
   for (let failure = ''; ; await sleep(intervalMs)) {
+    if (own.isOver) throw new Error(`The seed ended during the wait for ${what}`);
     try {
       const value = await condition();
       if (value) return value;
