@@ -67,7 +67,7 @@ function growth(title, flags) {
 const paths = process.argv.slice(2);
 compare(paths.length > 0 ? paths.flatMap(inputsAt) : generated(200));
 growth("Growth, with Node's default heap:", []);
-growth('Growth, with a young generation that holds a whole call:', [
+growth('Growth, with a young generation of 128 MB:', [
   '--min-semi-space-size=128',
   '--max-semi-space-size=128',
 ]);

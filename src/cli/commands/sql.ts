@@ -71,7 +71,7 @@ function edgeLines(edges: readonly ColumnEdge[]): string[] {
   const columns = groupBy(edges, ({ to }) => to.column);
   const everywhere = new Set<string>();
   for (const [name, own] of groupBy(edges, source))
-    if (columns.size > 1 && own.length === columns.size && own.some(({ kind }) => kind === 'INDIRECT'))
+    if (own.length === columns.size && own.filter(({ kind }) => kind === 'INDIRECT').length > 1)
       everywhere.add(name);
 
   const rows = [...columns].flatMap(([column, own]) =>
