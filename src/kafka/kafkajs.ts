@@ -5,7 +5,7 @@ import { DECOMPRESSORS } from './codecs.js';
 import { crc32c } from './crc32c.js';
 import { nameDeniedGroups, nameDeniedTopics } from './denials.js';
 import { decodeFetched, withoutAborted } from './fetched.js';
-import { byPartition, produceRequest } from './produce-request.js';
+import { byPartition, produceRequest, withHeader } from './produce-request.js';
 
 const require = createRequire(import.meta.url);
 
@@ -29,6 +29,7 @@ replaceModule('protocol/recordBatch/crc32C', () => crc32c);
 replaceModule<Parameters<typeof produceRequest>[0]>('protocol/requests/produce/v3/request', (original) =>
   produceRequest(original, internal('protocol/encoder')),
 );
+replaceModule('protocol/request', () => withHeader(internal('protocol/encoder')));
 replaceModule('producer/groupMessagesPerPartition', () => byPartition);
 replaceModule('consumer/filterAbortedMessages', () => withoutAborted);
 replaceModule<Parameters<typeof decodeFetched>[0]['decodeLegacy']>(
