@@ -8,6 +8,7 @@ import { digest } from '../model/digest.js';
 import { Redis } from '../redis/redis.js';
 import { UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
+import { collectGarbageSooner } from './heap.js';
 import { holdToLayout } from './layout.js';
 import { FactWriter } from './merge/fact-wire.js';
 import { recheckOf } from './merge/merge.js';
@@ -48,6 +49,7 @@ export class Pipeline {
   }
 
   static async open(config: Config, log: Log): Promise<Pipeline> {
+    collectGarbageSooner();
     const kafka = await Kafka.connect(config.kafka, log);
     try {
       const topics = await openTopics(kafka, config, log);

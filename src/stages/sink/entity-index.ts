@@ -3,20 +3,11 @@ import type { Blindata } from '../../blindata/blindata.js';
 import type { Entity } from '../../blindata/objects.js';
 import { sortBy } from '../../model/collections.js';
 import type { Place } from '../records.js';
+import { type Listed, Namesakes } from './namesakes.js';
 import { isCreatedByUs } from './stamps.js';
 
-interface Listed {
-  uuid: string;
-  schema: string;
-  name: string;
-  isOurs: boolean;
-}
-
-/** By name in lower case. Most names have one entity, and a map for each would take twice the memory. */
-type ByName = Map<string, Listed[]>;
-
 interface Listing {
-  entities: Promise<ByName>;
+  entities: Promise<Namesakes>;
   trustedUntil: number;
 }
 
@@ -44,11 +35,10 @@ export class EntityIndex {
     const entities = await this.listing(blindata, place.system.uuid);
     if (askAgain) {
       for await (const entity of blindata.entities.list({ system: place.system.uuid, name: place.name })) {
-        if (entity.system.uuid === place.system.uuid) add(entities, entity);
+        if (entity.system.uuid === place.system.uuid) entities.add(listedOf(entity));
       }
     }
-    const namesakes = entities.get(place.name.toLowerCase()) ?? [];
-    const fitting = namesakes.filter((listed) => fitOf(listed, place) !== undefined);
+    const fitting = entities.of(place.name).filter((listed) => fitOf(listed, place) !== undefined);
     // A crawler's entity comes before one of ours.
     for (const { uuid } of sortBy(
       fitting,
@@ -56,24 +46,24 @@ export class EntityIndex {
     )) {
       const entity = await blindata.entities.get(uuid);
       if (entity && isAt(entity, place)) return entity;
-      entities.set(place.name.toLowerCase(), without(entities, place.name, uuid));
+      entities.delete(place.name, uuid);
     }
     return undefined;
   }
 
   async remember(entity: Entity): Promise<void> {
     const entities = await this.listings.get(entity.system.uuid)?.entities.catch(() => undefined);
-    if (entities) add(entities, entity);
+    if (entities) entities.add(listedOf(entity));
   }
 
   private async listing(blindata: Blindata, system: string): Listing['entities'] {
     const known = this.listings.get(system);
     if (known) return known.entities;
     const list = async (): Listing['entities'] => {
-      const entities = new Map<string, Listed[]>();
+      const entities = new Namesakes();
       let count = 0;
       for await (const entity of blindata.entities.list({ system })) {
-        if (entity.system.uuid === system) add(entities, entity);
+        if (entity.system.uuid === system) entities.add(listedOf(entity));
         count += 1;
       }
       listing.trustedUntil =
@@ -109,15 +99,4 @@ function fitOf({ schema, name, isOurs }: Listed, place: Place): 'as named' | 'wi
 
 function listedOf(entity: Entity): Listed {
   return { uuid: entity.uuid, schema: entity.schema ?? '', name: entity.name, isOurs: isCreatedByUs(entity) };
-}
-
-function add(entities: ByName, entity: Entity): void {
-  entities.set(
-    entity.name.toLowerCase(),
-    without(entities, entity.name, entity.uuid).concat(listedOf(entity)),
-  );
-}
-
-function without(entities: ByName, name: string, uuid: string): Listed[] {
-  return entities.get(name.toLowerCase())?.filter((listed) => listed.uuid !== uuid) ?? [];
 }
