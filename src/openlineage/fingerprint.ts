@@ -61,7 +61,8 @@ class Walk {
     this.mark(MARK.OBJECT);
     for (const name in facets) {
       if (!Object.hasOwn(FACETS_READ, name)) continue;
-      const [facet, read] = [facets[name], FACETS_READ[name as FacetName]];
+      const facet = facets[name];
+      const read = FACETS_READ[name as FacetName];
       this.dependsOnState ||= read === 'by state';
       this.text(name);
       if (!isObject(facet)) this.value(facet);

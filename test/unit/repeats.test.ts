@@ -37,7 +37,7 @@ function normalize(events, patterns?) {
       for (const { contentAt, seen } of fact.statements)
         stated.push({ subject: fact.subject, statement: { ...topic[contentAt].statement, seen } });
     }
-    repeats?.remember({ offsetOf });
+    repeats?.remember({ offsetOf, partitionOf: () => 0 });
     const timed = stated
       .filter(({ statement }) => statement.seen.length > 0)
       .map(({ subject, statement }) =>
@@ -96,6 +96,19 @@ test('a repeat gives the facts and gaps that reading it in full gives, however l
     { seed, numRuns: 150 * scale },
   );
   expect(spared).toBeGreaterThan(500);
+});
+
+test('so does one that comes before the first of its kind is published', () => {
+  fc.assert(
+    fc.property(fc.oneof(anEvent, fc.constantFrom(...rich)), (base) => {
+      const repeats = new Repeats(new Patterns());
+      for (const [at, eventType] of ['START', 'COMPLETE', 'COMPLETE', 'START'].entries()) {
+        const event = sent({ ...base, eventTime: minute(at), eventType, run: base.run && { runId: at } });
+        expect(normalizer.judge(event, [definition], repeats)).toEqual(normalizer.judge(event, [definition]));
+      }
+    }),
+    { seed, numRuns: 40 * scale },
+  );
 });
 
 test('what changes with every run leaves the fingerprint as it is', () => {

@@ -3,7 +3,7 @@
  * is sent once, and after that only its hash, its time and the offset at which the content stands.
  */
 import { LRUCache } from 'lru-cache';
-import type { Channel, Received } from '../../kafka/channel.js';
+import type { Channel, Entry, Received } from '../../kafka/channel.js';
 import { chunks, getOrAdd, groupBy } from '../../model/collections.js';
 import { gap } from '../../model/gaps.js';
 import type { Statement } from '../../model/statement.js';
@@ -16,6 +16,7 @@ type WireFact = FactsRecord['facts'][number];
 /** A fact that is abridged already. */
 export interface Repetition {
   fact: WireFact;
+  partition: number;
   /** It has lineage. */
   hasEnds: boolean;
 }
@@ -34,19 +35,28 @@ export class FactWriter {
     const hasEnds = ({ statements }: Fact): boolean =>
       statements.some(({ content }) => ['lineage', 'check', 'result'].includes(content.kind));
     for (const isSecondTurn of [false, true]) {
-      const records = deliveries.map(({ cause, facts }) => ({
-        cause,
-        facts: facts.filter((fact) => hasEnds(fact) === isSecondTurn).map((fact) => this.abridge(fact)),
-      }));
-      await this.send(records);
+      const entries = deliveries.flatMap(({ cause, facts }) => {
+        const ofTurn = facts.filter((fact) => hasEnds(fact) === isSecondTurn);
+        return entriesOf(
+          cause,
+          ofTurn.map((fact) => ({ fact: this.abridge(fact), partition: this.partitionOf(fact.id) })),
+        );
+      });
+      const written = await this.channel.publish(entries);
+      entries.forEach(({ value }, index) => {
+        for (const { subject, statements } of value.facts) {
+          for (const { hash, content } of statements)
+            if (content) this.contentAt.set(subject + hash, written[index]?.offset);
+        }
+      });
     }
   }
 
   /** The same for facts whose content this writer has published before. */
   async repeat(cause: Cause, repetitions: readonly Repetition[]): Promise<void> {
     for (const isSecondTurn of [false, true]) {
-      const facts = repetitions.filter(({ hasEnds }) => hasEnds === isSecondTurn).map(({ fact }) => fact);
-      await this.send([{ cause, facts }]);
+      const ofTurn = repetitions.filter(({ hasEnds }) => hasEnds === isSecondTurn);
+      await this.channel.publish(entriesOf(cause, ofTurn));
     }
   }
 
@@ -55,24 +65,8 @@ export class FactWriter {
     return this.contentAt.get(subject + hash);
   }
 
-  private async send(records: readonly FactsRecord[]): Promise<void> {
-    const entries = records.flatMap(({ cause, facts }) =>
-      [...groupBy(facts, ({ subject }) => this.channel.topic.partitionOf(subject))].flatMap(
-        ([partition, ofPartition]) =>
-          Array.from(chunks(ofPartition, FACTS_PER_RECORD), (some) => ({
-            partition,
-            key: cause.definition ?? 'recheck',
-            value: { cause, facts: some },
-          })),
-      ),
-    );
-    const written = await this.channel.publish(entries);
-    entries.forEach(({ value }, index) => {
-      for (const { subject, statements } of value.facts) {
-        for (const { hash, content } of statements)
-          if (content) this.contentAt.set(subject + hash, written[index]?.offset);
-      }
-    });
+  partitionOf(subject: string): number {
+    return this.channel.topic.partitionOf(subject);
   }
 
   private abridge({ id, ref, statements: all }: Fact): WireFact {
@@ -83,6 +77,19 @@ export class FactWriter {
     });
     return { subject: id, ref: statements.some(({ content }) => content) ? ref : undefined, statements };
   }
+}
+
+function entriesOf(
+  cause: Cause,
+  placed: readonly Pick<Repetition, 'fact' | 'partition'>[],
+): (Entry<FactsRecord> & { value: FactsRecord })[] {
+  return [...groupBy(placed, ({ partition }) => partition)].flatMap(([partition, ofPartition]) =>
+    Array.from(chunks(ofPartition, FACTS_PER_RECORD), (some) => ({
+      partition,
+      key: cause.definition ?? 'recheck',
+      value: { cause, facts: some.map(({ fact }) => fact) },
+    })),
+  );
 }
 
 /** Puts the content back: from the subject's state, from this batch, or else from the offset given. */

@@ -25,15 +25,27 @@ export function seenIn({ json }: TimesText): Seen {
 }
 
 export function withSeen(text: TimesText, { hash, seen }: Seen[number]): TimesText {
-  if (seen.length === 0) return text;
+  const [first] = seen;
+  if (!first) return text;
+  const { json, leanLength } = text;
   // Within a string, these quotes would be escaped.
-  const opening = `{"hash":${JSON.stringify(hash)},"seen":[`;
-  const start = text.json.indexOf(opening);
+  const opening = `{"hash":"${hash}","seen":[`;
+  const start = json.indexOf(opening);
   if (start < 0) return lean([...seenIn(text), { hash, seen }]);
   const at = start + opening.length;
-  const json = `${text.json.slice(0, at)}${JSON.stringify(seen).slice(1, -1)},${text.json.slice(at)}`;
-  const grown = { json, leanLength: text.leanLength };
-  return json.length > text.leanLength * MOST_GROWTH ? lean(seenIn(grown)) : grown;
+
+  // Outside a run, the later of two times is all that the join keeps.
+  const isBare = seen.length === 1 && first.run === undefined && !first.completed;
+  const [, known] = (isBare && /^\{"at":(\d+)\}/.exec(json.slice(at))) || [];
+  if (known) {
+    const later = `{"at":${Math.max(first.at, Number(known))}`;
+    return { json: json.slice(0, at) + later + json.slice(json.indexOf('}', at)), leanLength };
+  }
+  const grown = {
+    json: `${json.slice(0, at)}${JSON.stringify(seen).slice(1, -1)},${json.slice(at)}`,
+    leanLength,
+  };
+  return grown.json.length > leanLength * MOST_GROWTH ? lean(seenIn(grown)) : grown;
 }
 
 function lean(all: Seen): TimesText {

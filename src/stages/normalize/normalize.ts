@@ -50,7 +50,7 @@ export class Normalizer {
     return this.admit(sent, readers, (event) => {
       const inFull = (): ReturnType<typeof factsOf> => factsOf(event, this.rules);
       const { facts, gaps } = repeats ? repeats.read(event, inFull) : inFull();
-      const all = [...this.lateness(event, sent), ...gaps].slice(0, GAPS_PER_EVENT);
+      const all = this.lateness(event, sent).concat(gaps).slice(0, GAPS_PER_EVENT);
       return { outcome: 'accepted', at: event.at, facts, gaps: all };
     });
   }

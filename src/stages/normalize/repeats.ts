@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { greatest, groupBy } from '../../model/collections.js';
 import type { Gap } from '../../model/gaps.js';
+import { keptJson } from '../../model/kept-json.js';
 import { subjectId } from '../../model/ref.js';
 import type { Sighting } from '../../model/statement.js';
 import type { Subject } from '../../model/subject.js';
@@ -10,13 +11,15 @@ import { fingerprintOf } from '../../openlineage/fingerprint.js';
 import { CONTENT_RESENT_AFTER_MS, type FactWriter, type Repetition } from '../merge/fact-wire.js';
 
 /** A statement whose content is in the `facts` topic. Those of one subject come together. */
-type Pointer = [subject: string, hash: string, contentAt: number, isLineage: boolean];
+type Pointer = [subject: string, partition: number, hash: string, contentAt: number, isLineage: boolean];
 
 /** What is kept of an event: enough to state it again at another time. */
 interface Pattern {
   pointers: Pointer[];
   gaps: Gap[];
 }
+
+type Writer = Pick<FactWriter, 'offsetOf' | 'partitionOf'>;
 
 interface Reading {
   facts: Subject[];
@@ -51,7 +54,7 @@ export class Repeats {
     let repeat = this.repeated.get(fingerprint);
     if (!repeat) {
       const json = this.patterns.get(fingerprint);
-      if (!json) return this.readFirst(fingerprint, readInFull);
+      if (!json) return this.readFirst(fingerprint, event, readInFull);
       this.repeated.set(fingerprint, (repeat = { pattern: JSON.parse(json) as Pattern, sightings: [] }));
     }
     repeat.sightings.push(sightingOf(event));
@@ -63,9 +66,9 @@ export class Repeats {
     for (const { pattern, sightings } of this.repeated.values()) {
       const latest = [{ at: greatest(sightings.map(({ at }) => at)) }];
       let current: Repetition | undefined;
-      for (const [subject, hash, contentAt, isLineage] of pattern.pointers) {
+      for (const [subject, partition, hash, contentAt, isLineage] of pattern.pointers) {
         if (current?.fact.subject !== subject)
-          all.push((current = { fact: { subject, statements: [] }, hasEnds: false }));
+          all.push((current = { fact: { subject, statements: [] }, partition, hasEnds: false }));
         current.fact.statements.push({ hash, seen: isLineage ? sightings : latest, contentAt });
         current.hasEnds ||= isLineage;
       }
@@ -74,35 +77,44 @@ export class Repeats {
   }
 
   /** To be called once the facts are published. Only an event that the topic has all of can be pointed to. */
-  remember(writer: Pick<FactWriter, 'offsetOf'>): void {
+  remember(writer: Writer): void {
     for (const [fingerprint, { facts, gaps }] of this.firsts) {
       const pointers = pointersTo(facts, writer);
-      if (pointers)
-        this.patterns.set(fingerprint, flat(JSON.stringify({ pointers, gaps } satisfies Pattern)));
+      if (pointers) this.patterns.set(fingerprint, keptJson({ pointers, gaps } satisfies Pattern));
     }
   }
 
-  private readFirst(fingerprint: string, readInFull: () => Reading): Reading {
+  /** A run's later events often come before its first is published, and so before it can be pointed to. */
+  private readFirst(fingerprint: string, event: LineageEvent, readInFull: () => Reading): Reading {
+    const first = this.firsts.get(fingerprint);
+    if (first) return { facts: seenAgain(first.facts, sightingOf(event)), gaps: first.gaps };
     const reading = readInFull();
-    this.firsts.set(fingerprint, reading);
+    // Each run has a result of its own.
+    if (!reading.facts.some(({ ref }) => ref.type === 'check')) this.firsts.set(fingerprint, reading);
     return reading;
   }
 }
 
-function pointersTo(facts: Subject[], writer: Pick<FactWriter, 'offsetOf'>): Pointer[] | undefined {
+function seenAgain(facts: Subject[], sighting: Sighting): Subject[] {
+  return facts.map(({ ref, statements }) => ({
+    ref,
+    statements: statements.map(({ hash, content, seen }) => ({
+      hash,
+      content,
+      seen: seen.map(() => (content.kind === 'lineage' ? sighting : { at: sighting.at })),
+    })),
+  }));
+}
+
+function pointersTo(facts: Subject[], writer: Writer): Pointer[] | undefined {
   const pointers: Pointer[] = [];
   for (const [subject, parts] of groupBy(facts, ({ ref }) => subjectId(ref))) {
     for (const { hash, content, seen } of parts.flatMap(({ statements }) => statements)) {
       const contentAt = writer.offsetOf(subject, hash);
-      // Each run has a result of its own.
-      if (contentAt === undefined || content.kind === 'result') return undefined;
-      if (seen.length > 0) pointers.push([subject, hash, contentAt, content.kind === 'lineage']);
+      if (contentAt === undefined) return undefined;
+      if (seen.length > 0)
+        pointers.push([subject, writer.partitionOf(subject), hash, contentAt, content.kind === 'lineage']);
     }
   }
   return pointers;
-}
-
-/** `JSON.stringify` gives a string in pieces, which take far more memory than it does. */
-function flat(text: string): string {
-  return Buffer.from(text).toString();
 }

@@ -1,6 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import type { Definition } from '../../config/definition.js';
 import type { Subscription } from '../../kafka/consumer.js';
+import type { KafkaRecord } from '../../kafka/record.js';
 import { allFinished } from '../../runtime/waiting.js';
 import type { Undeliverable } from '../dead-letters.js';
 import type { Pipeline } from '../pipeline.js';
@@ -24,28 +26,41 @@ export function normalizeStage(pipeline: Pipeline, definition: Definition): Subs
   const patterns = new Patterns();
   const readersOf = readersFor(pipeline, definition);
 
+  const judgeAll = async (
+    records: KafkaRecord[],
+    intake: Intake,
+    repeats: Repeats,
+  ): Promise<Undeliverable[]> => {
+    const rejected: Undeliverable[] = [];
+    for (const [index, record] of records.entries()) {
+      const member = batchMemberOf(record);
+      // A batch needs to know its subjects, and a dry run has no topic to point into.
+      const shortcut = member || dryRun ? undefined : repeats;
+      const verdict = normalizer.judge(sentEventOf(record), readersOf(record), shortcut);
+      intake.add(record.offset, member, verdict);
+      if (verdict.outcome === 'rejected')
+        rejected.push({ record, reason: verdict.reason, definition: definition.name });
+      if ((index + 1) % RECORDS_PER_TURN === 0) await setImmediate();
+    }
+    return rejected;
+  };
+  // One batch is judged while others wait for Kafka. Side by side, they would all wait at the same time.
+  const inTurn = pLimit(1);
+
   return {
     group: hops[0].group,
     topics: hops.map(({ topic }) => topic),
-    concurrency: dryRun ? 1 : 2,
+    concurrency: dryRun ? 1 : 3,
     fetchBytes: 2 * 1024 * 1024,
     onOffsetsLost: reportLoss(pipeline, [definition]),
     handle: async (batch) => {
       const intake = new Intake(definition, `${batch.topic}[${batch.partition}] ${await batch.pass()}`);
       const repeats = new Repeats(patterns);
-      const rejected: Undeliverable[] = [];
-      const ours = batch.records.filter((record) => readersOf(record).includes(definition));
-      const whole = batch.topic === inbox.name ? await inbox.assemble(ours) : ours;
-      for (const [index, record] of whole.entries()) {
-        const member = batchMemberOf(record);
-        // A batch needs to know its subjects, and a dry run has no topic to point into.
-        const shortcut = member || dryRun ? undefined : repeats;
-        const verdict = normalizer.judge(sentEventOf(record), readersOf(record), shortcut);
-        intake.add(record.offset, member, verdict);
-        if (verdict.outcome === 'rejected')
-          rejected.push({ record, reason: verdict.reason, definition: definition.name });
-        if ((index + 1) % RECORDS_PER_TURN === 0) await setImmediate();
-      }
+      const records =
+        batch.topic === inbox.name
+          ? await inbox.assemble(batch.records.filter((record) => readersOf(record).includes(definition)))
+          : batch.records;
+      const rejected = await inTurn(judgeAll, records, intake, repeats);
       if (intake.read.events.length === 0) return;
       await allFinished([
         deliver(intake.deliveries(), rejected, batch),
