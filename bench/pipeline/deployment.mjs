@@ -15,7 +15,8 @@ import { JOB_NAMESPACE } from './estate.mjs';
 import { Child } from './processes.mjs';
 import { Sandbox } from './sandbox.mjs';
 
-const EVENTS_PER_SEND = 1000;
+/** Below the broker's limit, should all go to one partition. */
+const BYTES_PER_SEND = 900_000;
 const LONGEST_TRANSACTION_MS = 900_000;
 const beside = (file) => new URL(file, import.meta.url);
 
@@ -71,11 +72,15 @@ export class Deployment {
    */
   async time(name, events) {
     const transaction = await this.transactional.transaction();
-    let [count, bytes, messages] = [0, 0, []];
-    const flush = () => transaction.send({ topic: this.topic, messages: messages.splice(0) });
+    let [count, bytes, sentBytes, messages] = [0, 0, 0, []];
+    const flush = () => {
+      sentBytes = bytes;
+      return transaction.send({ topic: this.topic, messages: messages.splice(0) });
+    };
     for (const { key, value } of events) {
       [count, bytes] = [count + 1, bytes + value.length];
-      if (messages.push({ key, value }) === EVENTS_PER_SEND) await flush();
+      messages.push({ key, value });
+      if (bytes - sentBytes > BYTES_PER_SEND) await flush();
     }
     if (messages.length > 0) await flush();
 

@@ -21,7 +21,7 @@ export const MEASURES = {
     needs: ['rentgen'],
     /** Its need of them makes it optional. */
     variables: {
-      RENTGEN_PYTHON: 'a Python that has data-rentgen[consumer,postgres]',
+      RENTGEN_PYTHON: 'a Python that has data-rentgen[consumer,server,postgres]',
       RENTGEN_DATABASE_URL: 'an empty database, as postgresql+asyncpg://user:password@host/name',
     },
     async rows(trials) {
