@@ -38,8 +38,12 @@ process.exitCode = await withServices(
       slow: (instances) => once(`slow${instances}`, () => slowTrial(context, sizes, instances)),
     };
     const rows = [];
-    for (const name of names)
-      for (const row of [await MEASURES[name].rows(trials)].flat()) rows.push({ name, ...row });
+    for (const name of names) {
+      const ofMeasure = [await MEASURES[name].rows(trials)].flat().map((row) => ({ name, ...row }));
+      // A whole run is long, and what is known by now should outlast an interrupt.
+      if (name !== names.at(-1)) context.say(tableOf(ofMeasure));
+      rows.push(...ofMeasure);
+    }
 
     console.log(flags.json ? JSON.stringify({ machine, sizes, rows, figures }, null, 2) : tableOf(rows));
     return rows.every(({ isMet }) => isMet) ? 0 : 1;
