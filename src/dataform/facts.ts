@@ -80,7 +80,7 @@ function actionFacts(
   const analysis = action.disabled ? undefined : analyze(action, defaultProject, schemas);
   const { inputs, outputs, used } = lineageOf(
     analysis ? item : { ...item, reads: [] },
-    analysis?.edges ?? [],
+    analysis ?? { edges: [], statements: [] },
     withColumns,
   );
 
@@ -100,7 +100,7 @@ function actionFacts(
   const statements = [
     statement({ kind: 'description', definition, attributes }, { at }),
     statement(
-      { kind: 'lineage', definition, declared: isProof || undefined, inputs, outputs },
+      { kind: 'lineage', definition, declared: isProof || undefined, explicit: true, inputs, outputs },
       isProof ? { at } : { at, run: digest(crawl) },
     ),
     ...outputs.map(({ dataset }) => statement({ kind: 'target', definition, dataset })),

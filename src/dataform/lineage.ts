@@ -1,10 +1,11 @@
 /** An action's lineage, in the same terms as that of an OpenLineage job. */
-import { distinct, distinctBy, groupBy, sortBy } from '../model/collections.js';
+import { distinct, distinctBy, groupBy } from '../model/collections.js';
 import { type Ref, refKey } from '../model/ref.js';
 import type { Output } from '../model/statement.js';
-import type { ColumnEdge } from '../sql/types.js';
+import type { ColumnEdge, TablesUsed } from '../sql/types.js';
 import { tableRef } from './names.js';
 import type { ActionItem } from './records.js';
+import type { Analysis } from './scripts.js';
 
 export interface ActionLineage {
   inputs: Ref[];
@@ -16,7 +17,7 @@ export interface ActionLineage {
 /** Indirect edges tell which input feeds which output, and make no column flow. */
 export function lineageOf(
   { action, reads, writes }: ActionItem,
-  edges: readonly ColumnEdge[],
+  { edges, statements }: Pick<Analysis, 'edges' | 'statements'>,
   withColumns: boolean,
 ): ActionLineage {
   const refs = new Map([...reads, ...writes].map((table) => [table, tableRef(table)]));
@@ -27,22 +28,25 @@ export function lineageOf(
       refKey,
     );
   const known = edges.filter(({ from, to }) => refs.has(from.table) && writes.includes(to.table));
-  const isFlow = ({ kind }: ColumnEdge): boolean => withColumns && kind === 'DIRECT';
-  const into = groupBy(known, ({ to }) => keys.get(to.table));
+  const flows = known.filter(({ kind }) => withColumns && kind === 'DIRECT');
+  const between = groupBy(flows, ({ from, to }) => `${keys.get(from.table)}${keys.get(to.table)}`);
+  const feeds = groupBy(feedsOf(reads, writes, known, statements), ({ to }) => keys.get(to));
 
   const outputs = refsOf(writes).map((dataset): Output => {
-    const bySource = groupBy(into.get(refKey(dataset)) ?? [], ({ from }) => keys.get(from.table) ?? '');
-    const sources = sortBy(bySource, ([key]) => key).map(([, ofSource]) => ({
-      dataset: tableRef(ofSource[0].from.table),
+    const sources = refsOf(feeds.get(refKey(dataset))?.map(({ from }) => from) ?? []).map((source) => ({
+      dataset: source,
       columns: distinctBy(
-        ofSource.filter(isFlow).map(({ from, to }) => ({ from: from.column, to: to.column })),
+        (between.get(refKey(source) + refKey(dataset)) ?? []).map(({ from, to }) => ({
+          from: from.column,
+          to: to.column,
+        })),
         ({ from, to }) => JSON.stringify([to, from]),
       ),
     }));
     return { dataset, sources };
   });
   const ends = groupBy(
-    known.filter(isFlow).flatMap(({ from, to }) => [from, to]),
+    flows.flatMap(({ from, to }) => [from, to]),
     ({ table }) => keys.get(table),
   );
   return {
@@ -54,4 +58,30 @@ export function lineageOf(
       columns: distinct(ends.get(refKey(dataset))?.map(({ column }) => column) ?? []),
     })),
   };
+}
+
+/**
+ * A table feeds those that its columns reach, and those that a statement writes while reading it. One that
+ * does neither, as when its rows pass through a temporary table unseen, is taken to feed them all.
+ */
+function feedsOf(
+  reads: readonly string[],
+  writes: readonly string[],
+  edges: readonly ColumnEdge[],
+  statements: readonly TablesUsed[],
+): { from: string; to: string }[] {
+  const pairs = (sources: Iterable<string>, targets: Iterable<string>): { from: string; to: string }[] =>
+    [...sources].flatMap((from) => Array.from(targets, (to) => ({ from, to })));
+  const seen = [
+    ...edges.map(({ from, to }) => ({ from: from.table, to: to.table })),
+    ...statements.flatMap((statement) => pairs(statement.reads, statement.writes)),
+  ];
+  const tied = new Set(seen.map(({ from }) => from));
+  return [
+    ...seen,
+    ...pairs(
+      reads.filter((table) => !tied.has(table)),
+      writes,
+    ),
+  ];
 }

@@ -1,7 +1,7 @@
 /** The SQL that an action runs, and what it reads and writes. */
 import { distinct } from '../model/collections.js';
-import { analyzeSql } from '../sql/analyze.js';
-import type { ProblemCode, SqlInput, SqlLineage } from '../sql/types.js';
+import { analyzeStatements } from '../sql/analyze.js';
+import type { ProblemCode, SqlInput, SqlLineage, TablesUsed } from '../sql/types.js';
 import { type Action, RELATION_KINDS } from './action.js';
 import { isTable } from './names.js';
 
@@ -14,6 +14,7 @@ const UNREAD: ProblemCode[] = ['SYNTAX_ERROR', 'LIMIT_EXCEEDED'];
 const HIDES_TABLES: ProblemCode[] = [...UNREAD, 'DYNAMIC_SQL', 'OPAQUE_ROUTINE'];
 
 export interface Analysis extends SqlLineage {
+  statements: TablesUsed[];
   hasUnreadSql: boolean;
   mayHideTables: boolean;
 }
@@ -38,7 +39,10 @@ export function scriptOf(action: Action, build = action.build): string | undefin
 /** Both the full build and the incremental one count, as both run. */
 export function analyze(action: Action, defaultProject: string, schemas: SqlInput['schemas'] = {}): Analysis {
   const scripts = new Set([scriptOf(action), scriptOf(action, action.incrementalBuild)]);
-  const parts = [...scripts].flatMap((sql) => (sql ? analyzeSql({ sql, schemas, defaultProject }) : []));
+  const analyzed = [...scripts].flatMap((sql) =>
+    sql ? analyzeStatements({ sql, schemas, defaultProject }) : [],
+  );
+  const parts = analyzed.map(({ lineage }) => lineage);
   const problems = parts.flatMap((part) => part.problems);
   const tables = (side: 'reads' | 'writes'): string[] =>
     distinct(parts.flatMap((part) => part[side])).filter(isTable);
@@ -50,6 +54,7 @@ export function analyze(action: Action, defaultProject: string, schemas: SqlInpu
     writes: tables('writes'),
     outputs: parts[0]?.outputs ?? {},
     problems,
+    statements: analyzed.flatMap(({ statements }) => statements),
     hasUnreadSql: problems.some(({ code }) => UNREAD.includes(code)),
     mayHideTables: parts.length === 0 || problems.some(({ code }) => HIDES_TABLES.includes(code)),
   };

@@ -72,7 +72,10 @@ const Lineage = z
       .literal(true)
       .optional()
       .describe('From a JobEvent, a DatasetEvent or a complete crawl: replaces older lineage.'),
-    explicit: z.literal(true).optional().describe('From a `lineage` facet: `sources` is complete.'),
+    explicit: z
+      .literal(true)
+      .optional()
+      .describe('From a `lineage` facet or a crawl: `sources` is complete.'),
     withdrawsExplicit: z.literal(true).optional(),
     inputs: z.array(Ref),
     outputs: z.array(Output),

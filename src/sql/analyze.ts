@@ -1,15 +1,21 @@
+import { distinct } from '../model/collections.js';
 import { figure, LimitExceeded, LIMITS, resetBudget } from './limits.js';
 import { Analysis } from './lineage/analysis.js';
 import { traceScript } from './lineage/scripts.js';
 import { Problems } from './problems.js';
 import { parseScript } from './syntax/scripts.js';
-import type { SqlInput, SqlLineage } from './types.js';
+import type { SqlInput, SqlLineage, TablesUsed } from './types.js';
 
 /**
  * Finds which columns feed which in a BigQuery statement or script. It throws on no SQL text:
  * what cannot be traced is listed in `problems`, and the rest is still analyzed.
  */
 export function analyzeSql(input: SqlInput): SqlLineage {
+  return analyzeStatements(input).lineage;
+}
+
+/** Also tells which tables meet in one statement. */
+export function analyzeStatements(input: SqlInput): { lineage: SqlLineage; statements: TablesUsed[] } {
   const { sql } = input;
   const problems = new Problems();
   const analysis = new Analysis(input, problems);
@@ -22,12 +28,13 @@ export function analyzeSql(input: SqlInput): SqlLineage {
     if (!(error instanceof LimitExceeded)) throw error;
     problems.report('LIMIT_EXCEEDED', analysis.statementAt, `${error.message}: analysis stops here`);
   }
-  const { catalog } = analysis;
-  return {
+  const statements = [...analysis.tablesUsed.values()];
+  const lineage = {
     edges: analysis.edges.list(),
-    reads: [...catalog.reads].sort(),
-    writes: [...catalog.writes].sort(),
-    outputs: catalog.outputs(),
+    reads: distinct(statements.flatMap(({ reads }) => [...reads])),
+    writes: distinct(statements.flatMap(({ writes }) => [...writes])),
+    outputs: analysis.catalog.outputs(),
     problems: problems.locatedIn(sql),
   };
+  return { lineage, statements };
 }

@@ -68,3 +68,6 @@ export interface SqlLineage {
   outputs: Record<string, Field[]>;
   problems: SqlProblem[];
 }
+
+/** The real tables that one statement names. */
+export type TablesUsed = Record<'reads' | 'writes', Set<string>>;

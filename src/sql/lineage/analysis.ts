@@ -1,6 +1,7 @@
+import { getOrAdd } from '../../model/collections.js';
 import type { Problems } from '../problems.js';
 import type { Path, Routine } from '../syntax/ast.js';
-import type { SqlInput } from '../types.js';
+import type { SqlInput, TablesUsed } from '../types.js';
 import { Catalog } from './catalog.js';
 import { Edges } from './edges.js';
 import { Fingerprints } from './fingerprints.js';
@@ -28,6 +29,8 @@ export class Analysis {
   readonly results = new Map<string, Value>();
   readonly tableResults = new Map<string, Relation>();
   readonly target: string | undefined;
+  /** By the offset of the statement. */
+  readonly tablesUsed = new Map<number, TablesUsed>();
   statementAt = 0;
 
   constructor(
@@ -63,8 +66,14 @@ export class Analysis {
 
   read(path: Path): Relation {
     const table = this.table(path);
-    if (table && !table.isTemporary) this.catalog.reads.add(table.name);
+    if (table && !table.isTemporary) this.note('reads', table.name);
     return this.contents(table);
+  }
+
+  note(use: keyof TablesUsed, table: string): void {
+    getOrAdd(this.tablesUsed, this.statementAt, () => ({ reads: new Set(), writes: new Set() }))[use].add(
+      table,
+    );
   }
 
   /** Without counting the table as read. */

@@ -9,10 +9,8 @@ import { blank, changed, structOf, UNKNOWN, type Value } from './values.js';
 /** Views of metadata, which are no tables of any dataset. */
 const METADATA = /(?:^|\.)(?:INFORMATION_SCHEMA\.[^.]+|__TABLES(?:_SUMMARY)?__)$/i;
 
-/** The real tables: their names, their columns as given or as the script has left them, and which are used. */
+/** The real tables: their names, and their columns as given or as the script has left them. */
 export class Catalog {
-  readonly reads = new Set<string>();
-  readonly writes = new Set<string>();
   project: string | undefined;
   dataset: string | undefined;
 

@@ -17,7 +17,7 @@ type Of<Kind> = Extract<Change, { kind: Kind }>;
 export function modify(statement: Modification, analysis: Analysis): void {
   const { table: path, from, condition, changes } = statement;
   const table = analysis.table(path);
-  if (table && !table.isTemporary) analysis.catalog.writes.add(table.name);
+  if (table && !table.isTemporary) analysis.note('writes', table.name);
   const isInsert = !from && changes.every(({ change }) => change.kind === 'insert');
   const target = isInsert ? analysis.contents(table) : analysis.read(path);
   const alias = statement.alias ?? path.parts.at(-1)?.split('.').at(-1);

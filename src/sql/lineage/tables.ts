@@ -67,7 +67,7 @@ export function build(table: Table, relation: Relation, at: number, analysis: An
   const { catalog, edges, state } = analysis;
   const columns = named(storedColumns(relation), at, analysis);
   if (table.isTemporary) return state.setTable(table.name, influenced(structOf(columns), relation.filters));
-  catalog.writes.add(table.name);
+  analysis.note('writes', table.name);
   for (const { name, value } of columns) {
     if (name === undefined) edges.reportUnknown(value, at);
     else edges.add({ table: table.name, column: name }, value, relation.filters, at);
@@ -151,5 +151,5 @@ export function dropTable(path: Path, analysis: Analysis): void {
 
 export function truncate(table: Table | undefined, analysis: Analysis): void {
   if (table?.isTemporary) analysis.state.setTable(table.name, emptied(analysis.contents(table).row));
-  else if (table) analysis.catalog.writes.add(table.name);
+  else if (table) analysis.note('writes', table.name);
 }

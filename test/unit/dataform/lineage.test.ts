@@ -158,3 +158,9 @@ test('a procedure that an action calls is no table', async () => {
   expect(datasets).toEqual([]);
   expect(gaps).not.toContain('METADATA_UNAVAILABLE');
 });
+
+test('tables are linked by their statements where no column tells', async () => {
+  const script = `INSERT mart.log SELECT COUNT(*) FROM mart.orders; CREATE TABLE mart.copy AS SELECT * FROM mart.unknown;
+    INSERT mart.names VALUES ('constant')`;
+  expect((await direct([operations('load', script)])).tables).toEqual(['orders > log', 'unknown > copy']);
+});
