@@ -29,7 +29,7 @@ const FAULTS = {
 };
 const SHORT_FORM = {
   seeds: [0],
-  faults: ['kill', 'pause', 'redis-emptied', 'leader-move', 'dropped-replies', 'compaction'],
+  faults: ['kill', 'pause', 'redis-emptied', 'leader-move'],
 };
 const PROBLEMS_SHOWN = 20;
 

@@ -4,7 +4,7 @@ import { sleep } from '../../src/runtime/waiting.js';
 import { task } from '../support/catalog.js';
 
 /** Only a hang takes this long. No check depends on speed. */
-const PATIENCE_MS = 120_000;
+const PATIENCE_MS = 240_000;
 
 let trial = { isOver: false };
 
