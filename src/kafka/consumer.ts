@@ -187,7 +187,12 @@ export class GroupMember {
       records: messages.map((message) => toRecord(topic, partition, message)),
       signal: cancel.signal,
       log: this.log.child({ topic, partition }),
-      pass: () => this.passOf(payload),
+      // Only kafkajs can mend a failed commit, by rejoining, so this one is not tried again in place.
+      pass: () =>
+        this.passOf(payload).catch((error: unknown) => {
+          cancel.abort(error);
+          throw error;
+        }),
       confirmOwnership: async () => {
         this.confirming += 1;
         // The first call may only join a heartbeat that was already under way.

@@ -122,9 +122,10 @@ interface ConsumerGroup {
   groupId: string;
   fetch: (this: ConsumerGroup, broker: number) => Promise<KafkaJs.Batch[]>;
   heartbeat: (this: ConsumerGroup, options: { interval: number }) => Promise<void>;
+  joinAndSync: (this: ConsumerGroup) => Promise<void>;
 }
 const consumerGroup = prototypeOf<ConsumerGroup>('consumer/consumerGroup');
-const { fetch, heartbeat } = consumerGroup;
+const { fetch, heartbeat, joinAndSync } = consumerGroup;
 
 // It fetches again at once, so a trickle of records would cost a whole round of requests each.
 consumerGroup.fetch = function (broker) {
@@ -135,4 +136,12 @@ consumerGroup.fetch = function (broker) {
 // It offers a heartbeat for each partition of each fetch, and has no way to insist on one.
 consumerGroup.heartbeat = function ({ interval }) {
   return heartbeat.call(this, { interval: groupHooks.get(this.groupId)?.heartbeatGapMs() ?? interval });
+};
+
+// After a rejoin that failed halfway it goes on with its old partitions, and commits to the old coordinator.
+// An error that is not to be retried ends the consumer instead.
+consumerGroup.joinAndSync = function () {
+  return joinAndSync.call(this).catch((error: Error) => {
+    throw Object.assign(error, { retriable: false });
+  });
 };

@@ -1,5 +1,6 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { GroupMember } from '../../src/kafka/consumer.js';
+import { internal } from '../../src/kafka/kafkajs.js';
 import { Outage } from '../../src/runtime/errors.js';
 import { task } from '../support/catalog.js';
 
@@ -32,4 +33,32 @@ test('the recheck of an overtaken batch outlasts an outage of Kafka', async () =
   const client = clientThatLosesItsCommit(() => stop.abort());
   await new GroupMember(client, {}, { sessionTimeout: 1000 }, subscription, task.log).run(stop.signal);
   expect(attempts).toEqual(['failed', 'failed', 'asked']);
+});
+
+test('a failed commit of a new pass goes to kafkajs, which alone can find the new coordinator', async () => {
+  const stop = new AbortController();
+  const handle = vi.fn((batch) => batch.pass());
+  const admin = { metadataOf: async () => undefined };
+  const client = clientThatLosesItsCommit(() => stop.abort());
+  const subscription = { group: 'normalize', topics: ['events'], handle };
+  await new GroupMember(client, admin, { sessionTimeout: 1000 }, subscription, task.log).run(stop.signal);
+  expect(handle).toHaveBeenCalledOnce();
+});
+
+test('a member whose rejoin fails halfway ends, and fetches nothing for its old partitions', async () => {
+  const failure = (type) => Object.assign(new Error(type), { type, retriable: true });
+  const consumerGroup = Object.assign(Object.create(internal('consumer/consumerGroup').prototype), {
+    retrier: () => Promise.reject(failure('GROUP_LOAD_IN_PROGRESS')),
+  });
+  const logger = { namespace: () => logger, debug() {}, info() {}, warn() {} };
+  const start = vi.fn(() => Promise.reject(failure('NOT_COORDINATOR_FOR_GROUP')));
+  await new Promise((onCrash) => {
+    const options = { logger, consumerGroup, instrumentationEmitter: { emit() {} }, onCrash };
+    const runner = new (internal('consumer/runner'))({
+      ...options,
+      retry: { retries: 3, initialRetryTime: 1 },
+    });
+    Object.assign(runner, { running: true, fetchManager: { start } }).scheduleFetchManager();
+  });
+  expect(start).toHaveBeenCalledOnce();
 });
