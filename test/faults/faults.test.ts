@@ -63,6 +63,8 @@ async function play(trial, seed, round, name) {
     tell(`seed ${seed}, ${name}: ${evidence}; ${objects} objects compared; ${secondsSince(start)}`);
     if (problems.length > 0)
       throw new Error([`${problems.length} differences`, ...problems.slice(0, PROBLEMS_SHOWN)].join('\n  '));
+    const resulting = reports.filter(({ objects }) => objects.results.created > 0).map(({ kind }) => kind);
+    expect(new Set(resulting), 'the runs with quality results').toEqual(new Set(['window', 'crawl']));
     const removing = reports.filter(({ removals }) => removals.length > 0).map(({ kind }) => kind);
     if (round > 0) expect(removing.sort(), 'the runs that removed something').toEqual(['batch', 'crawl']);
   } catch (cause) {

@@ -13,7 +13,7 @@ import { insist, waitFor } from './waiting.js';
 
 const DEFINITIONS = {
   jobs: {
-    etl: { ...CLEANING, lineageReplacement: 'ON_COMPLETE' },
+    etl: { ...CLEANING, lineageReplacement: 'ON_COMPLETE', quality: { enabled: true } },
     nightly: { ...SNAPSHOTS, openLineageSystem: { name: 'Nightly' } },
   },
   job: (name) => ({ runWindowSeconds: 2, ...(name === 'nightly' && { topics: [] }) }),
