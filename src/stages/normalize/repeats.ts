@@ -26,7 +26,7 @@ interface Reading {
   gaps: Gap[];
 }
 
-/** Enough for about 80,000 jobs. */
+/** Enough for about 60,000 jobs. */
 const REMEMBERED_BYTES = 40_000_000;
 const ENTRY_OVERHEAD_BYTES = 150;
 
