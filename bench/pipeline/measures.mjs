@@ -85,7 +85,8 @@ export const MEASURES = {
   'larger-catalog': {
     needs: ['steady'],
     async rows(trials) {
-      return growth('Ten times the catalog', (await trials.warm()).steady, (await trials.large()).steady);
+      const [large, small] = [await trials.large(), await trials.warm()];
+      return growth('Ten times the catalog', small.steady, large.steady);
     },
   },
 

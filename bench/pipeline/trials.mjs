@@ -37,10 +37,13 @@ export function warmTrial(context, { jobs, events, delaySeconds }, wanted) {
         readings.push(await deployment.floor(read, trial.steady.events));
       const rates = readings.map(({ eventsPerSecond }) => eventsPerSecond);
       trial.floor = { readings, eventsPerSecond: percentile(rates, 0.5) };
+      context.say(`The floor: ${rates.map(Math.round).join(', ')} events/s`);
     }
     if (wanted.has('unchanged')) trial.unchanged = await time('unchanged', estate.laterRuns(events / 2, 0));
-    if (wanted.has('delay'))
+    if (wanted.has('delay')) {
       trial.delay = await delays(deployment, estate, trial.steady.eventsPerSecond / 10, delaySeconds);
+      context.say(`Delays of ${trial.delay.changes} changes: 95% within ${Math.round(trial.delay.p95Ms)} ms`);
+    }
     if (wanted.has('long')) trial.long = await time('long', estate.laterRuns(events * 10));
     if (wanted.has('rentgen')) trial.rentgen = await rentgenRate(deployment, context, trial.firstLoad.events);
     return trial;
