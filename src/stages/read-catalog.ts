@@ -142,10 +142,10 @@ async function readStatements({ buckets, statements }: Blindata): Promise<Catalo
   const names = new Map((await collect(buckets.list())).map(({ uuid, name }) => [uuid, name]));
   const all = (await collect(statements.list())).map(({ bucket, name, queryText }) => ({
     bucket: names.get(bucket.uuid) ?? '',
-    name,
+    name: name.replace(/ @\S+$/, ''),
     text: queryText ?? undefined,
   }));
-  return sortBy(all, ({ bucket, name }) => `${bucket}\0${name}`);
+  return sortBy(all, ({ bucket, name, text }) => [bucket, name, text].join('\0'));
 }
 
 function keyOf({ system, schema, name, field }: FlowEnd): string {
