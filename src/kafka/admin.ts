@@ -1,4 +1,6 @@
 import type { Admin as ClientAdmin } from 'kafkajs';
+import pLimit from 'p-limit';
+import { Outage } from '../runtime/errors.js';
 import { backoffMs, sleep } from '../runtime/waiting.js';
 import { errorTypeOf, isDenial } from './failures.js';
 import { kafkajs } from './kafkajs.js';
@@ -49,14 +51,23 @@ async function whileNew<T>(ask: () => Promise<T>): Promise<T> {
 }
 
 export class Admin {
-  constructor(private readonly admin: ClientAdmin) {}
+  private readonly inTurn = pLimit(1);
+
+  /**
+   * Asking kafkajs for the metadata of some topics can make it forget all others, and a question about one
+   * of those that is under way then finds no partition. So such asking has a client of its own, `lookout`.
+   */
+  constructor(
+    private readonly admin: ClientAdmin,
+    private readonly lookout: ClientAdmin,
+  ) {}
 
   connect(): Promise<void> {
     return this.admin.connect();
   }
 
-  close(): Promise<void> {
-    return this.admin.disconnect();
+  async close(): Promise<void> {
+    await Promise.all([this.admin.disconnect(), this.lookout.disconnect()]);
   }
 
   async topicNames(): Promise<Set<string>> {
@@ -101,7 +112,10 @@ export class Admin {
   }
 
   async partitionCounts(names: string[]): Promise<Map<string, number>> {
-    const { topics } = await this.admin.fetchTopicMetadata({ topics: names });
+    const { topics } = await this.inTurn(async () => {
+      await this.lookout.connect();
+      return this.lookout.fetchTopicMetadata({ topics: names });
+    });
     return new Map(topics.map(({ name, partitions }) => [name, partitions.length]));
   }
 
@@ -112,6 +126,7 @@ export class Admin {
 
   async extents(topic: string): Promise<Extent[]> {
     const offsets = await this.admin.fetchTopicOffsets(topic);
+    if (offsets.length === 0) throw new Outage(`Kafka named no partition of ${topic}`);
     return offsets
       .map(({ partition, low, high }) => ({ partition, start: Number(low), end: Number(high) }))
       .sort((a, b) => a.partition - b.partition);
@@ -123,7 +138,10 @@ export class Admin {
 
   async metadataOf(groupId: string, topic: string, partition: number): Promise<string | undefined> {
     const [ofTopic] = await this.admin.fetchOffsets({ groupId, topics: [topic] });
-    return ofTopic?.partitions.find((one) => one.partition === partition)?.metadata ?? undefined;
+    const committed = ofTopic?.partitions.find((one) => one.partition === partition);
+    // Taken for "no metadata", silence would begin a new pass, and count its records again.
+    if (!committed) throw new Outage(`Kafka said nothing of ${topic}[${partition}] in the group ${groupId}`);
+    return committed.metadata ?? undefined;
   }
 
   async memberCount(group: string): Promise<number> {

@@ -55,7 +55,7 @@ export class Kafka {
             redact(message),
           ),
     });
-    this.admin = new Admin(this.client.admin({ retry: RETRY }));
+    this.admin = new Admin(this.client.admin({ retry: RETRY }), this.client.admin({ retry: RETRY }));
     this.producer = new Producer(this.client, { ...RETRY, retries: 0 });
     this.reader = new Reader(this.client);
   }
