@@ -5,7 +5,8 @@ const withServices = { testTimeout: 120_000, hookTimeout: 120_000 };
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // Most of a pipeline test's time is spent waiting for Kafka.
+    maxWorkers: 3,
     projects: [
       project('unit', { testTimeout: 60_000 }),
       project('pipeline', withServices),
