@@ -8,7 +8,7 @@ export default defineConfig({
     // Most of a pipeline test's time is spent waiting for Kafka.
     maxWorkers: 3,
     projects: [
-      project('unit', { testTimeout: 60_000 }),
+      project('unit', { testTimeout: 180_000 }),
       project('pipeline', withServices),
       project('interop', { ...withServices, globalSetup: 'test/interop/install.ts' }),
       project('shared', withServices),

@@ -162,7 +162,9 @@ test('a replay takes history for whole only if it may ask whether a source is co
   const history = new History(pipeline, pipeline.config.definitions[0]);
   expect(await history.losses()).toEqual([]);
   await without({ resource: 'topic', name: SOURCE, operations: ['DescribeConfigs'] });
-  await eventually(async () => expect(await history.losses()).toEqual([expect.stringContaining('Without DescribeConfigs')]));
+  await eventually(async () =>
+    expect(await history.losses()).toEqual([expect.stringContaining('Without DescribeConfigs')]),
+  );
 });
 
 describe('logging in', () => {
