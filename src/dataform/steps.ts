@@ -1,5 +1,5 @@
 /** Which tables each action reads and writes. It needs no columns, and tells whose columns to ask for. */
-import { distinct } from '../model/collections.js';
+import { distinct, getOrAdd } from '../model/collections.js';
 import { type Action, partsOf } from './action.js';
 import { isTable } from './names.js';
 import type { Compilation } from './reading.js';
@@ -33,7 +33,6 @@ export function stepsOf(compilation: Compilation): (action: Action) => Step {
     const { reads, writes, mayHideTables, hasUnreadSql } = analyze(action, compilation.defaultProject);
     const assumed = {
       reads: mayHideTables ? dependencies.filter((dependency) => tables.has(dependency)) : [],
-
       writes: hasTable(action) && (mayHideTables || !action.hasOutput) ? [target] : [],
     };
     return {
@@ -69,8 +68,7 @@ function createsRoutine({ target, queries = [] }: Action): boolean {
 /** Each step after those that write what it reads. Steps on a cycle keep the order in which they are met. */
 export function inDataOrder(steps: readonly Step[]): Step[] {
   const writers = new Map<string, Step[]>();
-  for (const step of steps)
-    for (const table of step.writes) writers.set(table, (writers.get(table) ?? []).concat(step));
+  for (const step of steps) for (const table of step.writes) getOrAdd(writers, table, () => []).push(step);
 
   const ordered: Step[] = [];
   const met = new Set<Step>();

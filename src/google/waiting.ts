@@ -1,4 +1,4 @@
-import { sleep, type Task } from '../runtime/waiting.js';
+import { persistently, sleep, type Task } from '../runtime/waiting.js';
 import { GoogleError } from './errors.js';
 
 /** In milliseconds. Tests hand in one that does not wait. */
@@ -21,22 +21,20 @@ const LONGEST_STEP_MS = 30_000;
 const LONGEST_ASKED_WAIT_MS = 5 * MINUTE_MS;
 
 /** Repeats work that fails in a way that passes, after the wait that Google asks for or a growing one. */
-export async function patiently<T>(work: () => Promise<T>, patience: Patience): Promise<T> {
-  const { signal, log, attempts, clock } = patience;
-  for (let attempt = 1; ; attempt += 1) {
-    signal.throwIfAborted();
-    try {
-      return await work();
-    } catch (error) {
-      signal.throwIfAborted();
-      if (!(error instanceof GoogleError) || !error.particulars.isTransient || attempt >= attempts)
-        throw error;
+export function patiently<T>(work: () => Promise<T>, { signal, log, attempts, clock }: Patience): Promise<T> {
+  return persistently(work, {
+    signal,
+    log,
+    attempts,
+    retryIf: (error) => error instanceof GoogleError && Boolean(error.particulars.isTransient),
+    pause: (error, attempt) => {
+      const { particulars, message } = error as GoogleError;
       const growing = Math.min(attempt * STEP_MS + Math.round(Math.random() * 1000), LONGEST_STEP_MS);
-      const waitMs = Math.min(error.particulars.waitMs ?? growing, LONGEST_ASKED_WAIT_MS);
-      log.warn({ error: error.message, attempt, waitMs }, 'A call to Google failed; will try again');
-      await clock.sleep(waitMs, signal);
-    }
-  }
+      const waitMs = Math.min(particulars.waitMs ?? growing, LONGEST_ASKED_WAIT_MS);
+      log.warn({ error: message, attempt, waitMs }, 'A call to Google failed; will try again');
+      return clock.sleep(waitMs, signal);
+    },
+  });
 }
 
 /** Lets at most so many requests start within any minute. */

@@ -25,11 +25,13 @@ export function backoffMs(attempt: number): number {
 interface Retrying extends Task {
   attempts?: number;
   retryIf?: (error: unknown) => boolean;
+  /** What is done between two attempts, instead of logging and backing off. */
+  pause?: (error: unknown, attempt: number) => Promise<void>;
 }
 
 /** Runs the work until it succeeds, by default for ever: an outage means waiting. */
 export async function persistently<T>(work: () => Promise<T>, options: Retrying): Promise<T> {
-  const { signal, log, attempts = Infinity, retryIf = (error) => !(error instanceof FatalError) } = options;
+  const { signal, attempts = Infinity, retryIf = (error) => !(error instanceof FatalError) } = options;
   for (let attempt = 1; ; attempt += 1) {
     signal.throwIfAborted();
     try {
@@ -37,12 +39,16 @@ export async function persistently<T>(work: () => Promise<T>, options: Retrying)
     } catch (error) {
       signal.throwIfAborted();
       if (attempt >= attempts || !retryIf(error)) throw error;
-      log.warn({ error: messageOf(error), attempt }, 'Failed; will try again');
-      if (error instanceof Error)
-        log.debug({ stack: error.stack?.replace(error.message, '') }, 'Where it failed');
-      await sleep(backoffMs(attempt), signal);
+      await (options.pause?.(error, attempt) ?? backOff(error, attempt, options));
     }
   }
+}
+
+function backOff(error: unknown, attempt: number, { signal, log }: Task): Promise<void> {
+  log.warn({ error: messageOf(error), attempt }, 'Failed; will try again');
+  if (error instanceof Error)
+    log.debug({ stack: error.stack?.replace(error.message, '') }, 'Where it failed');
+  return sleep(backoffMs(attempt), signal);
 }
 
 /** Polls quickly at first, since most waits are short. */

@@ -1,7 +1,7 @@
 import { FORMAT_VERSION } from '../kafka/channel.js';
-import type { KafkaRecord } from '../kafka/record.js';
+import { type KafkaRecord, positionOf } from '../kafka/record.js';
 import type { Topic } from '../kafka/topic.js';
-import type { Gap } from '../model/gaps.js';
+import { type Gap, gap } from '../model/gaps.js';
 import { DeadLetter } from './records.js';
 
 const REASON_HEADER = 'tributary-dead-letter';
@@ -10,6 +10,10 @@ export interface Undeliverable {
   record: KafkaRecord;
   reason: Gap;
   definition?: string;
+}
+
+export function notInFormat(record: KafkaRecord): Gap {
+  return gap('UNREADABLE_RECORD', positionOf(record), `The record is not in the format of ${record.topic}`);
 }
 
 /** A dead letter is the original key, value and headers, with the reason in one more header. */

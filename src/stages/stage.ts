@@ -3,7 +3,7 @@ import type { Channel, Received } from '../kafka/channel.js';
 import type { Batch, Subscription } from '../kafka/consumer.js';
 import { type KafkaRecord, positionOf } from '../kafka/record.js';
 import { gap } from '../model/gaps.js';
-import { type Undeliverable, writeDeadLetters } from './dead-letters.js';
+import { notInFormat, type Undeliverable, writeDeadLetters } from './dead-letters.js';
 import { Outcomes } from './outcomes.js';
 import type { Pipeline } from './pipeline.js';
 import type { Stage } from './progress.js';
@@ -50,11 +50,7 @@ export function subscribe<T extends object>(pipeline: Pipeline, spec: StageSpec<
           work.received.push({ record, value });
           continue;
         }
-        const reason = gap(
-          'UNREADABLE_RECORD',
-          positionOf(record),
-          `The record is not in the format of ${record.topic}`,
-        );
+        const reason = notInFormat(record);
         work.deadLetters.push({ record, reason });
         work.outcomes.report(
           pipeline.liveDefinitions.map(({ name }) => ({ definition: name })),

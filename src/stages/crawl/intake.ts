@@ -1,9 +1,10 @@
 import type { DataformDefinition } from '../../config/definition.js';
 import { factsOfCrawl } from '../../dataform/facts.js';
 import type { CrawlRecord } from '../../dataform/records.js';
-import { type KafkaRecord, positionOf } from '../../kafka/record.js';
+import type { KafkaRecord } from '../../kafka/record.js';
 import { gap } from '../../model/gaps.js';
 import { messageOf } from '../../runtime/errors.js';
+import { notInFormat } from '../dead-letters.js';
 import type { BatchMember } from '../normalize/intake.js';
 import type { Verdict } from '../normalize/normalize.js';
 
@@ -28,6 +29,5 @@ export function judgeCrawled(record: CrawlRecord, { name, dataform }: DataformDe
 }
 
 export function unreadable(record: KafkaRecord): Verdict {
-  const message = `The record is not in the format of ${record.topic}`;
-  return { outcome: 'rejected', reason: gap('UNREADABLE_RECORD', positionOf(record), message) };
+  return { outcome: 'rejected', reason: notInFormat(record) };
 }
