@@ -3,7 +3,7 @@ import { type KafkaRecord, positionOf } from '../kafka/record.js';
 import type { Topic } from '../kafka/topic.js';
 import { excerpt, type Gap, gap, GAPS } from '../model/gaps.js';
 import { countDeadLetters } from './monitor/dead-letters.js';
-import { DeadLetter } from './records.js';
+import { DeadLetter } from './dead-letter-records.js';
 
 const REASON_HEADER = 'tributary-dead-letter';
 const EXCERPT_LENGTH = 400;

@@ -11,7 +11,8 @@ import { type Delivery, type Known, merge, recheckOf, type Update } from './merg
 import { Intake } from './normalize/intake.js';
 import { Normalizer, type SentEvent } from './normalize/normalize.js';
 import { latest, Outcomes } from './outcomes.js';
-import type { EntityChange, FlowsChange, ResultRecord, RunEntry } from './records.js';
+import type { EntityChange, FlowsChange } from './resolve/changes.js';
+import type { ResultRecord, RunEntry } from './records.js';
 import { resolve } from './resolve/resolve.js';
 import { decideAndCarryOut, needsDecision, type Workshop } from './runs/finish.js';
 import { Ledger } from './runs/ledger.js';

@@ -4,7 +4,7 @@ import { identityOf, readDeadLetters } from './dead-letters.js';
 import { ExportRetry } from './export/retry.js';
 import { HEADERS, headerOf } from './normalize/headers.js';
 import type { Pipeline } from './pipeline.js';
-import type { DeadLetter } from './records.js';
+import type { DeadLetter } from './dead-letter-records.js';
 import { publishResults } from './sink/results-log.js';
 
 export interface DeadLetterFilter {

@@ -17,14 +17,13 @@ import {
   CatalogRecord,
   CrawlMark,
   CrawlOrder,
-  EntityChange,
   FactsRecord,
-  FlowsChange,
   RemovalsRecord,
   ResultRecord,
-  RetriesRecord,
   RunsRecord,
 } from './records.js';
+import { EntityChange, FlowsChange } from './resolve/changes.js';
+import { RetriesRecord } from './dead-letter-records.js';
 import { Book } from './runs/book.js';
 
 const Checkpoint = z.object({

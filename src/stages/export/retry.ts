@@ -1,6 +1,6 @@
 import type { KafkaRecord } from '../../kafka/record.js';
 import type { Pipeline } from '../pipeline.js';
-import type { DeadLetter } from '../records.js';
+import type { DeadLetter } from '../dead-letter-records.js';
 import { publishResults } from '../sink/results-log.js';
 import { orderReplay } from './replay.js';
 

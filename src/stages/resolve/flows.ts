@@ -11,7 +11,7 @@ import { type Ref, refKey, subjectId } from '../../model/ref.js';
 import { retiredParts } from '../../model/standing.js';
 import { ofKind } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
-import type { FlowsChange } from '../records.js';
+import type { FlowsChange } from './changes.js';
 import { ownerFor, ownerOf } from '../sink/flow-names.js';
 import { fieldName } from './wanted-entity.js';
 

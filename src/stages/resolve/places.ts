@@ -9,7 +9,7 @@ import { runsInForce } from '../../model/runs-in-force.js';
 import { standingOf } from '../../model/standing.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import { locate } from '../../openlineage/locate.js';
-import type { EntityChange, Place } from '../records.js';
+import type { EntityChange, Place } from './changes.js';
 import { type Choice, dataformSystem, datasetSystem, jobSystem } from './system-rules.js';
 
 /** How one definition places one subject: first a System is chosen, then the place in it follows. */

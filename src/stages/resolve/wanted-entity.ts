@@ -7,7 +7,7 @@ import type { Note } from '../../model/notes.js';
 import { type Ref, refLabel } from '../../model/ref.js';
 
 import { parseNamespace } from '../../openlineage/namespace.js';
-import type { Documented, WantedEntity } from '../records.js';
+import type { Documented, WantedEntity } from './changes.js';
 import { NOTE_PREFIX, PROPERTY_PREFIX } from '../sink/stamps.js';
 import { noted, type Retired } from './noted.js';
 

@@ -10,7 +10,7 @@ import { retiredParts, type Standing, standingOf, wasEverClaimed } from '../../m
 import { type ActionPart, ofKind } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import { DAY, type EventTime } from '../../model/time.js';
-import type { Place } from '../records.js';
+import type { Place } from '../resolve/changes.js';
 import { claimStands, placementOf } from '../resolve/places.js';
 import { type Choice, type CleanupMode, cleanupModeOf } from '../resolve/system-rules.js';
 

@@ -6,7 +6,7 @@
 import type { Entity } from '../../blindata/objects.js';
 import { valuesOf, withValues } from '../../blindata/properties.js';
 import { distinct } from '../../model/collections.js';
-import type { Place } from '../records.js';
+import type { Place } from '../resolve/changes.js';
 import { released, type Terms } from './revise.js';
 import { STAMPS } from './stamps.js';
 

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Blindata } from '../../blindata/blindata.js';
 import type { Entity } from '../../blindata/objects.js';
 import { sortBy } from '../../model/collections.js';
-import type { Place } from '../records.js';
+import type { Place } from '../resolve/changes.js';
 import { type Listed, Namesakes } from './namesakes.js';
 import { isCreatedByUs } from './stamps.js';
 

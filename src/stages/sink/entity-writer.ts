@@ -6,7 +6,7 @@ import { columnFinder } from '../../model/columns.js';
 import { gap } from '../../model/gaps.js';
 import { refLabel } from '../../model/ref.js';
 import { addGap, type Effects } from '../../model/report.js';
-import type { EntityChange, Place, WantedEntity } from '../records.js';
+import type { EntityChange, Place, WantedEntity } from '../resolve/changes.js';
 import { isOurFlow } from '../resolve/flows.js';
 import { contenderFor, contested, entered, rivalsOf, vacated } from './database-contest.js';
 import { type EntityIndex, isAt, lacksDatabase } from './entity-index.js';

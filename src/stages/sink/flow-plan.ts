@@ -4,7 +4,7 @@ import { distinct, groupBy } from '../../model/collections.js';
 import { columnFinder } from '../../model/columns.js';
 
 import { type Ref, subjectId } from '../../model/ref.js';
-import type { FlowsChange } from '../records.js';
+import type { FlowsChange } from '../resolve/changes.js';
 import type { Plan, ReceiptOf } from './ends.js';
 import { flowName, isOurName } from './flow-names.js';
 import type { Receipt } from './receipts.js';

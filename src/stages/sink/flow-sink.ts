@@ -8,7 +8,7 @@ import type { Outcome } from '../../model/report.js';
 
 import { inParallel, throughOutages } from '../../runtime/waiting.js';
 import { isEcho, latest } from '../outcomes.js';
-import type { FlowsChange } from '../records.js';
+import type { FlowsChange } from '../resolve/changes.js';
 import type { Tenant } from '../tenant.js';
 import type { EmptyScopes } from './empty-scopes.js';
 import { type DependentContext, Ends } from './ends.js';

@@ -3,7 +3,7 @@ import type { Draft, Entity, Field } from '../../blindata/objects.js';
 import { valuesOf, withValues } from '../../blindata/properties.js';
 import { distinct } from '../../model/collections.js';
 import { columnFinder } from '../../model/columns.js';
-import type { Place, WantedEntity } from '../records.js';
+import type { Place, WantedEntity } from '../resolve/changes.js';
 import {
   documentedAs,
   hasPeoplesWork,

@@ -1,7 +1,7 @@
 import { type Blindata, collect } from '../../blindata/blindata.js';
 import type { Draft, Routine } from '../../blindata/objects.js';
 import type { Outcome } from '../../model/report.js';
-import type { Place, WantedEntity } from '../records.js';
+import type { Place, WantedEntity } from '../resolve/changes.js';
 import {
   documentedAs,
   hasPeoplesWork,

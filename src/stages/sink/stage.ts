@@ -1,6 +1,7 @@
 import type { Subscription } from '../../kafka/consumer.js';
 import { type Task, until } from '../../runtime/waiting.js';
-import type { EntityChange, FlowsChange, ResultRecord } from '../records.js';
+import type { EntityChange, FlowsChange } from '../resolve/changes.js';
+import type { ResultRecord } from '../records.js';
 import type { Pipeline } from '../pipeline.js';
 import { type StageBatch, subscribe } from '../stage.js';
 import type { Tenant } from '../tenant.js';

@@ -3,7 +3,7 @@ import type { Named } from '../../blindata/objects.js';
 import { propertiesOf, valuesOf, withValues } from '../../blindata/properties.js';
 import { digest } from '../../model/digest.js';
 import { NOTE_NAMES } from '../../model/notes.js';
-import type { Documented } from '../records.js';
+import type { Documented } from '../resolve/changes.js';
 
 /** Starts the properties that show what events said. */
 export const PROPERTY_PREFIX = 'openLineage.';
