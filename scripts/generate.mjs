@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { dirname, join } from 'node:path';
 import { format, resolveConfig } from 'prettier';
 import { jsonSchemaOf } from '../dist/kafka/channel.js';
-import { DeadLetter } from '../dist/stages/records.js';
+import { DeadLetter } from '../dist/stages/dead-letter-records.js';
 import { ROLES } from '../dist/stages/roles.js';
 import { CHANNELS } from '../dist/stages/topics.js';
 import { chartSchema } from './chart-schema.mjs';

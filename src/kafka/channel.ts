@@ -1,11 +1,9 @@
 import { z } from 'zod';
+import { FORMAT_VERSION } from '../model/format.js';
 import { FatalError } from '../runtime/errors.js';
 import { type KafkaRecord, type OutgoingRecord, positionOf } from './record.js';
 import { type Registry, unframe } from './registry.js';
 import type { Topic, Written } from './topic.js';
-
-/** The version of every record that this release writes. */
-export const FORMAT_VERSION = 1;
 
 export function jsonSchemaOf(shape: z.ZodObject): object {
   const versioned = z.object({ version: z.literal(FORMAT_VERSION), ...shape.shape });

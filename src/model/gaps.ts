@@ -33,6 +33,10 @@ export const GAPS = {
     'An event is over the nesting limit. It is rejected.',
     "Switch off the producer's deeply nested facets, such as spark.logicalPlan.",
   ),
+  TEXT_SHORTENED: warning(
+    'A text is too long to be stored whole. Its start is kept.',
+    'Nothing, if the start is enough. The source topic still has the whole text.',
+  ),
   FUTURE_EVENT: warning(
     'An event is dated over a day after it was sent, and would outrank all others. It is rejected.',
     "Correct the producer's clock or time zone.",
@@ -185,6 +189,10 @@ export const GAPS = {
     'Blindata refused an object. The others were written.',
     "Check the message and the rights of the connection's user, then run: tributary dead-letters retry",
   ),
+  WRITE_FAILED: error(
+    'Blindata keeps failing on one object while it takes others. The object is set aside, and tried again by itself.',
+    "Read the message and Blindata's log. Once the cause is mended, wait or run: tributary dead-letters retry",
+  ),
   ROWS_DISCARDED: error(
     'Blindata accepted an upload but dropped rows of it.',
     "Check the message and the rights of the connection's user, then run: tributary dead-letters retry",
@@ -192,6 +200,14 @@ export const GAPS = {
   EXPORT_REFUSED: error(
     'A destination refused an event or a row for good. The others were written.',
     'Mend what the message names, then run: tributary dead-letters retry --code EXPORT_REFUSED',
+  ),
+  EXPORT_FAILED: error(
+    'A destination keeps failing on one event or row while it takes others. It is set aside, and tried again by itself.',
+    "Read the message and the destination's log. Once the cause is mended, wait or run: tributary dead-letters retry",
+  ),
+  PROCESSING_FAILED: error(
+    'A fault in Tributary keeps one record from being processed. It is set aside, and tried again by itself.',
+    'Report the message as a bug. After an upgrade, wait or run: tributary dead-letters retry',
   ),
   OFFSETS_LOST: error(
     'Kafka deleted records before they were read.',

@@ -1,3 +1,4 @@
+import { FORMAT_VERSION } from '../model/format.js';
 import type { Connection } from './connection.js';
 import { WITH_HISTORY } from './history.js';
 import { countLookups } from './lookups.js';
@@ -9,14 +10,17 @@ export class CacheLost extends Error {
   }
 }
 
-/** A hash that reflects more than the log holds belongs to a topic that has been deleted since. */
+/**
+ * A hash that reflects more than the log holds belongs to a topic that has been deleted since.
+ * A hash in another format is refilled too, since only the log's records are migrated.
+ */
 const CLAIM = `${WITH_HISTORY}
   local next = tonumber(redis.call('HGET', KEYS[1], '@next') or 0)
-  if next > tonumber(ARGV[2]) then
+  if next > tonumber(ARGV[2]) or redis.call('HGET', KEYS[1], '@format') ~= ARGV[3] then
     redis.call('UNLINK', KEYS[1])
     next = 0
   end
-  redis.call('HSET', KEYS[1], '@owner', ARGV[1], '@history', history, '@next', next)
+  redis.call('HSET', KEYS[1], '@owner', ARGV[1], '@history', history, '@next', next, '@format', ARGV[3])
   return next`;
 
 /** After a failover the claim of a successor may be missing, so no claim from before it counts. */
@@ -44,7 +48,9 @@ export class PartitionCache {
   /** Shuts out any former owner, and gives the offset from which the log has yet to be folded in. */
   async claim(owner: string, logEnd: number): Promise<number> {
     this.owner = owner;
-    this.next = Number(await this.connection.use((client) => client.eval(CLAIM, 1, this.key, owner, logEnd)));
+    this.next = Number(
+      await this.connection.use((client) => client.eval(CLAIM, 1, this.key, owner, logEnd, FORMAT_VERSION)),
+    );
     return this.next;
   }
 
@@ -63,11 +69,13 @@ export class PartitionCache {
   /** For one who is not the owner: the values, which reflect at least the offsets before `next`. */
   async peek(fields: readonly string[]): Promise<{ values: (string | null)[]; next: number }> {
     const replies = await this.connection.inChunks(fields, (client, some) =>
-      client.hmget(this.key, '@next', ...some),
+      client.hmget(this.key, '@format', '@next', ...some),
     );
+    if (replies.some(([format]) => Number(format) !== FORMAT_VERSION))
+      return { values: fields.map(() => null), next: 0 };
     return {
-      values: replies.flatMap((reply) => reply.slice(1)),
-      next: Math.min(...replies.map(([next]) => Number(next))),
+      values: replies.flatMap((reply) => reply.slice(2)),
+      next: Math.min(...replies.map(([, next]) => Number(next))),
     };
   }
 

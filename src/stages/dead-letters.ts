@@ -1,6 +1,6 @@
-import { FORMAT_VERSION } from '../kafka/channel.js';
 import { type KafkaRecord, positionOf } from '../kafka/record.js';
 import type { Topic } from '../kafka/topic.js';
+import { FORMAT_VERSION } from '../model/format.js';
 import { excerpt, type Gap, gap, GAPS } from '../model/gaps.js';
 import { countDeadLetters } from './monitor/dead-letters.js';
 import { DeadLetter } from './dead-letter-records.js';

@@ -1,5 +1,5 @@
-import { FORMAT_VERSION } from '../kafka/channel.js';
 import type { Topic } from '../kafka/topic.js';
+import { FORMAT_VERSION } from '../model/format.js';
 import { UsageError } from '../runtime/errors.js';
 import { PAIRED, type Topics } from './topics.js';
 

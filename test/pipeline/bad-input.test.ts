@@ -127,10 +127,10 @@ test("a stranger's record on our topic is a dead letter, and one of a newer form
   await drain();
   expect((await json('dead-letters', 'list')).deadLetters).toMatchObject([{ code: 'UNREADABLE_RECORD' }]);
 
-  await write({ version: 2 });
+  await write({ version: 99 });
   expect(await serve().finished).toMatchObject({
     status: 1,
-    stderr: expect.stringContaining('has format version 2: upgrade'),
+    stderr: expect.stringContaining('has format version 99: upgrade'),
   });
   expect(await pipeline.progress.lag(pipeline.progress.hop('merge'))).toBe(1);
 });

@@ -3,6 +3,7 @@ import type { System } from '../../blindata/objects.js';
 import { valuesOf } from '../../blindata/properties.js';
 import { decidesWithoutBlindata, type Definition } from '../../config/definition.js';
 import { digest } from '../../model/digest.js';
+import { FORMAT_VERSION } from '../../model/format.js';
 import type { RunEntry } from '../records.js';
 import { ownersOf, SYSTEM_STAMPS } from '../resolve/system-rules.js';
 import { Systems } from '../resolve/systems.js';
@@ -54,7 +55,7 @@ function dueSweep(book: Book, { removalGraceSeconds }: Definition): RunEntry | u
     : undefined;
 }
 
-/** Changes when a rule or a System's mapping does, and not when Tributary creates a System for itself. */
+/** Changes when a rule, a System's mapping or the format version does, and not when Tributary creates a System for itself. */
 function fingerprintOf(
   { uuid, rules, dataform, bigQuery }: Definition,
   tenant: Tenant | undefined,
@@ -76,5 +77,5 @@ function fingerprintOf(
   });
   const placing = PLACING_RULES.map((key) => rules[key]);
   const ofCrawls = [bigQuery, dataform?.dataFlowScope, dataform?.queryBucketPattern];
-  return digest([uuid, tenant?.cacheKey, placing, ofCrawls, rules.cleanup.enabled, mappings]);
+  return digest([FORMAT_VERSION, uuid, tenant?.cacheKey, placing, ofCrawls, rules.cleanup.enabled, mappings]);
 }
