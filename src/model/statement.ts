@@ -118,9 +118,9 @@ const Drop = z
     isLastWord: z
       .literal(true)
       .optional()
-      .describe('The same event also reads the dataset, before it drops it.'),
+      .describe('It counts even if the subject is described at the same time.'),
   })
-  .describe('A completed run dropped the dataset, or renamed it to something else.');
+  .describe('A completed run dropped or renamed the dataset, or an export says that the job has gone.');
 
 const Removed = z
   .object({ kind: z.literal('removed'), ...said })

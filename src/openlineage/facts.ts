@@ -71,8 +71,11 @@ class Reading {
   readJobEvent({ job, facets: sentFacets, run, at, inputs, outputs }: JobEvent): void {
     const facets = new Facets(sentFacets, refLabel(job), this.gaps);
     const { definition, followsRemovals } = this.rules;
-    if (followsRemovals && exporterOf(this.event) && facets.read('tributary', Removal)?.isRemoved)
-      return void this.state(job, { kind: 'removed', definition }, { at });
+    if (followsRemovals && exporterOf(this.event) && facets.read('tributary', Removal)?.isRemoved) {
+      // A drop only proposes the removal, which a sweep then decides under the cap.
+      this.state(job, { kind: 'drop', definition, isLastWord: true }, { at });
+      return;
+    }
     const { parent: sentParent, ...attributes } = jobAttributes(
       facets,
       new Facets(run?.facets, refLabel(job), this.gaps),

@@ -1,7 +1,7 @@
 import { cleansDatasets, type Definition } from '../config/definition.js';
 import { distinctBy, getOrAdd, groupBy } from '../model/collections.js';
 import type { Gap } from '../model/gaps.js';
-import type { Ref } from '../model/ref.js';
+import { type Ref, subjectId } from '../model/ref.js';
 import {
   addGap,
   type Effects,
@@ -28,7 +28,7 @@ interface Tally {
 /** What a stage did with one batch, kept apart for each run that caused some of it. */
 export class Outcomes {
   private readonly byRun = new Map<string, Tally>();
-  private readonly drops: Entry[] = [];
+  private readonly drops: (Entry & { isJob: boolean })[] = [];
   private readonly newNames: { definition: string; run?: string; namespace: string; shape: string }[] = [];
 
   count(causes: readonly Cause[], kind: ObjectKind, outcome: Outcome, count = 1): void {
@@ -54,9 +54,10 @@ export class Outcomes {
     for (const gap of more.gaps) this.report(causes, gap, gap.count);
   }
 
-  /** Notes that a dataset stands dropped for a definition, or no longer does. */
-  noteDrop(definition: string, drop: Omit<Extract<RunEntry, { type: 'drop' }>, 'type'>): void {
-    this.drops.push({ definition, entry: { type: 'drop', ...drop } });
+  /** Notes that a subject stands dropped for a definition, or no longer does. */
+  noteDrop({ definition = '', run }: Cause, ref: Ref, isDropped: boolean): void {
+    const entry: RunEntry = { type: 'drop', run, subject: subjectId(ref), isDropped };
+    this.drops.push({ definition, entry, isJob: ref.type === 'job' });
   }
 
   noteNewName({ definition, run }: Cause, { namespace, name }: Ref): void {
@@ -64,9 +65,8 @@ export class Outcomes {
     if (definition && shape) this.newNames.push({ definition, run, namespace, shape });
   }
 
-  /** What to enter in the ledger. Drops matter only to those of the sweeping definitions that clean datasets. */
+  /** What to enter in the ledger. A drop matters only to a sweeping definition that may remove its subject. */
   entries(sweeping: readonly Definition[]): Entry[] {
-    const cleaning = sweeping.filter(cleansDatasets).map(({ name }) => name);
     return [
       ...Array.from(this.byRun.values(), ({ definition, run, effects }): Entry => ({
         definition,
@@ -81,7 +81,11 @@ export class Outcomes {
         }));
         return { definition: ofRun[0].definition, entry: { type: 'names', run: ofRun[0].run, shapes } };
       }),
-      ...this.drops.filter(({ definition }) => cleaning.includes(definition)),
+      ...this.drops
+        .filter(({ definition, isJob }) =>
+          sweeping.some((one) => one.name === definition && (isJob || cleansDatasets(one))),
+        )
+        .map(({ definition, entry }) => ({ definition, entry })),
     ];
   }
 

@@ -103,13 +103,12 @@ function noteDrops(
   outcomes: Outcomes,
 ): void {
   if (ofKind(after.statements, 'drop').length === 0) return;
-  for (const { id, cause, statements } of facts) {
-    const { definition = '', run } = cause;
+  for (const { cause, statements } of facts) {
+    const { definition = '' } = cause;
     const [was, isDropped] = [before, after].map(
       (subject) => subject !== undefined && standingOf(subject, definition)?.droppedAt !== undefined,
     );
     const isStatedAgain = isDropped && ofKind(statements, 'drop').length > 0;
-    if (was !== isDropped || isStatedAgain)
-      outcomes.noteDrop(definition, { run, subject: id, isDropped: isDropped === true });
+    if (was !== isDropped || isStatedAgain) outcomes.noteDrop(cause, after.ref, isDropped === true);
   }
 }
