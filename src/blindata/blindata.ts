@@ -14,13 +14,18 @@ import type {
   System,
 } from './objects.js';
 
-/** Blindata understood the request and said no. Sending it again will not help. */
+/** Blindata will not take this one request, though it takes others. Sending it again now will not help. */
 export class Refusal extends Error {
   constructor(
     readonly status: number,
     message: string,
   ) {
     super(message);
+  }
+
+  /** A 500 is a refusal only once it is shown to be about this one object. That one is tried again later. */
+  get code(): 'WRITE_FAILED' | 'WRITE_REFUSED' {
+    return this.status === 500 ? 'WRITE_FAILED' : 'WRITE_REFUSED';
   }
 }
 
@@ -77,6 +82,6 @@ export async function collect<T>(
 
 /** For what a tenant may not have at all. */
 export function noneIfRefused(error: unknown): never[] {
-  if (error instanceof Refusal) return [];
+  if (error instanceof Refusal && error.code === 'WRITE_REFUSED') return [];
   throw error;
 }

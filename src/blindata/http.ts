@@ -4,7 +4,7 @@ import { excused, waitingFor } from '../runtime/pulse.js';
 import { persistently, sleep, type Task } from '../runtime/waiting.js';
 import { Refusal } from './blindata.js';
 import { type Credentials, quote } from './credentials.js';
-import { type Answer, exchange, parseOrNothing, retryAfterMs } from './exchange.js';
+import { type Answer, exchange, parseOrNothing, retryAfterMs } from '../runtime/http.js';
 import { measured } from './metrics.js';
 
 export interface HttpSettings {

@@ -1,6 +1,6 @@
 import { Counter, Histogram } from 'prom-client';
 import { registry } from '../runtime/metrics.js';
-import type { Answer } from './exchange.js';
+import type { Answer } from '../runtime/http.js';
 
 const labelNames = ['connection', 'route', 'method'] as const;
 

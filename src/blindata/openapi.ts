@@ -2,7 +2,7 @@
 import { unescape } from 'node:querystring';
 import { parse } from 'yaml';
 import { isObject } from '../openlineage/event.js';
-import { parseOrNothing } from './exchange.js';
+import { parseOrNothing } from '../runtime/http.js';
 
 /** Each list of names is empty if the document does not say. */
 export interface Operation {

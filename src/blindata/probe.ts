@@ -1,6 +1,6 @@
 import type { BlindataSettings } from './client.js';
 import { type Credentials, credentialsOf, quote } from './credentials.js';
-import { type Answer, exchange, parseOrNothing } from './exchange.js';
+import { type Answer, exchange, parseOrNothing } from '../runtime/http.js';
 
 const TIMEOUT_SECONDS = 10;
 

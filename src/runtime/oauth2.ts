@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Outage } from './errors.js';
+import { exchange, parseOrNothing } from './http.js';
 
 export interface OAuth2Settings {
   tokenUrl: string;
@@ -7,6 +8,8 @@ export interface OAuth2Settings {
   clientSecret: string;
   scope?: string;
 }
+
+const MAX_REPLY_BYTES = 2 ** 20;
 
 const TokenReply = z.object({
   access_token: z.string().regex(/^[!-~]+$/),
@@ -43,15 +46,16 @@ export class AccessTokens {
   private async requestToken(): Promise<string> {
     const { tokenUrl, clientId, clientSecret, scope } = this.settings;
     const form = { grant_type: 'client_credentials', client_id: clientId, client_secret: clientSecret };
-    const response = await fetch(tokenUrl, {
+    const response = await exchange(new URL(tokenUrl), {
       method: 'POST',
+      headers: { Accept: 'application/json' },
       body: new URLSearchParams(scope ? { ...form, scope } : form),
-      redirect: 'error',
-      signal: AbortSignal.timeout(this.timeoutMs),
+      timeoutMs: this.timeoutMs,
+      maxReplyBytes: MAX_REPLY_BYTES,
     }).catch((cause: unknown) => {
       throw new Outage('The token endpoint cannot be reached', { cause });
     });
-    const reply: unknown = await response.json().catch(() => undefined);
+    const reply = parseOrNothing(response.text);
     const { data } = TokenReply.safeParse(reply);
     if (!data) {
       const reason = ErrorReply.safeParse(reply).data?.error ?? 'no token';

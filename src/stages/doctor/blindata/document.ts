@@ -1,5 +1,5 @@
 /** Finds an instance's OpenAPI document. */
-import { parseOrNothing } from '../../../blindata/exchange.js';
+import { parseOrNothing } from '../../../runtime/http.js';
 import { type Operation, readOpenApi } from '../../../blindata/openapi.js';
 import { download, type Probe } from '../../../blindata/probe.js';
 import { isObject } from '../../../openlineage/event.js';
@@ -72,7 +72,7 @@ export function shown({ origin, pathname }: URL): string {
 async function textAt(url: URL, probe: Probe | undefined, redirects = 0): Promise<string> {
   const { status, headers, text } = await (probe ? probe.download(url) : download(url));
   if (status === 200) return text;
-  const next = status >= 300 && status < 400 && URL.parse(headers.location ?? '', url.href);
+  const next = status >= 300 && status < 400 && URL.parse(String(headers.location ?? ''), url.href);
   if (!next) throw new Error(`it answered ${status}`);
   if (next.origin !== url.origin || redirects === MOST_REDIRECTS)
     throw new Error(`it redirects to ${shown(next)}`);

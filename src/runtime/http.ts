@@ -1,0 +1,129 @@
+/** HTTP for Blindata, token endpoints and destinations: through the environment's proxy, timed and bounded. */
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
+import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
+
+export interface Sent {
+  method: string;
+  headers: Record<string, string>;
+  /** A `FormData`, a `URLSearchParams`, or else a value to be sent as JSON. */
+  body?: object;
+  /** For the whole exchange, from connecting to the last byte. */
+  timeoutMs: number;
+  /** Applies to the reply as it arrives, and again once it is unzipped. */
+  maxReplyBytes?: number;
+}
+
+export interface Answer {
+  status: number;
+  headers: Dispatcher.ResponseData['headers'];
+  text: string;
+}
+
+const MAX_REPLY_BYTES = 64 * 2 ** 20;
+const LONGEST_RETRY_AFTER_MS = 3_600_000;
+const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/;
+
+const utf8 = new TextDecoder();
+const direct = new Agent();
+let proxied: Dispatcher | undefined;
+
+/** One request and its whole answer. It follows no redirect, as that would hand credentials to wherever it leads. */
+export async function exchange(url: URL, sent: Sent): Promise<Answer> {
+  const timeout = new AbortController();
+  const timer = setTimeout(
+    () => timeout.abort(new Error(`timeout after ${sent.timeoutMs} ms`)),
+    sent.timeoutMs,
+  );
+  // undici notices an abort only once it has a connection, which a silent proxy never gives it.
+  const timedOut = new Promise<never>((_, reject) => {
+    timeout.signal.onabort = () => reject(timeout.signal.reason as Error);
+  });
+  try {
+    return await Promise.race([send(url, sent, timeout.signal), timedOut]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** `Retry-After` holds seconds or a date. Without a usable one, there is no wait. */
+export function retryAfterMs(header: string | string[] | null | undefined, now = Date.now()): number {
+  const [text = ''] = [header ?? []].flat();
+  const milliseconds = /^[\d.]+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - now;
+  return milliseconds > 0 ? Math.min(milliseconds, LONGEST_RETRY_AFTER_MS) : 0;
+}
+
+export function parseOrNothing(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+async function send(url: URL, sent: Sent, signal: AbortSignal): Promise<Answer> {
+  const content = sent.body && (await encode(sent.body));
+  const headers = {
+    'user-agent': 'tributary',
+    'accept-encoding': 'gzip',
+    ...(content && { 'content-type': content.type }),
+    ...(url.username && { authorization: basicLogin(url) }),
+    ...Object.fromEntries(Object.entries(sent.headers).map(([name, value]) => [name.toLowerCase(), value])),
+  };
+  const reply = await request(url, {
+    dispatcher: dispatcherFor(url),
+    method: sent.method,
+    headers,
+    body: content?.bytes,
+    signal,
+    headersTimeout: 0,
+    bodyTimeout: 0,
+  });
+  const bytes = await read(reply, sent.maxReplyBytes ?? MAX_REPLY_BYTES);
+  return { status: reply.statusCode, headers: reply.headers, text: utf8.decode(bytes) };
+}
+
+/** A proxy would take a loopback address for its own, so those are always reached directly. */
+function dispatcherFor({ hostname }: URL): Dispatcher {
+  if (LOOPBACK.test(hostname)) return direct;
+  // Many proxies allow a tunnel only to port 443, so plain HTTP is forwarded instead.
+  return (proxied ??= new EnvHttpProxyAgent({
+    httpProxy: proxyIn('HTTP_PROXY'),
+    httpsProxy: proxyIn('HTTPS_PROXY'),
+    proxyTunnel: false,
+  }));
+}
+
+/** Like curl, it takes `host:port` for an HTTP proxy. The error does not quote the value, which may hold a password. */
+function proxyIn(variable: string): string {
+  const value = process.env[variable.toLowerCase()] || process.env[variable] || '';
+  const url = value && !value.includes('://') ? `http://${value}` : value;
+  if (url && !URL.canParse(url)) throw new Error(`${variable} is not a URL`);
+  return url;
+}
+
+function basicLogin({ username, password }: URL): string {
+  return `Basic ${Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64')}`;
+}
+
+async function encode(body: object): Promise<{ type: string; bytes: Buffer | string }> {
+  if (!(body instanceof FormData || body instanceof URLSearchParams))
+    return { type: 'application/json', bytes: JSON.stringify(body) };
+  const form = new Response(body);
+  return { type: form.headers.get('Content-Type') ?? '', bytes: Buffer.from(await form.arrayBuffer()) };
+}
+
+async function read({ headers, body }: Dispatcher.ResponseData, maxBytes: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of body as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > maxBytes) throw new Error(`the reply is over ${maxBytes} bytes`);
+    chunks.push(chunk);
+  }
+  const bytes = Buffer.concat(chunks);
+  if (size === 0 || !/^(?:x-)?gzip$/i.test(String(headers['content-encoding']))) return bytes;
+  return promisify(gunzip)(bytes, { maxOutputLength: maxBytes }).catch((error: unknown) => {
+    throw error instanceof RangeError ? new Error(`the reply unzips to over ${maxBytes} bytes`) : error;
+  });
+}
