@@ -134,6 +134,10 @@ export const OpenLineageConfiguration = z.object({
       'Globs of jobs to leave out with all that their events say, over the name or `namespace/name`.',
     ),
   includeJobsWithoutDatasets: z.boolean().default(true).describe('Catalog jobs that read and write nothing.'),
+  storeSourceCode: z
+    .boolean()
+    .default(false)
+    .describe('Store the `sourceCode` facet. Only secrets that a pattern recognizes are masked in it.'),
   defaultMetastore: text
     .refine(
       (namespace) => parseNamespace(namespace).store.family === 'database',
