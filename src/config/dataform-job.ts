@@ -154,6 +154,18 @@ export const DataformConfiguration = z.object({
     .prefault({})
     .describe('Limits of a crawl.'),
   outputOptions: OutputOptions,
+  cleanup: z
+    .object({
+      maxRemovalsPerRun: z
+        .int()
+        .min(0)
+        .optional()
+        .describe(
+          'With more actions to remove, none goes until approved. If not stated: 100, or over ten that are over half of an environment.',
+        ),
+    })
+    .prefault({})
+    .describe('The cap on removals.'),
   cleanupOptions: z
     .object({
       daysFromLastUpdate: z

@@ -43,13 +43,13 @@ export function define(job: JobSettings, rules: OpenLineageConfiguration): Defin
 }
 
 export function defineDataform(job: JobSettings, dataform: DataformConfiguration): DataformDefinition {
-  const { capabilities, outputOptions, systems } = dataform;
+  const { capabilities, cleanup, outputOptions, systems } = dataform;
   const rules = OpenLineageConfiguration.parse({
     allowedJobNamespaces: ['*'],
     processLayer: capabilities.processLayer,
     quality: { enabled: capabilities.qualityChecks },
     // Actions have their own rules of removal, and tables are never cleaned.
-    cleanup: { enabled: false },
+    cleanup: { ...cleanup, enabled: false },
     outputOptions,
   });
   return { ...define(job, { ...rules, allowedJobNamespaces: [] }), dataform, bigQuery: systems };

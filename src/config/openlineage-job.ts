@@ -195,12 +195,14 @@ export const OpenLineageConfiguration = z.object({
         .describe('Whether anything is removed for being absent, stale or dropped.'),
       staleJobDays: count
         .default(30)
-        .describe("A job goes when unseen for this long before the definition's newest event."),
+        .describe('A job goes when unseen for this long before the newest event of its namespace.'),
       maxRemovalsPerRun: z
         .int()
         .min(0)
-        .default(100)
-        .describe('With more jobs and entities to remove, none goes until approved.'),
+        .optional()
+        .describe(
+          'With more jobs and entities to remove, none goes until approved. If not stated: 100, or over ten that are over half of all.',
+        ),
       batchSize: count.default(500).describe('How many removals are written in one Kafka record.'),
     })
     .prefault({})

@@ -24,6 +24,12 @@ export const CrawlSummary = CrawlReport.extend({
     .object({
       before: z.number(),
       isLocal: z.boolean().describe('It is of one local project, and not of Google Cloud.'),
+      forbidden: z
+        .array(z.string())
+        .optional()
+        .describe(
+          'Each `project/location` that a policy keeps from being read. Nothing in it is cleaned up.',
+        ),
       entities: z.boolean(),
       tableFlows: z.boolean(),
       scripts: z.boolean(),

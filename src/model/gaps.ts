@@ -130,7 +130,7 @@ export const GAPS = {
     'To take out what a new rule leaves out, run: tributary removals withdraw',
   ),
   REMOVAL_LIMIT_EXCEEDED: warning(
-    'More jobs and entities would be removed than maxRemovalsPerRun allows, so none is.',
+    'The run would remove more than the cap allows, or its input is empty, so nothing is removed.',
     'Read the held removals in the report, then run: tributary removals approve RUN',
   ),
   PROJECT_UNREADABLE: warning(

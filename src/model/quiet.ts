@@ -31,6 +31,7 @@ const PLAIN_KINDS: Content['kind'][] = [
   'link',
   'removed',
   'rebuilt',
+  'succession',
 ];
 const MOST_OTHER_RUNS = 256;
 

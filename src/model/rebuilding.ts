@@ -8,7 +8,7 @@ import { type Content, lastSeen, lastSeenOf, ofKind, type Statement, statement }
 import type { EventTime } from './time.js';
 
 /** Results are taken back in their own topic, and old targets are where old flows are found. */
-const KEPT: Content['kind'][] = ['check', 'result', 'rebuilt', 'target'];
+const KEPT: Content['kind'][] = ['check', 'result', 'rebuilt', 'succession', 'target'];
 
 export function revisionOf(statements: readonly Statement[]): EventTime {
   return lastSeenOf(statements, 'rebuilt');

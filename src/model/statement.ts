@@ -146,6 +146,14 @@ const Rebuilt = z
   })
   .describe('A replay of the source has taken statements back. Its time is the revision of the subject.');
 
+const Succession = z
+  .object({
+    kind: z.literal('succession'),
+    ...said,
+    predecessor: z.object({ name: z.string(), uuid: z.string() }),
+  })
+  .describe('The definition has taken over what another said of the subject. Has no time.');
+
 export const Check = z.object({
   dataset: Ref,
   column: z.string().optional(),
@@ -180,6 +188,7 @@ export const Content = z
     Removed,
     Retired,
     Rebuilt,
+    Succession,
     CheckDefined,
     Result,
   ])

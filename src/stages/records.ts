@@ -73,12 +73,18 @@ export const RemovalsRecord = z.object({
   removals: z.array(Removal),
 });
 
+export const Sizes = z
+  .record(z.string(), z.number())
+  .describe('How many jobs and datasets the last snapshot listed, or how many actions each environment had.');
+export type Sizes = z.infer<typeof Sizes>;
+
 export const Decision = z.object({
   removals: z.array(Removal),
   held: z.array(Removal),
   gaps: z.array(Gap),
   snapshotAt: z.number().optional(),
   sweptAt: z.number().optional(),
+  sizes: Sizes.optional(),
   ripeBefore: z
     .number()
     .optional()
@@ -178,5 +184,9 @@ export const CrawlMark = z.object({
   definition: z.string(),
   dryRun: z.boolean(),
   servedUntil: z.number().optional().describe('The orders that were due by then have had their crawl.'),
+  failures: z
+    .array(z.object({ subject: z.string(), message: z.string(), since: z.number() }))
+    .optional()
+    .describe('What the last crawl could not read, and since when in milliseconds.'),
   imported: z.object({ environment: z.string(), mark: ImportMark }).optional(),
 });

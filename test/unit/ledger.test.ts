@@ -68,7 +68,7 @@ test('an event that its sender wrote twice counts once in its batch', () => {
   ]);
 });
 
-test('a batch that closes early says so, and what comes late goes to a window', () => {
+test('a batch that closes early says so, and so does the report of what comes late', () => {
   expect(
     fold([ofBatch(2, [0, 0]), { type: 'close', run: 'b' }, { type: 'close', run: 'b' }, ofBatch(2, [1, 1])]),
   ).toMatchObject([
@@ -77,7 +77,20 @@ test('a batch that closes early says so, and what comes late goes to a window', 
       status: 'WARNING',
       gaps: [{ code: 'INCOMPLETE_BATCH', message: '1 of 2 events arrived' }],
     },
-    { kind: 'window', events: { read: 1 } },
+    { id: 'b', events: { read: 1 }, gaps: [{ message: expect.stringContaining('late, or duplicates') }] },
+  ]);
+});
+
+test.each([
+  ['after its report', [{ type: 'close', run: 'b' }]],
+  ['before its report', []],
+])('a batch that is sent again under its id %s is a batch again', (_, between) => {
+  const first = ofBatch(2, [0, 0], [1, 1]);
+  first.events[1].rejected = true;
+  const reports = fold([first, ...between, ofBatch(2, [2, 0]), ofBatch(2, [3, 1]), ...between]);
+  expect(reports).toMatchObject([
+    { id: 'b', kind: 'batch', events: { accepted: 1, rejected: 1 } },
+    { id: 'b', kind: 'batch', events: { accepted: 2, rejected: 0 }, gaps: [] },
   ]);
 });
 

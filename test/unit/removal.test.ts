@@ -132,7 +132,7 @@ describe('staleness', () => {
   const old = runEvent({ job: 'old', inputs: [table('old_input')], outputs: [file('old_output')] });
   const rules = { cleanup: { staleJobDays: 10 }, systemPolicies: [{ match: 's3://*', cleanupMode: 'DAYS' }] };
 
-  test("is measured against the definition's newest event, and spares Systems that are not cleaned", async () => {
+  test("is measured against its namespace's newest event, and spares Systems that are not cleaned", async () => {
     expect(await previewBatches([[old], [runEvent({ job: 'new', at: 10 * DAY + 1 })]], rules)).toMatchObject({
       jobs: ['new'],
       datasets: ['old_input'],

@@ -110,7 +110,8 @@ export class Normalizer {
       return this.rejectUnowned(rejection, sent, readers);
     }
     if (owner !== this.definition) return { outcome: 'for another definition' };
-    if (event.at > fromMillis(sent.sentAt) + DAY) {
+    // A producer with a wrong clock sets the record's timestamp by that clock too.
+    if (event.at > fromMillis(Math.min(sent.sentAt, Date.now())) + DAY) {
       const message = `eventTime ${formatEventTime(event.at)} is over a day after the event was sent`;
       return { outcome: 'rejected', reason: gap('FUTURE_EVENT', sent.origin, message) };
     }

@@ -11,7 +11,7 @@ import { subjectId } from '../../model/ref.js';
 import { factOfRemoval } from '../../model/removal.js';
 import { addGap } from '../../model/report.js';
 import { saidBy } from '../../model/subject.js';
-import { fromMillis } from '../../model/time.js';
+import { DAY, fromMillis } from '../../model/time.js';
 import { VERSION } from '../../runtime/version.js';
 import { persistently, type Task } from '../../runtime/waiting.js';
 import { readSubjects } from '../merge/catalog-log.js';
@@ -149,7 +149,11 @@ export class SourceReplay {
     const { name } = this.definition;
     for await (const { value } of this.pipeline.topics.removals.readAll()) {
       if (value.definition !== name) continue;
-      const decided = value.removals.filter(({ reason }) => reason !== 'NOT_IN_HISTORY');
+      // The withdrawal of an event with a wrong clock has that event's date, and would outrank every true one.
+      const tomorrow = fromMillis(Date.now()) + DAY;
+      const decided = value.removals.filter(
+        ({ reason, at = 0 }) => reason !== 'NOT_IN_HISTORY' && at <= tomorrow,
+      );
       fold.add(decided.map((removal) => factOfRemoval(removal, name)));
     }
   }

@@ -3,11 +3,15 @@ import { z } from 'zod';
 import { CrawlSummary } from '../../model/crawl.js';
 import { Effects, Report } from '../../model/report.js';
 import { Removal } from '../../model/removal.js';
-import { Decision } from '../records.js';
+import { Decision, Sizes } from '../records.js';
 import { Ranges } from './ranges.js';
 
 const Run = z.object({
   id: z.string(),
+  batchId: z
+    .string()
+    .optional()
+    .describe('The id of a batch that was sent again. `id` then names only this run.'),
   kind: Report.shape.kind.exclude(['crawl']),
   startedAt: z.number(),
   size: z.number().optional().describe('How many events the batch has.'),
@@ -55,6 +59,7 @@ export const Book = z.object({
     .describe('How many names of each shape have come, the latest shape last.'),
   snapshotAt: z.number().optional().describe('The date of the newest snapshot applied.'),
   sweptAt: z.number().optional().describe("The definition's newest eventTime at its last sweep."),
+  sizes: Sizes.optional(),
   goodAt: z
     .number()
     .optional()
@@ -64,6 +69,10 @@ export const Book = z.object({
   reconciled: z.object({ at: z.number(), fingerprint: z.string() }).optional(),
 });
 export type Book = z.infer<typeof Book>;
+
+export function reportIdOf({ id, batchId }: Run): string {
+  return batchId ?? id;
+}
 
 export function isWhole({ kind, accepted, size }: Run): boolean {
   return kind !== 'batch' || accepted === size;

@@ -16,7 +16,8 @@ export function crawlRemovals(surveyed: Survey, { at, environments, cleanup }: C
     if (ref.type !== 'job' || !standing || standing.seenAt >= at) return [];
     const environment = environmentOf(ref.namespace);
     const isMissing = complete.has(labelOf(environment));
-    const wasLookedFor = isMissing || (!cleanup?.isLocal && environment.location !== LOCAL);
+    const isForbidden = cleanup?.forbidden?.includes(`${environment.project}/${environment.location}`);
+    const wasLookedFor = isMissing || (!cleanup?.isLocal && environment.location !== LOCAL && !isForbidden);
     const due = cleanup && wasLookedFor && standing.seenAt <= cleanup.before ? cleanup : undefined;
     if (due?.entities) return { ref, reason: 'STALE', at };
     const parts = ActionPart.options.filter((part) => (isMissing || due?.[part]) && !retired.includes(part));

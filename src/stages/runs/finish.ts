@@ -1,23 +1,25 @@
 /** What is done for a run between its last event and its report: reconciling, and deciding and making removals. */
 import { type Definition, takesSnapshots } from '../../config/definition.js';
-import { chunks, distinctBy } from '../../model/collections.js';
+import { chunks } from '../../model/collections.js';
 import { type Gap, gap } from '../../model/gaps.js';
 import { subjectId } from '../../model/ref.js';
-import { factOfRemoval, type Removal, removalKey } from '../../model/removal.js';
+import { factOfRemoval, type Removal } from '../../model/removal.js';
 import { noEffects } from '../../model/report.js';
 
 import type { Subject } from '../../model/subject.js';
-import { DAY, formatEventTime } from '../../model/time.js';
+import { DAY, formatEventTime, fromMillis } from '../../model/time.js';
 import type { Task } from '../../runtime/waiting.js';
 import { type Delivery, recheckOf } from '../merge/merge.js';
 import type { Cause, Decision, RunEntry } from '../records.js';
 import type { EntityChange } from '../resolve/changes.js';
 import { Systems } from '../resolve/systems.js';
 import type { Tenant } from '../tenant.js';
-import { type Book, dropsInWaiting, hasRipeDrop, isWhole, reconciles, type Run } from './book.js';
+import { type Book, dropsInWaiting, hasRipeDrop, isWhole, reconciles, reportIdOf, type Run } from './book.js';
+import { underCap } from './cap.js';
 import { crawlRemovals } from './crawl-removals.js';
 import { findMisplaced, releasesOf, removeEmptiedSystems } from './misplaced.js';
-import { type Evidence, newestEventIn, stillDue, type Survey, survey, sweep } from './sweep.js';
+import { ProducerClocks } from './staleness.js';
+import { type Evidence, stillDue, type Survey, survey, sweep } from './sweep.js';
 
 /** Where a run is finished: on Kafka, or in one process for a preview. Each call returns once it has had its effect. */
 export interface Workshop extends Task {
@@ -108,7 +110,12 @@ async function decide(run: Run, workshop: Workshop): Promise<Decision> {
   const nothing: Decision = { removals: [], held: [], gaps: [] };
   if (run.kind === 'removal') return { ...nothing, removals: stillDue(approved, await surveyNow()) };
 
-  if (run.summary) return { ...nothing, removals: crawlRemovals(await surveyNow(), run.summary) };
+  const capped = async (removals: Removal[], surveyed: Survey): Promise<Decision> =>
+    underCap({ run, removals, surveyed }, await workshop.book(), definition);
+  if (run.summary) {
+    const surveyed = await surveyNow();
+    return capped(crawlRemovals(surveyed, run.summary), surveyed);
+  }
 
   const { snapshot, objection } = snapshotOf(run, await workshop.book(), definition);
   if (objection) return { ...nothing, gaps: [objection] };
@@ -121,46 +128,23 @@ async function decide(run: Run, workshop: Workshop): Promise<Decision> {
   await workshop.catchUp();
   const surveyed = await surveyNow();
   if (run.kind === 'replay')
-    return underCap([...misplaced, ...stillDue(run.notInHistory ?? [], surveyed)], run, surveyed, definition);
+    return capped([...misplaced, ...stillDue(run.notInHistory ?? [], surveyed)], surveyed);
 
   // Read after the survey, so that it knows of every drop in it.
   const waiting = dropsInWaiting(await workshop.book(), ripeBefore, run);
   const subjectsOf = (drops: Book['drops']): Set<string> => new Set(drops.map(({ subject }) => subject));
+  const clocks = new ProducerClocks(surveyed, fromMillis(Date.now()));
   const swept = sweep(surveyed, definition, {
+    clocks,
     snapshot,
     inGrace: subjectsOf(waiting.filter((drop) => !drop.isUnproven)),
     unproven: subjectsOf(waiting.filter((drop) => drop.isUnproven)),
   });
-  const sweptAt = newestEventIn(surveyed);
   return {
-    ...underCap([...misplaced, ...swept], run, surveyed, definition),
+    ...(await capped([...misplaced, ...swept], surveyed)),
     snapshotAt: snapshot?.at,
-    sweptAt: Number.isFinite(sweptAt) ? sweptAt : undefined,
+    sweptAt: Number.isFinite(clocks.newest) ? clocks.newest : undefined,
     ripeBefore,
-  };
-}
-
-/** Over the cap, only what a person has approved goes. */
-function underCap(
-  found: Removal[],
-  { id, approved = [] }: Run,
-  surveyed: Survey,
-  { rules }: Definition,
-): Decision {
-  const approvedKeys = new Set(approved.map(removalKey));
-  const unapproved = found.filter((removal) => !approvedKeys.has(removalKey(removal)));
-  const { maxRemovalsPerRun } = rules.cleanup;
-  const held = unapproved.length > maxRemovalsPerRun ? unapproved : [];
-  const allowed = held.length > 0 ? found.filter((removal) => approvedKeys.has(removalKey(removal))) : found;
-  const overLimit = gap(
-    'REMOVAL_LIMIT_EXCEEDED',
-    id,
-    `${held.length} removals are held back; maxRemovalsPerRun is ${maxRemovalsPerRun}`,
-  );
-  return {
-    removals: distinctBy([...allowed, ...stillDue(approved, surveyed)], removalKey),
-    held: distinctBy(held, removalKey),
-    gaps: held.length > 0 ? [overLimit] : [],
   };
 }
 
@@ -170,13 +154,14 @@ function snapshotOf(
   definition: Definition,
 ): Pick<Evidence, 'snapshot'> & { objection?: Gap } {
   if (run.kind !== 'batch' || !takesSnapshots(definition)) return {};
-  const { id, accepted, size, newestEventAt: at, members = [] } = run;
+  const { accepted, size, newestEventAt: at, members = [] } = run;
   const objection = (reason: string): { objection: Gap } => ({
-    objection: gap('SNAPSHOT_NOT_APPLIED', id, reason),
+    objection: gap('SNAPSHOT_NOT_APPLIED', reportIdOf(run), reason),
   });
   if (!isWhole(run) || at === undefined)
     return objection(`Only ${accepted} of ${size ?? 'its'} events were accepted`);
-  if (at < snapshotAt)
+  // A last snapshot from the future had a wrong clock, and must not outrank all that follow.
+  if (at < snapshotAt && snapshotAt <= fromMillis(Date.now()) + DAY)
     return objection(`It is dated ${formatEventTime(at)}, and the last one ${formatEventTime(snapshotAt)}`);
   const namesAllDatasets = !run.effects.gaps.some(
     ({ code }) => code === 'INVALID_DATASET' || code === 'INVALID_FACET',

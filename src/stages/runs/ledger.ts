@@ -1,7 +1,7 @@
 import { distinct, sortBy } from '../../model/collections.js';
 import { CrawlReport } from '../../model/crawl.js';
 import { digest } from '../../model/digest.js';
-import { gap, GAPS } from '../../model/gaps.js';
+import { type Gap, gap, GAPS } from '../../model/gaps.js';
 import {
   addEffects,
   addGap,
@@ -12,7 +12,7 @@ import {
   statusOf,
 } from '../../model/report.js';
 import type { BatchLabel, Decision, Read, RunEntry, RunsRecord } from '../records.js';
-import { type Book, dropsInWaiting, isWhole, type Run } from './book.js';
+import { type Book, dropsInWaiting, isWhole, reportIdOf, type Run } from './book.js';
 import { countNames } from './multiplying-names.js';
 import { addToRanges } from './ranges.js';
 
@@ -38,7 +38,12 @@ export class Ledger {
         return void addEffects(effectsFor(book, entry.run, entry.effects, opening), entry.effects);
       case 'drop':
         book.drops = book.drops.filter(({ subject }) => subject !== entry.subject);
-        if (entry.isDropped) book.drops.push({ subject: entry.subject, since: at, run: entry.run });
+        if (entry.isDropped)
+          book.drops.push({
+            subject: entry.subject,
+            since: at,
+            run: runsOf(book, entry.run).at(-1)?.id ?? entry.run,
+          });
         return undefined;
       case 'names': {
         const warnings = countNames(book, entry.shapes);
@@ -84,45 +89,57 @@ interface Opening {
 
 /** Counts by offset, so that a stretch of the source that is delivered again counts once. */
 function count(book: Book, { source, events, batches, windowLimit }: Read, opening: Opening): void {
+  const labels = new Map<Run, BatchLabel>();
   for (const { offset, batch, index = 0, rejected, skipped, gaps = [] } of events) {
     if (offset <= (book.counted[source] ?? -1)) continue;
     book.counted[source] = offset;
 
-    const ofBatch = batch === undefined ? undefined : openBatch(book, batches[batch], opening);
+    const label = batch === undefined ? undefined : batches[batch];
+    const here = { ...opening, position: `${opening.position} ${offset}` };
+    const ofBatch = label && batchRun(book, label, here);
+    if (ofBatch) labels.set(ofBatch, label);
     // The sender wrote this event of the batch twice.
     if (ofBatch && !addToRanges(ofBatch.indexes, index)) continue;
-    const run = ofBatch ?? openWindow(book, { ...opening, position: `${opening.position} ${offset}` });
+    const run = ofBatch ?? openWindow(book, here);
     run[rejected ? 'rejected' : 'accepted'] += 1;
     if (skipped) run.skipped = (run.skipped ?? 0) + 1;
     for (const one of gaps) addGap(run.effects, one);
     if (run.accepted + run.rejected >= (run.size ?? windowLimit)) run.isSealed = true;
   }
-  for (const { id, newestEventAt, members, isCrawl, summary } of batches) {
-    const run = book.runs.find((open) => open.id === id);
-    if (!run) continue;
-    run.isCrawl ??= isCrawl;
-    run.summary ??= summary;
-    if (newestEventAt !== undefined)
-      run.newestEventAt = Math.max(newestEventAt, run.newestEventAt ?? -Infinity);
-    if (members) run.members = distinct([...(run.members ?? []), ...members]);
-  }
+  for (const [run, label] of labels) addLabel(run, label);
 }
 
+function addLabel(run: Run, { newestEventAt, members, isCrawl, summary }: BatchLabel): void {
+  run.isCrawl ??= isCrawl;
+  run.summary ??= summary;
+  if (newestEventAt !== undefined)
+    run.newestEventAt = Math.max(newestEventAt, run.newestEventAt ?? -Infinity);
+  if (members) run.members = distinct([...(run.members ?? []), ...members]);
+}
+
+/** Effects can come before the count of their batch. Those that come after its report belong to the stream. */
 function effectsFor(book: Book, id: string | undefined, effects: Effects, opening: Opening): Effects {
-  const batch = id === undefined ? undefined : openBatch(book, { id }, opening);
-  const run = batch ?? book.runs.find(({ kind }) => kind === 'window');
+  const isExpected = id !== undefined && !book.closed.includes(id);
+  const run =
+    runsOf(book, id)[0] ??
+    (isExpected ? open(book, id, 'batch', opening.at) : book.runs.find(({ kind }) => kind === 'window'));
   return (run ?? (isNews(effects) ? openWindow(book, opening) : undefined))?.effects ?? book.carried;
 }
 
-/** What comes for a batch after its report belongs to the stream. */
-function openBatch(
-  book: Book,
-  label: (Partial<BatchLabel> & { id: string }) | undefined,
-  { at }: Opening,
-): Run | undefined {
-  if (!label || book.closed.includes(label.id)) return undefined;
-  const run = book.runs.find(({ id }) => id === label.id) ?? open(book, label.id, 'batch', at);
-  run.size ??= label.size;
+/** The open runs that go by this id, oldest first. There are several if a batch was sent again. */
+function runsOf({ runs }: Book, id: string | undefined): Run[] {
+  return id === undefined ? [] : runs.filter((run) => run.id === id || run.batchId === id);
+}
+
+/** The run that counts the next event of a batch. A batch that comes again after it was sealed is a new run. */
+function batchRun(book: Book, { id, size, isCrawl }: BatchLabel, { at, position }: Opening): Run | undefined {
+  let run = runsOf(book, id).at(-1);
+  const hasEnded = run ? run.isSealed : book.closed.includes(id);
+  // No crawl is sent twice under one id, so its late records are duplicates.
+  if (hasEnded && isCrawl) return run;
+  if (hasEnded) run = Object.assign(open(book, digest([id, position, at]), 'batch', at), { batchId: id });
+  run ??= open(book, id, 'batch', at);
+  run.size ??= size;
   return run;
 }
 
@@ -172,6 +189,7 @@ function decide(book: Book, id: string, decision: Decision): void {
   run.members = undefined;
   book.snapshotAt = decision.snapshotAt ?? book.snapshotAt;
   book.sweptAt = decision.sweptAt ?? book.sweptAt;
+  book.sizes = decision.sizes ?? book.sizes;
   if (decision.ripeBefore !== undefined) book.drops = dropsInWaiting(book, decision.ripeBefore, run);
 }
 
@@ -179,7 +197,10 @@ function close(book: Book, id: string, at: number): Report | undefined {
   const run = book.runs.find((open) => open.id === id);
   if (!run) return undefined;
   book.runs = book.runs.filter((open) => open !== run);
-  if (run.kind !== 'window') book.closed = [...book.closed, id].slice(-CLOSED_BATCHES_REMEMBERED);
+  if (run.kind !== 'window')
+    book.closed = [...book.closed.filter((other) => other !== reportIdOf(run)), reportIdOf(run)].slice(
+      -CLOSED_BATCHES_REMEMBERED,
+    );
 
   if (!isWhole(run)) for (const drop of book.drops) drop.isUnproven ||= drop.run === id;
 
@@ -188,15 +209,11 @@ function close(book: Book, id: string, at: number): Report | undefined {
   if (run.isCrawl) effects.gaps = effects.gaps.filter(({ code }) => code !== 'NAMES_MULTIPLYING');
   for (const one of decision?.gaps ?? []) addGap(effects, one);
   const read = accepted + rejected;
-  if (read < size)
-    addGap(
-      effects,
-      gap('INCOMPLETE_BATCH', id, `${read} of ${size} ${run.isCrawl ? 'records' : 'events'} arrived`),
-    );
+  if (read < size) addGap(effects, incompleteness(run));
   const status = statusOf(effects);
   if (status !== 'ERROR' && accepted > 0) book.goodAt = at;
   return {
-    id,
+    id: reportIdOf(run),
     definition: book.definition,
     kind: run.isCrawl ? 'crawl' : kind,
     status,
@@ -211,4 +228,11 @@ function close(book: Book, id: string, at: number): Report | undefined {
     heldRemovals: decision?.held ?? [],
     crawl: run.summary && CrawlReport.parse(run.summary),
   };
+}
+
+function incompleteness(run: Run): Gap {
+  const { accepted, rejected, size, isCrawl, batchId } = run;
+  const arrived = `${accepted + rejected} of ${size} ${isCrawl ? 'records' : 'events'} arrived`;
+  const again = batchId ? ' after the earlier batch of this id. They may be late, or duplicates' : '';
+  return gap('INCOMPLETE_BATCH', reportIdOf(run), arrived + again);
 }

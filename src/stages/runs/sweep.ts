@@ -1,7 +1,7 @@
 /** Which subjects a definition has proof are gone. Nothing here calls Blindata or reads a clock. */
 import type { System } from '../../blindata/objects.js';
 import { type Definition, takesSnapshots } from '../../config/definition.js';
-import { getOrAdd, greatest } from '../../model/collections.js';
+import { getOrAdd } from '../../model/collections.js';
 import { describe } from '../../model/describe.js';
 import { tablesByPath } from '../../model/links.js';
 import { type Ref, refKey, subjectId } from '../../model/ref.js';
@@ -13,6 +13,7 @@ import { DAY, type EventTime } from '../../model/time.js';
 import type { Place } from '../resolve/changes.js';
 import { claimStands, placementOf } from '../resolve/places.js';
 import { type Choice, type CleanupMode, cleanupModeOf } from '../resolve/system-rules.js';
+import type { ProducerClocks } from './staleness.js';
 
 /** A subject as one definition sees it: small, so that a whole catalog of them fits in memory. */
 export interface Surveyed {
@@ -66,6 +67,7 @@ export async function survey(
 }
 
 export interface Evidence {
+  clocks: ProducerClocks;
   snapshot?: { at: EventTime; members: readonly string[]; namesAllDatasets: boolean };
   /** The dropped datasets that may yet be created again. */
   inGrace: ReadonlySet<string>;
@@ -73,24 +75,19 @@ export interface Evidence {
   unproven: ReadonlySet<string>;
 }
 
-/** Staleness is measured against this, not against the clock, so silence and lag remove nothing. */
-export function newestEventIn(surveyed: Survey): EventTime {
-  return greatest(Array.from(surveyed.values(), ({ standing }) => standing?.seenAt ?? -Infinity));
-}
-
 export function sweep(
   surveyed: Survey,
   definition: Definition,
-  { snapshot, inGrace, unproven }: Evidence,
+  { clocks, snapshot, inGrace, unproven }: Evidence,
 ): Removal[] {
   const { enabled, staleJobDays } = definition.rules.cleanup;
   if (!enabled) return [];
   const members = new Set(snapshot?.members.flatMap((id) => [id, surveyed.get(id)?.table ?? id]));
   // A snapshot may repeat an event with its old time, so only a snapshot can show that something is stale.
-  const staleBefore =
-    snapshot || !takesSnapshots(definition) ? newestEventIn(surveyed) - staleJobDays * DAY : -Infinity;
+  const judgesAge = snapshot !== undefined || !takesSnapshots(definition);
 
-  return [...surveyed].flatMap(([id, { ref, standing, cleanupMode }]): Removal | [] => {
+  return [...surveyed].flatMap(([id, subject]): Removal | [] => {
+    const { ref, standing, cleanupMode } = subject;
     const isJob = ref.type === 'job';
     if (!standing || inGrace.has(id) || (!isJob && cleanupMode === 'NONE')) return [];
     const { seenAt, droppedAt } = standing;
@@ -102,9 +99,10 @@ export function sweep(
       (isJob || (cleanupMode === 'CUTOFF' && snapshot.namesAllDatasets))
     )
       return { ref, reason: 'MISSING_FROM_SNAPSHOT', at: snapshot.at };
-    return seenAt < staleBefore && (isJob || cleanupMode === 'DAYS')
-      ? { ref, reason: 'STALE', at: seenAt }
-      : [];
+    // A snapshot speaks for every producer of its definition.
+    const time = snapshot ? clocks.newest : clocks.timeFor(subject);
+    const isStale = judgesAge && seenAt < time - staleJobDays * DAY && (isJob || cleanupMode === 'DAYS');
+    return isStale ? { ref, reason: 'STALE', at: seenAt } : [];
   });
 }
 

@@ -220,7 +220,7 @@ test('a repository that moves to another job has its lineage there, and cleanup 
   await crawl([load], BIGQUERY);
   await crawl([operations('load', 'INSERT mart.log SELECT id FROM mart.orders')], BIGQUERY, {}, team);
   moveClock(31);
-  const { catalog, columns } = await crawl([compilation([], { repository: 'other' })]);
+  const { catalog, columns } = await crawl([compilation([declaration('orders')], { repository: 'other' })]);
   expect(catalog.flows.filter(({ from }) => !from.field).map(({ scope }) => scope)).toEqual(['team', 'team']);
   expect([columns, catalog.statements.length, catalog.routines.length]).toEqual([
     ['orders.id > log.line'],
