@@ -49,20 +49,20 @@ export function* slotsOf({
   attributes,
   via,
   signature,
-}: ContentOf<'description'>): Generator<string> {
-  yield `seen ${via ? refKey(via) : 'itself'}`;
-  yield `spelling ${Boolean(attributes.columns)} ${spelling}`;
+}: ContentOf<'description'>): Generator<[kind: string, name?: string]> {
+  yield via ? ['seen via', refKey(via)] : ['seen'];
+  yield ['spelling', `${Boolean(attributes.columns)} ${spelling}`];
   // A declaration replaces the one before it, and so does its signature.
-  if (signature) yield `signature ${signature.declared ?? signature.lineage.join()}`;
-  if (attributes.columns && !attributes.columnsArePartial) yield 'whole schema';
+  if (signature) yield ['signature', signature.declared ? 'declared' : signature.lineage.join()];
+  if (attributes.columns && !attributes.columnsArePartial) yield ['whole schema'];
   for (const [key, value] of statedEntries(attributes))
-    yield key === 'columns' && !value ? 'no columns' : key;
+    yield [key === 'columns' && !value ? 'no columns' : key];
   for (const [folded, twins] of groupBy(attributes.columns ?? [], ({ name }) => name.toLowerCase())) {
     for (const { name, type, description } of twins) {
       const column = twins.length > 1 ? `twin ${name}` : `column ${folded}`;
-      yield column;
-      if (type) yield `type of ${column}`;
-      if (description) yield `description of ${column}`;
+      yield ['column', column];
+      if (type) yield ['column type', column];
+      if (description) yield ['column description', column];
     }
   }
 }

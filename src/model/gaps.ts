@@ -70,7 +70,7 @@ export const GAPS = {
     'Nothing, if that is intended. Otherwise take the namespace out of ignoredNamespaces.',
   ),
   NAMES_MULTIPLYING: warning(
-    'A namespace keeps getting new names that differ only in a date or an id.',
+    "A namespace, or a job's lineage, keeps getting new names that differ only in a date or an id.",
     'Cut the changing part with nameRewrites, or leave them out with ignoredJobs or ignoredDatasets.',
   ),
   FOREIGN_JOB: warning(
@@ -112,6 +112,10 @@ export const GAPS = {
   CHECK_TARGET_MISSING: warning(
     'Quality results are left out because their table is not in Blindata.',
     'Resolve the gap reported for that table, then run: tributary replay --from catalog',
+  ),
+  METRIC_TOO_LARGE: warning(
+    'Blindata holds no metric beyond 32 bits. That result is left out, and the others are written.',
+    'Nothing. The results topic and the destinations have the true value.',
   ),
   INCOMPLETE_BATCH: warning(
     'A batch was closed before all its events had arrived.',

@@ -3,6 +3,7 @@ import { digest } from './digest.js';
 import { type Ref, refKey } from './ref.js';
 import { ofKind, oldestFirst, type Statement } from './statement.js';
 import type { Subject } from './subject.js';
+import { usersIn } from './usage.js';
 
 /** The table that each storage path holds now, by the path's `refKey`. */
 export function tablesByPath({ statements }: Subject): Map<string, Ref> {
@@ -22,7 +23,7 @@ export function consequences({ ref, statements }: Subject): Subject[] {
   const links = ofKind(statements, 'link').filter(({ content }) => refKey(content.path) === refKey(ref));
   if (links.length === 0) return [];
 
-  const users = ofKind(statements, 'usage').map(({ content }) => content.by);
+  const users = usersIn(statements);
   // Every table that the path ever held is told, or the outcome would depend on the order of events.
   const tables = links.flatMap(({ content }) => content.table ?? []);
   const inherited = statements.flatMap((one) => forTable(one, ref));

@@ -97,7 +97,12 @@ const Lineage = z
   .describe('What the subject reads and writes.');
 
 const Usage = z
-  .object({ kind: z.literal('usage'), ...said, by: Ref, columns: z.array(z.string()) })
+  .object({
+    kind: z.literal('usage'),
+    ...said,
+    by: Ref.optional().describe('Absent: jobs that have been removed.'),
+    columns: z.array(z.string()),
+  })
   .describe('The lineage of `by` names this dataset and these columns. Has no time.');
 
 const Target = z

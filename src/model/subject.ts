@@ -1,8 +1,10 @@
 import { z } from 'zod';
-import { compareText, distinct, greatest, groupBy, sortBy } from './collections.js';
+import { boundedLineage, boundedUsage, patternOf, withinBounds } from './bounds.js';
+import { compareText, distinct, getOrAdd, greatest, groupBy, sortBy } from './collections.js';
 import { slotsOf } from './describe.js';
 import { Ref } from './ref.js';
 import { resultsByRun } from './results.js';
+import { holdsSourceCode } from './source-code.js';
 import { lastSeen, lastSeenOf, ofKind, oldestFirst, type Sighting, Statement } from './statement.js';
 
 /** All that is known of one dataset, job or check. A fact is the same thing, only smaller. */
@@ -18,6 +20,9 @@ export const RUNS_REMEMBERED = 16;
 /** Overridden descriptions stay this long, so that producers taking turns add only sightings. */
 export const DESCRIPTIONS_REMEMBERED = 8;
 
+/** Each of these names another subject. The bound is far above what one job or table has to do with. */
+const RELATIONS_REMEMBERED = 5000;
+
 /**
  * The join: commutative, associative and idempotent. It is a union that keeps the latest times,
  * followed by forgetting. Forgetting keeps those laws because it only drops what newer things
@@ -32,7 +37,7 @@ export function join(ref: Ref, statements: readonly Statement[]): Subject {
 /** One copy of each statement, with the latest sighting of each of its latest runs. */
 export function unite(statements: readonly Statement[], runs = Infinity): Statement[] {
   return Array.from(groupBy(statements, ({ hash }) => hash).values(), (copies) => ({
-    ...copies[0],
+    ...(copies.find(({ content }) => holdsSourceCode(content)) ?? copies[0]),
     seen: joinSightings(
       copies.flatMap(({ seen }) => seen),
       runs,
@@ -65,11 +70,13 @@ function forgetOutranked(statements: Statement[]): Statement[] {
   const removedAt = lastSeenOf(statements, 'removed');
   const sinceRemoval = seenOnly(statements, ({ at }) => at > removedAt);
   return [
-    ...statements.filter(
-      ({ content }) => !['description', 'lineage', 'rebuilt', 'check', 'result'].includes(content.kind),
+    ...statements.filter(({ content }) => ['removed', 'retired', 'succession'].includes(content.kind)),
+    ...(['link', 'drop', 'target'] as const).flatMap((kind) =>
+      oldestFirst(ofKind(statements, kind)).slice(-RELATIONS_REMEMBERED),
     ),
+    ...boundedUsage(ofKind(statements, 'usage')),
     ...descriptionsThatCount(sinceRemoval),
-    ...lineageSinceDeclaration(sinceRemoval),
+    ...boundedLineage(ofKind(lineageSinceDeclaration(sinceRemoval), 'lineage')),
     ...oldestFirst(ofKind(statements, 'rebuilt')).slice(-1),
     ...oldestFirst(ofKind(statements, 'check')).slice(-1),
     ...latestResults(statements),
@@ -94,14 +101,19 @@ function latestResults(statements: Statement[]): Statement[] {
 function descriptionsThatCount(statements: Statement[]): Statement[] {
   const descriptions = ofKind(statements, 'description');
   if (descriptions.length <= DESCRIPTIONS_REMEMBERED) return descriptions;
-  const taken = new Set<string>();
-  return oldestFirst(descriptions)
-    .reverse()
-    .filter(({ content }, rank) => {
-      const takenBefore = taken.size;
-      for (const slot of slotsOf(content)) taken.add(slot);
-      return rank < DESCRIPTIONS_REMEMBERED || taken.size > takenBefore;
-    });
+  const newestFirst = oldestFirst(descriptions).reverse();
+  const winners = new Map<string, Map<string, Statement>>();
+  for (const one of newestFirst) {
+    for (const [kind, name = ''] of slotsOf(one.content)) {
+      const ofSlotKind = getOrAdd(winners, kind, () => new Map<string, Statement>());
+      if (!ofSlotKind.has(name)) ofSlotKind.set(name, one);
+    }
+  }
+  const needed = [...winners].flatMap(([kind, slots]) =>
+    // A signature is named by hashes, which have no pattern.
+    withinBounds([...slots], ([name]) => (kind === 'signature' ? '' : patternOf(name))).map(([, one]) => one),
+  );
+  return [...new Set([...newestFirst.slice(0, DESCRIPTIONS_REMEMBERED), ...needed])];
 }
 
 function lineageSinceDeclaration(statements: Statement[]): Statement[] {

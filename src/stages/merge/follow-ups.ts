@@ -5,16 +5,18 @@ import { type Ref, subjectId } from '../../model/ref.js';
 import { outdatedColumns, standingOf, wasEverRemoved } from '../../model/standing.js';
 import { lastSeen, ofKind, type Statement } from '../../model/statement.js';
 import { definitionsOf, saidBy, type Subject } from '../../model/subject.js';
+import { usageOnReturn } from '../../model/usage.js';
 import type { Cause } from '../records.js';
 import type { Fact } from './merge.js';
 
 export function newConsequences(before: Subject | undefined, after: Subject): Fact[] {
   const keyOf = (ref: Ref, one: Statement): string => `${subjectId(ref)} ${one.hash} ${lastSeen(one)}`;
-  const earlier = before ? consequences(before) : [];
+  const allOf = (subject: Subject): Subject[] => [...consequences(subject), ...usageOnReturn(subject)];
+  const earlier = before ? allOf(before) : [];
   const passedOn = new Set(
     earlier.flatMap(({ ref, statements }) => statements.map((one) => keyOf(ref, one))),
   );
-  return consequences(after)
+  return allOf(after)
     .map(({ ref, statements }) => ({
       id: subjectId(ref),
       ref,
@@ -39,7 +41,7 @@ export function usersToRevisit(before: Subject, after: Subject, causes: readonly
         ({ content }) =>
           isDoubted || hasTurned || content.columns.some((column) => hasMoved(column.toLowerCase())),
       )
-      .map(({ content }) => subjectId(content.by));
+      .flatMap(({ content }) => (content.by ? subjectId(content.by) : []));
   });
   return distinct(users);
 }

@@ -1,8 +1,10 @@
+import { isLineageFull, MOST_ALIKE, MOST_OF_A_KIND } from '../../model/bounds.js';
 import { groupBy } from '../../model/collections.js';
 
+import { gap } from '../../model/gaps.js';
 import { meaningOf } from '../../model/meaning.js';
 import { withArrivals } from '../../model/rebuilding.js';
-import type { Ref } from '../../model/ref.js';
+import { type Ref, refLabel } from '../../model/ref.js';
 import { standingOf } from '../../model/standing.js';
 import { ofKind, type Statement } from '../../model/statement.js';
 import { join, type Subject } from '../../model/subject.js';
@@ -70,6 +72,7 @@ export function merge(
     const isDescribed = ofKind(subject.statements, 'description').length > 0;
     if (isDescribed && !isNews) outcomes.count(causes, 'entities', 'unchanged');
     if (isDescribed && !before) outcomes.noteNewName(facts[0].cause, ref);
+    if (isNews) reportFullLineage(subject, facts, outcomes);
     if (isNews || timesOf(subject) !== timesOf(before.subject))
       updates.push({ id, subject, meaning, causes, isNews });
 
@@ -89,6 +92,15 @@ function hasChanged(before: Known, after: Subject, meaning: string): boolean {
   return (
     hashes(before.subject) !== hashes(after) || meaning !== (before.meaning ?? meaningOf(before.subject))
   );
+}
+
+function reportFullLineage(subject: Subject, facts: (Fact & { cause: Cause })[], outcomes: Outcomes): void {
+  const causes = facts
+    .filter(({ statements }) => ofKind(statements, 'lineage').length > 0)
+    .map(({ cause }) => cause);
+  if (causes.length === 0 || !isLineageFull(ofKind(subject.statements, 'lineage'))) return;
+  const message = `Its runs keep stating other lineage. Only the latest ${MOST_ALIKE} that differ in numbers or ids count, and ${MOST_OF_A_KIND} in all`;
+  outcomes.report(causes, gap('NAMES_MULTIPLYING', refLabel(subject.ref), message));
 }
 
 function timesOf({ statements }: Subject): string {

@@ -2,6 +2,7 @@
 import type { Received } from '../../kafka/channel.js';
 import { getOrAdd } from '../../model/collections.js';
 import { allows, type Quiet } from '../../model/quiet.js';
+import { holdsSourceCode } from '../../model/source-code.js';
 import { isAwaited, type Outcomes } from '../outcomes.js';
 import type { FactsRecord } from '../records.js';
 import { type TimesText, withSeen } from './times-text.js';
@@ -49,7 +50,10 @@ function loudSubjects(
   for (const { value } of received) {
     for (const { subject, statements } of value.facts) {
       const quiet = isAwaited(value.cause) ? undefined : known.get(subject)?.quiet;
-      if (!quiet?.hashes.length || !statements.every(({ hash, seen }) => allows(quiet, hash, seen)))
+      if (
+        !quiet?.hashes.length ||
+        !statements.every(({ hash, seen, content }) => !holdsSourceCode(content) && allows(quiet, hash, seen))
+      )
         loud.add(subject);
     }
   }

@@ -48,8 +48,9 @@ export class Intake {
     batch.summary ??= member.summary;
     batch.newestEventAt = Math.max(verdict.at, batch.newestEventAt ?? -Infinity);
     if (!takesSnapshots(this.definition)) return;
+    batch.members ??= [];
     for (const { ref, statements } of verdict.facts) {
-      if (ofKind(statements, 'description').length > 0) (batch.members ??= []).push(subjectId(ref));
+      if (ofKind(statements, 'description').length > 0) batch.members.push(subjectId(ref));
     }
   }
 

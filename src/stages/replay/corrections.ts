@@ -39,10 +39,15 @@ export function correctionsFor(
   { isWhole, now }: { isWhole: boolean; now: EventTime },
 ): Corrections {
   const corrections: Corrections = { facts: [], removals: [] };
+  // What the definition took over stems from inbox or crawl records that bear its predecessor's name.
+  const isInherited = (id: string): boolean => {
+    const subject = stored.get(id);
+    return subject !== undefined && ofKind(saidBy(subject, [definition]), 'succession').length > 0;
+  };
   for (const [id, { ref }] of new Map([...rebuilt, ...stored])) {
     const [before, after] = [stored.get(id), rebuilt.get(id)];
     let statements = after?.statements ?? [];
-    if (isWhole && before && ref.type !== 'check') {
+    if (isWhole && before && ref.type !== 'check' && !isInherited(id)) {
       const had = saidBy(before, [definition]);
       const standing = standingOf(before, definition);
       if (standing && !(after && standingOf(after, definition))) {
@@ -63,6 +68,7 @@ export function correctionsFor(
     if (statements.length > 0) corrections.facts.push({ id, ref, statements });
   }
   for (const [id, { ref, runs }] of isWhole ? checks : []) {
+    if (isInherited(id)) continue;
     const found = new Set(rebuilt.get(id)?.statements.flatMap(({ seen }) => seen.map(({ run = '' }) => run)));
     const gone = runs.filter((run) => !found.has(run));
     if (gone.length > 0) corrections.removals.push({ ref, reason: 'NOT_IN_HISTORY', runs: gone });

@@ -2,7 +2,10 @@ import { groupBy } from '../../model/collections.js';
 import { consequences } from '../../model/links.js';
 import { subjectId } from '../../model/ref.js';
 import { addGap, type Effects, noEffects } from '../../model/report.js';
-import { join, type Subject, unite } from '../../model/subject.js';
+import { wasEverRemoved } from '../../model/standing.js';
+import { lastSeenOf } from '../../model/statement.js';
+import { definitionsOf, join, type Subject, unite } from '../../model/subject.js';
+import { usageOfRemoved, usageOnReturn } from '../../model/usage.js';
 import type { Verdict } from '../normalize/normalize.js';
 
 /** How far a fold has come. With its subjects, it is all that a replay needs to go on. */
@@ -51,8 +54,22 @@ export class Fold {
     }
   }
 
-  /** To be called last. */
+  /** Adds what follows from one subject for another. To be called last. */
   addConsequences(): void {
+    this.add([...this.subjects.values()].flatMap(usageOnReturn));
     this.add([...this.subjects.values()].flatMap(consequences));
+
+    const removed = new Map<string, number>();
+    for (const [id, { ref, statements }] of this.subjects)
+      if (ref.type === 'job' && wasEverRemoved(statements))
+        removed.set(id, lastSeenOf(statements, 'removed'));
+    for (const [id, subject] of removed.size > 0 ? this.subjects : []) {
+      const [definition = ''] = definitionsOf(subject);
+      const usage = usageOfRemoved(subject, definition, removed);
+      if (!usage) continue;
+      const outdated = new Set(usage.outdated);
+      const rest = subject.statements.filter((one) => !outdated.has(one));
+      this.subjects.set(id, join(subject.ref, [...rest, usage.replacement]));
+    }
   }
 }

@@ -74,8 +74,11 @@ export function reportIdOf({ id, batchId }: Run): string {
   return batchId ?? id;
 }
 
-export function isWhole({ kind, accepted, size }: Run): boolean {
-  return kind !== 'batch' || accepted === size;
+/** Whether all the events of a batch have had their effect. */
+export function isWhole({ kind, accepted, size, effects }: Run): boolean {
+  return (
+    kind !== 'batch' || (accepted === size && !effects.gaps.some(({ code }) => code === 'PROCESSING_FAILED'))
+  );
 }
 
 export function reconciles({ kind }: Run): boolean {

@@ -18,6 +18,7 @@ import { type Book, dropsInWaiting, hasRipeDrop, isWhole, reconciles, reportIdOf
 import { underCap } from './cap.js';
 import { crawlRemovals } from './crawl-removals.js';
 import { findMisplaced, releasesOf, removeEmptiedSystems } from './misplaced.js';
+import { forgetUsage, removedUsersIn } from './removed-usage.js';
 import { ProducerClocks } from './staleness.js';
 import { type Evidence, stillDue, type Survey, survey, sweep } from './sweep.js';
 
@@ -88,6 +89,7 @@ export async function reconcile(cause: Cause, workshop: Workshop): Promise<Remov
   await workshop.deliver(
     Array.from(chunks([...surveyed.keys()], RECHECKS_PER_DELIVERY), (ids) => recheckOf(ids, recheck)),
   );
+  await forgetUsage(removedUsersIn(surveyed), cause, workshop);
   if (!tenant) return [];
   await workshop.restoreResults(recheck);
 
@@ -159,7 +161,11 @@ function snapshotOf(
     objection: gap('SNAPSHOT_NOT_APPLIED', reportIdOf(run), reason),
   });
   if (!isWhole(run) || at === undefined)
-    return objection(`Only ${accepted} of ${size ?? 'its'} events were accepted`);
+    return objection(
+      accepted === size
+        ? 'Some of its facts could not be processed'
+        : `Only ${accepted} of ${size ?? 'its'} events were accepted`,
+    );
   // A last snapshot from the future had a wrong clock, and must not outrank all that follow.
   if (at < snapshotAt && snapshotAt <= fromMillis(Date.now()) + DAY)
     return objection(`It is dated ${formatEventTime(at)}, and the last one ${formatEventTime(snapshotAt)}`);
@@ -187,6 +193,8 @@ async function carryOut(run: string, { removals }: Decision, workshop: Workshop)
     });
   }
   await workshop.deliver(deliveries);
+  const jobs = dated.filter(({ ref, parts }) => ref.type === 'job' && !parts);
+  await forgetUsage(new Map(jobs.map(({ ref, at = 0 }) => [subjectId(ref), at])), cause, workshop);
   if (tenant) await workshop.release(releasesOf(removals, tenant, definition, cause));
   const ofChecks = removals.filter(({ runs }) => runs);
   if (ofChecks.length > 0) await workshop.withdrawResults(ofChecks, cause);

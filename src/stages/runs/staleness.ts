@@ -19,7 +19,7 @@ export class ProducerClocks {
   ) {
     for (const [id, { ref, standing, users }] of surveyed) {
       // A dataset tells the time only if nothing but its own DatasetEvents names it.
-      const tellsTime = ref.type === 'job' || users.every((user) => user === id);
+      const tellsTime = ref.type === 'job' || (users.length > 0 && users.every((user) => user === id));
       if (!standing || !tellsTime || standing.seenAt > now + DAY) continue;
       const known = this.byNamespace.get(keyOf(ref)) ?? -Infinity;
       this.byNamespace.set(keyOf(ref), Math.max(known, Math.min(standing.seenAt, now)));

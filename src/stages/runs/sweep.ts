@@ -7,9 +7,10 @@ import { tablesByPath } from '../../model/links.js';
 import { type Ref, refKey, subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
 import { retiredParts, type Standing, standingOf, wasEverClaimed } from '../../model/standing.js';
-import { type ActionPart, ofKind } from '../../model/statement.js';
+import { type ActionPart, lastSeenOf } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import { DAY, type EventTime } from '../../model/time.js';
+import { usersIn } from '../../model/usage.js';
 import type { Place } from '../resolve/changes.js';
 import { claimStands, placementOf } from '../resolve/places.js';
 import { type Choice, type CleanupMode, cleanupModeOf } from '../resolve/system-rules.js';
@@ -20,6 +21,8 @@ export interface Surveyed {
   ref: Ref;
   /** Absent once it has been removed. */
   standing?: Standing;
+  /** When it was last removed, or minus infinity. */
+  removedAt: EventTime;
   /** Whether it should have an entity. */
   isWanted: boolean;
   /** Where it belongs under today's rules, if anywhere. */
@@ -52,6 +55,7 @@ export async function survey(
     surveyed.set(subjectId(ref), {
       ref,
       standing: standingOf(subject, definition.name),
+      removedAt: lastSeenOf(statements, 'removed'),
       isWanted,
       place: isWanted ? placeIn(choice) : undefined,
       cleanupMode:
@@ -59,7 +63,7 @@ export async function survey(
           ? cleanupModeOf(definition, ref.namespace, choice.system).mode
           : 'NONE',
       table: table && subjectId(table),
-      users: ofKind(statements, 'usage').map(({ content }) => subjectId(content.by)),
+      users: usersIn(statements).map(subjectId),
       retired: retiredParts(statements),
     });
   }

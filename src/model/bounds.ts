@@ -1,0 +1,95 @@
+/**
+ * The bounds on what a subject remembers, for producers whose names change in every run.
+ *
+ * Each bound keeps the first so many items of a fixed order, in which a later fact can only move an item
+ * forward. So what is out of bounds stays out, and the join gives one result in any order of facts.
+ */
+import { compareText, distinct, groupBy, sortBy } from './collections.js';
+import { refKey } from './ref.js';
+import { type ContentOf, lastSeen, oldestFirst, type Statement } from './statement.js';
+
+/** Of the items whose names differ only in numbers, dates or ids. */
+export const MOST_ALIKE = 100;
+/** Of all the items of one kind. */
+export const MOST_OF_A_KIND = 1000;
+
+type Lineage = Statement<ContentOf<'lineage'>>;
+type Usage = Statement<ContentOf<'usage'>>;
+
+/** The name with each word blanked that has a digit or could be hexadecimal. */
+export function patternOf(name: string): string {
+  return name.replace(/[a-z\d]+/gi, (word) => (/\d|^[a-f]+$/i.test(word) ? '#' : word));
+}
+
+/** The leading items that are within both bounds. */
+export function withinBounds<T>(items: readonly T[], patternOfItem: (item: T) => string): readonly T[] {
+  if (items.length <= MOST_ALIKE) return items;
+  const kept = new Set(
+    [...groupBy(items, patternOfItem).values()].flatMap((alike) => alike.slice(0, MOST_ALIKE)),
+  );
+  return items.filter((item) => kept.has(item)).slice(0, MOST_OF_A_KIND);
+}
+
+/**
+ * The newest lineage. A statement also loses the sightings that are older than the last one within its bound,
+ * as it would have lost them had it been out of bounds for a while. A declaration is always kept.
+ */
+export function boundedLineage(lineage: readonly Lineage[]): readonly Lineage[] {
+  if (lineage.length < MOST_ALIKE) return lineage;
+  const { kept, lastOf } = rank(lineage);
+  const bounded = kept.map((one) => {
+    const isWithin = (at: number, last: Lineage): boolean =>
+      (at - lastSeen(last) || compareText(one.hash, last.hash)) >= 0;
+    return { ...one, seen: one.seen.filter(({ at }) => lastOf(one).every((last) => isWithin(at, last))) };
+  });
+  return [...lineage.filter(({ content }) => content.declared), ...bounded];
+}
+
+/** Whether new lineage now pushes old lineage out. */
+export function isLineageFull(lineage: readonly Lineage[]): boolean {
+  if (lineage.length < MOST_ALIKE) return false;
+  const { kept, lastOf } = rank(lineage);
+  return kept.some((one) => lastOf(one).length > 0);
+}
+
+/** `lastOf` gives the last statement within each bound that applies to a statement and is reached. */
+function rank(lineage: readonly Lineage[]): {
+  kept: readonly Lineage[];
+  lastOf: (one: Lineage) => Lineage[];
+} {
+  const newestFirst = oldestFirst(lineage.filter(({ content }) => !content.declared)).reverse();
+  const patterns = new Map(newestFirst.map((one) => [one, patternOfLineage(one)]));
+  const patternOfOne = (one: Lineage): string => patterns.get(one) ?? '';
+  const kept = withinBounds(newestFirst, patternOfOne);
+  const alike = groupBy(kept, patternOfOne);
+  return {
+    kept,
+    lastOf: (one) =>
+      [alike.get(patternOfOne(one))?.[MOST_ALIKE - 1], kept[MOST_OF_A_KIND - 1]].flatMap(
+        (last) => last ?? [],
+      ),
+  };
+}
+
+function patternOfLineage({ content: { inputs, outputs } }: Lineage): string {
+  return JSON.stringify(
+    [inputs, outputs.map(({ dataset }) => dataset)].map((refs) =>
+      distinct(refs.map((ref) => patternOf(refKey(ref)))),
+    ),
+  );
+}
+
+/** Usage has no time. Of each job's, that with the highest numbers in its columns is taken for the newest. */
+export function boundedUsage(usage: readonly Usage[]): readonly Usage[] {
+  if (usage.length <= MOST_ALIKE) return usage;
+  return [...groupBy(usage, ({ content: { by } }) => by && refKey(by)).values()].flatMap((ofJob) =>
+    highestWithinBounds(ofJob, ({ content }) => JSON.stringify(content.columns)),
+  );
+}
+
+export function highestWithinBounds<T>(items: readonly T[], nameOf: (item: T) => string): readonly T[] {
+  if (items.length <= MOST_ALIKE) return items;
+  const byNumber = (item: T): string =>
+    nameOf(item).replace(/\d+/g, (digits) => digits.padStart(20, '0')) + nameOf(item);
+  return withinBounds(sortBy(items, byNumber).reverse(), (item) => patternOf(nameOf(item)));
+}
