@@ -64,7 +64,13 @@ export class Api {
     if (!isCatalogPath(request.path)) return dispatch(PUBLIC_ROUTES, request, { authenticator, quirks });
     authenticator.authenticate(request);
     quirks.authorize(request);
-    const context = { catalog: this.#catalogFor(request), maxPageSize: this.maxPageSize, discardRows };
+    const { behaviour } = quirks;
+    const context = {
+      catalog: this.#catalogFor(request),
+      maxPageSize: this.maxPageSize,
+      behaviour,
+      discardRows,
+    };
     return dispatch(CATALOG_ROUTES, request, context);
   }
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { HttpError, validate } from '../http/errors.js';
-import { jsonBody, type Reply, type Request } from '../http/messages.js';
+import type { Reply, Request } from '../http/messages.js';
 import type { Contract } from '../http/router.js';
-import { applyDiscardFault, bulkCounts, upsertRows } from '../resources/bulk.js';
-import type { ApiContext } from '../resources/resource.js';
+import { applyDiscardFault, bulkCounts, SUCCESS_MESSAGE, upsertRows } from '../resources/bulk.js';
+import { type ApiContext, writtenBody } from '../resources/resource.js';
 import type { Catalog } from '../store/catalog.js';
 import type { Row } from '../store/table.js';
 import { checkBody, checkTable, type Check } from './checks.js';
@@ -26,15 +26,18 @@ export const IMPORT_CONTRACT: Contract = {
   }),
 };
 
-export function importChecks(request: Request, { catalog, discardRows }: ApiContext): Reply {
-  const { qualitySuite, qualityChecks } = validate(importBody, jsonBody(request));
+export function importChecks(request: Request, context: ApiContext): Reply {
+  const { catalog, behaviour, discardRows } = context;
+  const { qualitySuite, qualityChecks } = validate(importBody, writtenBody(request, context));
   const storedSuites = catalog.table(suiteTable);
   const suite = storedSuites.withKeyOf(qualitySuite) ?? storedSuites.save(qualitySuite);
   const { counts, savedUuids, errors } = upsertRows(catalog.table(checkTable), qualityChecks, (sent) => {
     applyDiscardFault([JSON.stringify(sent)], discardRows);
     return readCheck(sent, suite, catalog);
   });
-  const message = errors.map(({ row, message }) => `Check ${row}: ${message}`).join('\n') || null;
+  const message =
+    errors.map(({ row, message }) => `Check ${row}: ${message}`).join('\n') ||
+    (behaviour.uploadMessage ? SUCCESS_MESSAGE : null);
   return {
     status: 200,
     body: { message, ...counts, qualitySuiteUuid: suite.uuid, qualityChecksUuids: savedUuids },

@@ -31,10 +31,21 @@ export const checks: ReadableResource<Check> = {
   shape: checkBody.extend({ qualitySuite: reference }),
   filters: ['code', 'suiteUuid'],
   sortable: ['code', 'name'],
+  tests: {
+    physicalEntityUuid: (check, value) => check.physicalEntities.some(({ uuid }) => uuid === value),
+    physicalFieldUuid: (check, value) => check.physicalFields.some(({ uuid }) => uuid === value),
+  },
+  options: ['includeProperties'],
 
-  show(row, catalog) {
+  show(row, { catalog, behaviour }, { query }) {
+    const isHidden = behaviour.hideCheckProperties && query.get('includeProperties') !== 'true';
     const suite = row.data.qualitySuite;
     const qualitySuite = { ...showReference(suite), code: suite.data.code };
-    return { ...showAttributes(row), ...showTargets(row.data, catalog), qualitySuite };
+    return {
+      ...showAttributes(row),
+      ...showTargets(row.data, catalog),
+      ...(isHidden && { additionalProperties: [] }),
+      qualitySuite,
+    };
   },
 };

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Behaviour } from '../controls/quirks.js';
 import { HttpError, validate } from '../http/errors.js';
 import type { Upload } from '../resources/upload.js';
 import { checkTable } from './checks.js';
@@ -21,11 +22,22 @@ export const resultUpload: Upload<Result> = {
   table: resultTable,
   columns: ATTRIBUTES.map(columnOf),
 
-  read(cell, catalog) {
+  read(cell, { catalog, behaviour }) {
     const cells = Object.fromEntries(ATTRIBUTES.map((attribute) => [attribute, cell(columnOf(attribute))]));
     const { qualityCheckCode: code, ...values } = validate(resultRow, cells);
     const [qualityCheck] = catalog.table(checkTable).where({ code });
     if (!qualityCheck) throw new HttpError(400, `There is no ${checkTable.label} '${code}'`);
-    return { ...values, qualityCheck };
+    const [metric, totalElements] = [
+      stored(values.metric, behaviour),
+      stored(values.totalElements, behaviour),
+    ];
+    return { ...values, metric, totalElements, qualityCheck };
   },
 };
+
+function stored(count: number, { int32Metrics }: Behaviour): number {
+  const wrapped = count | 0;
+  if (!int32Metrics || wrapped === count) return count;
+  if (int32Metrics === 'wrap') return wrapped;
+  throw new HttpError(int32Metrics === 'fail' ? 500 : 400, `For input string: "${count}"`);
+}

@@ -4,6 +4,8 @@ import type { Table } from '../store/table.js';
 
 export const bulkCounts = z.object({ rowCreated: z.int(), rowUpdated: z.int(), rowDiscarded: z.int() });
 
+export const SUCCESS_MESSAGE = 'Import completed';
+
 interface BulkOutcome {
   counts: z.infer<typeof bulkCounts>;
   savedUuids: string[];
@@ -11,7 +13,7 @@ interface BulkOutcome {
   errors: { row: number; message: string }[];
 }
 
-/** Overwrites by natural key. `read` throws an HttpError to discard a row, and the others still go in. */
+/** Overwrites by natural key. `read` throws an HttpError to discard a row, and the others still go in. A 500 ends the upload halfway. */
 export function upsertRows<Input, Data>(
   table: Table<Data>,
   inputs: Input[],
@@ -29,7 +31,7 @@ export function upsertRows<Input, Data>(
       outcome.savedUuids.push(table.saveUnchecked(data, existing).uuid);
       outcome.counts[existing ? 'rowUpdated' : 'rowCreated']++;
     } catch (error) {
-      if (!(error instanceof HttpError)) throw error;
+      if (!(error instanceof HttpError) || error.status === 500) throw error;
       outcome.errors.push({ row: position + 1, message: error.message });
       outcome.counts.rowDiscarded++;
     }

@@ -26,21 +26,24 @@ export const entities: Resource<Entity> = {
   filters: MEMBER_KEY,
   sortable: ['schema', 'name', 'tableType'],
 
-  write(body, catalog, existing) {
+  write(body, { catalog, behaviour }, existing) {
     const entity = readMember(entityBody, body, catalog);
     // Its flows would be left naming a System that no longer has the entity.
     if (existing && existing.data.system !== entity.system) {
       throw new HttpError(400, 'A physical entity cannot move to another System');
     }
+    if (behaviour.ignoreNestedFields) return catalog.table(entityTable).save(entity, existing);
     const plan = planFields(body, catalog, existing);
     const row = catalog.table(entityTable).save(entity, existing);
     replaceFields(plan, catalog, row);
     return row;
   },
 
-  show: (row, catalog) => ({
+  show: (row, context, request) => ({
     ...showMember(row),
     ...showDates(row),
-    physicalFields: fieldsOf(row, catalog).map((field) => fields.show(field, catalog)),
+    physicalFields: context.behaviour.hideFields
+      ? []
+      : fieldsOf(row, context.catalog).map((field) => fields.show(field, context, request)),
   }),
 };

@@ -26,7 +26,7 @@ export const fields: Resource<Field> = {
   filters: ['physicalEntityUuid'],
   sortable: ['name', 'type', 'ordinalPosition'],
 
-  write(body, catalog, existing) {
+  write(body, { catalog }, existing) {
     const attributes = validate(fieldBody, body);
     const physicalEntity = catalog.resolve(entityTable, attributes.physicalEntity);
     // Its flows would be left naming an entity that no longer has the field.

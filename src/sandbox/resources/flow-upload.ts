@@ -25,7 +25,7 @@ export const flowUpload: Upload<Flow> = {
   table: flowTable,
   columns: [ATTRIBUTE_COLUMNS, FROM_COLUMNS, TO_COLUMNS].flatMap((columns) => Object.values(columns)),
 
-  read(cell, catalog) {
+  read(cell, { catalog }) {
     const attributes = validate(flowAttributes, {
       name: cell(ATTRIBUTE_COLUMNS.name),
       scope: cell(ATTRIBUTE_COLUMNS.scope) || null,

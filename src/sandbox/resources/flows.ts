@@ -51,7 +51,7 @@ export const flows: Resource<Flow> = {
   filters: ['scope', 'fromSystemUuid', 'toSystemUuid', 'fromPhysicalEntityUuid', 'toPhysicalEntityUuid'],
   sortable: ['scope', 'name'],
 
-  write(body, catalog, existing) {
+  write(body, { catalog }, existing) {
     const sent = validate(flowBody, body);
     const from = endByReferences(catalog, sent.fromSystem, sent.fromPhysicalEntity, sent.fromPhysicalField);
     const to = endByReferences(catalog, sent.toSystem, sent.toPhysicalEntity, sent.toPhysicalField);

@@ -42,7 +42,8 @@ export const buckets: Resource<Bucket> = {
   shape: bucketBody,
   filters: bucketTable.key,
   sortable: ['name'],
-  write: (body, catalog, existing) => catalog.table(bucketTable).save(validate(bucketBody, body), existing),
+  write: (body, { catalog }, existing) =>
+    catalog.table(bucketTable).save(validate(bucketBody, body), existing),
   show: showAttributes,
 };
 
@@ -52,7 +53,7 @@ export const statements: Resource<Statement> = {
   shape: statementBody,
   filters: statementTable.key,
   sortable: ['name'],
-  write(body, catalog, existing) {
+  write(body, { catalog }, existing) {
     const attributes = validate(statementBody, body);
     const bucket = catalog.resolve(bucketTable, attributes.bucket);
     return catalog.table(statementTable).save({ ...attributes, bucket }, existing);

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Behaviour } from '../controls/quirks.js';
 import { HttpError } from '../http/errors.js';
 import { jsonBody, NO_CONTENT, type Request } from '../http/messages.js';
 import { pageOf, pageShape, readListQuery } from '../http/paging.js';
@@ -6,10 +7,12 @@ import { described, uuidInPath, type Handler, type Routes } from '../http/router
 import type { Catalog } from '../store/catalog.js';
 import type { Row, TableDefinition } from '../store/table.js';
 import { comparator } from './sorting.js';
+import { requireShortTexts } from './text-limit.js';
 
 export interface ApiContext {
   catalog: Catalog;
   maxPageSize: number;
+  behaviour: Behaviour;
   /** Set by a fault: an upload or import discards each row that contains this text. */
   discardRows?: string;
 }
@@ -23,12 +26,16 @@ export interface ReadableResource<Data> {
   filters: string[];
   /** The attributes that a list sorts by, besides the uuid and the dates. */
   sortable: string[];
-  show(row: Row<Data>, catalog: Catalog): object;
+  /** Filters by what is no column. */
+  tests?: Record<string, (data: Data, value: string) => boolean>;
+  /** Query parameters that select no rows, and that `show` reads. */
+  options?: string[];
+  show(row: Row<Data>, context: ApiContext, request: Request): object;
 }
 
 export interface Resource<Data> extends ReadableResource<Data> {
   /** Stores the body of a POST or, given `existing`, of a PUT. A refusal leaves the catalog untouched. */
-  write(body: unknown, catalog: Catalog, existing?: Row<Data>): Row<Data>;
+  write(body: unknown, context: ApiContext, existing?: Row<Data>): Row<Data>;
 }
 
 type Attributes = Record<string, unknown>;
@@ -38,23 +45,30 @@ export function crudRoutes<Data extends Attributes>(resource: Resource<Data>): R
   return {
     [resource.path]: {
       GET: listHandler(resource),
-      POST: described({ ...written, status: 201 }, (request, { catalog }) => {
-        return { status: 201, body: resource.show(resource.write(jsonBody(request), catalog), catalog) };
+      POST: described({ ...written, status: 201 }, (request, context) => {
+        const row = resource.write(writtenBody(request, context), context);
+        return { status: 201, body: resource.show(row, context, request) };
       }),
     },
     [itemPath(resource)]: {
       GET: getHandler(resource),
-      PUT: described({ ...written, status: 200 }, (request, { catalog }) => {
-        const body = jsonBody(request);
-        const row = addressedRow(resource.table, request, catalog);
+      PUT: described({ ...written, status: 200 }, (request, context) => {
+        const body = writtenBody(request, context);
+        const row = addressedRow(resource.table, request, context.catalog);
         if (body instanceof Object && 'uuid' in body && (body.uuid ?? row.uuid) !== row.uuid) {
           throw new HttpError(400, 'The body and the path have different uuids');
         }
-        return { status: 200, body: resource.show(resource.write(body, catalog, row), catalog) };
+        return { status: 200, body: resource.show(resource.write(body, context, row), context, request) };
       }),
       DELETE: deleteHandler(resource),
     },
   };
+}
+
+export function writtenBody(request: Request, { behaviour }: ApiContext): unknown {
+  const body = jsonBody(request);
+  requireShortTexts(body, behaviour);
+  return body;
 }
 
 export function itemPath({ path }: { path: string }): string {
@@ -62,25 +76,42 @@ export function itemPath({ path }: { path: string }): string {
 }
 
 export function listHandler<Data extends Attributes>(resource: ReadableResource<Data>): Handler<ApiContext> {
-  const parameters = ['page', 'size', 'sort', ...resource.filters];
+  const accepted = [...resource.filters, ...Object.keys(resource.tests ?? {}), ...(resource.options ?? [])];
+  const parameters = ['page', 'size', 'sort', ...accepted];
   const contract = { query: parameters, status: 200, reply: pageShape(shown(resource)) };
-  return described(contract, (request, { catalog, maxPageSize }) => {
-    const query = readListQuery(request.query, resource.filters, maxPageSize);
+  return described(contract, (request, context) => {
+    const { catalog, maxPageSize, behaviour } = context;
+    const query = readListQuery(request.query, accepted, maxPageSize);
+    const filters = behaviour.ignoreFilters ? [] : Object.entries(query.filters);
     const table = catalog.table(resource.table);
-    const rows = table.listing(JSON.stringify([query.filters, query.sort]), () => {
-      const found = table.where(query.filters);
+    const rows = table.listing(JSON.stringify([filters, query.sort]), () => {
+      const found = table
+        .where(Object.fromEntries(filters.filter(([name]) => resource.filters.includes(name))))
+        .filter(({ data }) =>
+          filters.every(([name, value]) => resource.tests?.[name]?.(data, value) ?? true),
+        );
       // Sorting is stable, so the order applied last counts most.
       for (const order of query.sort.toReversed()) found.sort(comparator(order, resource.sortable));
       return found;
     });
-    return { status: 200, body: pageOf(rows, query, (row) => resource.show(row, catalog)) };
+    const show = (row: Row<Data>): object => {
+      const whole = resource.show(row, context, request);
+      return behaviour.abridgeListings ? abridged(whole) : whole;
+    };
+    return { status: 200, body: pageOf(rows, query, show) };
   });
 }
 
+function abridged(object: object): object {
+  return Object.fromEntries(
+    Object.entries(object).map(([key, value]) => [key, Array.isArray(value) ? [] : value]),
+  );
+}
+
 export function getHandler<Data>(resource: ReadableResource<Data>): Handler<ApiContext> {
-  return described({ status: 200, reply: shown(resource) }, (request, { catalog }) => ({
+  return described({ status: 200, reply: shown(resource) }, (request, context) => ({
     status: 200,
-    body: resource.show(addressedRow(resource.table, request, catalog), catalog),
+    body: resource.show(addressedRow(resource.table, request, context.catalog), context, request),
   }));
 }
 

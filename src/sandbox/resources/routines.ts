@@ -25,7 +25,7 @@ export const routines: Resource<SystemMember> = {
   shape: routineBody,
   filters: MEMBER_KEY,
   sortable: ['catalog', 'schema', 'name', 'type'],
-  write: (body, catalog, existing) =>
+  write: (body, { catalog }, existing) =>
     catalog.table(routineTable).save(readMember(routineBody, body, catalog), existing),
   show: showMember,
 };

@@ -23,6 +23,7 @@ export const systems: Resource<System> = {
   shape: systemBody,
   filters: ['name'],
   sortable: ['name', 'subtype', 'technology'],
-  write: (body, catalog, existing) => catalog.table(systemTable).save(validate(systemBody, body), existing),
+  write: (body, { catalog }, existing) =>
+    catalog.table(systemTable).save(validate(systemBody, body), existing),
   show: showAttributes,
 };

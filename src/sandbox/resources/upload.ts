@@ -3,10 +3,10 @@ import { z } from 'zod';
 import { HttpError } from '../http/errors.js';
 import { filePart } from '../http/multipart.js';
 import { described, type Routes } from '../http/router.js';
-import type { Catalog } from '../store/catalog.js';
 import type { TableDefinition } from '../store/table.js';
-import { applyDiscardFault, bulkCounts, upsertRows } from './bulk.js';
+import { applyDiscardFault, bulkCounts, SUCCESS_MESSAGE, upsertRows } from './bulk.js';
 import type { ApiContext } from './resource.js';
+import { requireShortTexts } from './text-limit.js';
 
 export const UPLOAD_PREFIX = '/api/v1/upload/';
 const MAX_ROWS = 500;
@@ -21,7 +21,7 @@ export interface Upload<Data> {
   /** A file must have exactly these, in any order. */
   columns: string[];
   /** Throws an HttpError to discard the row. */
-  read(cell: (column: string) => string, catalog: Catalog): Data;
+  read(cell: (column: string) => string, context: ApiContext): Data;
 }
 
 export function uploadRoutes<Data>(upload: Upload<Data>): Routes<ApiContext> {
@@ -65,13 +65,14 @@ function importRows<Data>(
   rows: string[][],
   context: ApiContext,
 ): object {
-  const { catalog, discardRows } = context;
+  const { catalog, behaviour, discardRows } = context;
   const { counts, errors } = upsertRows(catalog.table(upload.table), rows, (cells) => {
     applyDiscardFault(cells, discardRows);
     if (cells.length !== header.length) {
       throw new HttpError(400, `The row has ${cells.length} cells instead of ${header.length}`);
     }
-    return upload.read((column) => cells[header.indexOf(column)] ?? '', catalog);
+    header.forEach((column, index) => requireShortTexts(cells[index], behaviour, column));
+    return upload.read((column) => cells[header.indexOf(column)] ?? '', context);
   });
-  return { ...counts, errors };
+  return { ...counts, errors, ...(behaviour.uploadMessage && { message: SUCCESS_MESSAGE }) };
 }
