@@ -1,3 +1,4 @@
+import { Outage } from '../runtime/errors.js';
 import type {
   CheckImport,
   Draft,
@@ -29,13 +30,19 @@ export class Refusal extends Error {
   }
 }
 
+/** The statuses that blame the content of a request. */
+export const INVALID = [400, 413, 422];
+
+/** A 500. It is an outage until it is shown to be about one object. */
+export class ServerError extends Outage {}
+
 /** Somebody created or deleted the object since it was read, so reading it again may help. */
 export function isConflict(error: unknown): boolean {
   return error instanceof Refusal && (error.status === 409 || error.status === 404);
 }
 
 export interface Collection<T, Filter extends string = never> {
-  /** A server may take a filter loosely, so callers compare again. */
+  /** Gives only the objects that match the filter exactly, whatever the server makes of it. */
   list(filter?: Partial<Record<Filter, string>>): AsyncIterable<T>;
   get(uuid: string): Promise<T | undefined>;
   create(draft: Draft<T>): Promise<T>;
@@ -53,17 +60,20 @@ export interface UploadResult {
 /** One tenant. A call resolves, or rejects with a `Refusal` or an `Outage`; after an outage a write may have happened. */
 export interface Blindata {
   systems: Collection<System>;
-  /** `get`, `create` and `replace` give an entity with its fields; `list` need not. */
+  /** `get`, `create` and `replace` give an entity whole. One that `list` gives without fields may lack more. */
   entities: Omit<Collection<Entity, 'system' | 'schema' | 'name'>, 'replace'> & {
     replace(entity: Entity, removedFields?: readonly Field[]): Promise<Entity>;
   };
   routines: Collection<Routine, 'system' | 'schema' | 'name'>;
+  /** A listed flow may lack its properties and links, which `get` gives. */
   flows: Omit<Collection<Flow, 'scope' | 'fromEntity' | 'toEntity'>, 'create'>;
   uploadFlows(rows: readonly FlowRow[]): Promise<UploadResult>;
   /** Their routes are the least certain, so here even a listing can be refused. */
   buckets: Collection<QueryBucket, 'name'>;
   statements: Collection<QueryStatement, 'bucket' | 'name'>;
   checks: Pick<Collection<QualityCheck, 'code'>, 'list' | 'remove'>;
+  /** Those tied to the entity or to one of its fields. It takes a call for each field, and can be refused. */
+  checksOn(entity: Entity): Promise<QualityCheck[]>;
   results: Pick<Collection<QualityResult, 'check'>, 'list' | 'remove'>;
   /** Creates the suite if need be, and creates or replaces the check by its code. */
   importCheck(suite: { code: string; name: string }, check: CheckImport): Promise<UploadResult>;

@@ -2,7 +2,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import { Outage } from '../runtime/errors.js';
 import { excused, waitingFor } from '../runtime/pulse.js';
 import { persistently, sleep, type Task } from '../runtime/waiting.js';
-import { Refusal } from './blindata.js';
+import { Refusal, ServerError } from './blindata.js';
 import { type Credentials, quote } from './credentials.js';
 import { type Answer, exchange, parseOrNothing, retryAfterMs } from '../runtime/http.js';
 import { measured } from './metrics.js';
@@ -50,17 +50,19 @@ export class Http {
 
   /** Only reads are repeated here. A failed write may have happened, so its caller must look again first. */
   call(request: Request, task: Task): Promise<unknown> {
-    // Its turn can be long in coming, behind calls that time out or are paused, but it comes.
-    const inTurn = (): Promise<unknown> =>
-      excused(
-        this.limit(() => this.attempt(request, task.signal)),
-        task.signal,
-      );
-    return persistently(inTurn, {
+    return persistently(() => this.once(request, task), {
       ...task,
       attempts: request.method === 'GET' ? READ_ATTEMPTS : 1,
       retryIf: (error) => error instanceof Outage,
     });
+  }
+
+  once(request: Request, { signal }: Task): Promise<unknown> {
+    // Its turn can be long in coming, behind calls that time out or are paused, but it comes.
+    return excused(
+      this.limit(() => this.attempt(request, signal)),
+      signal,
+    );
   }
 
   /** Makes a server's words safe to show. */
@@ -85,6 +87,7 @@ export class Http {
     const answer = `Blindata answered ${status} to ${call}${typeof message === 'string' ? `: ${this.quote(message)}` : ''}`;
     if (request.refusals.includes(status)) throw new Refusal(status, answer);
     this.pausedUntil = Math.max(this.pausedUntil, Date.now() + retryAfterMs(headers['retry-after']));
+    if (status === 500 && !headers['retry-after']) throw new ServerError(answer);
     throw new Outage(HINTS[status] ? `${answer}; ${HINTS[status]}` : answer);
   }
 

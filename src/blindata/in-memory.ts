@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Blindata, collect, noneIfRefused, type UploadResult } from './blindata.js';
+import { checksOn, FILTERS } from './filters.js';
 import type {
   CheckImport,
   Entity,
@@ -18,40 +19,18 @@ import { Table } from './table.js';
 
 type End = [entity: { uuid: string }, field?: { uuid: string }];
 
-const placeOf = ({
-  system,
-  schema,
-  name,
-}: Entity | Routine): Record<'system' | 'schema' | 'name', unknown> => ({
-  system: system.uuid,
-  schema,
-  name,
-});
-
 /** An empty tenant in this process, so that a preview or a dry run can use the real sink and call nobody. */
 export class InMemoryBlindata implements Blindata {
-  readonly systems = new Table<System, 'name'>(({ name }) => ({ name }));
-  readonly entities = new Table<Entity, 'system' | 'schema' | 'name'>(placeOf, (before, after) =>
+  readonly systems = new Table<System, 'name'>(FILTERS.named);
+  readonly entities = new Table<Entity, 'system' | 'schema' | 'name'>(FILTERS.member, (before, after) =>
     this.dropLooseFlows(before, after),
   );
-  readonly routines = new Table<Routine, 'system' | 'schema' | 'name'>(placeOf);
-  readonly flows = new Table<Flow, 'scope' | 'fromEntity' | 'toEntity'>((flow) => ({
-    scope: flow.scope,
-    fromEntity: flow.fromPhysicalEntity?.uuid,
-    toEntity: flow.toPhysicalEntity?.uuid,
-  }));
-
-  readonly buckets = new Table<QueryBucket, 'name'>(({ name }) => ({ name }));
-  readonly statements = new Table<QueryStatement, 'bucket' | 'name'>(({ bucket, name }) => ({
-    bucket: bucket.uuid,
-    name,
-  }));
-
-  readonly checks = new Table<QualityCheck, 'code'>(({ code }) => ({ code }));
-  readonly results = new Table<QualityResult, 'check' | 'at'>((result) => ({
-    check: result.qualityCheck.uuid,
-    at: result.startedAt,
-  }));
+  readonly routines = new Table<Routine, 'system' | 'schema' | 'name'>(FILTERS.member);
+  readonly flows = new Table<Flow, 'scope' | 'fromEntity' | 'toEntity'>(FILTERS.flow);
+  readonly buckets = new Table<QueryBucket, 'name'>(FILTERS.named);
+  readonly statements = new Table<QueryStatement, 'bucket' | 'name'>(FILTERS.statement);
+  readonly checks = new Table<QualityCheck, 'code' | 'entity' | 'field'>(FILTERS.check);
+  readonly results = new Table<QualityResult, 'check' | 'at'>(FILTERS.result);
 
   /** Reads a whole tenant, so that writes can be tried on the copy. */
   static async copyOf(tenant: Blindata): Promise<InMemoryBlindata> {
@@ -81,6 +60,10 @@ export class InMemoryBlindata implements Blindata {
       for (const one of await collect(tenant.statements.list({ bucket: bucket.uuid })).catch(noneIfRefused))
         this.statements.put(one.uuid, one);
     }
+  }
+
+  checksOn(entity: Entity): Promise<QualityCheck[]> {
+    return checksOn(this.checks, entity);
   }
 
   importCheck(_suite: unknown, check: CheckImport): Promise<UploadResult> {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { getOrAdd } from '../model/collections.js';
 import type { Collection } from './blindata.js';
+import type { Values } from './filters.js';
 import type { Draft, Field } from './objects.js';
 
 /** Objects by uuid, with an index for each filter. Stored objects are never changed, only replaced. */
@@ -9,7 +10,7 @@ export class Table<T extends { uuid: string }, Filter extends string> implements
   private readonly index = new Map<string, Set<string>>();
 
   constructor(
-    private readonly filtersOf: (object: T) => Record<Filter, unknown>,
+    private readonly filtersOf: (object: T) => Values<Filter>,
     private readonly onReplace: (before: T | undefined, after: T | undefined) => void = () => undefined,
   ) {}
 
@@ -63,5 +64,7 @@ export class Table<T extends { uuid: string }, Filter extends string> implements
 }
 
 function keysOf(filter: object): string[] {
-  return Object.entries(filter).map((entry) => JSON.stringify(entry));
+  return Object.entries(filter).flatMap(([name, values]) =>
+    [values].flat().map((value) => JSON.stringify([name, value])),
+  );
 }

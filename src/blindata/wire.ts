@@ -59,6 +59,8 @@ export const WIRE = {
 
   'checks.route': '/api/v1/data-quality/checks',
   'checks.filter.code': 'code',
+  'checks.filter.entity': 'physicalEntityUuid',
+  'checks.filter.field': 'physicalFieldUuid',
   'checks.import': '/api/v1/data-quality/suites/*/import-objects',
 
   'results.route': '/api/v1/data-quality/results',

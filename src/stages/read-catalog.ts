@@ -29,7 +29,7 @@ export interface Catalog {
     })[];
   routines: (FlowEnd & Documentation & { definition?: string })[];
   statements: { bucket: string; name: string; text?: string }[];
-  flows: { scope: string; from: FlowEnd; to: FlowEnd; description?: string }[];
+  flows: (Documentation & { scope: string; from: FlowEnd; to: FlowEnd })[];
   checks: {
     code: string;
     name: string;
@@ -77,9 +77,7 @@ export async function readCatalog(blindata: Blindata): Promise<Catalog> {
   const flows = (await collect(blindata.flows.list())).flatMap((flow) => {
     const from = ends.get((flow.fromPhysicalField ?? flow.fromPhysicalEntity)?.uuid);
     const to = ends.get((flow.toPhysicalField ?? flow.toPhysicalEntity)?.uuid);
-    return from && to
-      ? [{ scope: flow.scope ?? '', from, to, description: flow.description || undefined }]
-      : [];
+    return from && to ? [{ scope: flow.scope ?? '', from, to, ...documentationOf(flow) }] : [];
   });
   const routines = (await collect(blindata.routines.list())).map((routine) => ({
     ...placeOf(routine),

@@ -127,6 +127,11 @@ test('takes no field of another entity from a server that neither nests fields n
     { name: 'email', physicalEntity: { uuid: 'customers' } },
   ];
   const call = async ({ query }) => (query ? { content, last: true } : orders);
-  const { physicalFields } = await new RestEntities({ call, wire: WIRE, pageSize: 500 }).get('orders');
+  const { physicalFields } = await new RestEntities({
+    call,
+    wire: WIRE,
+    pageSize: 500,
+    shown: new Set(),
+  }).get('orders');
   expect(physicalFields.map(({ name }) => name)).toEqual(['total']);
 });

@@ -22,6 +22,8 @@ export type Measured = ResultRecord & { metric: number };
 export interface CheckChange extends Dependent {
   check: Check;
   results: Measured[];
+  /** What becomes a dead letter if the change is refused. A check that has no result yet has a record too. */
+  records: ResultRecord[];
 }
 
 export interface CheckPlan extends Plan<CheckChange> {

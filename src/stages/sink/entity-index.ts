@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Blindata } from '../../blindata/blindata.js';
+import { type Blindata, Refusal } from '../../blindata/blindata.js';
 import type { Entity } from '../../blindata/objects.js';
 import { sortBy } from '../../model/collections.js';
 import type { Place } from '../resolve/changes.js';
@@ -34,11 +34,15 @@ export class EntityIndex {
 
   /** With `askAgain`, also asks Blindata for this very name: a write may have happened unseen. */
   async find(blindata: Blindata, place: Place, askAgain: boolean): Promise<Entity | undefined> {
-    const entities = await this.listing(blindata, place.system.uuid);
-    if (askAgain) {
-      for await (const entity of blindata.entities.list({ system: place.system.uuid, name: place.name })) {
-        if (entity.system.uuid === place.system.uuid) entities.add(listedOf(entity));
-      }
+    const listed = await this.listing(blindata, place.system.uuid).catch((error: unknown) => {
+      // One bad entity can make a listing fail. Where case counts, asking by name finds as much.
+      if (error instanceof Refusal && !place.ignoresCase) return undefined;
+      throw error;
+    });
+    const entities = listed ?? new Namesakes();
+    if (askAgain || !listed) {
+      for await (const entity of blindata.entities.list({ system: place.system.uuid, name: place.name }))
+        entities.add(listedOf(entity));
     }
     const fitting = entities.of(place.name).filter((listed) => fitOf(listed, place) !== undefined);
     // A crawler's entity comes before one of ours.
@@ -66,7 +70,7 @@ export class EntityIndex {
       const startedAt = Date.now();
       let count = 0;
       for await (const entity of blindata.entities.list({ system })) {
-        if (entity.system.uuid === system) entities.add(listedOf(entity));
+        entities.add(listedOf(entity));
         count += 1;
       }
       listing.trustedUntil = Date.now() + trustMs(count, Date.now() - startedAt);

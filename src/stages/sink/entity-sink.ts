@@ -8,7 +8,7 @@ import { noEffects } from '../../model/report.js';
 import { inParallel, type Task, throughOutages } from '../../runtime/waiting.js';
 import { isEcho, latest, type Outcomes } from '../outcomes.js';
 import type { Cause } from '../records.js';
-import type { EntityChange, FlowsChange, Place } from '../resolve/changes.js';
+import type { Documented, EntityChange, FlowsChange, Place, WantedEntity } from '../resolve/changes.js';
 import { keyOfChange } from '../resolve/places.js';
 import { systemsKey } from '../resolve/systems.js';
 import type { Tenant } from '../tenant.js';
@@ -16,6 +16,7 @@ import { BatchReceipts } from './batch-receipts.js';
 import type { CheckChange } from './check-plan.js';
 import { EntityIndex } from './entity-index.js';
 import { EntityWriter } from './entity-writer.js';
+import { type Fit, withFittingTexts } from './long-texts.js';
 import { type Receipt, receiptKey } from './receipts.js';
 
 export interface SinkContext extends Task {
@@ -82,22 +83,28 @@ export class EntitySink {
     // A full recheck looks afresh, as a crawler may have stored the table since.
     const knownUuid = causes.some(({ recheck }) => recheck === 'all') ? undefined : earlier[0]?.stored?.uuid;
     const stored = place && (await this.store({ ...change, place }, knownUuid, context));
-    const isRefused = stored === null || change.isSystemRefused || undefined;
+    const failure = stored instanceof Refusal ? gapOf(change, stored) : undefined;
+    const isRefused = failure !== undefined || change.isSystemRefused || undefined;
     const receipt: Receipt = entity
       ? {
           isRefused,
-          ...(place && stored && { hash, stored: whereabouts(stored, place, entity.removedFields) }),
+          ...(place &&
+            stored &&
+            !(stored instanceof Refusal) && {
+              hash,
+              stored: whereabouts(stored, place, entity.removedFields),
+            }),
         }
       : { hash: isRefused ? undefined : hash, isWithdrawn: true, table };
     await receipts.give(keys, receipt);
   }
 
-  /** Gives the stored entity, nothing if there is none, or `null` if Blindata refused. */
+  /** Gives the stored entity, nothing if there is none, or Blindata's refusal. */
   private async store(
     change: EntityChange & { place: Place },
     knownUuid: string | undefined,
     context: Work,
-  ): Promise<Entity | undefined | null> {
+  ): Promise<Entity | undefined | Refusal> {
     const { causes, subject, ref, place } = change;
     const uuids = this.tenant.definitions
       .filter(({ name }) => change.definitions.includes(name))
@@ -105,14 +112,21 @@ export class EntitySink {
     const claims = uuids.map((uuid) => `${subject}/${uuid}`);
     const { blindata } = context;
     const effects = noEffects();
-    const writer = new EntityWriter(blindata, this.index, { ...change, claims }, effects);
-    const attempt = (): Promise<Entity | undefined> =>
-      throughOutages(() => writer.attempt(knownUuid), context);
-    try {
-      return await attempt().catch((error: unknown) => {
-        if (isConflict(error)) return attempt();
+    const fitted = { ...change, claims };
+    const writer = new EntityWriter(blindata, this.index, fitted, effects);
+    const attempt = (fit: Fit): Promise<Entity | undefined> => {
+      fitted.entity = change.entity && withTexts(change.entity, fit);
+      return writer.attempt(knownUuid).catch((error: unknown) => {
+        if (isConflict(error)) return writer.attempt(knownUuid);
         throw error;
       });
+    };
+    const report = (shortened: Gap): void => context.outcomes.report(causes, shortened);
+    try {
+      return await throughOutages(
+        () => withFittingTexts(this.tenant, { subject: refLabel(ref), report, attempt }),
+        context,
+      );
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       if (
@@ -124,8 +138,8 @@ export class EntitySink {
         // The System was deleted after the change was resolved.
         await this.tenant.cache.delete([systemsKey(this.tenant)]);
         await context.recheck([subject], 'all');
-      } else if (!isEcho(change)) context.refuse(change, gap('WRITE_REFUSED', refLabel(ref), error.message));
-      return null;
+      } else if (!isEcho(change)) context.refuse(change, gapOf(change, error));
+      return error;
     } finally {
       context.outcomes.add(causes, effects);
       if (writer.affected.length > 0) await context.recheck(writer.affected, 'all');
@@ -135,6 +149,31 @@ export class EntitySink {
   private receiptKeys({ definitions, subject }: EntityChange): string[] {
     return definitions.map((definition) => receiptKey(this.tenant, definition, subject));
   }
+}
+
+function gapOf({ ref }: EntityChange, { code, message }: Refusal): Gap {
+  return gap(code, refLabel(ref), message);
+}
+
+function withTexts(entity: WantedEntity, fit: Fit): WantedEntity {
+  const documented = <T extends Documented>(object: T, kind: string): T => ({
+    ...object,
+    description: fit(kind, object.description),
+    properties: object.properties.map(({ name, value }) => ({ name, value: fit('property value', value) })),
+  });
+  const { fields, routine } = entity;
+  return {
+    ...documented(entity, 'description'),
+    tableType: fit('type', entity.tableType),
+    fields: fields.map((field) => ({
+      ...documented(field, 'field description'),
+      type: fit('type', field.type),
+    })),
+    routine: routine && {
+      ...documented(routine, 'routine description'),
+      definition: fit('routine definition', routine.definition),
+    },
+  };
 }
 
 function whereabouts(

@@ -21,6 +21,8 @@ import {
   tablesOf,
 } from './check-plan.js';
 import { type DependentContext, Ends } from './ends.js';
+import { holdsLargeMetrics, isLarge } from './large-metrics.js';
+import { withFittingTexts } from './long-texts.js';
 import { checkKey, RECEIPT_SECONDS } from './receipts.js';
 import { withdrawResults } from './result-withdrawal.js';
 import { uploadAroundRefusals } from './upload.js';
@@ -58,6 +60,7 @@ export async function writeResults(
       ends: tablesOf(check),
       check,
       results,
+      records: [...results, ...records.filter(({ metric }) => metric === undefined)],
     };
   });
 
@@ -70,7 +73,8 @@ export async function writeResults(
   );
 
   for (const [{ change }, reason] of failedAgain) context.refuse(change, reason);
-  for (const { change, missing, target } of plans) {
+  for (const plan of plans) {
+    const { change, missing, target } = plan;
     for (const [end, count] of target ? [] : missing) {
       context.outcomes.report(
         change.causes,
@@ -79,6 +83,11 @@ export async function writeResults(
       );
     }
   }
+}
+
+interface Due {
+  plan: CheckPlan;
+  result: Measured;
 }
 
 class QualityWriter {
@@ -97,11 +106,13 @@ class QualityWriter {
     const { concurrency, uploadRows } = this.tenant;
     // The checks of a suite take turns, or two could each create it.
     const suites = groupBy(plans, ({ change }) => suiteOf(change.check).code).values();
-    const due: { plan: CheckPlan; result: Measured }[] = [];
+    const due: Due[] = [];
     await inParallel(suites, concurrency, async (ofSuite) => {
       for (const plan of ofSuite) for (const result of await this.prepare(plan)) due.push({ plan, result });
     });
-    await inParallel(chunks(due, uploadRows), concurrency, (some) => this.upload(some));
+    await inParallel(chunks(await this.withoutTooLarge(due), uploadRows), concurrency, (some) =>
+      this.upload(some),
+    );
     return this.failures;
   }
 
@@ -130,47 +141,80 @@ class QualityWriter {
         : change.results;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      this.failures.set(plan, gap('WRITE_REFUSED', labelOf(change), error.message));
+      this.failures.set(plan, gap(error.code, labelOf(change), error.message));
       return [];
     }
   }
 
   /** Gives the check as it was stored before, if it was. */
   private async ensureCheck(
-    { check, causes }: CheckChange,
+    change: CheckChange,
     target: NonNullable<CheckPlan['target']>,
   ): Promise<QualityCheck | undefined> {
-    const code = codeOf(check);
-    const [stored] = await collect(this.blindata.checks.list({ code }), (one) => one.code === code);
-    const revised = revisedCheck(stored, check, target);
-    const answer = revised && (await this.blindata.importCheck(suiteOf(check), revised));
-    if (answer && !answer.complete) throw new Refusal(200, `Blindata discarded the check: ${answer.message}`);
+    const { check, causes } = change;
+    const [stored] = await collect(this.blindata.checks.list({ code: codeOf(check) }));
+    const revised = await withFittingTexts(this.tenant, {
+      subject: labelOf(change),
+      report: (shortened) => this.context.outcomes.report(causes, shortened),
+      attempt: async (fit) => {
+        const description = fit('check description', check.description?.trim());
+        const wanted = revisedCheck(stored, { ...check, description }, target);
+        const answer = wanted && (await this.blindata.importCheck(suiteOf(check), wanted));
+        // A discarded check is one that Blindata found invalid.
+        if (answer && !answer.complete)
+          throw new Refusal(422, `Blindata discarded the check: ${answer.message}`);
+        return wanted;
+      },
+    });
     this.context.outcomes.count(causes, 'checks', revised ? (stored ? 'updated' : 'created') : 'unchanged');
     return stored;
   }
 
   /** Also removes what the same runs had said earlier. */
   private async withoutStored({ results, causes }: CheckChange, { uuid }: QualityCheck): Promise<Measured[]> {
-    const listed = await collect(
-      this.blindata.results.list({ check: uuid }),
-      ({ qualityCheck }) => qualityCheck.uuid === uuid,
-    );
+    const listed = await collect(this.blindata.results.list({ check: uuid }));
     const stored = new Map(listed.map((result) => [result.startedAt, result]));
     const wanted = new Set(results.map(({ at }) => formatEventTime(at)));
-    for (const time of new Set(results.flatMap(({ replaces }) => replaces.map(formatEventTime)))) {
-      const outdated = wanted.has(time) ? undefined : stored.get(time);
+    const lacking = results.filter(({ at, metric }) => stored.get(formatEventTime(at))?.metric !== metric);
+    const replaced = results
+      .flatMap(({ replaces }) => replaces.map(formatEventTime))
+      .filter((time) => !wanted.has(time));
+    // A large metric may have overflowed, and its upload may not come to replace it.
+    const overflowed = lacking.filter(isLarge).map(({ at }) => formatEventTime(at));
+    for (const time of new Set([...replaced, ...overflowed])) {
+      const outdated = stored.get(time);
       if (!outdated) continue;
       await this.blindata.results.remove(outdated.uuid);
       this.context.outcomes.count(causes, 'results', 'removed');
     }
-    const lacking = results.filter(({ at, metric }) => stored.get(formatEventTime(at))?.metric !== metric);
     this.context.outcomes.count(causes, 'results', 'unchanged', results.length - lacking.length);
     return lacking;
   }
 
+  private async withoutTooLarge(due: Due[]): Promise<Due[]> {
+    const kept = due.filter(({ result }) => !isLarge(result));
+    for (const { plan, result } of due.filter(({ result }) => isLarge(result))) {
+      const label = labelOf(plan.change);
+      try {
+        const ask = (): Promise<boolean | undefined> =>
+          holdsLargeMetrics(this.tenant, this.blindata, rowOf(result));
+        const holds = await throughOutages(ask, this.context);
+        const tooLarge = gap('METRIC_TOO_LARGE', label, `Blindata cannot hold the metric ${result.metric}`);
+        if (holds === undefined)
+          this.failures.set(plan, gap('WRITE_FAILED', label, 'Blindata did not store a result'));
+        else if (holds) kept.push({ plan, result });
+        else this.context.outcomes.report(result.causes, tooLarge);
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        this.failures.set(plan, gap(error.code, label, `A metric may be stored wrong: ${error.message}`));
+      }
+    }
+    return kept;
+  }
+
   /** A row replaces the result of the same time, so an upload of unknown outcome can simply be sent again. */
-  private async upload(due: { plan: CheckPlan; result: Measured }[]): Promise<void> {
-    const send = (rows: readonly (typeof due)[number][]): ReturnType<Blindata['uploadResults']> =>
+  private async upload(due: Due[]): Promise<void> {
+    const send = (rows: readonly Due[]): ReturnType<Blindata['uploadResults']> =>
       throughOutages(
         () => this.blindata.uploadResults(rows.map(({ result }) => rowOf(result))),
         this.context,
@@ -178,12 +222,9 @@ class QualityWriter {
     // The second time, check by check, so that the blame falls where it belongs.
     for (const some of this.doubtsAll ? groupBy(due, ({ plan }) => plan).values() : [due]) {
       const failures = await uploadAroundRefusals(some, send);
-      for (const { rows, message } of failures) {
+      for (const { rows, code, message } of failures) {
         for (const { plan } of rows)
-          this.failures.set(
-            plan,
-            gap('ROWS_DISCARDED', labelOf(plan.change), `Results were discarded: ${message}`),
-          );
+          this.failures.set(plan, gap(code, labelOf(plan.change), `Results were discarded: ${message}`));
       }
       for (const { plan, result } of some)
         if (!this.failures.has(plan)) this.context.outcomes.count(result.causes, 'results', 'created');

@@ -44,10 +44,9 @@ export async function withdrawResults(
         await throughOutages(() => removeFromCheck(blindata, code, records, count), context);
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
-        context.outcomes.report(
-          causes,
-          gap('WRITE_REFUSED', `check ${records[0].check.name}`, error.message),
-        );
+        const [{ definition, check }] = records;
+        const reason = gap(error.code, `check ${check.name}`, error.message);
+        context.refuse({ causes, definition, ends: [], check, results: [], records }, reason);
       }
     },
   );
@@ -60,13 +59,10 @@ async function removeFromCheck(
   records: readonly ResultRecord[],
   count: (kind: 'checks' | 'results') => void,
 ): Promise<void> {
-  const [check] = await collect(checks.list({ code }), (one) => one.code === code);
+  const [check] = await collect(checks.list({ code }));
   if (!check) return;
   const times = new Set(records.map(({ at }) => formatEventTime(at)));
-  const stored = await collect(
-    results.list({ check: check.uuid }),
-    ({ qualityCheck }) => qualityCheck.uuid === check.uuid,
-  );
+  const stored = await collect(results.list({ check: check.uuid }));
   const going = stored.filter(({ startedAt }) => times.has(startedAt));
   for (const { uuid } of going) await results.remove(uuid).then(() => count('results'));
   if (going.length === stored.length && !hasPeoplesWork(check))

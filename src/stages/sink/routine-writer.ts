@@ -11,6 +11,9 @@ import {
   newObject,
 } from './stamps.js';
 
+/** Stands in a routine that stays only for what people added to it. The old text may hold a secret. */
+const WITHDRAWN = '-- Tributary no longer has this text.';
+
 /** Makes the routine beside a job's entity hold the job's SQL or source code, or go if there is none. */
 export async function syncRoutine(
   { routines }: Blindata,
@@ -18,20 +21,19 @@ export async function syncRoutine(
   wanted: WantedEntity['routine'],
   { isNewJob }: { isNewJob: boolean },
 ): Promise<Outcome | undefined> {
-  const isHere = (routine: Routine): boolean =>
-    routine.system.uuid === system.uuid && routine.schema === schema && routine.name === name;
   // A new job seldom has a routine already. If it does, the conflict brings the next attempt here.
-  const [stored] = isNewJob
-    ? []
-    : await collect(routines.list({ system: system.uuid, schema, name }), isHere);
+  const [listed] = isNewJob ? [] : await collect(routines.list({ system: system.uuid, schema, name }));
   const revise = <T extends Draft<Routine>>(routine: T): T =>
     wanted
       ? {
           ...documentedAs(routine, wanted, false),
           ...(isCreatedByUs(routine) && { definition: wanted.definition }),
         }
-      : markedStale(routine);
+      : { ...markedStale(routine), definition: WITHDRAWN };
 
+  if (listed && wanted && looksTheSame(listed, revise(listed))) return 'unchanged';
+  // A listing may leave out people's links, which a write would then delete.
+  const stored = listed && (await routines.get(listed.uuid));
   if (!stored) {
     if (!wanted) return undefined;
     await routines.create(

@@ -2,17 +2,18 @@ import { type Blindata, collect, isConflict, Refusal } from '../../blindata/blin
 import type { QueryBucket } from '../../blindata/objects.js';
 import { groupBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
-import { gap } from '../../model/gaps.js';
+import { type Gap, gap } from '../../model/gaps.js';
 import type { Outcome } from '../../model/report.js';
 import { inParallel, throughOutages } from '../../runtime/waiting.js';
 import type { Cause } from '../records.js';
 import type { FlowsChange } from '../resolve/changes.js';
 import type { Tenant } from '../tenant.js';
 import type { SinkContext } from './entity-sink.js';
+import { holdsText, withFittingTexts } from './long-texts.js';
 import { RECEIPT_SECONDS } from './receipts.js';
 import { newObject } from './stamps.js';
 
-type Wanted = NonNullable<FlowsChange['action']> & { causes: Cause[] };
+type Wanted = NonNullable<FlowsChange['action']> & { causes: Cause[]; change: FlowsChange };
 
 /** The column flows are ours. Blindata's parser would add them a second time. */
 const NO_FLOWS = 'NONE';
@@ -23,7 +24,9 @@ export async function writeStatements(
   tenant: Tenant,
   context: SinkContext,
 ): Promise<void> {
-  const all = changes.flatMap(({ action, causes }): Wanted | [] => (action ? { ...action, causes } : []));
+  const all = changes.flatMap((change): Wanted | [] =>
+    change.action ? { ...change.action, causes: change.causes, change } : [],
+  );
   if (all.length === 0) return;
   const { cache, cacheKey, concurrency } = tenant;
   const blindata = tenant.blindata(context);
@@ -45,18 +48,27 @@ export async function writeStatements(
       () => work().catch((error: unknown) => (isConflict(error) ? work() : Promise.reject(error as Error))),
       context,
     );
+  const write = (bucket: QueryBucket, { statement, causes }: Wanted): Promise<Outcome | undefined> =>
+    withFittingTexts(tenant, {
+      subject: `statement ${statement.name}`,
+      report: (shortened: Gap) => context.outcomes.report(causes, shortened),
+      attempt: (fit) =>
+        syncStatement(blindata, bucket, { ...statement, text: fit('statement', statement.text) }),
+    });
   for (const [name, ofBucket] of groupBy(due, ({ bucket }) => bucket)) {
     const isNeeded = ofBucket.some(({ statement }) => statement.text);
     const found = patiently(() => findBucket(blindata, name, isNeeded));
     await inParallel(ofBucket, concurrency, async (wanted) => {
       try {
         const bucket = await found;
-        const outcome = bucket && (await patiently(() => syncStatement(blindata, bucket, wanted.statement)));
+        const outcome = bucket && (await patiently(() => write(bucket, wanted)));
         if (outcome) context.outcomes.count(wanted.causes, 'statements', outcome);
         await cache.set([[keyOf(wanted), hashOf(wanted)]], RECEIPT_SECONDS);
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
-        if (wanted.statement.text)
+        if (error.code === 'WRITE_FAILED')
+          context.refuse(wanted.change, gap(error.code, `statement ${wanted.statement.name}`, error.message));
+        else if (wanted.statement.text)
           context.outcomes.report(wanted.causes, gap('QUERY_BUCKET_REFUSED', name, error.message));
       }
     });
@@ -68,7 +80,7 @@ async function findBucket(
   name: string,
   isNeeded: boolean,
 ): Promise<QueryBucket | undefined> {
-  const [stored] = await collect(buckets.list({ name }), (bucket) => bucket.name === name);
+  const [stored] = await collect(buckets.list({ name }));
   if (!isNeeded || stored?.dataFlowStrategy === NO_FLOWS) return stored;
   return stored
     ? buckets.replace({ ...stored, dataFlowStrategy: NO_FLOWS })
@@ -80,12 +92,9 @@ async function syncStatement(
   { uuid }: QueryBucket,
   { name, text }: Wanted['statement'],
 ): Promise<Outcome | undefined> {
-  const [stored] = await collect(
-    statements.list({ bucket: uuid, name }),
-    (statement) => statement.bucket.uuid === uuid && statement.name === name,
-  );
+  const [stored] = await collect(statements.list({ bucket: uuid, name }));
   if (!text) return stored && statements.remove(stored.uuid).then(() => 'removed');
-  if (stored?.queryText === text) return 'unchanged';
+  if (holdsText(stored?.queryText, text)) return 'unchanged';
   if (stored) await statements.replace({ ...stored, queryText: text });
   else await statements.create({ ...newObject(name), bucket: { uuid }, queryText: text });
   return stored ? 'updated' : 'created';

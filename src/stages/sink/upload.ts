@@ -1,18 +1,27 @@
 import { Refusal, type UploadResult } from '../../blindata/blindata.js';
+import { allFinished } from '../../runtime/waiting.js';
 
-/** Uploads rows. If Blindata refuses the file as invalid, its halves are tried, so that one bad row blocks no other. */
+export interface UploadFailure<Row> {
+  /** Some or all of these are not stored. */
+  rows: readonly Row[];
+  code: 'ROWS_DISCARDED' | 'WRITE_FAILED';
+  message: string;
+}
+
+/** Uploads rows. If Blindata will not take the file, its halves are tried, so that one bad row blocks no other. */
 export async function uploadAroundRefusals<Row>(
   rows: readonly Row[],
   upload: (rows: readonly Row[]) => Promise<UploadResult>,
-): Promise<{ rows: readonly Row[]; message: string }[]> {
+): Promise<UploadFailure<Row>[]> {
   try {
     const { complete, message } = await upload(rows);
-    return complete ? [] : [{ rows, message }];
+    return complete ? [] : [{ rows, code: 'ROWS_DISCARDED', message }];
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    if (rows.length === 1 || error.status === 403) return [{ rows, message: error.message }];
+    const code = error.code === 'WRITE_FAILED' ? error.code : 'ROWS_DISCARDED';
+    if (rows.length === 1 || error.status === 403) return [{ rows, code, message: error.message }];
     const middle = Math.ceil(rows.length / 2);
-    const first = await uploadAroundRefusals(rows.slice(0, middle), upload);
-    return [...first, ...(await uploadAroundRefusals(rows.slice(middle), upload))];
+    const halves = [rows.slice(0, middle), rows.slice(middle)];
+    return (await allFinished(halves.map((half) => uploadAroundRefusals(half, upload)))).flat();
   }
 }

@@ -153,7 +153,7 @@ describe('the OpenAPI document', () => {
       return url.includes('physicalfields?') ? [200, { content: [{}], last: true }] : EMPTY_PAGE;
     });
     expect(await problems(url)).toEqual([
-      expect.stringMatching(/^failed fields.filter.entity: The instance ignores this filter/),
+      expect.stringMatching(/^warning fields.filter.entity: The instance ignores this filter/),
       expect.stringMatching(/^failed flows.route: Blindata answered 404/),
       expect.stringMatching(/^warning routes: They are not compared.*--openapi/),
     ]);

@@ -124,7 +124,7 @@ test('a missing method is named', () => {
 test.each([
   ['systemUuid', 'systemId', ['entities.filter.system', 'routines.filter.system']],
   ['systemUuid', 'system_uuids', ['entities.filter.system', 'routines.filter.system']],
-  ['physicalEntityUuid', 'entityUuid', ['fields.filter.entity']],
+  ['physicalEntityUuid', 'entityUuid', ['fields.filter.entity', 'checks.filter.entity']],
   ['fromPhysicalEntityUuid', 'sourceTableId', ['flows.filter.fromEntity']],
   ['bucketUuid', 'queryBucketUuid', ['statements.filter.bucket']],
   ['qualityCheckUuid', 'check', ['results.filter.check']],

@@ -85,18 +85,11 @@ export function trialFindings(trials: readonly Trial[], isVital: (kind: Kind) =>
     return [
       ...badFilters.map(({ key, answer }) => {
         if (answer.status === 400) return findingFor(kind)(key, answer.account, override(key));
-        // All other listings are compared again by the client.
-        return kind === 'fields'
-          ? failed(
-              key,
-              "The instance ignores this filter, so an entity could be given others' fields",
-              override(key),
-            )
-          : warning(
-              key,
-              'The instance ignores this filter, so look-ups list more than they need',
-              override(key),
-            );
+        return warning(
+          key,
+          'The instance ignores this filter, so look-ups list more than they need',
+          override(key),
+        );
       }),
       ...(deletion && !isDenial(deletion) && !isAllowed(deletion)
         ? [

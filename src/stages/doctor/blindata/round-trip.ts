@@ -50,7 +50,7 @@ export async function* roundTrip(client: BlindataClient, terms: Terms, task: Tas
   task.signal.addEventListener('abort', stopping);
   terms.tell(`Writing scratch objects named ${name}`);
 
-  const samples = new Samples({ ...client.for(callTask), suites: client.suitesFor(callTask) }, scratch);
+  const samples = new Samples(client.forDoctor(callTask), scratch);
   const passed = new Set<Kind>();
   let isCallPending = false;
   try {

@@ -1,5 +1,6 @@
-import type { Blindata, Collection, UploadResult } from '../../../blindata/blindata.js';
-import type { Entity, FlowRow, QualitySuite } from '../../../blindata/objects.js';
+import type { UploadResult } from '../../../blindata/blindata.js';
+import type { DiagnosedTenant } from '../../../blindata/client.js';
+import type { Entity, FlowRow } from '../../../blindata/objects.js';
 import { sortBy } from '../../../model/collections.js';
 import { ASSERTION } from '../../sink/check-plan.js';
 import { EDITED, expectSame, objectsOn, type Scratch, TEXT } from './scratch.js';
@@ -8,8 +9,6 @@ const SQL = "SELECT id\nFROM source WHERE note = 'é'";
 const SCHEMA = 'doctor';
 const STARTED_AT = '2026-01-02T03:04:05.000Z';
 
-type Tenant = Blindata & { suites: Pick<Collection<QualitySuite, 'search'>, 'list' | 'remove'> };
-
 /** One sample of each kind of object, all known by one scratch name. Each method throws at the first difference. */
 export class Samples {
   private readonly name: string;
@@ -17,7 +16,7 @@ export class Samples {
   private readonly tables = new Map<'source' | 'target', Entity>();
 
   constructor(
-    private readonly blindata: Tenant,
+    private readonly blindata: DiagnosedTenant,
     private readonly scratch: Scratch,
   ) {
     this.name = scratch.name;

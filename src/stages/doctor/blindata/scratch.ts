@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { Collection } from '../../../blindata/blindata.js';
+import { collect, type Collection } from '../../../blindata/blindata.js';
 import type { Named } from '../../../blindata/objects.js';
 import { valuesOf } from '../../../blindata/properties.js';
 import { messageOf } from '../../../runtime/errors.js';
@@ -18,23 +18,12 @@ export interface Shelf<T extends Stored> {
   label: string;
   collection: Pick<Collection<T, string>, 'list' | 'remove'>;
   filter?: Partial<Record<string, string>>;
-  /** Must rest on the scratch name or on a uuid of ours, since a server may ignore the filter. */
+  /** Must rest on the scratch name or on a uuid of ours, since a filter such as a search is loose. */
   isOurs(object: T): boolean;
 }
 
-/** A filter that lets this many of others' objects through is being ignored. */
-const MOST_STRANGERS = 2000;
-
-export async function objectsOn<T extends Stored>(shelf: Shelf<T>): Promise<T[]> {
-  const { collection, filter } = shelf;
-  const ours: T[] = [];
-  let strangers = 0;
-  for await (const object of collection.list(filter)) {
-    if (shelf.isOurs(object)) ours.push(object);
-    else if (filter && ++strangers > MOST_STRANGERS)
-      throw new Error(`The instance ignores the filter by ${Object.keys(filter).join(' and ')}`);
-  }
-  return ours;
+export function objectsOn<T extends Stored>(shelf: Shelf<T>): Promise<T[]> {
+  return collect(shelf.collection.list(shelf.filter), (object) => shelf.isOurs(object));
 }
 
 /** Throws unless what was read has all that was written. */
