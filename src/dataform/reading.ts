@@ -45,8 +45,10 @@ export interface Compilation {
 }
 
 export const Skip = z.object({
-  reason: z.enum(['FILTERED', 'NO_SELECTED_ENVIRONMENT', 'STANDALONE_ASSET']),
-  repository: z.string().describe('`project/location/repository`.'),
+  reason: z.enum(['FILTERED', 'FORBIDDEN_LOCATION', 'NO_SELECTED_ENVIRONMENT', 'STANDALONE_ASSET']),
+  repository: z
+    .string()
+    .describe('`project/location/repository`, or `project/location` for all that is there.'),
 });
 export type Skip = z.infer<typeof Skip>;
 

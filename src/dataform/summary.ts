@@ -52,6 +52,9 @@ export function summarize(
       : {
           before: at - options.daysFromLastUpdate * DAY,
           isLocal: isLocal(compilations),
+          forbidden: skipped
+            .filter(({ reason }) => reason === 'FORBIDDEN_LOCATION')
+            .map(({ repository }) => repository),
           entities: options.physicalEntitiesDeletionEnabled,
           tableFlows: options.dataFlowsDeletionEnabled,
           scripts: options.systemRoutinesDeletionEnabled,

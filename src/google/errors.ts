@@ -12,6 +12,8 @@ interface Particulars {
   waitMs?: number;
   /** Google's own word that there is no such thing, which the 404 of a proxy is not. */
   isNotFound?: boolean;
+  /** A policy closes the region to the project, whatever permissions the caller has. */
+  isLocationForbidden?: boolean;
 }
 
 /** A call that failed. Its message is safe to show, and it holds no request or credential. */
@@ -56,6 +58,8 @@ export function refusalOf(service: string, { status, headers, data }: Answer, no
     isTransient: TRANSIENT_STATUSES.includes(status) || (status === 403 && reason === 'rateLimitExceeded'),
     waitMs: askedWaitMs(headers.get('retry-after'), details.find((it) => it.retryDelay)?.retryDelay, now),
     isNotFound: status === 404 && api !== undefined,
+    // It may follow a general reason, such as `forbidden`.
+    isLocationForbidden: status === 403 && details.some((it) => it.reason === 'LOCATION_POLICY_VIOLATED'),
   });
 }
 
@@ -75,6 +79,10 @@ export function withoutTokens(text: string): string {
 
 export function isNotFound(error: unknown): boolean {
   return error instanceof GoogleError && error.particulars.isNotFound === true;
+}
+
+export function isLocationForbidden(error: unknown): boolean {
+  return error instanceof GoogleError && error.particulars.isLocationForbidden === true;
 }
 
 /** Whether the thing was made. One that exists is left alone: it may be from a call whose reply was lost. */

@@ -42,6 +42,7 @@ export const GOOGLE_CONTROL_ROUTES: Routes<Controlled> = {
   },
   [`${CONTROL_PREFIX}throttle`]: post((body, { troubles }) => troubles.throttle(body)),
   [`${CONTROL_PREFIX}deny`]: post((body, { troubles }) => troubles.deny(body)),
+  [`${CONTROL_PREFIX}forbid`]: post((body, { troubles }) => troubles.forbid(body)),
   [`${CONTROL_PREFIX}unreachable`]: post((body, { troubles }) => troubles.makeUnreachable(body)),
   [`${CONTROL_PREFIX}tables`]: post((body, { cloud }) => {
     const { name, ...options } = validate(NamedTable, body);

@@ -7,7 +7,7 @@ import { Cloud, type RepositoryOptions, type TableOptions } from './cloud.js';
 import { Identity } from './identity.js';
 import { googleListener, type Observer } from './listener.js';
 import type { Repository } from './repository.js';
-import { type Denial, type Throttle, Troubles, type Unreachable } from './troubles.js';
+import { type Denial, type Forbidden, type Throttle, Troubles, type Unreachable } from './troubles.js';
 import { Warehouse } from './warehouse.js';
 
 export interface GoogleSandboxOptions {
@@ -40,7 +40,9 @@ export interface GoogleSandbox extends Pick<Identity, 'key' | 'userCredentials' 
   throttle(throttle?: Throttle): void;
   deny(denial?: Denial): void;
   makeUnreachable(unreachable: Unreachable): void;
-  /** Ends throttling, denials and unreachable locations too. */
+  /** The location is still listed, but a policy refuses every call to it. */
+  forbid(forbidden: Forbidden): void;
+  /** Ends throttling, denials, and unreachable and forbidden locations too. */
   clearFaults(): void;
   expireTokens(): void;
   close(): Promise<void>;
@@ -80,6 +82,7 @@ export async function startGoogleSandbox(options: GoogleSandboxOptions = {}): Pr
     throttle: (throttle = {}) => troubles.throttle(throttle),
     deny: (denial = {}) => troubles.deny(denial),
     makeUnreachable: (unreachable) => troubles.makeUnreachable(unreachable),
+    forbid: (forbidden) => troubles.forbid(forbidden),
     clearFaults() {
       faults.clear();
       troubles.clear();

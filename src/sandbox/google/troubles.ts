@@ -21,11 +21,15 @@ export type Denial = z.input<typeof Denial>;
 const Unreachable = z.strictObject({ location: z.string(), path });
 export type Unreachable = z.input<typeof Unreachable>;
 
+const Forbidden = z.strictObject({ location: z.string(), project: z.string().optional() });
+export type Forbidden = z.input<typeof Forbidden>;
+
 /** The ways of failing that are Google's own, beside the faults that any server has. */
 export class Troubles {
   private throttles: z.infer<typeof Throttle>[] = [];
   private denials: Denial[] = [];
   private outages: Unreachable[] = [];
+  private forbidden: Forbidden[] = [];
 
   throttle(input: unknown): void {
     this.throttles.push(validate(Throttle, input));
@@ -39,8 +43,15 @@ export class Troubles {
     this.outages.push(validate(Unreachable, input));
   }
 
+  forbid(input: unknown): void {
+    this.forbidden.push(validate(Forbidden, input));
+  }
+
   clear(): void {
-    [this.throttles, this.denials, this.outages] = [[], [], []];
+    this.throttles = [];
+    this.denials = [];
+    this.outages = [];
+    this.forbidden = [];
   }
 
   /** Throws what the request is to suffer, if anything. */
@@ -53,6 +64,11 @@ export class Troubles {
         : new ApiError(429, 'Quota exceeded', 'RATE_LIMIT_EXCEEDED', throttle.retryDelay);
     }
     if (this.denials.some((denial) => affects(denial, request))) throw new ApiError(403, 'Permission denied');
+    const [, project, location] = /\/projects\/([^/]+)\/locations\/([^/]+)/.exec(request.path) ?? [];
+    if (this.forbidden.some((it) => it.location === location && (it.project ?? project) === project)) {
+      const message = `Permission denied on 'locations/${location}' (or it may not exist).`;
+      throw new ApiError(403, message, 'LOCATION_POLICY_VIOLATED');
+    }
   }
 
   isUnreachable(location: string, request: Request): boolean {

@@ -2,7 +2,7 @@ import { type Definition, isDataform } from '../../config/definition.js';
 import type { GoogleConnection } from '../../config/google-connection.js';
 import { GoogleClient } from '../../google/client.js';
 import type { Dataform } from '../../google/dataform.js';
-import { GoogleError } from '../../google/errors.js';
+import { GoogleError, isLocationForbidden } from '../../google/errors.js';
 import { distinct } from '../../model/collections.js';
 import { messageOf, UsageError } from '../../runtime/errors.js';
 import { failed, type Finding, ok, skipped, warning } from '../../runtime/finding.js';
@@ -58,7 +58,11 @@ async function checkProject(
     const locations =
       named.length > 0 ? named : region ? [region] : (await dataform.locations(project)).items;
     const listings = await inParallel(distinct(locations), CALLS_AT_ONCE, (location) =>
-      dataform.repositories({ project, location }),
+      dataform.repositories({ project, location }).catch((error: unknown) => {
+        // A crawl skips a forbidden region too, unless a person has named it.
+        if (named.length > 0 || region || !isLocationForbidden(error)) throw error;
+        return { items: [], unreachable: [] };
+      }),
     );
     const unreachable = listings.flatMap((listing) => listing.unreachable);
     if (unreachable.length > 0)
@@ -84,6 +88,8 @@ function signInRemedy(error: unknown, { impersonateServiceAccount: account }: Go
 
 function projectRemedy({ message, particulars }: GoogleError, project: string): string {
   if (particulars.isTransient) return CHECK_NETWORK;
+  if (particulars.isLocationForbidden)
+    return `A policy closes that region to ${project}. Take it out of the job's locations, or have it opened.`;
   if (message.includes('SERVICE_DISABLED'))
     return `Run: gcloud services enable dataform.googleapis.com --project ${project}`;
   return particulars.status === 403

@@ -1,7 +1,7 @@
 import { javaPattern } from '../../../dataform/java-pattern.js';
 import type { Repository } from '../../../google/dataform-replies.js';
 import type { Place, RepositoryName } from '../../../google/dataform.js';
-import { GoogleError, outcomeOf } from '../../../google/errors.js';
+import { GoogleError, isLocationForbidden, outcomeOf } from '../../../google/errors.js';
 import { distinct, distinctBy } from '../../../model/collections.js';
 import { inParallel } from '../../../runtime/waiting.js';
 import { unreachable } from './findings.js';
@@ -44,16 +44,24 @@ async function locationsOf(project: string, { dataform, configuration, findings 
   return listing.items;
 }
 
-async function repositoriesIn(place: Place, { dataform, findings }: Walk): Promise<Repository[]> {
+async function repositoriesIn(
+  place: Place,
+  { dataform, configuration, findings }: Walk,
+): Promise<Repository[]> {
+  const label = `${place.project}/${place.location}`;
   const report = (cause: string | GoogleError): void =>
-    findings.blindSpot('LOCATION_UNREADABLE', `${place.project}/${place.location}`, cause);
+    findings.blindSpot('LOCATION_UNREADABLE', label, cause);
   if (dataform.region && dataform.region !== place.location) {
     report(`The connection's dataformEndpoint serves only ${dataform.region}`);
     return [];
   }
   const listing = await outcomeOf(dataform.repositories(place));
   if (listing instanceof GoogleError) {
-    report(listing);
+    // Google lists every region, also those that the project may not use. A person who names one expects it read.
+    const isNamed = configuration.locations.length > 0 || dataform.region !== undefined;
+    if (!isNamed && isLocationForbidden(listing))
+      findings.skipped.push({ reason: 'FORBIDDEN_LOCATION', repository: label });
+    else report(listing);
     return [];
   }
   if (listing.unreachable.length > 0) report(unreachable(listing.unreachable));
