@@ -19,6 +19,7 @@ export type Field = z.infer<typeof Field>;
 const StoredDataset = z.object({
   location: z.string(),
   defaultTableExpirationMs: z.coerce.number().default(0),
+  defaultPartitionExpirationMs: z.coerce.number().default(0),
 });
 export type StoredDataset = z.infer<typeof StoredDataset>;
 
@@ -30,15 +31,29 @@ const StoredTable = z
     schema: z.object({ fields: z.array(Field).optional() }).optional(),
     numRows: z.coerce.number().default(0),
     requirePartitionFilter,
-    timePartitioning: z.object({ requirePartitionFilter }).optional(),
+    timePartitioning: z
+      .looseObject({ requirePartitionFilter, expirationMs: z.coerce.number().optional() })
+      .optional(),
+    creationTime: z.coerce.number().default(0),
+    expirationTime: z.coerce.number().optional(),
+    labels: z.record(z.string(), z.unknown()).default({}),
   })
-  .transform(({ type, schema, numRows, requirePartitionFilter, timePartitioning }) => ({
-    type,
-    fields: schema?.fields ?? [],
-    rows: numRows,
-    requiresPartitionFilter: Boolean(requirePartitionFilter ?? timePartitioning?.requirePartitionFilter),
+  .transform((table) => ({
+    type: table.type,
+    fields: table.schema?.fields ?? [],
+    rows: table.numRows,
+    requiresPartitionFilter: Boolean(
+      table.requirePartitionFilter ?? table.timePartitioning?.requirePartitionFilter,
+    ),
+    partitioning: table.timePartitioning,
+    createdAt: table.creationTime,
+    expiresAt: table.expirationTime,
+    labels: table.labels,
   }));
 export type StoredTable = z.infer<typeof StoredTable>;
+
+/** What BigQuery deletes when its time has come: the whole table, or each old partition. */
+export type Expiry = 'table' | 'partitions';
 
 const TextPage = z.object({
   rows: z.array(z.object({ f: z.tuple([z.object({ v: z.string() })]) })).default([]),
@@ -53,6 +68,7 @@ export interface NewTable {
   clusterBy?: string[];
   /** In milliseconds since 1970. */
   expiresAt?: number;
+  labels?: Record<string, string>;
 }
 
 export interface TableReference {
@@ -92,7 +108,7 @@ export class BigQueryDataset {
   }
 
   createTable(name: string, table: NewTable): Promise<boolean> {
-    const { description, fields, partitionBy, clusterBy, expiresAt } = table;
+    const { description, fields, partitionBy, clusterBy, expiresAt, labels } = table;
     const body = {
       tableReference: this.referenceTo(name),
       description,
@@ -100,6 +116,7 @@ export class BigQueryDataset {
       timePartitioning: partitionBy && { type: 'DAY', field: partitionBy },
       clustering: clusterBy && { fields: clusterBy },
       expirationTime: expiresAt?.toFixed(),
+      labels,
     };
     return unlessExists(
       this.service.change({ method: 'POST', path: `${this.path}/tables`, body }, StoredTable),
@@ -111,6 +128,21 @@ export class BigQueryDataset {
       { method: 'PATCH', path: this.pathOf(name), body: { schema: { fields } } },
       StoredTable,
     );
+  }
+
+  /** Adds the labels in the same call. In a patch, `null` clears a field, and other labels stay. */
+  async clearExpiries(
+    name: string,
+    { partitioning }: StoredTable,
+    expiries: readonly Expiry[],
+    labels: Record<string, string>,
+  ): Promise<void> {
+    const body = {
+      labels,
+      ...(expiries.includes('table') && { expirationTime: null }),
+      ...(expiries.includes('partitions') && { timePartitioning: { ...partitioning, expirationMs: null } }),
+    };
+    await this.service.change({ method: 'PATCH', path: this.pathOf(name), body }, StoredTable);
   }
 
   async deleteTable(name: string): Promise<void> {

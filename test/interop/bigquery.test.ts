@@ -27,7 +27,8 @@ describe('a merge', () => {
     const list = async (sql) => (await google.query(sql)).flat().sort();
     return {
       ...google,
-      write: (batch) => exportTo(google, { dataset: google.dataset }).write(batch),
+      write: (batch, deployment?) =>
+        exportTo(google, { dataset: google.dataset }, {}, deployment).write(batch),
       columns: () => list("SELECT CONCAT(dataset_name, '.', name) FROM lineage.columns"),
       edges: () =>
         list(
@@ -103,6 +104,11 @@ describe('a merge', () => {
     // Kafka was set up anew, so the offset is lower and the time later. No table has a row to load.
     await write({ subjects: [{ ...exportedDataset('a', undefined, 0), changedAt: Date.now() }] });
     expect(await columns()).toEqual(['b.x', 'b.y', 'd.x']);
+
+    // Under a new prefix, a lower offset counts at once.
+    const moved = exportedDataset('d', ['y'], 0);
+    await write({ subjects: [{ ...moved, changedAt: moved.changedAt + 1000 }] }, 'another');
+    expect(await columns()).toEqual(['b.x', 'b.y', 'd.y']);
   });
 
   test('does not take an emptied staging table for a removal', async () => {

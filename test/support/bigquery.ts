@@ -16,10 +16,11 @@ export const SETTINGS = {
 };
 
 /** The destination as it is after a start of its process, on a clock that does not wait. */
-export function exportTo(google, settings = {}, connection = {}) {
+export function exportTo(google, settings = {}, connection = {}, deployment = 'test') {
   const destination = new BigQueryDestination(
     BigQueryDestinationSettings.parse({ ...SETTINGS, ...settings }),
     GoogleConnection.parse({ ...google.connection, ...connection }),
+    deployment,
     google.clock,
   );
   return {

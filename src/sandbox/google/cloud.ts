@@ -42,6 +42,9 @@ export interface Table {
   tableReference: object;
   type: string;
   creationTime: string;
+  expirationTime?: string;
+  timePartitioning?: { expirationMs?: string };
+  labels?: Record<string, string>;
   schema: { fields: { name: string; type: string }[] };
 }
 

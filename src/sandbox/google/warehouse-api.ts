@@ -5,7 +5,7 @@ import { jsonBody } from '../http/messages.js';
 import type { Table } from './cloud.js';
 import { found } from './errors.js';
 import { type Call, route, type Route } from './route.js';
-import { JobRequest } from './warehouse.js';
+import { type Dataset, JobRequest } from './warehouse.js';
 import { pageOf } from './wire.js';
 
 const PROJECT = '/bigquery/v2/projects/{project}';
@@ -19,6 +19,31 @@ const NewDataset = z.looseObject({
   location: z.string(),
 });
 const NewTable = z.looseObject({ tableReference: z.object({ tableId: z.string() }), schema: Schema });
+
+/** Zero is no valid expiry: only `null` clears one. */
+const Milliseconds = z
+  .string()
+  .regex(/^[1-9]\d*$/)
+  .nullish();
+const TablePatch = z.strictObject({
+  schema: Schema.optional(),
+  labels: z
+    .record(z.string().regex(/^[a-z][a-z\d_-]{0,62}$/), z.string().regex(/^[a-z\d_-]{0,63}$/))
+    .optional(),
+  expirationTime: Milliseconds,
+  timePartitioning: z.looseObject({ type: z.string(), expirationMs: Milliseconds }).optional(),
+});
+
+/** A partitioned table takes the default for partitions if there is one, and then not that for tables. */
+function inheritExpiry(
+  table: Table,
+  { defaultTableExpirationMs, defaultPartitionExpirationMs }: Partial<Dataset> = {},
+): void {
+  if (table.timePartitioning && defaultPartitionExpirationMs)
+    table.timePartitioning.expirationMs ??= defaultPartitionExpirationMs;
+  else if (defaultTableExpirationMs)
+    table.expirationTime ??= String(Number(table.creationTime) + Number(defaultTableExpirationMs));
+}
 
 const datasetName = ({ ids }: Call): string => `${ids.project}.${ids.dataset}`;
 
@@ -48,16 +73,23 @@ export const WAREHOUSE_ROUTES: Route[] = [
     if (call.warehouse.tablesOf(datasetName(call)).has(tableId))
       throw new HttpError(409, `Already Exists: Table ${tableId}`);
     call.cloud.addTable(`${datasetName(call)}.${tableId}`, { ...rest, ...schema });
-    return tableOf(call, tableId);
+    const table = tableOf(call, tableId);
+    inheritExpiry(table, call.warehouse.datasets.get(datasetName(call)));
+    return table;
   }),
   route('tables.patch', `PATCH ${TABLE}`, [], (call) => {
-    const { schema } = validate(z.strictObject({ schema: Schema }), jsonBody(call.request));
     const table = tableOf(call);
+    const patch = validate(TablePatch, jsonBody(call.request));
+    const { schema = table.schema, labels, expirationTime, timePartitioning } = patch;
     const lost = table.schema.fields.find(
       (old) => !schema.fields.some(({ name, type }) => name === old.name && type === old.type),
     );
     if (lost)
       throw new HttpError(400, `Field ${lost.name} is missing in the new schema, or has changed type`);
+    if (labels) table.labels = { ...table.labels, ...labels };
+    if (expirationTime !== undefined) table.expirationTime = expirationTime ?? undefined;
+    if (table.timePartitioning && timePartitioning?.expirationMs !== undefined)
+      table.timePartitioning.expirationMs = timePartitioning.expirationMs ?? undefined;
     return Object.assign(table, { schema });
   }),
   route('tables.delete', `DELETE ${TABLE}`, [], (call) => {

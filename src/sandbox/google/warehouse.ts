@@ -51,13 +51,19 @@ export interface JobFault extends JobError {
   times?: number;
 }
 
+export interface Dataset {
+  location: string;
+  defaultTableExpirationMs?: string;
+  defaultPartitionExpirationMs?: string;
+}
+
 export type Row = Record<string, unknown>;
 
 /** What a load needs: buckets, datasets and jobs. A load job moves its rows. A query is noted, and not run. */
 export class Warehouse {
   readonly buckets = new Map<string, { location: string; objects: Map<string, Buffer> }>();
   /** By `project.dataset`: its location, and any other field of BigQuery's `Dataset`. */
-  readonly datasets = new Map<string, { location: string }>();
+  readonly datasets = new Map<string, Dataset>();
   /** By id, oldest first. */
   readonly jobs = new Map<string, Job>();
   readonly rows = new WeakMap<Table, Row[]>();
@@ -71,7 +77,7 @@ export class Warehouse {
     this.buckets.set(name, { location, objects: new Map() });
   }
 
-  addDataset(name: string, dataset: { location: string }): void {
+  addDataset(name: string, dataset: Dataset): void {
     this.datasets.set(name, dataset);
     if (!this.cloud.datasets.has(name)) this.cloud.datasets.set(name, new Map());
   }

@@ -17,5 +17,5 @@ export function openDestination(
     return new OpenLineageDestination(settings, config, producerOf(VERSION, deployment));
   const connection = config.googleConnections.find(({ name }) => name === settings.connectionName);
   if (!connection) throw new UsageError(`There is no GOOGLE_CLOUD connection ${settings.connectionName}`);
-  return new BigQueryDestination(settings, connection);
+  return new BigQueryDestination(settings, connection, deployment);
 }

@@ -65,7 +65,9 @@ test('a stored table gains columns once, and keeps what people gave it', async (
   const { fields } = google.tables.get('datasets').schema;
   expect(fields.slice(0, 3)).toMatchObject([theirs, { ...name, mode: 'NULLABLE' }, { name: 'namespace' }]);
   expect(fields.filter((field) => /^name$/i.test(field.name))).toHaveLength(1);
-  expect(google.exchanges.filter(({ request }) => request.method === 'PATCH')).toHaveLength(1);
+  expect(
+    google.exchanges.filter(({ request }) => request.method === 'PATCH' && request.body.includes('schema')),
+  ).toHaveLength(1);
 });
 
 test('no two rows of a table share a key, which would fail the MERGE, and no edge is lost', () => {

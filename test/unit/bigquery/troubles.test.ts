@@ -160,12 +160,6 @@ test('a missing dataset is a warning, and a failure once it cannot be created', 
   );
 });
 
-test('a dataset whose tables expire is a warning', async () => {
-  const google = await bigQuerySandbox();
-  google.warehouse.addDataset(`${PROJECT}.lineage`, { location: 'us', defaultTableExpirationMs: '3600000' });
-  expect(statuses(await google.start().check())).toMatchObject({ dataset: 'warning', tables: 'ok' });
-});
-
 test('the connection test writes only if it may, and then leaves nothing', async () => {
   const google = await bigQuerySandbox();
   const passed = { authentication: 'ok', jobs: 'ok', 'staging bucket': 'ok', dataset: 'ok', tables: 'ok' };

@@ -30,6 +30,7 @@ export class BigQueryDestination implements Destination {
   constructor(
     private readonly settings: Settings,
     connection: GoogleConnection,
+    private readonly deployment: string,
     private readonly clock: Clock = WALL_CLOCK,
   ) {
     this.batching = { seconds: settings.batchSeconds, rows: settings.batchRows };
@@ -92,7 +93,7 @@ export class BigQueryDestination implements Destination {
       ({ id }) => !incomplete.has(id),
     );
     if (whole.length > 0) {
-      const versions = new Staging(site, batch.id, VERSIONS, versionRows(whole));
+      const versions = new Staging(site, batch.id, VERSIONS, versionRows(whole, this.deployment));
       await versions.load(0);
       await explaining('merge', this.settings, this.merge(site, { versions, tables }));
       staged.push(versions);

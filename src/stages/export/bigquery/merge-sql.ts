@@ -42,12 +42,16 @@ SELECT CAST(NULL AS TIMESTAMP) FROM UNNEST([1]) WHERE NOT EXISTS (SELECT 1 FROM 
   return statements.map((statement) => `${statement};\n`).join('');
 }
 
-/** A lower version that Kafka got an hour later is no late write: its topic was made anew, and counts from 0. */
+/**
+ * Versions are offsets, so those of two deployments cannot be compared, and the later change wins. Nor is a
+ * lower version that Kafka got an hour later a late write: its topic was made anew, and counts from 0.
+ */
 function acceptance(versions: string, staging: string): string[] {
   return [
     `CREATE TEMP TABLE accepted AS
 SELECT incoming.* FROM ${staging} AS incoming LEFT JOIN ${versions} AS existing USING (_origin)
 WHERE existing.version IS NULL OR incoming.version >= existing.version
+  OR (incoming.deployment != existing.deployment AND incoming.changed_at >= existing.changed_at)
   OR incoming.changed_at > TIMESTAMP_ADD(existing.changed_at, INTERVAL 1 HOUR)`,
     `MERGE ${versions} AS existing USING accepted AS incoming ON existing._origin = incoming._origin
 ${upsert(VERSIONS)}`,

@@ -2,7 +2,10 @@
 import type { BigQueryDestinationSettings as Settings } from '../../../config/bigquery-destination.js';
 import type { Field, StoredDataset, StoredTable } from '../../../google/bigquery-dataset.js';
 import type { Warehouse } from '../../../google/client.js';
+import { GoogleError } from '../../../google/errors.js';
+import { messageOf } from '../../../runtime/errors.js';
 import { allFinished, type Task } from '../../../runtime/waiting.js';
+import { expiriesOf, EXPIRY_LABELS, hasDefaultExpiry, isLabelled } from './expiry.js';
 import { evolve, fieldsOf, type Table } from './schema.js';
 import { TABLES } from './tables.js';
 import { datasetOf, explaining, Trouble } from './troubles.js';
@@ -20,11 +23,16 @@ const isSame = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerC
 export async function prepare(site: Site): Promise<void> {
   const { settings, dataset, log } = site;
   await verifyBucket(site);
-  if (!(await verifiedDataset(site))) {
+  const defaults = await verifiedDataset(site);
+  if (!defaults) {
     await explaining('create dataset', settings, dataset.create(settings.location, DESCRIPTION));
     log.info({ dataset: datasetOf(settings) }, 'Created the BigQuery dataset');
   }
-  await explaining('use dataset', settings, allFinished(TABLES.map((table) => prepareTable(site, table))));
+  await explaining(
+    'use dataset',
+    settings,
+    allFinished(TABLES.map((table) => prepareTable(site, table, defaults))),
+  );
 }
 
 export async function verifyBucket({ settings, bucket }: Site): Promise<void> {
@@ -64,14 +72,48 @@ export function neededFields(settings: Settings, table: Table, stored: StoredTab
   );
 }
 
-async function prepareTable({ settings, dataset, log }: Site, table: Table): Promise<void> {
-  const stored = await dataset.findTable(table.name);
-  if (!stored) {
-    await dataset.createTable(table.name, { ...table, fields: fieldsOf(table) });
-    return log.info({ table: table.name }, 'Created a BigQuery table');
-  }
+async function prepareTable(site: Site, table: Table, defaults: StoredDataset | undefined): Promise<void> {
+  const { settings, dataset, log } = site;
+  const stored = (await dataset.findTable(table.name)) ?? (await createTable(site, table, defaults));
+  if (!stored) return;
   const fields = neededFields(settings, table, stored);
+  if (!isLabelled(stored)) await clearInheritedExpiry(site, table, stored, defaults);
   if (!fields) return;
   await dataset.setFields(table.name, fields);
   log.info({ table: table.name }, 'Extended the schema of a BigQuery table');
+}
+
+/** Gives the new table if it has inherited an expiry, and so is not ready yet. */
+async function createTable(
+  { dataset, log }: Site,
+  table: Table,
+  defaults: StoredDataset | undefined,
+): Promise<StoredTable | undefined> {
+  const inherits = hasDefaultExpiry(defaults);
+  const labels = inherits ? undefined : EXPIRY_LABELS;
+  await dataset.createTable(table.name, { ...table, fields: fieldsOf(table), labels });
+  log.info({ table: table.name }, 'Created a BigQuery table');
+  if (!inherits) return undefined;
+  const created = await dataset.findTable(table.name);
+  if (!created)
+    throw new GoogleError(`BigQuery does not show the new table ${table.name} yet`, { isTransient: true });
+  return created;
+}
+
+async function clearInheritedExpiry(
+  { dataset, log }: Site,
+  { name }: Table,
+  stored: StoredTable,
+  defaults: StoredDataset | undefined,
+): Promise<void> {
+  const { inherited } = expiriesOf(stored, defaults);
+  try {
+    await dataset.clearExpiries(name, stored, inherited, EXPIRY_LABELS);
+    if (inherited.length > 0)
+      log.info({ table: name }, 'Removed the expiry that a BigQuery table had inherited');
+  } catch (error) {
+    // No row is at risk for lack of the label alone, so that must not hold the export up.
+    if (inherited.length > 0 || !(error instanceof GoogleError)) throw error;
+    log.debug({ table: name, error: messageOf(error) }, 'Could not label a BigQuery table');
+  }
 }

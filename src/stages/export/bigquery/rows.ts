@@ -52,9 +52,14 @@ export function rowsByTable({ subjects, results, reports }: ExportBatch): Map<Ta
   return byTable;
 }
 
-export function versionRows(origins: readonly Exported[]): Row[] {
+export function versionRows(origins: readonly Exported[], deployment: string): Row[] {
   return origins.map(({ id, version, changedAt }) => {
-    const line = lineOf(tables.VERSIONS, { _origin: id, version, changed_at: fromMillis(changedAt) });
+    const line = lineOf(tables.VERSIONS, {
+      _origin: id,
+      version,
+      changed_at: fromMillis(changedAt),
+      deployment,
+    });
     return { id, origin: id, label: id, line };
   });
 }

@@ -177,6 +177,7 @@ export const VERSIONS = {
     _origin: KEYS._origin,
     version: ['text', 'Its position in Kafka.'],
     changed_at: ['instant', 'When that was written.'],
+    deployment: ['text', 'The cluster and prefix that the position is in.'],
   },
 } as const satisfies Table;
 
