@@ -12,6 +12,7 @@ export default defineConfig({
       project('pipeline', withServices),
       project('interop', { ...withServices, globalSetup: 'test/interop/install.ts' }),
       project('deploy', { ...withServices, globalSetup: 'test/deploy/install.ts', isolate: false }),
+      project('upgrade', withServices),
       project('browser', withServices),
       project('shared', withServices),
       project('faults', { testTimeout: 1_800_000, hookTimeout: 300_000 }),

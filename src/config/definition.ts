@@ -36,8 +36,13 @@ type JobSettings = Omit<z.input<typeof Job>, 'configuration'>;
 const UUID_NAMESPACE = '5b0e7c1a-6f0d-4c53-9a55-7d1c2f3e8b46';
 const DEFAULT_POLICY = SystemPolicy.parse({ match: '*' });
 
+/** That of a definition which states none. */
+export function derivedUuid(name: string): string {
+  return uuidV5(name, UUID_NAMESPACE);
+}
+
 export function define(job: JobSettings, rules: OpenLineageConfiguration): Definition {
-  const { uuid = uuidV5(job.name, UUID_NAMESPACE), ...rest } = Job.omit({ configuration: true }).parse(job);
+  const { uuid = derivedUuid(job.name), ...rest } = Job.omit({ configuration: true }).parse(job);
   const { dryRun, targetConnectionName } = rules.outputOptions;
   return { ...rest, uuid, rules, connection: dryRun ? undefined : targetConnectionName, destinations: [] };
 }

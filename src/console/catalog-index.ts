@@ -2,7 +2,7 @@ import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { Definition } from '../config/definition.js';
 import type { Channel } from '../kafka/channel.js';
 import type { KafkaRecord } from '../kafka/record.js';
-import { generationOf, holdsState } from '../stages/merge/catalog-log.js';
+import { holdsState } from '../stages/merge/catalog-log.js';
 import type { CatalogRecord } from '../stages/records.js';
 import { Atlas, type Packing } from './core/atlas.js';
 import { summaryOf } from './summary.js';
@@ -13,27 +13,21 @@ const DEFLATED: Packing = {
   unpack: (packed) => inflateRawSync(Buffer.from(packed, 'latin1'), { chunkSize: 2048 }).toString(),
 };
 
-/**
- * Keeps an atlas in step with `catalog` without keeping any subject. Records of times alone change nothing
- * that is shown. Nor does what a former owner writes late: its successor is given the same facts again.
- */
+/** Keeps an atlas in step with `catalog` without keeping any subject. Records of times alone change nothing that is shown. */
 export class CatalogIndex {
   readonly atlas = new Atlas(DEFLATED);
-  private readonly generations = new Map<string, number>();
 
   constructor(
     private readonly channel: Pick<Channel<CatalogRecord>, 'decode'>,
     private readonly definitions: readonly Definition[],
   ) {}
 
+  /** The records have passed a `CatalogFollower`. */
   take(records: readonly KafkaRecord[]): void {
     for (const record of records.filter(holdsState)) {
       const { subject } = this.channel.decode(record) ?? {};
       const summary = subject && summaryOf(subject, this.definitions);
-      const generation = generationOf(record);
-      if (!summary || generation < (this.generations.get(summary.named.id) ?? 0)) continue;
-      this.generations.set(summary.named.id, generation);
-      this.atlas.put(summary);
+      if (summary) this.atlas.put(summary);
     }
   }
 }

@@ -1,4 +1,6 @@
-import { COMPATIBILITY, SchemaRegistry, SchemaType } from '@kafkajs/confluent-schema-registry';
+import { hash } from 'node:crypto';
+import { SchemaRegistry, SchemaType } from '@kafkajs/confluent-schema-registry';
+import type { SchemaRegistryAPIClient } from '@kafkajs/confluent-schema-registry/dist/api/index.js';
 import { getOrAdd } from '../model/collections.js';
 import { Outage } from '../runtime/errors.js';
 
@@ -11,6 +13,7 @@ export interface RegistrySettings {
 type Options = ConstructorParameters<typeof SchemaRegistry>[0];
 
 const TIMEOUT_MS = 10_000;
+const INCOMPATIBLE = 409;
 const FRAME_BYTES = 5;
 const NO_ID = Buffer.alloc(FRAME_BYTES);
 
@@ -46,19 +49,27 @@ export class Registry {
     return framed;
   }
 
-  private async register(
-    subject: string,
-    schema: string,
-    compatibility = COMPATIBILITY.BACKWARD,
-  ): Promise<number> {
+  /**
+   * A registry may refuse a changed schema under its subject: for an open JSON Schema, even a new optional key
+   * is incompatible. Readers need only the id, so that schema then gets a subject of its own.
+   */
+  private async register(subject: string, schema: string): Promise<number> {
     try {
-      return (await this.client.register({ type: SchemaType.JSON, schema }, { subject, compatibility })).id;
+      return await this.addVersion(subject, schema);
     } catch (error) {
-      // The client insists on being told the subject's level, and names it only in this message.
-      const actual = /^Compatibility does not match .* != (\w+)\)/.exec((error as Error).message)?.[1];
-      if (!actual) throw error;
-      return this.register(subject, schema, actual as COMPATIBILITY);
+      if ((error as { status?: number }).status !== INCOMPATIBLE) throw error;
+      return this.addVersion(`${subject}-${hash('sha256', schema).slice(0, 8)}`, schema);
     }
+  }
+
+  /** The client's own `register` also reads and sets the subject's compatibility, which takes rights of its own. */
+  private async addVersion(subject: string, schema: string): Promise<number> {
+    const api = Reflect.get(this.client, 'api') as SchemaRegistryAPIClient;
+    const response = await api.Subject.register({ subject, body: { schemaType: SchemaType.JSON, schema } });
+    const { id } = response.data<{ id: number }>();
+    // The client keeps the schema, so that `encode` makes no call.
+    await this.client.getSchema(id);
+    return id;
   }
 }
 

@@ -27,6 +27,10 @@ export const Removal = z
         system: z.object({ uuid: z.string(), name: z.string() }),
         schema: z.string(),
         name: z.string(),
+        predecessors: z
+          .array(z.object({ name: z.string(), uuid: z.string() }))
+          .optional()
+          .describe('The definitions, taken over since, whose claims are on it.'),
       })
       .optional()
       .describe(

@@ -1,4 +1,3 @@
-import { FORMAT_VERSION } from '../model/format.js';
 import type { Connection } from './connection.js';
 import { WITH_HISTORY } from './history.js';
 import { countLookups } from './lookups.js';
@@ -46,10 +45,10 @@ export class PartitionCache {
   ) {}
 
   /** Shuts out any former owner, and gives the offset from which the log has yet to be folded in. */
-  async claim(owner: string, logEnd: number): Promise<number> {
+  async claim(owner: string, logEnd: number, format = ''): Promise<number> {
     this.owner = owner;
     this.next = Number(
-      await this.connection.use((client) => client.eval(CLAIM, 1, this.key, owner, logEnd, FORMAT_VERSION)),
+      await this.connection.use((client) => client.eval(CLAIM, 1, this.key, owner, logEnd, format)),
     );
     return this.next;
   }
@@ -67,12 +66,14 @@ export class PartitionCache {
   }
 
   /** For one who is not the owner: the values, which reflect at least the offsets before `next`. */
-  async peek(fields: readonly string[]): Promise<{ values: (string | null)[]; next: number }> {
+  async peek(
+    fields: readonly string[],
+    format: string,
+  ): Promise<{ values: (string | null)[]; next: number }> {
     const replies = await this.connection.inChunks(fields, (client, some) =>
       client.hmget(this.key, '@format', '@next', ...some),
     );
-    if (replies.some(([format]) => Number(format) !== FORMAT_VERSION))
-      return { values: fields.map(() => null), next: 0 };
+    if (replies.some(([held]) => held !== format)) return { values: fields.map(() => null), next: 0 };
     return {
       values: replies.flatMap((reply) => reply.slice(2)),
       next: Math.min(...replies.map(([, next]) => Number(next))),

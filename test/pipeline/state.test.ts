@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { subjectId } from '../../src/model/ref.js';
 import { anEvent } from '../support/arbitrary-events.js';
-import { namesIn, preview } from '../support/catalog.js';
+import { namesIn, preview, task } from '../support/catalog.js';
 import { deploy, eventually, plainKafka, service, total } from '../support/deployment.js';
 import { columnLineage, datasetEvent, DB, documented, from, runEvent, table } from '../support/events.js';
 import { relayTo } from '../support/relay.js';
@@ -77,12 +77,19 @@ test("a former owner's late record displaces nothing, even after compaction", as
     return found;
   };
 
-  serve();
+  serve('--roles', 'normalize,merge,sink');
+  const resolving = serve('--roles', 'resolve');
   await send([describing('old', 0)]);
   const [late] = await states();
   await emptyRedis();
   await send([describing('new', 10)]);
+  // The next resolve starts at the late record, and knows nothing of what came before.
+  await resolving.stop();
+  await emptyRedis();
   await catalog.publish([late]);
+  serve('--roles', 'resolve');
+  await pipeline.progress.entitiesWritten(task);
+  expect((await stored('t')).description).toBe('new');
   await eventually(async () => {
     // Only a closed segment is compacted, and only a write closes one.
     await catalog.publish([{ partition: catalog.topic.partitionOf(id), key: 'owner', value: {} }]);

@@ -9,8 +9,8 @@ import { onTestFinished } from 'vitest';
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 /** Starts the built command. It is killed, if need be, when the test ends. */
-export function start(args, { input = '', ...options }: Record<string, unknown> = {}) {
-  const child = spawn(process.execPath, [join(ROOT, 'dist/cli/main.js'), ...args], options);
+export function start(args, { input = '', root = ROOT, ...options }: Record<string, unknown> = {}) {
+  const child = spawn(process.execPath, [join(root, 'dist/cli/main.js'), ...args], options);
   const output = { stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr'])
     child[stream].setEncoding('utf8').on('data', (text) => (output[stream] += text));

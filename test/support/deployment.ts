@@ -38,7 +38,7 @@ export async function plainKafka(role, options = {}) {
 /**
  * One deployment for one test: real `tributary` processes on the real Kafka and Redis, under a prefix of
  * their own, writing to a sandbox. `jobs` maps each definition's name to its rules, and all share one topic.
- * `crawls` has the DATAFORM jobs by name, and `google` their connection.
+ * `crawls` has the DATAFORM jobs by name, and `google` their connection. `beforeOpening` runs before any topic exists.
  */
 export async function deploy(initial: Record<string, unknown> = {}) {
   const prefix = uniqueName();
@@ -78,6 +78,7 @@ export async function deploy(initial: Record<string, unknown> = {}) {
     });
   };
   const file = configure({});
+  await initial.beforeOpening?.({ ...tenant, prefix, topic, folder });
   const config = () => loadConfig(file, {}, task.log);
   const pipeline = await Pipeline.open(await config(), task.log);
   onTestFinished(async () => {

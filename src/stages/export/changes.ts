@@ -5,6 +5,8 @@ import { digest } from '../../model/digest.js';
 import { subjectId } from '../../model/ref.js';
 import type { Report } from '../../model/report.js';
 import { checkRef } from '../../model/results.js';
+import type { Cache } from '../../redis/cache.js';
+import { CatalogFollower } from '../merge/catalog-follower.js';
 import { generationOf, holdsState, subjectIdOf } from '../merge/catalog-log.js';
 import type { DeadLetter } from '../dead-letter-records.js';
 import type { ResultRecord } from '../records.js';
@@ -27,10 +29,22 @@ export type Change = (
 type Unversioned<Item extends Exported> = Omit<Item, 'version' | 'changedAt'>;
 
 export class ChangeReader {
+  private readonly follower: CatalogFollower;
+
   constructor(
     private readonly topics: Pick<Topics, 'catalog' | 'results' | 'reports'>,
     private readonly definitions: readonly Definition[],
-  ) {}
+    cache?: Cache,
+  ) {
+    this.follower = new CatalogFollower(topics.catalog, cache);
+  }
+
+  /** All records pass through here first, so that the last one of each identity is the one that counts. */
+  async follow(records: KafkaRecord[], signal: AbortSignal): Promise<KafkaRecord[]> {
+    return records[0]?.topic === this.topics.catalog.topic.name
+      ? this.follower.follow(records, signal)
+      : records;
+  }
 
   /** Of two records of one partition with the same identity, only the higher version counts. Nothing: it never counts. */
   identityOf(record: KafkaRecord): string | undefined {
@@ -40,7 +54,7 @@ export class ChangeReader {
     return String(topic === this.topics.results.topic.name ? key : offset);
   }
 
-  /** In `catalog` the generation comes first, as a former owner can write at a later offset. */
+  /** It grows with the offset. Destinations have stored versions that begin with the generation, so it stays in front. */
   versionOf(record: KafkaRecord): string {
     const generation = record.topic === this.topics.catalog.topic.name ? generationOf(record) : 0;
     return [generation, record.offset].map((part) => String(part).padStart(16, '0')).join('.');

@@ -1,3 +1,6 @@
+import type { Definition } from '../../config/definition.js';
+import { distinct } from '../../model/collections.js';
+import { FORMAT_VERSION } from '../../model/format.js';
 import { type Quiet, quietOf } from '../../model/quiet.js';
 import type { PartitionCache } from '../../redis/partition-cache.js';
 import { type Logged, timesKey, withTimes } from './catalog-log.js';
@@ -9,6 +12,12 @@ export interface LoggedTimes extends Times {
   generation: number;
   /** Those of that record. */
   chunkKeys: string[];
+}
+
+/** Names what reading the topic does to its records. A cache that was filled under another name is refilled. */
+export function cacheFormatOf(definitions: readonly Definition[]): string {
+  const storing = definitions.filter(({ rules }) => rules.storeSourceCode).map(({ name }) => name);
+  return [FORMAT_VERSION, ...distinct(storing)].join(' ');
 }
 
 const timesField = (id: string): string => `${id}/seen`;
@@ -73,8 +82,9 @@ export class CatalogCache {
 export async function peekAt(
   cache: PartitionCache,
   ids: readonly string[],
+  format: string,
 ): Promise<{ known: Map<string, Logged>; next: number }> {
-  const { values, next } = await cache.peek(ids);
+  const { values, next } = await cache.peek(ids, format);
   const known = new Map<string, Logged>();
   ids.forEach((id, index) => values[index] && known.set(id, JSON.parse(values[index]) as Logged));
   return { known, next };

@@ -2,8 +2,11 @@
  * The `catalog` topic, which is both the output of merge and its changelog.
  *
  * A subject's keys hold the generation of the owner that wrote them, so a former owner that writes
- * late cannot displace a newer record, even after compaction. Readers join all that they find, and
- * an owner writes tombstones for the keys of earlier generations once it has absorbed them.
+ * late cannot displace a newer record, even after compaction. An owner writes tombstones for the keys
+ * of earlier generations once it has absorbed them.
+ *
+ * There is one rule for reading: a subject is the join of all its records so far. `absorb` applies it
+ * to a whole partition, and `CatalogFollower` for those who follow the topic and keep no subjects.
  */
 import type { Channel } from '../../kafka/channel.js';
 import type { KafkaRecord } from '../../kafka/record.js';

@@ -4,7 +4,7 @@ import type { Batch } from '../../kafka/consumer.js';
 import { distinct } from '../../model/collections.js';
 import type { Pipeline } from '../pipeline.js';
 import type { CatalogRecord } from '../records.js';
-import { CatalogCache, type LoggedTimes } from './catalog-cache.js';
+import { cacheFormatOf, CatalogCache, type LoggedTimes } from './catalog-cache.js';
 import { absorb, type Logged, OWNER_KEY, stateKey, subjectIdOf, timesKey } from './catalog-log.js';
 import type { Update } from './merge.js';
 import { textOf } from './times-text.js';
@@ -27,12 +27,12 @@ export class CatalogPartition {
   ) {}
 
   /** Brings the cache up to the end of the log: a little after a handover, and all of it after Redis was emptied. */
-  static async takeOver({ topics, redis }: Pipeline, batch: Batch): Promise<CatalogPartition> {
+  static async takeOver({ config, topics, redis }: Pipeline, batch: Batch): Promise<CatalogPartition> {
     const { partition, signal, log } = batch;
     const [marker] = await topics.catalog.publish([{ partition, key: OWNER_KEY, value: {} }]);
     const generation = marker?.offset ?? 0;
     const hash = redis.partition(`catalog:${partition}`);
-    const from = await hash.claim(randomUUID(), generation);
+    const from = await hash.claim(randomUUID(), generation, cacheFormatOf(config.definitions));
     // No successor had begun by then, so generations and claims both follow the order of ownership.
     await batch.confirmOwnership();
 

@@ -1,5 +1,6 @@
 import type { Subscription } from '../../kafka/consumer.js';
 import { subjectId } from '../../model/ref.js';
+import { CatalogFollower } from '../merge/catalog-follower.js';
 import { holdsState } from '../merge/catalog-log.js';
 import { latest } from '../outcomes.js';
 import type { Pipeline } from '../pipeline.js';
@@ -9,7 +10,8 @@ import { resolve } from './resolve.js';
 
 export function resolveStage(pipeline: Pipeline): Subscription {
   const { catalog, changes, flows } = pipeline.topics;
-  return subscribe(pipeline, {
+  const follower = new CatalogFollower(catalog, pipeline.redis);
+  const subscription = subscribe(pipeline, {
     stage: 'resolve',
     input: catalog,
     wants: holdsState,
@@ -30,4 +32,9 @@ export function resolveStage(pipeline: Pipeline): Subscription {
       }
     },
   });
+  return {
+    ...subscription,
+    handle: async (batch) =>
+      subscription.handle({ ...batch, records: await follower.follow(batch.records, batch.signal) }),
+  };
 }

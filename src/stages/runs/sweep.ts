@@ -7,7 +7,7 @@ import { tablesByPath } from '../../model/links.js';
 import { type Ref, refKey, subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
 import { retiredParts, type Standing, standingOf, wasEverClaimed } from '../../model/standing.js';
-import { type ActionPart, lastSeenOf } from '../../model/statement.js';
+import { type ActionPart, lastSeenOf, ofKind } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import { DAY, type EventTime } from '../../model/time.js';
 import { usersIn } from '../../model/usage.js';
@@ -32,6 +32,8 @@ export interface Surveyed {
   table?: string;
   users: string[];
   retired: ActionPart[];
+  /** The definitions from which it was taken over. */
+  predecessors?: { name: string; uuid: string }[];
 }
 
 export type Survey = Map<string, Surveyed>;
@@ -65,6 +67,9 @@ export async function survey(
       table: table && subjectId(table),
       users: usersIn(statements).map(subjectId),
       retired: retiredParts(statements),
+      predecessors: ofKind(statements, 'succession')
+        .map(({ content }) => content.predecessor)
+        .filter(({ name }) => !wasEverClaimed(subject, name)),
     });
   }
   return surveyed;

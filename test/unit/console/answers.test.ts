@@ -167,18 +167,17 @@ test('without its cache, or its connection, the console claims no write', async 
   expect((await verdict([], [])).explanation).toContain('no longer in the configuration');
 });
 
-test("the index replaces a subject's edges, but not by what a former owner writes late", async () => {
+test("the index replaces a subject's edges", async () => {
   const states = await Promise.all(
-    ['a', 'b', 'late'].map((input) => consoleOf([[jobEvent({ inputs: [table(input)] })]])),
+    ['a', 'b'].map((input) => consoleOf([[jobEvent({ inputs: [table(input)] })]])),
   );
-  const [a, b, late] = states.map(({ pipeline }) =>
+  const [a, b] = states.map(({ pipeline }) =>
     [...pipeline.subjects.values()].find(({ subject }) => subject.ref.type === 'job'),
   );
   const index = new CatalogIndex({ decode: ({ value }) => value ?? undefined }, [states[0].definition]);
   index.take([
     { key: 'id/3', value: a },
     { key: 'id/12', value: b },
-    { key: 'id/3', value: late },
     { key: 'id/3', value: null },
   ]);
   const edges = [...index.atlas.nodes.values()].flatMap(({ up, down }) => [...up, ...down]);
