@@ -95,3 +95,9 @@ export function noneIfRefused(error: unknown): never[] {
   if (error instanceof Refusal && error.code === 'WRITE_REFUSED') return [];
   throw error;
 }
+
+/** For a read that the caller can do without. */
+export function nothingIfRefused(error: unknown): undefined {
+  if (error instanceof Refusal) return undefined;
+  throw error;
+}

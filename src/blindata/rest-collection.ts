@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { Outage } from '../runtime/errors.js';
 import { allFinished } from '../runtime/waiting.js';
 import type { ObjectRequest } from './bad-objects.js';
-import { type Collection, INVALID, Refusal } from './blindata.js';
+import { type Collection, INVALID, nothingIfRefused, Refusal } from './blindata.js';
 import type { Values } from './filters.js';
 import type { Draft } from './objects.js';
 import { section, type Wire } from './wire.js';
@@ -98,7 +98,7 @@ export class RestCollection<T extends { uuid?: string }, Filter extends string> 
     if (this.context.shown.has(lists)) return listed;
     return allFinished(
       listed.map(async (object) => {
-        const read = object.uuid ? await this.get(object.uuid).catch(ignoreRefusal) : undefined;
+        const read = object.uuid ? await this.get(object.uuid).catch(nothingIfRefused) : undefined;
         return { ...object, ...read };
       }),
     );
@@ -204,10 +204,5 @@ function renamed(object: object, names: Map<string, string>): Record<string, str
 
 function ignoreNotFound(error: unknown): undefined {
   if (error instanceof Refusal && error.status === 404) return undefined;
-  throw error;
-}
-
-function ignoreRefusal(error: unknown): undefined {
-  if (error instanceof Refusal) return undefined;
   throw error;
 }

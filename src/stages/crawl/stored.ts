@@ -1,4 +1,5 @@
 /** What a crawl asks of Blindata. It only reads. */
+import { nothingIfRefused } from '../../blindata/blindata.js';
 import type { Entity, Field } from '../../blindata/objects.js';
 import { valuesOf } from '../../blindata/properties.js';
 import type { DataformDefinition } from '../../config/definition.js';
@@ -43,7 +44,8 @@ export async function storedColumns(
   return inParallel(tables, tenant.concurrency, async (table) => {
     const { question, choose, placeIn } = placementOf(definition, tableRef(table));
     const place = placeIn(getOrAdd(choices, question, () => choose(systems)));
-    const entity = place && (await throughOutages(() => index.find(blindata, place, false), task));
+    const entity =
+      place && (await throughOutages(() => index.find(blindata, place, false), task).catch(nothingIfRefused));
     return [table, entity ? schemaOf(entity, plan.isWritten(table)) : []];
   });
 }
