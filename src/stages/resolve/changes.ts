@@ -1,5 +1,6 @@
 /** What resolve asks of the sink: the records of the `changes` and `flows` topics. */
 import { z } from 'zod';
+import { Gap } from '../../model/gaps.js';
 import { Ref } from '../../model/ref.js';
 import { Cause, SubjectId } from '../records.js';
 
@@ -39,6 +40,7 @@ export const EntityChange = z.object({
   definitions: z.array(z.string()).describe('Those that put the subject at this place.'),
   place: Place.optional().describe('Absent if the subject has no System.'),
   isSystemRefused: z.literal(true).optional().describe('It has none because Blindata refused to create it.'),
+  systemFailure: Gap.optional().describe('Why it has none, if trying again later may help.'),
   entity: WantedEntity.optional().describe('Absent if the definitions withdraw their claim.'),
   table: Ref.optional().describe('The table that the subject, a path, has turned out to be.'),
   misplaced: z.string().optional().describe('The uuid of the one entity to withdraw the claim from.'),

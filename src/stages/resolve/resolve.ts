@@ -1,13 +1,13 @@
 import { allowsJobNamespace, type Definition, policyFor } from '../../config/definition.js';
 import { groupBy } from '../../model/collections.js';
 import { describe } from '../../model/describe.js';
-import { GAPS } from '../../model/gaps.js';
+import { type Gap, GAPS } from '../../model/gaps.js';
 import { tablesByPath } from '../../model/links.js';
 import { refKey, subjectId } from '../../model/ref.js';
 import { outdatedColumns, wasEverClaimed, wasEverRemoved } from '../../model/standing.js';
 import { ofKind } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
-import type { Task } from '../../runtime/waiting.js';
+import { type Task, throughOutages } from '../../runtime/waiting.js';
 import { isAwaited, type Outcomes } from '../outcomes.js';
 import type { Cause } from '../records.js';
 import type { EntityChange, FlowsChange, Place } from './changes.js';
@@ -47,7 +47,8 @@ interface Claim {
   place?: Place;
   /** The columns that it may remove. */
   outdated: string[];
-  isRefused: boolean;
+  /** Why Blindata would not write its System. */
+  refusal?: Gap;
 }
 
 class Resolver {
@@ -59,7 +60,7 @@ class Resolver {
   constructor(
     private readonly tenant: Tenant,
     private readonly outcomes: Outcomes,
-    task: Task,
+    private readonly task: Task,
   ) {
     this.systems = new Systems(tenant, task);
   }
@@ -112,7 +113,7 @@ class Resolver {
         stands,
         place: placement.placeIn(choice),
         outdated,
-        isRefused: choice.gap !== undefined && GAPS[choice.gap.code].status === 'ERROR',
+        refusal: choice.gap && GAPS[choice.gap.code].status === 'ERROR' ? choice.gap : undefined,
       });
     }
     for (const alike of groupBy(claims, (claim) => `${claim.stands} ${claim.place?.system.uuid}`).values()) {
@@ -123,6 +124,7 @@ class Resolver {
       const outdated = alike[0].outdated.filter((column) =>
         alike.every((claim) => claim.outdated.includes(column)),
       );
+      const refusal = place ? undefined : alike.find((claim) => claim.refusal)?.refusal;
       this.changes.entities.push({
         causes,
         subject: subjectId(ref),
@@ -130,7 +132,8 @@ class Resolver {
         ref,
         definitions: alike.map(({ definition }) => definition.name),
         place,
-        isSystemRefused: (!place && alike.some(({ isRefused }) => isRefused)) || undefined,
+        isSystemRefused: refusal && true,
+        systemFailure: refusal?.code === 'WRITE_FAILED' ? refusal : undefined,
         entity:
           isWanted && description ? wantedEntity(ref, description, outdated, retiredIn(said)) : undefined,
         table: tablesByPath(subject).get(refKey(ref)),
@@ -162,7 +165,7 @@ class Resolver {
   private async ensure({ question, choose }: Placement, causes: Cause[]): Promise<Choice> {
     const known = this.answers.get(question);
     if (known) return known;
-    const { outcome, ...choice } = await this.systems.ensure(choose);
+    const { outcome, ...choice } = await throughOutages(() => this.systems.ensure(choose), this.task);
     if (outcome) this.outcomes.count(causes, 'systems', outcome);
     this.answers.set(question, choice);
     return choice;

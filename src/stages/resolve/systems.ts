@@ -66,7 +66,7 @@ export class Systems {
         await this.refresh();
         return this.ensure(choose, true);
       }
-      return { system, gap: gap('WRITE_REFUSED', `System ${(system ?? draft)?.name}`, error.message) };
+      return { system, gap: gap(error.code, `System ${(system ?? draft)?.name}`, error.message) };
     }
   }
 

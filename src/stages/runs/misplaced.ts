@@ -1,4 +1,4 @@
-import { type Blindata, Refusal } from '../../blindata/blindata.js';
+import { type Blindata, nothingIfRefused, Refusal } from '../../blindata/blindata.js';
 import type { Entity, System } from '../../blindata/objects.js';
 import { propertiesOf, valuesOf } from '../../blindata/properties.js';
 import { type Definition, policyFor } from '../../config/definition.js';
@@ -27,8 +27,8 @@ export async function findMisplaced(
 ): Promise<Removal[]> {
   const suspects: (Required<Pick<Removal, 'ref' | 'entity'>> & { isInPlace: boolean })[] = [];
   for (const { uuid, name: systemName } of systems) {
-    for await (const entity of blindata.entities.list({ system: uuid })) {
-      for (const id of entity.system.uuid === uuid ? subjectsClaimed(entity, definition) : []) {
+    for await (const entity of entitiesOf(blindata, uuid)) {
+      for (const id of subjectsClaimed(entity, definition)) {
         const { ref, place } = surveyed.get(id) ?? {};
         if (!ref) continue;
         const where = {
@@ -56,6 +56,18 @@ export async function findMisplaced(
       return !isInPlace && (housed.has(subjectId(ref)) || !surveyed.get(subjectId(ref))?.isWanted);
     })
     .map(({ ref, entity }) => ({ ref, reason: 'MISPLACED', entity }));
+}
+
+/** With their stamps. A System that Blindata cannot list is left to the next reconcile, and holds up no other. */
+async function* entitiesOf({ entities }: Blindata, system: string): AsyncGenerator<Entity> {
+  try {
+    for await (const listed of entities.list({ system })) {
+      const isWhole = listed.physicalFields ?? listed.additionalProperties?.length;
+      yield isWhole ? listed : ((await entities.get(listed.uuid)) ?? listed);
+    }
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+  }
 }
 
 /** The changes that have the sink take the definition's claim off those entities. */
@@ -94,7 +106,7 @@ export async function removeEmptiedSystems(
   const stamps: string[] = Object.values(SYSTEM_STAMPS);
   let removed = 0;
   for (const uuid of distinct(removals.flatMap(({ entity }) => entity?.system.uuid ?? []))) {
-    const system = await blindata.systems.get(uuid);
+    const system = await blindata.systems.get(uuid).catch(nothingIfRefused);
     if (!system || !ownersOf(system).includes(definition.uuid)) continue;
     const properties = propertiesOf(system);
     // It was created with the owner's stamp and one other.
@@ -105,12 +117,9 @@ export async function removeEmptiedSystems(
       properties.some(({ name }) => !stamps.includes(name))
     )
       continue;
-    if (
-      !(await isEmpty(blindata.entities.list({ system: uuid }))) ||
-      !(await isEmpty(blindata.routines.list({ system: uuid })))
-    )
-      continue;
     try {
+      if (!(await isEmpty(blindata.entities.list({ system: uuid })))) continue;
+      if (!(await isEmpty(blindata.routines.list({ system: uuid })))) continue;
       await blindata.systems.remove(uuid);
       removed += 1;
     } catch (error) {

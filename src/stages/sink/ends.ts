@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { Gap } from '../../model/gaps.js';
 import { type Ref, subjectId } from '../../model/ref.js';
 import { isAwaited, isEcho } from '../outcomes.js';
 import type { Cause } from '../records.js';
@@ -57,6 +58,14 @@ export class Ends<Change extends Dependent, Planned extends Plan<Change>> {
   /** For what Blindata discarded: an end may have been renamed or deleted since its receipt. */
   replan(plans: Planned[]): Promise<Planned[]> {
     return this.planAfterRecheck(plans, ({ change }) => change.ends);
+  }
+
+  /** The failure of a missing end that will be tried again. The plan must then be a dead letter too. */
+  failureOf({ change, missing }: Planned): Gap | undefined {
+    const keys = Array.from(missing.keys(), (end) =>
+      receiptKey(this.tenant, change.definition, subjectId(end)),
+    );
+    return keys.map((key) => this.receipts.get(key)?.failure).find(Boolean);
   }
 
   /** Takes off the list those whose ends have come, and stops at one whose have not, so that asking often is cheap. */

@@ -83,11 +83,13 @@ export class EntitySink {
     // A full recheck looks afresh, as a crawler may have stored the table since.
     const knownUuid = causes.some(({ recheck }) => recheck === 'all') ? undefined : earlier[0]?.stored?.uuid;
     const stored = place && (await this.store({ ...change, place }, knownUuid, context));
-    const failure = stored instanceof Refusal ? gapOf(change, stored) : undefined;
+    const failure = stored instanceof Refusal ? gapOf(change, stored) : change.systemFailure;
+    if (entity && change.systemFailure && !isEcho(change)) context.refuse(change, change.systemFailure);
     const isRefused = failure !== undefined || change.isSystemRefused || undefined;
     const receipt: Receipt = entity
       ? {
           isRefused,
+          failure: failure?.code === 'WRITE_FAILED' ? failure : undefined,
           ...(place &&
             stored &&
             !(stored instanceof Refusal) && {

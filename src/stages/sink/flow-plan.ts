@@ -7,6 +7,7 @@ import { type Ref, subjectId } from '../../model/ref.js';
 import type { FlowsChange } from '../resolve/changes.js';
 import type { Plan, ReceiptOf } from './ends.js';
 import { flowName, isOurName } from './flow-names.js';
+import { holdsText } from './long-texts.js';
 import type { Receipt } from './receipts.js';
 
 export interface PlannedFlow {
@@ -152,7 +153,7 @@ export function differenceOf({ flows: wanted, spared }: FlowPlan, stored: readon
     const { description } = planned.row;
     const current = flow?.description ?? '';
     if (!flow) difference.add.push(planned);
-    else if (current !== description && (!current || current.startsWith(DESCRIPTION_PREFIX)))
+    else if (!holdsText(current, description) && (!current || current.startsWith(DESCRIPTION_PREFIX)))
       difference.revise.push({ ...flow, description });
     else difference.unchanged += 1;
   }

@@ -1,8 +1,8 @@
-import { type Blindata, collect, Refusal } from '../../blindata/blindata.js';
+import { type Blindata, collect, Refusal, type UploadResult } from '../../blindata/blindata.js';
 import type { Flow, FlowRow } from '../../blindata/objects.js';
 import { chunks, distinctBy, getOrAdd } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
-import { gap } from '../../model/gaps.js';
+import { type Gap, gap } from '../../model/gaps.js';
 import { refLabel } from '../../model/ref.js';
 import type { Outcome } from '../../model/report.js';
 
@@ -14,9 +14,10 @@ import type { EmptyScopes } from './empty-scopes.js';
 import { type DependentContext, Ends } from './ends.js';
 import { ownerOf } from './flow-names.js';
 import { differenceOf, type FlowDifference, type FlowPlan, planFlows } from './flow-plan.js';
+import { withFittingTexts } from './long-texts.js';
 import { RECEIPT_SECONDS } from './receipts.js';
 import { writeStatements } from './statement-sink.js';
-import { uploadAroundRefusals } from './upload.js';
+import { type UploadFailure, uploadAroundRefusals } from './upload.js';
 
 /** Makes one tenant hold exactly the flows of each job or action, and an action's statement. */
 export async function writeFlows(
@@ -30,12 +31,17 @@ export async function writeFlows(
   await new FlowWriter(tenant, context, emptyScopes).write(changes);
 }
 
+interface Addition {
+  row: FlowRow;
+  change: FlowsChange;
+}
+
 class FlowWriter {
   private readonly blindata: Blindata;
   /** How many of each change's flows were stored and in order before any was written. */
   private readonly found = new Map<FlowsChange, number>();
   /** What Blindata said of an upload that it did not take whole. */
-  private readonly doubts = new Map<FlowsChange, string>();
+  private readonly doubts = new Map<FlowsChange, UploadFailure<Addition>>();
   private readonly refused = new Set<FlowsChange>();
   /** The hashes of the scopes that now hold all their flows. */
   private readonly written: [key: string, hash: string][] = [];
@@ -62,7 +68,7 @@ class FlowWriter {
     this.doubts.clear();
     await this.synchronize(retried);
 
-    await this.each([...settled, ...retried], (plan) => this.conclude(plan));
+    await this.each([...settled, ...retried], (plan) => this.conclude(plan, ends.failureOf(plan)));
     await this.tenant.cache.set(this.written, RECEIPT_SECONDS);
   }
 
@@ -100,7 +106,9 @@ class FlowWriter {
       // Old flows go last, so that the graph is never cut in between.
       await this.each(differences, async ({ plan, revise, remove }) => {
         for (const flow of revise)
-          await this.unlessRefused(plan.change, 'updated', () => this.blindata.flows.replace(flow));
+          await this.unlessRefused(plan.change, 'updated', () =>
+            this.withDescription(plan.change, flow, (fitted) => this.blindata.flows.replace(fitted)),
+          );
         await this.removeAll(plan.change, remove);
         pending.delete(plan);
       });
@@ -110,7 +118,12 @@ class FlowWriter {
 
   private async differenceOf(plan: FlowPlan): Promise<FlowDifference> {
     const { change, flows } = plan;
-    const difference = differenceOf(plan, await this.storedFlows(plan));
+    const stored = await this.storedFlows(plan).catch((error: unknown) => this.refuseFor(change, error));
+    if (!stored) {
+      this.found.set(change, flows.length);
+      return differenceOf({ ...plan, flows: [] }, []);
+    }
+    const difference = differenceOf(plan, stored);
     getOrAdd(this.found, change, () => {
       this.count(change, 'unchanged', difference.unchanged);
       return flows.length - difference.add.length;
@@ -122,7 +135,7 @@ class FlowWriter {
   private async storedFlows({ change: { scope, action, causes }, targets }: FlowPlan): Promise<Flow[]> {
     const { flows } = this.blindata;
     const isEmpty = (await this.emptyScopes?.take(scope)) && !causes.some(({ recheck }) => recheck === 'all');
-    if (!action) return isEmpty ? [] : collect(flows.list({ scope }), (flow) => flow.scope === scope);
+    if (!action) return isEmpty ? [] : collect(flows.list({ scope }));
     const isOwn = (flow: Flow): boolean =>
       ownerOf(flow.name) === action.owner && (flow.scope === scope || flow.scope === action.bucket);
     const found: Flow[][] = [];
@@ -130,18 +143,37 @@ class FlowWriter {
     return distinctBy(found.flat(), ({ uuid }) => uuid);
   }
 
-  private async upload(additions: { row: FlowRow; change: FlowsChange }[]): Promise<void> {
+  private async upload(additions: Addition[]): Promise<void> {
     await this.each([...chunks(additions, this.tenant.uploadRows)], async (some) => {
-      const failures = await uploadAroundRefusals(some, (rows) =>
-        this.blindata.uploadFlows(rows.map(({ row }) => row)),
-      );
-      for (const { rows, message } of failures)
-        for (const { change } of rows) this.doubts.set(change, message);
+      for (const failure of await uploadAroundRefusals(some, (rows) => this.send(rows)))
+        for (const { change } of failure.rows) this.doubts.set(change, failure);
+    });
+  }
+
+  /** Only a row that is sent alone can be blamed for the length of its description. */
+  private send(additions: readonly Addition[]): Promise<UploadResult> {
+    const [only] = additions;
+    return only && additions.length === 1
+      ? this.withDescription(only.change, only.row, (row) => this.blindata.uploadFlows([row]))
+      : this.blindata.uploadFlows(additions.map(({ row }) => row));
+  }
+
+  /** The description must be one of ours, as it may be shortened. */
+  private withDescription<T extends Flow | FlowRow, R>(
+    { scope, causes }: FlowsChange,
+    flow: T,
+    write: (flow: T) => Promise<R>,
+  ): Promise<R> {
+    return withFittingTexts(this.tenant, {
+      subject: scope,
+      report: (shortened) => this.context.outcomes.report(causes, shortened),
+      attempt: (fit) =>
+        write({ ...flow, description: fit('flow description', flow.description ?? undefined) }),
     });
   }
 
   /** An upload does not say reliably which rows it dropped, so a doubted scope is read once more. */
-  private async conclude(plan: FlowPlan): Promise<void> {
+  private async conclude(plan: FlowPlan, endFailure: Gap | undefined): Promise<void> {
     const { change, flows, missing } = plan;
     const doubt = this.doubts.get(change);
     const discarded = doubt === undefined ? 0 : (await this.differenceOf(plan)).add.length;
@@ -149,12 +181,10 @@ class FlowWriter {
     const isWhole = discarded + missing.size === 0 && !this.refused.has(change);
     if (isWhole) this.written.push([this.keyOf(plan), digest(flows)]);
     if (isEcho(change)) return;
-    if (discarded > 0) {
-      this.context.refuse(
-        change,
-        gap('ROWS_DISCARDED', change.scope, `${discarded} of ${flows.length} flows were discarded: ${doubt}`),
-      );
-    }
+    if (doubt && discarded > 0) {
+      const message = `${discarded} of ${flows.length} flows were discarded: ${doubt.message}`;
+      this.context.refuse(change, gap(doubt.code, change.scope, message));
+    } else if (endFailure) this.context.refuse(change, endFailure);
     for (const [end, count] of missing) {
       if (count === 0) continue;
       this.context.outcomes.report(
@@ -179,11 +209,15 @@ class FlowWriter {
       await write();
       this.count(change, outcome, 1);
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      if (!this.refused.has(change))
-        this.context.refuse(change, gap('WRITE_REFUSED', change.scope, error.message));
-      this.refused.add(change);
+      this.refuseFor(change, error);
     }
+  }
+
+  private refuseFor(change: FlowsChange, error: unknown): undefined {
+    if (!(error instanceof Refusal)) throw error;
+    if (!this.refused.has(change)) this.context.refuse(change, gap(error.code, change.scope, error.message));
+    this.refused.add(change);
+    return undefined;
   }
 
   private each<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {

@@ -1,3 +1,4 @@
+import type { Gap } from '../../model/gaps.js';
 import type { Ref } from '../../model/ref.js';
 import type { Tenant } from '../tenant.js';
 
@@ -17,6 +18,8 @@ export interface Receipt {
   };
   /** Blindata refused the write, so what the subject had before is to be left as it is. */
   isRefused?: true;
+  /** Why it was refused, if it will be tried again. What depends on the entity must then be tried again too. */
+  failure?: Gap;
   /** The subject is meant to have no entity, so flows to it are not missed. */
   isWithdrawn?: true;
   /** The table that the subject, a path, has turned out to be. */

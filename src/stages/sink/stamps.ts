@@ -1,9 +1,10 @@
 /** Blindata is its own ledger: these properties tell what Tributary wrote from what people and crawlers did. */
-import type { Named } from '../../blindata/objects.js';
+import { MAX_NAME_LENGTH, type Named } from '../../blindata/objects.js';
 import { propertiesOf, valuesOf, withValues } from '../../blindata/properties.js';
-import { digest } from '../../model/digest.js';
+import { digest, shorten } from '../../model/digest.js';
 import { NOTE_NAMES } from '../../model/notes.js';
 import type { Documented } from '../resolve/changes.js';
+import { holdsText } from './long-texts.js';
 
 /** Starts the properties that show what events said. */
 export const PROPERTY_PREFIX = 'openLineage.';
@@ -56,9 +57,10 @@ export function hasPeoplesWork(object: Named): boolean {
 /** Puts our description and properties on an object, and leaves everybody else's. */
 export function documentedAs<T extends Named>(
   object: T,
-  { description, properties }: Documented,
+  { description: whole, properties }: Documented,
   mayReplace: boolean,
 ): T {
+  const description = whole && holdsText(object.description, whole) ? object.description : whole;
   const others = propertiesOf(object).filter(({ name }) => !isOurProperty(name) && name !== STAMPS.stale);
   const revised = { ...object, additionalProperties: [...properties, ...others] };
   if (hasPeoplesDescription(object) && !(mayReplace && description)) return revised;
@@ -78,15 +80,17 @@ export function withoutOurWork<T extends Named>(object: T): T {
   };
 }
 
-/** Compares what we may write, blind to the order of properties and to how "nothing" is spelled. */
+/** Compares what we may write, blind to the order of properties and to how "nothing" is spelled. A shortened text equals the whole. */
 export function looksTheSame(a: Named, b: Named): boolean {
+  const brief = (value: unknown): unknown =>
+    (typeof value === 'string' ? shorten(value, MAX_NAME_LENGTH) : value) || null;
   const look = (object: Named): string => {
     const { name, schema, description, tableType, type, ordinalPosition, definition } = object;
     const properties = propertiesOf(object).map((property) =>
-      JSON.stringify([property.name, property.value]),
+      JSON.stringify([property.name, brief(property.value)]),
     );
     const values = [name, schema, description, tableType, type, ordinalPosition, definition];
-    return JSON.stringify([values.map((value) => value || null), properties.sort()]);
+    return JSON.stringify([values.map(brief), properties.sort()]);
   };
   return look(a) === look(b);
 }
