@@ -34,7 +34,11 @@ export class BadObjects {
 
   async call(request: ObjectRequest, task: Task): Promise<unknown> {
     const { method, route, query } = request;
-    const triage = getOrAdd(this.routes, `${method} ${route} ${query ? 'list' : ''}`, () => new Triage());
+    const triage = getOrAdd(
+      this.routes,
+      `${method} ${route} ${query?.page ? 'list' : ''}`,
+      () => new Triage(),
+    );
     const reply = await this.http.call(request, task).catch((error: unknown) => {
       if (error instanceof ServerError && request.control) return this.examine(request, error, triage, task);
       throw error;

@@ -34,7 +34,7 @@ interface Options<T, Filter extends string> {
   isOptional?: boolean;
   /** For kinds with so many objects that a listing must not read them one by one. */
   mayBeAbridged?: boolean;
-  /** Sent with every listing. */
+  /** Sent with every read. */
   query?: Record<string, string>;
 }
 
@@ -163,6 +163,7 @@ export class RestCollection<T extends { uuid?: string }, Filter extends string> 
       method,
       route: `${this.kind}.route`,
       path: pathOf(uuid),
+      query: method === 'GET' ? this.options.query : undefined,
       body: object && renamed(object, this.toWire),
       refusals: this.options.isOptional ? ROUTE_REFUSALS : OBJECT_REFUSALS,
       // No object has this uuid, and no object can be made of a list.

@@ -7,7 +7,7 @@ import { plain, task } from './catalog.js';
 
 const { tenant, user, apiKey } = SANDBOX_CREDENTIALS;
 
-export const clientOf = (url, settings = {}) =>
+export const clientOf = (url, settings = {}, ownTask = task) =>
   new BlindataClient({
     url,
     tenant,
@@ -18,7 +18,7 @@ export const clientOf = (url, settings = {}) =>
     pageSize: 500,
     wire: {},
     ...settings,
-  }).for(task);
+  }).for(ownTask);
 
 /** A sandbox for one test, and a client with which to play its crawlers and stewards. */
 export async function sandboxTenant(options?) {

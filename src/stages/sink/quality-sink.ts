@@ -75,6 +75,8 @@ export async function writeResults(
   for (const [{ change }, reason] of failedAgain) context.refuse(change, reason);
   for (const plan of plans) {
     const { change, missing, target } = plan;
+    const failure = ends.failureOf(plan);
+    if (failure) context.refuse(change, failure);
     for (const [end, count] of target ? [] : missing) {
       context.outcomes.report(
         change.causes,

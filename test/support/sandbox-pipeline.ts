@@ -1,0 +1,45 @@
+import { InMemoryBlindata } from '../../src/blindata/in-memory.js';
+import { subjectId } from '../../src/model/ref.js';
+import { LocalPipeline } from '../../src/stages/local.js';
+import { readCatalog } from '../../src/stages/read-catalog.js';
+import { reconcile } from '../../src/stages/runs/finish.js';
+import { definitionOf, plain, task } from './catalog.js';
+import { bytesOf } from './events.js';
+import { clientOf, sandboxTenant } from './tenant.js';
+
+/** The stages in this process, writing to a sandbox through a client of their own. */
+export async function sandboxPipeline(rules = {}, ownTask = task) {
+  const tenant = await sandboxTenant();
+  const definition = definitionOf(rules);
+  const pipeline = new LocalPipeline([definition], clientOf(tenant.sandbox.url, {}, ownTask));
+  pipeline.tenant.concurrency = 8;
+  pipeline.tenant.uploadRows = 500;
+
+  const reconciled = async (local) => {
+    const workshop = local.workshop(definition, ownTask);
+    const cause = { definition: definition.name, run: crypto.randomUUID() };
+    await workshop.enter({ type: 'open', run: cause.run, kind: 'reconcile' });
+    await reconcile(cause, workshop);
+    return local.close(definition, cause.run);
+  };
+  return {
+    ...tenant,
+    run: (...events) =>
+      pipeline.run(
+        definition,
+        events.map((event) => ({ bytes: bytesOf(event), sentAt: Date.now(), origin: 'test' })),
+        ownTask,
+      ),
+    reconcile: () => reconciled(pipeline),
+    /** A copy of the tenant before and after a reconcile, which is what `verify` compares. */
+    async verified() {
+      const copy = await InMemoryBlindata.copyOf(clientOf(tenant.sandbox.url));
+      const before = plain(await readCatalog(copy));
+      const local = new LocalPipeline([definition], copy);
+      for (const { subject } of pipeline.subjects.values())
+        local.subjects.set(subjectId(subject.ref), { subject });
+      await reconciled(local);
+      return { before, after: plain(await readCatalog(copy)) };
+    },
+  };
+}
