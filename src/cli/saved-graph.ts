@@ -1,5 +1,6 @@
 import { ACTION_LISTS } from '../dataform/compiled-action.js';
 import { isCompiledGraph } from '../dataform/compiled-graph.js';
+import { excessIn, MAX_EVENT_DEPTH, MAX_EVENT_VALUES } from '../openlineage/decode.js';
 import type { Piece } from '../openlineage/split.js';
 import { UsageError } from '../runtime/errors.js';
 
@@ -14,8 +15,15 @@ export function graphAmong(pieces: readonly Piece[], name: string): unknown {
   const graphs = new Map<Piece, unknown>();
   for (const piece of pieces) {
     if (!opensAsGraph(piece) && (mayBeEvent(piece) || !piece.bytes.includes('"projectConfig"'))) continue;
+    const text = piece.bytes.toString();
+    if (excessIn(text)) {
+      if (!opensAsGraph(piece) || mayBeEvent(piece)) continue;
+      throw new UsageError(
+        `The Dataform graph in ${name} has more than ${MAX_EVENT_VALUES} values or ${MAX_EVENT_DEPTH} levels`,
+      );
+    }
     try {
-      const json: unknown = JSON.parse(piece.bytes.toString());
+      const json: unknown = JSON.parse(text);
       if (isCompiledGraph(json)) graphs.set(piece, json);
     } catch {
       if (!opensAsGraph(piece) || pieces.some((other) => other !== piece && mayBeEvent(other))) continue;

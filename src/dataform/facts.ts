@@ -7,7 +7,7 @@ import { checkRef } from '../model/results.js';
 import { bigQuerySql, type Attributes, type Check, statement } from '../model/statement.js';
 import type { Subject } from '../model/subject.js';
 import type { EventTime } from '../model/time.js';
-import { cleanText } from '../openlineage/event.js';
+import { cleanName, cleanRepositorySql, cleanText, type OnShortened } from '../openlineage/texts.js';
 import type { SqlProblem } from '../sql/types.js';
 import { type Action, partsOf } from './action.js';
 import { columnsOf } from './fields.js';
@@ -49,13 +49,15 @@ function tableFacts(item: TableItem, at: EventTime, { definition }: CrawlFactRul
   const { table, metadata, whyUnavailable, inferred, builder, declaration } = item;
   const nothing = item.isCrawlComplete ? null : undefined;
   const { type: storedType, fields = inferred, ...stored } = metadata ?? {};
+  const gaps = whyUnavailable ? [gap('METADATA_UNAVAILABLE', table, whyUnavailable)] : [];
+  const onShortened = reportingTo(gaps, table, 'A description');
   const type = storedType ?? (builder && TABLE_TYPES[builder.kind]);
   const attributes: Attributes = {
-    columns: fields?.length ? columnsOf(fields) : undefined,
+    columns: fields?.length ? columnsOf(fields, onShortened) : undefined,
     datasetType: type ? { type } : undefined,
-    fromAction: builder ? tableNotes(builder.descriptor, builder.tags) : nothing,
-    fromDeclaration: declaration ? tableNotes(declaration) : nothing,
-    fromBigQuery: metadata && tableNotes(stored),
+    fromAction: builder ? tableNotes(builder.descriptor, onShortened, builder.tags) : nothing,
+    fromDeclaration: declaration ? tableNotes(declaration, onShortened) : nothing,
+    fromBigQuery: metadata && tableNotes(stored, onShortened),
   };
   return {
     facts: [
@@ -64,7 +66,7 @@ function tableFacts(item: TableItem, at: EventTime, { definition }: CrawlFactRul
         statements: [statement({ kind: 'description', definition, attributes }, { at })],
       },
     ],
-    gaps: whyUnavailable ? [gap('METADATA_UNAVAILABLE', table, whyUnavailable)] : [],
+    gaps,
   };
 }
 
@@ -90,9 +92,12 @@ function actionFacts(
   const isProof = item.isEnvironmentComplete && !isInDoubt;
   const nothing = isProof ? null : undefined;
   const script = scriptOf(action);
-  const text = script && cleanText(script);
+  const shortened: Gap[] = [];
+  const isStored = isScript(action) || withColumns;
+  const text =
+    script && isStored && cleanRepositorySql(script, reportingTo(shortened, action.target, 'Its SQL'));
   const attributes: Attributes = {
-    fromAction: actionNotes(item),
+    fromAction: actionNotes(item, reportingTo(shortened, action.target, 'A description')),
     fromLastRun: capabilities.runMetadata ? lastRun && runNotes(lastRun) : null,
     sql: text && isScript(action) ? bigQuerySql(text) : nothing,
     queryText: text && withColumns ? text : nothing,
@@ -110,7 +115,11 @@ function actionFacts(
     statements: [statement({ kind: 'usage', definition, by: ref, columns })],
   }));
   const problems = analysis && (withColumns || analysis.mayHideTables) ? analysis.problems : [];
-  return { facts: [{ ref, statements }, ...usages], gaps: gapsOf(item, problems) };
+  return { facts: [{ ref, statements }, ...usages], gaps: [...gapsOf(item, problems), ...shortened] };
+}
+
+function reportingTo(gaps: Gap[], subject: string, what: string): OnShortened {
+  return (problem) => gaps.push(gap('TEXT_SHORTENED', subject, `${what}: ${problem}`));
 }
 
 /** One for the action, so that a report's count is that of the actions. */
@@ -139,7 +148,7 @@ function checkFacts(
   const tables: Ref[] = (parent ? [parent].filter(isTable) : reads).map(tableRef);
   const check: Check = {
     dataset: tableRef(target),
-    name: cleanText(project === item.defaultProject ? `${dataset}.${name}` : target),
+    name: cleanName(project === item.defaultProject ? `${dataset}.${name}` : target),
     description: descriptor.description && cleanText(descriptor.description),
     assertion: { suite: namespaceOf(environment), tables: distinctBy(tables, refKey) },
   };

@@ -1,17 +1,21 @@
 /** Between BigQuery's nested fields and the catalog's dotted columns. */
 import type { Column } from '../model/statement.js';
-import { cleanText } from '../openlineage/event.js';
+import { cleanText, type OnShortened } from '../openlineage/texts.js';
 import type { BigQueryField } from './reading.js';
 
 /** A record keeps a row of its own, before those of its fields. */
-export function columnsOf(fields: readonly BigQueryField[], prefix = ''): Column[] {
+export function columnsOf(
+  fields: readonly BigQueryField[],
+  onShortened?: OnShortened,
+  prefix = '',
+): Column[] {
   return fields.flatMap(({ name, type, mode, description, fields: inner = [] }) => [
     {
       name: prefix + name,
       type: type && (mode === 'REPEATED' ? `ARRAY<${type}>` : type),
-      description: description && cleanText(description),
+      description: description && cleanText(description, onShortened),
     },
-    ...columnsOf(inner, `${prefix}${name}.`),
+    ...columnsOf(inner, onShortened, `${prefix}${name}.`),
   ]);
 }
 

@@ -5,7 +5,7 @@ import { withoutDescriptions } from './fields.js';
 import { isTable } from './names.js';
 import { type BigQueryField, type Compilation, isLocal, type Reading, type TableLookup } from './reading.js';
 import type { ActionItem, TableItem } from './records.js';
-import { analyze } from './scripts.js';
+import { analyze, withMaskedSql } from './scripts.js';
 import type { Step } from './steps.js';
 
 export interface Capabilities {
@@ -131,7 +131,7 @@ export class CrawlPlan {
         !knowsAllSql &&
         flow.reads.some((table) => !this.columns.has(table)),
       defaultProject,
-      action,
+      action: withMaskedSql(action),
       ...flow,
       schemas: this.capabilities.columnLineage && flow.writes.length > 0 ? this.schemasOf(step) : {},
       results: results?.get(action.target),

@@ -1,8 +1,9 @@
 /** The SQL that an action runs, and what it reads and writes. */
 import { distinct } from '../model/collections.js';
 import { analyzeStatements } from '../sql/analyze.js';
+import { maskRepositorySql } from '../sql/masking/repository-sql.js';
 import type { ProblemCode, SqlInput, SqlLineage, TablesUsed } from '../sql/types.js';
-import { type Action, RELATION_KINDS } from './action.js';
+import { type Action, type Build, RELATION_KINDS } from './action.js';
 import { isTable } from './names.js';
 
 /** On a line of its own, since the piece before it may end in a comment. */
@@ -34,6 +35,22 @@ export function scriptOf(action: Action, build = action.build): string | undefin
     ? [...build.preOperations, creationOf(action) + build.query.trim(), ...build.postOperations]
     : (action.queries ?? []);
   return pieces.map((piece) => piece.trim()).join(SEPARATOR) || undefined;
+}
+
+/** The action as it may be stored. Its lineage is the same, so a replay loses nothing. */
+export function withMaskedSql(action: Action): Action {
+  const masked = ({ preOperations, query, postOperations }: Build): Build => ({
+    preOperations: preOperations.map(maskRepositorySql),
+    query: maskRepositorySql(query),
+    postOperations: postOperations.map(maskRepositorySql),
+  });
+  const { build, incrementalBuild, queries } = action;
+  return {
+    ...action,
+    build: build && masked(build),
+    incrementalBuild: incrementalBuild && masked(incrementalBuild),
+    queries: queries?.map(maskRepositorySql),
+  };
 }
 
 /** Both the full build and the incremental one count, as both run. */

@@ -29,12 +29,16 @@ export interface Received<T> {
   value: T;
 }
 
+/** Brings a record that was written in the given format version up to date. It may change the record in place. */
+export type Migrate<T> = (record: T, version: number) => T;
+
 /** A topic of our own records: declared in zod, written as JSON, and framed if there is a registry. */
 export class Channel<T extends object> {
   constructor(
     readonly topic: Topic,
     private readonly shape: z.ZodObject & z.ZodType<T>,
     private readonly registry?: Registry,
+    private readonly migrate?: Migrate<T>,
   ) {}
 
   async publish(entries: readonly Entry<T>[]): Promise<Written[]> {
@@ -55,12 +59,14 @@ export class Channel<T extends object> {
     } catch {
       return undefined;
     }
-    if (typeof json?.version === 'number' && json.version > FORMAT_VERSION) {
+    const version = typeof json?.version === 'number' ? json.version : 1;
+    if (version > FORMAT_VERSION) {
       throw new FatalError(
-        `${positionOf(record)} has format version ${json.version}: upgrade this instance to read it`,
+        `${positionOf(record)} has format version ${version}: upgrade this instance to read it`,
       );
     }
-    return this.shape.safeParse(json).data;
+    const value = this.shape.safeParse(json).data;
+    return value && this.migrate ? this.migrate(value, version) : value;
   }
 
   /** Yields the records from `from` up to but not including `to`. */

@@ -1,46 +1,161 @@
-const KEY_NAME = String.raw`(?:api|access|account|private|secret|aws)[_.-]?key(?:[_.-]?id)?|azure\.account\.key\.[\w.-]{1,128}`;
-const SECRET_NAME = `(?:password|passwd|passphrase|pwd|secret|token|signature|credentials?|${KEY_NAME})`;
+/**
+ * Masks the secrets that can be told by their place or their form, in text that has no grammar to go by.
+ * Every repetition that can be retried is bounded, so the time taken is linear in the text.
+ */
+import { digest } from './digest.js';
+
+export const MASK = '***';
+
+const KEY_NAME = String.raw`(?:api|access|private|secret|aws)[_.-]?key(?:[_.-]?id)?|azure\.account\.key\.[\w.-]{1,128}`;
+/** The end of a name that stands for a credential wherever it is found. */
+const PASSWORD_NAME = `(?:password|passwd|passphrase|pwd|${KEY_NAME}|(?:access|api|auth|bearer|refresh|sas|session)[_.-]?token|(?:api|app|client)[_.-]?secret)`;
+/** The end of a name that may stand for one. A token is also a coin or a word. */
+const SECRET_NAME = `(?:${PASSWORD_NAME}|secret|token|signature|credentials?|account[_.-]?key)`;
+/** The same with the short forms that scripts use. */
+const SETTING_NAME = String.raw`(?:${SECRET_NAME}|(?<=\w[_.-])(?:pass|pw|auth)|(?:encryption|license|master|signing|symmetric)[_.-]?key)`;
+
 const QUOTE = String.raw`\\?['"]`;
 /** What follows a quote that closes a literal, as in `'token=' || x`. */
 const AFTER_LITERAL = String.raw`(?:, | ?\|\|| \+ )`;
 /** Shorter literals, as in `is_secret = 'Y'`, are data. */
 const QUOTED = String.raw`(?=(${QUOTE})(?!${AFTER_LITERAL}))(?:"""[^"]{4,4096}"""|\\?'[^'\n]{4,4096}'|\\?"[^"\n]{4,4096}")`;
-const BARE = String.raw`(?:\{[^{}\n]{1,256}\}|[^\s&;'"]*[^\s&;'"\\,)])`;
-/** A call, a flag or another table's column, as in `password=hash(x)` and `a.token=b.token`. */
-const EXPRESSION = String.raw`(?:\w{1,64}\([^\n)]{0,256}\)|(?:true|false|null|\w{1,32}\.\w{0,32}${SECRET_NAME})(?![^\s,;)]))`;
+const BARE = String.raw`(?:\{[^{}\n]{1,256}\}|[^\s&;'"]*[^\s&;'"\\,)\]])`;
+/** A call or a flag, as in `password=hash(x)`, or the other side of a join, as in `a.token=b.id`. */
+const EXPRESSION = String.raw`(?:\w{1,64}\([^\n)]{0,256}\)|(?:true|false|null|\w{1,32}\.\w{0,32}${SECRET_NAME}|(?<=(?<![\w.])\w{1,32}\.\w{1,64}=)[a-z]\w{0,31}\.[a-z_]{1,64})(?![^\s,;)]))`;
+/** A short parameter of a job or a folder of a path, as in `load[token=BTC]`. */
+const LABEL = String.raw`(?<=[[/,](?:token|secret)=)[a-z]{1,12}(?:[\]/]|,\w{1,32}=)`;
 
-const rule = (pattern: string, mask = '$1***'): [RegExp, string] => [new RegExp(pattern, 'gi'), mask];
+/** The first group is what stands before the secret. A second one is the secret's quote. */
+type Rule = RegExp;
+const rule = (pattern: string, flags = 'gi'): Rule => new RegExp(pattern, flags);
 
-/** Every repetition that can be retried is bounded, so the time taken is linear in the text. */
-const RULES: [RegExp, string][] = [
+const LOGINS = [
   // user:password@ in a URL. The password may hold any sign, so the last @ of the word ends it.
-  rule(String.raw`(://)[^\s/:@'"]{0,256}:(?!\d{1,5}[/?;])[^\s'"]{0,1024}@`, '$1***@'),
+  rule(String.raw`(://)[^\s/:@'"]{0,256}:(?!\d{1,5}[/?;])[^\s'"]{0,1024}(?=@)`),
   // A token in the place of the user. In Azure's schemes that place names a container.
-  rule(String.raw`(?<!abfss?|wasbs?)(://)[^\s/@'"]{1,1024}@`, '$1***@'),
-  rule(String.raw`(jdbc:oracle:\w{1,8}:)[^\s@'"]{1,1024}@`, '$1***@'),
+  rule(String.raw`(?<!abfss?|wasbs?)(://)[^\s/@'"]{1,1024}(?=@)`),
+  rule(String.raw`(jdbc:oracle:\w{1,8}:)[^\s@'"]{1,1024}(?=@)`),
+];
+const PARAMETER_NAME = String.raw`(?:[\w.-]{0,64}${SECRET_NAME}|sig)=`;
+const AUTHORIZATION = rule(
+  String.raw`(authorization(?:${QUOTE})?[:,] ?(?:${QUOTE})?(?:bearer|basic|token) )[\w.~+/=-]+`,
+);
+const PRIVATE_KEY = rule(
+  String.raw`()-----BEGIN [A-Z ]{0,32}PRIVATE KEY-----[^]*?(?:-----END [A-Z ]{0,32}PRIVATE KEY-----|$)`,
+);
+/** The keys and tokens of AWS, GitHub, GitLab, Slack, Stripe, Google and Databricks, and JSON Web Tokens. */
+const KNOWN_FORM = rule(
+  String.raw`()(?<![\w-])(?:A[KS]IA[A-Z\d]{16}|(?:gh[opsu]_|github_pat_|glpat-|xox[abps]-|sk_live_|AIza|ya29\.)[\w-]{20}[\w-]*|dapi[a-f\d]{32}|eyJ[\w-]{10,1024}\.eyJ[\w.-]+)`,
+  'g',
+);
+
+/** They are certain enough to be applied to names, and to the literals that a repository's SQL keeps. */
+const CREDENTIALS = [
+  rule(String.raw`(\?(?:[^\s?]{0,2048}&)?${PARAMETER_NAME})${BARE}`),
+  rule(
+    String.raw`(;account_?key=|;sharedaccesssignature=|[&;]${PARAMETER_NAME}(?<=(?:://|jdbc:)[^\s?]{1,512}))${BARE}`,
+  ),
+  rule(`(${PASSWORD_NAME}=|--[\\w-]{0,32}${SECRET_NAME}[ =])(?!${EXPRESSION})${BARE}`),
+  rule(String.raw`(${PASSWORD_NAME}(?:${QUOTE})? {0,8}(?:=>|[=:]) {0,8})${QUOTED}`),
+  // A long value of letters and digits is no coin or word.
+  rule(String.raw`(${SECRET_NAME}=)(?!0x)(?=[\w+.-]{7})(?=[a-z_+.-]{0,64}\d)(?=[\d_+.-]{0,64}[a-z])${BARE}`),
+  AUTHORIZATION,
+];
+
+const SETTINGS = [
   // A parameter of a URL or a connection string.
-  rule(String.raw`([?&;](?:[\w.-]{0,64}${SECRET_NAME}|sig)=)${BARE}`),
+  rule(`([?&;]${PARAMETER_NAME})${BARE}`),
   // A setting, a variable or an option.
-  rule(`(${SECRET_NAME}=|--[\\w-]{0,32}${SECRET_NAME} )(?!${EXPRESSION})${BARE}`),
+  rule(`(${SETTING_NAME}=|--[\\w-]{0,32}${SETTING_NAME} )(?!${EXPRESSION}|${LABEL})${BARE}`),
   rule(
     String.raw`(${SECRET_NAME}: ?)(?!${EXPRESSION})[^\s'"]{0,256}[^\s'"\\](?=${QUOTE}|\r?\n|$| \w{1,32}: )`,
   ),
-  rule(String.raw`((?:^|\n)[\w.-]{0,64}${SECRET_NAME} = )(?!${EXPRESSION})[^\s'"]{1,256}(?=\r?\n|$)`),
-  rule(String.raw`(authorization(?:${QUOTE})?: ?(?:${QUOTE})?(?:bearer|basic) )[\w.~+/=-]+`),
+  rule(
+    String.raw`((?:^|\n|\bset )[\w.-]{0,64}${SETTING_NAME} = )(?!${EXPRESSION})[^\s'";]{1,256}(?=;|\r?\n|$)`,
+  ),
   // A literal in SQL, JSON or source code.
-  rule(String.raw`(${SECRET_NAME}(?:${QUOTE})? {0,8}(?:=>|[=:]) {0,8})${QUOTED}`, '$1$2***$2'),
+  rule(String.raw`(${SETTING_NAME}(?:${QUOTE}\]?)?(?:: ?str)? {0,8}(?:=>|:=|[=:]) {0,8}[bfnr]?)${QUOTED}`),
   rule(
-    String.raw`(${SECRET_NAME} {1,8}(?=')|identified by {1,8}|\((?<!\bin ?\()${QUOTE}[\w.-]{0,64}${SECRET_NAME}${QUOTE}, ?)${QUOTED}`,
-    '$1$2***$2',
+    String.raw`(${SETTING_NAME}\s{1,8}(?=')|${PASSWORD_NAME}'?\s{1,8}(?=['"]\S)|--[\w-]{0,32}${SETTING_NAME} |identified by {1,8}|\((?<!\bin ?\()${QUOTE}[\w.-]{0,64}${SETTING_NAME}${QUOTE}, ?)${QUOTED}`,
   ),
+  rule(String.raw`(\b(?:user \S{1,128}|connect to \S{1,128}) identified by )[^\s'";]+`),
+  // A pair of a user and a password.
+  rule(String.raw`((?:auth ?= ?|BasicAuth|\.login)\([^,()\n]{1,128}, ?)${QUOTED}`),
+  // The flags of command-line clients.
+  rule(String.raw`(\b(?:mysql\w{0,8}|mariadb)\b[^\n]{0,512}? -p)(?:'[^'\n]+'|"[^"\n]+"|[^\s'"]+)`, 'g'),
   rule(
-    String.raw`-----BEGIN [A-Z ]{0,32}PRIVATE KEY-----[^]*?(?:-----END [A-Z ]{0,32}PRIVATE KEY-----|$)`,
-    '***',
+    String.raw`(\b(?:(?:sshpass|beeline|mongo\w{0,8}|(?:docker|az) login)\b[^\n]{0,512}? -p|(?:sqlcmd|bcp)\b[^\n]{0,512}? -P|redis-cli\b[^\n]{0,512}? -a) ?)(?:'[^'\n]+'|"[^"\n]+"|[^\s'"]+)`,
+    'g',
   ),
+  rule(String.raw`((?<=\s)(?:-u ?|--user[ =])['"]?[^\s:'"]{1,128}:)[^\s'"]+`, 'g'),
+  rule(String.raw`(\b(?:sqlplus|sqlldr|expdp|impdp) (?:-\w{1,8} )?(?:userid=)?\w{1,128}/)[^\s@]+`),
 ];
 
-/** Masks the passwords, keys and tokens that can be told by their place in the text. */
+const IN_TEXT = [...LOGINS, ...SETTINGS, AUTHORIZATION, PRIVATE_KEY, KNOWN_FORM];
+const IN_LITERALS = [...LOGINS, ...CREDENTIALS, PRIVATE_KEY, KNOWN_FORM];
+/** Every rule needs one of these, and most text has none. */
+const HINT = /[@=:'"/_-]|identified by|AKIA|ASIA|AIza|ya29|dapi|eyJ/i;
+const IS_MASKED = /^\\?['"]?\*\*\*(?:~[\w-]{6})?\\?['"]?$/;
+
+/** For namespaces, descriptions, source code, messages and logs. */
 export function redact(text: string): string {
-  if (!/[@=:'"-]/.test(text)) return text;
-  return RULES.reduce((masked, [pattern, mask]) => masked.replace(pattern, mask), text);
+  return HINT.test(text) ? applying(IN_TEXT, text) : text;
+}
+
+/** Masks only what is certainly a credential, such as the password of a connection string. */
+export function redactCredentials(text: string): string {
+  return HINT.test(text)
+    ? applying(IN_LITERALS, text, (secret) => MASK + secret.replace(/[^\n]+/g, ''))
+    : text;
+}
+
+/** Each mask ends in a short digest, so that two names stay two. Of a login, only the user goes into the digest. */
+export function redactName(name: string): string {
+  if (!/[@=:]|--/.test(name)) return name;
+  const distinctMask = (secret: string): string => `${MASK}~${digest(secret).slice(0, 6)}`;
+  const withoutLogins = applying(LOGINS, name, (login) => distinctMask(login.replace(/[:/].*/s, '')));
+  return applying(CREDENTIALS, withoutLogins, distinctMask);
+}
+
+function applying(
+  rules: readonly Rule[],
+  text: string,
+  maskOf: (secret: string) => string = () => MASK,
+): string {
+  const replace = (match: string, before: string, second: unknown): string => {
+    const secret = match.slice(before.length);
+    const quote = typeof second === 'string' ? second : '';
+    return IS_MASKED.test(secret) ? match : before + quote + maskOf(secret) + quote;
+  };
+  return rules.reduce((masked, pattern) => masked.replace(pattern, replace), text);
+}
+
+const ENDS_AS_PASSWORD = new RegExp(`${PASSWORD_NAME}$`, 'i');
+const ENDS_AS_SECRET = new RegExp(`${SETTING_NAME}$`, 'i');
+const MENTIONS_SECRET = new RegExp(
+  String.raw`${SETTING_NAME}(?![a-z])|passw|passcode|secret|(?:en|de)crypt|hmac|(?<![a-z])(?:pass|pw|pin|salt|crypt|jwt|otp|authorization)(?![a-z])`,
+  'i',
+);
+/** `token_type` and `is_secret` say something about a secret, and do not hold one. */
+const ABOUT_SECRET = /^\W?(?:is|has)_|_(?:at|count|date|name|rate|status|symbol|type)\W?$/i;
+
+export function isPasswordName(name: string): boolean {
+  return ENDS_AS_PASSWORD.test(name);
+}
+
+export function endsAsSecretName(name: string): boolean {
+  return ENDS_AS_SECRET.test(name);
+}
+
+/** Whether the value of a column or an argument of this name may be a secret. */
+export function isSecretName(name: string): boolean {
+  return MENTIONS_SECRET.test(name) && !ABOUT_SECRET.test(name);
+}
+
+/** Whether some word of the text mixes letters and digits as generated keys and passwords do. */
+export function looksRandom(text: string): boolean {
+  return (text.match(/[a-z\d]{8,}/gi) ?? []).some(
+    (word) =>
+      /\d/.test(word) && (word.length >= 20 ? /[a-z]/i.test(word) : /[a-z]/.test(word) && /[A-Z]/.test(word)),
+  );
 }

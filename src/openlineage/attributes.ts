@@ -1,22 +1,24 @@
 import { z } from 'zod';
 import { distinct, distinctBy } from '../model/collections.js';
+import { endsAsSecretName, MASK } from '../model/redact.js';
 import type { Attributes, Column } from '../model/statement.js';
-import { entries, type Facets, optionalText, requiredText, text } from './facets.js';
+import { entries, type Facets, optionalText, rawText, requiredText } from './facets.js';
+import { cleanSourceCode, cleanSql, cleanText, type OnShortened } from './texts.js';
 
-const Documentation = z.object({ description: optionalText }).transform(({ description }) => description);
+const Documentation = z.object({ description: rawText }).transform(({ description }) => description);
 const Ownership = z.object({ owners: entries });
 const Owner = z.object({ name: requiredText, type: optionalText });
 const Tags = z.object({ tags: entries });
 const Tag = z.object({
   key: requiredText,
-  value: z.union([text, z.number(), z.boolean()]).nullish(),
+  value: z.union([z.string(), z.number(), z.boolean()]).nullish(),
   field: optionalText,
 });
 const Schema = z.object({ fields: entries });
 const Field = z.object({
   name: requiredText,
   type: optionalText,
-  description: optionalText,
+  description: rawText,
   ordinal_position: z.number().nullish().catch(undefined),
   fields: entries,
 });
@@ -30,13 +32,13 @@ const JobType = z
       Object.fromEntries(Object.entries(parts).filter(([, value]) => value)) as Record<string, string>,
   );
 const Sql = z
-  .object({ query: optionalText, dialect: optionalText })
+  .object({ query: rawText, dialect: optionalText })
   .transform(({ query, dialect }) =>
     query ? { language: dialect ? `SQL (${dialect})` : 'SQL', text: query } : undefined,
   );
 /** Airflow sent `source` before the facet had a schema. */
 const SourceCode = z
-  .object({ language: optionalText, sourceCode: optionalText, source: optionalText })
+  .object({ language: optionalText, sourceCode: rawText, source: rawText })
   .transform(({ language = 'unknown', source, sourceCode = source }) =>
     sourceCode ? { language, text: sourceCode } : undefined,
   );
@@ -58,15 +60,20 @@ export function datasetAttributes(facets: Facets): Attributes {
   };
 }
 
-export function jobAttributes(facets: Facets, runFacets: Facets): Attributes {
+export function jobAttributes(facets: Facets, runFacets: Facets, storesSourceCode: boolean): Attributes {
   const exported = facets.read('tributary', Exported);
+  const sql = facets.read('sql', Sql);
+  const code = storesSourceCode ? facets.read('sourceCode', SourceCode) : undefined;
   return {
     ...commonAttributes(facets),
     jobType: exported?.jobType ?? facets.read('jobType', JobType),
     // Early Airflow used the second key.
     parent: runFacets.read('parent', Parent) ?? runFacets.read('parentRun', Parent) ?? exported?.parent,
-    sql: facets.read('sql', Sql),
-    sourceCode: facets.read('sourceCode', SourceCode),
+    sql: sql && { ...sql, text: cleanSql(sql.text, facets.onShortened('sql')) },
+    sourceCode: code && {
+      ...code,
+      text: cleanSourceCode(code.text, code.language, facets.onShortened('sourceCode')),
+    },
   };
 }
 
@@ -74,19 +81,23 @@ function commonAttributes(facets: Facets): Attributes {
   const ownership = facets.read('ownership', Ownership);
   const owners = facets.each('ownership.owners', ownership?.owners ?? [], Owner);
   const tagged = facets.read('tags', Tags);
-  const tags = facets
-    .each('tags.tags', tagged?.tags ?? [], Tag)
-    .map(({ key, value, field }) => ({ key, value: maskIfSecret(key, String(value ?? '')), column: field }));
+  const tags = facets.each('tags.tags', tagged?.tags ?? [], Tag).map(({ key, value, field }) => ({
+    key,
+    value: cleanTag(key, String(value ?? ''), facets.onShortened('tags')),
+    column: field,
+  }));
+  const description = facets.read('documentation', Documentation);
   return {
-    description: facets.read('documentation', Documentation),
+    description: description && facets.freeText('documentation', description),
     owners: ownership && distinct(owners.map(({ name, type }) => (type ? `${name} (${type})` : name))),
     tags: tagged && distinctBy(tags, (tag) => JSON.stringify(tag)),
   };
 }
 
-function maskIfSecret(key: string, value: string): string {
-  const isSecret = /(?:password|secret|token|api_?key)$/i.test(key) && !/^(?:true|false|)$/i.test(value);
-  return isSecret ? '***' : value;
+/** A tag whose key ends like the name of a secret holds one, unless it is only a flag. */
+export function cleanTag(key: string, value: string, onShortened?: OnShortened): string {
+  const isSecret = endsAsSecretName(key) && !/^(?:true|false|)$/i.test(value);
+  return isSecret ? MASK : cleanText(value, onShortened);
 }
 
 /** Flattens nested fields into dotted names. A schema with no fields says nothing. */
@@ -104,8 +115,9 @@ function readColumns(facets: Facets): Attributes {
     }
     for (const { name: ownName, type, description, fields: children } of fields) {
       const name = prefix + ownName;
+      facets.tally.count('characters in the names of its columns and edges', name.length);
       if (columns.has(name)) facets.report('schema', `the column ${name} is listed twice`, 'DUPLICATE_FIELD');
-      else columns.set(name, { name, type, description });
+      else columns.set(name, { name, type, description: facets.freeText(`schema.${name}`, description) });
       addAll(children, `${name}.`);
     }
   };

@@ -2,17 +2,21 @@ import { z } from 'zod';
 import { distinct } from '../model/collections.js';
 import type { ColumnEdge } from '../model/statement.js';
 import type { Datasets, Listed } from './datasets.js';
-import { cleanText } from './event.js';
-import { entries, entriesByName, optionalText, requiredText } from './facets.js';
+import { entries, entriesByName, rawText, requiredText, shortList } from './facets.js';
 import type { LineageBuilder } from './lineage.js';
+import { cleanText } from './texts.js';
 
-export const Transformations = z
-  .array(z.object({ type: optionalText, subtype: optionalText, masking: z.boolean().nullish() }))
+/** Old producers put free text here. A transformation's `description` is never read, as it quotes the query. */
+const label = rawText.transform((sent) => sent && cleanText(sent));
+
+export const Transformations = shortList(
+  z.object({ type: label, subtype: label, masking: z.boolean().nullish() }),
+)
   .nullish()
   .transform((list) => list ?? []);
 
 const ColumnLineage = z.object({ fields: entriesByName, dataset: entries });
-const OutputField = z.object({ inputFields: entries, transformationType: optionalText });
+const OutputField = z.object({ inputFields: entries, transformationType: label });
 const InputField = z.object({
   namespace: z.unknown().optional(),
   name: z.unknown().optional(),
@@ -38,7 +42,7 @@ export function readColumnLineage(
       if (source) lineage.feeds(source, mention, columnEdge(input.field, to, transformations));
     }
   };
-  for (const [column, sent] of namedColumns(facet.fields)) {
+  for (const [column, sent] of facets.named(facet.fields)) {
     const where = `columnLineage.fields.${column}`;
     const output = facets.one(where, sent, OutputField);
     if (!output) continue;
@@ -46,10 +50,6 @@ export function readColumnLineage(
     addAll(`${where}.inputFields`, output.inputFields, column, output.transformationType);
   }
   addAll('columnLineage.dataset', facet.dataset);
-}
-
-export function namedColumns(fields: [string, unknown][]): [string, unknown][] {
-  return fields.flatMap(([name, sent]) => (name.trim() ? [[cleanText(name.trim()), sent]] : []));
 }
 
 /** An edge is indirect if it bears on the whole output, or if each of its transformations says so. */

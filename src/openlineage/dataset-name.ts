@@ -1,4 +1,4 @@
-import { redact } from '../model/redact.js';
+import { redactName } from '../model/redact.js';
 import type { Ref } from '../model/ref.js';
 import { type Namespace, parseNamespace } from './namespace.js';
 import { withoutPartitions } from './partitions.js';
@@ -41,9 +41,9 @@ function canonicalize(sentNamespace: string, sentName: string): DatasetName | un
     url?.store.family === 'files' ? [url, ''] : [parseNamespace(sentNamespace), sentName];
 
   const { store, canonical } = namespace;
-  // Folder by folder, or the mask for `token=BTC` would take the rest of the path with it.
+  // Folder by folder, or the mask for `password=…` would take the rest of the path with it.
   const masked =
-    store.family === 'files' && !name.includes('://') ? name.replace(/[^/]+/g, redact) : redact(name);
+    store.family === 'files' && !name.includes('://') ? name.replace(/[^/]+/g, redactName) : redactName(name);
   const spelling = { files: pathName, database: tableName, other: () => masked }[store.family](
     namespace,
     masked,

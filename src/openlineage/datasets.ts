@@ -6,8 +6,9 @@ import type { Attributes } from '../model/statement.js';
 import { datasetAttributes } from './attributes.js';
 import { MAX_NAME_LENGTH } from './dataset-name.js';
 import { isObject } from './event.js';
-import { entries, Facets, optionalText, text } from './facets.js';
+import { entries, Facets, optionalText, shortList, text } from './facets.js';
 import type { NamedDataset, Naming } from './naming.js';
+import type { Tally } from './tally.js';
 
 /** What one event says of one dataset, over all the places in which it names it. */
 export interface Mention {
@@ -34,7 +35,7 @@ const Lifecycle = z.object({
   previousIdentifier: Identifier.nullish(),
 });
 /** What a Tributary adds to a dataset that it exports. */
-const Exported = z.object({ spelling: text, location: optionalText, aliases: z.array(text) });
+const Exported = z.object({ spelling: text, location: optionalText, aliases: shortList(text) });
 
 interface Sent extends Omit<Listed, 'mention'> {
   name: NamedDataset;
@@ -55,7 +56,7 @@ export class Datasets {
   constructor(
     private readonly owner: string,
     private readonly naming: Naming,
-    private readonly gaps: Gap[],
+    private readonly tally: Tally,
   ) {}
 
   /** Reads the event's lists together, since a symlink in one holds for all. */
@@ -74,18 +75,19 @@ export class Datasets {
   private readList(where: string, list: unknown): Sent[] {
     if (list === undefined || list === null) return [];
     if (!Array.isArray(list)) {
-      this.gaps.push(gap('INVALID_DATASET', this.owner, `${where} is not a list`));
+      this.tally.report('INVALID_DATASET', this.owner, `${where} is not a list`);
       return [];
     }
+    this.tally.count('entries in its lists', list.length);
     return list.flatMap((dataset: unknown, index) => {
       const object = isObject(dataset) ? dataset : {};
       const sent = this.nameOf(`${where}[${index}]`, object);
       if (!sent) return [];
-      const facets = new Facets(object.facets, refLabel(sent.ref), this.gaps);
+      const facets = new Facets(object.facets, refLabel(sent.ref), this.tally);
       const own = facets.read('tributary', Exported);
       const name = own?.spelling.toLowerCase() === sent.ref.name ? { ...sent, spelling: own.spelling } : sent;
       const runFacets = [object.inputFacets, object.outputFacets].map(
-        (sent) => new Facets(sent, refLabel(name.ref), this.gaps),
+        (sent) => new Facets(sent, refLabel(name.ref), this.tally),
       );
       // An export names each path that holds a table by itself. A table's location need not be one.
       const linked = own && name.store.family !== 'files' ? {} : this.readSymlinks(name, facets);
@@ -103,19 +105,23 @@ export class Datasets {
         : undefined;
     const gone = change === 'DROP' ? name : renamed;
     const target = gone && !gone.isPart ? this.actual(gone) : undefined;
-    if (target && !target.isPart && !target.ignored) this.dropped.push(target.ref);
+    if (target && !target.isPart && !target.ignored) {
+      this.tally.count('jobs, datasets and checks', 1);
+      this.dropped.push(target.ref);
+    }
 
     const mention = change === 'DROP' ? undefined : this.mention(name);
     if (!mention) return undefined;
+    const sent = datasetAttributes(facets);
     const stated = Object.entries({
-      ...datasetAttributes(facets),
+      ...sent,
       ...attributes,
       ...(this.actual(name).isTemporary && { datasetType: undefined, location: undefined }),
     });
     Object.assign(mention.attributes, Object.fromEntries(stated.filter(([, value]) => value !== undefined)));
     // The spelling that comes with the schema is the one shown.
     if (stated.some(([key, value]) => key === 'columns' && value)) mention.name = this.actual(name);
-    for (const { column } of mention.attributes.tags ?? []) if (column) mention.columns.add(column);
+    for (const { column } of sent.tags ?? []) if (column) mention.columns.add(column);
     return { mention, facets, runFacets };
   }
 
@@ -127,6 +133,7 @@ export class Datasets {
     const name = this.actual(sent);
     const key = refKey(name.ref);
     if (name.ignored) return void this.leaveOut(key, name.ignored.gap);
+    if (!this.mentions.has(key)) this.tally.count('jobs, datasets and checks', 1);
     const mention = getOrAdd(this.mentions, key, () => ({
       name,
       attributes: {},
@@ -154,7 +161,7 @@ export class Datasets {
   }
 
   private leaveOut(key: string, reason: Gap | undefined): void {
-    if (reason && !this.leftOut.has(key)) this.gaps.push(reason);
+    if (reason && !this.leftOut.has(key)) this.tally.report(reason.code, reason.subject, reason.message);
     this.leftOut.add(key);
   }
 
@@ -187,6 +194,7 @@ export class Datasets {
     const [path, table] = own.store.family === 'files' ? [own, partner.name] : [partner.name, own];
     // A whole bucket is not one table.
     if (path.ref.name !== '/') {
+      this.tally.count('jobs, datasets and checks', 1);
       this.tablesAsSent.set(path.sentAs, table);
       if (holdsOnly(path, table)) this.links.set(refKey(path.ref), { path: path.ref, table });
     }

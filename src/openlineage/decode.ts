@@ -3,6 +3,8 @@ import type { GapCode } from '../model/gaps.js';
 
 export const MAX_EVENT_BYTES = 48 * 1024 * 1024;
 export const MAX_EVENT_DEPTH = 512;
+/** A parsed value takes up to 100 bytes of heap, however short its text. Real events have one in about 22 bytes. */
+export const MAX_EVENT_VALUES = 3_000_000;
 
 export class Rejection {
   constructor(
@@ -34,9 +36,8 @@ export function decodeEvent(record: Buffer | null): { json: unknown } | Rejectio
 
   if (!isUtf8(bytes)) return invalid('The record is not UTF-8 text');
   const text = bytes.toString().replace(/^\uFEFF/, '');
-  if (isNestedTooDeep(text)) {
-    return new Rejection('EVENT_TOO_DEEP', `The event is nested more than ${MAX_EVENT_DEPTH} levels deep`);
-  }
+  const excess = excessIn(text);
+  if (excess) return excess;
   try {
     return { json: parseLeniently(text) };
   } catch (error) {
@@ -52,30 +53,52 @@ function parseLeniently(text: string): unknown {
     return JSON.parse(text);
   } catch (error) {
     if (!/NaN|Infinity/.test(text)) throw error;
-    let mended = '';
-    let position = 0;
-    while (position < text.length) {
-      const quote = text.indexOf('"', position);
-      const stringStart = quote < 0 ? text.length : quote;
-      const stringEnd = endOfString(text, stringStart) + 1;
-      mended += text.slice(position, stringStart).replace(/NaN|-?Infinity/g, 'null');
-      mended += text.slice(stringStart, stringEnd);
-      position = stringEnd;
-    }
-    return JSON.parse(mended);
+    return JSON.parse(withNulls(text));
   }
 }
 
-function isNestedTooDeep(text: string): boolean {
-  if (countOf('{', text) + countOf('[', text) <= MAX_EVENT_DEPTH) return false;
-  let depth = 0;
-  for (let position = 0; position < text.length; position += 1) {
-    const char = text[position];
-    if (char === '"') position = endOfString(text, position);
-    else if (char === '}' || char === ']') depth -= 1;
-    else if ((char === '{' || char === '[') && (depth += 1) > MAX_EVENT_DEPTH) return true;
+function withNulls(text: string): string {
+  // `null` is longer than `NaN`. The text is built in a buffer, because millions of pieces would fill the heap.
+  const mended = Buffer.allocUnsafe(Math.ceil((Buffer.byteLength(text) * 4) / 3));
+  const found = /"|NaN|-?Infinity/g;
+  let length = 0;
+  let copied = 0;
+  for (let match = found.exec(text); match; match = found.exec(text)) {
+    if (match[0] === '"') {
+      found.lastIndex = endOfString(text, match.index) + 1;
+    } else {
+      length += mended.write(`${text.slice(copied, match.index)}null`, length);
+      copied = found.lastIndex;
+    }
   }
-  return false;
+  length += mended.write(text.slice(copied), length);
+  return mended.toString('utf8', 0, length);
+}
+
+/** Why JSON is not safe to parse, if it is too deep or has too many values. One scan finds both, and most text needs none. */
+export function excessIn(text: string): Rejection | undefined {
+  const isShallow = countOf('{', text) + countOf('[', text) <= MAX_EVENT_DEPTH;
+  if (isShallow && text.length <= MAX_EVENT_VALUES) return undefined;
+  let depth = 0;
+  let values = 1;
+  let isEmpty = false;
+  for (let position = 0; position < text.length; position += 1) {
+    const char = text.charAt(position);
+    if (char <= ' ') continue;
+    const closes = char === '}' || char === ']';
+    // The first value of a list or an object follows its bracket, and each further one a comma.
+    if (char === ',' || (isEmpty && !closes)) values += 1;
+    isEmpty = char === '{' || char === '[';
+    if (isEmpty) depth += 1;
+    else if (closes) depth -= 1;
+    else if (char === '"') position = endOfString(text, position);
+
+    if (depth > MAX_EVENT_DEPTH)
+      return new Rejection('EVENT_TOO_DEEP', `The event is nested more than ${MAX_EVENT_DEPTH} levels deep`);
+    if (values > MAX_EVENT_VALUES)
+      return new Rejection('EVENT_TOO_LARGE', `The event has more than ${MAX_EVENT_VALUES} JSON values`);
+  }
+  return undefined;
 }
 
 /** Stops counting once the limit on depth is passed. */

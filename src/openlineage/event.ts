@@ -4,6 +4,9 @@ import { type EventTime, parseEventTime } from '../model/time.js';
 import { MAX_NAME_LENGTH, storable } from './dataset-name.js';
 import { Rejection } from './decode.js';
 import { exporterOf, withoutRun } from './exported.js';
+import { cleanName } from './texts.js';
+
+export { cleanText } from './texts.js';
 
 export type JsonObject = Record<string, unknown>;
 
@@ -73,12 +76,7 @@ export function readEvent(json: unknown): LineageEvent | Rejection {
 
 export function jobRef({ namespace, name }: JsonObject): Ref | undefined {
   if (!isName(namespace) || !isName(name)) return undefined;
-  return { type: 'job', namespace: cleanText(namespace.trim()), name: cleanText(name.trim()) };
-}
-
-/** Text as it may enter a fact. */
-export function cleanText(text: string): string {
-  return redact(storable(text));
+  return { type: 'job', namespace: redact(storable(namespace.trim())), name: cleanName(name.trim()) };
 }
 
 function isName(value: unknown): value is string {

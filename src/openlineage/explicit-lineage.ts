@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Ref, refKey, refLabel } from '../model/ref.js';
-import { columnEdge, namedColumns, Transformations } from './column-lineage.js';
+import { columnEdge, Transformations } from './column-lineage.js';
 import type { Datasets, Listed, Mention } from './datasets.js';
 import { jobRef } from './event.js';
 import { entries, entriesByName, type Facets, optionalText } from './facets.js';
@@ -59,7 +59,7 @@ export class ExplicitLineage {
       }
     };
     addAll('lineage.inputs', inputs ?? []);
-    for (const [column, sent] of namedColumns(fields)) {
+    for (const [column, sent] of facets.named(fields)) {
       const where = `lineage.fields.${column}`;
       if ('dataset' in target) target.dataset.columns.add(column);
       addAll(`${where}.inputs`, facets.one(where, sent, FieldEntry)?.inputs ?? [], column);
@@ -103,7 +103,11 @@ export class ExplicitLineage {
       );
     } else if (!this.rules.naming.ignoresJob(job)) {
       const named = job === this.owner ? job : this.rules.naming.job(job);
-      if (refKey(named) !== refKey(this.owner)) this.otherJobs.set(refKey(named), named);
+      const key = refKey(named);
+      if (key !== refKey(this.owner) && !this.otherJobs.has(key)) {
+        facets.tally.count('jobs, datasets and checks', 1);
+        this.otherJobs.set(key, named);
+      }
       return { job: named };
     }
     return undefined;

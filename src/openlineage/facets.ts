@@ -1,21 +1,32 @@
 import { z } from 'zod';
-import { type Gap, gap } from '../model/gaps.js';
-import { cleanText, isObject, type JsonObject } from './event.js';
+import type { GapCode } from '../model/gaps.js';
+import { isObject, type JsonObject } from './event.js';
+import type { Tally } from './tally.js';
+import { cleanName, cleanText, type OnShortened } from './texts.js';
 
-export const text = z.string().transform(cleanText);
-export const requiredText = z.string().trim().min(1).transform(cleanText);
-/** Producers say "nothing" with null and with empty text alike. */
+/** Text that names something, such as a column, a type or an owner. */
+export const text = z.string().transform(cleanName);
+export const requiredText = z.string().trim().min(1).transform(cleanName);
+/** Text that has yet to be masked and bounded. Producers say "nothing" with null and with empty text alike. */
+export const rawText = z
+  .string()
+  .nullish()
+  .transform((value) => (value?.trim() ? value : undefined));
 export const optionalText = text.nullish().transform((value) => (value?.trim() ? value : undefined));
+/** The length is checked first, because zod would collect an issue for each of millions of bad items. */
+export function shortList<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z.array(z.unknown()).max(10_000).pipe(z.array(item));
+}
 /** The entries are left for `Facets.each`, so that a bad one costs only itself. */
 export const entries = z
   .array(z.unknown())
   .nullish()
   .transform((list) => list ?? []);
-/** `z.record` would lose a column named `__proto__`. */
+/** The entries are left for `Facets.named`. `z.record` would lose a column named `__proto__`. */
 export const entriesByName = z
   .custom<JsonObject>(isObject, 'Invalid input: expected object')
   .nullish()
-  .transform((object) => Object.entries(object ?? {}));
+  .transform((object) => object ?? {});
 
 /**
  * The facets that are read, for `fingerprintOf` to know. Of a parent, only its job is. What some facets
@@ -51,7 +62,7 @@ export class Facets {
   constructor(
     sent: unknown,
     private readonly owner: string,
-    private readonly gaps: Gap[],
+    readonly tally: Tally,
   ) {
     this.sent = isObject(sent) ? sent : {};
     if (sent !== this.sent && sent !== undefined && sent !== null)
@@ -73,10 +84,27 @@ export class Facets {
   }
 
   each<T>(where: string, list: readonly unknown[], shape: z.ZodType<T>): T[] {
+    this.tally.count('entries in its lists', list.length);
     return list.flatMap((entry, index) => this.one(`${where}[${index}]`, entry, shape) ?? []);
   }
 
-  report(where: string, problem: string, code: Gap['code'] = 'INVALID_FACET'): void {
-    this.gaps.push(gap(code, this.owner, `${where}: ${problem}`));
+  /** The entries of an object whose keys are the names of columns. */
+  named(byName: JsonObject): [column: string, sent: unknown][] {
+    const names = Object.keys(byName);
+    this.tally.count('entries in its lists', names.length);
+    return names.filter((name) => name.trim()).map((name) => [cleanName(name.trim()), byName[name]]);
+  }
+
+  /** Masks and bounds a description or the like. */
+  freeText(where: string, sent: string | undefined): string | undefined {
+    return sent && cleanText(sent, this.onShortened(where));
+  }
+
+  onShortened(where: string): OnShortened {
+    return (problem) => this.report(where, problem, 'TEXT_SHORTENED');
+  }
+
+  report(where: string, problem: string, code: GapCode = 'INVALID_FACET'): void {
+    this.tally.report(code, this.owner, `${where}: ${problem}`);
   }
 }

@@ -16,32 +16,36 @@ import { jobAttributes } from './attributes.js';
 import { readColumnLineage } from './column-lineage.js';
 
 import { Datasets, type Listed } from './datasets.js';
-import { cleanText, type DatasetEvent, type JobEvent, type LineageEvent } from './event.js';
+import { countEdges, type EdgeSettings } from './edge-count.js';
+import type { DatasetEvent, JobEvent, LineageEvent } from './event.js';
 import { ExplicitLineage } from './explicit-lineage.js';
 import { exporterOf, Removal } from './exported.js';
 import { Facets } from './facets.js';
 import { LineageBuilder, type LineageParts } from './lineage.js';
 import type { Naming } from './naming.js';
 import { type QualityRules, readResults } from './quality.js';
+import { Tally } from './tally.js';
+import { cleanText } from './texts.js';
 
 const MAX_PRODUCER_LENGTH = 300;
 
-export interface FactRules {
+export interface FactRules extends EdgeSettings {
   definition: string;
   naming: Naming;
   ownsJobNamespace: (jobNamespace: string) => boolean;
   quality: QualityRules;
+  storesSourceCode: boolean;
   /** Whether a job goes when the Tributary that exported it says that it has gone. */
   followsRemovals: boolean;
 }
 
-/** Turns one event into facts about each subject that it names. */
+/** Turns one event into facts about each subject that it names. Throws `EventTooLarge` if they would be too many. */
 export function factsOf(event: LineageEvent, rules: FactRules): { facts: Subject[]; gaps: Gap[] } {
   const reading = new Reading(event, rules);
   if (event.kind === 'dataset') reading.readDatasetEvent(event);
   else if (!rules.naming.ignoresJob(event.job))
     reading.readJobEvent({ ...event, job: rules.naming.job(event.job) });
-  return reading;
+  return { facts: reading.facts, gaps: reading.tally.gaps };
 }
 
 /** How the lineage of the event is seen. All else that it states has only the time. */
@@ -57,7 +61,7 @@ function namesSomething({ inputs, outputs, jobEdges }: LineageParts): boolean {
 
 class Reading {
   readonly facts: Subject[] = [];
-  readonly gaps: Gap[] = [];
+  readonly tally = new Tally();
   private readonly datasets: Datasets;
 
   constructor(
@@ -65,11 +69,11 @@ class Reading {
     private readonly rules: FactRules,
   ) {
     const owner = event.kind === 'job' ? refLabel(event.job) : 'DatasetEvent';
-    this.datasets = new Datasets(owner, rules.naming, this.gaps);
+    this.datasets = new Datasets(owner, rules.naming, this.tally);
   }
 
   readJobEvent({ job, facets: sentFacets, run, at, inputs, outputs }: JobEvent): void {
-    const facets = new Facets(sentFacets, refLabel(job), this.gaps);
+    const facets = new Facets(sentFacets, refLabel(job), this.tally);
     const { definition, followsRemovals } = this.rules;
     if (followsRemovals && exporterOf(this.event) && facets.read('tributary', Removal)?.isRemoved) {
       // A drop only proposes the removal, which a sweep then decides under the cap.
@@ -78,7 +82,8 @@ class Reading {
     }
     const { parent: sentParent, ...attributes } = jobAttributes(
       facets,
-      new Facets(run?.facets, refLabel(job), this.gaps),
+      new Facets(run?.facets, refLabel(job), this.tally),
+      this.rules.storesSourceCode,
     );
     const parent = sentParent && this.rules.naming.job(sentParent);
     // Early Airflow names a task as its own parent.
@@ -99,9 +104,9 @@ class Reading {
     this.stateLineage(job, lineage, explicit, sighting);
     if (run?.state !== 'START') this.stateResults([...listed.inputs, ...listed.outputs], sighting.run);
     this.stateDatasets(job);
+    const written = new Set(listed.outputs.map(({ mention }) => refKey(mention.name.ref)));
     for (const ref of run?.state === 'COMPLETE' ? this.datasets.dropped : []) {
-      const isWritten = listed.outputs.some(({ mention }) => refKey(mention.name.ref) === refKey(ref));
-      const isLastWord = (this.datasets.mentions.has(refKey(ref)) && !isWritten) || undefined;
+      const isLastWord = (this.datasets.mentions.has(refKey(ref)) && !written.has(refKey(ref))) || undefined;
       this.state(ref, { kind: 'drop', definition, isLastWord }, { at });
     }
   }
@@ -145,6 +150,7 @@ class Reading {
     if (namesSomething(parts)) stated.push({ ...common, explicit: true, ...parts });
 
     const hashes = stated.flatMap((content) => {
+      countEdges(owner, content, this.rules, this.tally);
       const { hash } = this.state(owner, content, sighting);
       return namesSomething(content) ? hash : [];
     });
@@ -156,6 +162,7 @@ class Reading {
   private stateResults(listed: Listed[], run = String(this.event.at)): void {
     const { definition, quality } = this.rules;
     for (const { check, metric } of readResults(listed, quality)) {
+      this.tally.count('characters in the names of its columns and edges', refLabel(check.dataset).length);
       this.state(checkRef(check), { kind: 'result', definition, check, metric }, { at: this.event.at, run });
     }
   }

@@ -3,9 +3,16 @@ import { groupBy } from '../model/collections.js';
 import { refKey } from '../model/ref.js';
 import { checkRef } from '../model/results.js';
 import type { Check } from '../model/statement.js';
-import { namedColumns } from './column-lineage.js';
 import type { Listed } from './datasets.js';
-import { entries, entriesByName, type FacetName, type Facets, optionalText, requiredText } from './facets.js';
+import {
+  entries,
+  entriesByName,
+  type FacetName,
+  type Facets,
+  optionalText,
+  rawText,
+  requiredText,
+} from './facets.js';
 
 export interface QualityRules {
   enabled: boolean;
@@ -22,7 +29,7 @@ const assertion = {
   success: z.boolean(),
   column: optionalText,
   name: optionalText,
-  description: optionalText,
+  description: rawText,
 };
 const Assertion = z.object({ assertion: requiredText, ...assertion });
 const Expectation = z
@@ -45,6 +52,7 @@ export function readResults(
       ...assertionsIn(some),
       ...(rules.metricsEnabled ? metricsIn(some) : []),
     ]);
+    facets.tally.count('jobs, datasets and checks', outcomes.length);
     for (const { check } of outcomes) if (check.column) mention.columns.add(check.column);
     return outcomes.map(({ check, metric }) => ({ check: { dataset: mention.name.ref, ...check }, metric }));
   });
@@ -62,14 +70,18 @@ function assertionsIn(facets: Facets): Outcome[] {
   ].map(({ assertion: kind, name, column, description, success }) => {
     const what = onColumn(kind, column);
     return {
-      check: { column, name: name && name !== kind ? `${name} (${what})` : what, description },
+      check: {
+        column,
+        name: name && name !== kind ? `${name} (${what})` : what,
+        description: facets.freeText(what, description),
+      },
       metric: success ? 0 : 1,
     };
   });
 }
 
 function metricsIn(facets: Facets): Outcome[] {
-  const { columnMetrics = [], ...ofTable } =
+  const { columnMetrics = {}, ...ofTable } =
     facets.read('dataQualityMetrics', Metrics) ?? facets.read('dataQuality', Metrics) ?? {};
   const measured = (counts: Record<string, number | null | undefined> = {}, column?: string): Outcome[] =>
     Object.entries(counts).flatMap(([name, metric]) =>
@@ -79,9 +91,11 @@ function metricsIn(facets: Facets): Outcome[] {
     );
   return [
     ...measured(ofTable),
-    ...namedColumns(columnMetrics).flatMap(([column, sent]) =>
-      measured(facets.one(`columnMetrics.${column}`, sent, ColumnMetrics), column),
-    ),
+    ...facets
+      .named(columnMetrics)
+      .flatMap(([column, sent]) =>
+        measured(facets.one(`columnMetrics.${column}`, sent, ColumnMetrics), column),
+      ),
   ];
 }
 

@@ -3,7 +3,7 @@ import type { Config } from '../config/load.js';
 import { CrawlRecord } from '../dataform/records.js';
 import { denial } from '../kafka/acl.js';
 import { isTopicRefusal, type TopicSpec } from '../kafka/admin.js';
-import { Channel } from '../kafka/channel.js';
+import { Channel, type Migrate } from '../kafka/channel.js';
 import type { Kafka } from '../kafka/kafka.js';
 import { Registry } from '../kafka/registry.js';
 import { Topic } from '../kafka/topic.js';
@@ -13,6 +13,7 @@ import { messageOf, UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import { allFinished } from '../runtime/waiting.js';
 import { ExportReport } from './export/reports.js';
+import { migrationsFor } from './migration.js';
 import {
   CatalogRecord,
   CrawlMark,
@@ -158,11 +159,17 @@ export async function openTopics(kafka: Kafka, config: Config, log: Log): Promis
   };
 
   const registry = config.schemaRegistry && new Registry(config.schemaRegistry);
+  const migrations = new Map(Object.entries(migrationsFor(config.definitions)));
   const opened = await allFinished<unknown[]>([
     ...Object.keys(RAW_TOPICS).map(async (name) => [name, await open(name)]),
     ...channelsOf(config).map(async ([name, { shape }]) => [
       name,
-      new Channel<object>(await open(name), shape, registry),
+      new Channel<object>(
+        await open(name),
+        shape,
+        registry,
+        migrations.get(name) as Migrate<object> | undefined,
+      ),
     ]),
   ]);
   const topics = Object.fromEntries(opened) as Topics;

@@ -7,6 +7,7 @@ import { type LineageEvent, readEvent } from '../../openlineage/event.js';
 import { exporterOf } from '../../openlineage/exported.js';
 import { type FactRules, factsOf } from '../../openlineage/facts.js';
 import { Naming } from '../../openlineage/naming.js';
+import { EventTooLarge } from '../../openlineage/tally.js';
 import { messageOf } from '../../runtime/errors.js';
 import type { Repeats } from './repeats.js';
 
@@ -49,6 +50,9 @@ export class Normalizer {
       naming: new Naming(definition.rules),
       ownsJobNamespace: (namespace) => allowsJobNamespace(definition, namespace),
       quality: definition.rules.quality,
+      storesSourceCode: definition.rules.storeSourceCode,
+      drawsIndirectEdges: definition.rules.includeIndirect,
+      joinsDatasets: !definition.rules.processLayer || definition.destinations.length > 0,
       followsRemovals: definition.rules.cleanup.enabled,
     };
   }
@@ -69,7 +73,9 @@ export class Normalizer {
   /** Why an event that is sent to this definition would be a dead letter, without the work of reading its facets. */
   rejectionOf(sent: SentEvent): Gap | undefined {
     const verdict = this.admit(sent, [this.definition], () => undefined);
-    return verdict && isDeadLetter(verdict) ? verdict.reason : undefined;
+    const reason = verdict && isDeadLetter(verdict) ? verdict.reason : undefined;
+    // A fault of ours is not the sender's, and the event is tried again without them.
+    return reason?.code === 'PROCESSING_FAILED' ? undefined : reason;
   }
 
   private admit<T>(
@@ -85,8 +91,10 @@ export class Normalizer {
       if (event instanceof Rejection) return this.rejectUnowned(event, sent, readers);
       return this.turnAway(event, sent, readers) ?? accept(event);
     } catch (error) {
+      if (error instanceof EventTooLarge)
+        return { outcome: 'rejected', reason: gap('EVENT_TOO_LARGE', sent.origin, error.message) };
       // A fault of ours on one odd event must not stop the partition.
-      return this.rejectUnowned(new Rejection('INVALID_EVENT', messageOf(error)), sent, readers);
+      return this.rejectUnowned(new Rejection('PROCESSING_FAILED', messageOf(error)), sent, readers);
     }
   }
 

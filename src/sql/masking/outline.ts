@@ -1,0 +1,62 @@
+/** What is kept of SQL that is no query: its first keywords, and the names of the tables among them. */
+import { MASK, redact } from '../../model/redact.js';
+import { type Lexeme, masked, setOf, VERBS } from './statements.js';
+
+const BEFORE_NAME = setOf(`
+  CALL CLONE COPY DATABASE EXEC EXISTS FROM FUNCTION INDEX INTO LIKE OPTIMIZE PROCEDURE SCHEMA TABLE TO TRUNCATE USE
+  USING VACUUM VIEW`);
+const KEYWORDS = setOf(`
+  AS CASCADE CATALOG CONNECTION CREDENTIAL CREDENTIALS DATA DYNAMIC EXTERNAL FILES FOREIGN GLOBAL IDENTIFIED
+  IMMEDIATE INFILE INPATH INSERT INTEGRATION LINK LOCAL LOGIN MATERIALIZED NOT OPTIONS OR OVERWRITE REPAIR REPLACE
+  ROLE SECRET SECURE SERVER SESSION SETTINGS STAGE TEMP TEMPORARY TRANSACTION TRANSIENT UNIQUE UNLOGGED USER`);
+const NAME_KINDS: Lexeme['kind'][] = ['word', 'quoted', 'backticked', 'template'];
+const NAME_SIGNS = setOf('. - / [ ]');
+
+/** `startsStatement` is false for what follows a query, such as the `TO` of `COPY (…) TO`. */
+export function outline(lexemes: Lexeme[], startsStatement: boolean): string {
+  const isSql = !startsStatement || VERBS.has(lexemes[0]?.key ?? '');
+  const headLength = isSql ? lengthOfHead(lexemes) : 0;
+  const rest = lexemes.slice(headLength);
+  // The AS of `CREATE TABLE … AS SELECT` stays with the query that follows.
+  const tail = isSql && rest.at(-1)?.key === 'AS' ? rest.splice(-1) : [];
+  const shown = (some: Lexeme[]): string =>
+    some.map((one) => one.lead + (one.kind === 'string' ? masked(one) : one.text)).join('');
+  const gap = rest[0] ? (rest[0].lead || (headLength > 0 || !startsStatement ? ' ' : '')) + MASK : '';
+  return shown(lexemes.slice(0, headLength)) + gap + shown(tail);
+}
+
+function lengthOfHead(lexemes: Lexeme[]): number {
+  let index = 0;
+  for (let lexeme = lexemes[0]; lexeme; lexeme = lexemes[index]) {
+    const previous = lexemes[index - 1]?.key ?? '';
+    // A setting can have any name, that of a keyword too.
+    if (previous === 'SET') break;
+    const followsNamingWord = BEFORE_NAME.has(previous);
+    const isKeyword = [VERBS, KEYWORDS, BEFORE_NAME].some((words) => words.has(lexeme.key));
+    const nameEnd = followsNamingWord ? endOfName(lexemes, index) : index;
+    if (nameEnd > index + 1) index = nameEnd;
+    else if (isKeyword || (followsNamingWord && lexeme.kind === 'string')) index += 1;
+    else if (nameEnd > index) index = nameEnd;
+    else break;
+  }
+  return index;
+}
+
+/** A name is written without spaces, and may be followed by a list of columns. The arguments of a call are no such list. */
+function endOfName(lexemes: Lexeme[], start: number): number {
+  let end = start;
+  while (isPartOfName(lexemes[end]) && (end === start || lexemes[end]?.lead === '')) end += 1;
+  const mayHaveColumns = end > start && ['COPY', 'INTO', 'VIEW'].includes(lexemes[start - 1]?.key ?? '');
+  if (!mayHaveColumns || lexemes[end]?.key !== '(' || KEYWORDS.has(lexemes[end - 1]?.key ?? '')) return end;
+  let last = end + 1;
+  while (isPartOfName(lexemes[last]) && lexemes[last + 1]?.key === ',') last += 2;
+  return isPartOfName(lexemes[last]) && lexemes[last + 1]?.key === ')' ? last + 2 : end;
+}
+
+/** Some dialects take a URL in the quotes of a name. */
+function isPartOfName(lexeme: Lexeme | undefined): boolean {
+  if (!lexeme) return false;
+  const { kind, key, text } = lexeme;
+  if (kind === 'quoted' || kind === 'backticked') return !/[:=]/.test(text) && redact(text) === text;
+  return NAME_KINDS.includes(kind) || NAME_SIGNS.has(key);
+}
