@@ -112,7 +112,7 @@ export function program(): Command {
 
   const deadLetters = root
     .command('dead-letters')
-    .description('look at rejected records, and send them again');
+    .description('look at rejected records, send them again, or dismiss them');
   connected('list', 'print the latest dead letters, redacted', deadLetters)
     .option('--job <name>', 'only those of this definition')
     .option('--code <code>', 'only those with this reason')
@@ -124,6 +124,13 @@ export function program(): Command {
     .option('--code <code>', 'only those with this reason')
     .option(...JSON_FLAG)
     .action(run(async () => (await import('./commands/dead-letters.js')).retry));
+  connected('dismiss', 'stop listing, counting and retrying dead letters', deadLetters)
+    .argument('[id...]', 'ids or source positions, as list shows them')
+    .option('--job <name>', 'those of this definition')
+    .option('--code <code>', 'those with this reason')
+    .addOption(new Option('--all', 'every dead letter').conflicts(['job', 'code']))
+    .option(...JSON_FLAG)
+    .action(run(async () => (await import('./commands/dead-letters.js')).dismiss));
 
   connected(
     'verify',

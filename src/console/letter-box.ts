@@ -6,8 +6,10 @@ import { keepLatest } from './core/run-log.js';
 
 export const MOST_LETTERS = 1000;
 const MOST_NAME_TEXT = 4000;
+/** A dead letter may be one that used up the memory of a stage. */
+const MOST_BYTES_SEARCHED = 2 ** 21;
 
-/** The latest dead letters that have not been sent again, redacted. */
+/** The latest dead letters that have been neither sent again nor dismissed, redacted. */
 export class LetterBox {
   private readonly held = new Map<string, { offset: number; letter: Letter; text: string }>();
   private readonly retried = new Set<number>();
@@ -30,6 +32,7 @@ export class LetterBox {
         namesIn(value),
       ].join('\n');
       const identity = identityOf(dead.letter);
+      letter.since = this.held.get(identity)?.letter.since ?? letter.since;
       this.hasOverflowed ||= this.held.size === MOST_LETTERS && !this.held.has(identity);
       keepLatest(this.held, identity, { offset, letter, text }, MOST_LETTERS);
     }
@@ -48,7 +51,9 @@ export class LetterBox {
 
 /** An event's tables come long after its excerpt ends. The bytes need not be valid JSON. */
 function namesIn(value: Buffer | null): string {
-  const found = (value?.toString() ?? '').matchAll(/"(?:name|namespace)"\s{0,8}:\s{0,8}"([^"\n]{1,300})"/g);
+  const found = (value?.toString('utf8', 0, MOST_BYTES_SEARCHED) ?? '').matchAll(
+    /"(?:name|namespace)"\s{0,8}:\s{0,8}"([^"\n]{1,300})"/g,
+  );
   const names = [...new Set(Array.from(found, ([, name = '']) => name.replaceAll('\\/', '/')))];
   // Where not all fit, qualified names matter more than those of columns.
   const isPlain = (name: string): number => Number(!/[./]/.test(name));

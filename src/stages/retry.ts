@@ -1,106 +1,125 @@
-/** Sending dead letters again. Their topic is only ever appended to, so `retries` says which have been. */
-import { type KafkaRecord, type OutgoingRecord, positionOf } from '../kafka/record.js';
-import { identityOf, readDeadLetters } from './dead-letters.js';
-import { ExportRetry } from './export/retry.js';
-import { HEADERS, headerOf } from './normalize/headers.js';
-import type { Pipeline } from './pipeline.js';
+/** What people do with dead letters. Their topic is only ever appended to, so `retries` says which are settled. */
+import { positionOf } from '../kafka/record.js';
+import { chunks, getOrAdd, groupBy } from '../model/collections.js';
+import { UsageError } from '../runtime/errors.js';
 import type { DeadLetter } from './dead-letter-records.js';
-import { publishResults } from './sink/results-log.js';
+import { type Dead, identityOf, idOf, isSetAside, isTriedByItself, readDeadLetters } from './dead-letters.js';
+import type { Pipeline } from './pipeline.js';
+import { Resender } from './set-aside/resend.js';
 
 export interface DeadLetterFilter {
   job?: string;
   code?: string;
 }
 
-async function retriedOffsets({ topics }: Pipeline): Promise<Set<number>> {
-  const offsets = new Set<number>();
-  for await (const { value } of topics.retries.readAll())
-    for (const offset of value.offsets) offsets.add(offset);
-  return offsets;
-}
-
-/** The dead letters that have not been sent again, oldest first. */
-export async function* pendingDeadLetters(
-  pipeline: Pipeline,
-  { job, code }: DeadLetterFilter,
-): AsyncGenerator<{ letter: DeadLetter; original: KafkaRecord }> {
-  const retried = await retriedOffsets(pipeline);
-  for await (const dead of readDeadLetters(pipeline.topics['dead-letters'])) {
-    const { letter, original } = dead;
-    const isWanted =
-      (job ?? letter.definition) === letter.definition && (code ?? letter.code) === letter.code;
-    if (isWanted && !retried.has(original.offset)) yield dead;
-  }
-}
+type WithTopics = Pick<Pipeline, 'topics'>;
 
 const OFFSETS_PER_RECORD = 200;
 
-/** One that fails again becomes a new dead letter. Gives how many were sent. */
-export async function retryDeadLetters(pipeline: Pipeline, filter: DeadLetterFilter): Promise<number> {
-  const sent = new Set<string>();
-  const exports = new ExportRetry(pipeline);
-  const offsets: number[] = [];
-  const markSent = async (): Promise<void> => {
-    if (offsets.length > 0)
-      await pipeline.topics.retries.publish([{ key: 'retried', value: { offsets: offsets.splice(0) } }]);
-  };
-  for await (const { letter, original } of pendingDeadLetters(pipeline, filter)) {
-    const { destination, source } = letter;
-    if (!sent.has(identityOf(letter)))
-      await (destination
-        ? exports.sendAgain(destination, source, original)
-        : sendAgain(pipeline, letter, original));
-    sent.add(identityOf(letter));
-    if (offsets.push(original.offset) === OFFSETS_PER_RECORD) await markSent();
-  }
-  await markSent();
-  return sent.size;
+function matches(letter: DeadLetter, { job, code }: DeadLetterFilter): boolean {
+  return (job ?? letter.definition) === letter.definition && (code ?? letter.code) === letter.code;
 }
 
-async function sendAgain(
-  pipeline: Pipeline,
-  { code, source }: DeadLetter,
-  original: KafkaRecord,
+/** The dead letters that have been neither sent again nor dismissed, oldest first. */
+export async function* pendingDeadLetters(
+  { topics }: WithTopics,
+  filter: DeadLetterFilter,
+): AsyncGenerator<Dead> {
+  const settled = new Set<number>();
+  for await (const { value } of topics.retries.readAll())
+    for (const offset of value.offsets) settled.add(offset);
+
+  const firstFailures = new Map<string, number | undefined>();
+  for await (const { letter, original } of readDeadLetters(topics['dead-letters'])) {
+    if (settled.has(original.offset)) continue;
+    if (isSetAside(letter)) letter.since = getOrAdd(firstFailures, identityOf(letter), () => letter.since);
+    if (matches(letter, filter)) yield { letter, original };
+  }
+}
+
+/** The positions of the records that have killed a process. No other reader of their topics may parse them. */
+export async function positionsThatCrash({ topics }: WithTopics): Promise<Set<string>> {
+  const positions = new Set<string>();
+  for await (const { letter } of readDeadLetters(topics['dead-letters']))
+    if (letter.hasCrashed) positions.add(positionOf(letter.source));
+  return positions;
+}
+
+export async function settle(
+  { topics }: WithTopics,
+  offsets: readonly number[],
+  isDismissed?: true,
 ): Promise<void> {
-  const { changes, flows, results, inbox } = pipeline.topics;
-  if (code === 'UNREADABLE_RECORD') {
-    await pipeline.kafka.producer.send(source.topic, [{ ...original, partition: source.partition }]);
-  } else if (source.topic === results.topic.name) {
-    const result = results.decode(original);
-    if (result)
-      await publishResults(results, [
-        { ...result, causes: [{ definition: result.definition }], mayBeStored: true },
-      ]);
-  } else if (source.topic === changes.topic.name || source.topic === flows.topic.name) {
-    // The change itself may be out of date by now.
-    const { subject } =
-      (source.topic === changes.topic.name ? changes.decode(original) : flows.decode(original)) ?? {};
-    await pipeline.recheck(subject ? [subject] : []);
-  } else {
-    await inbox.write([forInbox(pipeline, source, original)]);
-  }
+  const records = Array.from(chunks(offsets, OFFSETS_PER_RECORD), (some) => ({ offsets: some, isDismissed }));
+  await topics.retries.publish(records.map((value) => ({ key: 'retried', value })));
 }
 
-/** Not to the topic that it came from, which others read too. Its batch has had its report, so it joins the stream. */
-function forInbox(
-  { topics: { inbox } }: Pipeline,
-  source: DeadLetter['source'],
-  original: KafkaRecord,
-): OutgoingRecord {
-  const ours: string[] = Object.values(HEADERS);
-  const routing: string[] = source.topic === inbox.name ? [HEADERS.definition, HEADERS.sourceTopic] : [];
-  const kept = Object.entries(original.headers).filter(
-    ([name]) => !ours.includes(name) || routing.includes(name),
+/**
+ * Gives how many were sent. One that fails again becomes a new dead letter. One that `serve` tries by
+ * itself only has its next try brought forward, and stays until that succeeds.
+ */
+export async function retryDeadLetters(pipeline: Pipeline, filter: DeadLetterFilter): Promise<number> {
+  const resender = new Resender(pipeline);
+  const identities = new Set<string>();
+  const crashed = new Set<string>();
+  const setAside: { identity: string; offset: number }[] = [];
+  const sent: number[] = [];
+  const settleSent = async (): Promise<void> => {
+    await resender.flush();
+    await settle(pipeline, sent.splice(0));
+  };
+
+  for await (const dead of pendingDeadLetters(pipeline, filter)) {
+    const { letter, original } = dead;
+    const identity = identityOf(letter);
+    identities.add(identity);
+    if (letter.hasCrashed) crashed.add(identity);
+    if (isTriedByItself(letter)) {
+      setAside.push({ identity, offset: original.offset });
+      continue;
+    }
+    await resender.add(dead);
+    if (sent.push(original.offset) === OFFSETS_PER_RECORD) await settleSent();
+  }
+  // The earlier letters of a record that went on to kill the process are sent with it.
+  for (const { identity, offset } of setAside) if (crashed.has(identity)) sent.push(offset);
+  await settleSent();
+  const due = setAside.filter(({ identity }) => !crashed.has(identity)).map(({ offset }) => offset);
+  await pipeline.topics.retries.publish(
+    Array.from(chunks(due, OFFSETS_PER_RECORD), (some) => ({
+      key: 'retried',
+      value: { offsets: [], due: some },
+    })),
   );
-  const headers = {
-    ...Object.fromEntries(kept),
-    ...(source.topic !== inbox.name && { [HEADERS.sourceTopic]: source.topic }),
-    [HEADERS.origin]: headerOf(original, 'origin') ?? positionOf(source),
-  };
-  return {
-    partition: inbox.partitionOf(positionOf(source)),
-    key: original.key,
-    value: original.value,
-    headers,
-  };
+  return identities.size;
+}
+
+/**
+ * Dismisses those that pass the filter and, if any are named, have one of these ids or source positions.
+ * Gives how many there were. If a name matches none, nothing is dismissed.
+ */
+export async function dismissDeadLetters(
+  pipeline: WithTopics,
+  names: readonly string[],
+  filter: DeadLetterFilter,
+): Promise<number> {
+  const pending: { id: string; position: string; offset: number; passes: boolean }[] = [];
+  for await (const { letter, original } of pendingDeadLetters(pipeline, {})) {
+    const passes = matches(letter, filter);
+    pending.push({ id: idOf(letter), position: positionOf(letter.source), offset: original.offset, passes });
+  }
+  const isNamed = (one: (typeof pending)[number], name: string): boolean =>
+    one.passes && (one.id === name || one.position === name);
+  const unknown = names.filter((name) => !pending.some((one) => isNamed(one, name)));
+  if (unknown.length > 0)
+    throw new UsageError(
+      `There is no such dead letter: ${unknown.join(', ')}. For the ids, run: tributary dead-letters list`,
+    );
+
+  const chosen = [...groupBy(pending, ({ id }) => id).values()].filter((alike) =>
+    alike.some((one) => (names.length > 0 ? names.some((name) => isNamed(one, name)) : one.passes)),
+  );
+  const offsets = chosen.flat().map(({ offset }) => offset);
+  await settle(pipeline, offsets, true);
+  return chosen.length;
 }

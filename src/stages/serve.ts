@@ -15,6 +15,7 @@ import { receive } from './receive/server.js';
 import { resolveStage } from './resolve/stage.js';
 import { type Role, ROLES } from './roles.js';
 import { RunKeeper } from './runs/keeper.js';
+import { Retrier } from './set-aside/retrier.js';
 import { entityStage, flowStage, qualityStage } from './sink/stage.js';
 
 export interface ServeOptions {
@@ -37,6 +38,7 @@ export async function serve(
   setMaxListeners(0, signal);
   const task = { signal, log };
   const keeper = roles.includes('sink') ? new RunKeeper(pipeline, task) : undefined;
+  const retrier = new Retrier(pipeline, task);
   const exporters = roles.includes('export')
     ? fedDestinations(pipeline.config).map((one) => new Exporter(pipeline, one, task))
     : [];
@@ -58,7 +60,7 @@ export async function serve(
       entityStage(pipeline),
       flowStage(pipeline),
       qualityStage(pipeline),
-      ...(keeper ? [keeper.subscription()] : []),
+      ...(keeper ? [withRetrier(keeper.subscription(), retrier)] : []),
     ],
     export: () => exporters.map((exporter) => exporter.subscription()),
   };
@@ -70,13 +72,16 @@ export async function serve(
   if (roles.includes('console')) work.push(runConsole(pipeline, task));
   // While its jobs are dry runs, a destination has no consumer, and the process still stays up.
   if (roles.includes('export') && !signal.aborted) work.push(once(signal, 'abort').then(() => undefined));
-  if (keeper) work.push(keeper.run());
-  if (drain)
-    work.push(
-      drained(pipeline, subscriptions, keeper, task)
-        .then(async () => void (await allFinished(exporters.map((exporter) => exporter.drain()))))
-        .catch((error: unknown) => rethrowUnless(signal.aborted, error)),
-    );
+  if (keeper) work.push(keeper.run(), retrier.run());
+  const drainAll = async (): Promise<void> => {
+    await drained(pipeline, subscriptions, keeper, task);
+    await allFinished(exporters.map((exporter) => exporter.drain()));
+  };
+  const drainAndRetry = async (): Promise<void> => {
+    await drainAll();
+    if (await retrier.drain(servedBy(subscriptions))) await drainAll();
+  };
+  if (drain) work.push(drainAndRetry().catch((error: unknown) => rethrowUnless(signal.aborted, error)));
 
   monitor.serving(pipeline, members, keeper);
   log.info({ roles }, 'Serving');
@@ -84,6 +89,21 @@ export async function serve(
     allFinished(exporters.map((exporter) => exporter.close())),
   );
   log.info('Stopped');
+}
+
+/** The retrier follows the keeper's partitions, so that it needs no consumer group of its own. */
+function withRetrier(ofKeeper: Subscription, retrier: Retrier): Subscription {
+  return {
+    ...ofKeeper,
+    onAssigned: (partitions) => {
+      ofKeeper.onAssigned?.(partitions);
+      retrier.onAssigned(partitions);
+    },
+  };
+}
+
+function servedBy(subscriptions: readonly Subscription[]): (hop: Hop) => boolean {
+  return ({ group }) => subscriptions.some((subscription) => subscription.group === group);
 }
 
 async function skipHistory({ config, kafka, progress }: Pipeline): Promise<void> {
@@ -100,8 +120,7 @@ async function drained(
   task: Task,
 ): Promise<void> {
   const { config, progress } = pipeline;
-  const isServed = ({ group }: Hop): boolean =>
-    subscriptions.some((subscription) => subscription.group === group);
+  const isServed = servedBy(subscriptions);
   const lagOf = async (hops: Hop[]): Promise<number> => {
     const lags = await persistently(() => Promise.all(hops.map((hop) => progress.lag(hop))), task);
     return lags.reduce((sum, lag) => sum + lag, 0);

@@ -2,7 +2,12 @@ import { positionOf } from '../../kafka/record.js';
 import { GAPS } from '../../model/gaps.js';
 import { UsageError } from '../../runtime/errors.js';
 import { identityOf, type ShownLetter, shownLetter } from '../../stages/dead-letters.js';
-import { type DeadLetterFilter, pendingDeadLetters, retryDeadLetters } from '../../stages/retry.js';
+import {
+  type DeadLetterFilter,
+  dismissDeadLetters,
+  pendingDeadLetters,
+  retryDeadLetters,
+} from '../../stages/retry.js';
 import { type ConnectedOptions, withPipeline } from '../connect.js';
 import { counted, print } from '../output.js';
 import { gapText, paragraphs } from '../report-text.js';
@@ -12,8 +17,22 @@ export function retry(options: ConnectedOptions & DeadLetterFilter): Promise<voi
   return withPipeline(options, async (pipeline) => {
     const retried = await retryDeadLetters(pipeline, options);
     print(options, { retried }, () => [
-      `Sent ${counted(retried, 'dead letter')} again. One that fails again is listed anew.`,
+      `Sent ${counted(retried, 'dead letter')} again. One that fails again is still listed.`,
     ]);
+  });
+}
+
+export function dismiss(
+  ids: string[],
+  options: ConnectedOptions & DeadLetterFilter & { all?: boolean },
+): Promise<void> {
+  checkCode(options);
+  const isChosen = ids.length > 0 || options.code !== undefined || options.job !== undefined;
+  if (isChosen === Boolean(options.all))
+    throw new UsageError('Say which dead letters to dismiss: by id, --code or --job, or else with --all');
+  return withPipeline(options, async (pipeline) => {
+    const dismissed = await dismissDeadLetters(pipeline, ids, options);
+    print(options, { dismissed }, () => [`Dismissed ${counted(dismissed, 'dead letter')}.`]);
   });
 }
 
@@ -34,6 +53,7 @@ export function list(options: ConnectedOptions & DeadLetterFilter & { last: numb
 }
 
 function linesOf({
+  id,
   code,
   source,
   definition,
@@ -46,7 +66,7 @@ function linesOf({
 }: ShownLetter): string[] {
   const position = positionOf(source);
   return [
-    `${code}  ${position}${destination ? `, for ${destination}` : ''}`,
+    `${code}  ${position}${destination ? `, for ${destination}` : ''}  (id ${id})`,
     `  ${subject === position ? message : gapText({ code, subject, message })}`,
     ...(text ? [`  ${bytes} bytes: ${text.replace(/\s+/g, ' ')}`] : []),
     `  What to do: ${remedy}`,

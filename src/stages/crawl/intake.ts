@@ -1,16 +1,29 @@
+import type { z } from 'zod';
 import type { DataformDefinition } from '../../config/definition.js';
 import { factsOfCrawl } from '../../dataform/facts.js';
-import type { CrawlRecord } from '../../dataform/records.js';
+import { CrawlRecord } from '../../dataform/records.js';
 import type { KafkaRecord } from '../../kafka/record.js';
+import { unframe } from '../../kafka/registry.js';
 import { gap } from '../../model/gaps.js';
 import { messageOf } from '../../runtime/errors.js';
+import { parseOrNothing } from '../../runtime/http.js';
 import { notInFormat } from '../dead-letters.js';
 import type { BatchMember } from '../normalize/intake.js';
 import type { Verdict } from '../normalize/normalize.js';
 
+const CrawlHeader = CrawlRecord.omit({ item: true });
+type CrawlHeader = z.infer<typeof CrawlHeader>;
+const HEADER_BYTES = 1024;
+
+/** Reads only what stands before the item, for a record that must not be parsed. */
+export function headerIn({ value }: KafkaRecord): CrawlHeader | undefined {
+  const start = value ? unframe(value).toString('utf8', 0, HEADER_BYTES) : '';
+  return CrawlHeader.safeParse(parseOrNothing(start.replace(/,"item":.*/s, '}'))).data;
+}
+
 /** A crawl is a batch, whose records count as its events. */
-export function memberOf({ crawl: id, index, size, item }: CrawlRecord): BatchMember {
-  return { id, index, size, isCrawl: true, summary: item.type === 'closing' ? item.summary : undefined };
+export function memberOf({ crawl: id, index, size, item }: CrawlHeader & Partial<CrawlRecord>): BatchMember {
+  return { id, index, size, isCrawl: true, summary: item?.type === 'closing' ? item.summary : undefined };
 }
 
 export function judgeCrawled(record: CrawlRecord, { name, dataform }: DataformDefinition): Verdict {
@@ -24,7 +37,7 @@ export function judgeCrawled(record: CrawlRecord, { name, dataform }: DataformDe
   } catch (error) {
     // A fault of ours on one odd action must not stop the partition.
     const subject = `record ${record.index + 1} of the crawl ${record.crawl}`;
-    return { outcome: 'rejected', reason: gap('UNREADABLE_RECORD', subject, messageOf(error)) };
+    return { outcome: 'rejected', reason: gap('PROCESSING_FAILED', subject, messageOf(error)) };
   }
 }
 

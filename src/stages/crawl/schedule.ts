@@ -3,12 +3,15 @@
  * comes. Whoever owns the definition's partition of `crawl-orders` crawls for the first, and passes over
  * the rest. Should it die, the order goes to its successor.
  */
-import { type DataformDefinition, isDataform } from '../../config/definition.js';
+import { type DataformDefinition, isDataform, isLive } from '../../config/definition.js';
 import { cronOf } from '../../config/schedule.js';
 import type { Subscription } from '../../kafka/consumer.js';
 import { greatest } from '../../model/collections.js';
 import { allFinished, persistently, sleep, type Task } from '../../runtime/waiting.js';
+import { objectItem, writeDeadLetters } from '../dead-letters.js';
+import { Outcomes } from '../outcomes.js';
 import type { Pipeline } from '../pipeline.js';
+import { guarded } from '../set-aside/guard.js';
 import { crawlTopics } from '../topics.js';
 import { Crawler } from './crawler.js';
 import { readMarks, writeMarks } from './marks.js';
@@ -22,12 +25,23 @@ function scheduledIn({ config }: Pipeline): DataformDefinition[] {
 
 export function crawlStage(pipeline: Pipeline): Subscription {
   const orders = crawlTopics(pipeline.topics)['crawl-orders'];
-  return {
+  return guarded(pipeline.redis, {
     group: pipeline.progress.crawlHop().group,
     topics: [orders.topic.name],
     concurrency: 4,
     // An order that is lost is made up for by the next.
     onOffsetsLost: () => Promise.resolve(),
+    setAside: async (failure) => {
+      const { topic, key } = failure.record;
+      const definition = scheduledIn(pipeline).find(({ name }) => name === String(key));
+      if (!definition) return;
+      const cause = { definition: definition.name };
+      if (isLive(definition))
+        await writeDeadLetters(pipeline, [{ ...failure, ...cause, item: objectItem(topic, key) }]);
+      const outcomes = new Outcomes();
+      outcomes.report([cause], failure.reason);
+      await pipeline.enterOutcomes(outcomes, !isLive(definition));
+    },
     handle: async (batch) => {
       const received = batch.records.flatMap((record) => orders.decode(record) ?? []);
       for (const definition of scheduledIn(pipeline)) {
@@ -44,7 +58,7 @@ export function crawlStage(pipeline: Pipeline): Subscription {
         await persistently(() => writeMarks(pipeline, definition, { servedUntil }), batch);
       }
     },
-  };
+  });
 }
 
 /** Writes orders until the task is aborted. */

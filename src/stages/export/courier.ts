@@ -1,13 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import type { Definition } from '../../config/definition.js';
 import type { Position } from '../../kafka/assignment.js';
+import { type KafkaRecord, positionOf } from '../../kafka/record.js';
 import { distinct, distinctBy, groupBy, sortBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
 import { type Gap, gap } from '../../model/gaps.js';
 import { type Ref, refKey, subjectId } from '../../model/ref.js';
 import { persistently, type Task } from '../../runtime/waiting.js';
-import { type Undeliverable, writeDeadLetters } from '../dead-letters.js';
+import { objectItem, type Undeliverable, writeDeadLetters } from '../dead-letters.js';
 import type { Pipeline } from '../pipeline.js';
+import { isFault, isolateFaults } from '../set-aside/faults.js';
+import { faultGap } from '../set-aside/guard.js';
 import { exportReports } from '../topics.js';
 import type { Change } from './changes.js';
 import type { Destination, End, ExportBatch, Rejection } from './destination.js';
@@ -38,61 +41,69 @@ export class Courier {
     private readonly held: readonly Omit<Position, 'next'>[],
   ) {}
 
-  /** Each step is tried until it succeeds, so that a failure of a later one does not repeat the write. */
+  /** A change that our own code fails on is set aside, and the others are written. */
   async deliver(
     gathered: Gathered,
     commit: (positions: Position[]) => Promise<void>,
     task: Task,
   ): Promise<void> {
-    // No failure of one destination may stop the process, which serves the others.
-    const step = <T>(work: () => Promise<T>): Promise<T> =>
-      persistently(work, { ...task, retryIf: () => true });
+    const replays = [...gathered.replays];
+    const positions = [...gathered.positions.values()];
+    const sent = await step(() => this.openSent(), task);
+    const delivered: Change[][] = [];
+    await isolateFaults(
+      sortBy(gathered.changes.values(), ({ item }) => item.id),
+      async (some) => {
+        delivered.push(await this.send(some, replays, sent, task));
+      },
+      async (change, fault) => {
+        const reason = faultGap(positionOf(change.source), fault, task);
+        await step(() => sent.forget([change]), task);
+        const record = await step(() => this.sourceOf(change), task);
+        const letter = this.letterOf(change, reason);
+        await this.account([{ ...letter, record: record ?? letter.record }], undefined, task);
+      },
+      task,
+    );
+    await step(() => sent.remember(delivered.flat(), positions), task);
+    await step(() => commit(positions), task);
+    this.inDoubt = undefined;
+  }
+
+  /** Gives the changes that the destination now has. */
+  private async send(read: Change[], replays: string[], sent: Sent, task: Task): Promise<Change[]> {
     const startedAt = new Date().toISOString();
-    const [replays, positions] = [[...gathered.replays], [...gathered.positions.values()]];
-    const sent = await step(() => this.openSent());
-    const read = sortBy(gathered.changes.values(), ({ item }) => item.id);
-    const ends = await step(() => this.endsOf(read, task));
+    const ends = await step(() => this.endsOf(read, task), task);
     const all = read.map((change) =>
       change.kind === 'subject' ? { ...change, item: withLiveEnds(change.item, ends) } : change,
     );
     const { changed, unchanged } =
-      replays.length > 0 ? { changed: all, unchanged: [] } : await step(() => sent.compare(all));
+      replays.length > 0 ? { changed: all, unchanged: [] } : await step(() => sent.compare(all), task);
+    if (changed.length === 0) return unchanged;
 
-    let written = changed;
-    if (changed.length > 0) {
-      const id = digest([
-        this.route.group,
-        replays,
-        changed.map((one) => [one.item.version, contentOf(one)]),
-      ]);
-      const batch = { id, ...sortedOut(changed), ends };
-      await step(() => sent.forget(changed));
-      this.inDoubt = { sent, changes: changed };
-      const rejections = await step(() => this.route.destination.write(batch, task));
-      const refused = new Set(rejections.map((rejection) => rejection.id));
-      written = changed.filter(({ item }) => !refused.has(item.id));
-      const letters = this.lettersOf(rejections, changed);
-      const outcome = {
-        id,
-        replays,
-        startedAt,
-        sent: countsOf(sortedOut(written)),
-        unchanged: unchanged.length,
-      };
-      await step(() => writeDeadLetters(this.pipeline.topics['dead-letters'], letters));
-      await step(() =>
-        report(
-          this.pipeline,
-          this.route,
-          letters.map(({ reason }) => reason),
-          outcome,
-        ),
-      );
-      task.log.debug({ batch: id, ...outcome.sent, refused: rejections.length }, 'Exported');
-    }
-    await step(() => sent.remember([...written, ...unchanged], positions));
-    await step(() => commit(positions));
-    this.inDoubt = undefined;
+    const id = digest([this.route.group, replays, changed.map((one) => [one.item.version, contentOf(one)])]);
+    const batch = { id, ...sortedOut(changed), ends };
+    await step(() => sent.forget(changed), task);
+    this.inDoubt = { sent, changes: [...(this.inDoubt?.changes ?? []), ...changed] };
+    const rejections = await step(() => this.route.destination.write(batch, task), task);
+    const refused = new Set(rejections.map((rejection) => rejection.id));
+    const written = changed.filter(({ item }) => !refused.has(item.id));
+    const outcome = {
+      id,
+      replays,
+      startedAt,
+      sent: countsOf(sortedOut(written)),
+      unchanged: unchanged.length,
+    };
+    await this.account(this.lettersOf(rejections, changed), outcome, task);
+    task.log.debug({ batch: id, ...outcome.sent, refused: rejections.length }, 'Exported');
+    return [...written, ...unchanged];
+  }
+
+  private async account(letters: Undeliverable[], outcome: Outcome | undefined, task: Task): Promise<void> {
+    const gaps = letters.map(({ reason }) => reason);
+    await step(() => writeDeadLetters(this.pipeline, letters), task);
+    await step(() => report(this.pipeline, this.route, gaps, outcome), task);
   }
 
   /** The write may have come after a successor's, so its subjects are sent once more as they stand now. */
@@ -104,6 +115,14 @@ export class Courier {
       sortedOut(changes).subjects.map(({ id }) => id),
       'ends',
     );
+  }
+
+  /** Nothing if compaction has taken the record. */
+  private async sourceOf({ source: { topic, partition, offset } }: Change): Promise<KafkaRecord | undefined> {
+    const { catalog, results, reports } = this.pipeline.topics;
+    const input = [results, reports].find((one) => one.topic.name === topic) ?? catalog;
+    for await (const [record] of input.topic.read(partition, offset, offset + 1)) return record;
+    return undefined;
   }
 
   private async openSent(): Promise<Sent> {
@@ -142,29 +161,41 @@ export class Courier {
   /** A letter holds what was refused, under the id of its source. One that has none stands at the batch's first. */
   private lettersOf(rejections: readonly Rejection[], changes: readonly Change[]): Undeliverable[] {
     const byId = new Map<string | undefined, Change>(changes.map((change) => [change.item.id, change]));
-    return rejections.flatMap(({ id, subject, message, content }) => {
+    return rejections.flatMap(({ id, subject, message, content, hasFailed }) => {
       const change = byId.get(id) ?? changes[0];
       if (!change) return [];
-      const key = byId.has(id) ? Buffer.from(change.item.id) : null;
-      return {
-        record: {
-          ...change.source,
-          key,
-          value: content === undefined ? null : Buffer.from(content),
-          headers: {},
-        },
-        reason: gap('EXPORT_REFUSED', subject, message),
-        destination: this.route.name,
-      };
+      const reason = gap(hasFailed ? 'EXPORT_FAILED' : 'EXPORT_REFUSED', subject, message);
+      const letter = this.letterOf(change, reason, content);
+      return byId.has(id) ? letter : { ...letter, record: { ...letter.record, key: null } };
     });
   }
+
+  private letterOf({ source, item: { id } }: Change, reason: Gap, content?: string): Undeliverable {
+    const value = content === undefined ? null : Buffer.from(content);
+    return {
+      record: { ...source, key: Buffer.from(id), value, headers: {} },
+      reason,
+      destination: this.route.name,
+      item: objectItem(source.topic, id),
+    };
+  }
 }
+
+/**
+ * Each step waits out an outage in place, so that the failure of a later one does not repeat the write.
+ * No failure of one destination may stop the process, which serves the others.
+ */
+function step<T>(work: () => Promise<T>, task: Task): Promise<T> {
+  return persistently(work, { ...task, retryIf: (error) => !isFault(error) });
+}
+
+type Outcome = Pick<ExportReport, 'id' | 'replays' | 'startedAt' | 'sent' | 'unchanged'>;
 
 export async function report(
   { topics }: Pipeline,
   { name }: Route,
   gaps: readonly Gap[],
-  outcome?: Pick<ExportReport, 'id' | 'replays' | 'startedAt' | 'sent' | 'unchanged'>,
+  outcome?: Outcome,
 ): Promise<void> {
   const now = new Date().toISOString();
   const nothing = { id: randomUUID(), replays: [], startedAt: now, sent: countsOf({}), unchanged: 0 };

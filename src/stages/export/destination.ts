@@ -12,13 +12,15 @@ export interface Destination {
   /** Whether the `ends` of a batch are to have their entities. */
   readonly wantsEnds?: boolean;
   /**
-   * Resolves once the batch is durable there, apart from what was refused for good. Any other failure
-   * is thrown, and the same batch is given again after a pause, so a write must be safe to repeat.
+   * Resolves once the batch is durable there, apart from what was refused for good or keeps failing alone. An
+   * outage is thrown, and the same batch is given again after a pause, so a write must be safe to repeat.
    * A process makes one write at a time, but several processes may write at once.
    */
   write(batch: ExportBatch, task: Task): Promise<Rejection[]>;
   /** For `doctor`. It gives a failure as a finding, and changes nothing unless it `mayWrite`. */
   check(task: Task, mayWrite?: boolean): Promise<Finding[]>;
+  /** The partitions have been dealt anew, so another process may send newer changes of what this one has sent. */
+  onAssigned?(): void;
   close?(): Promise<void>;
 }
 
@@ -145,7 +147,7 @@ export interface ExportedReport extends Exported {
   report: Report;
 }
 
-/** Something that the destination will never take. It becomes a dead letter and a gap. */
+/** Something that the destination did not take. It becomes a dead letter and a gap. */
 export interface Rejection {
   /** The `id` of what it was made from, if that can be told. That is then not taken for written. */
   id?: string;
@@ -154,6 +156,8 @@ export interface Rejection {
   message: string;
   /** The refused event or row. */
   content?: string;
+  /** It was not refused, but keeps failing while others pass. It is tried again by itself. */
+  hasFailed?: true;
 }
 
 /** The measure of a batch's size. A result and a report are one row each. */

@@ -6,8 +6,12 @@ import type { Topic } from '../../kafka/topic.js';
 import { gap } from '../../model/gaps.js';
 import { messageOf } from '../../runtime/errors.js';
 import { persistently, type Task, until } from '../../runtime/waiting.js';
+import { writeDeadLetters } from '../dead-letters.js';
 import type { Pipeline } from '../pipeline.js';
 import type { Hop } from '../progress.js';
+import { isFault } from '../set-aside/faults.js';
+import { type Failure, faultGap, guarded } from '../set-aside/guard.js';
+import { itemOf } from '../set-aside/own-records.js';
 import { type Change, ChangeReader } from './changes.js';
 import { Courier, report, type Route } from './courier.js';
 import { Gathered } from './gathered.js';
@@ -52,17 +56,22 @@ export class Exporter {
         hops.some(({ topic }) => topic === one.name),
       ),
     ];
-    this.reader = new ChangeReader(topics, definitions);
+    this.reader = new ChangeReader(topics, definitions, pipeline.redis);
     this.gathered = new Gathered(this.route.destination.batching);
   }
 
   subscription(): Subscription {
-    return {
+    return guarded(this.pipeline.redis, {
       group: this.route.group,
       topics: this.inputs.map(({ name }) => name),
       concurrency: 1,
       fetchBytes: 2 * 1024 * 1024,
       handle: (batch) => this.gather(batch),
+      setAside: async (failure, { topic, partition }) => {
+        for (const record of await this.inputNamed(topic).assemble([failure.record]))
+          await this.setAside({ ...failure, record });
+        this.gathered.reach({ topic, partition, next: failure.record.offset + 1 });
+      },
       // What was gathered is read again, by whoever gets its partition.
       commitsLater: (assignment) => {
         this.gathered = new Gathered(this.route.destination.batching);
@@ -76,7 +85,7 @@ export class Exporter {
             'The offset is no longer in the topic; reading goes on from its start',
           ),
         ]),
-    };
+    });
   }
 
   /** Waits for no batch to fill, and resolves once all that the topics hold now is written. */
@@ -92,18 +101,40 @@ export class Exporter {
   }
 
   private async gather(batch: Batch): Promise<void> {
-    const { topic, partition, records } = batch;
-    const input = this.inputs.find(({ name }) => name === topic) ?? this.inputs[0];
+    const { topic, partition } = batch;
+    const records = await this.reader.follow(batch.records, batch.signal);
     const replayIn = (record: KafkaRecord): string | undefined =>
       replayOrderedBy(record, this.pipeline.topics, this.route.name);
     const wanted = records.filter((record) => this.reader.identityOf(record) ?? replayIn(record));
-    for (const record of await input.assemble(wanted)) {
+    for (const record of await this.inputNamed(topic).assemble(wanted)) {
       const replay = replayIn(record);
       for await (const one of replay ? replayedBy(record, this.inputs, this.reader, batch) : [record])
-        await this.add(this.reader.read(one), replay, batch);
+        await this.add(await this.read(one, batch), replay, batch);
     }
     const last = records.at(-1);
     if (last) this.gathered.reach({ topic, partition, next: last.offset + 1 });
+  }
+
+  /** A fault is caught here, as one record of the batch may order a replay of many. */
+  private async read(record: KafkaRecord, task: Task): Promise<Change | undefined> {
+    try {
+      return this.reader.read(record);
+    } catch (error) {
+      if (!isFault(error)) throw error;
+      await this.setAside({ record, reason: faultGap(positionOf(record), error, task) });
+      return undefined;
+    }
+  }
+
+  private async setAside(failure: Failure): Promise<void> {
+    const { pipeline, route } = this;
+    const item = itemOf(pipeline, failure.record);
+    await writeDeadLetters(pipeline, [{ ...failure, destination: route.name, item }]);
+    await report(pipeline, route, [failure.reason]);
+  }
+
+  private inputNamed(topic: string): Topic {
+    return this.inputs.find(({ name }) => name === topic) ?? this.inputs[0];
   }
 
   private async add(change: Change | undefined, replay: string | undefined, { signal }: Task): Promise<void> {
@@ -115,6 +146,7 @@ export class Exporter {
 
   private async keepWriting({ partitions, signal, commit, attend }: Assignment): Promise<void> {
     const { log } = this.task;
+    this.route.destination.onAssigned?.();
     const courier = new Courier(this.pipeline, this.route, partitions);
     try {
       for (;;) {

@@ -46,7 +46,7 @@ export async function* replayedBy(
       const latest = new Map<string | undefined, string>();
       for await (const records of topic.read(partition, start, to)) {
         signal.throwIfAborted();
-        for (const record of records) {
+        for (const record of await reader.follow(records, signal)) {
           const [identity, version] = [reader.identityOf(record), reader.versionOf(record)];
           if (identity !== undefined && version > (latest.get(identity) ?? '')) latest.set(identity, version);
         }
@@ -54,7 +54,10 @@ export async function* replayedBy(
       for await (const records of topic.read(partition, start, to)) {
         signal.throwIfAborted();
         // Compaction may have taken a record since. What replaced it comes after the order.
-        yield* records.filter((record) => latest.get(reader.identityOf(record)) === reader.versionOf(record));
+        const followed = await reader.follow(records, signal);
+        yield* followed.filter(
+          (record) => latest.get(reader.identityOf(record)) === reader.versionOf(record),
+        );
       }
     }
   }

@@ -15,10 +15,10 @@ export function destinationFor(pipeline: Pipeline, definition: Definition): Dest
   return isLive(definition) ? throughKafka(pipeline) : inMemory(pipeline, definition);
 }
 
-function throughKafka({ facts, topics }: Pipeline): Destination {
+function throughKafka(pipeline: Pipeline): Destination {
   return async (deliveries, rejected) => {
-    await facts.publish(deliveries);
-    await writeDeadLetters(topics['dead-letters'], rejected);
+    await pipeline.facts.publish(deliveries);
+    await writeDeadLetters(pipeline, rejected);
   };
 }
 

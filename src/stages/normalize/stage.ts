@@ -1,15 +1,17 @@
 import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { type Definition, isLive } from '../../config/definition.js';
-import type { Subscription } from '../../kafka/consumer.js';
+import type { Batch, Subscription } from '../../kafka/consumer.js';
 import type { KafkaRecord } from '../../kafka/record.js';
 import { allFinished } from '../../runtime/waiting.js';
 import type { Undeliverable } from '../dead-letters.js';
 import type { Pipeline } from '../pipeline.js';
+import { guarded } from '../set-aside/guard.js';
+import { intakeFor, rejectFailed } from '../set-aside/source-records.js';
 import { reportLoss } from '../stage.js';
 import { destinationFor } from './destination.js';
 import { batchMemberOf, sentEventOf } from './headers.js';
-import { Intake } from './intake.js';
+import type { Intake } from './intake.js';
 import { isDeadLetter, Normalizer } from './normalize.js';
 import { readersFor } from './readers.js';
 import { Patterns, Repeats } from './repeats.js';
@@ -46,21 +48,25 @@ export function normalizeStage(pipeline: Pipeline, definition: Definition): Subs
   };
   // One batch is judged while others wait for Kafka. Side by side, they would all wait at the same time.
   const inTurn = pLimit(1);
+  const eventsIn = async ({ topic, records }: Batch): Promise<KafkaRecord[]> =>
+    topic === inbox.name
+      ? inbox.assemble(records.filter((record) => readersOf(record).includes(definition)))
+      : records;
 
-  return {
+  return guarded(pipeline.redis, {
     group: hops[0].group,
     topics: hops.map(({ topic }) => topic),
     concurrency: dryRun ? 1 : 3,
     fetchBytes: 2 * 1024 * 1024,
     onOffsetsLost: reportLoss(pipeline, [definition]),
+    setAside: async (failure, batch) => {
+      for (const record of await eventsIn({ ...batch, records: [failure.record] }))
+        await rejectFailed(pipeline, definition, { ...failure, record }, batch, batchMemberOf(record));
+    },
     handle: async (batch) => {
-      const intake = new Intake(definition, `${batch.topic}[${batch.partition}] ${await batch.pass()}`);
+      const intake = await intakeFor(definition, batch);
       const repeats = new Repeats(patterns);
-      const records =
-        batch.topic === inbox.name
-          ? await inbox.assemble(batch.records.filter((record) => readersOf(record).includes(definition)))
-          : batch.records;
-      const rejected = await inTurn(judgeAll, records, intake, repeats);
+      const rejected = await inTurn(judgeAll, await eventsIn(batch), intake, repeats);
       if (intake.read.events.length === 0) return;
       await allFinished([
         deliver(intake.deliveries(), rejected, batch),
@@ -71,5 +77,5 @@ export function normalizeStage(pipeline: Pipeline, definition: Definition): Subs
       await pipeline.enter({ definition: definition.name, dryRun }, intake.read);
       return { rejected: rejected.length };
     },
-  };
+  });
 }

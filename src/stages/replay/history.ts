@@ -2,12 +2,14 @@
 import { type Definition, isDataform } from '../../config/definition.js';
 import type { Extent } from '../../kafka/admin.js';
 import { isDenial } from '../../kafka/failures.js';
-import type { KafkaRecord } from '../../kafka/record.js';
+import { type KafkaRecord, positionOf } from '../../kafka/record.js';
+import { gap } from '../../model/gaps.js';
 import { judgeCrawled, unreadable } from '../crawl/intake.js';
 import { sentEventOf } from '../normalize/headers.js';
 import { Normalizer, type Verdict } from '../normalize/normalize.js';
 import { readersFor } from '../normalize/readers.js';
 import type { Pipeline } from '../pipeline.js';
+import { positionsThatCrash } from '../retry.js';
 import { crawlTopics } from '../topics.js';
 
 export interface SourcePartition extends Extent {
@@ -17,6 +19,7 @@ export interface SourcePartition extends Extent {
 export class History {
   private readonly topics: string[];
   private readonly judge: (record: KafkaRecord) => Verdict | undefined;
+  private killers?: Promise<Set<string>>;
 
   constructor(
     private readonly pipeline: Pipeline,
@@ -70,6 +73,10 @@ export class History {
         losses.push(`Without DescribeConfigs on ${topic}, it is not known whether it is compacted`);
       }
     }
+    for (const position of await this.positionsToSkip()) {
+      if (this.topics.some((topic) => position.startsWith(`${topic}[`)))
+        losses.push(`The record ${position} has killed a process, and is not read`);
+    }
     return losses;
   }
 
@@ -80,11 +87,22 @@ export class History {
   ): AsyncGenerator<{ verdicts: Verdict[]; next: number }> {
     const { kafka, topics } = this.pipeline;
     const own = [topics.inbox, topics.crawls?.topic].find((one) => one?.name === topic);
+    const skipped = await this.positionsToSkip();
+    const judge = (record: KafkaRecord): Verdict | undefined =>
+      skipped.has(positionOf(record))
+        ? {
+            outcome: 'rejected',
+            reason: gap('PROCESSING_FAILED', positionOf(record), 'It has killed a process'),
+          }
+        : this.judge(record);
     for await (const records of kafka.reader.read(topic, partition, from, end)) {
       const whole = own ? await own.assemble(records) : records;
       const last = records.at(-1);
-      if (last)
-        yield { verdicts: whole.flatMap((record) => this.judge(record) ?? []), next: last.offset + 1 };
+      if (last) yield { verdicts: whole.flatMap((record) => judge(record) ?? []), next: last.offset + 1 };
     }
+  }
+
+  private positionsToSkip(): Promise<Set<string>> {
+    return (this.killers ??= positionsThatCrash(this.pipeline));
   }
 }

@@ -1,7 +1,11 @@
 import { decidesWithoutBlindata } from '../../config/definition.js';
 import type { Subscription } from '../../kafka/consumer.js';
 import { persistently, sleep, type Task, until } from '../../runtime/waiting.js';
+import { Outcomes } from '../outcomes.js';
 import type { Pipeline } from '../pipeline.js';
+import { attempt } from '../set-aside/faults.js';
+import { type Failure, faultGap } from '../set-aside/guard.js';
+import type { Cause } from '../records.js';
 import { subscribe } from '../stage.js';
 import { type Book, reconciles, type Run } from './book.js';
 import { decideAndCarryOut, needsDecision, type Workshop } from './finish.js';
@@ -12,6 +16,9 @@ import { Tenure } from './tenure.js';
 
 const TICK_MS = 100;
 const MAINTENANCE_TICK_MS = 1000;
+const ATTEMPTS_PER_FAULT = 4;
+/** The sweep that met a fault is still due, and would otherwise be opened again at once. */
+const REST_AFTER_FAULT_MS = 600_000;
 
 /**
  * Whoever owns a partition of `runs` keeps the runs of the definitions in it. It opens sweeps and
@@ -22,6 +29,8 @@ export class RunKeeper {
   private tenure: Tenure;
   /** The runs that end without waiting for their time to be up. */
   private hurried: string[] = [];
+  /** By definition: until when no sweep or reconcile is opened. */
+  private readonly restsUntil = new Map<string, number>();
 
   constructor(
     private readonly pipeline: Pipeline,
@@ -45,6 +54,7 @@ export class RunKeeper {
         this.tenure.end();
         this.tenure = new Tenure(this.pipeline.topics, partitions);
       },
+      onSetAside: (failure) => this.passOver(failure),
       handle: async ({ partition, received, log }) => {
         const reports = await this.tenure.withLedger(partition, (ledger) => ledger.advance(received));
         for (const report of reports) {
@@ -93,6 +103,31 @@ export class RunKeeper {
     await finish();
   }
 
+  private async passOver({ record, hasCrashed }: Failure): Promise<void> {
+    const { runs } = this.pipeline.topics;
+    const decoded = await attempt(
+      () => Promise.resolve(hasCrashed ? undefined : runs.decode(record)),
+      this.task,
+    );
+    const value = 'result' in decoded ? decoded.result : undefined;
+    await this.tenure.withLedger(record.partition, (ledger) => ledger.passOver(record.offset, value));
+  }
+
+  /** A fault of ours ends the work, and is reported. A later run decides anew on what is then due. */
+  private async despiteFaults(
+    cause: Cause & { definition: string },
+    subject: string,
+    work: () => Promise<void>,
+    task: Task,
+  ): Promise<void> {
+    const outcome = await attempt(work, task, ATTEMPTS_PER_FAULT);
+    if ('result' in outcome) return;
+    this.restsUntil.set(cause.definition, Date.now() + REST_AFTER_FAULT_MS);
+    const outcomes = new Outcomes();
+    outcomes.report([cause], faultGap(subject, outcome.fault, task));
+    await this.pipeline.enterOutcomes(outcomes);
+  }
+
   private advance(tenure: Tenure, book: Book, run: Run): void {
     const step = run.isSealed ? 'close' : this.isDue(book, run) && 'seal';
     if (!step) return;
@@ -100,7 +135,9 @@ export class RunKeeper {
     const log = this.task.log.child({ definition, run: run.id });
     void tenure.pursue(JSON.stringify([definition, dryRun, run.id, step]), log, async (task) => {
       const { progress } = this.pipeline;
-      if (step === 'close' && !dryRun) await this.finish(tenure, book, run, task);
+      const finish = (): Promise<void> => this.finish(tenure, book, run, task);
+      if (step === 'close' && !dryRun)
+        await this.despiteFaults({ definition, run: run.id }, 'deciding and making removals', finish, task);
       await this.pipeline.enter(book, { type: step, run: run.id });
       // Until the book shows the step, the next tick would take it again.
       await progress.passed([progress.hop('sink-runs')], task);
@@ -123,7 +160,9 @@ export class RunKeeper {
 
   private async decide(tenure: Tenure, run: Run, workshop: Workshop): Promise<void> {
     const { definition, log, signal } = workshop;
-    if (!needsDecision(run, await workshop.book(), workshop)) return;
+    // The book may have been loaded anew, and knows by now whether any facts of the run were set aside.
+    const book = await workshop.book();
+    if (!needsDecision(book.runs.find(({ id }) => id === run.id) ?? run, book, workshop)) return;
 
     const lock = tenure.lockOf(definition);
     if (lock.activeCount > 0)
@@ -146,16 +185,17 @@ export class RunKeeper {
   }
 
   private async scheduleAll(tenure: Tenure): Promise<void> {
-    const owned = this.pipeline.liveDefinitions.filter((definition) => tenure.owns(definition));
+    const owned = this.pipeline.liveDefinitions.filter(
+      (definition) => tenure.owns(definition) && Date.now() >= (this.restsUntil.get(definition.name) ?? 0),
+    );
     await Promise.all(
       owned.map((definition) =>
         tenure.pursue(definition.name, this.task.log.child({ definition: definition.name }), (task) => {
           const bookNow = (): Promise<Book> => tenure.bookOf(definition);
           const tenant = this.pipeline.tenantOf(definition);
-          return scheduleMaintenance(
-            kafkaWorkshop(this.pipeline, definition, tenant, bookNow, task),
-            bookNow,
-          );
+          const workshop = kafkaWorkshop(this.pipeline, definition, tenant, bookNow, task);
+          const schedule = (): Promise<void> => scheduleMaintenance(workshop, bookNow);
+          return this.despiteFaults({ definition: definition.name }, 'scheduling', schedule, task);
         }),
       ),
     );

@@ -36,30 +36,60 @@ export class KeptLedger {
 
   /** Folds the entries in, emits the reports that they complete, and only then moves the checkpoint. */
   async advance(received: readonly Received<RunsRecord>[]): Promise<Report[]> {
-    const { partition, topics } = this;
-    const reports: Report[] = [];
-    const apply = ({ record, value }: Received<RunsRecord>): void => {
-      if (record.offset < (this.next ?? 0)) return;
-      const report = this.ledger.apply(value, positionOf(record));
-      if (report) reports.push(report);
-      this.next = record.offset + 1;
-    };
-
     const first = received[0]?.record.offset;
     if (first === undefined) return [];
-    // A former owner's late checkpoint can be behind the group's offset.
-    for await (const missed of topics.runs.read(partition, this.next ?? first, first)) apply(missed);
-    received.forEach(apply);
+    const reports = await this.catchUp(first);
+    for (const one of received) reports.push(...this.apply(one));
+    await this.save(reports);
+    return reports;
+  }
 
+  /**
+   * Moves the checkpoint past an entry that was set aside. A run that cannot be sealed or closed is given up,
+   * as the keeper would otherwise enter that step again and again.
+   */
+  async passOver(offset: number, value?: RunsRecord): Promise<void> {
+    const reports = await this.catchUp(offset);
+    if (value?.entry.type === 'seal' || value?.entry.type === 'close') {
+      const book = this.ledger.bookOf(value);
+      const { run } = value.entry;
+      book.runs = book.runs.filter(({ id }) => id !== run);
+    }
+    this.next = Math.max(this.next ?? 0, offset + 1);
+    await this.save(reports);
+  }
+
+  /** A former owner's late checkpoint can be behind the group's offset. */
+  private async catchUp(to: number): Promise<Report[]> {
+    const reports: Report[] = [];
+    this.next ??= to;
+    for await (const missed of this.topics.runs.read(this.partition, this.next, to)) {
+      try {
+        reports.push(...this.apply(missed));
+      } catch {
+        // The group is past this entry, so it has been set aside already.
+      }
+    }
+    return reports;
+  }
+
+  private apply({ record, value }: Received<RunsRecord>): Report[] {
+    if (record.offset < (this.next ?? 0)) return [];
+    const report = this.ledger.apply(value, positionOf(record));
+    this.next = record.offset + 1;
+    return report ? [report] : [];
+  }
+
+  private async save(reports: readonly Report[]): Promise<void> {
+    const { partition, topics } = this;
     await topics.reports.publish(reports.map((report) => ({ key: report.definition, value: report })));
     const checkpoint = {
       partition,
       key: CHECKPOINT_KEY,
-      value: { next: this.next ?? first, books: this.ledger.books },
+      value: { next: this.next ?? 0, books: this.ledger.books },
     };
     const [written] = await topics.checkpoints.publish([checkpoint]);
     await topics.checkpoints.publish(this.chunkKeys.map((key) => ({ partition, key, value: null })));
     this.chunkKeys = written?.chunkKeys ?? [];
-    return reports;
   }
 }

@@ -1,5 +1,6 @@
 import type { Subscription } from '../../kafka/consumer.js';
 import { type Task, until } from '../../runtime/waiting.js';
+import { objectItem } from '../dead-letters.js';
 import type { EntityChange, FlowsChange } from '../resolve/changes.js';
 import type { ResultRecord } from '../records.js';
 import type { Pipeline } from '../pipeline.js';
@@ -85,10 +86,14 @@ function contextOf(pipeline: Pipeline, batch: StageBatch<SinkRecord>): Dependent
     entitiesWritten: (isEnough) => entitiesWritten(pipeline, batch, isEnough),
     refuse: (change, reason) => {
       outcomes.report(change.causes, reason);
-      const keys = 'results' in change ? change.results.map(resultKey) : [keyOf(change)];
+      const keys = 'records' in change ? change.records.map(resultKey) : [keyOf(change)];
       for (const key of keys) {
-        const record = received.findLast(({ value }) => keyOf(value) === key)?.record;
-        if (record) deadLetters.push({ record, reason, definition: change.causes[0]?.definition });
+        const found = received.findLast(({ value }) => keyOf(value) === key);
+        if (!found) continue;
+        const { record, value } = found;
+        const definition =
+          change.causes[0]?.definition ?? ('definitions' in value ? value.definitions[0] : value.definition);
+        deadLetters.push({ record, reason, definition, item: objectItem(record.topic, record.key) });
       }
     },
   };

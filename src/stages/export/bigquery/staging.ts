@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { FinishedJob, JobError } from '../../../google/bigquery-jobs.js';
 import { withoutTokens } from '../../../google/errors.js';
+import { Outage } from '../../../runtime/errors.js';
 import { allFinished } from '../../../runtime/waiting.js';
 import type { StagingTable } from './merge-sql.js';
 import type { Site } from './prepare.js';
@@ -105,7 +106,7 @@ export class Staging implements StagingTable {
     const { bucket, dataset } = this.site;
     const loaded = await dataset.textsOf(this.name, '_id');
     if (loaded.size !== this.rows)
-      throw new Error(`The staging table ${this.name} has changed since its load`);
+      throw new Outage(`The staging table ${this.name} has changed since its load`);
     const messages = new Map<Row | undefined, string>();
     for (const { location, message } of errors) {
       const part = this.parts.find(({ object }) => bucket.uriOf(object) === location);

@@ -2,9 +2,9 @@
 import type { BigQueryDestinationSettings as Settings } from '../../../config/bigquery-destination.js';
 import { JobFailure } from '../../../google/bigquery-jobs.js';
 import { GoogleError, SignInError } from '../../../google/errors.js';
-import { UsageError } from '../../../runtime/errors.js';
+import { Outage, UsageError } from '../../../runtime/errors.js';
 
-export class Trouble extends Error {
+export class Trouble extends Outage {
   constructor(
     readonly problem: string,
     readonly remedy: string,

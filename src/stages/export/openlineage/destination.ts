@@ -28,12 +28,12 @@ export class OpenLineageDestination implements Destination {
   async write(batch: ExportBatch, task: Task): Promise<Rejection[]> {
     const rejections: Rejection[] = [];
     for (const events of eventsOf(batch, this.settings.events, this.producer)) {
-      for (const { event, message } of events.length > 0 ? await this.transport.send(events, task) : []) {
+      for (const { event, ...why } of events.length > 0 ? await this.transport.send(events, task) : []) {
         const [subject, content] = [
           `${event.about.type} ${refLabel(event.about)}`,
           JSON.stringify(event.json),
         ];
-        rejections.push(...event.ids.map((id) => ({ id, subject, message, content })));
+        rejections.push(...event.ids.map((id) => ({ id, subject, content, ...why })));
       }
     }
     return rejections;
@@ -41,6 +41,10 @@ export class OpenLineageDestination implements Destination {
 
   async check(task: Task): Promise<Finding[]> {
     return [await this.transport.check(task)];
+  }
+
+  onAssigned(): void {
+    this.transport.onAssigned?.();
   }
 
   async close(): Promise<void> {

@@ -1,16 +1,20 @@
-import { type Answer, exchange, retryAfterMs } from '../../../blindata/exchange.js';
 import type { OpenLineageDestinationSettings } from '../../../config/openlineage-destination.js';
 import { groupBy } from '../../../model/collections.js';
 import { excerpt } from '../../../model/gaps.js';
 import { refKey } from '../../../model/ref.js';
 import { messageOf, Outage } from '../../../runtime/errors.js';
 import { failed, type Finding, ok, warning } from '../../../runtime/finding.js';
-import { excused } from '../../../runtime/pulse.js';
+import { type Answer, exchange, retryAfterMs } from '../../../runtime/http.js';
+import { excused, waitingFor } from '../../../runtime/pulse.js';
+import { BadItem, Triage } from '../../../runtime/triage.js';
 import { inParallel, sleep, type Task, throughOutages } from '../../../runtime/waiting.js';
 import type { OutgoingEvent } from './events.js';
 import type { Refused, Transport } from './transport.js';
 
 const DEFAULT_PATH = '/api/v1/lineage';
+const MAX_REPLY_BYTES = 2 ** 20;
+const SUBJECTS_OF_A_SMALL_BATCH = 3;
+const DOUBT_MS = 600_000;
 
 const HINTS: Partial<Record<number, string>> = {
   401: "Check the destination's token and headers",
@@ -19,13 +23,20 @@ const HINTS: Partial<Record<number, string>> = {
   405: "Check the destination's url",
 };
 
+/** A 500, which may be about the one event or about the whole consumer. */
+class ServerError extends Outage {}
+
+const passesEmptyObject = ({ status }: Answer): boolean => status < 300 || [400, 422].includes(status);
+
 /** Posts an event at a time, which is all that every consumer takes. */
 export class HttpTransport implements Transport {
   private readonly url: URL;
   /** With no query, which may hold a key. */
   private readonly shownUrl: string;
   private readonly headers: Record<string, string>;
+  private readonly triage = new Triage();
   private pausedUntil = 0;
+  private lastDelivered?: OutgoingEvent;
 
   constructor(private readonly settings: OpenLineageDestinationSettings & { url: string }) {
     const { url, token, headers } = settings;
@@ -37,17 +48,22 @@ export class HttpTransport implements Transport {
 
   async send(events: readonly OutgoingEvent[], task: Task): Promise<Refused[]> {
     const refused: Refused[] = [];
-    await inParallel(
-      groupBy(events, ({ about }) => refKey(about)).values(),
-      this.settings.concurrency,
-      async (inOrder) => {
-        for (const event of inOrder) {
-          const message = await throughOutages(() => this.deliver(event, task), task);
-          if (message) refused.push({ event, message });
-        }
-      },
+    const groups = [...groupBy(events, ({ about }) => refKey(about)).values()];
+    const control = this.controlFor(
+      groups.map(([first]) => first),
+      task,
     );
+    await inParallel(groups, this.settings.concurrency, async (inOrder) => {
+      for (const event of inOrder) {
+        const why = await throughOutages(() => this.deliverOrBlame(event, control, task), task);
+        if (why) refused.push({ event, ...why });
+      }
+    });
     return refused;
+  }
+
+  onAssigned(): void {
+    this.lastDelivered = undefined;
   }
 
   /** An object that is no event changes nothing, and is refused only after the route and the login have passed. */
@@ -56,7 +72,7 @@ export class HttpTransport implements Transport {
     try {
       const answer = await this.post({}, signal);
       const { status } = answer;
-      if (status < 300 || [400, 422].includes(status))
+      if (passesEmptyObject(answer))
         return ok(check, `${this.shownUrl} is there, and did not refuse the login`);
       if (status >= 500 || status === 429)
         return warning(
@@ -74,15 +90,80 @@ export class HttpTransport implements Transport {
     }
   }
 
+  /** Gives the reason if the event is refused for good, or keeps failing while the consumer takes others. */
+  private async deliverOrBlame(
+    event: OutgoingEvent,
+    control: (suspect: OutgoingEvent) => Promise<boolean>,
+    task: Task,
+  ): Promise<Omit<Refused, 'event'> | undefined> {
+    const repeat = (): Promise<string | undefined> => this.deliver(event, task);
+    const isSuspicious = (error: unknown): error is ServerError => error instanceof ServerError;
+    try {
+      const message = await repeat().catch((error: unknown) => {
+        if (!isSuspicious(error)) throw error;
+        return this.triage.examine(error, {
+          repeat,
+          isSuspicious,
+          control: () => control(event),
+          signal: task.signal,
+        });
+      });
+      return message === undefined ? undefined : { message };
+    } catch (error) {
+      if (error instanceof BadItem) return { message: error.message, hasFailed: true };
+      throw error;
+    }
+  }
+
+  /**
+   * Gives a test of whether the consumer works. The best sign is that it takes an event: the last that it
+   * took, or else one of `firsts`, which are about a subject each. If it takes none, its answer to an empty
+   * object must do. That says nothing of its database, so it counts only after a long wait, or for a small
+   * batch to a consumer that has yet to take anything.
+   */
+  private controlFor(firsts: OutgoingEvent[], task: Task): (suspect: OutgoingEvent) => Promise<boolean> {
+    const isSmall = firsts.length <= SUBJECTS_OF_A_SMALL_BATCH;
+    const startedAt = Date.now();
+    const takes = async (event: OutgoingEvent): Promise<boolean> =>
+      this.deliver(event, task).then(
+        (refusal) => refusal === undefined,
+        () => false,
+      );
+    let turn = 0;
+    return async (suspect) => {
+      const { lastDelivered } = this;
+      if (lastDelivered && (await takes(lastDelivered))) return true;
+      const others = lastDelivered ? [] : firsts.filter((event) => event !== suspect);
+      for (let count = Math.min(others.length, SUBJECTS_OF_A_SMALL_BATCH); count > 0; count -= 1) {
+        // From the end, as the first ones are being sent anyway.
+        const other = others.at(-1 - (turn++ % others.length));
+        if (other && !this.lastDelivered && (await takes(other))) return true;
+      }
+      const isTrusted = (isSmall && !this.lastDelivered) || Date.now() >= startedAt + DOUBT_MS;
+      return isTrusted && passesEmptyObject(await this.post({}, task.signal));
+    };
+  }
+
   /** Gives the reason if the event is refused for good. */
-  private async deliver({ json }: OutgoingEvent, { signal }: Task): Promise<string | undefined> {
-    while (Date.now() < this.pausedUntil) await sleep(this.pausedUntil - Date.now(), signal);
-    const answer = await this.post(json, signal);
+  private async deliver(event: OutgoingEvent, task: Task): Promise<string | undefined> {
+    const { signal } = task;
+    while (Date.now() < this.pausedUntil)
+      await waitingFor(
+        "The end of the destination's Retry-After",
+        sleep(this.pausedUntil - Date.now(), signal),
+        task,
+      );
+    const answer = await this.post(event.json, signal);
     const { status, headers } = answer;
-    if (status >= 200 && status < 300) return undefined;
+    if (status >= 200 && status < 300) {
+      this.lastDelivered = event;
+      this.triage.succeeded();
+      return undefined;
+    }
     if (this.settings.refusalStatuses.includes(status)) return this.quote(answer);
     this.pausedUntil = Math.max(this.pausedUntil, Date.now() + retryAfterMs(headers['retry-after']));
-    throw new Outage([this.quote(answer), HINTS[status]].filter(Boolean).join('. '));
+    const message = [this.quote(answer), HINTS[status]].filter(Boolean).join('. ');
+    throw status === 500 && !headers['retry-after'] ? new ServerError(message) : new Outage(message);
   }
 
   private post(body: object, signal: AbortSignal): Promise<Answer> {
@@ -91,6 +172,7 @@ export class HttpTransport implements Transport {
       headers: this.headers,
       body,
       timeoutMs: this.settings.timeoutSeconds * 1000,
+      maxReplyBytes: MAX_REPLY_BYTES,
     };
     return excused(exchange(this.url, sent), signal).catch((cause: unknown) => {
       throw new Outage(`${this.shownUrl} did not answer`, { cause });

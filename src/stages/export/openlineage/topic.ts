@@ -1,15 +1,19 @@
 import type { Config } from '../../../config/load.js';
 import { denial } from '../../../kafka/acl.js';
+import { errorTypeOf } from '../../../kafka/failures.js';
 import { Kafka } from '../../../kafka/kafka.js';
 import type { OutgoingRecord } from '../../../kafka/record.js';
 import { Topic } from '../../../kafka/topic.js';
 import { messageOf, Outage } from '../../../runtime/errors.js';
 import { failed, type Finding, ok } from '../../../runtime/finding.js';
 import type { Task } from '../../../runtime/waiting.js';
+import { writeAllBut } from '../bad-items.js';
 import type { OutgoingEvent } from './events.js';
 import type { Refused, Transport } from './transport.js';
 
 const ASK = "For what to ask of the cluster's administrator, run: tributary topics --print";
+/** A broker gives these for a whole request when it will not have one record of it. */
+const RECORD_ERRORS = ['INVALID_RECORD', 'MESSAGE_TOO_LARGE', 'RECORD_LIST_TOO_LARGE'];
 
 /**
  * Writes plain JSON, as the OpenLineage clients do. It has connections of its own: kafkajs asks for the
@@ -24,11 +28,12 @@ export class TopicTransport implements Transport {
     private readonly settings: Config['kafka'],
   ) {}
 
-  async send(events: readonly OutgoingEvent[], { log }: Task): Promise<Refused[]> {
+  async send(events: readonly OutgoingEvent[], { log, signal }: Task): Promise<Refused[]> {
     try {
       const kafka = (this.kafka ??= await Kafka.connect(this.settings, log));
       const topic = (this.topic ??= await this.open(kafka));
-      const [records, refused]: [OutgoingRecord[], Refused[]] = [[], []];
+      const fitting: { event: OutgoingEvent; record: OutgoingRecord }[] = [];
+      const refused: Refused[] = [];
       for (const event of events) {
         const { type, namespace, name } = event.about;
         const key = `${type}:${namespace}/${name}`;
@@ -37,14 +42,23 @@ export class TopicTransport implements Transport {
           key,
           value: Buffer.from(JSON.stringify(event.json)),
         };
-        if (topic.fits(record)) records.push(record);
+        if (topic.fits(record)) fitting.push({ event, record });
         else
           refused.push({
             event,
             message: `Its ${record.value.length} bytes are over the max.message.bytes of ${this.name}`,
           });
       }
-      await topic.write(records);
+      const failed = await writeAllBut(fitting, {
+        write: async (some) => {
+          await topic.write(some.map(({ record }) => record));
+        },
+        isSuspicious: (error) => RECORD_ERRORS.includes(errorTypeOf(error) ?? ''),
+        // The broker has answered, and has named a record as the cause.
+        control: () => Promise.resolve(true),
+        signal,
+      });
+      for (const { item, message } of failed) refused.push({ event: item.event, message, hasFailed: true });
       // The limit may have been raised by the time that they are sent again.
       if (refused.length > 0) this.topic = undefined;
       return refused;
