@@ -2,6 +2,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { collect } from '../../src/blindata/blindata.js';
 import { BadItem, Triage } from '../../src/runtime/triage.js';
 import { codesIn, namesIn, preview, task } from '../support/catalog.js';
+import { crawling, relation } from '../support/dataform.js';
 import {
   asserted,
   columnLineage,
@@ -14,6 +15,7 @@ import {
   table,
 } from '../support/events.js';
 import { sandboxPipeline } from '../support/sandbox-pipeline.js';
+import { sandboxTenant } from '../support/tenant.js';
 
 // The rule counts failures, so the pauses between them can be short here.
 vi.mock('node:timers/promises', async (original) => {
@@ -98,6 +100,15 @@ describe('one object that keeps getting a 500', () => {
     }));
     expect(failedIn(await run(...later))).toEqual([expect.stringContaining('is_odd')]);
     expect((await catalog()).checks.map(({ results }) => results.length)).toEqual([2, 1]);
+  });
+
+  test('a statement', async () => {
+    const { sandbox, blindata } = await sandboxTenant();
+    sandbox.addFault({ path: '/statements', bodyIncludes: 'odd', status: 500 });
+    const actions = ['odd', 'even'].map((name) => relation(name, 'select 1 as n'));
+    const { report, catalog } = await crawling({}, blindata).crawl(actions);
+    expect(failedIn(report)).toEqual([expect.stringMatching(/^statement .*odd/)]);
+    expect(catalog.statements).toMatchObject([{ name: expect.stringContaining('even') }]);
   });
 
   test('a flow that cannot be deleted', async () => {

@@ -3,6 +3,7 @@ import { collect } from '../../src/blindata/blindata.js';
 import { BlindataClient } from '../../src/blindata/client.js';
 import { roundTrip } from '../../src/stages/doctor/blindata/round-trip.js';
 import { codesIn, namesIn, task } from '../support/catalog.js';
+import { crawling, relation } from '../support/dataform.js';
 import {
   asserted,
   CLEANING,
@@ -220,6 +221,22 @@ describe('a long text', () => {
     expect(checks[0].description).toHaveLength(255);
     sandbox.resetCalls();
     await reconcile();
+    expect(sandbox.calls().writes).toBe(0);
+  });
+
+  test('of a crawl gets through, and the next crawl writes nothing', async () => {
+    const { sandbox, blindata } = await sandboxTenant();
+    sandbox.setQuirks(QUIRKS);
+    const actions = [
+      relation('a', 'select 1 as n'),
+      relation('b', `select n from mart.a where ${long('n > 0 and')} true`),
+    ];
+    const { gaps, catalog, columns } = await crawling({}, blindata).crawl(actions);
+    expect(gaps).toContain('TEXT_SHORTENED');
+    expect(catalog.statements[1].text).toHaveLength(255);
+    expect(columns).toEqual(['a.n > b.n']);
+    sandbox.resetCalls();
+    await crawling({}, blindata).crawl(actions);
     expect(sandbox.calls().writes).toBe(0);
   });
 
