@@ -26,8 +26,8 @@ export const GAPS = {
     'Send an OpenLineage event with an ISO 8601 eventTime and a named job or dataset.',
   ),
   EVENT_TOO_LARGE: warning(
-    'An event is over the size limit. It is rejected.',
-    "Switch off the producer's large facets, such as spark.logicalPlan.",
+    'An event is over a limit on its bytes, its JSON values or what it states. It is rejected.',
+    "Switch off the producer's large facets, such as spark.logicalPlan, or split the job.",
   ),
   EVENT_TOO_DEEP: warning(
     'An event is over the nesting limit. It is rejected.',

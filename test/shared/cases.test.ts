@@ -5,11 +5,32 @@ import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { codesIn, previewBatches } from '../support/catalog.js';
 import { ROOT } from '../support/cli.js';
+import { JOB, LIVE } from '../support/dataform.js';
 import { deploy } from '../support/deployment.js';
 
 const SHARED = join(ROOT, '../shared');
 
-describe.each(['basic', 'rules', 'names'])('the %s cases', (group) => {
+async function sendEvents(batches, job) {
+  const { serve, send, catalog } = await deploy({ rules: job, job: { removalGraceSeconds: 0 } });
+  serve();
+  const reports = [];
+  for (const batch of batches) reports.push(await send(batch));
+  return { catalog: await catalog(), reports, previewed: await previewBatches(batches, job) };
+}
+
+async function sendGraphs(graphs) {
+  const { serve, json, catalog, folder } = await deploy({
+    jobs: {},
+    crawls: { dataform: { configuration: { ...JOB, outputOptions: LIVE } } },
+  });
+  serve();
+  const files = graphs.map((graph, index) => folder.save(`${index}.json`, graph));
+  const reports = [];
+  for (const file of files) reports.push(...(await json('send', file, '--wait')).reports);
+  return { catalog: await catalog(), reports, previewed: await json('preview', ...files) };
+}
+
+describe.each(['basic', 'rules', 'names', 'safe'])('the %s cases', (group) => {
   const folder = join(SHARED, 'cases', group);
 
   test('pass the checker', async () => {
@@ -23,14 +44,18 @@ describe.each(['basic', 'rules', 'names'])('the %s cases', (group) => {
 
   test.each(readdirSync(folder))('%s gives through Kafka what the checker passed', async (name) => {
     const { job, batches } = JSON.parse(readFileSync(join(folder, name), 'utf8'));
-    const { serve, send, catalog } = await deploy({ rules: job, job: { removalGraceSeconds: 0 } });
-    serve();
-    const reports = [];
-    for (const batch of batches) reports.push(await send(batch));
-
-    const previewed = await previewBatches(batches, job);
-    const essentials = (report) => [report.status, report.events, codesIn(report), report.removals];
-    expect(await catalog()).toEqual(previewed.catalog);
+    const { catalog, reports, previewed } = await (batches[0].projectConfig ? sendGraphs : sendEvents)(
+      batches,
+      job,
+    );
+    const essentials = (report) => [
+      report.status,
+      report.events,
+      codesIn(report),
+      report.removals,
+      report.heldRemovals.length,
+    ];
+    expect(catalog).toEqual(previewed.catalog);
     expect(reports.map(essentials)).toEqual(previewed.reports.map(essentials));
   });
 });

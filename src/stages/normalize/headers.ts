@@ -1,5 +1,5 @@
 import { type KafkaRecord, positionOf } from '../../kafka/record.js';
-import { cleanText } from '../../openlineage/event.js';
+import { cleanName } from '../../openlineage/texts.js';
 import type { BatchMember } from './intake.js';
 import type { SentEvent } from './normalize.js';
 
@@ -31,7 +31,7 @@ export function batchMemberOf(record: KafkaRecord): BatchMember | undefined {
   const [index = NaN, size = NaN] = (['batchIndex', 'batchSize'] as const).map((name) =>
     Number(/^\d{1,9}$/.exec(headerOf(record, name) ?? '')?.[0]),
   );
-  return index < size ? { id: cleanText(id), index, size } : undefined;
+  return index < size ? { id: cleanName(id), index, size } : undefined;
 }
 
 export function sentEventOf(record: KafkaRecord): SentEvent {
