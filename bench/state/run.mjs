@@ -14,7 +14,7 @@ import { Outcomes } from '../../dist/stages/outcomes.js';
 import { resolve } from '../../dist/stages/resolve/resolve.js';
 
 const SIZES = [100, 10_000];
-const TIMED_EVENTS = 200;
+const TIMED_EVENTS = 100;
 const MOST_GROWTH = 2;
 
 const task = { log: createLog('silent'), signal: new AbortController().signal };

@@ -11,9 +11,10 @@ import { resolve } from './resolve.js';
 export function resolveStage(pipeline: Pipeline): Subscription {
   const { catalog, changes, flows } = pipeline.topics;
   const follower = new CatalogFollower(catalog, pipeline.redis);
-  const subscription = subscribe(pipeline, {
+  return subscribe(pipeline, {
     stage: 'resolve',
     input: catalog,
+    follow: (records, signal) => follower.follow(records, signal),
     wants: holdsState,
     // One at a time, or the partitions would race each other to create the same System.
     concurrency: 1,
@@ -32,9 +33,4 @@ export function resolveStage(pipeline: Pipeline): Subscription {
       }
     },
   });
-  return {
-    ...subscription,
-    handle: async (batch) =>
-      subscription.handle({ ...batch, records: await follower.follow(batch.records, batch.signal) }),
-  };
 }
