@@ -20,6 +20,13 @@ export async function oneFile(pipeline: LocalPipeline, reports: Report[]): Promi
   );
 }
 
+/** Whether a file that starts like this was made by `oneFile`, of this release or an earlier one. */
+export function isOneFile(start: string): boolean {
+  return /^<!doctype html>.*<title>Tributary<\/title>\s*<meta http-equiv="Content-Security-Policy"/s.test(
+    start,
+  );
+}
+
 export async function snapshotOf({ subjects, tenant }: LocalPipeline, reports: Report[]): Promise<Snapshot> {
   const { definitions } = tenant;
   const summaries = [...subjects.values()].flatMap(({ subject }) => summaryOf(subject, definitions) ?? []);

@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { open, readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import { messageOf, UsageError } from './errors.js';
@@ -23,6 +23,13 @@ export async function readUtf8(path: string): Promise<Buffer> {
     const reason = REASONS[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
     throw new UsageError(`Cannot read ${path}: ${reason}`);
   }
+}
+
+/** Enough of a file's text to tell what kind of file it is. */
+export async function startOf(path: string): Promise<string> {
+  const file = await open(path);
+  const { buffer: bytes, bytesRead } = await file.read().finally(() => file.close());
+  return bytes.toString('utf8', 0, bytesRead);
 }
 
 /** Without a BOM, UTF-16 shows in the zero byte of its first, ASCII, character. */

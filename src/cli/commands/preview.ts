@@ -1,8 +1,7 @@
-import { writeFile } from 'node:fs/promises';
 import { loadConfig } from '../../config/load.js';
 import { oneFile } from '../../console/one-file.js';
 import type { Report } from '../../model/report.js';
-import { messageOf, UsageError } from '../../runtime/errors.js';
+import { UsageError } from '../../runtime/errors.js';
 import { fitOf, takeInventory } from '../../stages/fit.js';
 import { assumedTenant, LocalPipeline } from '../../stages/local.js';
 import { readCatalog } from '../../stages/read-catalog.js';
@@ -10,7 +9,8 @@ import { catalogLines } from '../catalog-text.js';
 import type { ConnectedOptions } from '../connect.js';
 import { fitLines } from '../fit-text.js';
 import { readInputs } from '../inputs.js';
-import { exitBy, logOf, print, tell } from '../output.js';
+import { exitBy, logOf, print } from '../output.js';
+import { checkPageFile, writePageFile } from '../page-file.js';
 import { previewJobs } from '../preview-jobs.js';
 import { paragraphs, reportLines } from '../report-text.js';
 
@@ -21,6 +21,7 @@ export async function preview(
   const { topic, against } = options;
   if (inputs.length === 0 && topic === undefined)
     throw new UsageError('Give preview an event file, a Dataform project, or --topic');
+  if (options.html !== undefined) await checkPageFile(options.html, inputs);
   const task = { log: logOf(options), signal: new AbortController().signal };
 
   // Loaded only here, so that a plain preview needs no configuration and no Kafka client.
@@ -63,13 +64,6 @@ export async function preview(
       ...runs.map(({ title, report }) => reportLines(report, title)),
     ]),
   );
-  if (options.html !== undefined) await writePage(options.html, await oneFile(pipeline, reports));
+  if (options.html !== undefined) await writePageFile(options.html, await oneFile(pipeline, reports));
   exitBy(reports);
-}
-
-async function writePage(file: string, html: string): Promise<void> {
-  await writeFile(file, html).catch((error: unknown) => {
-    throw new UsageError(`Cannot write ${file}: ${messageOf(error)}`);
-  });
-  tell(`Wrote ${file}`);
 }

@@ -69,9 +69,9 @@ describe('over HTTP', () => {
 
 describe('to a file', () => {
   test('a line that was cut short spoils no other', async () => {
-    const path = scratchFolder().save('out.ndjson', '{"n":0}\n{"n"');
+    const path = scratchFolder().save('out.ndjson', '{"eventTime":0}\n{"n"');
     for (const n of [1, 2]) await new FileTransport(path).send([event(n)]);
-    expect(readFileSync(path, 'utf8')).toBe('{"n":0}\n{"n"\n{"n":1}\n{"n":2}\n');
+    expect(readFileSync(path, 'utf8')).toBe('{"eventTime":0}\n{"n"\n{"n":1}\n{"n":2}\n');
   });
 
   test('a missing folder is an outage, and fails the check', async () => {
