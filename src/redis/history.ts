@@ -1,9 +1,54 @@
 /**
  * A replica that takes over, like a server that restarts from a snapshot, may lack the latest writes. The
- * cache has then gone back in time, and would be believed. Redis gives its data a new replication id at each
- * such break, so what is stamped with an earlier one can be told, and taken for lost.
+ * cache has then gone back in time, and would be believed. So each value is stamped with the history that it
+ * was written in, and one from an earlier history is taken for lost. Either of two signs begins a new history:
  *
- * Starts a script with `history` set to that id, or to nothing where the server will not tell it.
+ * - Redis gives its data a new replication id. Not every server lets scripts see that.
+ * - A process finds fewer of its own writes counted than Redis has confirmed to it. That also shows the
+ *   writes that a former master took after the failover.
  */
+import { randomUUID } from 'node:crypto';
+import type { Redis as Client } from 'ioredis';
+
+/** A process that has written nothing for this long begins a new history, which only costs time. */
+const COUNT_KEPT_SECONDS = 30 * 86_400;
+
+/** Starts a script with `history` set to the replication id, or to nothing where the server will not tell it. */
 export const WITH_HISTORY = `
   local history = string.match(tostring(redis.pcall('INFO', 'replication')), 'master_replid:(%x%x%x%x%x%x%x%x)') or ''`;
+
+/** It takes its own keys and arguments off the ends of the lists. */
+const PRELUDE = `${WITH_HISTORY}
+  local countKey = table.remove(KEYS)
+  local breakKey = table.remove(KEYS)
+  local confirmed = table.remove(ARGV)
+  local freshId = table.remove(ARGV)
+  if tonumber(redis.call('GET', countKey) or 0) < tonumber(confirmed) then
+    redis.call('SET', breakKey, freshId)
+    redis.call('SET', countKey, confirmed, 'EX', ${COUNT_KEPT_SECONDS})
+  end
+  history = history .. (redis.call('GET', breakKey) or '')`;
+
+const COUNT_WRITE = `
+  local count = redis.call('INCR', countKey)
+  redis.call('EXPIRE', countKey, ${COUNT_KEPT_SECONDS})
+  return count`;
+
+type Argument = string | number;
+
+/** Runs the scripts of one process, each with the Lua variable `history` set. */
+export class History {
+  private readonly countKey = `writes:${randomUUID()}`;
+  private confirmedWrites = 0;
+
+  read(client: Client, script: string, keys: string[], args: Argument[] = []): Promise<unknown> {
+    const allKeys = [...keys, 'history', this.countKey];
+    const allArgs = [...args, randomUUID().slice(0, 8), this.confirmedWrites];
+    return client.eval(`${PRELUDE}\n${script}`, allKeys.length, ...allKeys, ...allArgs);
+  }
+
+  async write(client: Client, script: string, keys: string[], args: Argument[] = []): Promise<void> {
+    const count = (await this.read(client, script + COUNT_WRITE, keys, args)) as number;
+    this.confirmedWrites = Math.max(this.confirmedWrites, count);
+  }
+}

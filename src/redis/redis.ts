@@ -1,14 +1,15 @@
 import { type Cache, parse } from './cache.js';
 import type { RedisSettings } from './client.js';
 import { Connection } from './connection.js';
-import { WITH_HISTORY } from './history.js';
+import { ExpiringMap } from './expiring-map.js';
+import { History } from './history.js';
 import { countLookups } from './lookups.js';
 import { PartitionCache } from './partition-cache.js';
 
-const SET = `${WITH_HISTORY}
+const SET = `
   for i, key in ipairs(KEYS) do redis.call('SET', key, history .. ' ' .. ARGV[i + 1], 'EX', ARGV[1]) end`;
 
-const GET = `${WITH_HISTORY}
+const GET = `
   local stamp = history .. ' '
   local values = redis.call('MGET', unpack(KEYS))
   for i, value in ipairs(values) do
@@ -16,8 +17,14 @@ const GET = `${WITH_HISTORY}
   end
   return values`;
 
+/** Deleting nothing is no write that could be lost, so it is not counted. */
+const DELETE = `
+  if redis.call('DEL', unpack(KEYS)) == 0 then return 0 end`;
+
 /** Each value is stamped with the server's history, and one from an earlier history is not there. */
 export class Redis implements Cache {
+  private readonly history = new History();
+
   private constructor(private readonly connection: Connection) {}
 
   /** Reads the TLS files, and leaves connecting to the first command. */
@@ -27,7 +34,7 @@ export class Redis implements Cache {
 
   async get<T>(keys: readonly string[]): Promise<(T | undefined)[]> {
     const replies = await this.connection.inChunks(keys, (client, some) =>
-      client.eval(GET, some.length, some),
+      this.history.read(client, GET, some),
     );
     const values = (replies as (string | null)[][]).flat();
     countLookups('receipts', values);
@@ -37,16 +44,25 @@ export class Redis implements Cache {
   async set(entries: readonly (readonly [string, unknown])[], ttlSeconds: number): Promise<void> {
     await this.connection.inChunks(entries, (client, some) => {
       const values = some.map(([, value]) => JSON.stringify(value));
-      return client.eval(SET, some.length, ...some.map(([key]) => key), ttlSeconds, ...values);
+      return this.history.write(
+        client,
+        SET,
+        some.map(([key]) => key),
+        [ttlSeconds, ...values],
+      );
     });
   }
 
   async delete(keys: readonly string[]): Promise<void> {
-    await this.connection.inChunks(keys, (client, some) => client.del(some));
+    await this.connection.inChunks(keys, (client, some) => this.history.write(client, DELETE, some));
   }
 
   partition(key: string): PartitionCache {
     return new PartitionCache(key, this.connection);
+  }
+
+  expiringMap<T>(key: string): ExpiringMap<T> {
+    return new ExpiringMap(key, this.connection);
   }
 
   close(): void {

@@ -31,7 +31,7 @@ test('TLS, a client certificate and a login get in, and each wrong one is named'
 
   await (await open(direct)).set([['key', { a: 'é' }]], 60);
   expect(await (await open(watched)).get(['key', 'other'])).toEqual([{ a: 'é' }, undefined]);
-  expect(await master.client.info('keyspace')).toContain('db2:keys=1,expires=1');
+  expect(await master.client.info('keyspace')).toContain('db2:keys=2,expires=2');
   const withoutInfo = await open({ ...direct, username: 'limited', password: 'limited' });
   await withoutInfo.set([['key', 1]], 60);
   expect(await withoutInfo.get(['key'])).toEqual([1]);
@@ -88,6 +88,33 @@ test('a claim that the new master has missed does not let the former owner write
   former.connection = atReplica.connection;
   await expect(former.write(['subject', 'late'], 30)).rejects.toThrow(CacheLost);
   expect(await atReplica.partition('catalog').claim('successor', 40)).toBe(10);
+});
+
+test.each([
+  ['that does not tell its replication id', { username: 'limited', password: 'limited' }, false],
+  ['that went on writing to the former master', { password: PASSWORD }, true],
+])('no old value is believed after a failover, by a process %s', async (_, login, isSplit) => {
+  const { server, tls } = await securedRedis();
+  const user = 'user limited on >limited ~test:* +@all -@dangerous';
+  const [former, next] = await Promise.all([server(user), server(user)]);
+  const at = ({ address }) => open({ url: `rediss://${address}`, tls, ...login });
+  const [writer, other] = await Promise.all([at(isSplit ? next : former), at(next)]);
+  if (!isSplit) await next.client.replicaof(...former.address.split(':'));
+  await writer.set([['receipt', 'A']], 60);
+  await eventually(async () => expect(await other.get(['receipt'])).toEqual(['A']));
+  await next.client.replicaof('NO', 'ONE');
+
+  // The former master has all that the next has, and then takes a write that the next never sees.
+  if (isSplit) {
+    const [count] = await next.client.keys('test:writes:*');
+    await former.client.set(count, await next.client.get(count));
+    writer.connection = (await at(former)).connection;
+  }
+  await writer.set([['receipt', 'B']], 60);
+  writer.connection = other.connection;
+  expect([await writer.get(['receipt']), await other.get(['receipt'])]).toEqual([[undefined], [undefined]]);
+  await writer.set([['receipt', 'C']], 60);
+  expect(await other.get(['receipt'])).toEqual(['C']);
 });
 
 test('a failover to a replica that lags changes no result', async () => {
