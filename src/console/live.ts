@@ -2,6 +2,9 @@ import { ConsoleSettings } from '../config/console.js';
 import type { Report } from '../model/report.js';
 import { messageOf } from '../runtime/errors.js';
 import { allFinished, persistently, sleep, type Task } from '../runtime/waiting.js';
+import { CatalogFollower } from '../stages/merge/catalog-follower.js';
+import type { Problem } from '../stages/monitor/problem.js';
+import { problemsOf } from '../stages/monitor/problems.js';
 import type { Pipeline } from '../stages/pipeline.js';
 import { openRunsOf, stagesOf } from '../stages/status.js';
 import { CatalogIndex } from './catalog-index.js';
@@ -16,7 +19,7 @@ import { whereaboutsOf } from './whereabouts.js';
 const POLL_MS = 1000;
 const WRITES_READ_BACK = 100_000;
 /** However many people watch, the brokers are asked no more often. */
-const ACTIVITY_KEPT_MS = 3000;
+const ANSWER_KEPT_MS = 3000;
 
 /** The role `console`: follows the topics and serves the page until the task is aborted. */
 export async function runConsole(pipeline: Pipeline, { signal: outer, log }: Task): Promise<void> {
@@ -40,11 +43,11 @@ class Deployment {
   private readonly tails: Record<'retries' | 'letters' | 'reports' | 'catalog', Tail> & { writes?: Tail };
   private hasCaughtUp = false;
   private trouble?: string;
-  private lastActivity?: { expiresAt: number; answer: Promise<Activity> };
 
   constructor(private readonly pipeline: Pipeline) {
     const { catalog, reports, retries, 'dead-letters': deadLetters } = pipeline.topics;
     this.index = new CatalogIndex(catalog, pipeline.config.definitions);
+    const follower = new CatalogFollower(catalog);
     this.tails = {
       retries: new Tail(retries.topic, (records) =>
         this.letters.noteRetried(records.flatMap((record) => retries.decode(record)?.offsets ?? [])),
@@ -56,7 +59,9 @@ class Deployment {
           if (report) this.runs.add(`${record.partition}-${record.offset}`, report);
         }
       }),
-      catalog: new Tail(catalog.topic, (records) => this.index.take(records)),
+      catalog: new Tail(catalog.topic, async (records, signal) =>
+        this.index.take(await follower.follow(records, signal)),
+      ),
     };
     const writes = pipeline.topics['export-reports'];
     if (writes) {
@@ -98,7 +103,8 @@ class Deployment {
       whereabouts: (id, detail) =>
         whereaboutsOf(detail, atlas.nodes.get(id)?.name, { definitions: config.definitions, tenants }),
       live: {
-        activity: () => this.activity(),
+        activity: shared(() => this.activity()),
+        problems: shared(() => this.problems()),
         letters: () => this.letters.latest(),
         hasOlderLetters: () => this.letters.hasOverflowed || this.tails.letters.hasSkipped,
         reading: () => ({ share: this.shareRead(), trouble: this.trouble }),
@@ -113,14 +119,21 @@ class Deployment {
     return Math.min(0.99, sum('done') / (sum('total') || 1));
   }
 
-  private activity(): Promise<Activity> {
-    if (this.lastActivity && performance.now() < this.lastActivity.expiresAt) return this.lastActivity.answer;
+  private async activity(): Promise<Activity> {
     const { pipeline } = this;
-    const answer = Promise.all([stagesOf(pipeline, pipeline.config.definitions), openRunsOf(pipeline)])
-      .then(([stages, openRuns]) => ({ stages, openRuns }))
-      .finally(() => (this.lastActivity = { expiresAt: performance.now() + ACTIVITY_KEPT_MS, answer }));
-    this.lastActivity = { expiresAt: Infinity, answer };
-    return answer;
+    const [stages, openRuns] = await Promise.all([
+      stagesOf(pipeline, pipeline.config.definitions),
+      openRunsOf(pipeline),
+    ]);
+    return { stages, openRuns };
+  }
+
+  private problems(): Promise<Problem[]> {
+    const oldestFirst = this.letters.latest().reverse();
+    return problemsOf(
+      this.pipeline,
+      oldestFirst.map(({ letter }) => letter),
+    );
   }
 
   private async reportAt(key: string): Promise<Report | undefined> {
@@ -131,4 +144,15 @@ class Deployment {
     for await (const { value } of reports.read(extent.partition, offset, offset + 1)) return value;
     return undefined;
   }
+}
+
+/** Gives all who ask the answer that is under way, or that came a moment ago. */
+function shared<T>(ask: () => Promise<T>): () => Promise<T> {
+  let last: { expiresAt: number; answer: Promise<T> } | undefined;
+  return () => {
+    if (last && performance.now() < last.expiresAt) return last.answer;
+    const answer = ask().finally(() => (last = { expiresAt: performance.now() + ANSWER_KEPT_MS, answer }));
+    last = { expiresAt: Infinity, answer };
+    return answer;
+  };
 }

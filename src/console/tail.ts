@@ -16,7 +16,7 @@ export class Tail {
 
   constructor(
     private readonly topic: Topic,
-    private readonly take: (records: KafkaRecord[]) => void,
+    private readonly take: (records: KafkaRecord[], signal: AbortSignal) => Promise<void> | void,
     /** How many offsets before the end of a partition it begins. */
     private readonly lookBack = Infinity,
   ) {}
@@ -33,7 +33,7 @@ export class Tail {
       for await (const fetched of this.topic.read(partition, from, end)) {
         for (const records of chunks(fetched, RECORDS_AT_ONCE)) {
           signal.throwIfAborted();
-          this.take(records);
+          await this.take(records, signal);
           this.advance(partition, (records.at(-1) as KafkaRecord).offset + 1);
           await turn();
         }

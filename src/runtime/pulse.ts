@@ -4,6 +4,7 @@
  * work has derived a signal of its own, its log still leads to the pulse.
  */
 import { messageOf } from './errors.js';
+import { RECOVERED_AFTER_MS } from './failures.js';
 import type { Log } from './log.js';
 import type { Task } from './waiting.js';
 
@@ -14,9 +15,6 @@ export interface Wait {
   /** Something fails and is tried again, rather than taking its time. */
   isOutage: boolean;
 }
-
-/** Calls time out sooner. An attempt that has gone on for this long has got past what failed the last. */
-const RECOVERED_AFTER_MS = 120_000;
 
 const pulses = new WeakMap<AbortSignal | Log, Pulse>();
 

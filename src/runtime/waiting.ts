@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { FatalError, messageOf, Outage } from './errors.js';
+import { failures } from './failures.js';
 import type { Log } from './log.js';
 import { excused, pulseOf } from './pulse.js';
 
@@ -39,16 +40,20 @@ export async function persistently<T>(work: () => Promise<T>, options: Retrying)
       signal.throwIfAborted();
       pulse?.beat();
       try {
-        return await work();
+        const result = await work();
+        failures.mended(work);
+        return result;
       } catch (error) {
         signal.throwIfAborted();
         if (attempt >= attempts || !retryIf(error)) throw error;
         pulse?.failed(work, error);
+        failures.failed(work, error, options.log);
         await (options.pause?.(error, attempt) ?? backOff(error, attempt, options));
       }
     }
   } finally {
     pulse?.recovered(work);
+    failures.forget(work);
   }
 }
 

@@ -297,5 +297,9 @@ describe('a missing ACL is named', () => {
     ]);
     expect(send.stderr).toContain(`Write on topic ${prefix}.inbox`);
     expect(status.stderr).toContain(`Read on group ${prefix}.merge`);
+    await eventually(async () => {
+      const { stderr } = await tributary(['status', '-c', file]);
+      expect(stderr).toMatch(new RegExp(`Kafka: .*Read on group ${prefix}.resolve.*since .*; in resolve`));
+    });
   });
 });

@@ -2,6 +2,7 @@ import { loadConfig } from '../../config/load.js';
 import { runConsole } from '../../console/live.js';
 import { UsageError } from '../../runtime/errors.js';
 import { persistently, type Task } from '../../runtime/waiting.js';
+import { requireEventFile } from '../../stages/export/openlineage/file.js';
 import { Monitor } from '../../stages/monitor/monitor.js';
 import { Pipeline } from '../../stages/pipeline.js';
 import { type Role, ROLES } from '../../stages/roles.js';
@@ -35,6 +36,8 @@ export async function serveCommand(
   const idle = roles.find(isIdle);
   const need = idle && (FEEDERS[idle] ? `a job with a ${FEEDERS[idle]}` : 'a destination');
   if (idle) throw new UsageError(`The role ${idle} needs ${need} (${options.config})`);
+  for (const one of roles.includes('export') ? config.destinations : [])
+    if (one.type === 'OPENLINEAGE' && one.file) await requireEventFile(one.file);
 
   const monitor = await Monitor.start(config, task);
   let pipeline: Pipeline | undefined;
@@ -46,8 +49,8 @@ export async function serveCommand(
   } catch (error) {
     if (error !== task.signal.reason) throw error;
   } finally {
+    await monitor.close();
     await pipeline?.close();
-    monitor.close();
   }
 }
 

@@ -1,14 +1,46 @@
 import { isLive } from '../../config/definition.js';
+import { loadConfig } from '../../config/load.js';
 import type { Report } from '../../model/report.js';
+import { Redis } from '../../redis/redis.js';
+import { UsageError } from '../../runtime/errors.js';
+import type { DeadLetter } from '../../stages/dead-letter-records.js';
 import { identityOf } from '../../stages/dead-letters.js';
+import { accountOf, type Problem } from '../../stages/monitor/problem.js';
+import { problemsInRedis, problemsOf } from '../../stages/monitor/problems.js';
 import { pendingDeadLetters } from '../../stages/retry.js';
 import { reportsNewestFirst } from '../../stages/runs/reports.js';
 import { openRunsOf, stagesOf } from '../../stages/status.js';
 import { type ConnectedOptions, withPipeline } from '../connect.js';
-import { counted, print, table } from '../output.js';
+import { atMost, counted, logOf, print, table, tell } from '../output.js';
 import { paragraphs } from '../report-text.js';
 
-export function status(options: ConnectedOptions): Promise<void> {
+const MOST_LISTED = 20;
+
+export async function status(options: ConnectedOptions): Promise<void> {
+  try {
+    await printStatus(options);
+  } catch (error) {
+    if (!(error instanceof UsageError)) await tellWithoutKafka(options);
+    throw error;
+  }
+}
+
+/** When Kafka fails this command too, the running processes still know since when. */
+async function tellWithoutKafka(options: ConnectedOptions): Promise<void> {
+  const config = await loadConfig(options.config, process.env, logOf({}, 'silent'));
+  const redis = await Redis.open(config.redis, config.kafka.prefix);
+  const problems = await problemsInRedis(redis).catch(() => []);
+  redis.close();
+  for (const line of problemLines(problems)) tell(line);
+}
+
+function problemLines(problems: readonly Problem[]): string[] {
+  if (problems.length === 0) return [];
+  const lines = problems.map((problem) => `${problem.subject}: ${accountOf(problem)}`);
+  return [`${counted(problems.length, 'problem')}:`, ...atMost(MOST_LISTED, lines, '  ')];
+}
+
+function printStatus(options: ConnectedOptions): Promise<void> {
   return withPipeline(options, async (pipeline) => {
     const { config, topics } = pipeline;
     const stages = await stagesOf(pipeline, config.definitions);
@@ -24,12 +56,14 @@ export function status(options: ConnectedOptions): Promise<void> {
     }));
     const openRuns = await openRunsOf(pipeline);
     // Counted by position, since a large letter takes several records, and one read twice is there twice.
-    const positions = new Set<string>();
-    for await (const { letter } of pendingDeadLetters(pipeline, {})) positions.add(identityOf(letter));
-    const deadLetters = positions.size;
+    const letters = new Map<string, DeadLetter>();
+    for await (const { letter } of pendingDeadLetters(pipeline, {})) letters.set(identityOf(letter), letter);
+    const deadLetters = letters.size;
+    const problems = await problemsOf(pipeline, [...letters.values()]);
 
-    print(options, { stages, definitions, openRuns, deadLetters }, () =>
+    print(options, { stages, definitions, openRuns, deadLetters, problems }, () =>
       paragraphs([
+        problemLines(problems),
         table([
           ['Stage', 'Topic', 'Consumers', 'Lag'],
           ...stages.map(({ stage, topic, consumers, lag }) => [stage, topic, consumers, lag]),

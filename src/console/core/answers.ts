@@ -3,6 +3,7 @@ import { groupBy } from '../../model/collections.js';
 import { matchesGlob } from '../../model/glob.js';
 import type { Report } from '../../model/report.js';
 import type { Column } from '../../model/statement.js';
+import type { Problem } from '../../stages/monitor/problem.js';
 import { farEnd, namedOf, neighboursOf, type Node, statementOf } from './atlas.js';
 import { type Graph, graphOf } from './graph.js';
 import type { Activity, DefinitionFacts, Knowledge, Letter, Whereabouts } from './knowledge.js';
@@ -33,6 +34,7 @@ export interface Answers {
     gaps: Some<Finding>;
   };
   activity: Activity;
+  problems: Some<Problem>;
   catalog: Some<Named>;
   mentions: Mentions & {
     runs: Run[];
@@ -72,6 +74,8 @@ export const ANSWERS: Answering = {
   },
 
   activity: ({ live }) => live?.activity() ?? { stages: [], openRuns: [] },
+
+  problems: async ({ live }) => firstOf((await live?.problems()) ?? [], PAGE_SIZE),
 
   catalog: ({ atlas }, asked) => search(atlas, queryIn(asked), PAGE_SIZE),
 

@@ -1,6 +1,7 @@
 import type { Gap } from '../../model/gaps.js';
 import type { Report } from '../../model/report.js';
 import type { ShownLetter } from '../../stages/dead-letters.js';
+import type { Problem } from '../../stages/monitor/problem.js';
 import type { OpenRun, StageStatus } from '../../stages/status.js';
 import type { Atlas } from './atlas.js';
 import type { RunLog } from './run-log.js';
@@ -42,6 +43,7 @@ export interface Knowledge {
   /** A file has none. */
   live?: {
     activity(): Promise<Activity>;
+    problems(): Promise<Problem[]>;
     /** Newest first, each with the text that a search looks through. */
     letters(): { letter: Letter; text: string }[];
     /** Whether older dead letters have been left out. */

@@ -1,5 +1,6 @@
-/** Gaps and dead letters, each with what to do about it. */
+/** Gaps, dead letters and problems, each with what to do about it. */
 import type { Gap } from '../../model/gaps.js';
+import type { Problem } from '../../stages/monitor/problem.js';
 import type { Mentions } from '../core/answers.js';
 import type { Letter } from '../core/knowledge.js';
 import type { Finding } from '../core/run-log.js';
@@ -70,6 +71,25 @@ export function letterRow(letter: Letter): Child {
     excerpt && h('pre', {}, excerpt),
     h('p', 'muted small', `${position}, ${counted(bytes, 'byte')}`),
     remedy(letter.remedy),
+  );
+}
+
+export function problemRow(problem: Problem): Child {
+  const { kind, subject, message, since, stages, processes } = problem;
+  const places = [stages.length > 0 && `In ${stages.join(', ')}`, ...processes].filter(Boolean);
+  return h(
+    'div',
+    'finding',
+    h(
+      'div',
+      'line',
+      h('span', 'code bad', kind),
+      h('strong', {}, subject),
+      since !== undefined && h('span', 'aside muted', 'Since ', time(since)),
+    ),
+    h('p', {}, message),
+    places.length > 0 && h('p', 'muted small', places.join(' · ')),
+    remedy(problem.remedy),
   );
 }
 

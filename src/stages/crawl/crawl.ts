@@ -31,6 +31,7 @@ export interface Crawl {
   id: string;
   size: number;
   compilations: Compilation[];
+  gaps: Gap[];
   /** Made one by one, to be read once. */
   records: Iterable<CrawlRecord>;
 }
@@ -95,6 +96,7 @@ export async function crawl(source: Source, context: CrawlContext): Promise<Craw
     id: header.crawl,
     size: header.size,
     compilations: reading.compilations,
+    gaps: reading.gaps,
     records: numbered(items(), header),
   };
 }

@@ -3,6 +3,8 @@ import { type DataformDefinition, isLive } from '../../config/definition.js';
 import { labelOf, type Reading } from '../../dataform/reading.js';
 import type { CrawlRecord } from '../../dataform/records.js';
 import { GoogleClient } from '../../google/client.js';
+import { sortBy } from '../../model/collections.js';
+import type { Gap, GapCode } from '../../model/gaps.js';
 import { fromMillis } from '../../model/time.js';
 import { UsageError } from '../../runtime/errors.js';
 import { persistently, type Task } from '../../runtime/waiting.js';
@@ -13,6 +15,15 @@ import { readMarks, writeMarks } from './marks.js';
 import { GoogleReader } from './read/reader.js';
 
 const RECORDS_PER_WRITE = 200;
+/** The gaps which say that Google refused or did not answer, rather than that a repository has a fault. */
+const FAILURE_CODES: GapCode[] = [
+  'GOOGLE_SIGN_IN_FAILED',
+  'PROJECT_UNREADABLE',
+  'LOCATION_UNREADABLE',
+  'REPOSITORY_UNREADABLE',
+  'RUNS_UNREADABLE',
+];
+const FAILURES_KEPT = 20;
 
 export class Crawler {
   constructor(
@@ -30,20 +41,36 @@ export class Crawler {
   /** Gives the id that the report will have. */
   async crawlGoogle(): Promise<string> {
     const { pipeline, definition, task } = this;
+    const startedAt = Date.now();
     const context = this.context();
-    const { id, compilations } = await this.publish(await crawl(await this.google(context), context));
+    const { id, compilations, gaps } = await this.publish(await crawl(await this.google(context), context));
     // Only now are the results safe. A dry run imports none, so it leaves no mark.
     const imports = compilations.flatMap(({ environment, mark }) =>
       mark ? [[labelOf(environment), mark] as const] : [],
     );
     if (isLive(definition))
       await persistently(() => writeMarks(pipeline, definition, { imports: new Map(imports) }), task);
+    await persistently(() => this.noteFailures(gaps, startedAt), task);
     return id;
   }
 
   /** For a project that was compiled here. It calls Google for nothing. */
   async sendCompiled(reading: Reading): Promise<Crawl> {
     return this.publish(await crawl({ readDataform: () => Promise.resolve(reading) }, this.context()));
+  }
+
+  /** A crawl goes on past what it cannot read, so `status` learns of that from the marks. */
+  private async noteFailures(gaps: readonly Gap[], startedAt: number): Promise<void> {
+    const { pipeline, definition } = this;
+    const { failures: earlier = [] } = await readMarks(pipeline, definition);
+    const met = gaps.filter(({ code }) => FAILURE_CODES.includes(code));
+    const failures = sortBy(met, ({ subject }) => subject)
+      .slice(0, FAILURES_KEPT)
+      .map(({ subject, message }) => {
+        const since = earlier.find((failure) => failure.subject === subject)?.since ?? startedAt;
+        return { subject, message, since };
+      });
+    if (earlier.length > 0 || failures.length > 0) await writeMarks(pipeline, definition, { failures });
   }
 
   private context(): CrawlContext {

@@ -4,6 +4,7 @@ import { destinationAreas } from './destinations.js';
 import type { Area } from './examine.js';
 import { checkGoogle } from './google.js';
 import { checkKafka } from './kafka.js';
+import { checkPipeline } from './pipeline.js';
 import { checkRedis } from './redis.js';
 import { checkRegistry } from './registry.js';
 
@@ -22,5 +23,6 @@ export function areasOf(config: Config, options: DoctorOptions): Area[] {
     })),
     ...blindataAreas(config, options),
     ...destinationAreas(config, options.write),
+    { name: 'Pipeline', check: (task) => checkPipeline(config, task) },
   ];
 }

@@ -1,5 +1,6 @@
 import type { Condition, Vitals } from '../../kafka/vitals.js';
 import { Pulse, type Wait } from '../../runtime/pulse.js';
+import type { Heartbeat } from './heartbeats.js';
 
 /** Well above the longest that a call to Kafka takes to fail, with all its retries. */
 export const STUCK_AFTER_MS = 600_000;
@@ -44,6 +45,16 @@ export class Health {
 
   consumers(): (Consumer & Condition)[] {
     return (this.served ?? []).map((one) => ({ ...one, ...one.vitals.condition(this.stuckAfterMs) }));
+  }
+
+  stuck(): Heartbeat['stuck'] {
+    return (this.served ?? []).flatMap(({ stage, vitals }) =>
+      vitals.stuck(this.stuckAfterMs).map(({ batch, silentMs }) => ({
+        stage,
+        work: batch ? `A batch of ${batch}` : `A consumer of ${stage}`,
+        since: Math.round(Date.now() - silentMs),
+      })),
+    );
   }
 
   report(): HealthReport {

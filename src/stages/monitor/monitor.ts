@@ -4,19 +4,21 @@ import { collectDefaultMetrics } from 'prom-client';
 import type { Config } from '../../config/load.js';
 import type { GroupMember } from '../../kafka/consumer.js';
 import { getOrAdd } from '../../model/collections.js';
+import { Redis } from '../../redis/redis.js';
 import { registry } from '../../runtime/metrics.js';
 import type { Task } from '../../runtime/waiting.js';
 import type { Pipeline } from '../pipeline.js';
 import { allHops } from '../progress.js';
 import type { RunKeeper } from '../runs/keeper.js';
 import { Health } from './health.js';
+import { HeartbeatSender } from './heartbeat-sender.js';
 import { readBooks, readConsumers, readLags } from './readings.js';
 import { listenForProbes } from './server.js';
 
 /** Prometheus gives a scrape 10 seconds by default, and the other metrics matter most when Kafka is silent. */
 const KAFKA_DEADLINE_MS = 3000;
 
-/** The health and the metrics of one `serve`, from before it has reached Kafka until it has stopped. */
+/** The health, the heartbeats and the metrics of one `serve`, from before it has reached Kafka until it has stopped. */
 export class Monitor {
   private server?: Server;
   private pipeline?: Pipeline;
@@ -27,12 +29,16 @@ export class Monitor {
   private constructor(
     private readonly config: Config,
     private readonly health: Health,
+    private readonly heartbeats: HeartbeatSender,
   ) {}
 
   /** Without the key `monitoring`, nothing listens. */
   static async start(config: Config, { signal, log }: Task, stuckAfterMs?: number): Promise<Monitor> {
     const { monitoring, kafka } = config;
-    const monitor = new Monitor(config, new Health(signal, stuckAfterMs));
+    const health = new Health(signal, stuckAfterMs);
+    // A connection of its own, as the pipeline has none until it has reached Kafka.
+    const redis = await Redis.open(config.redis, kafka.prefix);
+    const monitor = new Monitor(config, health, new HeartbeatSender(kafka.prefix, redis, health, log));
     if (!monitoring) return monitor;
     // Together they name a deployment, as a prefix alone is unique only within a cluster.
     registry.setDefaultLabels({ kafka: kafka.brokers.toSorted()[0], prefix: kafka.prefix });
@@ -47,10 +53,12 @@ export class Monitor {
     this.health.serving(members.map(({ group, vitals }) => ({ stage: stageOf(group), vitals })));
     this.pipeline = pipeline;
     this.keeper = keeper;
+    this.heartbeats.checkpoints = pipeline.topics.checkpoints.topic;
   }
 
-  close(): void {
+  async close(): Promise<void> {
     this.server?.close().closeAllConnections();
+    await this.heartbeats.stop();
   }
 
   /** Every process tells the lag of every stage, so that it shows also for a stage that nobody runs. */

@@ -3,7 +3,8 @@ import { LRUCache } from 'lru-cache';
 import type { Definition } from '../../config/definition.js';
 import type { Gap } from '../../model/gaps.js';
 import { splitEvents } from '../../openlineage/split.js';
-import { messageOf } from '../../runtime/errors.js';
+import { messageOf, Outage } from '../../runtime/errors.js';
+import { failures } from '../../runtime/failures.js';
 import type { Log } from '../../runtime/log.js';
 import { sendBatch, sendEvent } from '../normalize/inbox.js';
 import { Normalizer } from '../normalize/normalize.js';
@@ -44,14 +45,14 @@ export class Receiver {
   async batch(body: Buffer): Promise<object> {
     if (!/^\uFEFF?\s*\[/.test(body.toString('utf8', 0, 4096)))
       throw new HttpError(400, 'The body must be a JSON array of events');
-    const pieces = splitEvents(body.subarray(body.indexOf('[')));
-    const events = Array.from(pieces, ({ bytes }, index) => ({
-      bytes,
-      origin: `HTTP batch, index ${index}`,
-    }));
     const { maxPendingEvents } = this.definition.rules.limits;
-    if (events.length > maxPendingEvents)
-      throw new HttpError(413, `The batch has more than maxPendingEvents (${maxPendingEvents}) events`);
+    const events: { bytes: Buffer; origin: string }[] = [];
+    // The count is checked on the way, because a body of tiny events would fill the heap first.
+    for (const { bytes } of splitEvents(body.subarray(body.indexOf('[')))) {
+      if (events.length === maxPendingEvents)
+        throw new HttpError(413, `The batch has more than maxPendingEvents (${maxPendingEvents}) events`);
+      events.push({ bytes, origin: `HTTP batch, index ${events.length}` });
+    }
 
     const run =
       events.length > 0
@@ -100,10 +101,14 @@ export class Receiver {
       );
     });
     try {
-      return await Promise.race([attempt(), deadline]);
+      const sent = await Promise.race([attempt(), deadline]);
+      failures.mended(this);
+      return sent;
     } catch (error) {
       if (error instanceof HttpError) throw error;
       this.log.warn({ error: messageOf(error) }, 'Could not write to the inbox');
+      const outage = new Outage('Kafka did not take a request', { cause: error });
+      failures.failed(this, outage, this.log.child({ stage: 'receive' }));
       throw unavailable('Kafka did not take the request');
     } finally {
       clearTimeout(timer);

@@ -1,7 +1,7 @@
 import type { Answers } from '../../core/answers.js';
 import { linkTo, setTitle, type View } from '../address.js';
 import { type Child, h } from '../dom.js';
-import { findingRow } from '../findings.js';
+import { findingRow, problemRow } from '../findings.js';
 import {
   badge,
   card,
@@ -22,7 +22,11 @@ type Overview = Answers['overview'];
 
 export function overviewView(): View {
   setTitle('Overview');
-  const stages = region(() => ask('activity'), activity);
+  const problems = region(
+    () => ask('problems'),
+    (some) => someCard('Problems', some, problemRow),
+  );
+  const stages = region(() => Promise.all([ask('activity'), ask('problems')]), activity);
   const rest = region(
     () => ask('overview'),
     (overview) => [
@@ -45,6 +49,7 @@ export function overviewView(): View {
   return {
     content: [
       heading('Overview', 'Missing a table? Search for its name: gaps and dead letters are searched too.'),
+      problems,
       rest,
     ],
   };
@@ -74,12 +79,18 @@ function tiles({ tables, jobs, edges, letters }: Overview): Child {
   );
 }
 
-function activity({ stages, openRuns }: Answers['activity']): Child {
+function activity([{ stages, openRuns }, problems]: [Answers['activity'], Answers['problems']]): Child {
+  const heldUp = problems.items.flatMap(({ kind, stages }) =>
+    kind === 'OUTAGE' || kind === 'STUCK' ? stages : [],
+  );
+  const state = (stage: string, consumers: number, lag: number): Child => {
+    if (heldUp.includes(stage)) return badge('Held up', 'bad');
+    if (consumers === 0) return badge('No consumer', lag > 0 ? 'bad' : 'plain');
+    return lag > 0 ? badge('Behind', 'info') : badge('Up to date', 'good');
+  };
   const cells = stages.map(({ stage, topic, consumers, lag }) => [
     [h('div', 'name', stage), h('div', 'muted small', topic)],
-    consumers > 0
-      ? badge(lag > 0 ? 'Behind' : 'Up to date', lag > 0 ? 'info' : 'good')
-      : badge('No consumer', lag > 0 ? 'bad' : 'plain'),
+    state(stage, consumers, lag),
     numeral(consumers),
     h('span', lag > 0 ? 'name' : 'muted', numeral(lag)),
   ]);
