@@ -31,6 +31,8 @@ export class InMemoryBlindata implements Blindata {
   readonly statements = new Table<QueryStatement, 'bucket' | 'name'>(FILTERS.statement);
   readonly checks = new Table<QualityCheck, 'code' | 'entity' | 'field'>(FILTERS.check);
   readonly results = new Table<QualityResult, 'check' | 'at'>(FILTERS.result);
+  /** By name, so that the flows of a wide table do not each search its fields. A stored entity never changes. */
+  private readonly fieldUuids = new WeakMap<Entity, Map<string, string | undefined>>();
 
   /** Reads a whole tenant, so that writes can be tried on the copy. */
   static async copyOf(tenant: Blindata): Promise<InMemoryBlindata> {
@@ -120,8 +122,15 @@ export class InMemoryBlindata implements Blindata {
     const [system] = this.systems.find({ name: systemName });
     const [entity] = this.entities.find({ system: system?.uuid, schema, name });
     if (!entity || !fieldName) return entity && [{ uuid: entity.uuid }];
-    const field = entity.physicalFields?.find((one) => one.name === fieldName);
-    return field?.uuid ? [{ uuid: entity.uuid }, { uuid: field.uuid }] : undefined;
+    const uuid = this.fieldsOf(entity).get(fieldName);
+    return uuid ? [{ uuid: entity.uuid }, { uuid }] : undefined;
+  }
+
+  private fieldsOf(entity: Entity): Map<string, string | undefined> {
+    const uuids =
+      this.fieldUuids.get(entity) ?? new Map(entity.physicalFields?.map(({ name, uuid }) => [name, uuid]));
+    this.fieldUuids.set(entity, uuids);
+    return uuids;
   }
 
   private dropLooseFlows(before: Entity | undefined, after: Entity | undefined): void {
