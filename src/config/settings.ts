@@ -172,6 +172,10 @@ export const Settings = z.object({
     )
     .default([])
     .describe('The Blindata tenants to write to, and the ways to sign in to Google Cloud.'),
+  formerDeployments: z
+    .array(z.string().regex(/^[\w-]{8}$/, 'must be the mark of a deployment, as tributary verify shows it'))
+    .optional()
+    .describe('The marks that this deployment had [before it moved](removal.md#several-deployments).'),
   jobs: z.array(Job).min(1).describe('The job definitions.'),
   destinations: z
     .array(DestinationSettings)

@@ -7,6 +7,7 @@ import { MemoryCache } from '../redis/cache.js';
 import type { Task } from '../runtime/waiting.js';
 import { crawl, type Source } from './crawl/crawl.js';
 import { judgeCrawled, memberOf } from './crawl/intake.js';
+import { localDeployment } from './deployment.js';
 import { type Delivery, type Known, merge, recheckOf, type Update } from './merge/merge.js';
 import { Intake } from './normalize/intake.js';
 import { Normalizer, type SentEvent } from './normalize/normalize.js';
@@ -42,10 +43,12 @@ export class LocalPipeline {
   constructor(
     definitions: Definition[],
     readonly blindata = new InMemoryBlindata(),
+    deployment = localDeployment(definitions),
   ) {
     this.tenant = {
       connection: 'memory',
       definitions,
+      deployment,
       blindata: () => blindata,
       cache: new MemoryCache(),
       cacheKey: 'memory',
@@ -123,6 +126,7 @@ export class LocalPipeline {
     return {
       ...task,
       definition,
+      deployment: this.tenant.deployment,
       tenant: this.tenant,
       graceMs: 0,
       book: () => Promise.resolve(this.ledger.bookOf({ definition: definition.name, dryRun: true })),
@@ -134,6 +138,7 @@ export class LocalPipeline {
       withdrawResults: (removals, cause) => work({ results: withdrawalsOf(results, removals, cause) }),
       // Here nothing lags, and nothing is ever replayed.
       catchUp: () => Promise.resolve(),
+      copyResults: () => Promise.resolve(),
       record: () => Promise.resolve(),
     };
   }

@@ -8,6 +8,7 @@ import { digest } from '../model/digest.js';
 import { Redis } from '../redis/redis.js';
 import { UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
+import { type Deployment, MARK_LENGTH } from './deployment.js';
 import { collectGarbageSooner } from './heap.js';
 import { holdToLayout } from './layout.js';
 import { FactWriter } from './merge/fact-wire.js';
@@ -21,6 +22,8 @@ import { openTopics, type Topics } from './topics.js';
 /** The outside systems of one deployment, as the stages and commands are handed them. */
 export class Pipeline {
   readonly tenants: Tenant[];
+  /** The deployment as Blindata's objects know it. */
+  readonly identity: Deployment;
   readonly progress: Progress;
   readonly facts: FactWriter;
 
@@ -34,11 +37,17 @@ export class Pipeline {
   ) {
     this.facts = new FactWriter(topics.facts);
     this.progress = new Progress(kafka.admin, config.kafka.prefix);
+    this.identity = {
+      mark: deployment.slice(0, MARK_LENGTH),
+      formerMarks: config.formerDeployments ?? [],
+      definitions: config.definitions,
+    };
     this.tenants = config.connections.map((connection) => {
       const client = new BlindataClient(connection);
       return {
         connection: connection.name,
         definitions: config.definitions.filter((definition) => definition.connection === connection.name),
+        deployment: this.identity,
         blindata: (task) => client.for(task),
         cache: this.redis,
         cacheKey: digest([connection.url, connection.tenant]),

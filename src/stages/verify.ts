@@ -1,3 +1,4 @@
+import { type Blindata, collect } from '../blindata/blindata.js';
 import { InMemoryBlindata } from '../blindata/in-memory.js';
 import { distinctBy } from '../model/collections.js';
 import { subjectId } from '../model/ref.js';
@@ -10,12 +11,14 @@ import { type Catalog, type FlowEnd, readCatalog } from './read-catalog.js';
 import type { ResultRecord } from './records.js';
 import { reconcile } from './runs/finish.js';
 import { releasesOf } from './runs/misplaced.js';
+import { parseFlowName } from './sink/flow-names.js';
 import { readResults } from './sink/results-log.js';
 import type { Tenant } from './tenant.js';
+import { findUnattended, type Unattended } from './unattended.js';
 
 export interface Difference {
   kind: 'entity' | 'routine' | 'statement' | 'flow' | 'check';
-  problem: 'missing' | 'different' | 'surplus';
+  problem: 'missing' | 'different' | 'surplus' | 'unattended';
   name: string;
   /** Of an object that is different: the keys in which it is. */
   keys?: string[];
@@ -27,7 +30,11 @@ export async function verify(
   tenant: Tenant,
   task: Task,
   tell: (step: string) => void,
-): Promise<{ differences: Difference[]; gaps: Report['gaps'] }> {
+): Promise<{
+  differences: Difference[];
+  gaps: Report['gaps'];
+  otherDeployments: Unattended['otherDeployments'];
+}> {
   tell(`Reading ${tenant.connection}`);
   const copy = await InMemoryBlindata.copyOf(tenant.blindata(task));
   const results = new Map<string, ResultRecord[]>();
@@ -36,11 +43,13 @@ export async function verify(
       results.set(name, some.concat(results.get(name) ?? []));
   }
   if ([...results.values()].some(({ length }) => length > 0)) await copy.copyQualityOf(tenant.blindata(task));
+  // People's checks keep a table from being deleted, and Tributary may have no results that would bring them into the copy.
+  copy.checksOn = (entity) => tenant.blindata(task).checksOn(entity);
   if (tenant.definitions.some(({ dataform }) => dataform)) await copy.copyBucketsOf(tenant.blindata(task));
   const before = await readCatalog(copy);
 
   tell('Reading the catalog topic');
-  const local = new LocalPipeline(tenant.definitions, copy);
+  const local = new LocalPipeline(tenant.definitions, copy, tenant.deployment);
   for await (const subject of readSubjects(pipeline.topics.catalog, task.signal))
     local.subjects.set(subjectId(subject.ref), { subject });
 
@@ -53,7 +62,27 @@ export async function verify(
     await workshop.release(releasesOf(await reconcile(cause, workshop), local.tenant, definition, cause));
     gaps.push(...local.close(definition, cause.run).gaps);
   }
-  return { differences: differencesBetween(before, await readCatalog(copy)), gaps };
+  const unattended = await findUnattended(copy, tenant, (id) => local.subjects.get(id)?.subject);
+  return {
+    differences: [...differencesBetween(before, await readCatalog(copy)), ...(await named(unattended, copy))],
+    gaps,
+    otherDeployments: unattended.otherDeployments,
+  };
+}
+
+async function named({ entities, flows }: Unattended, { systems }: Blindata): Promise<Difference[]> {
+  const names = new Map((await collect(systems.list())).map(({ uuid, name }) => [uuid, name]));
+  const unattended = (kind: Difference['kind'], name: string): Difference => ({
+    kind,
+    problem: 'unattended',
+    name,
+  });
+  return [
+    ...entities.map(({ system, schema, name }) =>
+      unattended('entity', `${names.get(system.uuid)} / ${schema} / ${name}`),
+    ),
+    ...flows.map(({ name, scope }) => unattended('flow', `${parseFlowName(name)?.label ?? name} (${scope})`)),
+  ];
 }
 
 function differencesBetween(stored: Catalog, wanted: Catalog): Difference[] {

@@ -70,10 +70,10 @@ describe('a table crawled without its database', () => {
   test.each([
     [prod, dev],
     [dev, prod],
-  ])('goes to neither of two databases, whichever came first (%#)', async (first, second) => {
+  ])('stays with the first of two databases, and both have a gap (%#)', async (first, second) => {
     const { gaps, datasets, entity } = await crawled({}, first, second, first);
     expect([gaps, datasets]).toEqual([[[], ['AMBIGUOUS_DATABASE'], ['AMBIGUOUS_DATABASE']], ['orders']]);
-    expect(entity('orders')).toEqual((await crawled({})).entity('orders'));
+    expect(entity('orders')).toEqual((await crawled({}, first)).entity('orders'));
   });
 
   test.each([

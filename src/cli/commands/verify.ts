@@ -6,6 +6,8 @@ import { atMost, counted, EXIT, print, tell } from '../output.js';
 import { gapLines, paragraphs } from '../report-text.js';
 
 const EXAMPLES = 10;
+const UNATTENDED =
+  '  What is unattended was written by a definition that is no longer live. Let a live one allow its job namespaces, and it takes that over.';
 
 export function verifyCommand(options: ConnectedOptions): Promise<void> {
   return withPipeline(options, async (pipeline, task) => {
@@ -18,8 +20,12 @@ export function verifyCommand(options: ConnectedOptions): Promise<void> {
     }
     print(options, { connections }, () =>
       paragraphs(
-        connections.map(({ connection, differences, gaps }) => [
+        connections.map(({ connection, differences, gaps, otherDeployments }) => [
           ...linesOf(connection, differences),
+          ...otherDeployments.map(
+            ({ mark, entities }) =>
+              `The deployment ${mark} has claims on ${entities} of its entities. If that was this one before it moved, list it in formerDeployments.`,
+          ),
           ...gapLines(gaps),
         ]),
       ),
@@ -41,5 +47,6 @@ function linesOf(connection: string, differences: Difference[]): string[] {
       ),
     ]),
     '  What to do: once `tributary status` shows no lag, run: tributary replay --from catalog',
+    ...(differences.some(({ problem }) => problem === 'unattended') ? [UNATTENDED] : []),
   ];
 }

@@ -32,7 +32,15 @@ const WantedEntity = Documented.extend({
 });
 export type WantedEntity = z.infer<typeof WantedEntity>;
 
-const change = { causes: z.array(Cause), subject: SubjectId, connection: z.string() };
+const change = {
+  causes: z.array(Cause),
+  subject: SubjectId,
+  connection: z.string(),
+  predecessors: z
+    .array(z.object({ name: z.string(), uuid: z.string() }))
+    .optional()
+    .describe('The definitions from which the subject was taken over. Their claims go with this change.'),
+};
 
 export const EntityChange = z.object({
   ...change,
@@ -40,7 +48,7 @@ export const EntityChange = z.object({
   definitions: z.array(z.string()).describe('Those that put the subject at this place.'),
   place: Place.optional().describe('Absent if the subject has no System.'),
   isSystemRefused: z.literal(true).optional().describe('It has none because Blindata refused to create it.'),
-  systemFailure: Gap.optional().describe('Why it has none, if trying again later may help.'),
+  systemFailure: Gap.optional().describe('Why it has no System, if trying again later may help.'),
   entity: WantedEntity.optional().describe('Absent if the definitions withdraw their claim.'),
   table: Ref.optional().describe('The table that the subject, a path, has turned out to be.'),
   misplaced: z.string().optional().describe('The uuid of the one entity to withdraw the claim from.'),
@@ -72,7 +80,11 @@ export const FlowsChange = z.object({
         .array(z.number())
         .describe('The `ends` at which its flows can arrive, former ones included.'),
       bucket: z.string().describe('The query bucket, and the scope of the column flows.'),
-      statement: z.object({ name: z.string(), text: z.string().optional() }),
+      statement: z.object({
+        name: z.string(),
+        formerNames: z.array(z.string()).optional(),
+        text: z.string().optional(),
+      }),
     })
     .optional()
     .describe('Present for a Dataform action.'),

@@ -1,4 +1,4 @@
-import { type Flow, MAX_NAME_LENGTH } from '../../blindata/objects.js';
+import { MAX_NAME_LENGTH } from '../../blindata/objects.js';
 import type { Definition } from '../../config/definition.js';
 import { environmentOf } from '../../dataform/names.js';
 import type { Environment } from '../../dataform/reading.js';
@@ -12,17 +12,11 @@ import { retiredParts } from '../../model/standing.js';
 import { ofKind } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import type { FlowsChange } from './changes.js';
-import { ownerFor, ownerOf } from '../sink/flow-names.js';
+import type { DefinitionId } from '../sink/claims.js';
+import { ownerFor } from '../sink/flow-names.js';
 import { fieldName } from './wanted-entity.js';
 
-const SCOPE_PREFIXES = { job: 'openlineage', dataset: 'openlineage-dataset' };
-
-export function isOurFlow({ scope, name }: Flow): boolean {
-  return (
-    Object.values(SCOPE_PREFIXES).some((prefix) => scope?.startsWith(`${prefix}|`)) ||
-    ownerOf(name) !== undefined
-  );
-}
+export const SCOPE_PREFIXES = { job: 'openlineage', dataset: 'openlineage-dataset' };
 
 /** The edges that the definition's lineage of the subject gives, less the parts that a crawl has retired. */
 export function edgesInForce(subject: Subject, definition: string, rules: EdgeRules): Edge[] {
@@ -37,6 +31,7 @@ export function edgesInForce(subject: Subject, definition: string, rules: EdgeRu
 export function wantedFlows(
   subject: Subject,
   definition: Definition,
+  predecessors: readonly DefinitionId[] = [],
 ): Pick<FlowsChange, 'scope' | 'ends' | 'flows' | 'action'> {
   const { name, rules, dataform } = definition;
   const ends: Ref[] = [];
@@ -55,6 +50,9 @@ export function wantedFlows(
   }
 
   const owner = ownerFor(definition.uuid, subjectId(ref));
+  // Two environments, or two jobs, can have one bucket.
+  const statementName = ({ uuid }: DefinitionId): string =>
+    `${shorten(ref.name, MAX_NAME_LENGTH - 20)} @${ownerFor(uuid, subjectId(ref))}`;
   const text = retiredParts(statements).includes('scripts')
     ? undefined
     : describe(statements)?.attributes.queryText;
@@ -62,9 +60,9 @@ export function wantedFlows(
     owner,
     targets: [ref, ...ofKind(statements, 'target').map(({ content }) => content.dataset)].map(indexOf),
     bucket: bucketName(dataform.queryBucketPattern, environmentOf(ref.namespace)),
-    // Two environments, or two jobs, can have one bucket.
     statement: {
-      name: `${shorten(ref.name, MAX_NAME_LENGTH - 20)} @${owner}`,
+      name: statementName(definition),
+      formerNames: predecessors.length > 0 ? predecessors.map(statementName) : undefined,
       text: text ?? undefined,
     },
   };

@@ -15,6 +15,7 @@ import type { Tenant } from '../tenant.js';
 import { wantedFlows } from './flows.js';
 import { retiredIn } from './noted.js';
 import { claimStands, type Placement, placementOf } from './places.js';
+import { predecessorsOf } from './predecessors.js';
 import { type Choice, cleanupModeOf } from './system-rules.js';
 import { Systems } from './systems.js';
 import { wantedEntity } from './wanted-entity.js';
@@ -116,6 +117,8 @@ class Resolver {
         refusal: choice.gap && GAPS[choice.gap.code].status === 'ERROR' ? choice.gap : undefined,
       });
     }
+    // Those that stand go first, so that an entity which passes from one definition to another is never without a claim.
+    claims.sort((a, b) => Number(b.stands) - Number(a.stands));
     for (const alike of groupBy(claims, (claim) => `${claim.stands} ${claim.place?.system.uuid}`).values()) {
       const [{ place, stands: isWanted }] = alike;
       const policies = alike.map(({ definition }) =>
@@ -131,6 +134,9 @@ class Resolver {
         connection: this.tenant.connection,
         ref,
         definitions: alike.map(({ definition }) => definition.name),
+        predecessors: nonEmpty(
+          alike.flatMap(({ definition }) => predecessorsOf(subject, definition, this.tenant.deployment)),
+        ),
         place,
         isSystemRefused: refusal && true,
         systemFailure: refusal?.code === 'WRITE_FAILED' ? refusal : undefined,
@@ -152,12 +158,14 @@ class Resolver {
     const writer = ofEvents.find((one) => allowsJobNamespace(one, subject.ref.namespace)) ?? ofEvents[0];
     const crawlers = subject.ref.type === 'job' ? definitions.filter(({ dataform }) => dataform) : [];
     for (const definition of writer ? [writer, ...crawlers] : crawlers) {
+      const predecessors = predecessorsOf(subject, definition, this.tenant.deployment);
       this.changes.flows.push({
         causes,
         subject: subjectId(subject.ref),
         connection: this.tenant.connection,
         definition: definition.name,
-        ...wantedFlows(subject, definition),
+        predecessors: nonEmpty(predecessors),
+        ...wantedFlows(subject, definition, predecessors),
       });
     }
   }
@@ -167,7 +175,18 @@ class Resolver {
     if (known) return known;
     const { outcome, ...choice } = await throughOutages(() => this.systems.ensure(choose), this.task);
     if (outcome) this.outcomes.count(causes, 'systems', outcome);
+    if (outcome && choice.rename) this.followRename(choice.rename);
     this.answers.set(question, choice);
     return choice;
   }
+
+  /** Flows name their ends by System, so no change of this batch may keep the old name. */
+  private followRename({ system: { uuid }, name }: NonNullable<Choice['rename']>): void {
+    this.answers.clear();
+    for (const { place } of this.changes.entities) if (place?.system.uuid === uuid) place.system.name = name;
+  }
+}
+
+function nonEmpty<T>(items: T[]): T[] | undefined {
+  return items.length > 0 ? items : undefined;
 }

@@ -17,7 +17,11 @@ export const SYSTEM_STAMPS = {
   jobs: 'openLineageJobSystem',
   /** Ours: in the place of `owner`, on a System that a DATAFORM job created. */
   crawler: 'tributary.owner',
+  /** Ours: the System was there already, and was taken for a bucket or a project only because of its name. */
+  adopted: 'tributary.adopted',
 } as const;
+
+const PROJECT_SCHEME = 'bigquery://';
 
 export type Stamp = { name: string; value: string };
 
@@ -26,9 +30,11 @@ export type CleanupMode = SystemPolicy['cleanupMode'];
 export interface Choice {
   system?: System;
   /** To be added to `system`. */
-  stamp?: Stamp;
+  stamps?: Stamp[];
   /** To be created, as there is no `system`. */
   draft?: Draft<System>;
+  /** The System that has the name of `draft`, and the name that it is to get first. */
+  rename?: { system: System; name: string };
   isDatabaseMapped?: boolean;
   /** Another database of the namespace, which a mapping gives `system` to. */
   mappedRival?: string;
@@ -78,8 +84,8 @@ function unmappedSystem(
 ): Choice {
   const stamp: Stamp = location.project
     ? { name: SYSTEM_STAMPS.project, value: location.project }
-    : { name: SYSTEM_STAMPS.namespace, value: namespace };
-  const fullName = location.project ? `${namespace}://${location.project}` : namespace;
+    : { name: SYSTEM_STAMPS.namespace, value: shorten(namespace, MAX_NAME_LENGTH) };
+  const fullName = location.project ? PROJECT_SCHEME + location.project : namespace;
   const create = (name: string): Choice => {
     const {
       creation,
@@ -106,24 +112,58 @@ function unmappedSystem(
     return system ? { system } : systemName ? create(systemName) : { gap: pinNotFound(pin.projectId) };
   }
 
-  const claimants = systems.filter((system) =>
-    (location.project ? valuesOf(system, stamp.name) : namespacesOf(system)).includes(stamp.value),
+  const claimants = systems.filter(
+    (system) =>
+      valuesOf(system, stamp.name).includes(stamp.value) ||
+      (!location.project && namespacesOf(system).includes(namespace)),
   );
   // A System that people mapped wins over one that was created for want of it.
   const stamped = claimants.find((system) => ownersOf(system).length === 0) ?? claimants[0];
   if (stamped) return { system: stamped };
 
-  // A bucket and a project may share a name. The second to come is then named in full.
   const shortName = location.project
     ? projectSystemNamePattern.replaceAll('<projectId>', () => location.systemName)
     : location.systemName;
-  const rivalStamp = location.project ? SYSTEM_STAMPS.namespace : SYSTEM_STAMPS.project;
-  const isTaken = systems.some(
-    (system) => system.name === shortName && valuesOf(system, rivalStamp).length > 0,
-  );
-  const name = shorten(isTaken ? fullName : shortName, MAX_NAME_LENGTH);
-  const planned = named({ systemName: name }, systems);
-  return planned ? { system: planned, stamp } : create(name);
+  const useName = (name: string): Choice => {
+    const system = named({ systemName: name }, systems);
+    const adopted =
+      name === shortName && name !== fullName ? [{ name: SYSTEM_STAMPS.adopted, value: 'true' }] : [];
+    return system ? { system, stamps: [stamp, ...adopted] } : create(name);
+  };
+  const name = shorten(shortName, MAX_NAME_LENGTH);
+  const holder = named({ systemName: name }, systems);
+  const held = holder && valuesOf(holder, SYSTEM_STAMPS.adopted).length === 0 ? fullNamesOf(holder) : [];
+  const [heldName] = held;
+  if (!holder || heldName === undefined) return useName(name);
+
+  const mayRename =
+    held.length === 1 &&
+    ownersOf(holder).length > 0 &&
+    rankOf(fullName, name) < rankOf(heldName, name) &&
+    !named({ systemName: heldName }, systems) &&
+    !definition.rules.namespaceMappings.some(({ systemName }) => systemName === name);
+  if (mayRename) return { ...create(name), rename: { system: holder, name: heldName } };
+  const isOfAnotherKind = held.some((other) => isProject(other) !== isProject(fullName) || other === name);
+  return useName(isOfAnotherKind ? shorten(fullName, MAX_NAME_LENGTH) : name);
+}
+
+/**
+ * A namespace without a scheme, a BigQuery project and a bucket can all want one name. The lowest rank gets it,
+ * whichever came first, and the others are named in full.
+ */
+function rankOf(fullName: string, wanted: string): number {
+  if (fullName === wanted) return 0;
+  return isProject(fullName) ? 1 : 2;
+}
+
+function isProject(fullName: string): boolean {
+  return fullName.startsWith(PROJECT_SCHEME);
+}
+
+/** The namespaces and projects that the System is stamped for. */
+function fullNamesOf(system: System): string[] {
+  const projects = valuesOf(system, SYSTEM_STAMPS.project).map((project) => PROJECT_SCHEME + project);
+  return [...namespacesOf(system), ...projects];
 }
 
 export function pinNotFound(project: string): Gap {
@@ -142,7 +182,7 @@ export function dataformSystem(definition: DataformDefinition, systems: readonly
 export function jobSystem(definition: Definition, namespace: string, systems: readonly System[]): Choice {
   const stamp: Stamp = { name: SYSTEM_STAMPS.jobs, value: definition.uuid };
   const holdsJobs = (system: System): boolean => valuesOf(system, stamp.name).length > 0;
-  const use = (system: System): Choice => ({ system, stamp: holdsJobs(system) ? undefined : stamp });
+  const use = (system: System): Choice => ({ system, stamps: holdsJobs(system) ? undefined : [stamp] });
   const create = (name: string, { technology = 'OpenLineage', subtype = 'JOB' }): Choice => ({
     draft: { name, technology, subtype, additionalProperties: [stamp, ownerStamp(definition)] },
   });
@@ -204,7 +244,7 @@ export function ownersOf(system: System): string[] {
   return [SYSTEM_STAMPS.owner, SYSTEM_STAMPS.crawler].flatMap((stamp) => valuesOf(system, stamp));
 }
 
-function ownerStamp({ uuid, dataform }: Definition): Stamp {
+export function ownerStamp({ uuid, dataform }: Definition): Stamp {
   return { name: dataform ? SYSTEM_STAMPS.crawler : SYSTEM_STAMPS.owner, value: uuid };
 }
 

@@ -1,6 +1,6 @@
 import { type Blindata, collect, isConflict, Refusal } from '../../blindata/blindata.js';
 import type { System } from '../../blindata/objects.js';
-import { valuesOf, withValues } from '../../blindata/properties.js';
+import { propertiesOf, valuesOf } from '../../blindata/properties.js';
 import { sortBy } from '../../model/collections.js';
 import { gap } from '../../model/gaps.js';
 import type { Outcome } from '../../model/report.js';
@@ -40,7 +40,7 @@ export class Systems {
   /** Makes the choice without carrying it out. */
   async find(choose: (systems: readonly System[]) => Choice): Promise<Choice> {
     const choice = choose(await this.all());
-    const isSettled = choice.system && !choice.stamp && !choice.gap;
+    const isSettled = choice.system && !choice.stamps && !choice.gap;
     return isSettled || this.isFresh ? choice : choose(await this.refresh());
   }
 
@@ -50,15 +50,15 @@ export class Systems {
     isRetry = false,
   ): Promise<Choice & { outcome?: Outcome }> {
     const choice = await this.find(choose);
-    const { system, stamp, draft } = choice;
+    const { system, stamps, draft, rename } = choice;
     try {
-      if (draft)
-        return {
-          ...choice,
-          system: await this.keep(await this.blindata.systems.create(draft)),
-          outcome: 'created',
-        };
-      if (system && stamp) return { ...choice, system: await this.stamp(system, stamp), outcome: 'updated' };
+      if (draft) {
+        if (rename) await this.revise(rename.system, (stored) => ({ ...stored, name: rename.name }));
+        const created = await this.keep(await this.blindata.systems.create(draft));
+        return { ...choice, system: created, outcome: 'created' };
+      }
+      if (system && stamps)
+        return { ...choice, system: await this.stamp(system, stamps), outcome: 'updated' };
       return choice;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
@@ -70,12 +70,20 @@ export class Systems {
     }
   }
 
-  private async stamp({ uuid, name: systemName }: System, { name, value }: Stamp): Promise<System> {
-    const system = await this.blindata.systems.get(uuid);
-    if (!system) throw new Refusal(409, `The System ${systemName} was deleted meanwhile`);
-    const values = valuesOf(system, name);
-    if (values.includes(value)) return this.keep(system);
-    return this.keep(await this.blindata.systems.replace(withValues(system, name, [...values, value])));
+  stamp(system: System, stamps: readonly Stamp[]): Promise<System> {
+    return this.revise(system, (stored) => {
+      const lacking = stamps.filter(({ name, value }) => !valuesOf(stored, name).includes(value));
+      return lacking.length > 0
+        ? { ...stored, additionalProperties: [...propertiesOf(stored), ...lacking] }
+        : stored;
+    });
+  }
+
+  private async revise({ uuid, name }: System, change: (stored: System) => System): Promise<System> {
+    const stored = await this.blindata.systems.get(uuid);
+    if (!stored) throw new Refusal(409, `The System ${name} was deleted meanwhile`);
+    const revised = change(stored);
+    return this.keep(revised === stored ? stored : await this.blindata.systems.replace(revised));
   }
 
   private async keep(system: System): Promise<System> {

@@ -9,10 +9,12 @@ import { noEffects } from '../../model/report.js';
 import type { Subject } from '../../model/subject.js';
 import { DAY, formatEventTime, fromMillis } from '../../model/time.js';
 import type { Task } from '../../runtime/waiting.js';
+import type { Deployment } from '../deployment.js';
 import { type Delivery, recheckOf } from '../merge/merge.js';
 import type { Cause, Decision, RunEntry } from '../records.js';
 import type { EntityChange } from '../resolve/changes.js';
 import { Systems } from '../resolve/systems.js';
+import type { CheckMove } from '../sink/results-log.js';
 import type { Tenant } from '../tenant.js';
 import { type Book, dropsInWaiting, hasRipeDrop, isWhole, reconciles, reportIdOf, type Run } from './book.js';
 import { underCap } from './cap.js';
@@ -21,10 +23,12 @@ import { findMisplaced, releasesOf, removeEmptiedSystems } from './misplaced.js'
 import { forgetUsage, removedUsersIn } from './removed-usage.js';
 import { ProducerClocks } from './staleness.js';
 import { type Evidence, stillDue, type Survey, survey, sweep } from './sweep.js';
+import { takeOver } from './takeover.js';
 
 /** Where a run is finished: on Kafka, or in one process for a preview. Each call returns once it has had its effect. */
 export interface Workshop extends Task {
   definition: Definition;
+  deployment: Deployment;
   /** Absent if the run is finished without Blindata. */
   tenant?: Tenant;
   graceMs: number;
@@ -39,6 +43,8 @@ export interface Workshop extends Task {
   restoreResults: (cause: Cause) => Promise<void>;
   /** Deletes the quality results that the removals name. */
   withdrawResults: (removals: Removal[], cause: Cause) => Promise<void>;
+  /** Gives the results of checks to the definitions that take those over. */
+  copyResults: (moves: CheckMove[]) => Promise<void>;
   /** Keeps removals for good, so that a replay can apply them again. */
   record: (run: string, removals: Removal[]) => Promise<void>;
 }
@@ -112,6 +118,7 @@ async function decide(run: Run, workshop: Workshop): Promise<Decision> {
   const nothing: Decision = { removals: [], held: [], gaps: [] };
   if (run.kind === 'removal') return { ...nothing, removals: stillDue(approved, await surveyNow()) };
 
+  await takeOver(run, workshop);
   const capped = async (removals: Removal[], surveyed: Survey): Promise<Decision> =>
     underCap({ run, removals, surveyed }, await workshop.book(), definition);
   if (run.summary) {

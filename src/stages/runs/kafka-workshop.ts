@@ -7,7 +7,7 @@ import type { Pipeline } from '../pipeline.js';
 import { keyOfChange } from '../resolve/places.js';
 import { writeResults } from '../sink/quality-sink.js';
 import { withdrawalsOf } from '../sink/result-withdrawal.js';
-import { publishResults, readResults } from '../sink/results-log.js';
+import { copyResults, publishResults, readResults } from '../sink/results-log.js';
 import type { Tenant } from '../tenant.js';
 import type { Book } from './book.js';
 import type { Workshop } from './finish.js';
@@ -30,6 +30,7 @@ export function kafkaWorkshop(
   return {
     ...task,
     definition,
+    deployment: pipeline.identity,
     tenant,
     graceMs: definition.removalGraceSeconds * 1000,
     subjects: () => readSubjects(topics.catalog, task.signal),
@@ -53,6 +54,7 @@ export function kafkaWorkshop(
     async record(run, removals) {
       await topics.removals.publish([{ key: name, value: { definition: name, run, removals } }]);
     },
+    copyResults: (moves) => copyResults(topics.results, moves),
     async withdrawResults(removals, cause) {
       for await (const results of readResults(topics.results, name, cause))
         await publishResults(topics.results, withdrawalsOf(results, removals, cause));

@@ -1,18 +1,27 @@
-import { type Blindata, nothingIfRefused, Refusal } from '../../blindata/blindata.js';
+import { type Blindata, Refusal } from '../../blindata/blindata.js';
 import type { Entity, System } from '../../blindata/objects.js';
-import { propertiesOf, valuesOf } from '../../blindata/properties.js';
+import { propertiesOf } from '../../blindata/properties.js';
 import { type Definition, policyFor } from '../../config/definition.js';
 import { distinct } from '../../model/collections.js';
 import { subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
 import type { Cause } from '../records.js';
 import type { EntityChange } from '../resolve/changes.js';
+import { placementOf } from '../resolve/places.js';
 import { ownersOf, SYSTEM_STAMPS } from '../resolve/system-rules.js';
-import { isAt } from '../sink/entity-index.js';
+import { claimantOf, claimsOn } from '../sink/claims.js';
+import { contestFor } from '../sink/database-contest.js';
+import { lacksDatabase } from '../sink/entity-index.js';
 import { type Receipt, receiptKey } from '../sink/receipts.js';
-import { STAMPS } from '../sink/stamps.js';
+import { hasPeoplesWork } from '../sink/stamps.js';
 import type { Tenant } from '../tenant.js';
 import type { Survey } from './sweep.js';
+
+interface Suspect extends Required<Pick<Removal, 'ref' | 'entity'>> {
+  isInPlace: boolean;
+  /** It is a crawled table that a mapping has given to another database. */
+  isOutranked: boolean;
+}
 
 /**
  * The entities that carry the definition's claim for a subject that now lives elsewhere. It runs after
@@ -25,20 +34,19 @@ export async function findMisplaced(
   surveyed: Survey,
   systems: readonly System[],
 ): Promise<Removal[]> {
-  const suspects: (Required<Pick<Removal, 'ref' | 'entity'>> & { isInPlace: boolean })[] = [];
-  for (const { uuid, name: systemName } of systems) {
-    for await (const entity of entitiesOf(blindata, uuid)) {
-      for (const id of subjectsClaimed(entity, definition)) {
-        const { ref, place } = surveyed.get(id) ?? {};
-        if (!ref) continue;
-        const where = {
-          uuid: entity.uuid,
-          system: { uuid, name: systemName },
-          schema: entity.schema ?? '',
-          name: entity.name,
-        };
-        suspects.push({ ref, entity: where, isInPlace: place !== undefined && isAt(entity, place) });
+  const suspects: Suspect[] = [];
+  for (const system of systems) {
+    try {
+      for await (const listed of blindata.entities.list({ system: system.uuid })) {
+        const entity =
+          listed.physicalFields || listed.additionalProperties?.length
+            ? listed
+            : await blindata.entities.get(listed.uuid);
+        if (entity) suspects.push(...suspectsOn(entity, system, surveyed, tenant, definition));
       }
+    } catch (error) {
+      // A System that cannot be listed proves nothing, and holds up no other.
+      if (!(error instanceof Refusal)) throw error;
     }
   }
   // The sink has the last word on which entity a subject has: it tells two in one place apart, and
@@ -48,7 +56,8 @@ export async function findMisplaced(
   );
   const housed = new Set(suspects.filter(({ isInPlace }) => isInPlace).map(({ ref }) => subjectId(ref)));
   return suspects
-    .filter(({ ref, entity, isInPlace }, index) => {
+    .filter(({ ref, entity, isInPlace, isOutranked }, index) => {
+      if (isOutranked) return true;
       const receipt = receipts[index];
       // An entity goes only once its successor is there, or it is known that there is to be none.
       if (receipt)
@@ -56,18 +65,6 @@ export async function findMisplaced(
       return !isInPlace && (housed.has(subjectId(ref)) || !surveyed.get(subjectId(ref))?.isWanted);
     })
     .map(({ ref, entity }) => ({ ref, reason: 'MISPLACED', entity }));
-}
-
-/** With their stamps. A System that Blindata cannot list is left to the next reconcile, and holds up no other. */
-async function* entitiesOf({ entities }: Blindata, system: string): AsyncGenerator<Entity> {
-  try {
-    for await (const listed of entities.list({ system })) {
-      const isWhole = listed.physicalFields ?? listed.additionalProperties?.length;
-      yield isWhole ? listed : ((await entities.get(listed.uuid)) ?? listed);
-    }
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-  }
 }
 
 /** The changes that have the sink take the definition's claim off those entities. */
@@ -79,14 +76,16 @@ export function releasesOf(
 ): EntityChange[] {
   return removals.flatMap(({ ref, entity }): EntityChange | [] => {
     if (!entity) return [];
-    const { uuid, ...place } = entity;
+    const { uuid, system, predecessors } = entity;
     return {
       causes: [cause],
       subject: subjectId(ref),
       connection: tenant.connection,
       ref,
       definitions: [definition.name],
-      place: { ...place, ignoresCase: false },
+      predecessors,
+      // The names that the entity should have there. They show whether a person has renamed it.
+      place: placementOf(definition, ref).placeIn({ system }),
       misplaced: uuid,
       mayCreate: false,
       mayReplaceDocumentation:
@@ -103,23 +102,16 @@ export async function removeEmptiedSystems(
 ): Promise<number> {
   const isEmpty = async (objects: AsyncIterable<unknown>): Promise<boolean> =>
     Boolean((await objects[Symbol.asyncIterator]().next()).done);
-  const stamps: string[] = Object.values(SYSTEM_STAMPS);
   let removed = 0;
   for (const uuid of distinct(removals.flatMap(({ entity }) => entity?.system.uuid ?? []))) {
-    const system = await blindata.systems.get(uuid).catch(nothingIfRefused);
-    if (!system || !ownersOf(system).includes(definition.uuid)) continue;
-    const properties = propertiesOf(system);
-    // It was created with the owner's stamp and one other.
-    if (
-      system.description ||
-      system.teamCode ||
-      properties.length > 2 ||
-      properties.some(({ name }) => !stamps.includes(name))
-    )
-      continue;
     try {
-      if (!(await isEmpty(blindata.entities.list({ system: uuid })))) continue;
-      if (!(await isEmpty(blindata.routines.list({ system: uuid })))) continue;
+      const system = await blindata.systems.get(uuid);
+      if (!system || !ownersOf(system).includes(definition.uuid) || isTouched(system)) continue;
+      if (
+        !(await isEmpty(blindata.entities.list({ system: uuid }))) ||
+        !(await isEmpty(blindata.routines.list({ system: uuid })))
+      )
+        continue;
       await blindata.systems.remove(uuid);
       removed += 1;
     } catch (error) {
@@ -130,8 +122,47 @@ export async function removeEmptiedSystems(
   return removed;
 }
 
-function subjectsClaimed(entity: Entity, { uuid }: Definition): string[] {
-  return valuesOf(entity, STAMPS.claim).flatMap((claim) =>
-    claim.endsWith(`/${uuid}`) ? claim.slice(0, -uuid.length - 1) : [],
+/** A System is created with its owner's stamp and one other. Any more is a mapping that somebody relies on. */
+function isTouched(system: System): boolean {
+  const stamps: string[] = Object.values(SYSTEM_STAMPS);
+  const foreign = propertiesOf(system).filter(({ name }) => !stamps.includes(name));
+  return (
+    foreign.length > 0 ||
+    propertiesOf(system).length - ownersOf(system).length > 1 ||
+    hasPeoplesWork({ ...system, additionalProperties: [] })
   );
+}
+
+function suspectsOn(
+  entity: Entity,
+  system: System,
+  surveyed: Survey,
+  tenant: Tenant,
+  definition: Definition,
+): Suspect[] {
+  const claims = claimsOn(entity);
+  return distinct(claims.map(({ subject }) => subject)).flatMap((id): Suspect | [] => {
+    const { ref, place, predecessors } = surveyed.get(id) ?? {};
+    if (!ref) return [];
+    const claimant = claimantOf(tenant, [definition.name], predecessors);
+    if (!claims.some((claim) => claim.subject === id && claimant.owns(claim))) return [];
+    const contest = place && lacksDatabase(entity, place) ? contestFor(entity, id, place) : undefined;
+    return {
+      ref,
+      entity: {
+        uuid: entity.uuid,
+        system: { uuid: system.uuid, name: system.name },
+        schema: entity.schema ?? '',
+        name: entity.name,
+        predecessors: predecessors?.length ? predecessors : undefined,
+      },
+      // A subject has one name in a System, so an entity of another name there is its own, renamed.
+      isInPlace: place?.system.uuid === system.uuid,
+      isOutranked:
+        place?.system.uuid === system.uuid &&
+        contest !== undefined &&
+        contest.hasTable &&
+        contest.isOutranked,
+    };
+  });
 }

@@ -10,9 +10,12 @@ import { Systems } from '../resolve/systems.js';
 import type { Tenant } from '../tenant.js';
 import { type Book, hasRipeDrop } from './book.js';
 import type { Workshop } from './finish.js';
+import { isTakeoverDue } from './takeover.js';
 
 /** The rules that apply to what is already in the catalog topic. */
 const PLACING_RULES = [
+  'allowedJobNamespaces',
+  'storeSourceCode',
   'processLayer',
   'includeJobsWithoutDatasets',
   'includeIndirect',
@@ -22,6 +25,9 @@ const PLACING_RULES = [
   'namespaceMappings',
   'systemPolicies',
 ] as const;
+
+/** Definitions are renamed only between two starts, so a process asks once for each whether it has a predecessor. */
+const checkedForTakeover = new WeakSet<Definition>();
 
 /** Opens the sweep or the reconcile that is due, and waits until the book shows it. `bookNow` does not wait for the topic. */
 export async function scheduleMaintenance(workshop: Workshop, bookNow: () => Promise<Book>): Promise<void> {
@@ -34,6 +40,11 @@ export async function scheduleMaintenance(workshop: Workshop, bookNow: () => Pro
   if (decidesWithoutBlindata(definition)) await open((book) => dueSweep(book, definition));
   const systems = tenant ? await new Systems(tenant, workshop).all() : [];
   const fingerprint = fingerprintOf(definition, tenant, systems);
+  if (!checkedForTakeover.has(definition)) {
+    if (await isTakeoverDue(workshop, !(await bookNow()).reconciled))
+      await open(() => ({ type: 'open', run: randomUUID(), kind: 'reconcile', fingerprint }));
+    checkedForTakeover.add(definition);
+  }
   await open((book) => dueEntry(book, definition, fingerprint));
 }
 
@@ -77,5 +88,6 @@ function fingerprintOf(
   });
   const placing = PLACING_RULES.map((key) => rules[key]);
   const ofCrawls = [bigQuery, dataform?.dataFlowScope, dataform?.queryBucketPattern];
-  return digest([FORMAT_VERSION, uuid, tenant?.cacheKey, placing, ofCrawls, rules.cleanup.enabled, mappings]);
+  const target = [tenant?.cacheKey, tenant?.deployment.mark, tenant?.deployment.formerMarks];
+  return digest([FORMAT_VERSION, uuid, target, placing, ofCrawls, rules.cleanup.enabled, mappings]);
 }

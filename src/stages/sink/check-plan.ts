@@ -74,7 +74,7 @@ export function planCheck(change: CheckChange, receiptOf: ReceiptOf): CheckPlan 
 
     const physicalEntity = { system: { name: stored.system }, schema: stored.schema, name: stored.name };
     target.physicalEntities.push(physicalEntity);
-    if (field) target.physicalFields.push({ name: field.name, physicalEntity });
+    if (field) target.physicalFields.push({ name: field.storedName ?? field.name, physicalEntity });
     target.uuids.push(stored.uuid, ...(field ? [field.uuid] : []));
   }
   // An assertion is a check in its own right, even if it tests no table.

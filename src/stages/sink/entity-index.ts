@@ -4,6 +4,7 @@ import type { Entity } from '../../blindata/objects.js';
 import { sortBy } from '../../model/collections.js';
 import type { Place } from '../resolve/changes.js';
 import { type Listed, Namesakes } from './namesakes.js';
+import { subjectsOf } from './renames.js';
 import { isCreatedByUs } from './stamps.js';
 
 interface Listing {
@@ -32,8 +33,16 @@ export class EntityIndex {
     this.listings.clear();
   }
 
-  /** With `askAgain`, also asks Blindata for this very name: a write may have happened unseen. */
-  async find(blindata: Blindata, place: Place, askAgain: boolean): Promise<Entity | undefined> {
+  /**
+   * With `askAgain`, also asks Blindata for this very name: a write may have happened unseen.
+   * If no entity has the name, it gives one that stands for `subject` under another.
+   */
+  async find(
+    blindata: Blindata,
+    place: Place,
+    askAgain: boolean,
+    subject?: string,
+  ): Promise<Entity | undefined> {
     const listed = await this.listing(blindata, place.system.uuid).catch((error: unknown) => {
       // One bad entity can make a listing fail. Where case counts, asking by name finds as much.
       if (error instanceof Refusal && !place.ignoresCase) return undefined;
@@ -42,7 +51,7 @@ export class EntityIndex {
     const entities = listed ?? new Namesakes();
     if (askAgain || !listed) {
       for await (const entity of blindata.entities.list({ system: place.system.uuid, name: place.name }))
-        entities.add(listedOf(entity));
+        entities.add(listedOf(entity), subjectsOf(entity));
     }
     const fitting = entities.of(place.name).filter((listed) => fitOf(listed, place) !== undefined);
     // A crawler's entity comes before one of ours.
@@ -54,12 +63,14 @@ export class EntityIndex {
       if (entity && isAt(entity, place)) return entity;
       entities.delete(place.name, uuid);
     }
-    return undefined;
+    const uuid = subject && entities.standingFor(subject);
+    const renamed = uuid ? await blindata.entities.get(uuid) : undefined;
+    return subject && renamed && subjectsOf(renamed).includes(subject) ? renamed : undefined;
   }
 
   async remember(entity: Entity): Promise<void> {
     const entities = await this.listings.get(entity.system.uuid)?.entities.catch(() => undefined);
-    if (entities) entities.add(listedOf(entity));
+    if (entities) entities.add(listedOf(entity), subjectsOf(entity));
   }
 
   private async listing(blindata: Blindata, system: string): Listing['entities'] {
@@ -70,7 +81,7 @@ export class EntityIndex {
       const startedAt = Date.now();
       let count = 0;
       for await (const entity of blindata.entities.list({ system })) {
-        entities.add(listedOf(entity));
+        entities.add(listedOf(entity), subjectsOf(entity));
         count += 1;
       }
       listing.trustedUntil = Date.now() + trustMs(count, Date.now() - startedAt);

@@ -14,10 +14,12 @@ import { systemsKey } from '../resolve/systems.js';
 import type { Tenant } from '../tenant.js';
 import { BatchReceipts } from './batch-receipts.js';
 import type { CheckChange } from './check-plan.js';
+import { type Claimant, claimantOf, claimsOn } from './claims.js';
 import { EntityIndex } from './entity-index.js';
 import { EntityWriter } from './entity-writer.js';
 import { type Fit, withFittingTexts } from './long-texts.js';
 import { type Receipt, receiptKey } from './receipts.js';
+import { givenName } from './stamps.js';
 
 export interface SinkContext extends Task {
   outcomes: Outcomes;
@@ -66,7 +68,15 @@ export class EntitySink {
     if (misplaced && place) return void (await this.store({ ...change, place }, misplaced, context));
     const keys = this.receiptKeys(change);
     const earlier = keys.map((key) => receipts.get(key));
-    const hash = digest([place, entity, table, definitions, mayCreate, mayReplaceDocumentation]);
+    const hash = digest([
+      place,
+      entity,
+      table,
+      definitions,
+      change.predecessors,
+      mayCreate,
+      mayReplaceDocumentation,
+    ]);
     if (
       earlier.every((receipt) => receipt?.hash === hash) &&
       !causes.some(({ recheck }) => recheck === 'entity' || recheck === 'all')
@@ -82,7 +92,7 @@ export class EntitySink {
     await receipts.revoke(keys);
     // A full recheck looks afresh, as a crawler may have stored the table since.
     const knownUuid = causes.some(({ recheck }) => recheck === 'all') ? undefined : earlier[0]?.stored?.uuid;
-    const stored = place && (await this.store({ ...change, place }, knownUuid, context));
+    const { stored, isAmbiguous } = place ? await this.store({ ...change, place }, knownUuid, context) : {};
     const failure = stored instanceof Refusal ? gapOf(change, stored) : change.systemFailure;
     if (entity && change.systemFailure && !isEcho(change)) context.refuse(change, change.systemFailure);
     const isRefused = failure !== undefined || change.isSystemRefused || undefined;
@@ -93,8 +103,9 @@ export class EntitySink {
           ...(place &&
             stored &&
             !(stored instanceof Refusal) && {
-              hash,
-              stored: whereabouts(stored, place, entity.removedFields),
+              // With no hash the next change is tried again, and reports the gap again.
+              hash: isAmbiguous ? undefined : hash,
+              stored: whereabouts(stored, place, entity.removedFields, claimantOf(this.tenant, definitions)),
             }),
         }
       : { hash: isRefused ? undefined : hash, isWithdrawn: true, table };
@@ -106,15 +117,12 @@ export class EntitySink {
     change: EntityChange & { place: Place },
     knownUuid: string | undefined,
     context: Work,
-  ): Promise<Entity | undefined | Refusal> {
+  ): Promise<{ stored?: Entity | Refusal; isAmbiguous?: boolean }> {
     const { causes, subject, ref, place } = change;
-    const uuids = this.tenant.definitions
-      .filter(({ name }) => change.definitions.includes(name))
-      .map(({ uuid }) => uuid);
-    const claims = uuids.map((uuid) => `${subject}/${uuid}`);
+    const claimant = claimantOf(this.tenant, change.definitions, change.predecessors);
     const { blindata } = context;
     const effects = noEffects();
-    const fitted = { ...change, claims };
+    const fitted = { ...change, claimant };
     const writer = new EntityWriter(blindata, this.index, fitted, effects);
     const attempt = (fit: Fit): Promise<Entity | undefined> => {
       fitted.entity = change.entity && withTexts(change.entity, fit);
@@ -125,10 +133,11 @@ export class EntitySink {
     };
     const report = (shortened: Gap): void => context.outcomes.report(causes, shortened);
     try {
-      return await throughOutages(
+      const stored = await throughOutages(
         () => withFittingTexts(this.tenant, { subject: refLabel(ref), report, attempt }),
         context,
       );
+      return { stored, isAmbiguous: writer.isAmbiguous };
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       if (
@@ -141,7 +150,7 @@ export class EntitySink {
         await this.tenant.cache.delete([systemsKey(this.tenant)]);
         await context.recheck([subject], 'all');
       } else if (!isEcho(change)) context.refuse(change, gapOf(change, error));
-      return error;
+      return { stored: error };
     } finally {
       context.outcomes.add(causes, effects);
       if (writer.affected.length > 0) await context.recheck(writer.affected, 'all');
@@ -179,10 +188,17 @@ function withTexts(entity: WantedEntity, fit: Fit): WantedEntity {
 }
 
 function whereabouts(
-  { uuid, schema, name, physicalFields }: Entity,
+  entity: Entity,
   place: Place,
   removedFields: string[],
+  claimant: Claimant,
 ): Receipt['stored'] {
-  const fields = (physicalFields ?? []).map((field) => ({ uuid: field.uuid ?? '', name: field.name }));
-  return { uuid, system: place.system.name, schema: schema ?? '', name, fields, removedFields };
+  const { uuid, schema, name, physicalFields } = entity;
+  const fields = (physicalFields ?? []).map((field) => ({
+    uuid: field.uuid ?? '',
+    name: givenName(field),
+    storedName: givenName(field) === field.name ? undefined : field.name,
+  }));
+  const isShared = claimsOn(entity).some(({ holder }) => claimant.isForeign(holder)) || undefined;
+  return { uuid, system: place.system.name, schema: schema ?? '', name, fields, removedFields, isShared };
 }

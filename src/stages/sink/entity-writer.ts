@@ -1,24 +1,28 @@
-import { type Blindata, collect } from '../../blindata/blindata.js';
+import { type Blindata, collect, Refusal } from '../../blindata/blindata.js';
 import type { Entity, Field, Flow } from '../../blindata/objects.js';
-import { valuesOf } from '../../blindata/properties.js';
-import { distinct } from '../../model/collections.js';
-import { columnFinder } from '../../model/columns.js';
 import { gap } from '../../model/gaps.js';
 import { refLabel } from '../../model/ref.js';
 import { addGap, type Effects } from '../../model/report.js';
 import type { EntityChange, Place, WantedEntity } from '../resolve/changes.js';
-import { isOurFlow } from '../resolve/flows.js';
-import { contenderFor, contested, entered, rivalsOf, vacated } from './database-contest.js';
+import { type Claimant, claimsOn } from './claims.js';
+import { contestFor, entered, isWaiting, rivalsOf } from './database-contest.js';
 import { type EntityIndex, isAt, lacksDatabase } from './entity-index.js';
-import { isOwnedUnder } from './flow-names.js';
-import { claimed, newEntity, released, type Terms } from './revise.js';
+import { isDocumentedFlow, isHeldBy, isHeldByAnotherDeployment, isOurFlow } from './flow-claims.js';
+import { parseFlowName } from './flow-names.js';
+import { subjectsOf } from './renames.js';
+import { claimed, newEntity, otherClaimsOn, released, type Terms, withOurClaims } from './revise.js';
 import { syncRoutine } from './routine-writer.js';
-import { looksTheSame, STAMPS } from './stamps.js';
+import { hasPeoplesWork, looksTheSame } from './stamps.js';
+import { releaseFlow, wholeFlows } from './stored-flows.js';
+
+const OUR_CHECK = /^(?:openlineage|dataform)-[\w-]{16}$/;
 
 /** Brings one entity in line with one change. Each attempt reads the entity just before it writes. */
 export class EntityWriter {
-  /** The other subjects on the entity whose standing there has changed. */
+  /** The subjects on the entity whose standing there has changed. */
   readonly affected: string[] = [];
+  /** It is not settled which database the crawled table is of. */
+  isAmbiguous = false;
   private attempts = 0;
   private isCounted = false;
   /** Those at the entity, as this attempt read them. */
@@ -27,25 +31,28 @@ export class EntityWriter {
   constructor(
     private readonly blindata: Blindata,
     private readonly index: EntityIndex,
-    private readonly change: EntityChange & { place: Place; claims: string[] },
+    private readonly change: EntityChange & { place: Place; claimant: Claimant },
     private readonly effects: Effects,
   ) {}
 
   /** Gives the entity as it is stored afterwards, if the subject has one. */
   async attempt(knownUuid: string | undefined): Promise<Entity | undefined> {
-    const { place, entity: wanted, ref, misplaced } = this.change;
+    const { place, entity: wanted, ref, subject, claimant } = this.change;
     this.flows = undefined;
-    const known = knownUuid === undefined ? undefined : await this.blindata.entities.get(knownUuid);
     const isRetry = (this.attempts += 1) > 1;
-    if (misplaced && !(known && isAt(known, place))) return undefined;
-    const stored = known && isAt(known, place) ? known : await this.index.find(this.blindata, place, isRetry);
+    const stored = await this.find(knownUuid, isRetry);
 
     const entity = wanted && (await this.claim(stored, wanted));
-    const isShared =
-      stored && valuesOf(stored, STAMPS.claim).some((claim) => !this.change.claims.includes(claim));
-    if (ref.type === 'job' && (entity ?? (stored && !isShared))) {
+    const others = stored ? otherClaimsOn(stored, { subject, claimant }) : [];
+    if (
+      ref.type === 'job' &&
+      (entity ?? (stored && others.every(({ holder }) => claimant.isForeign(holder))))
+    ) {
       const outcome = await syncRoutine(this.blindata, place, wanted?.routine, {
+        claimant,
         isNewJob: !stored && !isRetry,
+        isJobGone: !wanted,
+        isJobShared: others.some(({ holder }) => claimant.isForeign(holder)),
       });
       if (outcome) this.effects.objects.routines[outcome] += 1;
     }
@@ -53,17 +60,18 @@ export class EntityWriter {
     return entity;
   }
 
+  private async find(knownUuid: string | undefined, isRetry: boolean): Promise<Entity | undefined> {
+    const { place, subject, misplaced } = this.change;
+    const known = knownUuid === undefined ? undefined : await this.blindata.entities.get(knownUuid);
+    const isRenamed = known?.system.uuid === place.system.uuid && subjectsOf(known).includes(subject);
+    if (known && (isAt(known, place) || isRenamed)) return known;
+    return misplaced ? undefined : this.index.find(this.blindata, place, isRetry, subject);
+  }
+
   private async claim(stored: Entity | undefined, wanted: WantedEntity): Promise<Entity | undefined> {
     const { place, mayCreate, ref } = this.change;
-    if (stored) {
-      const base = lacksDatabase(stored, place)
-        ? await this.contendFor(stored)
-        : { current: stored, stamped: stored };
-      if (!base) return undefined;
-      const findField = columnFinder(base.current.physicalFields ?? []);
-      const terms = await this.terms(wanted.removedFields.some(findField) ? stored : undefined);
-      return this.replace(base.current, claimed(base.stamped, place, wanted, terms));
-    }
+    if (stored)
+      return lacksDatabase(stored, place) ? this.contendFor(stored, wanted) : this.enrich(stored, wanted);
     if (!mayCreate) {
       addGap(
         this.effects,
@@ -71,62 +79,61 @@ export class EntityWriter {
       );
       return undefined;
     }
-    const created = await this.blindata.entities.create(
-      claimed(newEntity(place), place, wanted, await this.terms()),
-    );
+    const created = await this.blindata.entities.create(claimed(newEntity(place), wanted, this.terms()));
     await this.index.remember(created);
     this.count('created', { created: wanted.fields.length });
     return created;
   }
 
-  private async release(stored: Entity): Promise<void> {
-    if (!valuesOf(stored, STAMPS.claim).some((claim) => this.change.claims.includes(claim))) return;
-    const rest = released(stored, await this.terms(stored));
-    if (rest) {
-      await this.removeActionFlows(stored);
-      await this.replace(stored, rest);
-      const others = valuesOf(rest, STAMPS.claim).map((claim) => claim.slice(0, claim.indexOf('/')));
-      return void this.affected.push(...others.filter((subject) => subject !== this.change.subject));
-    }
-    await this.blindata.entities.remove(stored.uuid);
-    this.count('removed', { removed: stored.physicalFields?.length ?? 0 });
-  }
-
-  /** Gives nothing if the crawled table cannot be taken for this database's. */
-  private async contendFor(stored: Entity): Promise<{ current: Entity; stamped: Entity } | undefined> {
-    const { place, subject } = this.change;
-    const contender = contenderFor(subject, place);
-    if (place.mappedRival !== undefined) return this.refuse(stored, [contender.database, place.mappedRival]);
-    const rivals = rivalsOf(stored, contender);
-    const isRivalMapped = rivals.some(({ isMapped }) => isMapped);
-    const wins = rivals.length === 0 || (contender.isMapped && !isRivalMapped);
-
-    let current = stored;
-    if (rivals.length > 0 && (contender.isMapped || !isRivalMapped)) {
-      const terms = await this.terms(stored);
-      current = await this.replace(
-        stored,
-        wins ? vacated(stored, terms) : contested(stored, contender, terms),
-      );
-      if (current !== stored) this.affected.push(...rivals.map((rival) => rival.subject));
-    }
-    if (wins) return { current, stamped: entered(current, contender) };
-    return this.refuse(
+  private async enrich(stored: Entity, wanted: WantedEntity, stamped = stored): Promise<Entity> {
+    const revised = claimed(stamped, wanted, this.terms());
+    const kept = new Set(revised.physicalFields?.map(({ uuid }) => uuid));
+    const losesFields = stored.physicalFields?.some(({ uuid }) => !kept.has(uuid));
+    return this.replace(
       stored,
-      [contender, ...rivals].map(({ database }) => database),
+      losesFields ? claimed(stamped, wanted, await this.termsOfDeletion(stored)) : revised,
     );
   }
 
-  private refuse(stored: Entity, databases: string[]): undefined {
-    const { place, ref } = this.change;
-    addGap(
-      this.effects,
-      gap(
-        'AMBIGUOUS_DATABASE',
-        refLabel(ref),
-        `${stored.schema}.${stored.name} in ${place.system.name} could be of the database ${distinct(databases).join(' or ')}`,
-      ),
-    );
+  private async release(stored: Entity): Promise<void> {
+    const { subject } = this.change;
+    if (otherClaimsOn(stored, this.terms()).length === claimsOn(stored).length) return;
+    const rest = released(stored, await this.termsOfDeletion(stored));
+    if (!rest) {
+      await this.blindata.entities.remove(stored.uuid);
+      this.count('removed', { removed: stored.physicalFields?.length ?? 0 });
+      return;
+    }
+    await this.releaseActionFlows(stored);
+    await this.replace(stored, rest);
+    const others = subjectsOf(rest).filter((other) => other !== subject);
+    // A database that has lost a crawled table has flows there, which are to go.
+    const hasLost =
+      this.change.misplaced && lacksDatabase(stored, this.change.place) && !isWaiting(stored, subject);
+    this.affected.push(...others, ...(hasLost ? [subject] : []));
+  }
+
+  /** Gives nothing if the crawled table cannot be taken for this database's. Nothing is taken off it here. */
+  private async contendFor(stored: Entity, wanted: WantedEntity): Promise<Entity | undefined> {
+    const { place, subject, ref } = this.change;
+    const { hasTable, candidates } = contestFor(stored, subject, place);
+    this.isAmbiguous = candidates.length > 0;
+    if (this.isAmbiguous) {
+      const message = `${stored.schema}.${stored.name} in ${place.system.name} could be of the database ${candidates.join(' or ')}`;
+      addGap(this.effects, gap('AMBIGUOUS_DATABASE', refLabel(ref), message));
+    }
+    const stamped = entered(stored, subject, place);
+    if (hasTable) return this.enrich(stored, wanted, stamped);
+
+    // The database may have got an entity of its own before the crawler came.
+    const own = await this.index.find(this.blindata, { ...place, database: undefined }, false);
+    if (own) {
+      this.flows = undefined;
+      return this.enrich(own, wanted);
+    }
+    if (place.mappedRival !== undefined) return undefined;
+    const current = await this.replace(stored, withOurClaims(stamped, this.terms()));
+    if (current !== stored) this.affected.push(...rivalsOf(current, subject));
     return undefined;
   }
 
@@ -145,38 +152,63 @@ export class EntityWriter {
     return entity;
   }
 
-  /** Deleting an end deletes its flows, so before any of `endangered` goes, other people's flows are looked for. */
-  private async terms(endangered?: Entity): Promise<Terms> {
-    const usedByOthers = new Set<string>();
-    for (const flow of endangered ? await this.flowsAt(endangered) : []) {
-      if (!isOurFlow(flow)) {
-        const ends = [
-          flow.fromPhysicalEntity,
-          flow.fromPhysicalField,
-          flow.toPhysicalEntity,
-          flow.toPhysicalField,
-        ];
-        for (const end of ends) if (end) usedByOthers.add(end.uuid);
-      }
+  private terms(): Terms {
+    const { subject, place, claimant, mayReplaceDocumentation } = this.change;
+    return { subject, place, claimant, mayReplaceDocumentation, usedByOthers: new Set() };
+  }
+
+  /** Deleting an entity or a field deletes the flows that end there and unties its checks, so those are read first. */
+  private async termsOfDeletion(endangered: Entity): Promise<Terms> {
+    const { claimant, mayReplaceDocumentation } = this.change;
+    const flows = (await this.flowsAt(endangered)).filter(
+      (flow) =>
+        !isOurFlow(flow) ||
+        isHeldByAnotherDeployment(flow, claimant) ||
+        (!mayReplaceDocumentation && isDocumentedFlow(flow)),
+    );
+    const ends = flows.flatMap((flow) => [
+      flow.fromPhysicalEntity,
+      flow.fromPhysicalField,
+      flow.toPhysicalEntity,
+      flow.toPhysicalField,
+    ]);
+    const used = [...ends, ...(await this.checkedByPeople(endangered))];
+    return { ...this.terms(), usedByOthers: new Set(used.flatMap((object) => object?.uuid ?? [])) };
+  }
+
+  private async checkedByPeople(entity: Entity): Promise<{ uuid?: string }[]> {
+    try {
+      const checks = await this.blindata.checksOn(entity);
+      return checks
+        .filter(
+          (check) =>
+            !OUR_CHECK.test(check.code) || (!this.change.mayReplaceDocumentation && hasPeoplesWork(check)),
+        )
+        .flatMap((check) => [...(check.physicalEntities ?? []), ...(check.physicalFields ?? [])]);
+    } catch (error) {
+      if (!(error instanceof Refusal) || error.code !== 'WRITE_REFUSED') throw error;
+      // Without the right to read checks, there is no proof that a person has none here.
+      return [entity, ...(entity.physicalFields ?? [])];
     }
-    const { subject, claims, mayReplaceDocumentation } = this.change;
-    return { subject, claims, mayReplaceDocumentation, usedByOthers };
   }
 
   private flowsAt({ uuid }: Entity): Promise<Flow[]> {
     const list = (filter: object): Promise<Flow[]> => collect(this.blindata.flows.list(filter));
     return (this.flows ??= list({ fromEntity: uuid }).then(async (out) =>
-      out.concat(await list({ toEntity: uuid })),
+      wholeFlows(this.blindata, out.concat(await list({ toEntity: uuid }))),
     ));
   }
 
   /** An action's flows are found by where they arrive, so those at an entity that is given up would be left behind. */
-  private async removeActionFlows(stored: Entity): Promise<void> {
-    const definitions = this.change.claims.map((claim) => claim.slice(claim.indexOf('/') + 1));
-    for (const { uuid, name } of await this.flowsAt(stored)) {
-      if (!definitions.some((definition) => isOwnedUnder(name, definition))) continue;
-      await this.blindata.flows.remove(uuid);
-      this.effects.objects.flows.removed += 1;
+  private async releaseActionFlows(stored: Entity): Promise<void> {
+    const { claimant, mayReplaceDocumentation } = this.change;
+    for (const flow of await this.flowsAt(stored)) {
+      if (!parseFlowName(flow.name)?.owner || !isHeldBy(flow, claimant)) continue;
+      const outcome = await releaseFlow(this.blindata, flow.uuid, {
+        claimant,
+        mayReplaceDocumentation: () => mayReplaceDocumentation,
+      });
+      if (outcome) this.effects.objects.flows[outcome] += 1;
     }
   }
 

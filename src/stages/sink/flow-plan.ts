@@ -1,24 +1,36 @@
 /** Which flows a scope should hold, in Blindata's terms, and how the stored ones differ. Nothing here calls Blindata. */
 import type { Flow, FlowRow } from '../../blindata/objects.js';
-import { distinct, groupBy } from '../../model/collections.js';
+import { distinct, groupBy, sortBy } from '../../model/collections.js';
 import { columnFinder } from '../../model/columns.js';
-
+import { digest } from '../../model/digest.js';
 import { type Ref, subjectId } from '../../model/ref.js';
 import type { FlowsChange } from '../resolve/changes.js';
+import type { Claimant } from './claims.js';
 import type { Plan, ReceiptOf } from './ends.js';
-import { flowName, isOurName } from './flow-names.js';
-import { holdsText } from './long-texts.js';
+import {
+  claimedFlow,
+  DESCRIPTION_PREFIX,
+  isDocumentedFlow,
+  isHeldBy,
+  isHeldByAnotherDeployment,
+} from './flow-claims.js';
+import { type FlowName, formatFlowName, parseFlowName } from './flow-names.js';
+import { looksTheSame } from './stamps.js';
 import type { Receipt } from './receipts.js';
 
 export interface PlannedFlow {
   row: FlowRow;
+  name: FlowName;
   /** The uuids of its ends. */
   ends: string;
 }
 
 export interface FlowPlan extends Plan<FlowsChange> {
   flows: PlannedFlow[];
-  /** The names of flows that are stated, but have an end in doubt. If stored, they are left as they are. */
+  claimant: Claimant;
+  /** Another deployment needs one of the ends, and so may have written to the scope. */
+  isShared: boolean;
+  /** The keys of flows that are stated, but have an end in doubt. If stored, they are left as they are. */
   spared: string[];
   /** For an action: the uuids of the entities at which its stored flows can arrive. */
   targets: string[];
@@ -32,9 +44,7 @@ interface End {
   stored?: { uuid: string; names: [system: string, schema: string, entity: string, field: string] };
 }
 
-const DESCRIPTION_PREFIX = 'OpenLineage: ';
-
-export function planFlows(change: FlowsChange, receiptOf: ReceiptOf): FlowPlan {
+export function planFlows(change: FlowsChange, receiptOf: ReceiptOf, claimant: Claimant): FlowPlan {
   const { ends, flows, action } = change;
   const missing = new Map<Ref, number>();
   const finders = ends.map((ref) =>
@@ -45,8 +55,13 @@ export function planFlows(change: FlowsChange, receiptOf: ReceiptOf): FlowPlan {
     const [from, to] = [finders[fromIndex]?.(columns?.from), finders[toIndex]?.(columns?.to)];
     if (!from || !to) return [];
     const scope = columns && action ? action.bucket : change.scope;
-    const name = flowName(`${from.label} → ${to.label}`, [scope, from.identity, to.identity], action?.owner);
-    if (!from.stored || !to.stored) spared.push(name);
+    const name = {
+      label: `${from.label} → ${to.label}`,
+      holder: claimant.holders[0],
+      owner: action?.owner,
+      key: digest([scope, from.identity, to.identity]),
+    };
+    if (!from.stored || !to.stored) spared.push(name.key);
     else if (from.stored.uuid !== to.stored.uuid)
       return {
         name,
@@ -68,7 +83,7 @@ export function planFlows(change: FlowsChange, receiptOf: ReceiptOf): FlowPlan {
       const transformations = distinct(copies.flatMap((copy) => copy.transformations)).join(', ');
       const description = transformations && DESCRIPTION_PREFIX + transformations;
       const row = {
-        name,
+        name: formatFlowName(name),
         scope,
         description,
         fromSystem,
@@ -80,7 +95,7 @@ export function planFlows(change: FlowsChange, receiptOf: ReceiptOf): FlowPlan {
         toEntity,
         toField,
       };
-      return { row, ends: uuids };
+      return { row, name, ends: uuids };
     },
   );
   const targets = (action?.targets ?? []).flatMap((index) => {
@@ -89,7 +104,8 @@ export function planFlows(change: FlowsChange, receiptOf: ReceiptOf): FlowPlan {
     if (end && !receipt) missing.set(end, missing.get(end) ?? 0);
     return receipt?.stored?.uuid ?? [];
   });
-  return { change, flows: planned, spared, missing, targets: distinct(targets) };
+  const isShared = ends.some((end) => receiptOf(end)?.stored?.isShared);
+  return { change, claimant, isShared, flows: planned, spared, missing, targets: distinct(targets) };
 }
 
 /** Gives nothing for an end that is known not to be in Blindata. */
@@ -119,7 +135,7 @@ function endFinder(
         ...end,
         stored: {
           uuid: (field ?? entity).uuid,
-          names: [entity.system, entity.schema, entity.name, field?.name ?? ''],
+          names: [entity.system, entity.schema, entity.name, field?.storedName ?? field?.name ?? ''],
         },
       };
     }
@@ -130,35 +146,62 @@ function endFinder(
 
 export interface FlowDifference {
   add: PlannedFlow[];
-  revise: Flow[];
-  /** Stored under a wanted name but with other ends. They go first, so that the name is free. */
+  /** Stored, but with another description, or without the definition's claim. */
+  revise: { uuid: string; planned: PlannedFlow }[];
+  /** Stored under a name that is about to be added, but with other ends. They go first, so that the name is free. */
   displace: Flow[];
-  remove: Flow[];
+  release: Flow[];
   unchanged: number;
 }
 
-/** A flow that a person added to the scope is left alone, and so is a description that a person wrote. */
-export function differenceOf({ flows: wanted, spared }: FlowPlan, stored: readonly Flow[]): FlowDifference {
-  const difference: FlowDifference = { add: [], revise: [], displace: [], remove: [], unchanged: 0 };
-  const byName = groupBy(
-    stored.filter(({ name }) => isOurName(name)),
-    ({ name }) => name,
-  );
+/** A flow that a person or another deployment added to the scope is left alone, unless it is one that is wanted. */
+export function differenceOf(
+  { flows: wanted, spared, claimant }: FlowPlan,
+  stored: readonly Flow[],
+): FlowDifference {
+  const difference: FlowDifference = { add: [], revise: [], displace: [], release: [], unchanged: 0 };
+  const byEnds = groupBy(stored, (flow) => `${flow.scope} ${endsOf(flow)}`);
+  const rest = new Set(stored);
   for (const planned of wanted) {
-    const namesakes = byName.get(planned.row.name) ?? [];
-    byName.delete(planned.row.name);
-    const flow = namesakes.find((one) => endsOf(one) === planned.ends);
-    difference.displace.push(...namesakes.filter((one) => one !== flow));
-
-    const { description } = planned.row;
-    const current = flow?.description ?? '';
-    if (!flow) difference.add.push(planned);
-    else if (!holdsText(current, description) && (!current || current.startsWith(DESCRIPTION_PREFIX)))
-      difference.revise.push({ ...flow, description });
-    else difference.unchanged += 1;
+    const flow = bestMatch(byEnds.get(`${planned.row.scope} ${planned.ends}`) ?? [], planned, claimant);
+    if (!flow) {
+      difference.add.push(planned);
+      continue;
+    }
+    rest.delete(flow);
+    if (looksTheSame(flow, revisedFlow(flow, planned, claimant))) difference.unchanged += 1;
+    else difference.revise.push({ uuid: flow.uuid, planned });
   }
-  for (const name of spared) byName.delete(name);
-  return { ...difference, remove: [...byName.values()].flat() };
+  const addedNames = new Set(difference.add.map(({ row }) => row.name));
+  const sparedKeys = new Set<string | undefined>(spared);
+  for (const flow of rest) {
+    if (addedNames.has(flow.name)) difference.displace.push(flow);
+    else if (isHeldBy(flow, claimant) && !sparedKeys.has(parseFlowName(flow.name)?.key))
+      difference.release.push(flow);
+  }
+  return difference;
+}
+
+export function revisedFlow(stored: Flow, { name, row }: PlannedFlow, claimant: Claimant): Flow {
+  // In a scope that actions share, only its name could tell whose a flow is.
+  if (name.owner && !parseFlowName(stored.name)) return stored;
+  return claimedFlow(stored, { name, description: row.description }, claimant);
+}
+
+/** Of the flows that have the wanted ends, the one to keep. One with a name of a person's making may be ours, renamed. */
+function bestMatch(alike: readonly Flow[], { name }: PlannedFlow, claimant: Claimant): Flow | undefined {
+  const rankOf = (flow: Flow): number | undefined => {
+    const parsed = parseFlowName(flow.name);
+    if (!parsed) return 3;
+    const isHeld = isHeldBy(flow, claimant);
+    if (isHeld && isDocumentedFlow(flow)) return 0;
+    if (parsed.key !== name.key) return undefined;
+    if (isHeld && !parsed.holder) return 1;
+    // Two deployments that each created the flow at the same moment agree on one by its name.
+    return isHeld || isHeldByAnotherDeployment(flow, claimant) ? 2 : undefined;
+  };
+  const fitting = alike.filter((flow) => rankOf(flow) !== undefined);
+  return sortBy(fitting, (flow) => `${rankOf(flow)} ${flow.name}`)[0];
 }
 
 function endsOf(flow: Flow): string {

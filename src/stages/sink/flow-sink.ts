@@ -1,5 +1,6 @@
 import { type Blindata, collect, Refusal, type UploadResult } from '../../blindata/blindata.js';
 import type { Flow, FlowRow } from '../../blindata/objects.js';
+import { policyFor } from '../../config/definition.js';
 import { chunks, distinctBy, getOrAdd } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
 import { type Gap, gap } from '../../model/gaps.js';
@@ -10,13 +11,23 @@ import { inParallel, throughOutages } from '../../runtime/waiting.js';
 import { isEcho, latest } from '../outcomes.js';
 import type { FlowsChange } from '../resolve/changes.js';
 import type { Tenant } from '../tenant.js';
+import { claimantOf } from './claims.js';
 import type { EmptyScopes } from './empty-scopes.js';
 import { type DependentContext, Ends } from './ends.js';
-import { ownerOf } from './flow-names.js';
-import { differenceOf, type FlowDifference, type FlowPlan, planFlows } from './flow-plan.js';
+import { parseFlowName, partsOfOwner } from './flow-names.js';
+import {
+  differenceOf,
+  type FlowDifference,
+  type FlowPlan,
+  type PlannedFlow,
+  planFlows,
+  revisedFlow,
+} from './flow-plan.js';
 import { withFittingTexts } from './long-texts.js';
 import { RECEIPT_SECONDS } from './receipts.js';
+import { looksTheSame } from './stamps.js';
 import { writeStatements } from './statement-sink.js';
+import { releaseFlow, wholeFlows } from './stored-flows.js';
 import { type UploadFailure, uploadAroundRefusals } from './upload.js';
 
 /** Makes one tenant hold exactly the flows of each job or action, and an action's statement. */
@@ -56,7 +67,9 @@ class FlowWriter {
 
   async write(changes: FlowsChange[]): Promise<void> {
     await this.lookForFirstLoad(changes);
-    const ends = new Ends(this.tenant, this.context, planFlows);
+    const ends = new Ends(this.tenant, this.context, (change: FlowsChange, receiptOf) =>
+      planFlows(change, receiptOf, claimantOf(this.tenant, [change.definition], change.predecessors)),
+    );
     const plans = await this.withoutKnown(await ends.plan(changes));
     // Should the outcome never be learned, no hash must vouch for the old state.
     await this.tenant.cache.delete(plans.map((plan) => this.keyOf(plan)));
@@ -99,17 +112,17 @@ class FlowWriter {
         plan,
         ...(await this.differenceOf(plan)),
       }));
-      await this.each(differences, ({ plan, displace }) => this.removeAll(plan.change, displace));
+      await this.each(differences, ({ plan, displace }) =>
+        this.releaseAll(plan, displace, { isNameNeeded: true }),
+      );
       await this.upload(
         differences.flatMap(({ plan, add }) => add.map(({ row }) => ({ row, change: plan.change }))),
       );
       // Old flows go last, so that the graph is never cut in between.
-      await this.each(differences, async ({ plan, revise, remove }) => {
-        for (const flow of revise)
-          await this.unlessRefused(plan.change, 'updated', () =>
-            this.withDescription(plan.change, flow, (fitted) => this.blindata.flows.replace(fitted)),
-          );
-        await this.removeAll(plan.change, remove);
+      await this.each(differences, async ({ plan, revise, release }) => {
+        for (const { uuid, planned } of revise)
+          await this.unlessRefused(plan.change, () => this.revise(uuid, planned, plan));
+        await this.releaseAll(plan, release);
         pending.delete(plan);
       });
     };
@@ -118,7 +131,9 @@ class FlowWriter {
 
   private async differenceOf(plan: FlowPlan): Promise<FlowDifference> {
     const { change, flows } = plan;
-    const stored = await this.storedFlows(plan).catch((error: unknown) => this.refuseFor(change, error));
+    const stored = await this.storedFlows(plan)
+      .then((listed) => wholeFlows(this.blindata, listed))
+      .catch((error: unknown) => this.refuseFor(change, error));
     if (!stored) {
       this.found.set(change, flows.length);
       return differenceOf({ ...plan, flows: [] }, []);
@@ -132,12 +147,21 @@ class FlowWriter {
   }
 
   /** All actions share their scopes, so listing those for each would take time in the square of their number. */
-  private async storedFlows({ change: { scope, action, causes }, targets }: FlowPlan): Promise<Flow[]> {
+  private async storedFlows({
+    change: { scope, action, causes },
+    targets,
+    isShared,
+  }: FlowPlan): Promise<Flow[]> {
     const { flows } = this.blindata;
-    const isEmpty = (await this.emptyScopes?.take(scope)) && !causes.some(({ recheck }) => recheck === 'all');
+    const isEmpty =
+      (await this.emptyScopes?.take(scope)) && !isShared && !causes.some(({ recheck }) => recheck === 'all');
     if (!action) return isEmpty ? [] : collect(flows.list({ scope }));
-    const isOwn = (flow: Flow): boolean =>
-      ownerOf(flow.name) === action.owner && (flow.scope === scope || flow.scope === action.bucket);
+    // The action's flows under any definition, and those that a person may have renamed.
+    const isOwn = (flow: Flow): boolean => {
+      const { owner = action.owner } = parseFlowName(flow.name) ?? {};
+      const isOfAction = partsOfOwner(owner).action === partsOfOwner(action.owner).action;
+      return isOfAction && (flow.scope === scope || flow.scope === action.bucket);
+    };
     const found: Flow[][] = [];
     for (const toEntity of targets) found.push(await collect(flows.list({ toEntity }), isOwn));
     return distinctBy(found.flat(), ({ uuid }) => uuid);
@@ -195,19 +219,40 @@ class FlowWriter {
     }
   }
 
-  private async removeAll(change: FlowsChange, flows: Flow[]): Promise<void> {
-    for (const { uuid } of flows)
-      await this.unlessRefused(change, 'removed', () => this.blindata.flows.remove(uuid));
+  /** The flow is read again first, as a PUT replaces all of it. */
+  private async revise(
+    uuid: string,
+    planned: PlannedFlow,
+    { change, claimant }: FlowPlan,
+  ): Promise<Outcome | undefined> {
+    const stored = await this.blindata.flows.get(uuid);
+    if (!stored) return undefined;
+    const revised = revisedFlow(stored, planned, claimant);
+    if (looksTheSame(stored, revised)) return 'unchanged';
+    const replace = (flow: Flow): Promise<Flow> => this.blindata.flows.replace(flow);
+    await (revised.description === stored.description
+      ? replace(revised)
+      : this.withDescription(change, revised, replace));
+    return 'updated';
   }
 
-  private async unlessRefused(
-    change: FlowsChange,
-    outcome: Outcome,
-    write: () => Promise<unknown>,
+  private async releaseAll(
+    { change, claimant }: FlowPlan,
+    flows: Flow[],
+    { isNameNeeded = false } = {},
   ): Promise<void> {
+    const definition = this.tenant.definitions.find(({ name }) => name === change.definition);
+    const mayReplaceDocumentation = (namespace: string): boolean =>
+      definition !== undefined && policyFor(definition, namespace).replaceUserDocumentation;
+    const terms = { claimant, mayReplaceDocumentation, isNameNeeded };
+    for (const { uuid } of flows)
+      await this.unlessRefused(change, () => releaseFlow(this.blindata, uuid, terms));
+  }
+
+  private async unlessRefused(change: FlowsChange, write: () => Promise<Outcome | undefined>): Promise<void> {
     try {
-      await write();
-      this.count(change, outcome, 1);
+      const outcome = await write();
+      if (outcome) this.count(change, outcome, 1);
     } catch (error) {
       this.refuseFor(change, error);
     }

@@ -9,17 +9,24 @@ export interface Listed {
 
 type Row = [uuid: string, schema: string, name: string, isOurs: boolean];
 
-/** The entities of a System by their name, in any case. */
+/** The entities of a System by their name, in any case, and by their subjects. */
 export class Namesakes {
   /** Most names have one entity, which as text takes a third of the memory that a map by uuid would. */
   private readonly byName = new Map<string, string | Map<string, Listed>>();
+  private readonly bySubject = new Map<string, string>();
 
   of(name: string): Listed[] {
     return [...this.byUuid(name).values()];
   }
 
-  add(listed: Listed): void {
+  /** The uuid of an entity that stands for the subject, whatever its name. */
+  standingFor(subject: string): string | undefined {
+    return this.bySubject.get(subject);
+  }
+
+  add(listed: Listed, subjects: readonly string[] = []): void {
     const { uuid, schema, name, isOurs } = listed;
+    for (const subject of subjects) this.bySubject.set(subject, uuid);
     const all = this.byUuid(name).set(uuid, listed);
     this.byName.set(
       name.toLowerCase(),

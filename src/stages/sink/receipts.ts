@@ -13,8 +13,11 @@ export interface Receipt {
     system: string;
     schema: string;
     name: string;
-    fields: { uuid: string; name: string }[];
+    /** `name` is that of the column. A field that a person has renamed has a `storedName` too. */
+    fields: { uuid: string; name: string; storedName?: string }[];
     removedFields: string[];
+    /** Another deployment needs the entity too. */
+    isShared?: true;
   };
   /** Blindata refused the write, so what the subject had before is to be left as it is. */
   isRefused?: true;

@@ -1,6 +1,8 @@
 /** The `results` topic: compacted, with one record for each check and run. */
 import type { Channel } from '../../kafka/channel.js';
-
+import { groupBy } from '../../model/collections.js';
+import { subjectId } from '../../model/ref.js';
+import { checkRef } from '../../model/results.js';
 import type { Cause, ResultRecord } from '../records.js';
 import { suiteOf } from './check-plan.js';
 import { resultKey } from './quality-sink.js';
@@ -34,5 +36,33 @@ export async function* readResults(
       if (!value.isWithdrawn) results.set(resultKey(value), { ...value, causes: [cause] });
     }
     yield [...results.values()];
+  }
+}
+
+/** A check, by the id of its subject, passes from one definition to another. */
+export interface CheckMove {
+  check: string;
+  from: string;
+  to: string;
+}
+
+/** Gives each heir the results that it lacks of its checks, so that it can refill a tenant with them. */
+export async function copyResults(
+  channel: Channel<ResultRecord>,
+  moves: readonly CheckMove[],
+): Promise<void> {
+  for (const alike of groupBy(moves, ({ from, to }) => `${from} ${to}`).values()) {
+    const [{ from, to }] = alike;
+    const checks = new Set(alike.map(({ check }) => check));
+    const had = new Set<string>();
+    for await (const results of readResults(channel, to, {}))
+      for (const one of results) had.add(resultKey(one));
+    for await (const results of readResults(channel, from, { definition: to })) {
+      const copies = results
+        .filter(({ check }) => checks.has(subjectId(checkRef(check))))
+        .map((one) => ({ ...one, definition: to, mayBeStored: true }))
+        .filter((one) => !had.has(resultKey(one)));
+      await publishResults(channel, copies);
+    }
   }
 }

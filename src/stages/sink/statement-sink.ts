@@ -1,5 +1,5 @@
 import { type Blindata, collect, isConflict, Refusal } from '../../blindata/blindata.js';
-import type { QueryBucket } from '../../blindata/objects.js';
+import type { QueryBucket, QueryStatement } from '../../blindata/objects.js';
 import { groupBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
 import { type Gap, gap } from '../../model/gaps.js';
@@ -8,10 +8,11 @@ import { inParallel, throughOutages } from '../../runtime/waiting.js';
 import type { Cause } from '../records.js';
 import type { FlowsChange } from '../resolve/changes.js';
 import type { Tenant } from '../tenant.js';
+import { type Claimant, claimantOf } from './claims.js';
 import type { SinkContext } from './entity-sink.js';
 import { holdsText, withFittingTexts } from './long-texts.js';
 import { RECEIPT_SECONDS } from './receipts.js';
-import { newObject } from './stamps.js';
+import { looksTheSame, newObject } from './stamps.js';
 
 type Wanted = NonNullable<FlowsChange['action']> & { causes: Cause[]; change: FlowsChange };
 
@@ -31,7 +32,7 @@ export async function writeStatements(
   const { cache, cacheKey, concurrency } = tenant;
   const blindata = tenant.blindata(context);
   const keyOf = ({ owner }: Wanted): string => `${cacheKey}:statement:${owner}`;
-  const hashOf = ({ bucket, statement }: Wanted): string => digest([bucket, statement.name, statement.text]);
+  const hashOf = ({ bucket, statement }: Wanted): string => digest([bucket, statement]);
 
   const hashes = await cache.get<string>(all.map(keyOf));
   const due = all.filter((wanted, index) => {
@@ -48,12 +49,17 @@ export async function writeStatements(
       () => work().catch((error: unknown) => (isConflict(error) ? work() : Promise.reject(error as Error))),
       context,
     );
-  const write = (bucket: QueryBucket, { statement, causes }: Wanted): Promise<Outcome | undefined> =>
+  const write = (bucket: QueryBucket, { statement, causes, change }: Wanted): Promise<Outcome | undefined> =>
     withFittingTexts(tenant, {
       subject: `statement ${statement.name}`,
       report: (shortened: Gap) => context.outcomes.report(causes, shortened),
       attempt: (fit) =>
-        syncStatement(blindata, bucket, { ...statement, text: fit('statement', statement.text) }),
+        syncStatement(
+          blindata,
+          bucket,
+          { ...statement, text: fit('statement', statement.text) },
+          claimantOf(tenant, [change.definition]),
+        ),
     });
   for (const [name, ofBucket] of groupBy(due, ({ bucket }) => bucket)) {
     const isNeeded = ofBucket.some(({ statement }) => statement.text);
@@ -90,12 +96,32 @@ async function findBucket(
 async function syncStatement(
   { statements }: Blindata,
   { uuid }: QueryBucket,
-  { name, text }: Wanted['statement'],
+  { name, formerNames = [], text }: Wanted['statement'],
+  claimant: Claimant,
 ): Promise<Outcome | undefined> {
-  const [stored] = await collect(statements.list({ bucket: uuid, name }));
-  if (!text) return stored && statements.remove(stored.uuid).then(() => 'removed');
-  if (holdsText(stored?.queryText, text)) return 'unchanged';
-  if (stored) await statements.replace({ ...stored, queryText: text });
-  else await statements.create({ ...newObject(name), bucket: { uuid }, queryText: text });
-  return stored ? 'updated' : 'created';
+  const found: QueryStatement[] = [];
+  for (const one of new Set([name, ...formerNames]))
+    found.push(...(await collect(statements.list({ bucket: uuid, name: one }))));
+  const release = async (given: QueryStatement): Promise<Outcome> => {
+    const rest = claimant.leaving(given);
+    const isNeeded = claimant.isStatedByOthers(given);
+    if (isNeeded && looksTheSame(given, rest)) return 'unchanged';
+    await (isNeeded ? statements.replace(rest) : statements.remove(given.uuid));
+    return isNeeded ? 'updated' : 'removed';
+  };
+  // A predecessor's statement is renamed, unless another deployment has it under that name.
+  const stored = text ? found.find((one) => one.name === name || !claimant.isStatedByOthers(one)) : undefined;
+  let outcome: Outcome | undefined;
+  for (const other of found) if (other !== stored) outcome = await release(other);
+  if (!text) return outcome;
+
+  if (!stored) {
+    const draft = { ...newObject(name), bucket: { uuid }, queryText: text };
+    await statements.create(claimant.stating(draft, text) ?? draft);
+    return 'created';
+  }
+  const stated = claimant.stating({ ...stored, name }, text);
+  if (!stated || (looksTheSame(stored, stated) && holdsText(stored.queryText, text))) return 'unchanged';
+  await statements.replace({ ...stated, queryText: text });
+  return 'updated';
 }

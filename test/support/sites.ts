@@ -1,0 +1,103 @@
+/** Deployments in memory that share a tenant, and can be started again with other definitions. */
+import { randomUUID } from 'node:crypto';
+import { InMemoryBlindata } from '../../src/blindata/in-memory.js';
+import { LocalPipeline } from '../../src/stages/local.js';
+import { readCatalog } from '../../src/stages/read-catalog.js';
+import { decideAndCarryOut } from '../../src/stages/runs/finish.js';
+import { findUnattended } from '../../src/stages/unattended.js';
+import { definitionOf, namesIn, plain, task } from './catalog.js';
+import { compilation, LIVE } from './dataform.js';
+import { bytesOf } from './events.js';
+
+export const live = (rules = {}, name = 'etl') => definitionOf({ outputOptions: LIVE, ...rules }, name);
+
+export function site(definitions, { blindata = new InMemoryBlindata(), mark = 'site-one' } = {}) {
+  let pipeline;
+  const restart = (configured, formerMarks = []) => {
+    const subjects = pipeline?.subjects ?? [];
+    const writing = configured.filter(({ connection }) => connection);
+    pipeline = new LocalPipeline(writing, blindata, { mark, formerMarks, definitions: configured });
+    for (const [id, known] of subjects) pipeline.subjects.set(id, known);
+  };
+  restart(definitions);
+  const named = (name) => pipeline.tenant.definitions.find((one) => (name ?? one.name) === one.name);
+  return {
+    blindata,
+    /** Keeps the catalog topic, and empties the cache. */
+    restart,
+    send: (events, name?) =>
+      pipeline.run(
+        named(name),
+        events.map((event) => ({ bytes: bytesOf(event), sentAt: Date.now(), origin: 'a test' })),
+        task,
+      ),
+    crawl: (actions, name?, environment = {}) =>
+      pipeline.runCrawl(
+        named(name),
+        {
+          readDataform: async () => ({
+            compilations: [compilation(actions, environment)],
+            skipped: [],
+            gaps: [],
+            blindSpots: [],
+          }),
+          readTables: async (names) => new Map(names.map((table) => [table, { outcome: 'absent' }])),
+        },
+        task,
+      ),
+    async reconcile(name?) {
+      const run = randomUUID();
+      const workshop = pipeline.workshop(named(name), task);
+      await workshop.enter({ type: 'open', run, kind: 'reconcile' });
+      await decideAndCarryOut(run, workshop);
+      return pipeline.close(named(name), run);
+    },
+    async unattended() {
+      const found = await findUnattended(
+        blindata,
+        pipeline.tenant,
+        (id) => pipeline.subjects.get(id)?.subject,
+      );
+      return { ...found, entities: found.entities.map(({ name }) => name).sort() };
+    },
+    async shown() {
+      const catalog = plain(await readCatalog(blindata));
+      return { catalog, ...namesIn(catalog) };
+    },
+  };
+}
+
+const KINDS = ['systems', 'entities', 'routines', 'flows', 'statements'];
+
+/** All that the tenant holds. A write replaces its object, so two of these are equal only if nothing changed. */
+export const contentsOf = (blindata) => KINDS.flatMap((kind) => blindata[kind].find());
+
+export const uuidsIn = (blindata) =>
+  contentsOf(blindata)
+    .flatMap((object) => [object, ...(object.physicalFields ?? [])])
+    .map(({ uuid }) => uuid)
+    .sort();
+
+export const isStale = ({ additionalProperties }) =>
+  (additionalProperties ?? []).some(({ name }) => name === 'tributary.stale');
+
+/** As a person does. `change` gives the keys to set. */
+export function edit(table, matches, change) {
+  const object = table.find().find(matches);
+  table.put(object.uuid, { ...object, ...(typeof change === 'function' ? change(object) : change) });
+  return object.uuid;
+}
+
+/** Takes off the marks that format version 1 did not write. */
+export function asVersionOne(blindata) {
+  const bare = (object) => ({
+    ...object,
+    name: object.name.replace(/ ~[\w.-]{20}/, ''),
+    additionalProperties: object.additionalProperties
+      ?.filter(({ name }) => !['tributary.name', 'tributary.stated'].includes(name))
+      .map(({ name, value }) => ({ name, value: name === 'tributary.claim' ? value.split(' @')[0] : value })),
+    ...(object.physicalFields && { physicalFields: object.physicalFields.map(bare) }),
+  });
+  for (const kind of KINDS)
+    for (const object of blindata[kind].find()) blindata[kind].put(object.uuid, bare(object));
+}
