@@ -23,8 +23,11 @@ export function accountsOf(site) {
   ];
   const deadLetters = async () => {
     const places = [];
-    for await (const { letter } of readDeadLetters(topics['dead-letters']))
+    for await (const { letter, original } of readDeadLetters(topics['dead-letters'])) {
+      if (letter.code === 'WRITE_FAILED' && site.poisoned.some((name) => original.value.includes(name)))
+        continue;
       places.push(letter.source.topic === site.topic ? placeOf(letter.source) : letter.message);
+    }
     return distinct(places).sort();
   };
   return async () => {
@@ -82,10 +85,10 @@ export function misstatements(
   return found;
 }
 
-/** What two sites with the same traffic must have reported alike, however their runs were cut. */
-export function findingsIn(reports) {
+/** What two sites with the same traffic must have reported alike, however their runs were cut. `ownGaps` are a fault's. */
+export function findingsIn(reports, ownGaps) {
   const lines = reports.flatMap(({ definition, gaps, removals }) => [
-    ...gaps.map(({ code }) => `gap ${code} in ${definition}`),
+    ...gaps.filter(({ code }) => !ownGaps.includes(code)).map(({ code }) => `gap ${code} in ${definition}`),
     ...removals.map(({ reason, ref }) => `removal of ${ref.name} as ${reason}`),
   ]);
   return distinct(lines).map((line) => ({ identity: `reported ${line}`, text: '' }));

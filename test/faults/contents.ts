@@ -28,9 +28,17 @@ async function listAll(url, collection) {
   }
 }
 
+/** Claims and flow names bear a mark of their deployment, in which the two sites differ. */
+const unmarked = (text) => text.replace(/ [@~][\w-]{8}\.[\w.-]+/, '');
+
 /** Lists are sets here: the order of fields is in their `ordinalPosition`. */
 function canonical(value) {
-  if (Array.isArray(value)) return `[${value.map(canonical).sort()}]`;
+  if (Array.isArray(value))
+    return `[${value
+      .filter((one) => one?.name !== 'tributary.stated')
+      .map(canonical)
+      .sort()}]`;
+  if (typeof value === 'string') return JSON.stringify(unmarked(value));
   if (value === null || typeof value !== 'object') return JSON.stringify(value);
   const entries = Object.entries(value).filter(([key, one]) => one !== null && !OWN_KEYS.includes(key));
   return `{${entries.map(([key, one]) => `${key}:${canonical(one)}`).sort()}}`;

@@ -5,6 +5,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { collect } from '../../src/blindata/blindata.js';
 import { runEvent, table } from '../support/events.js';
 import { droppedReplies, errors, slow } from './blindata-faults.js';
+import { poisonObject, wrongClock } from './data-faults.js';
 import { joinAndLeave, kill, pause, registryDown } from './instance-faults.js';
 import { randomFor } from './random.js';
 import { brokerRestart, compaction, leaderMove, redisDown, redisEmptied } from './server-faults.js';
@@ -26,6 +27,8 @@ const FAULTS = {
   'blindata-errors': errors,
   'dropped-replies': droppedReplies,
   compaction,
+  'poison-object': poisonObject,
+  'wrong-clock': wrongClock,
 };
 const SHORT_FORM = {
   seeds: [0],

@@ -140,6 +140,8 @@ export async function openSite({ google, kafka = {}, adapt = async (config) => c
     start,
     groupsAre,
     closedRuns,
+    /** The tables that Blindata was made to fail on. */
+    poisoned: [],
     settle: () => waitFor('the pipeline to come to rest', isAtRest, 200),
     stream: (records) =>
       insist('the stream to be written', () =>

@@ -20,6 +20,10 @@ const MINUTES_PER_ROUND = 2000;
 const HOT_TABLES = ['orders', 'customers', 'payments', 'refunds'];
 const hot = (name) => table(name, schema('id:int', 'total:numeric', 'status:text'));
 
+export const minuteOf = (round, beat) => round * MINUTES_PER_ROUND + beat;
+/** The table that is new in this beat. */
+export const tableOf = (round, beat) => `t${round}_${beat}`;
+
 /** The forms of a job differ in input, SQL, description, one column and its lineage. */
 function runOf(seed, name, form, at) {
   const inputs = randomFor(seed, name).shuffle(HOT_TABLES);
@@ -39,15 +43,15 @@ function runOf(seed, name, form, at) {
  */
 export function beatOf(seed, round, beat) {
   const random = randomFor(seed, round, 'beat', beat);
-  const at = round * MINUTES_PER_ROUND + beat;
-  const aged = (age, form) => (beat < age ? [] : [runOf(seed, `t${round}_${beat - age}`, form, at)]);
+  const at = minuteOf(round, beat);
+  const aged = (age, form) => (beat < age ? [] : [runOf(seed, tableOf(round, beat - age), form, at)]);
   const checked = asserted(hot(random.pick(HOT_TABLES)), { 'not_null id': random.chance(0.7) });
   const accepted = [
     ...aged(0, 'A'),
     ...aged(2, 'B'),
     ...aged(4, random.pick(['A', 'A', 'B'])),
     // This one is in Blindata already, so that it takes an update however far the stages lag.
-    ...(round > 0 ? [runOf(seed, `t${round - 1}_${beat}`, 'C', at)] : []),
+    ...(round > 0 ? [runOf(seed, tableOf(round - 1, beat), 'C', at)] : []),
     runEvent({ at, job: `check_${checked.name}`, inputs: [checked] }),
   ];
   const rejected = beat % 5 === 0 ? [random.pick(['{"eventTime": ', runEvent({ namespace: 'other' })])] : [];

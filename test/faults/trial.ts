@@ -57,14 +57,14 @@ export async function openTrial(seed, servers) {
   for (let count = 0; count < INSTANCES; count += 1) await site.start();
 
   /** Waits until both are at rest, and then looks once. */
-  async function compare() {
+  async function compare(ownGaps = []) {
     const [expected, actual] = await onBoth(async (side) => {
       await side.settle();
       await waitFor('the last call to Blindata', gate.isIdle);
       const accounts = await side.accounts();
       const fresh = accounts.reports.filter(({ id }) => !side.judged.has(id));
       for (const { id } of fresh) side.judged.add(id);
-      const state = [...(await contentsOf(side.sandbox)), ...findingsIn(fresh)];
+      const state = [...(await contentsOf(side.sandbox)), ...findingsIn(fresh, ownGaps)];
       return { state, fresh, wrong: misstatements(accounts, side.snapshots) };
     });
     const problems = [
@@ -73,6 +73,16 @@ export async function openTrial(seed, servers) {
       ...differences(expected.state, actual.state),
     ];
     return { problems, objects: expected.state.length, reports: expected.fresh };
+  }
+
+  /** Gives the id that the batch has for the three instances. */
+  async function submitToBoth(events, definition) {
+    const ids = await onBoth(async (side) => {
+      const id = await side.submit(events, definition);
+      side.snapshots.set(id, events.length);
+      return id;
+    });
+    return ids[1];
   }
 
   /** Sends a snapshot and orders a crawl, and keeps up the stream until the fault has come and gone. */
@@ -98,9 +108,10 @@ export async function openTrial(seed, servers) {
       // In one piece, which costs far less, and must make no difference either.
       await calm.stream(beats.flat());
     };
-    const struck = fault({ site, servers, gate, cache, registry, random }).finally(() => (isOver = true));
+    const scene = { site, servers, gate, cache, registry, random, seed, round, submitToBoth };
+    const struck = fault(scene).finally(() => (isOver = true));
     const [evidence] = await Promise.all([struck, keepSending()]);
-    return { evidence, ...(await compare()) };
+    return { evidence, ...(await compare(fault.ownGaps)) };
   }
 
   return { calm, site, playRound, compare };

@@ -99,9 +99,9 @@ export class Resender {
     );
     if (own) {
       const again = letter.hasCrashed ? record : this.outsideItsRun(source.topic, record);
-      if (again) await own.topic.write([again]);
+      if (again) await own.topic.write([outgoing(again)]);
     } else if (code === 'UNREADABLE_RECORD') {
-      await kafka.producer.send(source.topic, [record]);
+      await kafka.producer.send(source.topic, [outgoing(record)]);
     } else {
       await topics.inbox.write([forInbox(this.pipeline, source, record)]);
     }
@@ -120,6 +120,11 @@ export class Resender {
     const isOfAnyRun = entry.type === 'effects' || entry.type === 'names' || entry.type === 'drop';
     return isOfAnyRun ? withValue(record, { ...ofRuns, entry: { ...entry, run: undefined } }) : record;
   }
+}
+
+/** It gets a new timestamp, or retention could take it at once. */
+function outgoing({ partition, key, value, headers }: KafkaRecord): OutgoingRecord {
+  return { partition, key, value, headers };
 }
 
 /** Not to the topic that it came from, which others read too. Its batch has had its report, so it joins the stream. */

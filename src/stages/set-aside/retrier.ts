@@ -8,6 +8,7 @@ import { type Dead, idOf, isSetAside, readDeadLetters } from '../dead-letters.js
 import type { Pipeline } from '../pipeline.js';
 import type { Hop } from '../progress.js';
 import { settle } from '../retry.js';
+import { isFault } from './faults.js';
 import { hopsBack, Resender } from './resend.js';
 import { tryAgain } from './tries.js';
 
@@ -79,11 +80,12 @@ export class Retrier {
 
   /** Tries what is due now and takes only the given consumers. Gives whether anything has ever been tried. */
   async drain(isServed: (hop: Hop) => boolean): Promise<boolean> {
-    await Promise.all(await this.startDueTries(isServed));
+    for (const way of await this.startDueTries(isServed)) await this.underWay.get(way);
     return this.hasTried;
   }
 
-  private async startDueTries(isServed: (hop: Hop) => boolean = () => true): Promise<Promise<void>[]> {
+  /** Gives the ways on which something is due. */
+  private async startDueTries(isServed: (hop: Hop) => boolean = () => true): Promise<string[]> {
     if (!this.isInCharge) return [];
     await (this.reading = this.reading.then(() => persistently(() => this.readOn(), this.task)));
     pendingGauge.reset();
@@ -93,13 +95,13 @@ export class Retrier {
     const due = [...this.pending.values()].flatMap(({ schedule, ...one }) =>
       schedule && schedule.dueAt <= Date.now() && schedule.hops.every(isServed) ? [{ ...one, schedule }] : [],
     );
-    return Array.from(
-      groupBy(due, ({ schedule }) => schedule.hops.map(({ group }) => group).join()),
-      ([way, some]) =>
-        getOrAdd(this.underWay, way, () =>
-          this.tryOnce(some, some[0].schedule.hops).finally(() => this.underWay.delete(way)),
-        ),
-    );
+    const byWay = groupBy(due, ({ schedule }) => schedule.hops.map(({ group }) => group).join());
+    for (const [way, some] of byWay) {
+      if (this.underWay.has(way)) continue;
+      const trying = this.tryOnce(some, some[0].schedule.hops).finally(() => this.underWay.delete(way));
+      this.underWay.set(way, trying);
+    }
+    return [...byWay.keys()];
   }
 
   private async tryOnce(some: Required<Pending>[], hops: Hop[]): Promise<void> {
@@ -109,13 +111,14 @@ export class Retrier {
     const offsetsById = new Map(some.map(({ id, offsets }) => [id, [...offsets]]));
     try {
       const passed = await tryAgain(pipeline.redis, [...offsetsById.keys()], async () => {
-        await this.resend(new Set([...offsetsById.values()].flat()));
+        for (const id of await this.resend(new Set([...offsetsById.values()].flat()))) offsetsById.delete(id);
         await pipeline.progress.passed(hops, task);
       });
-      const mended = passed.flatMap((id) => offsetsById.get(id) ?? []);
+      const succeeded = passed.filter((id) => offsetsById.has(id));
+      const mended = succeeded.flatMap((id) => offsetsById.get(id) ?? []);
       await settle(pipeline, mended);
       for (const offset of mended) this.forget(offset);
-      task.log.info({ tried: some.length, succeeded: passed.length }, 'Tried dead letters again');
+      task.log.info({ tried: some.length, succeeded: succeeded.length }, 'Tried dead letters again');
     } catch (error) {
       if (!task.signal.aborted)
         task.log.warn({ error: messageOf(error) }, 'Could not try dead letters again');
@@ -123,15 +126,22 @@ export class Retrier {
     for (const { schedule } of some) schedule.dueAt = Date.now() + pauseAfter(Date.now() - schedule.since);
   }
 
-  private async resend(offsets: ReadonlySet<number>): Promise<void> {
+  /** Gives the ids of those that could not be sent, as the fault that set them aside struck here too. */
+  private async resend(offsets: ReadonlySet<number>): Promise<string[]> {
+    const unsent: string[] = [];
     const resender = new Resender(this.pipeline);
     const from = [...offsets].reduce((least, offset) => Math.min(least, offset));
     const topic = this.pipeline.topics['dead-letters'];
     for await (const dead of readDeadLetters(topic, from, greatest(offsets) + 1)) {
       this.task.signal.throwIfAborted();
-      if (offsets.has(dead.original.offset)) await resender.add(dead);
+      if (!offsets.has(dead.original.offset)) continue;
+      await resender.add(dead).catch((error: unknown) => {
+        if (!isFault(error)) throw error;
+        unsent.push(idOf(dead.letter));
+      });
     }
     await resender.flush();
+    return unsent;
   }
 
   /** `retries` comes first, so that settled letters are never held. */

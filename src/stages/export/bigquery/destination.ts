@@ -1,12 +1,14 @@
-import { randomUUID } from 'node:crypto';
+import { randomInt, randomUUID } from 'node:crypto';
 import type { BigQueryDestinationSettings as Settings } from '../../../config/bigquery-destination.js';
 import type { GoogleConnection } from '../../../config/google-connection.js';
 import { JobFailure } from '../../../google/bigquery-jobs.js';
 import { GoogleClient } from '../../../google/client.js';
+import type { GoogleError } from '../../../google/errors.js';
 import { type Clock, WALL_CLOCK } from '../../../google/waiting.js';
 import { messageOf } from '../../../runtime/errors.js';
 import type { Finding } from '../../../runtime/finding.js';
 import { allFinished, backoffMs, persistently, type Task } from '../../../runtime/waiting.js';
+import { writeAllBut } from '../bad-items.js';
 import type { Destination, ExportBatch, Rejection } from '../destination.js';
 import { checkSite } from './check.js';
 import { mergeScript, type StagedBatch } from './merge-sql.js';
@@ -14,11 +16,14 @@ import { prepare, type Site } from './prepare.js';
 import { rowsByTable, versionRows } from './rows.js';
 import { Staging } from './staging.js';
 import { VERSIONS } from './tables.js';
-import { billingProjectOf, explaining, isConflict, Trouble } from './troubles.js';
+import { billingProjectOf, explaining, isConflict, isInternalError, Trouble } from './troubles.js';
 
 const CALL_ATTEMPTS = 3;
 const MERGE_ATTEMPTS = 12;
 const LONGEST_REST_SECONDS = 300;
+const MERGE_JOB_PREFIX = 'tributary_merge_';
+
+type Item = ExportBatch['subjects' | 'results' | 'reports'][number];
 
 /** Keeps the catalog in BigQuery: each batch is staged, loaded, and merged in one transaction. */
 export class BigQueryDestination implements Destination {
@@ -26,6 +31,10 @@ export class BigQueryDestination implements Destination {
   private readonly google: GoogleClient;
   /** A failed job spends quota or money, so for a while its failure answers in place of another job. */
   private rest?: { error: unknown; until: number };
+  /** The id of the batch whose last write met an internal error. */
+  private suspectedBatch?: string;
+  /** Versions make it safe to write again, which shows whether BigQuery works. */
+  private lastWritten?: Item;
 
   constructor(
     private readonly settings: Settings,
@@ -40,7 +49,12 @@ export class BigQueryDestination implements Destination {
   async write(batch: ExportBatch, task: Task): Promise<Rejection[]> {
     if (this.rest && this.clock.now() < this.rest.until) throw this.rest.error;
     try {
-      return await this.apply(batch, this.open(task, CALL_ATTEMPTS));
+      return await this.apply(batch, this.open(task, CALL_ATTEMPTS)).catch((error: unknown) => {
+        const hasFailedBefore = this.suspectedBatch === batch.id;
+        this.suspectedBatch = isInternalError(error) ? batch.id : undefined;
+        if (!hasFailedBefore || !isInternalError(error)) throw error;
+        return this.applyAllButBadItems(batch, error, task);
+      });
     } catch (error) {
       const seconds = Math.min(this.settings.batchSeconds, LONGEST_REST_SECONDS);
       if ((error instanceof Trouble ? error.answer : error) instanceof JobFailure)
@@ -68,6 +82,48 @@ export class BigQueryDestination implements Destination {
     };
   }
 
+  /** For a batch that keeps meeting an internal error. If BigQuery takes other rows, some of its own are the cause. */
+  private async applyAllButBadItems(
+    batch: ExportBatch,
+    error: GoogleError,
+    task: Task,
+  ): Promise<Rejection[]> {
+    const items = itemsOf(batch);
+    const apply = (some: Item[]): Promise<Rejection[]> =>
+      this.apply(batchOf(some, batch), this.open(task, CALL_ATTEMPTS));
+    const control = async (): Promise<boolean> => {
+      const witness = this.lastWritten ?? (items.length > 1 ? items[randomInt(items.length)] : undefined);
+      if (
+        witness &&
+        (await apply([witness]).then(
+          () => true,
+          () => false,
+        ))
+      )
+        return true;
+      // The connection test loads a row, but merges none.
+      if (this.lastWritten || error.message.includes(MERGE_JOB_PREFIX)) return false;
+      return (await this.check(task, true)).every(({ status }) => status !== 'failed');
+    };
+    if (!(await control())) throw error;
+
+    const rejections: Rejection[][] = [];
+    const failed = await writeAllBut(items, {
+      write: async (some) => {
+        rejections.push(await apply(some));
+      },
+      isSuspicious: isInternalError,
+      control,
+      signal: task.signal,
+    });
+    const setAside = failed.map(({ item, message }): Rejection => {
+      const rows = [...rowsByTable(batchOf([item], batch)).values()].flat();
+      const content = rows.map(({ line }) => line).join('\n');
+      return { id: item.id, subject: rows[0]?.label ?? item.id, message, content, hasFailed: true };
+    });
+    return [...rejections.flat(), ...setAside];
+  }
+
   private async apply(batch: ExportBatch, site: Site): Promise<Rejection[]> {
     await prepare(site);
     const tables = new Map(
@@ -89,14 +145,13 @@ export class BigQueryDestination implements Destination {
     );
     // A missing row would be taken for a removal, so an origin that lost one keeps all the rows that it had.
     const incomplete = new Set(rejections.map(({ id }) => id));
-    const whole = [...batch.subjects, ...batch.results, ...batch.reports].filter(
-      ({ id }) => !incomplete.has(id),
-    );
+    const whole = itemsOf(batch).filter(({ id }) => !incomplete.has(id));
     if (whole.length > 0) {
       const versions = new Staging(site, batch.id, VERSIONS, versionRows(whole, this.deployment));
       await versions.load(0);
       await explaining('merge', this.settings, this.merge(site, { versions, tables }));
       staged.push(versions);
+      this.lastWritten = whole[0];
     }
     await allFinished(staged.map((staging) => staging.remove())).catch((error: unknown) =>
       site.log.warn({ error: messageOf(error) }, 'The batch is in BigQuery, but some of its staging is left'),
@@ -109,7 +164,7 @@ export class BigQueryDestination implements Destination {
     const { maximumBytesBilled, jobTimeoutSeconds: timeoutSeconds } = this.settings;
     const query = { sql: mergeScript(this.settings, staged), maximumBytesBilled, timeoutSeconds };
     const attempt = async (): Promise<void> => {
-      const { failure } = await jobs.query(`tributary_merge_${randomUUID()}`, query);
+      const { failure } = await jobs.query(MERGE_JOB_PREFIX + randomUUID(), query);
       if (failure) throw failure;
     };
     return persistently(attempt, {
@@ -121,4 +176,18 @@ export class BigQueryDestination implements Destination {
       pause: (_error, count) => this.clock.sleep(backoffMs(count + 5), signal),
     });
   }
+}
+
+function itemsOf({ subjects, results, reports }: ExportBatch): Item[] {
+  return [...subjects, ...results, ...reports];
+}
+
+function batchOf(items: readonly Item[], { id, ends }: ExportBatch): ExportBatch {
+  return {
+    id,
+    ends,
+    subjects: items.filter((item) => 'ref' in item),
+    results: items.filter((item) => 'check' in item),
+    reports: items.filter((item) => 'report' in item),
+  };
 }

@@ -24,6 +24,13 @@ export const billingProjectOf = ({ project, billingProject }: Settings): string 
 export const isConflict = (failure: JobFailure): boolean =>
   /concurrent update|could not serialize/i.test(failure.message);
 
+/** A 500, or a job's own form of it. It may be caused by one row. */
+export function isInternalError(error: unknown): error is GoogleError {
+  if (!(error instanceof GoogleError) || error instanceof SignInError) return false;
+  const { status, reason } = error.particulars;
+  return status === 500 || (error instanceof JobFailure && reason === 'internalError');
+}
+
 /** Does the work, and throws a refusal of it as a `Trouble`. A failure that passes is thrown as it is. */
 export async function explaining<T>(step: Step, settings: Settings, work: Promise<T>): Promise<T> {
   try {
