@@ -3,8 +3,10 @@ import type { GapCode } from '../model/gaps.js';
 
 export const MAX_EVENT_BYTES = 48 * 1024 * 1024;
 export const MAX_EVENT_DEPTH = 512;
-/** A parsed value takes up to 100 bytes of heap, however short its text. Real events have one in about 22 bytes. */
-export const MAX_EVENT_VALUES = 3_000_000;
+/** A parsed value can take over 100 bytes of heap, however short its text. Real events have one in about 22 bytes. */
+export const MAX_EVENT_VALUES = 2_000_000;
+/** For a key such as "33", V8 gives the object an array of that length. So its value counts as this many. */
+const VALUES_PER_NUMERIC_KEY = 4;
 
 export class Rejection {
   constructor(
@@ -82,6 +84,7 @@ export function excessIn(text: string): Rejection | undefined {
   let depth = 0;
   let values = 1;
   let isEmpty = false;
+  let keyStart = '';
   for (let position = 0; position < text.length; position += 1) {
     const char = text.charAt(position);
     if (char <= ' ') continue;
@@ -91,7 +94,11 @@ export function excessIn(text: string): Rejection | undefined {
     isEmpty = char === '{' || char === '[';
     if (isEmpty) depth += 1;
     else if (closes) depth -= 1;
-    else if (char === '"') position = endOfString(text, position);
+    else if (char === ':' && /[\d\\]/.test(keyStart)) values += VALUES_PER_NUMERIC_KEY - 1;
+    else if (char === '"') {
+      keyStart = text.charAt(position + 1);
+      position = endOfString(text, position);
+    }
 
     if (depth > MAX_EVENT_DEPTH)
       return new Rejection('EVENT_TOO_DEEP', `The event is nested more than ${MAX_EVENT_DEPTH} levels deep`);
