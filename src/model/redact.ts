@@ -132,10 +132,11 @@ function applying(
 
 const ENDS_AS_PASSWORD = new RegExp(`${PASSWORD_NAME}$`, 'i');
 const ENDS_AS_SECRET = new RegExp(`${SETTING_NAME}$`, 'i');
-const MENTIONS_SECRET = new RegExp(
-  String.raw`${SETTING_NAME}(?![a-z])|passw|passcode|secret|(?:en|de)crypt|hmac|(?<![a-z])(?:pass|pw|pin|salt|crypt|jwt|otp|authorization)(?![a-z])`,
-  'i',
-);
+const SECRET_PART =
+  /passw|passphrase|passcode|pwd|secret(?!ar)|token(?!iz)|credential|signature|(?:en|de)crypt|hmac|conn(?:ection)?_?str|(?:api|access|account|aws|license|master|private|signing|symmetric)[_.-]?key/i;
+/** These are found inside harmless words too, so each counts only as a word of its own. */
+const SECRET_WORD =
+  /(?<![a-z])(?:auth|authorization|creds?|crypt|dsn|jwt|otp|pass|pin|pw|salt|sas)(?![a-z])/i;
 /** `token_type` and `is_secret` say something about a secret, and do not hold one. */
 const ABOUT_SECRET = /^\W?(?:is|has)_|_(?:at|count|date|name|rate|status|symbol|type)\W?$/i;
 
@@ -149,7 +150,8 @@ export function endsAsSecretName(name: string): boolean {
 
 /** Whether the value of a column or an argument of this name may be a secret. */
 export function isSecretName(name: string): boolean {
-  return MENTIONS_SECRET.test(name) && !ABOUT_SECRET.test(name);
+  const words = name.replace(/(?<=[a-z])(?=[A-Z])/g, '_');
+  return (SECRET_PART.test(name) || SECRET_WORD.test(words)) && !ABOUT_SECRET.test(words);
 }
 
 /** Whether some word of the text mixes letters and digits as generated keys and passwords do. */

@@ -6,8 +6,6 @@ import { Rejection } from './decode.js';
 import { exporterOf, withoutRun } from './exported.js';
 import { cleanName } from './texts.js';
 
-export { cleanText } from './texts.js';
-
 export type JsonObject = Record<string, unknown>;
 
 export function isObject(value: unknown): value is JsonObject {

@@ -1,5 +1,5 @@
 /** Masks the literals of a query, except those that their place and their look show to be harmless. */
-import { isSecretName, looksRandom, redact } from '../../model/redact.js';
+import { endsAsSecretName, isSecretName, looksRandom, redact } from '../../model/redact.js';
 import { type Lexeme, masked, setOf } from './statements.js';
 import { contentOf } from './tokens.js';
 
@@ -46,8 +46,8 @@ const KNOWN_FUNCTIONS = setOf(`
   LOWER MAX MIN NULLIF NVL ROUND SUM SUMIF TRIM UPPER`);
 
 const SIGNS_OR_DATE = /^(?:[^\p{L}\p{N}]{0,3}|\d{4}-\d\d-\d\d(?:[ T][\d:.+Z-]{5,21})?)$/u;
-/** It has no quote, escape or line break, and nothing of a URL or a connection string. */
-const PLAIN_VALUE = /^(?!.*:\/)[^'"`\\=\n]{0,64}$/;
+/** It has no quote, escape or line break, and nothing of a URL, a login or a connection string. */
+const PLAIN_VALUE = /^(?=[^'"`\\=\n]{0,64}$)(?!.*:\/|.*:.*@|bearer |basic \S{12})/i;
 const PLAIN_NAME = /^[\p{L}_][\p{L}\p{N}_ $%()-]{0,127}$/u;
 
 export function maskQuery(lexemes: Lexeme[]): string {
@@ -57,7 +57,9 @@ export function maskQuery(lexemes: Lexeme[]): string {
     BEFORE_NAME.has(keyAt(index - 1)) || keyAt(index + 1) === '.';
   // A query that puts a table or an alias in double quotes is of a dialect that has no strings in them.
   const quotesNames = lexemes.some(({ kind }, index) => kind === 'quoted' && isSurelyName(index));
-  const namesSecret = lexemes.some(({ kind, text }) => kind !== 'string' && isSecretName(text));
+  // A dialect that has backticks for names has strings in double quotes.
+  const hasBackticks = lexemes.some(({ kind }) => kind === 'backticked');
+  const namesSecret = places.some(({ term }) => term.namesSecret);
 
   const isHarmlessValue = (lexeme: Lexeme, index: number, { role, term, isOperand }: Place): boolean => {
     const content = contentOf(lexeme);
@@ -72,7 +74,7 @@ export function maskQuery(lexemes: Lexeme[]): string {
   const isQuotedName = (lexeme: Lexeme, index: number, { role, clause, term }: Place): boolean => {
     const content = contentOf(lexeme);
     if (isSurelyName(index)) return redact(content) === content;
-    if (!PLAIN_NAME.test(content) || looksRandom(content)) return false;
+    if (hasBackticks || !PLAIN_NAME.test(content) || looksRandom(content)) return false;
     const previous = keyAt(index - 1);
     const isArgument = role === 'known call' ? previous === ',' : role !== 'plain' && role !== 'case';
     const mayBeValue =
@@ -81,12 +83,13 @@ export function maskQuery(lexemes: Lexeme[]): string {
     return !term.namesSecret || isSecretName(content);
   };
 
-  const isHarmlessWord = ({ text }: Lexeme, index: number, { clause, term }: Place): boolean => {
+  const isHarmlessWord = ({ text }: Lexeme, index: number, { role, clause, term }: Place): boolean => {
     if (/^0x\w{9}/i.test(text)) return false;
     if (/^\d{4}/.test(text)) return !term.namesSecret && !(namesSecret && clause.startsWith('VALUE'));
-    // A template may have put a value here without its quotes.
-    const isName = isSurelyName(index) || keyAt(index + 1) === '(' || isSecretName(text);
-    return isName || !term.namesSecret || !looksRandom(text);
+    if (!term.namesSecret || isSurelyName(index) || keyAt(index + 1) === '(') return true;
+    // An option of a table function may go without quotes, and a template may have left a value without them.
+    const isOption = role === 'unknown call' && ['=', '=>', ':='].includes(keyAt(index - 1));
+    return !isOption && !looksRandom(text);
   };
 
   const isKept = (lexeme: Lexeme, index: number, place: Place): boolean => {
@@ -121,6 +124,7 @@ function placesOf(lexemes: Lexeme[]): Place[] {
   });
   const outerGroups: Group[] = [];
   let group = newGroup('plain', '');
+  let namesSecretSetting = false;
   const noteSecret = (): void => {
     group.namesSecret = true;
     group.term.namesSecret = true;
@@ -129,16 +133,20 @@ function placesOf(lexemes: Lexeme[]): Place[] {
   const places = lexemes.map((lexeme, index): Place => {
     const { key, kind, text } = lexeme;
     const previous = lexemes[index - 1];
-    const place = { ...group, isOperand: isOperand(lexemes, index, group) };
+    const { role, clause, term } = group;
+    const place = { role, clause, term, isOperand: isOperand(lexemes, index, group) };
     // In `config['token'] = …` the string is a name. In `event = 'token_sent'` it is not.
     const isValue = kind === 'string' && place.isOperand && !BEFORE_HARMLESS.has(previous?.key ?? '');
-    if (isSecretName(text) && !isValue) noteSecret();
+    if (kind !== 'symbol' && !isValue && isSecretName(text)) noteSecret();
+    // A table of settings is asked with `name = 'password' AND value = …`.
+    namesSecretSetting ||= isValue && endsAsSecretName(contentOf(lexeme));
+    if (namesSecretSetting && /VAL(?:UE)?$/.test(key)) noteSecret();
     if (previous?.key === '.' && kind === 'word') return place;
 
     if (key === '(' || key === '[' || key === '{' || key === 'CASE') {
-      const role = key === 'CASE' ? 'case' : roleAfter(previous, group);
+      const innerRole = key === 'CASE' ? 'case' : roleAfter(previous, group);
       outerGroups.push(group);
-      group = newGroup(role, clauseIn(role, group.clause), group.term);
+      group = newGroup(innerRole, clauseIn(innerRole, clause), term);
     } else if (key === ')' || key === ']' || key === '}' || (key === 'END' && group.role === 'case')) {
       const inner = group;
       group = outerGroups.pop() ?? group;

@@ -35,7 +35,8 @@ const OPENING_QUOTE = /(?:[benrx]|br|rb|u&|_[a-z\d]{3,10})?['"]|`/iy;
 const ORACLE_QUOTE = /n?q'\S/iy;
 const DOLLAR_QUOTE = /\$(?:[a-z_]\w*)?\$/iy;
 const TEMPLATE_OPENING = /\{[{%#]|\$\{/y;
-const TEMPLATE_IN_STRING = /\{\{[^{}\n'"]*(?:(?:'[^{}\n'"]*'|"[^{}\n'"]*")[^{}\n'"]*){1,8}\}\}/y;
+/** A call such as `{{ var('day') }}`, whose quotes do not close the string around it. */
+const TEMPLATE_IN_STRING = /\{\{[ \w.|]+[([][^{}\n'"]*(?:(?:'[^{}\n'"]*'|"[^{}\n'"]*")[^{}\n'"]*){1,8}\}\}/y;
 const TEMPORARY_TABLE = /(?<=\b(?:from|join|into|table|update|exists) )##?\w+|##?\w+(?=\.\w)/iy;
 /** Anything else after a closing quote shows that the quote was no closing one. */
 const AFTER_QUOTE = /$|[\s,;.:()[\]}|=<>!+*/%~…-]|(?:as|and|or|then|else|end|from|when|where|day)\b/iy;
@@ -147,7 +148,10 @@ function quotedAt(sql: string, start: number, opening: string, dialect: Dialect)
   return {
     kind,
     text,
-    isAmbiguous: looksTriple || text.includes(`\\${quote}`),
+    isAmbiguous:
+      looksTriple ||
+      text.includes(`\\${quote}`) ||
+      (text.includes('{{') && contentOf({ text }).includes(quote)),
     isBroken: end > sql.length || matchAt(AFTER_QUOTE, sql, end) === undefined,
   };
 }

@@ -1,6 +1,7 @@
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { maskRecord } from '../../../src/openlineage/mask-record.js';
-import { cleanName, MAX_SCRIPT_LENGTH, MAX_TEXT_LENGTH } from '../../../src/openlineage/texts.js';
+import { cleanName, cleanText, MAX_SCRIPT_LENGTH, MAX_TEXT_LENGTH } from '../../../src/openlineage/texts.js';
 import { crawl } from '../../../src/stages/crawl/crawl.js';
 import { preview, task } from '../../support/catalog.js';
 import { compilation, crawling, dataformDefinition, operations } from '../../support/dataform.js';
@@ -66,6 +67,19 @@ describe('names', () => {
     expect(fieldsOf('prices')).toEqual(['token=BTC', 'token=ETH']);
     expect(catalog.checks).toHaveLength(2);
   });
+});
+
+test('a name or a description that is masked again stays as it is', () => {
+  const pieces = `a://|u:|@|?|&|;|token=|password=|password: |--secret |'|"|abcd1234|b.c| |,|]|/|(|)`.split(
+    '|',
+  );
+  const text = fc.array(fc.constantFrom(...pieces), { maxLength: 10 }).map((some) => some.join(''));
+  fc.assert(
+    fc.property(text, fc.constantFrom(cleanName, cleanText), (sent, clean) => {
+      expect(clean(clean(sent))).toBe(clean(sent));
+    }),
+    { seed: 13, numRuns: 2000 * Number(process.env.RUNS ?? 1) },
+  );
 });
 
 test('no text of an event brings a credential into a fact, the catalog, a report or an export', async () => {

@@ -57,6 +57,9 @@ export const IN_SQL = {
     "SELECT 'it\\'s', f('§')",
     'SELECT 1 # the key is §',
     "SELECT @k := '§'",
+    "SELECT * FROM users WHERE userPass = '§' OR creds = '§' OR header = 'Bearer §' OR login = 'u:§@db'",
+    "SELECT * FROM settings WHERE name = 'smtp_password' AND value = '§'",
+    'INSERT INTO `logins` SELECT "u", "§"',
     "CREATE TABLE t (a INT) ENGINE=FEDERATED CONNECTION='mysql://u:§@db/s/t'",
   ],
   'SQL Server': [
@@ -108,6 +111,7 @@ export const IN_SQL = {
     "SELECT * FROM mysql(shop, pass = '§')",
     "CREATE TABLE t ENGINE = MySQL('db', 'shop', 't', 'u', '§') AS SELECT 1",
     'SELECT * FROM t SETTINGS k = §',
+    'SELECT * FROM s3(lake, secret_access_key = §)',
     "CREATE DICTIONARY d (a UInt8) SOURCE(MYSQL(user 'u' password §))",
     "SELECT * FROM url('https://a.example', CSV, headers('X-Auth' = '§'))",
   ],

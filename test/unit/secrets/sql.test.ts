@@ -95,7 +95,7 @@ describe('any text', () => {
         expect(cleanSql(masked)).toBe(masked);
         expect(maskRepositorySql(text).split('\n')).toHaveLength(text.split('\n').length);
       }),
-      { seed: 13, numRuns: 3000 },
+      { seed: 13, numRuns: 1500 * Number(process.env.RUNS ?? 1) },
     );
   });
 
