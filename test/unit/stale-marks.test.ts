@@ -12,6 +12,7 @@ import {
   table,
   WAREHOUSE,
 } from '../support/events.js';
+import { dataformDefinition, relation } from '../support/dataform.js';
 import { asVersionOne, edit, isStale, live, site, uuidsIn } from '../support/sites.js';
 
 const policy = (more = {}) => ({ systemPolicies: [{ match: '*', cleanupMode: 'DAYS', ...more }] });
@@ -194,4 +195,20 @@ test('where case is ignored, a spelling that a person chose stays, and one that 
   );
   expect((await shown()).datasets).toEqual(['Orders', 'RATES']);
   expect(uuidsIn(blindata)).toEqual(expect.arrayContaining(before));
+});
+
+test("an action's documented flow and statement are marked stale until it returns", async () => {
+  const { crawl, blindata } = site([dataformDefinition()]);
+  const actions = ['a', 'b'].map((name) => relation(name, 'select id from raw.sales.orders'));
+  await crawl(actions);
+  const flow = edit(blindata.flows, ({ name }) => name.includes('mart.a.id'), { description: 'Checked' });
+  const statement = edit(blindata.statements, ({ name }) => name.includes('mart.a '), {
+    description: 'Checked',
+  });
+  const marks = async () =>
+    [await blindata.flows.get(flow), await blindata.statements.get(statement)].map(isStale);
+  await crawl(actions.slice(1));
+  expect(await marks()).toEqual([true, true]);
+  await crawl(actions);
+  expect(await marks()).toEqual([false, false]);
 });

@@ -90,8 +90,7 @@ export class EntitySink {
 
     // Should the write's outcome never be learned, no receipt must vouch for the old state.
     await receipts.revoke(keys);
-    // A full recheck looks afresh, as a crawler may have stored the table since.
-    const knownUuid = causes.some(({ recheck }) => recheck === 'all') ? undefined : earlier[0]?.stored?.uuid;
+    const knownUuid = earlier[0]?.stored?.uuid;
     const { stored, isAmbiguous } = place ? await this.store({ ...change, place }, knownUuid, context) : {};
     const failure = stored instanceof Refusal ? gapOf(change, stored) : change.systemFailure;
     if (entity && change.systemFailure && !isEcho(change)) context.refuse(change, change.systemFailure);

@@ -61,11 +61,17 @@ export class EntityWriter {
   }
 
   private async find(knownUuid: string | undefined, isRetry: boolean): Promise<Entity | undefined> {
-    const { place, subject, misplaced } = this.change;
-    const known = knownUuid === undefined ? undefined : await this.blindata.entities.get(knownUuid);
-    const isRenamed = known?.system.uuid === place.system.uuid && subjectsOf(known).includes(subject);
-    if (known && (isAt(known, place) || isRenamed)) return known;
-    return misplaced ? undefined : this.index.find(this.blindata, place, isRetry, subject);
+    const { place, subject, misplaced, causes } = this.change;
+    const known = async (): Promise<Entity | undefined> => {
+      const entity = knownUuid === undefined ? undefined : await this.blindata.entities.get(knownUuid);
+      const isOfSubject = entity?.system.uuid === place.system.uuid && subjectsOf(entity).includes(subject);
+      return entity && (isAt(entity, place) || isOfSubject) ? entity : undefined;
+    };
+    const listed = (): Promise<Entity | undefined> => this.index.find(this.blindata, place, isRetry, subject);
+    if (misplaced) return known();
+    // A full recheck looks afresh, as a crawler may have stored the table since.
+    if (causes.some(({ recheck }) => recheck === 'all')) return (await listed()) ?? known();
+    return (await known()) ?? listed();
   }
 
   private async claim(stored: Entity | undefined, wanted: WantedEntity): Promise<Entity | undefined> {

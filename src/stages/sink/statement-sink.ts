@@ -1,5 +1,6 @@
 import { type Blindata, collect, isConflict, Refusal } from '../../blindata/blindata.js';
 import type { QueryBucket, QueryStatement } from '../../blindata/objects.js';
+import { withValues } from '../../blindata/properties.js';
 import { groupBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
 import { type Gap, gap } from '../../model/gaps.js';
@@ -12,7 +13,7 @@ import { type Claimant, claimantOf } from './claims.js';
 import type { SinkContext } from './entity-sink.js';
 import { holdsText, withFittingTexts } from './long-texts.js';
 import { RECEIPT_SECONDS } from './receipts.js';
-import { looksTheSame, newObject } from './stamps.js';
+import { hasPeoplesWork, looksTheSame, markedStale, newObject, STAMPS } from './stamps.js';
 
 type Wanted = NonNullable<FlowsChange['action']> & { causes: Cause[]; change: FlowsChange };
 
@@ -102,17 +103,11 @@ async function syncStatement(
   const found: QueryStatement[] = [];
   for (const one of new Set([name, ...formerNames]))
     found.push(...(await collect(statements.list({ bucket: uuid, name: one }))));
-  const release = async (given: QueryStatement): Promise<Outcome> => {
-    const rest = claimant.leaving(given);
-    const isNeeded = claimant.isStatedByOthers(given);
-    if (isNeeded && looksTheSame(given, rest)) return 'unchanged';
-    await (isNeeded ? statements.replace(rest) : statements.remove(given.uuid));
-    return isNeeded ? 'updated' : 'removed';
-  };
   // A predecessor's statement is renamed, unless another deployment has it under that name.
   const stored = text ? found.find((one) => one.name === name || !claimant.isStatedByOthers(one)) : undefined;
   let outcome: Outcome | undefined;
-  for (const other of found) if (other !== stored) outcome = await release(other);
+  for (const other of found)
+    if (other !== stored) outcome = await releaseStatement(statements, other.uuid, claimant);
   if (!text) return outcome;
 
   if (!stored) {
@@ -120,8 +115,26 @@ async function syncStatement(
     await statements.create(claimant.stating(draft, text) ?? draft);
     return 'created';
   }
-  const stated = claimant.stating({ ...stored, name }, text);
+  const stated = claimant.stating(withValues({ ...stored, name }, STAMPS.stale, []), text);
   if (!stated || (looksTheSame(stored, stated) && holdsText(stored.queryText, text))) return 'unchanged';
   await statements.replace({ ...stated, queryText: text });
+  return 'updated';
+}
+
+async function releaseStatement(
+  statements: Blindata['statements'],
+  uuid: string,
+  claimant: Claimant,
+): Promise<Outcome | undefined> {
+  const stored = await statements.get(uuid);
+  if (!stored) return undefined;
+  const isNeeded = claimant.isStatedByOthers(stored);
+  if (!isNeeded && !hasPeoplesWork(stored)) {
+    await statements.remove(uuid);
+    return 'removed';
+  }
+  const rest = claimant.leaving(isNeeded ? stored : markedStale(stored));
+  if (looksTheSame(stored, rest)) return 'unchanged';
+  await statements.replace(rest);
   return 'updated';
 }
