@@ -240,6 +240,16 @@ describe('a long text', () => {
     expect(sandbox.calls().writes).toBe(0);
   });
 
+  test("in a System's stamp gets through, and still finds that System", async () => {
+    const { sandbox, run, systemNames } = await sandboxPipeline();
+    sandbox.setQuirks({ maxTextLength: 255 });
+    const namespace = `custom://${'a'.repeat(300)}`;
+    // What is shortened with a gap is the entity's own property of the namespace.
+    for (const name of ['x', 'y'])
+      expect(codesIn(await run(datasetEvent({ namespace, name })))).toEqual(['TEXT_SHORTENED']);
+    expect(await systemNames()).toHaveLength(1);
+  });
+
   test('is not shortened by a passing 500', async () => {
     const { sandbox, run, catalog } = await sandboxPipeline();
     sandbox.addFault({ bodyIncludes: 'first', status: 500, times: 3 });

@@ -117,6 +117,15 @@ describe('permissions', () => {
     expect((await problems(sandbox.url)).join()).toMatch(/SYSTEMS_VIEWER.*QUALITY_ADMIN/);
   });
 
+  test("to see people's checks is asked of a definition that deletes tables", async () => {
+    const { sandbox } = await sandboxTenant();
+    sandbox.setQuirks({ deny: ['QUALITY_VIEWER'] });
+    const rules = { quality: {}, systemPolicies: [{ match: '*', cleanupMode: 'DAYS' }] };
+    expect(await problems(sandbox.url, { rules })).toEqual([
+      expect.stringMatching(/^warning permission to read checks.*QUALITY_VIEWER/),
+    ]);
+  });
+
   test('that no definition needs are not asked for', async () => {
     const { sandbox, blindata } = await sandboxTenant();
     await blindata.systems.create({ name: 'OpenLineage' });

@@ -2,7 +2,7 @@ import { collect } from '../../../blindata/blindata.js';
 import { BlindataClient } from '../../../blindata/client.js';
 import { Probe } from '../../../blindata/probe.js';
 import { WIRE } from '../../../blindata/wire.js';
-import type { Definition } from '../../../config/definition.js';
+import { cleansDatasets, type Definition } from '../../../config/definition.js';
 import type { Config } from '../../../config/load.js';
 import type { BlindataConnection } from '../../../config/settings.js';
 import { messageOf } from '../../../runtime/errors.js';
@@ -105,6 +105,15 @@ async function* checkConnection(
     mismatches.filter(({ key, guess }) => guess ?? key?.endsWith('.route')).map(({ key }) => key),
   );
   yield* trialFindings(trials, vital).filter(({ check }) => !explained.has(check));
+  if (isAdmitted && !isUsed('checks', jobs) && jobs.some(cleansDatasets)) {
+    const { listing } = await tryKind(probe, wire, 'checks', false);
+    if (isDenial(listing))
+      yield warning(
+        'permission to read checks',
+        `People's checks cannot be seen, so tables are marked stale and never deleted. ${listing.account}`,
+        `Give the connection's user ${KINDS.checks.toRead} in Blindata.`,
+      );
+  }
   yield* findings;
   if (!isAdmitted)
     yield skipped(`other permissions${write ? ', writing' : ''} and mappings`, 'Systems cannot be listed');
