@@ -7,8 +7,8 @@ import { type Gap, gap, type GapCode } from '../model/gaps.js';
 export const STATED_LIMITS = {
   'jobs, datasets and checks': 20_000,
   'entries in its lists': 250_000,
-  edges: 150_000,
-  'characters in the names of its columns and edges': 32_000_000,
+  edges: 120_000,
+  'characters in the names of its columns and edges': 20_000_000,
 };
 
 const MOST_GAPS = 50;
