@@ -49,8 +49,10 @@ export function* slotsOf({
   attributes,
   via,
   signature,
+  exported,
 }: ContentOf<'description'>): Generator<[kind: string, name?: string]> {
   yield via ? ['seen via', refKey(via)] : ['seen'];
+  if (exported) yield ['exported'];
   yield ['spelling', `${Boolean(attributes.columns)} ${spelling}`];
   // A declaration replaces the one before it, and so does its signature.
   if (signature) yield ['signature', signature.declared ? 'declared' : signature.lineage.join()];

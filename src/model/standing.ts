@@ -29,6 +29,12 @@ export function standingOf(subject: Subject, definition: string): Standing | und
   return drops.length > 0 ? { seenAt, droppedAt: greatest(drops.map(lastSeen)) } : { seenAt };
 }
 
+/** Whether the last word on the subject is an export's. It is not said again while it holds, so its age means nothing. */
+export function isFromExport(statements: readonly Statement[]): boolean {
+  const seenAt = lastSeenOf(statements, 'description');
+  return ofKind(statements, 'description').some((one) => one.content.exported && lastSeen(one) === seenAt);
+}
+
 /** The parts of an action that have been retired since it was last seen. */
 export function retiredParts(statements: readonly Statement[]): ActionPart[] {
   return ofKind(statements, 'retired')

@@ -74,6 +74,10 @@ const Description = z
     attributes: Attributes,
     via,
     signature: Signature.optional(),
+    exported: z
+      .literal(true)
+      .optional()
+      .describe('An export said it, which sends only changes, removals among them.'),
   })
   .describe('The subject exists, and has these attributes.');
 

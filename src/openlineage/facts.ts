@@ -181,7 +181,12 @@ class Reading {
 
   private describe(ref: Ref, attributes: Attributes, spelling?: string): void {
     const { definition } = this.rules;
-    this.state(ref, { kind: 'description', definition, spelling, attributes }, { at: this.event.at });
+    const exported = exporterOf(this.event) === undefined ? undefined : true;
+    this.state(
+      ref,
+      { kind: 'description', definition, spelling, attributes, exported },
+      { at: this.event.at },
+    );
   }
 
   private sign(owner: Ref, lineage: string[], declared: true | undefined): void {

@@ -185,3 +185,14 @@ describe('a crawl', () => {
     expect(counts((await crawl(actions(2))).report)).toEqual({ removed: 12, held: 0 });
   });
 });
+
+test('what an export has not sent again is not stale, since it sends only changes', async () => {
+  const exported = (job, at) => ({
+    ...jobEvent({ job, at, outputs: [table(job)] }),
+    producer: producerOf('1', 'elsewhere'),
+  });
+  expect(await previewBatches([[exported('old', 0)], [exported('new', 90 * DAY)]], CLEANING)).toMatchObject({
+    jobs: ['new', 'old'],
+    datasets: ['new', 'old'],
+  });
+});

@@ -10,6 +10,7 @@ import { readCatalog } from '../../src/stages/read-catalog.js';
 import { Checkpoint } from '../../src/stages/replay/checkpoint.js';
 import { correctionsFor, Stored } from '../../src/stages/replay/corrections.js';
 import { Fold } from '../../src/stages/replay/fold.js';
+import { replacedSources } from '../../src/stages/replay/history.js';
 import { decideAndCarryOut } from '../../src/stages/runs/finish.js';
 import { anEvent } from '../support/arbitrary-events.js';
 import { definitionOf, namesIn, plain, preview, task } from '../support/catalog.js';
@@ -171,4 +172,13 @@ test('a checkpoint is believed only whole, and under the same rules', async () =
   expect(await new Checkpoint(cache, 'etl', 'other rules').load()).toBeUndefined();
   await cache.delete((await cache.get(['replay:etl']))[0].shards);
   expect(await checkpoint.load()).toBeUndefined();
+});
+
+test('history is not whole if a topic was taken out, or created again', () => {
+  const counted = { 'old[0] a': 3, 'short[0] b': 9, 'short[0] c': 1, 'whole[0] d': 4 };
+  const partitions = ['short', 'whole'].map((topic) => ({ topic, partition: 0, start: 0, end: 5 }));
+  expect(replacedSources(counted, partitions)).toEqual([
+    'Events were once read from old[0], which the definition no longer has',
+    'short[0] has fewer records than were once read from it',
+  ]);
 });

@@ -3,6 +3,7 @@ import { type Definition, isDataform } from '../../config/definition.js';
 import type { Extent } from '../../kafka/admin.js';
 import { isDenial } from '../../kafka/failures.js';
 import { type KafkaRecord, positionOf } from '../../kafka/record.js';
+import { distinct } from '../../model/collections.js';
 import { gap } from '../../model/gaps.js';
 import { judgeCrawled, unreadable } from '../crawl/intake.js';
 import { sentEventOf } from '../normalize/headers.js';
@@ -10,6 +11,8 @@ import { Normalizer, type Verdict } from '../normalize/normalize.js';
 import { readersFor } from '../normalize/readers.js';
 import type { Pipeline } from '../pipeline.js';
 import { positionsThatCrash } from '../retry.js';
+import type { Book } from '../runs/book.js';
+import { KeptLedger } from '../runs/kept-ledger.js';
 import { crawlTopics } from '../topics.js';
 
 export interface SourcePartition extends Extent {
@@ -23,7 +26,7 @@ export class History {
 
   constructor(
     private readonly pipeline: Pipeline,
-    definition: Definition,
+    private readonly definition: Definition,
   ) {
     this.topics = pipeline.progress.sourceHops(definition).map(({ topic }) => topic);
     if (isDataform(definition)) {
@@ -58,7 +61,8 @@ export class History {
 
   /** Every reason to think that the topics no longer hold all that they ever did. */
   async losses(): Promise<string[]> {
-    const losses = (await this.partitions())
+    const partitions = await this.partitions();
+    const losses = partitions
       .filter(({ start }) => start > 0)
       .map(
         ({ topic, partition, start }) =>
@@ -73,6 +77,17 @@ export class History {
         losses.push(`Without DescribeConfigs on ${topic}, it is not known whether it is compacted`);
       }
     }
+    const { runs } = this.pipeline.topics;
+    const { ledger } = await KeptLedger.load(
+      this.pipeline.topics,
+      runs.topic.partitionOf(this.definition.name),
+    );
+    losses.push(
+      ...replacedSources(
+        ledger.bookOf({ definition: this.definition.name, dryRun: false }).counted,
+        partitions,
+      ),
+    );
     for (const position of await this.positionsToSkip()) {
       if (this.topics.some((topic) => position.startsWith(`${topic}[`)))
         losses.push(`The record ${position} has killed a process, and is not read`);
@@ -105,4 +120,15 @@ export class History {
   private positionsToSkip(): Promise<Set<string>> {
     return (this.killers ??= positionsThatCrash(this.pipeline));
   }
+}
+
+/** The partitions that no longer reach the last offset which was counted in them. */
+export function replacedSources(counted: Book['counted'], partitions: readonly SourcePartition[]): string[] {
+  const losses = Object.entries(counted).flatMap(([source, offset]) => {
+    const name = source.slice(0, source.indexOf(']') + 1);
+    const now = partitions.find(({ topic, partition }) => `${topic}[${partition}]` === name);
+    if (!now) return `Events were once read from ${name}, which the definition no longer has`;
+    return offset >= now.end ? `${name} has fewer records than were once read from it` : [];
+  });
+  return distinct(losses);
 }

@@ -6,7 +6,13 @@ import { describe } from '../../model/describe.js';
 import { tablesByPath } from '../../model/links.js';
 import { type Ref, refKey, subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
-import { retiredParts, type Standing, standingOf, wasEverClaimed } from '../../model/standing.js';
+import {
+  isFromExport,
+  retiredParts,
+  type Standing,
+  standingOf,
+  wasEverClaimed,
+} from '../../model/standing.js';
 import { type ActionPart, lastSeenOf, ofKind } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import { DAY, type EventTime } from '../../model/time.js';
@@ -21,6 +27,7 @@ export interface Surveyed {
   ref: Ref;
   /** Absent once it has been removed. */
   standing?: Standing;
+  isFromExport: boolean;
   /** When it was last removed, or minus infinity. */
   removedAt: EventTime;
   /** Whether it should have an entity. */
@@ -57,6 +64,7 @@ export async function survey(
     surveyed.set(subjectId(ref), {
       ref,
       standing: standingOf(subject, definition.name),
+      isFromExport: isFromExport(statements),
       removedAt: lastSeenOf(statements, 'removed'),
       isWanted,
       place: isWanted ? placeIn(choice) : undefined,
@@ -110,7 +118,11 @@ export function sweep(
       return { ref, reason: 'MISSING_FROM_SNAPSHOT', at: snapshot.at };
     // A snapshot speaks for every producer of its definition.
     const time = snapshot ? clocks.newest : clocks.timeFor(subject);
-    const isStale = judgesAge && seenAt < time - staleJobDays * DAY && (isJob || cleanupMode === 'DAYS');
+    const isStale =
+      judgesAge &&
+      !subject.isFromExport &&
+      seenAt < time - staleJobDays * DAY &&
+      (isJob || cleanupMode === 'DAYS');
     return isStale ? { ref, reason: 'STALE', at: seenAt } : [];
   });
 }

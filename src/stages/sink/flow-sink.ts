@@ -158,8 +158,10 @@ class FlowWriter {
     if (!action) return isEmpty ? [] : collect(flows.list({ scope }));
     // The action's flows under any definition, and those that a person may have renamed.
     const isOwn = (flow: Flow): boolean => {
-      const { owner = action.owner } = parseFlowName(flow.name) ?? {};
-      const isOfAction = partsOfOwner(owner).action === partsOfOwner(action.owner).action;
+      const owner = parseFlowName(flow.name)?.owner;
+      // The definition's own flows count in any scope, since its scope or bucket may have changed.
+      if (owner === action.owner) return true;
+      const isOfAction = !owner || partsOfOwner(owner).action === partsOfOwner(action.owner).action;
       return isOfAction && (flow.scope === scope || flow.scope === action.bucket);
     };
     const found: Flow[][] = [];

@@ -228,3 +228,15 @@ test('a repository that moves to another job has its lineage there, and cleanup 
     1,
   ]);
 });
+
+test('flows move with a changed scope and bucket', async () => {
+  const { crawl, pipeline } = crawling();
+  await crawl([paid], BIGQUERY);
+  const moved = dataformDefinition({
+    dataFlowScope: 'moved',
+    queryBucketPattern: '<repository> <environment>',
+  });
+  pipeline.tenant.definitions[0] = moved;
+  const { catalog } = await crawl([paid], BIGQUERY, {}, moved);
+  expect(catalog.flows.map(({ scope }) => scope)).toEqual(['moved', 'moved', 'sales production']);
+});
