@@ -5,20 +5,17 @@ import ts from 'typescript-eslint';
 
 /** The folders of `src`. Each row imports only from itself and the rows above it. */
 const ROWS = [
-  ['model', 'openlineage', 'dataform', 'sql'],
-  ['config', 'runtime', 'kafka', 'redis', 'blindata', 'google'],
-  ['stages'],
-  ['console'],
-  ['cli', 'sandbox'],
+  ['model', 'sql'],
+  ['runtime', 'clients', 'engine', 'sources', 'sinks', 'app', 'cli', 'sandbox'],
 ];
 const [PURE] = ROWS;
 
 /** A client library is known to one folder only. */
 const LIBRARIES = {
-  kafkajs: 'kafka',
-  '@kafkajs/': 'kafka',
-  ioredis: 'redis',
-  'google-auth-library': 'google',
+  kafkajs: 'clients',
+  '@kafkajs/': 'clients',
+  ioredis: 'clients',
+  'google-auth-library': 'clients',
 };
 
 const outside = (folders) => `^(\\.\\./)+(${folders.join('|')})/`;

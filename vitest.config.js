@@ -1,5 +1,8 @@
 import { defineConfig } from 'vitest/config';
 
+/** These folders mirror `src`. In them, a test that needs Kafka and Redis ends in `.pipeline.test.ts`. */
+const MODULES = 'test/{model,sql,clients,engine,sources,sinks,app,sandbox,scripts}';
+
 const project = (name, test) => ({ test: { name, include: [`test/${name}/**/*.test.ts`], ...test } });
 const withServices = { testTimeout: 120_000, hookTimeout: 120_000 };
 
@@ -8,8 +11,12 @@ export default defineConfig({
     // Most of a pipeline test's time is spent waiting for Kafka.
     maxWorkers: 3,
     projects: [
-      project('unit', { testTimeout: 180_000 }),
-      project('pipeline', withServices),
+      project('unit', {
+        include: [`${MODULES}/**/*.test.ts`],
+        exclude: ['**/*.pipeline.test.ts'],
+        testTimeout: 180_000,
+      }),
+      project('pipeline', { ...withServices, include: [`${MODULES}/**/*.pipeline.test.ts`] }),
       project('interop', { ...withServices, globalSetup: 'test/interop/install.ts' }),
       project('deploy', { ...withServices, globalSetup: 'test/deploy/install.ts', isolate: false }),
       project('upgrade', withServices),

@@ -1,5 +1,5 @@
 /** The end of `npm run demo -- --keep`. */
-import { runConsole } from '../dist/console/live.js';
+import { runConsole } from '../dist/app/console/live.js';
 import { freePort, LOOPBACK } from './services/addresses.mjs';
 
 const event = (namespace, name, output) => ({

@@ -2,10 +2,10 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { format, resolveConfig } from 'prettier';
-import { jsonSchemaOf } from '../dist/kafka/channel.js';
-import { DeadLetter } from '../dist/stages/dead-letter-records.js';
-import { ROLES } from '../dist/stages/roles.js';
-import { CHANNELS } from '../dist/stages/topics.js';
+import { jsonSchemaOf } from '../dist/clients/kafka/channel.js';
+import { DeadLetter } from '../dist/engine/dead-letters/records.js';
+import { ROLES } from '../dist/engine/roles.js';
+import { CHANNELS } from '../dist/engine/topics.js';
 import { chartSchema } from './chart-schema.mjs';
 import { ROOT } from './project.mjs';
 import { EDITOR_SCHEMAS, TABLES } from './reference.mjs';

@@ -1,16 +1,16 @@
 /** The parts of the docs that are generated: each replaces what stands between its two markers. */
 import { z } from 'zod';
-import { WIRE } from '../dist/blindata/wire.js';
-import { BigQueryDestinationSettings } from '../dist/config/bigquery-destination.js';
-import { DataformConfiguration } from '../dist/config/dataform-job.js';
-import { GoogleConnection } from '../dist/config/google-connection.js';
-import { OpenLineageDestinationSettings } from '../dist/config/openlineage-destination.js';
-import { OpenLineageConfiguration } from '../dist/config/openlineage-job.js';
-import { BlindataConnection, Settings } from '../dist/config/settings.js';
+import { WIRE } from '../dist/sinks/blindata/client/wire.js';
+import { BigQueryDestinationSettings } from '../dist/sinks/bigquery/settings.js';
+import { DataformConfiguration } from '../dist/sources/dataform/settings.js';
+import { GoogleConnection } from '../dist/clients/google/settings.js';
+import { OpenLineageDestinationSettings } from '../dist/sinks/openlineage/settings.js';
+import { OpenLineageConfiguration } from '../dist/sources/openlineage/settings.js';
+import { BlindataConnection, Settings } from '../dist/app/config/settings.js';
 import { GAPS } from '../dist/model/gaps.js';
-import { STORES } from '../dist/openlineage/stores.js';
-import { fieldsOf } from '../dist/stages/export/bigquery/schema.js';
-import { KEYS, TABLES as BIGQUERY_TABLES } from '../dist/stages/export/bigquery/tables.js';
+import { STORES } from '../dist/model/names/stores.js';
+import { fieldsOf } from '../dist/sinks/bigquery/schema.js';
+import { KEYS, TABLES as BIGQUERY_TABLES } from '../dist/sinks/bigquery/tables.js';
 
 const inputSchema = (shape) => z.toJSONSchema(shape, { target: 'draft-7', io: 'input' });
 const code = (value) => `\`${value}\``;

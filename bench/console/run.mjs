@@ -1,12 +1,12 @@
 /** The memory of the console's index, against that of the subjects themselves, and how long its answers take. */
 import { parseArgs } from 'node:util';
-import { define } from '../../dist/config/definition.js';
-import { OpenLineageConfiguration } from '../../dist/config/openlineage-job.js';
-import { CatalogIndex } from '../../dist/console/catalog-index.js';
-import { ANSWERS } from '../../dist/console/core/answers.js';
-import { Channel } from '../../dist/kafka/channel.js';
-import { stateKey } from '../../dist/stages/merge/catalog-log.js';
-import { CatalogRecord } from '../../dist/stages/records.js';
+import { define } from '../../dist/engine/definition.js';
+import { OpenLineageConfiguration } from '../../dist/sources/openlineage/settings.js';
+import { CatalogIndex } from '../../dist/app/console/catalog-index.js';
+import { ANSWERS } from '../../dist/app/console/core/answers.js';
+import { Channel } from '../../dist/clients/kafka/channel.js';
+import { stateKey } from '../../dist/engine/catalog/log.js';
+import { CatalogRecord } from '../../dist/engine/records.js';
 import { subjectsOf } from './subjects.mjs';
 
 const { values: flags } = parseArgs({ options: { tables: { type: 'string', default: '50000' } } });

@@ -10,10 +10,10 @@ const files = process.argv.slice(2);
 if (files.length === 0) throw new Error('Give the output of `dataform compile --json`, as one file or more');
 await build();
 const { withDeployment } = await import('./deployment.mjs');
-const { readCompiledGraph } = await import('../../dist/dataform/compiled-graph.js');
-const { CrawlPlan } = await import('../../dist/dataform/plan.js');
-const { analyze } = await import('../../dist/dataform/scripts.js');
-const { inDataOrder, stepsOf } = await import('../../dist/dataform/steps.js');
+const { readCompiledGraph } = await import('../../dist/sources/dataform/analysis/compiled-graph.js');
+const { CrawlPlan } = await import('../../dist/sources/dataform/analysis/plan.js');
+const { analyze } = await import('../../dist/sources/dataform/analysis/scripts.js');
+const { inDataOrder, stepsOf } = await import('../../dist/sources/dataform/analysis/steps.js');
 
 /** The scopes and the schema of the actions are named after the repository, so they differ. */
 function lineageIn({ flows }) {

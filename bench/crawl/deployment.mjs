@@ -5,12 +5,12 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { BlindataClient } from '../../dist/blindata/client.js';
-import { loadConfig } from '../../dist/config/load.js';
+import { BlindataClient } from '../../dist/sinks/blindata/client/client.js';
+import { loadConfig } from '../../dist/app/config/load.js';
 import { createLog } from '../../dist/runtime/log.js';
 import { startGoogleSandbox } from '../../dist/sandbox/google/server.js';
 import { SANDBOX_CREDENTIALS, startSandbox } from '../../dist/sandbox/server.js';
-import { readCatalog } from '../../dist/stages/read-catalog.js';
+import { readCatalog } from '../../dist/sinks/blindata/read-catalog.js';
 import { CLI } from '../../scripts/project.mjs';
 
 const USAGE = new URL('usage.mjs', import.meta.url).href;

@@ -1,5 +1,5 @@
 /** What is run. Each trial has a deployment of its own, and gives plain figures. */
-import { FLUSH_INTERVAL_MS } from '../../dist/kafka/pace.js';
+import { FLUSH_INTERVAL_MS } from '../../dist/clients/kafka/pace.js';
 import { sleep } from '../../dist/runtime/waiting.js';
 import { Deployment } from './deployment.mjs';
 import { Estate } from './estate.mjs';

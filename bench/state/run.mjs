@@ -2,16 +2,16 @@
  * `npm run bench:state`: what one event costs after 100 and after 10,000 runs of a producer whose names keep changing.
  * Exits with 1 if its time or its bytes more than double.
  */
-import { define } from '../../dist/config/definition.js';
-import { OpenLineageConfiguration } from '../../dist/config/openlineage-job.js';
+import { define } from '../../dist/engine/definition.js';
+import { OpenLineageConfiguration } from '../../dist/sources/openlineage/settings.js';
 import { chunks } from '../../dist/model/collections.js';
 import { createLog } from '../../dist/runtime/log.js';
-import { LocalPipeline } from '../../dist/stages/local.js';
-import { merge } from '../../dist/stages/merge/merge.js';
-import { Intake } from '../../dist/stages/normalize/intake.js';
-import { Normalizer } from '../../dist/stages/normalize/normalize.js';
-import { Outcomes } from '../../dist/stages/outcomes.js';
-import { resolve } from '../../dist/stages/resolve/resolve.js';
+import { LocalPipeline } from '../../dist/engine/local.js';
+import { merge } from '../../dist/engine/merge/merge.js';
+import { Intake } from '../../dist/engine/normalize/intake.js';
+import { Normalizer } from '../../dist/sources/openlineage/normalize.js';
+import { Outcomes } from '../../dist/engine/outcomes.js';
+import { resolve } from '../../dist/sinks/blindata/resolve/resolve.js';
 
 const SIZES = [100, 10_000];
 const TIMED_EVENTS = 100;

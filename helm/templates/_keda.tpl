@@ -21,7 +21,7 @@
 {{- if eq (include "tributary.literal" (list $dryRun "jobs[].configuration.outputOptions.dryRun")) "false" }}true{{ end -}}
 {{- end }}
 
-{{/* Each consumer group of a role with each topic that it reads, as in src/stages/progress.ts. Takes `root` and `component`. */}}
+{{/* Each consumer group of a role with each topic that it reads, as in src/engine/progress.ts. Takes `root` and `component`. */}}
 {{- define "tributary.hops" -}}
 {{- $config := .root.Values.config -}}
 {{- $prefix := include "tributary.literal" (list (dig "kafka" "prefix" "tributary" $config) "kafka.prefix") -}}

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
+import { EXIT } from '../app/cli/output.js';
+import { program } from '../app/cli/program.js';
 import { messageOf, UsageError } from '../runtime/errors.js';
-import { EXIT } from './output.js';
-import { program } from './program.js';
 
 // Piping into `head` is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
+import { stateKey } from '../../src/engine/catalog/log.js';
 import { chunks } from '../../src/model/collections.js';
 import { subjectId } from '../../src/model/ref.js';
 import { statement } from '../../src/model/statement.js';
-import { stateKey } from '../../src/stages/merge/catalog-log.js';
 import { consoleOf } from '../support/console.js';
 import { deploy } from '../support/deployment.js';
 import { DB } from '../support/events.js';

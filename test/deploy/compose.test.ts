@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { freePort } from '../../scripts/services/addresses.mjs';
 import { SERVICES } from '../../scripts/services/catalog/index.mjs';
-import { readCatalog } from '../../src/stages/read-catalog.js';
+import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { plain } from '../support/catalog.js';
 import { ROOT, scratchFolder } from '../support/cli.js';
 import { eventually, service, uniqueName } from '../support/deployment.js';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { loadConfig } from '../../src/config/load.js';
-import { accessOf } from '../../src/stages/access.js';
-import { allHops } from '../../src/stages/progress.js';
+import { loadConfig } from '../../src/app/config/load.js';
+import { accessOf } from '../../src/engine/access.js';
+import { allHops } from '../../src/engine/progress.js';
 import { task } from '../support/catalog.js';
 import { scratchFolder } from '../support/cli.js';
 import { EVERYTHING, EXAMPLE, render, template } from './support/chart.js';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
+import { readDeadLetters } from '../../src/engine/dead-letters/letters.js';
 import { distinct, groupBy } from '../../src/model/collections.js';
-import { readDeadLetters } from '../../src/stages/dead-letters.js';
 import { total } from '../support/deployment.js';
 import { follow } from './site.js';
 import { REJECTED_KEY } from './traffic.js';

@@ -2,7 +2,7 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { collect } from '../../src/blindata/blindata.js';
+import { collect } from '../../src/sinks/blindata/client/blindata.js';
 import { runEvent, table } from '../support/events.js';
 import { droppedReplies, errors, slow } from './blindata-faults.js';
 import { poisonObject, wrongClock } from './data-faults.js';

@@ -1,7 +1,7 @@
 import { Redis } from 'ioredis';
-import { kafkajs } from '../../src/kafka/kafkajs.js';
+import { kafkajs } from '../../src/clients/kafka/kafkajs.js';
+import { ownTopics } from '../../src/engine/topics.js';
 import { sleep } from '../../src/runtime/waiting.js';
-import { ownTopics } from '../../src/stages/topics.js';
 import { replaceOne } from './instance-faults.js';
 import { BROKER_IDS, CONTROLLER_ID } from './servers.js';
 import { duringWrite, inMidBatch, inMidBatchOrRemoval, watchLogs } from './strike.js';

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
-import { kafkajs } from '../../src/kafka/kafkajs.js';
-import { positionOf } from '../../src/kafka/record.js';
-import { allHops } from '../../src/stages/progress.js';
-import { Ledger } from '../../src/stages/runs/ledger.js';
+import { kafkajs } from '../../src/clients/kafka/kafkajs.js';
+import { positionOf } from '../../src/clients/kafka/record.js';
+import { allHops } from '../../src/engine/progress.js';
+import { Ledger } from '../../src/engine/runs/ledger.js';
 import { JOB, LIVE } from '../support/dataform.js';
 import { deploy } from '../support/deployment.js';
 import { bytesOf, CLEANING, DB, SNAPSHOTS } from '../support/events.js';

@@ -3,8 +3,8 @@ import { delimiter, dirname, join } from 'node:path';
 import { beforeAll, expect, test, vi } from 'vitest';
 import saved from '../../examples/compiled-graph.json';
 import { compileExample, dataformBin, installCore } from '../../scripts/dataform.mjs';
-import { readInputs } from '../../src/cli/inputs.js';
-import { readCompiledGraph } from '../../src/dataform/compiled-graph.js';
+import { readInputs } from '../../src/app/cli/inputs.js';
+import { readCompiledGraph } from '../../src/sources/dataform/analysis/compiled-graph.js';
 import { ROOT, scratchFolder } from '../support/cli.js';
 
 beforeAll(async () => {

@@ -4,7 +4,7 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { readCompiledGraph } from '../../src/dataform/compiled-graph.js';
+import { readCompiledGraph } from '../../src/sources/dataform/analysis/compiled-graph.js';
 import { anEvent, someRules } from '../support/arbitrary-events.js';
 import { namesIn, preview } from '../support/catalog.js';
 import { ROOT } from '../support/cli.js';

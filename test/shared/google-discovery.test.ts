@@ -5,10 +5,10 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { run } from '../../scripts/services/commands.mjs';
 import { downloadOnce } from '../../scripts/services/install/download.mjs';
+import { EVERY_KIND, full, graphOf, hoursAgo, NOW } from '../sources/dataform/read/graphs.js';
 import { bigQuerySandbox, FULL_BATCH } from '../support/bigquery.js';
 import { ROOT } from '../support/cli.js';
 import { googleSandbox, PROJECT } from '../support/google.js';
-import { EVERY_KIND, full, graphOf, hoursAgo, NOW } from '../unit/google/graphs.js';
 
 const STORAGE_DOCUMENT = 'googleapiclient/discovery_cache/documents/storage.v1.json';
 const APIS = ['dataform.v1', 'bigquery.v2', 'iamcredentials.v1'].map((name) =>

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { OpenLineageConfiguration } from '../../src/config/openlineage-job.js';
-import { unknownKeys } from '../../src/config/validate.js';
+import { unknownKeys } from '../../src/app/config/validate.js';
 import { GAPS } from '../../src/model/gaps.js';
+import { OpenLineageConfiguration } from '../../src/sources/openlineage/settings.js';
 import { codesIn, namesIn, preview } from '../support/catalog.js';
 import { ROOT } from '../support/cli.js';
 import { deploy } from '../support/deployment.js';

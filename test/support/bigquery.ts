@@ -1,8 +1,8 @@
-import { BigQueryDestinationSettings } from '../../src/config/bigquery-destination.js';
-import { GoogleConnection } from '../../src/config/google-connection.js';
+import { GoogleConnection } from '../../src/clients/google/settings.js';
 import { subjectId } from '../../src/model/ref.js';
 import { noEffects } from '../../src/model/report.js';
-import { BigQueryDestination } from '../../src/stages/export/bigquery/destination.js';
+import { BigQueryDestination } from '../../src/sinks/bigquery/destination.js';
+import { BigQueryDestinationSettings } from '../../src/sinks/bigquery/settings.js';
 import { googleSandbox, PROJECT } from './google.js';
 
 export const SETTINGS = {

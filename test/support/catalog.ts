@@ -1,8 +1,8 @@
-import { define } from '../../src/config/definition.js';
-import { OpenLineageConfiguration } from '../../src/config/openlineage-job.js';
+import { define } from '../../src/engine/definition.js';
+import { LocalPipeline } from '../../src/engine/local.js';
 import { createLog } from '../../src/runtime/log.js';
-import { LocalPipeline } from '../../src/stages/local.js';
-import { readCatalog } from '../../src/stages/read-catalog.js';
+import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
+import { OpenLineageConfiguration } from '../../src/sources/openlineage/settings.js';
 import { bytesOf } from './events.js';
 
 export const task = { log: createLog('silent'), signal: new AbortController().signal };

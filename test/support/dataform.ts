@@ -2,10 +2,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { DataformConfiguration } from '../../src/config/dataform-job.js';
-import { defineDataform, sharingBigQuery } from '../../src/config/definition.js';
-import { LocalPipeline } from '../../src/stages/local.js';
-import { readCatalog } from '../../src/stages/read-catalog.js';
+import { defineDataform, sharingBigQuery } from '../../src/engine/definition.js';
+import { LocalPipeline } from '../../src/engine/local.js';
+import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
+import { DataformConfiguration } from '../../src/sources/dataform/settings.js';
 import { definitionOf, namesIn, plain, task } from './catalog.js';
 import { ROOT } from './cli.js';
 import { bytesOf } from './events.js';

@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { Redis } from 'ioredis';
 import { expect, onTestFinished, vi } from 'vitest';
-import { loadConfig } from '../../src/config/load.js';
-import { kafkajs } from '../../src/kafka/kafkajs.js';
-import { sendBatch } from '../../src/stages/normalize/inbox.js';
-import { Pipeline } from '../../src/stages/pipeline.js';
-import { reportsNewestFirst } from '../../src/stages/runs/reports.js';
+import { loadConfig } from '../../src/app/config/load.js';
+import { kafkajs } from '../../src/clients/kafka/kafkajs.js';
+import { Pipeline } from '../../src/engine/pipeline.js';
+import { reportsNewestFirst } from '../../src/engine/runs/reports.js';
+import { sendBatch } from '../../src/sources/openlineage/inbox.js';
 import { task } from './catalog.js';
 import { scratchFolder, start } from './cli.js';
 import { bytesOf } from './events.js';

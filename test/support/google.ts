@@ -1,10 +1,10 @@
 import { onTestFinished, vi } from 'vitest';
-import { DataformConfiguration } from '../../src/config/dataform-job.js';
-import { GoogleConnection } from '../../src/config/google-connection.js';
-import { GoogleClient } from '../../src/google/client.js';
+import { GoogleClient } from '../../src/clients/google/client.js';
+import { GoogleConnection } from '../../src/clients/google/settings.js';
 import { createLog } from '../../src/runtime/log.js';
 import { startGoogleSandbox } from '../../src/sandbox/google/server.js';
-import { GoogleReader } from '../../src/stages/crawl/read/reader.js';
+import { GoogleReader } from '../../src/sources/dataform/read/reader.js';
+import { DataformConfiguration } from '../../src/sources/dataform/settings.js';
 import { scratchFolder } from './cli.js';
 
 export const PROJECT = 'sandbox-project';

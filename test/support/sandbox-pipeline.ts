@@ -1,8 +1,8 @@
-import { InMemoryBlindata } from '../../src/blindata/in-memory.js';
+import { LocalPipeline } from '../../src/engine/local.js';
+import { reconcile } from '../../src/engine/runs/finish.js';
 import { subjectId } from '../../src/model/ref.js';
-import { LocalPipeline } from '../../src/stages/local.js';
-import { readCatalog } from '../../src/stages/read-catalog.js';
-import { reconcile } from '../../src/stages/runs/finish.js';
+import { InMemoryBlindata } from '../../src/sinks/blindata/client/in-memory.js';
+import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { definitionOf, plain, task } from './catalog.js';
 import { bytesOf } from './events.js';
 import { clientOf, sandboxTenant } from './tenant.js';

@@ -7,7 +7,7 @@ import { run } from '../../scripts/services/commands.mjs';
 import { launch } from '../../scripts/services/launch.mjs';
 import { localRunner } from '../../scripts/services/runners/local.mjs';
 import { stopInstance } from '../../scripts/services/stop.mjs';
-import { kafkajs } from '../../src/kafka/kafkajs.js';
+import { kafkajs } from '../../src/clients/kafka/kafkajs.js';
 
 /** Every way of logging in leads to this one principal. */
 export const USER = 'tributary';

@@ -1,10 +1,10 @@
 /** Deployments in memory that share a tenant, and can be started again with other definitions. */
 import { randomUUID } from 'node:crypto';
-import { InMemoryBlindata } from '../../src/blindata/in-memory.js';
-import { LocalPipeline } from '../../src/stages/local.js';
-import { readCatalog } from '../../src/stages/read-catalog.js';
-import { decideAndCarryOut } from '../../src/stages/runs/finish.js';
-import { findUnattended } from '../../src/stages/unattended.js';
+import { LocalPipeline } from '../../src/engine/local.js';
+import { decideAndCarryOut } from '../../src/engine/runs/finish.js';
+import { InMemoryBlindata } from '../../src/sinks/blindata/client/in-memory.js';
+import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
+import { findUnattended } from '../../src/sinks/blindata/unattended.js';
 import { definitionOf, namesIn, plain, task } from './catalog.js';
 import { compilation, LIVE } from './dataform.js';
 import { bytesOf } from './events.js';

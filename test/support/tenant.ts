@@ -1,8 +1,8 @@
 import { onTestFinished } from 'vitest';
-import { collect } from '../../src/blindata/blindata.js';
-import { BlindataClient } from '../../src/blindata/client.js';
 import { SANDBOX_CREDENTIALS, startSandbox } from '../../src/sandbox/server.js';
-import { readCatalog } from '../../src/stages/read-catalog.js';
+import { collect } from '../../src/sinks/blindata/client/blindata.js';
+import { BlindataClient } from '../../src/sinks/blindata/client/client.js';
+import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { plain, task } from './catalog.js';
 
 const { tenant, user, apiKey } = SANDBOX_CREDENTIALS;

@@ -2,8 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { collect } from '../../src/blindata/blindata.js';
-import { readSubjects } from '../../src/stages/merge/catalog-log.js';
+import { readSubjects } from '../../src/engine/catalog/log.js';
+import { collect } from '../../src/sinks/blindata/client/blindata.js';
 import { codesIn, namesIn, task } from '../support/catalog.js';
 import { start } from '../support/cli.js';
 import { graphOf, JOB, LIVE } from '../support/dataform.js';

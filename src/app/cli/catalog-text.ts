@@ -1,0 +1,94 @@
+import { distinct, groupBy } from '../../model/collections.js';
+import type { Catalog, FlowEnd } from '../../sinks/blindata/read-catalog.js';
+import { atMost, counted, table } from './output.js';
+import { paragraphs } from './report-text.js';
+
+const SYSTEMS_SHOWN = 20;
+const ENTITIES_SHOWN = 15;
+const SCOPES_SHOWN = 20;
+const TABLE_FLOWS_SHOWN = 30;
+/** In one scope, the column flows into this many tables are shown. */
+const TARGETS_SHOWN = 15;
+const COLUMN_FLOWS_SHOWN = 8;
+
+/** A short tour of a catalog: what each System holds, then the lineage of each job. */
+export function catalogLines({ entities, flows, checks }: Catalog): string[] {
+  if (entities.length === 0) return ['The catalog is empty.'];
+  const systems = [...groupBy(entities, ({ system }) => system)].map(([system, inside]) => {
+    const rows = inside.map((entity) => [
+      entity.role === 'JOB' ? `${entity.name} (${entity.schema})` : labelOf(entity),
+      entity.tableType ?? '',
+      entity.fields.length > 0 ? counted(entity.fields.length, 'column') : '',
+    ]);
+    return [system, ...atMost(ENTITIES_SHOWN, table(rows), '  ')];
+  });
+
+  const labels = new Map(entities.map((entity) => [keyOf(entity), labelOf(entity)]));
+  const nameOf = (end: FlowEnd): string => labels.get(keyOf(end)) ?? end.name;
+  const scopes = [...groupBy(flows, ({ scope }) => scope)].map(([scope, inside]) => {
+    const intoEach = (ofLevel: Catalog['flows'], label: (end: FlowEnd) => string): string[] =>
+      [...groupBy(ofLevel, ({ to }) => label(to))]
+        .map(([to, alike]) => `${distinct(alike.map(({ from }) => label(from))).join(', ')} → ${to}`)
+        // What flows into a job reads best before what flows out of it.
+        .sort((a, b) => Number(a.startsWith('[')) - Number(b.startsWith('[')));
+    const tables = intoEach(
+      inside.filter(({ from }) => !from.field),
+      nameOf,
+    );
+    const targets = groupBy(
+      inside.filter(({ from }) => from.field),
+      ({ to }) => keyOf(to),
+    );
+    const columns = Array.from(targets.values(), (ofTable) =>
+      atMost(
+        COLUMN_FLOWS_SHOWN,
+        intoEach(ofTable, (end) => `${nameOf(end)}:${end.field}`),
+        '  ',
+      ),
+    );
+    return [scope, ...atMost(TABLE_FLOWS_SHOWN, tables, '  '), ...firstOf(columns, TARGETS_SHOWN, 'table')];
+  });
+  const suites = [...groupBy(checks, ({ target }) => (target ? nameOf(target) : '(no table)'))].map(
+    ([name, inside]) => {
+      const rows = inside.map((check) => {
+        const last = check.results.at(-1);
+        return [
+          check.name,
+          ...(last
+            ? [
+                check.kind === 'METRIC' ? String(last.metric) : last.passed ? 'passed' : 'FAILED',
+                counted(check.results.length, 'result'),
+              ]
+            : ['no result yet']),
+        ];
+      });
+      return [name, ...atMost(ENTITIES_SHOWN, table(rows), '  ')];
+    },
+  );
+  return paragraphs([
+    section('Catalog', systems, SYSTEMS_SHOWN, 'System'),
+    section('Lineage', scopes, SCOPES_SHOWN, 'scope'),
+    section('Quality', suites, SCOPES_SHOWN, 'table'),
+  ]);
+}
+
+function section(title: string, blocks: string[][], shown: number, noun: string): string[] {
+  return blocks.length > 0 ? [title, ...firstOf(blocks, shown, noun)] : [];
+}
+
+function firstOf(blocks: string[][], shown: number, noun: string): string[] {
+  const rest =
+    blocks.length > shown ? [`… and ${counted(blocks.length - shown, `more ${noun}`)} (see --json)`] : [];
+  return [...blocks.slice(0, shown).flat(), ...rest].map((line) => `  ${line}`);
+}
+
+function labelOf({ role, tableType, schema, name }: Catalog['entities'][number]): string {
+  if (role === 'JOB') return `[${name}]`;
+  return tableType === 'FILE' || schema.includes('/')
+    ? `${schema.replace(/\/$/, '')}/${name}`
+    : `${schema}.${name}`;
+}
+
+function keyOf({ system, schema, name }: FlowEnd): string {
+  return JSON.stringify([system, schema, name]);
+}

@@ -1,0 +1,104 @@
+import { createInterface } from 'node:readline/promises';
+import { readSubjects } from '../../../engine/catalog/log.js';
+import { allowsJobNamespace, decidesWithoutBlindata } from '../../../engine/definition.js';
+import { reportsNewestFirst } from '../../../engine/runs/reports.js';
+import { survey, withdrawal } from '../../../engine/runs/sweep.js';
+import { datasetName } from '../../../model/names/dataset-name.js';
+import { parseNamespace } from '../../../model/names/namespace.js';
+import { type Ref, refLabel } from '../../../model/ref.js';
+import { removalKey } from '../../../model/removal.js';
+import type { Report } from '../../../model/report.js';
+import { fromMillis } from '../../../model/time.js';
+import { UsageError } from '../../../runtime/errors.js';
+import { Systems } from '../../../sinks/blindata/resolve/systems.js';
+import { type ConnectedOptions, definitionNamed, liveDefinitions, withPipeline } from '../connect.js';
+import { order } from '../follow.js';
+import { print, tell } from '../output.js';
+import { printReports, removalText } from '../report-text.js';
+
+/** The approved removals keep their dates, so whatever has been seen again since then stays. */
+export function approve(run: string, options: ConnectedOptions): Promise<void> {
+  return withPipeline(options, async (pipeline, task) => {
+    let holding: Report | undefined;
+    for await (const report of reportsNewestFirst(pipeline.topics.reports)) {
+      if (report.id !== run || report.dryRun || report.definition !== (options.job ?? report.definition))
+        continue;
+      holding = report;
+      break;
+    }
+    if (!holding) throw new UsageError(`There is no report of the run ${run}; see tributary reports`);
+    const approved = holding.heldRemovals;
+    if (approved.length === 0) throw new UsageError(`The run ${run} held no removal back`);
+
+    const definition = definitionNamed(pipeline.config, holding.definition);
+    liveDefinitions(pipeline, definition.name);
+    // Whether an entity is still misplaced takes another look.
+    const kind = approved.some(({ entity }) => entity) ? 'reconcile' : 'removal';
+    const report = await order(pipeline, definition, { kind, approved }, task);
+    const made = new Set(report.removals.map(removalKey));
+    const lapsed = approved.filter((removal) => !made.has(removalKey(removal))).length;
+    if (lapsed > 0) tell(`${lapsed} of ${approved.length} no longer applied: seen again, or removed already`);
+    printReports(options, [report]);
+  });
+}
+
+export function withdraw(
+  namespace: string,
+  name: string | undefined,
+  options: ConnectedOptions & { yes?: boolean },
+): Promise<void> {
+  return withPipeline(options, async (pipeline, task) => {
+    const owner = pipeline.config.definitions.find((one) => allowsJobNamespace(one, namespace));
+    const definition = definitionNamed(pipeline.config, options.job ?? owner?.name);
+    liveDefinitions(pipeline, definition.name);
+    const tenant = decidesWithoutBlindata(definition) ? undefined : pipeline.tenantOf(definition);
+    const systems = tenant && (await new Systems(tenant, task).refresh());
+    const surveyed = await survey(readSubjects(pipeline.topics.catalog, task.signal), definition, systems);
+    const { removals, kept } = withdrawal(surveyed, namedBy(namespace, name), fromMillis(Date.now()));
+    if (removals.length + kept.length === 0) {
+      throw new UsageError(
+        `${definition.name} has nothing ${name === undefined ? 'in' : `named ${name} in`} the namespace ${namespace}`,
+      );
+    }
+
+    const plan = [
+      removals.length > 0 ? `What would go, flows included (${removals.length}):` : 'Nothing would go.',
+      ...removals.map((removal) => `  ${removalText(removal)}`),
+      ...(kept.length > 0
+        ? [
+            'These stay, as their cleanupMode is NONE:',
+            ...kept.map((ref) => `  ${ref.type} ${refLabel(ref)}`),
+          ]
+        : []),
+    ];
+    const mayAsk = process.stdin.isTTY && !options.json;
+    if (removals.length === 0 || (!options.yes && !mayAsk)) {
+      return print(options, { removals, kept }, () => [
+        ...plan,
+        ...(removals.length > 0 ? ['Nothing was removed. To go ahead, add --yes.'] : []),
+      ]);
+    }
+    plan.forEach(tell);
+    if (options.yes || (await confirm('Withdraw them? Only a newer event will bring one back. [y/N]  '))) {
+      printReports(options, [
+        await order(pipeline, definition, { kind: 'removal', approved: removals }, task),
+      ]);
+    }
+  });
+}
+
+function namedBy(namespace: string, name: string | undefined): (ref: Ref) => boolean {
+  const dataset =
+    name === undefined
+      ? { namespace: parseNamespace(namespace).canonical, name }
+      : datasetName(namespace, name)?.ref;
+  return (ref) => {
+    const named = ref.type === 'job' ? { namespace, name } : dataset;
+    return ref.namespace === named?.namespace && ref.name === (named.name ?? ref.name);
+  };
+}
+
+async function confirm(question: string): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  return /^y(?:es)?$/i.test((await terminal.question(question).finally(() => terminal.close())).trim());
+}

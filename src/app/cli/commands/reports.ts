@@ -1,0 +1,40 @@
+import { reportsNewestFirst } from '../../../engine/runs/reports.js';
+import type { Report } from '../../../model/report.js';
+import { type ConnectedOptions, withPipeline } from '../connect.js';
+import { exportLines, latestExports, requireDestination } from '../destinations.js';
+import { print } from '../output.js';
+import { paragraphs, reportLines } from '../report-text.js';
+
+export function reports(options: ConnectedOptions & { last: number; destination?: string }): Promise<void> {
+  return withPipeline(options, async (pipeline) => {
+    const { config, topics } = pipeline;
+    const { destination, job, last } = options;
+    if (destination !== undefined) {
+      requireDestination(pipeline, destination);
+      const exports = await latestExports(pipeline, last, destination);
+      return print(options, { exports }, () =>
+        exports.length > 0
+          ? paragraphs(exports.map(exportLines))
+          : [`Nothing has been sent to ${destination} yet.`],
+      );
+    }
+
+    const found: Report[] = [];
+    for await (const report of reportsNewestFirst(topics.reports)) {
+      if (report.definition === (job ?? report.definition)) found.unshift(report);
+      if (found.length === last) break;
+    }
+    const titleOf = ({ definition, kind, id, finishedAt }: Report): string =>
+      `${finishedAt}  ${definition}, ${kind} ${id}`;
+    const exports =
+      job === undefined && config.destinations.length > 0 ? await latestExports(pipeline, last) : undefined;
+    print(options, { reports: found, exports }, () =>
+      paragraphs([
+        ...(exports ?? []).map(exportLines),
+        ...(found.length > 0
+          ? found.map((report) => reportLines(report, titleOf(report)))
+          : [['No run has finished yet.']]),
+      ]),
+    );
+  });
+}

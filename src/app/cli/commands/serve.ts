@@ -1,0 +1,66 @@
+import { Monitor } from '../../../engine/monitor/monitor.js';
+import { Pipeline } from '../../../engine/pipeline.js';
+import { type Role, ROLES } from '../../../engine/roles.js';
+import { UsageError } from '../../../runtime/errors.js';
+import { persistently, type Task } from '../../../runtime/waiting.js';
+import { requireEventFile } from '../../../sinks/openlineage/file.js';
+import { loadConfig } from '../../config/load.js';
+import { runConsole } from '../../console/live.js';
+import { serve } from '../../serve.js';
+import type { ConnectedOptions } from '../connect.js';
+import { logOf } from '../output.js';
+import { stopSignal } from '../signals.js';
+
+/** Within the 30 seconds that Kubernetes gives by default. */
+const STOP_TIMEOUT_MS = 20_000;
+
+/** The roles that feed the pipeline, each with the key of a job that gives it work. */
+const FEEDERS: Partial<Record<Role, 'token' | 'schedule'>> = { receive: 'token', crawl: 'schedule' };
+
+export async function serveCommand(
+  options: ConnectedOptions & { roles?: Role[]; drain?: boolean },
+): Promise<void> {
+  const task = { log: logOf(options, 'info'), signal: stopSignal() };
+  limitStop(task);
+  const config = await loadConfig(options.config, process.env, task.log);
+  const { drain = false } = options;
+  const isIdle = (role: Role): boolean => {
+    if (role === 'export') return config.destinations.length === 0;
+    const key = FEEDERS[role];
+    return key !== undefined && !config.definitions.some((definition) => definition[key]);
+  };
+  const wanted = options.roles ?? ROLES.filter((role) => !isIdle(role) && !(drain && FEEDERS[role]));
+  // Several processes may share a machine and a configuration, and only one can have the console's port.
+  const hasConsole = !drain && (options.roles ?? config.console) !== undefined;
+  const roles = wanted.filter((role) => role !== 'console' || hasConsole);
+  const idle = roles.find(isIdle);
+  const need = idle && (FEEDERS[idle] ? `a job with a ${FEEDERS[idle]}` : 'a destination');
+  if (idle) throw new UsageError(`The role ${idle} needs ${need} (${options.config})`);
+  for (const one of roles.includes('export') ? config.destinations : [])
+    if (one.type === 'OPENLINEAGE' && one.file) await requireEventFile(one.file);
+
+  const monitor = await Monitor.start(config, task);
+  let pipeline: Pipeline | undefined;
+  try {
+    // Kafka may well start after Tributary does.
+    const retryIf = (error: unknown): boolean => !(error instanceof UsageError);
+    pipeline = await persistently(() => Pipeline.open(config, task.log), { ...task, retryIf });
+    await serve(pipeline, { roles, drain, monitor, runConsole }, task);
+  } catch (error) {
+    if (error !== task.signal.reason) throw error;
+  } finally {
+    await monitor.close();
+    await pipeline?.close();
+  }
+}
+
+/** An offset moves only after its work, so leaving in the middle of a call loses nothing. */
+function limitStop({ signal, log }: Task): void {
+  signal.addEventListener('abort', () => {
+    log.info('Stopping once the calls under way have finished');
+    setTimeout(() => {
+      log.warn('Stopped without waiting any longer for an outside system');
+      process.exit();
+    }, STOP_TIMEOUT_MS).unref();
+  });
+}

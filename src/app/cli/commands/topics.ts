@@ -1,0 +1,42 @@
+import { accessOf } from '../../../engine/access.js';
+import { PAIRED } from '../../../engine/topics.js';
+import { loadConfig } from '../../config/load.js';
+import type { ConnectedOptions } from '../connect.js';
+import { logOf, print, table } from '../output.js';
+import { paragraphs } from '../report-text.js';
+
+export async function topics(options: ConnectedOptions): Promise<void> {
+  const config = await loadConfig(options.config, process.env, logOf(options));
+  const access = accessOf(config);
+  print(options, access, () =>
+    paragraphs([
+      table([
+        ['Topic', 'Partitions', 'Replicas', 'Settings'],
+        ...access.topics.map(({ name, partitions, replicationFactor = 'default', settings }) => [
+          name,
+          partitions,
+          replicationFactor,
+          Object.entries(settings)
+            .map((setting) => setting.join('='))
+            .join(' '),
+        ]),
+        ...access.sourceTopics.map((name) => [name, 'any', 'any', 'any: producers write to it']),
+        ...(access.destinationTopics ?? []).map((name) => [
+          name,
+          'any',
+          'any',
+          'any: a destination writes to it',
+        ]),
+      ]),
+      PAIRED.map(
+        (pair) =>
+          `${pair.map((name) => `${config.kafka.prefix}.${name}`).join(' and ')} need the same number of partitions.`,
+      ),
+      ['Consumer group', ...access.groups],
+      table([
+        ['ACL on', 'Name', 'Allow'],
+        ...access.acls.map(({ resource, name, operations }) => [resource, name, operations.join(', ')]),
+      ]),
+    ]),
+  );
+}

@@ -1,0 +1,78 @@
+/** What `replay` and `reports` do for a destination. */
+import { orderReplay } from '../../engine/export/replay.js';
+import { type ExportReport, SENT_KINDS, summed } from '../../engine/export/reports.js';
+import type { Pipeline } from '../../engine/pipeline.js';
+import { newestFirst } from '../../engine/runs/reports.js';
+import { exportReports } from '../../engine/topics.js';
+import { UsageError } from '../../runtime/errors.js';
+import { persistently, type Task } from '../../runtime/waiting.js';
+import { fedDestinations } from '../config/destinations.js';
+import { tell } from './output.js';
+import { gapLines } from './report-text.js';
+
+export function requireDestination({ config: { destinations } }: Pipeline, name: string): void {
+  if (destinations.some((one) => one.name === name)) return;
+  const names = destinations.map((one) => one.name).join(', ');
+  throw new UsageError(`There is no destination ${name}; the destinations are ${names || 'none'}`);
+}
+
+/** Oldest first. */
+export async function latestExports(
+  { topics }: Pipeline,
+  count: number,
+  destination?: string,
+): Promise<ExportReport[]> {
+  const found: ExportReport[] = [];
+  for await (const report of newestFirst(exportReports(topics), ({ id, startedAt }) => id + startedAt)) {
+    if (report.destination === (destination ?? report.destination)) found.unshift(report);
+    if (found.length === count) break;
+  }
+  return found;
+}
+
+/** Gives the sum of the writes that the replay took. */
+export async function replayDestination(pipeline: Pipeline, name: string, task: Task): Promise<ExportReport> {
+  const { config, kafka, topics, progress } = pipeline;
+  requireDestination(pipeline, name);
+  const settings = fedDestinations(config).find((one) => one.name === name);
+  if (!settings) throw new UsageError(`Every job of ${name} is a dry run, and has no catalog`);
+  const channel = exportReports(topics);
+  const [{ end: from = 0 } = {}] = await channel.topic.extents();
+  const startedAt = new Date().toISOString();
+  const id = await orderReplay(topics, name);
+  tell(`Queued as replay ${id}. It goes ahead even if this command is interrupted.`);
+
+  const [ofCatalog] = progress.exportHops(settings);
+  if ((await persistently(() => kafka.admin.memberCount(ofCatalog.group), task)) === 0)
+    tell(`${ofCatalog.stage} has no consumer: is tributary serve running?`);
+  await progress.passed([ofCatalog], task);
+
+  const writes = new Map<string, ExportReport>();
+  await persistently(async () => {
+    const [{ end = 0 } = {}] = await channel.topic.extents();
+    for await (const { value } of channel.read(0, from, end))
+      if (value.replays.includes(id)) writes.set(value.id, value);
+  }, task);
+  const head = { id, destination: name, replays: [id], startedAt, finishedAt: new Date().toISOString() };
+  return summed(head, [...writes.values()]);
+}
+
+export function exportLines({
+  id,
+  destination,
+  status,
+  finishedAt,
+  replays,
+  sent,
+  unchanged,
+  gaps,
+}: ExportReport): string[] {
+  const counts = SENT_KINDS.flatMap((kind) =>
+    sent[kind] > 0 ? `${sent[kind]} ${sent[kind] === 1 ? kind.slice(0, -1) : kind}` : [],
+  );
+  return [
+    `${status}  ${finishedAt}  to ${destination}, ${replays.length > 0 ? 'replay' : 'export'} ${id}`,
+    `  sent  ${counts.join(', ') || 'nothing'}${unchanged > 0 ? ` (${unchanged} more unchanged)` : ''}`,
+    ...gapLines(gaps),
+  ];
+}

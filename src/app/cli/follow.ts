@@ -1,0 +1,72 @@
+import { randomUUID } from 'node:crypto';
+import type { Definition } from '../../engine/definition.js';
+import type { Pipeline } from '../../engine/pipeline.js';
+import { stagesOf } from '../../engine/status.js';
+import type { Removal } from '../../model/removal.js';
+import type { Report } from '../../model/report.js';
+import { persistently, type Task, until } from '../../runtime/waiting.js';
+import { tell } from './output.js';
+
+const PROGRESS_EVERY_MS = 2000;
+const STALLS_BEFORE_HINT = 5;
+
+/** Starts a run of the definition and waits for its report, saying meanwhile where the work stands. */
+export async function follow(
+  pipeline: Pipeline,
+  definition: Definition,
+  start: () => Promise<string>,
+  task: Task,
+): Promise<Report> {
+  const { reports } = pipeline.topics;
+  const positions = (await reports.topic.extents()).map(({ end }) => end);
+  const id = await start();
+
+  let report: Report | undefined;
+  const readOn = async (): Promise<void> => {
+    for (const { partition, end } of await reports.topic.extents()) {
+      for await (const { value } of reports.read(partition, positions[partition] ?? 0, end))
+        if (value.id === id) report = value;
+      positions[partition] = end;
+    }
+  };
+  let [told, toldAt, stalls] = ['', Date.now(), 0];
+  const tellProgress = async (): Promise<void> => {
+    // A run's report waits for no destination.
+    const busy = (await stagesOf(pipeline, [{ ...definition, destinations: [] }])).filter(
+      ({ lag }) => lag > 0,
+    );
+    const parts = busy.map(
+      ({ stage, lag, consumers }) =>
+        `${stage} ${lag}${consumers > 0 ? '' : ' (no consumer: is tributary serve running?)'}`,
+    );
+    const progress = parts.length > 0 ? `Records waiting: ${parts.join(', ')}` : 'Waiting for the report';
+    stalls = progress === told ? stalls + 1 : 0;
+    if (stalls === 0) tell(progress);
+    if (stalls === STALLS_BEFORE_HINT)
+      tell('No progress lately. If something is down or refuses us, the log of tributary serve says what.');
+    [told, toldAt] = [progress, Date.now()];
+  };
+
+  await until(async () => {
+    await persistently(readOn, task);
+    if (!report && Date.now() - toldAt > PROGRESS_EVERY_MS) await persistently(tellProgress, task);
+    return report !== undefined;
+  }, task.signal);
+  return report as Report;
+}
+
+/** Has the definition's sink make a run that has no events, and waits for its report. */
+export function order(
+  pipeline: Pipeline,
+  definition: Definition,
+  what: { kind: 'reconcile' | 'removal'; approved?: Removal[] },
+  task: Task,
+): Promise<Report> {
+  const run = randomUUID();
+  const start = async (): Promise<string> => {
+    await pipeline.enter({ definition: definition.name, dryRun: false }, { type: 'open', run, ...what });
+    tell(`Queued as run ${run}. It goes ahead even if this command is interrupted.`);
+    return run;
+  };
+  return follow(pipeline, definition, start, task);
+}

@@ -1,0 +1,53 @@
+import { stat } from 'node:fs/promises';
+import { basename, dirname, resolve } from 'node:path';
+import { UsageError } from '../../runtime/errors.js';
+import { readUtf8 } from '../../runtime/files.js';
+import { readCompiledGraph } from '../../sources/dataform/analysis/compiled-graph.js';
+import type { Reading } from '../../sources/dataform/analysis/reading.js';
+import { SETTINGS_FILES } from '../../sources/dataform/analysis/settings.js';
+import { compileProject } from '../../sources/dataform/compile-project.js';
+import { splitEvents } from '../../sources/openlineage/events/split.js';
+import type { SentEvent } from '../../sources/openlineage/normalize.js';
+import { graphAmong } from './saved-graph.js';
+
+export type Input = { name: string; events: SentEvent[] } | { name: string; reading: Reading };
+
+/** Reads every input before any is used, so that a mistyped name sends nothing. */
+export async function readInputs(
+  paths: readonly string[],
+  { repository }: { repository?: string } = {},
+): Promise<Input[]> {
+  const inputs: Input[] = [];
+  for (const path of paths) inputs.push(await readInput(path, repository));
+  return inputs;
+}
+
+async function readInput(path: string, repository: string | undefined): Promise<Input> {
+  const name = path === '-' ? 'standard input' : path;
+  if (path !== '-' && (await isFolder(path))) return { name, reading: await readProject(path, repository) };
+
+  const pieces = [...splitEvents(await readUtf8(path))];
+  const graph = graphAmong(pieces, name);
+  if (graph) return { name, reading: readCompiledGraph(graph, repository) };
+  if (SETTINGS_FILES.some((file) => file === basename(path)))
+    return { name, reading: await readProject(dirname(path), repository) };
+
+  if (pieces.length === 0) throw new UsageError(`There is no event in ${name}`);
+  const events = pieces.map(({ bytes, line }) => ({
+    bytes,
+    sentAt: Date.now(),
+    isAddressed: true,
+    origin: `${name}, line ${line}`,
+  }));
+  return { name, events };
+}
+
+async function readProject(folder: string, repository = basename(resolve(folder))): Promise<Reading> {
+  const { graph, settings } = await compileProject(folder);
+  return readCompiledGraph(graph, repository, settings);
+}
+
+/** Why a path cannot be reached is told when it is read as a file. */
+async function isFolder(path: string): Promise<boolean> {
+  return (await stat(path).catch(() => undefined))?.isDirectory() ?? false;
+}

@@ -1,0 +1,56 @@
+import type { Report } from '../../model/report.js';
+import { createLog, type Log } from '../../runtime/log.js';
+
+export const EXIT = { success: 0, error: 1, usage: 2 };
+
+export interface OutputOptions {
+  json?: boolean;
+  logLevel?: string;
+}
+
+export function logOf({ logLevel }: OutputOptions, byDefault = 'warn'): Log {
+  return createLog(logLevel ?? byDefault);
+}
+
+/** Results go to standard output: as JSON if asked, else as the lines that `forPeople` gives. */
+export function print({ json }: OutputOptions, result: unknown, forPeople: () => string[]): void {
+  process.stdout.write(`${json ? JSON.stringify(result, null, 2) : forPeople().map(printable).join('\n')}\n`);
+}
+
+export function tell(progress: string): void {
+  process.stderr.write(`${printable(progress)}\n`);
+}
+
+export function exitBy(reports: readonly Pick<Report, 'status'>[]): void {
+  if (reports.some(({ status }) => status === 'ERROR')) process.exitCode = EXIT.error;
+}
+
+/** Names come from events, and must not steer the terminal or pose as lines of ours. */
+function printable(line: string): string {
+  return line.replace(/\p{Cc}/gu, (char) => `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`);
+}
+
+export function table(rows: readonly (readonly (string | number)[])[]): string[] {
+  const widths: number[] = [];
+  for (const row of rows)
+    row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, String(cell).length)));
+  return rows.map((row) =>
+    row
+      .map((cell, column) => String(cell).padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** The first lines, and how many more there are. */
+export function atMost(count: number, lines: readonly string[], indent: string): string[] {
+  const shown =
+    lines.length > count + 1
+      ? [...lines.slice(0, count), `… and ${lines.length - count} more (see --json)`]
+      : lines;
+  return shown.map((line) => indent + line);
+}

@@ -1,0 +1,52 @@
+import {
+  type DataformDefinition,
+  define,
+  defineDataform,
+  type Definition,
+  isDataform,
+} from '../../engine/definition.js';
+import type { Log } from '../../runtime/log.js';
+import { DataformConfiguration } from '../../sources/dataform/settings.js';
+import { OpenLineageConfiguration } from '../../sources/openlineage/settings.js';
+import { type Config, loadJob } from '../config/load.js';
+
+export interface PreviewJobs {
+  ofEvents: Definition;
+  ofProjects: DataformDefinition;
+}
+
+/**
+ * A definition for each kind of input. `job` gives one of them: it is a file or, where the configuration
+ * is read, a name. The other has the defaults, and places BigQuery tables in the same Systems.
+ */
+export async function previewJobs(
+  { job, against }: { job?: string; against?: string },
+  config: Config | undefined,
+  log: Log,
+): Promise<PreviewJobs> {
+  const given =
+    job === undefined
+      ? undefined
+      : (config?.definitions.find(({ name }) => name === job) ?? (await loadJob('preview', job, log)));
+  // Only a real tenant can be asked whether a pinned System exists.
+  const shared = { bigQuery: given?.bigQuery, connection: against };
+  return {
+    ofEvents: { ...(given && !isDataform(given) ? given : forAllEvents()), ...shared },
+    ofProjects: { ...(given && isDataform(given) ? given : forAnyProject()), ...shared },
+  };
+}
+
+function forAllEvents(): Definition {
+  return define(
+    { name: 'preview-events', type: 'OPENLINEAGE' },
+    OpenLineageConfiguration.parse({ allowedJobNamespaces: ['*'] }),
+  );
+}
+
+function forAnyProject(): DataformDefinition {
+  const unread = { connectionName: 'none', projects: ['no-project'] };
+  return defineDataform(
+    { name: 'preview-dataform', type: 'DATAFORM' },
+    DataformConfiguration.parse({ ...unread, dataFlowScope: 'dataform' }),
+  );
+}

@@ -1,0 +1,33 @@
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import type { Channel } from '../../clients/kafka/channel.js';
+import type { KafkaRecord } from '../../clients/kafka/record.js';
+import { holdsState } from '../../engine/catalog/log.js';
+import type { Definition } from '../../engine/definition.js';
+import type { CatalogRecord } from '../../engine/records.js';
+import { Atlas, type Packing } from './core/atlas.js';
+import { summaryOf } from './summary.js';
+
+/** As one-byte text, since each Buffer would cost more than its content. */
+const DEFLATED: Packing = {
+  pack: (json) => deflateRawSync(json, { memLevel: 4, chunkSize: 1024 }).toString('latin1'),
+  unpack: (packed) => inflateRawSync(Buffer.from(packed, 'latin1'), { chunkSize: 2048 }).toString(),
+};
+
+/** Keeps an atlas in step with `catalog` without keeping any subject. Records of times alone change nothing that is shown. */
+export class CatalogIndex {
+  readonly atlas = new Atlas(DEFLATED);
+
+  constructor(
+    private readonly channel: Pick<Channel<CatalogRecord>, 'decode'>,
+    private readonly definitions: readonly Definition[],
+  ) {}
+
+  /** The records have passed a `CatalogFollower`. */
+  take(records: readonly KafkaRecord[]): void {
+    for (const record of records.filter(holdsState)) {
+      const { subject } = this.channel.decode(record) ?? {};
+      const summary = subject && summaryOf(subject, this.definitions);
+      if (summary) this.atlas.put(summary);
+    }
+  }
+}

@@ -1,0 +1,125 @@
+import { compareText, getOrAdd } from '../../../model/collections.js';
+import type { ColumnEdge, Detail, Direction, Named, Origin, Statement, Summary } from './shapes.js';
+
+export interface Link {
+  from: Node;
+  to: Node;
+  owner: Node;
+  origin: Origin;
+}
+
+export interface Node extends Named {
+  up: Link[];
+  down: Link[];
+  /** The links that its lineage states. */
+  states: Link[];
+  /** Its detail. Absent while only others' lineage names it. */
+  packed?: string;
+}
+
+/** Details are most of the catalog and seldom read, so they are kept as text. */
+export interface Packing {
+  pack: (json: string) => string;
+  unpack: (packed: string) => string;
+}
+
+const AS_IT_IS: Packing = { pack: (json) => json, unpack: (packed) => packed };
+
+/** The index of all tables and jobs, and of the edges between them. */
+export class Atlas {
+  readonly nodes = new Map<string, Node>();
+  /** One copy of what many nodes and links share. */
+  private readonly namespaces = new Map<string, string>();
+  private readonly origins = new Map<string, Origin>();
+
+  constructor(private readonly packing = AS_IT_IS) {}
+
+  /** Replaces all that an earlier summary of the subject said. */
+  put({ named, ends, links, detail }: Summary): void {
+    const owner = this.nodeOf(named);
+    owner.name = named.name;
+    owner.title = named.title;
+    owner.isRemoved = named.isRemoved;
+    owner.packed = this.packing.pack(JSON.stringify(detail));
+
+    const isOthers = (link: Link): boolean => link.owner !== owner;
+    for (const end of new Set(owner.states.map(({ from }) => from))) end.down = end.down.filter(isOthers);
+    for (const end of new Set(owner.states.map(({ to }) => to))) end.up = end.up.filter(isOthers);
+
+    const nodes = ends.map((end) => this.nodeOf(end));
+    const origins = detail.origins.map((one) => getOrAdd(this.origins, JSON.stringify(one), () => one));
+    owner.states = links.map(([from, to, origin]) => ({
+      from: nodes[from] as Node,
+      to: nodes[to] as Node,
+      owner,
+      origin: origins[origin] as Origin,
+    }));
+    for (const link of owner.states) {
+      link.from.down = appended(link.from.down, link);
+      link.to.up = appended(link.to.up, link);
+    }
+  }
+
+  detailOf({ packed }: Node): Detail | undefined {
+    return packed === undefined ? undefined : (JSON.parse(this.packing.unpack(packed)) as Detail);
+  }
+
+  /** The column edges that a node's lineage states. */
+  columnEdgesOf(owner: Node): ColumnEdge[] {
+    const { ends = [], origins = [], columnLinks = [] } = this.detailOf(owner) ?? {};
+    const statements = origins.map((origin) => statementOf({ owner, origin }));
+    return columnLinks.map(([from, fromColumn, to, toColumn, origin, transformations]) => ({
+      from: ends[from] as string,
+      fromColumn,
+      to: ends[to] as string,
+      toColumn,
+      transformations,
+      statedBy: statements[origin] as Statement,
+    }));
+  }
+
+  private nodeOf({ id, type, namespace: text, name, title }: Named): Node {
+    return getOrAdd(this.nodes, id, () => {
+      const namespace = getOrAdd(this.namespaces, text, () => text);
+      return {
+        id,
+        type,
+        namespace,
+        name,
+        title,
+        isRemoved: undefined,
+        up: [],
+        down: [],
+        states: [],
+        packed: undefined,
+      };
+    });
+  }
+}
+
+/** A first `push` reserves room for 17 items, and most nodes have one or two. */
+function appended(links: Link[], link: Link): Link[] {
+  if (links.length < 8) return links.concat(link);
+  links.push(link);
+  return links;
+}
+
+export function namedOf({ id, type, namespace, name, title, isRemoved }: Named): Named {
+  return { id, type, namespace, name, title, isRemoved };
+}
+
+export function statementOf({ owner, origin }: Pick<Link, 'owner' | 'origin'>): Statement {
+  return { ...origin, owner: namedOf(owner) };
+}
+
+export function farEnd(link: Link, direction: Direction): Node {
+  return direction === 'up' ? link.from : link.to;
+}
+
+export function byName(a: Named, b: Named): number {
+  return compareText(a.name, b.name) || compareText(a.namespace, b.namespace);
+}
+
+export function neighboursOf(node: Node, direction: Direction): Node[] {
+  return [...new Set(node[direction].map((link) => farEnd(link, direction)))].sort(byName);
+}

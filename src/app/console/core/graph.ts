@@ -1,0 +1,102 @@
+import { distinctBy, groupBy } from '../../../model/collections.js';
+import { columnFinder } from '../../../model/columns.js';
+import type { Column } from '../../../model/statement.js';
+import { type Atlas, namedOf, neighboursOf, type Node, statementOf } from './atlas.js';
+import type { ColumnEdge, Direction, Named, Statement } from './shapes.js';
+import { type More, surroundingsOf } from './surroundings.js';
+import { columnKey, traceOf } from './trace.js';
+
+/** Two tables each way, with their jobs. A column's way is narrow, so it is followed further. */
+const HOPS = { table: 4, job: 3, column: 12 };
+const MOST_ROWS = 16;
+const MOST_EDGES = 600;
+
+export interface GraphQuestion {
+  more: More[];
+  /** The ids of the tables whose columns are shown, or `all`. */
+  open: string[];
+  /** Of the focus. The graph is then the way of this column. */
+  column?: string;
+}
+
+export interface Row extends Pick<Column, 'name' | 'type'> {
+  isTraced: boolean;
+}
+
+export interface GraphNode extends Named {
+  more: Record<Direction, number>;
+  columnCount: number;
+  isOpen: boolean;
+  rows: Row[];
+}
+
+export interface GraphEdge {
+  from: string;
+  to: string;
+  statedBy: Statement[];
+}
+
+export interface Graph {
+  nodes: GraphNode[];
+  edges: GraphEdge[];
+  columnEdges: ColumnEdge[];
+  /** It can take no more nodes. */
+  isFull: boolean;
+  /** Some edges are left out. */
+  isCut: boolean;
+}
+
+export function graphOf(atlas: Atlas, focus: Node, { more, open, column }: GraphQuestion): Graph {
+  const trace = column === undefined ? undefined : traceOf(atlas, focus, column);
+  const hops = HOPS[trace ? 'column' : focus.type === 'job' ? 'job' : 'table'];
+  const { shown, isFull } = surroundingsOf(focus, trace?.neighboursOf ?? neighboursOf, hops, more);
+  const links = [...shown.keys()].flatMap((node) => node.down.filter(({ to }) => shown.has(to)));
+  const edges = Array.from(groupBy(links, ({ from, to }) => from.id + to.id).values(), (alike) => ({
+    from: alike[0].from.id,
+    to: alike[0].to.id,
+    statedBy: alike.map(statementOf),
+  }));
+
+  const isOpen = ({ id, type }: Node): boolean =>
+    type === 'dataset' && (open.includes(id) || open.includes('all'));
+  const withRows = new Set([...shown.keys()].filter((node) => trace ?? isOpen(node)).map(({ id }) => id));
+  const owners = withRows.size > 0 ? [...new Set(links.map(({ owner }) => owner))] : [];
+  const candidates = (trace?.edges ?? owners.flatMap((owner) => atlas.columnEdgesOf(owner))).filter(
+    ({ from, to }) => withRows.has(from) && withRows.has(to),
+  );
+  const linked = new Set(column === undefined ? [] : [columnKey(focus.id, column)]);
+  for (const { from, fromColumn, to, toColumn } of candidates)
+    linked.add(columnKey(from, fromColumn)).add(columnKey(to, toColumn));
+
+  const nodes = Array.from(shown, ([node, unshown]): GraphNode => {
+    const columns = node.type === 'dataset' ? (atlas.detailOf(node)?.columns ?? []) : [];
+    const isLinked = ({ name }: Column): boolean => linked.has(columnKey(node.id, name));
+    // Where not all fit, those with edges come first.
+    const others = isOpen(node) ? columns.filter((one) => !isLinked(one)) : [];
+    const chosen = new Set([...columns.filter(isLinked), ...others].slice(0, MOST_ROWS));
+    const rows = columns
+      .filter((one) => chosen.has(one))
+      .map((one) => ({ name: one.name, type: one.type, isTraced: trace !== undefined && isLinked(one) }));
+    return { ...namedOf(node), more: unshown, columnCount: columns.length, isOpen: isOpen(node), rows };
+  });
+  const columnEdges = betweenRows(candidates, nodes);
+  return {
+    nodes,
+    edges: edges.slice(0, MOST_EDGES),
+    columnEdges: columnEdges.slice(0, MOST_EDGES),
+    isFull,
+    isCut: Math.max(edges.length, columnEdges.length) > MOST_EDGES || trace?.isCut === true,
+  };
+}
+
+/** The edges whose two columns are shown, spelled as their tables spell them. */
+function betweenRows(edges: readonly ColumnEdge[], nodes: readonly GraphNode[]): ColumnEdge[] {
+  const finders = new Map(nodes.map(({ id, rows }) => [id, columnFinder(rows)]));
+  const spelled = edges.flatMap((edge) => {
+    const fromColumn = finders.get(edge.from)?.(edge.fromColumn)?.name;
+    const toColumn = finders.get(edge.to)?.(edge.toColumn)?.name;
+    return fromColumn === undefined || toColumn === undefined ? [] : { ...edge, fromColumn, toColumn };
+  });
+  // A trace meets the edges of a cycle in both directions.
+  return distinctBy(spelled, (edge) => JSON.stringify(edge));
+}

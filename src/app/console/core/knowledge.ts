@@ -1,0 +1,62 @@
+import type { ShownLetter } from '../../../engine/dead-letters/letters.js';
+import type { Problem } from '../../../engine/monitor/problem.js';
+import type { OpenRun, StageStatus } from '../../../engine/status.js';
+import type { Gap } from '../../../model/gaps.js';
+import type { Report } from '../../../model/report.js';
+import type { Atlas } from './atlas.js';
+import type { RunLog } from './run-log.js';
+import type { Detail, Summary } from './shapes.js';
+
+/** A definition, with the rules by which it leaves things out. */
+export interface DefinitionFacts {
+  name: string;
+  isCrawler: boolean;
+  isDryRun: boolean;
+  ignores: { key: 'ignoredNamespaces' | 'ignoredDatasets' | 'ignoredJobs'; pattern: string }[];
+}
+
+/** Where one definition puts a subject in Blindata, or why it does not. */
+export interface Whereabouts {
+  definition: string;
+  outcome: 'written' | 'planned' | 'unconfirmed' | 'missing' | 'refused' | 'removed' | 'elsewhere';
+  explanation: string;
+  place?: { system?: string; schema: string; name: string };
+  gap?: Gap & { remedy: string };
+}
+
+export interface Letter extends ShownLetter {
+  position: string;
+}
+
+export interface Activity {
+  stages: StageStatus[];
+  openRuns: OpenRun[];
+}
+
+/** What answers are drawn from: the topics of a deployment, or the snapshot in a file. */
+export interface Knowledge {
+  atlas: Atlas;
+  runs: RunLog;
+  definitions: DefinitionFacts[];
+  report(key: string): Promise<Report | undefined>;
+  whereabouts(id: string, detail: Detail): Promise<Whereabouts[]>;
+  /** A file has none. */
+  live?: {
+    activity(): Promise<Activity>;
+    problems(): Promise<Problem[]>;
+    /** Newest first, each with the text that a search looks through. */
+    letters(): { letter: Letter; text: string }[];
+    /** Whether older dead letters have been left out. */
+    hasOlderLetters(): boolean;
+    /** How much of the topics has been read, from 0 to 1, and what keeps them from being read. */
+    reading(): { share: number; trouble?: string };
+  };
+}
+
+/** All that a preview's file holds. */
+export interface Snapshot {
+  summaries: Summary[];
+  reports: Report[];
+  definitions: DefinitionFacts[];
+  whereabouts: Record<string, Whereabouts[]>;
+}

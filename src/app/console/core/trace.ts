@@ -1,0 +1,68 @@
+import { getOrAdd, groupBy } from '../../../model/collections.js';
+import { type Atlas, byName, type Node } from './atlas.js';
+import { type ColumnEdge, type Direction, DIRECTIONS } from './shapes.js';
+
+/** In each direction. A key column can feed most of a catalog. */
+const MOST_EDGES = 5000;
+
+/** All that one column comes from and goes to. */
+export interface Trace {
+  edges: ColumnEdge[];
+  /** The tables and jobs on the way. */
+  neighboursOf: (node: Node, direction: Direction) => Node[];
+  isCut: boolean;
+}
+
+export function columnKey(table: string, column: string): string {
+  return `${table} ${column.toLowerCase()}`;
+}
+
+export function traceOf(atlas: Atlas, table: Node, column: string): Trace {
+  const found = { up: follow(atlas, table, column, 'up'), down: follow(atlas, table, column, 'down') };
+  const next = { up: new Map<string, Set<string>>(), down: new Map<string, Set<string>>() };
+  for (const direction of DIRECTIONS) {
+    for (const { from, to, statedBy } of found[direction]) {
+      const way = statedBy.owner.type === 'job' ? [from, statedBy.owner.id, to] : [from, to];
+      if (direction === 'up') way.reverse();
+      way.reduce((near, far) => (getOrAdd(next[direction], near, () => new Set()).add(far), far));
+    }
+  }
+  return {
+    edges: [...found.up, ...found.down],
+    neighboursOf: ({ id }, direction) =>
+      [...(next[direction].get(id) ?? [])].flatMap((far) => atlas.nodes.get(far) ?? []).sort(byName),
+    isCut: DIRECTIONS.some((direction) => found[direction].length >= MOST_EDGES),
+  };
+}
+
+function follow(atlas: Atlas, table: Node, column: string, direction: Direction): ColumnEdge[] {
+  const endsOf = ({
+    from,
+    fromColumn,
+    to,
+    toColumn,
+  }: ColumnEdge): Record<'near' | 'far', [string, string]> =>
+    direction === 'up'
+      ? { near: [to, toColumn], far: [from, fromColumn] }
+      : { near: [from, fromColumn], far: [to, toColumn] };
+  const stated = new Map<Node, Map<string, ColumnEdge[]>>();
+  const statedBy = (owner: Node): Map<string, ColumnEdge[]> =>
+    getOrAdd(stated, owner, () =>
+      groupBy(atlas.columnEdgesOf(owner), (edge) => columnKey(...endsOf(edge).near)),
+    );
+
+  const edges: ColumnEdge[] = [];
+  // A map is walked in the order of its additions, so this is breadth first.
+  const reached = new Map([[columnKey(table.id, column), table]]);
+  for (const [key, node] of reached) {
+    for (const owner of new Set(node[direction].map((link) => link.owner))) {
+      for (const edge of statedBy(owner).get(key) ?? []) {
+        if (edges.push(edge) === MOST_EDGES) return edges;
+        const { far } = endsOf(edge);
+        const farNode = atlas.nodes.get(far[0]);
+        if (farNode) reached.set(columnKey(...far), farNode);
+      }
+    }
+  }
+  return edges;
+}

@@ -1,0 +1,158 @@
+import { CatalogFollower } from '../../engine/catalog/follower.js';
+import type { Problem } from '../../engine/monitor/problem.js';
+import { problemsOf } from '../../engine/monitor/problems.js';
+import type { Pipeline } from '../../engine/pipeline.js';
+import { openRunsOf, stagesOf } from '../../engine/status.js';
+import type { Report } from '../../model/report.js';
+import { messageOf } from '../../runtime/errors.js';
+import { allFinished, persistently, sleep, type Task } from '../../runtime/waiting.js';
+import { CatalogIndex } from './catalog-index.js';
+import type { Activity, Knowledge } from './core/knowledge.js';
+import { RunLog } from './core/run-log.js';
+import { factsOfDefinition } from './definitions.js';
+import { LetterBox, MOST_LETTERS } from './letter-box.js';
+import { listen } from './server.js';
+import { ConsoleSettings } from './settings.js';
+import { Tail } from './tail.js';
+import { whereaboutsOf } from './whereabouts.js';
+
+const POLL_MS = 1000;
+const WRITES_READ_BACK = 100_000;
+/** However many people watch, the brokers are asked no more often. */
+const ANSWER_KEPT_MS = 3000;
+
+/** The role `console`: follows the topics and serves the page until the task is aborted. */
+export async function runConsole(pipeline: Pipeline, { signal: outer, log }: Task): Promise<void> {
+  const stop = new AbortController();
+  const task = { signal: AbortSignal.any([outer, stop.signal]), log };
+  const deployment = new Deployment(pipeline);
+  const work = [
+    listen(pipeline.config.console ?? ConsoleSettings.parse({}), deployment.knowledge(), task),
+    deployment.follow(task).catch((error: unknown) => {
+      if (!task.signal.aborted) throw error;
+    }),
+  ];
+  await allFinished(work.map((one) => one.finally(() => stop.abort())));
+}
+
+/** What the topics of a deployment say. */
+class Deployment {
+  private readonly index: CatalogIndex;
+  private readonly runs = new RunLog();
+  private readonly letters = new LetterBox();
+  private readonly tails: Record<'retries' | 'letters' | 'reports' | 'catalog', Tail> & { writes?: Tail };
+  private hasCaughtUp = false;
+  private trouble?: string;
+
+  constructor(private readonly pipeline: Pipeline) {
+    const { catalog, reports, retries, 'dead-letters': deadLetters } = pipeline.topics;
+    this.index = new CatalogIndex(catalog, pipeline.config.definitions);
+    const follower = new CatalogFollower(catalog);
+    this.tails = {
+      retries: new Tail(retries.topic, (records) =>
+        this.letters.noteRetried(records.flatMap((record) => retries.decode(record)?.offsets ?? [])),
+      ),
+      letters: new Tail(deadLetters, (records) => this.letters.take(records), 10 * MOST_LETTERS),
+      reports: new Tail(reports.topic, (records) => {
+        for (const record of records) {
+          const report = reports.decode(record);
+          if (report) this.runs.add(`${record.partition}-${record.offset}`, report);
+        }
+      }),
+      catalog: new Tail(catalog.topic, async (records, signal) =>
+        this.index.take(await follower.follow(records, signal)),
+      ),
+    };
+    const writes = pipeline.topics['export-reports'];
+    if (writes) {
+      this.tails.writes = new Tail(
+        writes.topic,
+        (records) => {
+          for (const report of records.flatMap((record) => writes.decode(record) ?? []))
+            this.runs.addWrite(report);
+        },
+        WRITES_READ_BACK,
+      );
+    }
+  }
+
+  async follow(task: Task): Promise<never> {
+    const catchUp = async (): Promise<void> => {
+      try {
+        await allFinished(Object.values(this.tails).map((tail) => tail.catchUp(task.signal)));
+        [this.hasCaughtUp, this.trouble] = [true, undefined];
+      } catch (error) {
+        this.trouble = messageOf(error);
+        throw error;
+      }
+    };
+    for (;;) {
+      await persistently(catchUp, task);
+      await sleep(POLL_MS, task.signal);
+    }
+  }
+
+  knowledge(): Knowledge {
+    const { config, tenants } = this.pipeline;
+    const { atlas } = this.index;
+    return {
+      atlas,
+      runs: this.runs,
+      definitions: config.definitions.map(factsOfDefinition),
+      report: (key) => this.reportAt(key),
+      whereabouts: (id, detail) =>
+        whereaboutsOf(detail, atlas.nodes.get(id)?.name, { definitions: config.definitions, tenants }),
+      live: {
+        activity: shared(() => this.activity()),
+        problems: shared(() => this.problems()),
+        letters: () => this.letters.latest(),
+        hasOlderLetters: () => this.letters.hasOverflowed || this.tails.letters.hasSkipped,
+        reading: () => ({ share: this.shareRead(), trouble: this.trouble }),
+      },
+    };
+  }
+
+  private shareRead(): number {
+    if (this.hasCaughtUp) return 1;
+    const sum = (key: 'done' | 'total'): number =>
+      Object.values(this.tails).reduce((all, { progress }) => all + progress[key], 0);
+    return Math.min(0.99, sum('done') / (sum('total') || 1));
+  }
+
+  private async activity(): Promise<Activity> {
+    const { pipeline } = this;
+    const [stages, openRuns] = await Promise.all([
+      stagesOf(pipeline, pipeline.config.definitions),
+      openRunsOf(pipeline),
+    ]);
+    return { stages, openRuns };
+  }
+
+  private problems(): Promise<Problem[]> {
+    const oldestFirst = this.letters.latest().reverse();
+    return problemsOf(
+      this.pipeline,
+      oldestFirst.map(({ letter }) => letter),
+    );
+  }
+
+  private async reportAt(key: string): Promise<Report | undefined> {
+    const { reports } = this.pipeline.topics;
+    const [partition, offset = -1] = /^\d+-\d+$/.test(key) ? key.split('-').map(Number) : [];
+    const extent = (await reports.topic.extents()).find((one) => one.partition === partition);
+    if (!extent || offset < extent.start || offset >= extent.end) return undefined;
+    for await (const { value } of reports.read(extent.partition, offset, offset + 1)) return value;
+    return undefined;
+  }
+}
+
+/** Gives all who ask the answer that is under way, or that came a moment ago. */
+function shared<T>(ask: () => Promise<T>): () => Promise<T> {
+  let last: { expiresAt: number; answer: Promise<T> } | undefined;
+  return () => {
+    if (last && performance.now() < last.expiresAt) return last.answer;
+    const answer = ask().finally(() => (last = { expiresAt: performance.now() + ANSWER_KEPT_MS, answer }));
+    last = { expiresAt: Infinity, answer };
+    return answer;
+  };
+}

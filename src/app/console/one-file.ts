@@ -1,0 +1,40 @@
+import { hash } from 'node:crypto';
+import type { LocalPipeline } from '../../engine/local.js';
+import type { Report } from '../../model/report.js';
+import { contentPolicy, htmlPage, readAsset } from './assets.js';
+import type { Snapshot } from './core/knowledge.js';
+import { factsOfDefinition } from './definitions.js';
+import { summaryOf } from './summary.js';
+import { whereaboutsOf } from './whereabouts.js';
+
+/** The console's page with all that a preview found in it, as one file that asks for nothing else. */
+export async function oneFile(pipeline: LocalPipeline, reports: Report[]): Promise<string> {
+  const [script, style] = await Promise.all([readAsset('page.js'), readAsset('page.css')]);
+  const allowed = (text: string): string => `'sha256-${hash('sha256', text, 'base64')}'`;
+  const policy = contentPolicy(allowed(script), allowed(style), "'none'");
+  // With no `<` in it, no name can end the element or open a comment.
+  const data = JSON.stringify(await snapshotOf(pipeline, reports)).replaceAll('<', '\\u003c');
+  return htmlPage(
+    `<meta http-equiv="Content-Security-Policy" content="${policy}">\n<style>${style}</style>`,
+    `<script type="application/json" id="snapshot">${data}</script>\n<script>${script}</script>`,
+  );
+}
+
+/** Whether a file that starts like this was made by `oneFile`, of this release or an earlier one. */
+export function isOneFile(start: string): boolean {
+  return /^<!doctype html>.*<title>Tributary<\/title>\s*<meta http-equiv="Content-Security-Policy"/s.test(
+    start,
+  );
+}
+
+export async function snapshotOf({ subjects, tenant }: LocalPipeline, reports: Report[]): Promise<Snapshot> {
+  const { definitions } = tenant;
+  const summaries = [...subjects.values()].flatMap(({ subject }) => summaryOf(subject, definitions) ?? []);
+  const destinations = { definitions, tenants: [tenant], isPreview: true };
+  const whereabouts: Snapshot['whereabouts'] = {};
+  for (const { named, detail } of summaries)
+    whereabouts[named.id] = await whereaboutsOf(detail, named.name, destinations);
+  // Here a dry run is what fills the catalog, and so no reason for a table to be missing.
+  const facts = definitions.map((definition) => ({ ...factsOfDefinition(definition), isDryRun: false }));
+  return { summaries, reports, definitions: facts, whereabouts };
+}

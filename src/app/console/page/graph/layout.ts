@@ -1,0 +1,154 @@
+/** Places a graph from left to right. The sizes here are those of `styles/graph.css`. */
+import {
+  Graph as Dagre,
+  type EdgeLabel,
+  type GraphLabel,
+  layout,
+  type NodeLabel,
+  type Point,
+} from '@dagrejs/dagre';
+import { greatest } from '../../../../model/collections.js';
+import type { Graph, GraphNode } from '../../core/graph.js';
+import { type ColumnEdge, type Direction, DIRECTIONS } from '../../core/shapes.js';
+
+const TABLE_WIDTH = 184;
+const HEAD = 50;
+const ROW = 24;
+const FOOT = 26;
+const STUB_WIDTH = 84;
+/** Tables of nearly one height get boxes of one height, so that their heads line up. */
+const SLACK = 3 * ROW;
+
+type Link = [from: string, to: string];
+
+export interface Box extends Point {
+  width: number;
+  height: number;
+}
+
+export interface Layout {
+  width: number;
+  height: number;
+  boxOf: (id: string) => Box;
+  pathOf: (from: string, to: string) => string;
+  columnPathOf: (edge: ColumnEdge) => string;
+}
+
+/** The id of the button that stands for a node's unshown neighbours. It is also what asks for them. */
+export function stubId(direction: Direction, id: string): string {
+  return `${direction}.${id}`;
+}
+
+export function stubEnds(direction: Direction, id: string): Link {
+  return direction === 'up' ? [stubId(direction, id), id] : [id, stubId(direction, id)];
+}
+
+export function stubsOf({ nodes }: Graph): { node: GraphNode; direction: Direction }[] {
+  return nodes.flatMap((node) =>
+    DIRECTIONS.filter((one) => node.more[one] > 0).map((direction) => ({ node, direction })),
+  );
+}
+
+export function layOut(graph: Graph): Layout {
+  const stubs = stubsOf(graph);
+  const links = [
+    ...graph.edges.map(({ from, to }): Link => [from, to]),
+    ...stubs.map(({ node, direction }) => stubEnds(direction, node.id)),
+  ];
+  const heights = boxHeights(graph.nodes, links);
+  const dagre = new Dagre<GraphLabel, NodeLabel, EdgeLabel>();
+  const add = (id: string, width: number): unknown =>
+    dagre.setNode(id, { width, height: heights.get(id) ?? HEAD });
+  for (const node of graph.nodes) add(node.id, widthOf(node));
+  for (const { node, direction } of stubs) add(stubId(direction, node.id), STUB_WIDTH);
+  // Where nothing else decides, dagre puts the last edge on top.
+  for (const link of links.toReversed()) dagre.setEdge(...link, {});
+  // Edges that fan out need room to bend.
+  const fan = greatest(dagre.nodes().map((id) => dagre.nodeEdges(id)?.length ?? 0));
+  dagre.setGraph({ rankdir: 'LR', ranksep: Math.min(90, 14 + 7 * fan), nodesep: 12, edgesep: 12 });
+  layout(dagre);
+
+  const boxOf = (id: string): Box => {
+    const { x = 0, y = 0, width, height } = dagre.node(id);
+    return { x: x - width / 2, y: y - height / 2, width, height };
+  };
+  const rows = new Map(graph.nodes.map(({ id, rows }) => [id, rows.map(({ name }) => name)]));
+  const rowOffset = (id: string, column: string): number =>
+    HEAD + ROW * ((rows.get(id)?.indexOf(column) ?? 0) + 0.5);
+  const { width = 0, height = 0 } = dagre.graph();
+  return {
+    width,
+    height,
+    boxOf,
+    pathOf: (from, to) => {
+      // An edge between neighbouring ranks has three points. A longer one has more, which lead around nodes.
+      const { points = [] } = dagre.edge(from, to);
+      return connect(boxOf(from), HEAD / 2, boxOf(to), HEAD / 2, points.slice(2, -2));
+    },
+    columnPathOf: ({ from, fromColumn, to, toColumn }) =>
+      connect(boxOf(from), rowOffset(from, fromColumn), boxOf(to), rowOffset(to, toColumn)),
+  };
+}
+
+/** Of a long name, the end tells most: the task, and not its DAG. */
+export function jobLabel({ title }: GraphNode): string {
+  return title.length > 22 ? title.slice(title.lastIndexOf('.', title.length - 2) + 1) : title;
+}
+
+function widthOf(node: GraphNode): number {
+  return node.type === 'job' ? Math.min(190, 42 + Math.ceil(jobLabel(node).length * 6.6)) : TABLE_WIDTH;
+}
+
+/**
+ * A job's box is as high as its tables', and is empty below its head: the column edges pass there. What hangs
+ * alone on one side of a node is as high as that, so that the two line up.
+ */
+function boxHeights(nodes: readonly GraphNode[], links: readonly Link[]): Map<string, number> {
+  const own = ({ rows, columnCount }: GraphNode): number =>
+    HEAD + rows.length * ROW + (columnCount > 0 ? FOOT : 0);
+  const tables = nodes.filter(({ type }) => type === 'dataset');
+  const highest = greatest(tables.map(own));
+  const heights = new Map(
+    tables.map((one) => [one.id, Math.min(highest, own(one) + (one.rows.length > 0 ? SLACK : 0))]),
+  );
+  const highestOf = (ids: string[]): number => greatest([HEAD, ...ids.map((id) => heights.get(id) ?? 0)]);
+  const before = (id: string): string[] => links.filter(([, to]) => to === id).map(([from]) => from);
+  const after = (id: string): string[] => links.filter(([from]) => from === id).map(([, to]) => to);
+
+  const others = [...new Set(links.flat())].filter((id) => !heights.has(id));
+  for (const id of others) heights.set(id, Math.min(highestOf(before(id)), highestOf(after(id))));
+  for (const id of others) {
+    const [inputs, outputs] = [before(id), after(id)];
+    if (inputs.length > 0 && outputs.length > 0) continue;
+    const siblings = new Set([...inputs.flatMap(after), ...outputs.flatMap(before)]);
+    if (siblings.size === 1) heights.set(id, highestOf([...inputs, ...outputs]));
+  }
+  return heights;
+}
+
+/** A smooth line between the facing sides of two boxes, at these distances below their tops. */
+function connect(from: Box, fromOffset: number, to: Box, toOffset: number, via: Point[] = []): string {
+  const [fromY, toY] = [from.y + fromOffset, to.y + toOffset];
+  if (from.x === to.x) {
+    const side = from.x + from.width;
+    return `M${side},${fromY}C${side + 28},${fromY} ${side + 28},${toY} ${to.x + to.width},${toY}`;
+  }
+  // An edge that closes a cycle runs a little lower, beside the one that it answers.
+  const [start, end] =
+    from.x < to.x
+      ? [
+          { x: from.x + from.width, y: fromY },
+          { x: to.x, y: toY },
+        ]
+      : [
+          { x: from.x, y: fromY + 8 },
+          { x: to.x + to.width, y: toY + 8 },
+        ];
+  let [path, last] = [`M${start.x},${start.y}`, start];
+  for (const point of [...via, end]) {
+    const middle = (last.x + point.x) / 2;
+    path += `C${middle},${last.y} ${middle},${point.y} ${point.x},${point.y}`;
+    last = point;
+  }
+  return path;
+}

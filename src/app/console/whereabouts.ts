@@ -1,0 +1,110 @@
+/** Where a subject is in Blindata, by its claims and by what the sink has cached. Blindata is never called. */
+import { type Definition, isLive, policyFor } from '../../engine/definition.js';
+import { type Gap, gap, GAPS } from '../../model/gaps.js';
+import { type Ref, refLabel, subjectId } from '../../model/ref.js';
+import type { System } from '../../sinks/blindata/client/objects.js';
+import { placementOf } from '../../sinks/blindata/resolve/places.js';
+import { systemsKey } from '../../sinks/blindata/resolve/systems.js';
+import type { Tenant } from '../../sinks/blindata/tenant.js';
+import { type Receipt, receiptKey } from '../../sinks/blindata/write/receipts.js';
+import type { Whereabouts } from './core/knowledge.js';
+import type { Claim, Detail } from './core/shapes.js';
+
+export interface Destinations {
+  definitions: readonly Definition[];
+  tenants: readonly Tenant[];
+  /** The tenants are only in memory. */
+  isPreview?: boolean;
+}
+
+type Verdict = Omit<Whereabouts, 'definition'>;
+
+const UNCLAIMED: Record<Exclude<Claim['state'], 'stands'>, Verdict> = {
+  removed: {
+    outcome: 'removed',
+    explanation:
+      'It was dropped, went stale, was missing from a snapshot or a crawl, or was withdrawn. A newer event brings it back.',
+  },
+  path: { outcome: 'elsewhere', explanation: 'This path holds a table, and is cataloged as that table.' },
+  hidden: {
+    outcome: 'elsewhere',
+    explanation:
+      'The job has no entity: processLayer is off, or it names no dataset and includeJobsWithoutDatasets is off.',
+  },
+  unconfigured: {
+    outcome: 'elsewhere',
+    explanation: 'The definition is no longer in the configuration, so nothing is written for it.',
+  },
+};
+
+export function whereaboutsOf(
+  { ref, claims }: Detail,
+  spelling: string | undefined,
+  destinations: Destinations,
+): Promise<Whereabouts[]> {
+  return Promise.all(
+    claims.map(async ({ definition: name, state }) => {
+      const definition = destinations.definitions.find((one) => one.name === name) as Definition;
+      const verdict =
+        state === 'stands' ? await verdictOf(ref, spelling, definition, destinations) : UNCLAIMED[state];
+      return { definition: name, ...verdict };
+    }),
+  );
+}
+
+async function verdictOf(
+  ref: Ref,
+  spelling: string | undefined,
+  definition: Definition,
+  { tenants, isPreview }: Destinations,
+): Promise<Verdict> {
+  const tenant = tenants.find(({ definitions }) => definitions.includes(definition));
+  if (!tenant) {
+    const why = isLive(definition)
+      ? `writes only to ${definition.destinations.map(({ name }) => name).join(', ')}`
+      : 'is now a dry run';
+    return { outcome: 'elsewhere', explanation: `The definition ${why}, so nothing goes to Blindata.` };
+  }
+  const keys = [receiptKey(tenant, definition.name, subjectId(ref)), systemsKey(tenant)];
+  // Redis is a cache: without it there is less to say, and no error.
+  const cached = await tenant.cache.get(keys).catch(() => []);
+  const [receipt, systems] = cached as [Receipt?, System[]?];
+  if (receipt?.stored) {
+    const { system, schema, name } = receipt.stored;
+    const place = { system, schema, name };
+    return isPreview
+      ? { outcome: 'planned', explanation: 'in a dry run', place }
+      : { outcome: 'written', explanation: `connection ${tenant.connection}`, place };
+  }
+
+  const { choose, placeIn } = placementOf(definition, ref, spelling);
+  const choice = systems ? choose(systems) : {};
+  if (choice.gap && !choice.system && !choice.draft) return missing(choice.gap);
+  const { schema = '', name = '' } = placeIn({ system: { uuid: '', name: '' } }) ?? {};
+  const place = { system: (choice.system ?? choice.draft)?.name, schema, name };
+  if (receipt?.isRefused) {
+    const explanation =
+      'Blindata refused the last write of it, or of its System. The gaps that concern it say why.';
+    return { outcome: 'refused', explanation, place };
+  }
+  if (!receipt || receipt.isWithdrawn) {
+    const explanation =
+      'It belongs here, but no write is on record: the sink has yet to reach it, or its cache has forgotten. To be sure, run: tributary verify';
+    return { outcome: 'unconfirmed', explanation, place };
+  }
+  return choice.system && ref.type === 'dataset' && !policyFor(definition, ref.namespace).entityCreation
+    ? {
+        ...missing(gap('ENTITY_NOT_FOUND', refLabel(ref), `It is not in the System ${choice.system.name}`)),
+        place,
+      }
+    : {
+        outcome: 'missing',
+        explanation: 'The sink last left it out. The gaps that concern it say why.',
+        place,
+      };
+}
+
+function missing(reason: Gap): Verdict {
+  const { meaning, remedy } = GAPS[reason.code];
+  return { outcome: 'missing', explanation: meaning, gap: { ...reason, remedy } };
+}

@@ -1,0 +1,157 @@
+import { denial } from '../../clients/kafka/acl.js';
+import { isTopicRefusal, type TopicSpec } from '../../clients/kafka/admin.js';
+import type { ClusterView } from '../../clients/kafka/cluster-view.js';
+import { errorTypeOf, isDenial } from '../../clients/kafka/failures.js';
+import type { Inspector } from '../../clients/kafka/inspector.js';
+import { Kafka } from '../../clients/kafka/kafka.js';
+import { Topic } from '../../clients/kafka/topic.js';
+import { accessOf } from '../../engine/access.js';
+import { notedCounts } from '../../engine/layout.js';
+import { ownTopics, PAIRED, sourceTopics } from '../../engine/topics.js';
+import { groupBy } from '../../model/collections.js';
+import { messageOf } from '../../runtime/errors.js';
+import { failed, type Finding, ok, skipped, warning } from '../../runtime/finding.js';
+import type { Task } from '../../runtime/waiting.js';
+import type { Config } from '../config/load.js';
+import { ASK_ADMINISTRATOR, checkTopicRights } from './kafka-rights.js';
+import {
+  type FoundTopic,
+  partitionProblems,
+  replicaProblems,
+  type SeenTopic,
+  settingProblems,
+} from './topic-rules.js';
+
+const DENIED = 'denied';
+
+export interface Cluster {
+  inspector: Inspector;
+  /** The one to ask. */
+  broker: string;
+  view: ClusterView;
+  /** Whether every broker can be reached. */
+  isWhole: boolean;
+}
+
+export async function* checkTopics(
+  cluster: Cluster,
+  config: Config,
+  task: Task,
+): AsyncGenerator<Finding, void, void> {
+  const { inspector, broker, view } = cluster;
+  const specs = [...Object.values(ownTopics(config)), ...sourceTopics(config)];
+  const seen = await Promise.all(
+    view.topics.map(async (topic): Promise<SeenTopic> => ({
+      ...topic,
+      settings: topic.presence === 'present' ? await inspector.settingsOf(broker, topic.name) : undefined,
+    })),
+  );
+  // The others are those of destinations, whose own checks say whether they exist.
+  const topics = specs.flatMap((spec) =>
+    seen.filter(({ name }) => name === spec.name).map((one) => ({ ...one, spec })),
+  );
+  const present = topics.filter(({ presence }) => presence === 'present');
+  const missing = topics.filter(({ presence }) => presence === 'missing').map(({ spec }) => spec);
+
+  if (present.length === topics.length) yield ok('topics', `All ${topics.length} exist`);
+  if (missing.length > 0) yield* checkMissing(missing, cluster, config);
+  yield* checkTopicRights(seen, accessOf(config));
+
+  const unread = topics.filter(({ presence, settings }) => presence !== 'missing' && !settings);
+  if (unread.length > 0) yield skipped('topic settings', `Those of ${namesOf(unread)} may not be read`);
+  if (present.length === 0) return;
+  const described = present.filter(({ settings }) => settings);
+  if (described.length > 0)
+    yield* orElse(described.flatMap(settingProblems), ok('topic settings', 'They keep what they must'));
+  yield* orElse(replicaProblems(present, view.brokers.length), ok('replication', 'All replicas are in sync'));
+
+  const pairs = PAIRED.map((pair) =>
+    pair.map((name) => topics.find((one) => one.name === own(config, name))),
+  );
+  const noted = await countsAtFirstStart(present, cluster, config, task);
+  yield* orElse(
+    pairs.flatMap(([first, second], index) =>
+      first && second ? partitionProblems(first, second, noted?.[index]) : [],
+    ),
+    ok('partitions', 'The topics that hold state have as many as their inputs'),
+  );
+}
+
+async function* checkMissing(
+  missing: TopicSpec[],
+  cluster: Cluster,
+  config: Config,
+): AsyncGenerator<Finding, void, void> {
+  if (!config.kafka.createTopics) {
+    const message = `kafka.createTopics is false, and these do not exist: ${namesOf(missing)}`;
+    return yield failed('topics', message, ASK_ADMINISTRATOR);
+  }
+  const verdicts = await Promise.all(
+    missing.map(async (spec) => ({ spec, why: await obstacleTo(spec, cluster) })),
+  );
+  for (const [why, alike] of groupBy(verdicts, ({ why }) => why)) {
+    const specs = alike.map(({ spec }) => spec);
+    const ours = specs.filter(({ name }) => name.startsWith(own(config, '')));
+    const sources = specs.filter((spec) => !ours.includes(spec));
+    if (why) {
+      const names = specs.map(({ name }) => name);
+      const remedy = `Check kafka.partitions and kafka.replicationFactor. Or else: ${ASK_ADMINISTRATOR}`;
+      yield why === DENIED
+        ? failed('topics', denial('Create', 'topic', names), ASK_ADMINISTRATOR)
+        : failed('topics', `${names.join(', ')} cannot be created: ${why}`, remedy);
+      continue;
+    }
+    if (ours.length > 0)
+      yield ok('topics', `\`tributary serve\` can create the ${ours.length} that it lacks`);
+    if (sources.length > 0)
+      yield warning(
+        'source topics',
+        `${namesOf(sources)} cannot be found, and will be created empty`,
+        "If producers are at work already, check the names under the job's topics.",
+      );
+  }
+}
+
+async function obstacleTo(spec: TopicSpec, { inspector, broker }: Cluster): Promise<string | undefined> {
+  // Should a cluster cap the size of records, the topic is created without this setting.
+  const settings = Object.entries(spec.settings).filter(([key]) => key !== 'max.message.bytes');
+  try {
+    await inspector.rehearseCreation(broker, { ...spec, settings: Object.fromEntries(settings) });
+    return undefined;
+  } catch (error) {
+    if (!isTopicRefusal(error)) throw error;
+    const [cause] = (error as AggregateError).errors as unknown[];
+    if (errorTypeOf(cause) === 'TOPIC_ALREADY_EXISTS') return undefined;
+    return isDenial(cause) ? DENIED : messageOf(cause);
+  }
+}
+
+/** Gives nothing if there has been no start, or if a failure that is reported elsewhere prevents reading. */
+async function countsAtFirstStart(
+  present: FoundTopic[],
+  { isWhole }: Cluster,
+  config: Config,
+  { log }: Task,
+): Promise<number[] | undefined> {
+  const { name, partitions, allowed } = present.find((one) => one.name === own(config, 'checkpoints')) ?? {};
+  if (!isWhole || !name || allowed?.includes('Read') === false) return undefined;
+  if (!partitions?.length || !partitions.every(({ hasLeader }) => hasLeader)) return undefined;
+  const kafka = await Kafka.connect(config.kafka, log);
+  try {
+    return await notedCounts(new Topic(kafka, name, { partitions: partitions.length, settings: {} }));
+  } finally {
+    await kafka.close();
+  }
+}
+
+function own({ kafka }: Config, shortName: string): string {
+  return `${kafka.prefix}.${shortName}`;
+}
+
+function namesOf(topics: readonly { name: string }[]): string {
+  return topics.map(({ name }) => name).join(', ');
+}
+
+function orElse(problems: Finding[], allWell: Finding): Finding[] {
+  return problems.length > 0 ? problems : [allWell];
+}

@@ -1,0 +1,88 @@
+import { type AuthClient, gaxios, GoogleAuth, Impersonated, JWT } from 'google-auth-library';
+import { UsageError } from '../../runtime/errors.js';
+import { refusalOf, SignInError } from './errors.js';
+import { invalidConnection, readKey } from './key.js';
+import type { GoogleConnection } from './settings.js';
+import { silenceOf, type Transport } from './transport.js';
+
+const SCOPES = ['https://www.googleapis.com/auth/cloud-platform'];
+
+/** Gives the headers that sign a call in. Concurrent calls share one token, and one request for it. */
+export class Credentials {
+  private client?: Promise<AuthClient>;
+  private authorization?: string | null;
+
+  constructor(
+    private readonly connection: GoogleConnection,
+    private readonly transport: Transport,
+    private readonly now: () => number,
+  ) {}
+
+  /** Throws a `UsageError` if the connection is not valid, and else a `SignInError`. */
+  async headers(): Promise<Headers> {
+    const client = await (this.client ??= this.createClient());
+    const headers = await client.getRequestHeaders().catch((error: unknown) => {
+      throw this.signInError(error);
+    });
+    this.authorization = headers.get('authorization');
+    if (this.authorization === 'Bearer undefined') throw this.signInError(undefined);
+    return headers;
+  }
+
+  /**
+   * Each kind of client caches its token in its own way, so the whole client goes. A refusal that comes
+   * late must not discard the token's successor.
+   */
+  discard(refused: Headers): void {
+    if (refused.get('authorization') === this.authorization) this.client = this.authorization = undefined;
+  }
+
+  private async createClient(): Promise<AuthClient> {
+    const { useApplicationDefaultCredentials, impersonateServiceAccount: targetPrincipal } = this.connection;
+    const sourceClient = await (useApplicationDefaultCredentials ? this.defaultClient() : this.keyClient());
+    const client = targetPrincipal
+      ? new Impersonated({ sourceClient, targetPrincipal, targetScopes: SCOPES })
+      : sourceClient;
+    // Options do not reach the source of an impersonating credential file. Replacing the transport
+    // afterwards also drops the library's debug log, which prints tokens.
+    type Link = AuthClient & { sourceClient?: Link };
+    for (let link: Link | undefined = client; link; link = link.sourceClient)
+      link.transporter = this.transport;
+    return client;
+  }
+
+  private async keyClient(): Promise<AuthClient> {
+    const { client_email: email, private_key: key } = await readKey(this.connection);
+    return new JWT({ email, key, scopes: SCOPES });
+  }
+
+  private defaultClient(): Promise<AuthClient> {
+    // Given no project, the library runs gcloud and asks the metadata server for one that nobody needs.
+    return new GoogleAuth({ scopes: SCOPES, projectId: 'unused' }).getClient().catch((error: unknown) => {
+      // Its own message can quote the file.
+      const problem = String(error).includes('Could not load the default credentials')
+        ? 'no Application Default Credentials were found; set GOOGLE_APPLICATION_CREDENTIALS, or run: gcloud auth application-default login'
+        : "the Application Default Credentials cannot be read; check the file that GOOGLE_APPLICATION_CREDENTIALS names, or else gcloud's";
+      throw invalidConnection(this.connection, problem);
+    });
+  }
+
+  private signInError(error: unknown): SignInError {
+    const failed = `The Google Cloud connection ${this.connection.name} gave no token`;
+    if (!(error instanceof gaxios.GaxiosError))
+      return new SignInError(`${failed}: its credentials cannot be used, or the answer held none`);
+    const account = /([^/]+):generateAccessToken$/.exec(String(error.config.url))?.[1];
+    const service = account ? `unable to impersonate ${account}: IAM` : 'the token endpoint';
+    if (!error.response)
+      return new SignInError(`${failed}: ${service} ${silenceOf(error, this.connection)}`, {
+        isTransient: true,
+      });
+    const { message, particulars } = refusalOf(service, error.response, this.now());
+    return new SignInError(`${failed}: ${message}`, { ...particulars, isNotFound: false });
+  }
+}
+
+/** To a crawl under way, a key that has become unreadable is one more way to have no token. */
+export function asSignInError(error: unknown): unknown {
+  return error instanceof UsageError ? new SignInError(error.message) : error;
+}

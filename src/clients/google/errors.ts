@@ -1,0 +1,113 @@
+import { z } from 'zod';
+import { excerpt } from '../../model/gaps.js';
+
+interface Particulars {
+  /** Absent when no answer came. */
+  status?: number;
+  /** Google's code for the cause, such as `quotaExceeded`. */
+  reason?: string;
+  /** Another attempt may succeed. */
+  isTransient?: boolean;
+  /** How long Google asks to be left alone. */
+  waitMs?: number;
+  /** Google's own word that there is no such thing, which the 404 of a proxy is not. */
+  isNotFound?: boolean;
+  /** A policy closes the region to the project, whatever permissions the caller has. */
+  isLocationForbidden?: boolean;
+}
+
+/** A call that failed. Its message is safe to show, and it holds no request or credential. */
+export class GoogleError extends Error {
+  constructor(
+    message: string,
+    readonly particulars: Particulars = {},
+  ) {
+    super(message);
+  }
+}
+
+/** No token could be had, so no call can be made. */
+export class SignInError extends GoogleError {}
+
+export interface Answer {
+  status: number;
+  headers: { get(name: string): string | null };
+  data: unknown;
+}
+
+const TRANSIENT_STATUSES = [429, 500, 502, 503, 504];
+
+const optionalText = z.string().optional().catch(undefined);
+const Details = z.array(z.object({ reason: optionalText, retryDelay: optionalText })).catch([]);
+const ApiError = z.object({
+  error: z.object({ message: optionalText, status: optionalText, details: Details, errors: Details }),
+});
+const TokenError = z.object({ error: z.string(), error_description: optionalText });
+
+/** Reads an answer that is not a success. Only the words of Google's error formats are quoted. */
+export function refusalOf(service: string, { status, headers, data }: Answer, now: number): GoogleError {
+  const api = ApiError.safeParse(data).data?.error;
+  const token = TokenError.safeParse(data).data;
+  const details = [...(api?.errors ?? []), ...(api?.details ?? [])];
+  const reason = details.find((detail) => detail.reason)?.reason ?? api?.status ?? token?.error;
+  const words = api?.message ?? token?.error_description;
+  const message = `${service} answered ${status}${reason ? ` (${reason})` : ''}${words ? `: ${words}` : ''}`;
+  return new GoogleError(withoutTokens(message), {
+    status,
+    reason,
+    isTransient: TRANSIENT_STATUSES.includes(status) || (status === 403 && reason === 'rateLimitExceeded'),
+    waitMs: askedWaitMs(headers.get('retry-after'), details.find((it) => it.retryDelay)?.retryDelay, now),
+    isNotFound: status === 404 && api !== undefined,
+    // It may follow a general reason, such as `forbidden`.
+    isLocationForbidden: status === 403 && details.some((it) => it.reason === 'LOCATION_POLICY_VIOLATED'),
+  });
+}
+
+/** `Retry-After` holds seconds or a date, and `RetryInfo` a duration such as `1.5s`. */
+function askedWaitMs(header: string | null, duration: string | undefined, now: number): number | undefined {
+  const waits = [
+    header && /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header ?? '') - now,
+    parseFloat(duration ?? '') * 1000,
+  ].filter((wait) => !Number.isNaN(wait));
+  return waits.length > 0 ? Math.max(0, ...waits) : undefined;
+}
+
+/** A gateway may echo what it was sent: an access token, a refresh token or a signed assertion. */
+export function withoutTokens(text: string): string {
+  return excerpt(text.replace(/\b(?:ya29\.|1\/\/|eyJ|Bearer )[\w.~+/=-]{16,}/g, '***'), 300);
+}
+
+export function isNotFound(error: unknown): boolean {
+  return error instanceof GoogleError && error.particulars.isNotFound === true;
+}
+
+export function isLocationForbidden(error: unknown): boolean {
+  return error instanceof GoogleError && error.particulars.isLocationForbidden === true;
+}
+
+/** Whether the thing was made. One that exists is left alone: it may be from a call whose reply was lost. */
+export function unlessExists(creation: Promise<unknown>): Promise<boolean> {
+  return creation.then(
+    () => true,
+    (error: unknown) => {
+      // Cloud Storage says it with 412.
+      if (error instanceof GoogleError && [409, 412].includes(error.particulars.status ?? 0)) return false;
+      throw error;
+    },
+  );
+}
+
+/** What a call gave, or how it failed. Anything else, such as an abort, is still thrown. */
+export function outcomeOf<T>(call: Promise<T>): Promise<T | GoogleError> {
+  return call.catch((error: unknown) => {
+    if (error instanceof GoogleError) return error;
+    throw error;
+  });
+}
+
+export function unlessNotFound<T>(call: Promise<T>): Promise<T | undefined> {
+  return call.catch((error: unknown) => {
+    if (isNotFound(error)) return undefined;
+    throw error;
+  });
+}

@@ -1,0 +1,159 @@
+import { gaxios } from 'google-auth-library';
+import { z } from 'zod';
+import { asSignInError, type Credentials } from './credentials.js';
+import { type Answer, GoogleError, refusalOf, SignInError } from './errors.js';
+import type { GoogleConnection } from './settings.js';
+import { silenceOf, type Transport } from './transport.js';
+import { type Pace, type Patience, patiently } from './waiting.js';
+
+/** What the services of one crawl or export share. */
+export interface Line {
+  connection: GoogleConnection;
+  transport: Transport;
+  credentials: Credentials;
+  patience: Patience;
+}
+
+export interface Call {
+  /** Under the service's root, percent-encoded. */
+  path: string;
+  query?: Record<string, string>;
+  pace?: Pace;
+}
+
+export interface Change extends Call {
+  method: 'POST' | 'PATCH' | 'DELETE';
+  /** Sent as JSON, unless it is bytes. */
+  body?: object;
+}
+
+export interface ListCall extends Call {
+  /** The field of a page that holds its items. */
+  field: string;
+  limit?: number;
+  sizeParameter?: string;
+}
+
+export interface Listing<T> {
+  items: T[];
+  /** There are more than the limit. */
+  isCapped: boolean;
+  /** The locations that did not answer, whose items are missing. */
+  unreachable: string[];
+}
+
+const PAGE_SIZE = 1000;
+/** After so many calls in a row have used up their attempts, the rest would only add hours to the crawl. */
+const FAILURES_OF_AN_OUTAGE = 10;
+
+const Page = z.looseObject({
+  nextPageToken: z.string().optional(),
+  unreachable: z.array(z.string()).default([]),
+});
+
+export function segment(id: string): string {
+  return encodeURIComponent(id.toWellFormed());
+}
+
+/** The calls to one API in one piece of work: signed in, retried, paged and checked. They throw `GoogleError`. */
+export class Service {
+  private failuresInARow = 0;
+  /** Once set, it is the outcome of every call. */
+  private lastWord?: GoogleError;
+
+  constructor(
+    private readonly name: string,
+    private readonly root: string,
+    private readonly line: Line,
+  ) {}
+
+  get<T>(call: Call, shape: z.ZodType<T>): Promise<T> {
+    return this.request(call, shape);
+  }
+
+  /** It is retried as a read is, so it must be safe to repeat. */
+  change<T>(change: Change, shape: z.ZodType<T>): Promise<T> {
+    return this.request(change, shape);
+  }
+
+  /** Only a missing token ends a listing: a page may be short, or empty. */
+  async list<T>(call: ListCall, shape: z.ZodType<T>): Promise<Listing<T>> {
+    const { field, limit = Infinity, sizeParameter = 'pageSize' } = call;
+    const Items = z.array(shape).default([]);
+    const items: T[] = [];
+    const unreachable = new Set<string>();
+    const tokens = new Set<string>();
+    let pageToken: string | undefined;
+    do {
+      // One more than the limit shows whether it cuts anything off.
+      const size = String(Math.min(PAGE_SIZE, limit + 1 - items.length));
+      const query = { ...call.query, [sizeParameter]: size, ...(pageToken && { pageToken }) };
+      const page = await this.get({ ...call, query }, Page);
+      for (const item of this.checked(page[field], Items)) items.push(item);
+      for (const location of page.unreachable) unreachable.add(location);
+      pageToken = page.nextPageToken;
+      if (pageToken && tokens.has(pageToken)) throw new GoogleError(`${this.name} gave the same page twice`);
+      if (pageToken) tokens.add(pageToken);
+    } while (pageToken && items.length <= limit);
+    return { items: items.slice(0, limit), isCapped: items.length > limit, unreachable: [...unreachable] };
+  }
+
+  private async request<T>(call: Call, shape: z.ZodType<T>): Promise<T> {
+    const { patience } = this.line;
+    patience.signal.throwIfAborted();
+    if (this.lastWord) throw this.lastWord;
+    try {
+      const data = await patiently(() => this.attempt(call), patience);
+      this.failuresInARow = 0;
+      return this.checked(data, shape);
+    } catch (thrown) {
+      const error = asSignInError(thrown);
+      if (error instanceof GoogleError) this.note(error);
+      throw error;
+    }
+  }
+
+  private async attempt(call: Call, mayRenew = true): Promise<unknown> {
+    const { credentials, patience } = this.line;
+    await call.pace?.turn();
+    const headers = await credentials.headers();
+    const answer = await this.exchange(call, headers);
+    if (answer.status === 200 || answer.status === 204) return answer.data;
+    if (answer.status !== 401 || !mayRenew) throw refusalOf(this.name, answer, patience.clock.now());
+    credentials.discard(headers);
+    return this.attempt(call, false);
+  }
+
+  private async exchange(call: Call & Partial<Change>, signed: Headers): Promise<Answer> {
+    const { path, query, method = 'GET', body: data } = call;
+    const { transport, connection } = this.line;
+    const url = `${this.root}/${path}${query ? `?${new URLSearchParams(query).toString()}` : ''}`;
+    const headers = new Headers(signed);
+    if (data) headers.set('content-type', `application/${Buffer.isBuffer(data) ? 'octet-stream' : 'json'}`);
+    try {
+      return await transport.request({
+        url,
+        method,
+        headers,
+        data,
+        responseType: 'json',
+        validateStatus: () => true,
+      });
+    } catch (error) {
+      if (!(error instanceof gaxios.GaxiosError)) throw new GoogleError(`${this.name} could not be called`);
+      throw new GoogleError(`${this.name} ${silenceOf(error, connection)}`, { isTransient: true });
+    }
+  }
+
+  private checked<T>(data: unknown, shape: z.ZodType<T>): T {
+    const result = shape.safeParse(data);
+    if (result.success) return result.data;
+    const place = z.core.toDotPath(result.error.issues[0]?.path ?? []);
+    throw new GoogleError(`${this.name} gave a reply of an unexpected form${place && `, at ${place}`}`);
+  }
+
+  private note(error: GoogleError): void {
+    this.failuresInARow = error.particulars.isTransient ? this.failuresInARow + 1 : 0;
+    if (error instanceof SignInError || this.failuresInARow >= FAILURES_OF_AN_OUTAGE) this.lastWord ??= error;
+  }
+}

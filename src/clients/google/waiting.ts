@@ -1,0 +1,58 @@
+import { persistently, sleep, type Task } from '../../runtime/waiting.js';
+import { GoogleError } from './errors.js';
+
+/** In milliseconds. Tests hand in one that does not wait. */
+export interface Clock {
+  now: () => number;
+  sleep: (milliseconds: number, signal: AbortSignal) => Promise<void>;
+}
+
+export const WALL_CLOCK: Clock = { now: () => Date.now(), sleep };
+
+export interface Patience extends Task {
+  attempts: number;
+  clock: Clock;
+}
+
+const MINUTE_MS = 60_000;
+/** The four waits between the default five attempts then outlast the minute over which quotas count. */
+const STEP_MS = 6_000;
+const LONGEST_STEP_MS = 30_000;
+const LONGEST_ASKED_WAIT_MS = 5 * MINUTE_MS;
+
+/** Repeats work that fails in a way that passes, after the wait that Google asks for or a growing one. */
+export function patiently<T>(work: () => Promise<T>, { signal, log, attempts, clock }: Patience): Promise<T> {
+  return persistently(work, {
+    signal,
+    log,
+    attempts,
+    retryIf: (error) => error instanceof GoogleError && Boolean(error.particulars.isTransient),
+    pause: (error, attempt) => {
+      const { particulars, message } = error as GoogleError;
+      const growing = Math.min(attempt * STEP_MS + Math.round(Math.random() * 1000), LONGEST_STEP_MS);
+      const waitMs = Math.min(particulars.waitMs ?? growing, LONGEST_ASKED_WAIT_MS);
+      log.warn({ error: message, attempt, waitMs }, 'A call to Google failed; will try again');
+      return clock.sleep(waitMs, signal);
+    },
+  });
+}
+
+/** Lets at most so many requests start within any minute. */
+export class Pace {
+  private readonly turns: number[] = [];
+
+  constructor(
+    private readonly perMinute: number,
+    private readonly patience: Patience,
+  ) {}
+
+  async turn(): Promise<void> {
+    const { clock, signal, log } = this.patience;
+    const now = clock.now();
+    const oldest = this.turns.length < this.perMinute ? undefined : this.turns.shift();
+    const waitMs = oldest === undefined ? 0 : Math.max(0, oldest + MINUTE_MS - now);
+    this.turns.push(now + waitMs);
+    if (waitMs > 5000) log.info({ waitMs }, 'Waiting, to keep to limits.invocationRequestsPerMinute');
+    if (waitMs > 0) await clock.sleep(waitMs, signal);
+  }
+}

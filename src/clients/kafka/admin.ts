@@ -1,0 +1,172 @@
+import type { Admin as ClientAdmin } from 'kafkajs';
+import pLimit from 'p-limit';
+import { Outage } from '../../runtime/errors.js';
+import { backoffMs, sleep } from '../../runtime/waiting.js';
+import { errorTypeOf, isDenial } from './failures.js';
+import { kafkajs } from './kafkajs.js';
+
+export interface TopicSpec {
+  name: string;
+  partitions: number;
+  /** Absent: the broker's default. */
+  replicationFactor?: number;
+  settings: Record<string, string>;
+}
+
+export interface TopicFacts {
+  partitions: number;
+  settings: Record<string, string>;
+}
+
+/** The offsets that a partition holds: from `start` up to but not including `end`. */
+export interface Extent {
+  partition: number;
+  start: number;
+  end: number;
+}
+
+/** How many offsets a group has yet to commit before it is at the end of these extents. */
+export function lagBehind(extents: readonly Extent[], committed: ReadonlyMap<number, number>): number {
+  return extents.reduce((lag, { partition, start, end }) => {
+    return lag + Math.max(0, end - Math.max(start, committed.get(partition) ?? start));
+  }, 0);
+}
+
+/** The cluster answered, and will not have the topic. Any other failure of `create` may pass. */
+export function isTopicRefusal(error: unknown): boolean {
+  const { errors } = error as { errors?: { retriable?: boolean }[] };
+  return errors?.some(({ retriable }) => !retriable) ?? false;
+}
+
+/** A new topic takes a moment to be known to every broker. */
+async function whileNew<T>(ask: () => Promise<T>): Promise<T> {
+  for (let attempt = 1; ; attempt += 1) {
+    try {
+      return await ask();
+    } catch (error) {
+      if (attempt === 7 || isDenial(error)) throw error;
+      await sleep(backoffMs(attempt));
+    }
+  }
+}
+
+export class Admin {
+  private readonly inTurn = pLimit(1);
+
+  /**
+   * Asking kafkajs for the metadata of some topics can make it forget all others, and a question about one
+   * of those that is under way then finds no partition. So such asking has a client of its own, `lookout`.
+   */
+  constructor(
+    private readonly admin: ClientAdmin,
+    private readonly lookout: ClientAdmin,
+  ) {}
+
+  connect(): Promise<void> {
+    return this.admin.connect();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.admin.disconnect(), this.lookout.disconnect()]);
+  }
+
+  async clusterId(): Promise<string> {
+    return (await this.admin.describeCluster()).clusterId;
+  }
+
+  async topicNames(): Promise<Set<string>> {
+    return new Set(await this.admin.listTopics());
+  }
+
+  /** A listing leaves out what may not be described, so only asking by name tells hidden from missing. */
+  async presenceOf(name: string): Promise<'present' | 'missing' | 'hidden'> {
+    try {
+      await this.admin.fetchTopicMetadata({ topics: [name] });
+      return 'present';
+    } catch (error) {
+      if (isDenial(error)) return 'hidden';
+      if (errorTypeOf(error) === 'UNKNOWN_TOPIC_OR_PARTITION') return 'missing';
+      throw error;
+    }
+  }
+
+  /** Another instance creating the topic at the same moment is no error. */
+  async create({ name, partitions, replicationFactor = -1, settings }: TopicSpec): Promise<void> {
+    const configEntries = Object.entries(settings).map(([key, value]) => ({ name: key, value }));
+    // KRaft may briefly deny a topic that it has just made, which kafkajs does not wait through.
+    await this.admin.createTopics({
+      waitForLeaders: false,
+      topics: [{ topic: name, numPartitions: partitions, replicationFactor, configEntries }],
+    });
+  }
+
+  async describe(name: string): Promise<TopicFacts> {
+    const { length: partitions } = await this.ready(name);
+    const { resources } = await whileNew(() =>
+      this.admin.describeConfigs({
+        includeSynonyms: false,
+        resources: [{ type: kafkajs.ConfigResourceTypes.TOPIC, name }],
+      }),
+    );
+    const entries = resources.flatMap(({ configEntries }) => configEntries);
+    return {
+      partitions,
+      settings: Object.fromEntries(entries.map((entry) => [entry.configName, entry.configValue])),
+    };
+  }
+
+  async partitionCounts(names: string[]): Promise<Map<string, number>> {
+    const { topics } = await this.inTurn(async () => {
+      await this.lookout.connect();
+      return this.lookout.fetchTopicMetadata({ topics: names });
+    });
+    return new Map(topics.map(({ name, partitions }) => [name, partitions.length]));
+  }
+
+  /** Waits for a new topic until each of its partitions has a leader. */
+  ready(name: string): Promise<Extent[]> {
+    return whileNew(() => this.extents(name));
+  }
+
+  async extents(topic: string): Promise<Extent[]> {
+    const offsets = await this.admin.fetchTopicOffsets(topic);
+    if (offsets.length === 0) throw new Outage(`Kafka named no partition of ${topic}`);
+    return offsets
+      .map(({ partition, low, high }) => ({ partition, start: Number(low), end: Number(high) }))
+      .sort((a, b) => a.partition - b.partition);
+  }
+
+  async lag(group: string, topic: string, extents: readonly Extent[]): Promise<number> {
+    return lagBehind(extents, await this.committed(group, topic));
+  }
+
+  async metadataOf(groupId: string, topic: string, partition: number): Promise<string | undefined> {
+    const [ofTopic] = await this.admin.fetchOffsets({ groupId, topics: [topic] });
+    const committed = ofTopic?.partitions.find((one) => one.partition === partition);
+    // Taken for "no metadata", silence would begin a new pass, and count its records again.
+    if (!committed) throw new Outage(`Kafka said nothing of ${topic}[${partition}] in the group ${groupId}`);
+    return committed.metadata ?? undefined;
+  }
+
+  async memberCount(group: string): Promise<number> {
+    const { groups } = await this.admin.describeGroups([group]);
+    return groups[0]?.members.length ?? 0;
+  }
+
+  /** Makes a group that has never run start at the end of the topic. */
+  async skipHistory(group: string, topic: string): Promise<void> {
+    if ((await this.committed(group, topic)).size > 0 || (await this.memberCount(group)) > 0) return;
+    const partitions = (await this.extents(topic)).map(({ partition, end }) => ({
+      partition,
+      offset: String(end),
+    }));
+    await this.admin.setOffsets({ groupId: group, topic, partitions });
+  }
+
+  /** By partition. */
+  async committed(groupId: string, topic: string): Promise<Map<number, number>> {
+    const [ofTopic] = await this.admin.fetchOffsets({ groupId, topics: [topic] });
+    const offsets = ofTopic?.partitions.map(({ partition, offset }) => [partition, Number(offset)] as const);
+    return new Map(offsets?.filter(([, offset]) => offset >= 0));
+  }
+}

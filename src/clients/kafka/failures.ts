@@ -1,0 +1,32 @@
+import { messageOf, Outage } from '../../runtime/errors.js';
+
+/** kafkajs keeps only the text of a socket's error. The first that matches counts. */
+const DIAGNOSES: [RegExp, string][] = [
+  [/SASL|token endpoint/, 'did not let this client log in (kafka.sasl)'],
+  [/altnames/, 'has a certificate for another host name'],
+  [/alert.*(certificate|unknown ca)/, 'wants a client certificate that it trusts (kafka.tls.certificate)'],
+  [/certificate/, 'has a certificate that is not trusted (kafka.tls.ca)'],
+  [
+    /Closed connection|ECONNRESET|EPIPE|secure TLS|SSL routines/,
+    'closed the connection, as it does if kafka.tls or kafka.sasl does not fit its listener',
+  ],
+  [/Connection (error|timeout)/, 'cannot be reached'],
+];
+
+/** Says why the first calls to a cluster failed, and which setting to look at. */
+export function unusable(brokers: readonly string[], cause: unknown): Outage {
+  const message = messageOf(cause);
+  const [, diagnosis = 'cannot be used'] = DIAGNOSES.find(([sign]) => sign.test(message)) ?? [];
+  return new Outage(`Kafka at ${brokers.join(', ')} ${isDenial(cause) ? 'cannot be used' : diagnosis}`, {
+    cause,
+  });
+}
+
+/** The protocol's name for the error, under whatever kafkajs has wrapped it in. */
+export function errorTypeOf(error: unknown): string | undefined {
+  return error instanceof Error ? ((error as { type?: string }).type ?? errorTypeOf(error.cause)) : undefined;
+}
+
+export function isDenial(error: unknown): boolean {
+  return errorTypeOf(error)?.endsWith('_AUTHORIZATION_FAILED') ?? false;
+}

@@ -1,0 +1,41 @@
+import { performance } from 'node:perf_hooks';
+import type { Batch } from 'kafkajs';
+import { sleep } from '../../runtime/waiting.js';
+import type { GroupHooks } from './kafkajs.js';
+
+/** How long a stage lets records gather before it works on them. */
+export const FLUSH_INTERVAL_MS = 100;
+/** The same while the process has no time to spare: larger batches then get the work done sooner. */
+export const BUSY_FLUSH_INTERVAL_MS = 1000;
+const BUSY_UTILIZATION = 0.8;
+
+/**
+ * Gives a member that keeps up at most one round of batches per interval. One that was idle takes a
+ * record at once, and one that lags never waits.
+ */
+export function paced(): GroupHooks['fetch'] {
+  const caughtUpAt = new Map<number, number>();
+  return async (broker, fetch) => {
+    await gather(caughtUpAt.get(broker) ?? -Infinity);
+    const batches = await fetch();
+    const taken = batches.filter((batch) => !batch.isEmpty());
+    if (taken.length > 0 && taken.every(isAtEnd)) caughtUpAt.set(broker, performance.now());
+    else caughtUpAt.delete(broker);
+    return batches;
+  };
+}
+
+async function gather(since: number): Promise<void> {
+  const leftOf = (intervalMs: number): number => since + intervalMs - performance.now();
+  const start = performance.eventLoopUtilization();
+  if (leftOf(FLUSH_INTERVAL_MS) > 0) await sleep(leftOf(FLUSH_INTERVAL_MS));
+  for (let mark = start; leftOf(BUSY_FLUSH_INTERVAL_MS) > 0;) {
+    if (performance.eventLoopUtilization(mark).utilization < BUSY_UTILIZATION) return;
+    mark = performance.eventLoopUtilization();
+    await sleep(Math.min(FLUSH_INTERVAL_MS, leftOf(BUSY_FLUSH_INTERVAL_MS)));
+  }
+}
+
+function isAtEnd(batch: Batch): boolean {
+  return Number(batch.offsetLag()) <= 0;
+}

@@ -1,0 +1,53 @@
+import type { AuthenticationProviderArgs, Mechanism, SASLOptions } from 'kafkajs';
+import { AccessTokens, type OAuth2Settings } from '../http/oauth2.js';
+
+export interface SaslSettings {
+  mechanism: 'PLAIN' | 'SCRAM-SHA-256' | 'SCRAM-SHA-512' | 'OAUTHBEARER';
+  username?: string;
+  password?: string;
+  oauth2?: OAuth2Settings;
+}
+
+const TOKEN_TIMEOUT_MS = 10_000;
+const LENGTH_BYTES = 4;
+const SEPARATOR = '\x01';
+
+export function saslOptions({
+  mechanism,
+  username,
+  password,
+  oauth2,
+}: SaslSettings): SASLOptions | Mechanism {
+  if (!oauth2) return { mechanism: mechanism.toLowerCase(), username, password } as SASLOptions;
+  const tokens = new AccessTokens(oauth2, TOKEN_TIMEOUT_MS, 'kafka.sasl.oauth2');
+  return {
+    mechanism,
+    authenticationProvider: (broker) => ({ authenticate: () => presentToken(tokens, broker) }),
+  };
+}
+
+/** RFC 7628. kafkajs takes the broker's refusal of a token for success, and then only sees the connection close. */
+async function presentToken(tokens: AccessTokens, broker: AuthenticationProviderArgs): Promise<void> {
+  const token = await tokens.current();
+  const refusal = await exchange(broker, `n,,${SEPARATOR}auth=Bearer ${token}${SEPARATOR}${SEPARATOR}`).catch(
+    (error: unknown) => {
+      tokens.discard(token);
+      throw error;
+    },
+  );
+  if (!refusal) return;
+  tokens.discard(token);
+  // The broker waits for this acknowledgement before it ends the connection.
+  await exchange(broker, SEPARATOR).catch(() => undefined);
+  const status = /"status"\s*:\s*"(\w{1,64})"/.exec(refusal)?.[1] ?? 'no reason';
+  throw new Error(`SASL OAUTHBEARER authentication failed: the broker refused the token (${status})`);
+}
+
+function exchange({ saslAuthenticate }: AuthenticationProviderArgs, text: string): Promise<string | void> {
+  const message = Buffer.concat([Buffer.alloc(LENGTH_BYTES), Buffer.from(text)]);
+  message.writeInt32BE(message.length - LENGTH_BYTES);
+  return saslAuthenticate<string>({
+    request: { encode: () => message },
+    response: { decode: (reply) => reply.subarray(LENGTH_BYTES), parse: (reply) => reply.toString() },
+  });
+}

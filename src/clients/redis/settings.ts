@@ -1,0 +1,33 @@
+import { z } from 'zod';
+import { Addresses } from '../../runtime/settings/addresses.js';
+import { Tls } from '../../runtime/settings/tls.js';
+
+const text = z.string().trim().min(1);
+const password = z.string().min(1);
+
+const Sentinel = z.object({
+  sentinels: Addresses.describe('Sentinels as `host:port`: a list, or one text with commas.'),
+  masterName: text.describe('The name under which they watch the master.'),
+  username: text.optional().describe('The user at the sentinels.'),
+  password: password.optional().describe('The password at the sentinels.'),
+  tls: Tls.optional().describe('TLS to the sentinels, if it differs from `redis.tls`.'),
+});
+
+export const RedisSettings = z
+  .object({
+    url: z
+      .url({ protocol: /^rediss?$/, error: 'must be a redis:// or rediss:// URL' })
+      .optional()
+      .describe('The server. Required unless there is `sentinel`.'),
+    sentinel: Sentinel.optional().describe('Finds the server through Sentinel, instead of `url`.'),
+    username: text.optional().describe('The user at the server, unless `url` has one.'),
+    password: password.optional().describe('The password at the server, unless `url` has one.'),
+    database: z.int().min(0).optional().describe('The number of the database, unless `url` has one.'),
+    tls: Tls.optional().describe('As `kafka.tls`. A `rediss://` URL implies `true`.'),
+  })
+  .refine(({ url, sentinel }) => url ?? sentinel, { path: ['url'], error: 'is required, or else sentinel' })
+  .refine(({ url, sentinel }) => !(url && sentinel), 'takes url or sentinel, not both')
+  .refine(({ url, tls }) => !(tls === false && /^rediss:/i.test(url ?? '')), {
+    path: ['tls'],
+    error: 'must not be false with a rediss:// URL',
+  });

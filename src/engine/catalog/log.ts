@@ -1,0 +1,91 @@
+/**
+ * The `catalog` topic, which is both the output of merge and its changelog.
+ *
+ * A subject's keys hold the generation of the owner that wrote them, so a former owner that writes
+ * late cannot displace a newer record, even after compaction. An owner writes tombstones for the keys
+ * of earlier generations once it has absorbed them.
+ *
+ * There is one rule for reading: a subject is the join of all its records so far. `absorb` applies it
+ * to a whole partition, and `CatalogFollower` for those who follow the topic and keep no subjects.
+ */
+import type { Channel } from '../../clients/kafka/channel.js';
+import type { KafkaRecord } from '../../clients/kafka/record.js';
+import { ofLatestRevision } from '../../model/rebuilding.js';
+import { join, type Subject } from '../../model/subject.js';
+import type { Known } from '../merge/merge.js';
+import type { Seen } from '../merge/times-text.js';
+import type { CatalogRecord } from '../records.js';
+
+export interface Logged extends Known {
+  /** The subject's live keys in the topic. */
+  keys: string[];
+}
+
+export const OWNER_KEY = 'owner';
+
+export function stateKey(id: string, generation: number): string {
+  return `${id}/${generation}`;
+}
+
+export function timesKey(id: string, generation: number): string {
+  return `${stateKey(id, generation)}/seen`;
+}
+
+export function holdsState({ key }: KafkaRecord): boolean {
+  return /^[^/]+\/\d+$/.test(String(key));
+}
+
+export function generationOf({ key }: KafkaRecord): number {
+  return Number(String(key).split('/')[1]);
+}
+
+export function subjectIdOf({ key }: KafkaRecord): string {
+  return String(key).split('/', 1)[0] ?? '';
+}
+
+export function withTimes({ ref, statements }: Subject, seen: Seen): Subject {
+  const times = new Map(seen.map((one) => [one.hash, one.seen]));
+  const seenAgain = statements
+    .filter(({ hash }) => times.has(hash))
+    .map((one) => ({ ...one, seen: times.get(one.hash) ?? [] }));
+  return join(ref, [...statements, ...seenAgain]);
+}
+
+/** Joins records into what is known of their subjects, and gives the entries that this touched. */
+export function absorb(
+  channel: Channel<CatalogRecord>,
+  records: readonly KafkaRecord[],
+  known: ReadonlyMap<string, Logged>,
+): Map<string, Logged> {
+  const touched = new Map<string, Logged>();
+  for (const record of records) {
+    const [id, key] = [subjectIdOf(record), String(record.key)];
+    const before = touched.get(id) ?? known.get(id);
+    const { subject, seen = [] } = channel.decode(record) ?? {};
+    const ref = subject?.ref ?? before?.subject.ref;
+    if (!ref) continue;
+
+    const stated = ofLatestRevision(before?.subject.statements ?? [], subject?.statements ?? []);
+    const otherKeys = before?.keys.filter((other) => other !== key) ?? [];
+    touched.set(id, {
+      subject: withTimes({ ref, statements: stated }, seen),
+      keys: record.value ? [...otherKeys, key, ...(record.chunkKeys ?? [])] : otherKeys,
+    });
+  }
+  return touched;
+}
+
+/** Yields every subject, holding one partition in memory at a time. */
+export async function* readSubjects(
+  channel: Channel<CatalogRecord>,
+  signal: AbortSignal,
+): AsyncGenerator<Subject> {
+  for (const { partition, start, end } of await channel.topic.extents()) {
+    const known = new Map<string, Logged>();
+    for await (const records of channel.topic.read(partition, start, end)) {
+      signal.throwIfAborted();
+      for (const [id, logged] of absorb(channel, records, known)) known.set(id, logged);
+    }
+    for (const { subject } of known.values()) yield subject;
+  }
+}

@@ -1,0 +1,17 @@
+import type { Definition } from './definition.js';
+
+/** One installation of Tributary. Several can write to one tenant, and their definitions can have the same names. */
+export interface Deployment {
+  /** Stands on all that the deployment writes to Blindata. */
+  mark: string;
+  /** The marks that it had before it moved to another prefix or cluster. */
+  formerMarks: readonly string[];
+  /** All that are configured, dry runs included. */
+  definitions: readonly Definition[];
+}
+
+export const MARK_LENGTH = 8;
+
+export function localDeployment(definitions: readonly Definition[]): Deployment {
+  return { mark: 'inmemory', formerMarks: [], definitions };
+}

@@ -1,0 +1,219 @@
+import { randomUUID } from 'node:crypto';
+import type { Position } from '../../clients/kafka/assignment.js';
+import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
+import { distinct, distinctBy, groupBy, sortBy } from '../../model/collections.js';
+import { digest } from '../../model/digest.js';
+import { type Gap, gap } from '../../model/gaps.js';
+import { type Ref, refKey, subjectId } from '../../model/ref.js';
+import { persistently, type Task } from '../../runtime/waiting.js';
+import { isFault, isolateFaults } from '../dead-letters/faults.js';
+import { faultGap } from '../dead-letters/guard.js';
+import { objectItem, type Undeliverable, writeDeadLetters } from '../dead-letters/letters.js';
+import type { Definition } from '../definition.js';
+import type { Pipeline } from '../pipeline.js';
+import { exportReports } from '../topics.js';
+import type { Change } from './changes.js';
+import type { Destination, End, ExportBatch, Rejection } from './destination.js';
+import { EndColumns } from './end-columns.js';
+import type { Gathered } from './gathered.js';
+import { lookUp } from './look-up.js';
+import { countsOf, type ExportReport, outcomeOf } from './reports.js';
+import { contentOf, Sent } from './sent.js';
+import { endOf, withLiveEnds } from './subjects.js';
+
+/** One destination, and what it takes. */
+export interface Route {
+  name: string;
+  group: string;
+  destination: Destination;
+  definitions: readonly Definition[];
+}
+
+/** Takes what has been gathered to a destination, and accounts for it. */
+export class Courier {
+  /** The changes whose write has begun and is not committed. */
+  inDoubt?: { sent: Sent; changes: Change[] };
+
+  constructor(
+    private readonly pipeline: Pipeline,
+    private readonly route: Route,
+    /** The partitions that this member holds. */
+    private readonly held: readonly Omit<Position, 'next'>[],
+  ) {}
+
+  /** A change that our own code fails on is set aside, and the others are written. */
+  async deliver(
+    gathered: Gathered,
+    commit: (positions: Position[]) => Promise<void>,
+    task: Task,
+  ): Promise<void> {
+    const replays = [...gathered.replays];
+    const positions = [...gathered.positions.values()];
+    const sent = await step(() => this.openSent(), task);
+    const delivered: Change[][] = [];
+    await isolateFaults(
+      sortBy(gathered.changes.values(), ({ item }) => item.id),
+      async (some) => {
+        delivered.push(await this.send(some, replays, sent, task));
+      },
+      async (change, fault) => {
+        const reason = faultGap(positionOf(change.source), fault, task);
+        await step(() => sent.forget([change]), task);
+        const record = await step(() => this.sourceOf(change), task);
+        const letter = this.letterOf(change, reason);
+        await this.account([{ ...letter, record: record ?? letter.record }], undefined, task);
+      },
+      task,
+    );
+    await step(() => sent.remember(delivered.flat(), positions), task);
+    await step(() => commit(positions), task);
+    this.inDoubt = undefined;
+  }
+
+  /** Gives the changes that the destination now has. */
+  private async send(read: Change[], replays: string[], sent: Sent, task: Task): Promise<Change[]> {
+    const startedAt = new Date().toISOString();
+    const ends = await step(() => this.endsOf(read, task), task);
+    const all = read.map((change) =>
+      change.kind === 'subject' ? { ...change, item: withLiveEnds(change.item, ends) } : change,
+    );
+    const { changed, unchanged } =
+      replays.length > 0 ? { changed: all, unchanged: [] } : await step(() => sent.compare(all), task);
+    if (changed.length === 0) return unchanged;
+
+    const id = digest([this.route.group, replays, changed.map((one) => [one.item.version, contentOf(one)])]);
+    const batch = { id, ...sortedOut(changed), ends };
+    await step(() => sent.forget(changed), task);
+    this.inDoubt = { sent, changes: [...(this.inDoubt?.changes ?? []), ...changed] };
+    const rejections = await step(() => this.route.destination.write(batch, task), task);
+    const refused = new Set(rejections.map((rejection) => rejection.id));
+    const written = changed.filter(({ item }) => !refused.has(item.id));
+    const outcome = {
+      id,
+      replays,
+      startedAt,
+      sent: countsOf(sortedOut(written)),
+      unchanged: unchanged.length,
+    };
+    await this.account(this.lettersOf(rejections, changed), outcome, task);
+    task.log.debug({ batch: id, ...outcome.sent, refused: rejections.length }, 'Exported');
+    return [...written, ...unchanged];
+  }
+
+  private async account(letters: Undeliverable[], outcome: Outcome | undefined, task: Task): Promise<void> {
+    const gaps = letters.map(({ reason }) => reason);
+    await step(() => writeDeadLetters(this.pipeline, letters), task);
+    await step(() => report(this.pipeline, this.route, gaps, outcome), task);
+  }
+
+  /** The write may have come after a successor's, so its subjects are sent once more as they stand now. */
+  async dispelDoubt(): Promise<void> {
+    if (!this.inDoubt) return;
+    const { sent, changes } = this.inDoubt;
+    await sent.forget(changes);
+    await this.pipeline.recheck(
+      sortedOut(changes).subjects.map(({ id }) => id),
+      'ends',
+    );
+  }
+
+  /** Nothing if compaction has taken the record. */
+  private async sourceOf({ source: { topic, partition, offset } }: Change): Promise<KafkaRecord | undefined> {
+    const { catalog, results, reports } = this.pipeline.topics;
+    const input = [results, reports].find((one) => one.topic.name === topic) ?? catalog;
+    for await (const [record] of input.topic.read(partition, offset, offset + 1)) return record;
+    return undefined;
+  }
+
+  private async openSent(): Promise<Sent> {
+    const { kafka, redis } = this.pipeline;
+    const standing = [];
+    for (const [topic, partitions] of groupBy(this.held, (one) => one.topic)) {
+      const committed = await kafka.admin.committed(this.route.group, topic);
+      standing.push(...partitions.map((one) => ({ ...one, committed: committed.get(one.partition) })));
+    }
+    return Sent.open(redis, this.route.name, standing);
+  }
+
+  /** By `refKey`. An end may be in another partition, where merge has yet to write what the same event said. */
+  private async endsOf(changes: readonly Change[], task: Task): Promise<Map<string, End>> {
+    const { destination, definitions } = this.route;
+    const refs = distinctBy(
+      changes.flatMap((change) => namedBy(change, destination)),
+      refKey,
+    );
+    const ends = new Map<string, End>();
+    const find = async (some: Ref[]): Promise<void> => {
+      for await (const subject of lookUp(this.pipeline, distinct(some.map(subjectId)), task)) {
+        const end = endOf(subject, definitions);
+        ends.set(refKey(subject.ref), destination.wantsEnds ? end : { ...end, entity: undefined });
+      }
+    };
+    if (changes.some((change) => change.kind === 'subject' && change.isRevisit))
+      await this.pipeline.progress.merged(task);
+    await find(refs);
+    const edges = sortedOut(changes).subjects.flatMap((subject) => subject.edges);
+    const behind = [...refs.filter((ref) => !ends.has(refKey(ref))), ...new EndColumns(ends).behind(edges)];
+    if (behind.length > 0) await this.pipeline.progress.merged(task).then(() => find(behind));
+    return ends;
+  }
+
+  /** A letter holds what was refused, under the id of its source. One that has none stands at the batch's first. */
+  private lettersOf(rejections: readonly Rejection[], changes: readonly Change[]): Undeliverable[] {
+    const byId = new Map<string | undefined, Change>(changes.map((change) => [change.item.id, change]));
+    return rejections.flatMap(({ id, subject, message, content, hasFailed }) => {
+      const change = byId.get(id) ?? changes[0];
+      if (!change) return [];
+      const reason = gap(hasFailed ? 'EXPORT_FAILED' : 'EXPORT_REFUSED', subject, message);
+      const letter = this.letterOf(change, reason, content);
+      return byId.has(id) ? letter : { ...letter, record: { ...letter.record, key: null } };
+    });
+  }
+
+  private letterOf({ source, item: { id } }: Change, reason: Gap, content?: string): Undeliverable {
+    const value = content === undefined ? null : Buffer.from(content);
+    return {
+      record: { ...source, key: Buffer.from(id), value, headers: {} },
+      reason,
+      destination: this.route.name,
+      item: objectItem(source.topic, id),
+    };
+  }
+}
+
+/**
+ * Each step waits out an outage in place, so that the failure of a later one does not repeat the write.
+ * No failure of one destination may stop the process, which serves the others.
+ */
+function step<T>(work: () => Promise<T>, task: Task): Promise<T> {
+  return persistently(work, { ...task, retryIf: (error) => !isFault(error) });
+}
+
+type Outcome = Pick<ExportReport, 'id' | 'replays' | 'startedAt' | 'sent' | 'unchanged'>;
+
+export async function report(
+  { topics }: Pipeline,
+  { name }: Route,
+  gaps: readonly Gap[],
+  outcome?: Outcome,
+): Promise<void> {
+  const now = new Date().toISOString();
+  const nothing = { id: randomUUID(), replays: [], startedAt: now, sent: countsOf({}), unchanged: 0 };
+  const value = { ...(outcome ?? nothing), destination: name, finishedAt: now, ...outcomeOf(gaps) };
+  await exportReports(topics).publish([{ key: name, value }]);
+}
+
+function namedBy(change: Change, { wantsEnds }: Destination): Ref[] {
+  if (change.kind === 'report') return [];
+  if (change.kind === 'result') return wantsEnds ? change.item.tables : [];
+  const { edges, table } = change.item;
+  return [...new Set(edges.flatMap(({ from, to }) => [from, to]).concat(table ?? []))];
+}
+
+function sortedOut(changes: readonly Change[]): Pick<ExportBatch, 'subjects' | 'results' | 'reports'> {
+  return {
+    subjects: changes.flatMap((change) => (change.kind === 'subject' ? change.item : [])),
+    results: changes.flatMap((change) => (change.kind === 'result' ? change.item : [])),
+    reports: changes.flatMap((change) => (change.kind === 'report' ? change.item : [])),
+  };
+}

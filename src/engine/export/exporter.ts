@@ -1,0 +1,168 @@
+import type { DestinationSettings } from '../../app/config/destinations.js';
+import { openDestination } from '../../app/open-destination.js';
+import type { Assignment } from '../../clients/kafka/assignment.js';
+import type { Batch, Subscription } from '../../clients/kafka/consumer.js';
+import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
+import type { Topic } from '../../clients/kafka/topic.js';
+import { gap } from '../../model/gaps.js';
+import { messageOf } from '../../runtime/errors.js';
+import { persistently, type Task, until } from '../../runtime/waiting.js';
+import { isFault } from '../dead-letters/faults.js';
+import { type Failure, faultGap, guarded } from '../dead-letters/guard.js';
+import { writeDeadLetters } from '../dead-letters/letters.js';
+import { itemOf } from '../dead-letters/own-records.js';
+import type { Pipeline } from '../pipeline.js';
+import type { Hop } from '../progress.js';
+import { type Change, ChangeReader } from './changes.js';
+import { Courier, report, type Route } from './courier.js';
+import { Gathered } from './gathered.js';
+import { replayedBy, replayOrderedBy } from './replay.js';
+
+/**
+ * One destination's consumer. Its handler only gathers, across partitions and topics, and a loop beside it
+ * writes what is due and then commits. So it holds at most two batches: one being written, and the next.
+ */
+export class Exporter {
+  private readonly route: Route;
+  private readonly hops: Hop[];
+  private readonly inputs: [Topic, ...Topic[]];
+  private readonly reader: ChangeReader;
+  private readonly task: Task;
+  private gathered: Gathered;
+  private writing = Promise.resolve();
+  private isHurried = false;
+
+  constructor(
+    private readonly pipeline: Pipeline,
+    settings: DestinationSettings,
+    { signal, log }: Task,
+  ) {
+    const { name } = settings;
+    const { config, topics, progress, deployment } = pipeline;
+    const hops = (this.hops = progress.exportHops(settings));
+    const definitions = config.definitions.filter((one) =>
+      one.destinations.some((taker) => taker.name === name),
+    );
+    this.task = { signal, log: log.child({ destination: name }) };
+    this.route = {
+      name,
+      group: hops[0].group,
+      destination: openDestination(settings, config, deployment),
+      definitions,
+    };
+    this.inputs = [
+      topics.catalog.topic,
+      ...[topics.results.topic, topics.reports.topic].filter((one) =>
+        hops.some(({ topic }) => topic === one.name),
+      ),
+    ];
+    this.reader = new ChangeReader(topics, definitions, pipeline.redis);
+    this.gathered = new Gathered(this.route.destination.batching);
+  }
+
+  subscription(): Subscription {
+    return guarded(this.pipeline.redis, {
+      group: this.route.group,
+      topics: this.inputs.map(({ name }) => name),
+      concurrency: 1,
+      fetchBytes: 2 * 1024 * 1024,
+      handle: (batch) => this.gather(batch),
+      setAside: async (failure, { topic, partition }) => {
+        for (const record of await this.inputNamed(topic).assemble([failure.record]))
+          await this.setAside({ ...failure, record });
+        this.gathered.reach({ topic, partition, next: failure.record.offset + 1 });
+      },
+      // What was gathered is read again, by whoever gets its partition.
+      commitsLater: (assignment) => {
+        this.gathered = new Gathered(this.route.destination.batching);
+        this.writing = this.writing.then(() => this.keepWriting(assignment));
+      },
+      onOffsetsLost: (reset) =>
+        report(this.pipeline, this.route, [
+          gap(
+            'OFFSETS_LOST',
+            positionOf(reset),
+            'The offset is no longer in the topic; reading goes on from its start',
+          ),
+        ]),
+    });
+  }
+
+  /** Waits for no batch to fill, and resolves once all that the topics hold now is written. */
+  drain(): Promise<void> {
+    this.isHurried = true;
+    return this.pipeline.progress.passed(this.hops, this.task);
+  }
+
+  /** Once the member has stopped. */
+  async close(): Promise<void> {
+    await this.writing;
+    await this.route.destination.close?.();
+  }
+
+  private async gather(batch: Batch): Promise<void> {
+    const { topic, partition } = batch;
+    const records = await this.reader.follow(batch.records, batch.signal);
+    const replayIn = (record: KafkaRecord): string | undefined =>
+      replayOrderedBy(record, this.pipeline.topics, this.route.name);
+    const wanted = records.filter((record) => this.reader.identityOf(record) ?? replayIn(record));
+    for (const record of await this.inputNamed(topic).assemble(wanted)) {
+      const replay = replayIn(record);
+      for await (const one of replay ? replayedBy(record, this.inputs, this.reader, batch) : [record])
+        await this.add(await this.read(one, batch), replay, batch);
+    }
+    const last = records.at(-1);
+    if (last) this.gathered.reach({ topic, partition, next: last.offset + 1 });
+  }
+
+  /** A fault is caught here, as one record of the batch may order a replay of many. */
+  private async read(record: KafkaRecord, task: Task): Promise<Change | undefined> {
+    try {
+      return this.reader.read(record);
+    } catch (error) {
+      if (!isFault(error)) throw error;
+      await this.setAside({ record, reason: faultGap(positionOf(record), error, task) });
+      return undefined;
+    }
+  }
+
+  private async setAside(failure: Failure): Promise<void> {
+    const { pipeline, route } = this;
+    const item = itemOf(pipeline, failure.record);
+    await writeDeadLetters(pipeline, [{ ...failure, destination: route.name, item }]);
+    await report(pipeline, route, [failure.reason]);
+  }
+
+  private inputNamed(topic: string): Topic {
+    return this.inputs.find(({ name }) => name === topic) ?? this.inputs[0];
+  }
+
+  private async add(change: Change | undefined, replay: string | undefined, { signal }: Task): Promise<void> {
+    if (!change) return;
+    await until(() => !this.gathered.isFull, signal);
+    signal.throwIfAborted();
+    this.gathered.add(change, replay);
+  }
+
+  private async keepWriting({ partitions, signal, commit, attend }: Assignment): Promise<void> {
+    const { log } = this.task;
+    this.route.destination.onAssigned?.();
+    const courier = new Courier(this.pipeline, this.route, partitions);
+    try {
+      for (;;) {
+        await until(() => signal.aborted || this.gathered.isDue(this.isHurried), signal);
+        signal.throwIfAborted();
+        const { gathered } = this;
+        this.gathered = new Gathered(this.route.destination.batching);
+        await attend((task) =>
+          persistently(() => courier.deliver(gathered, commit, task), { ...task, retryIf: () => true }),
+        );
+      }
+    } catch {
+      // Only the end of the assignment or of the process leads here.
+      await persistently(() => courier.dispelDoubt(), this.task).catch((error: unknown) => {
+        log.debug({ error: messageOf(error) }, 'Stopped before a write was committed');
+      });
+    }
+  }
+}

@@ -1,0 +1,101 @@
+import { randomUUID } from 'node:crypto';
+import { type Channel, type Entry, Serialized } from '../../clients/kafka/channel.js';
+import type { Batch } from '../../clients/kafka/consumer.js';
+import { distinct } from '../../model/collections.js';
+import { absorb, type Logged, OWNER_KEY, stateKey, subjectIdOf, timesKey } from '../catalog/log.js';
+import type { Pipeline } from '../pipeline.js';
+import type { CatalogRecord } from '../records.js';
+import { cacheFormatOf, CatalogCache, type LoggedTimes } from './catalog-cache.js';
+import type { Update } from './merge.js';
+import { textOf } from './times-text.js';
+
+/** A record for the topic, and what becomes of the cache once it is written. */
+interface Planned {
+  entry: Entry<CatalogRecord>;
+  /** The other keys that the record makes needless. */
+  replaces: string[];
+  stage: (chunkKeys: string[]) => void;
+}
+
+/** One owner's hold on one partition of `catalog`, with Redis as its cache. After any failure, take it over anew. */
+export class CatalogPartition {
+  private constructor(
+    private readonly channel: Channel<CatalogRecord>,
+    readonly cache: CatalogCache,
+    private readonly partition: number,
+    private readonly generation: number,
+  ) {}
+
+  /** Brings the cache up to the end of the log: a little after a handover, and all of it after Redis was emptied. */
+  static async takeOver({ config, topics, redis }: Pipeline, batch: Batch): Promise<CatalogPartition> {
+    const { partition, signal, log } = batch;
+    const [marker] = await topics.catalog.publish([{ partition, key: OWNER_KEY, value: {} }]);
+    const generation = marker?.offset ?? 0;
+    const hash = redis.partition(`catalog:${partition}`);
+    const from = await hash.claim(randomUUID(), generation, cacheFormatOf(config.definitions));
+    // No successor had begun by then, so generations and claims both follow the order of ownership.
+    await batch.confirmOwnership();
+
+    const cache = new CatalogCache(hash, generation);
+    if (from === 0 && generation > 0)
+      log.info({ records: generation }, 'Refilling the cache from the catalog topic');
+    for await (const records of topics.catalog.topic.read(partition, from, generation)) {
+      signal.throwIfAborted();
+      const known = await cache.read(distinct(records.map(subjectIdOf)));
+      for (const [id, state] of absorb(topics.catalog, records, known)) cache.stageAbsorbed(id, state);
+      const last = records.at(-1);
+      if (last) await cache.commit(last.offset + 1);
+    }
+    await cache.commit(generation + 1);
+    return new CatalogPartition(topics.catalog, cache, partition, generation);
+  }
+
+  /** The log first and the cache after it, so that the cache never knows what the log does not. */
+  async write(
+    updates: readonly Update[],
+    before: ReadonlyMap<string, Logged>,
+    moved: ReadonlyMap<string, LoggedTimes>,
+  ): Promise<void> {
+    const { partition } = this;
+    const planned = updates.map((update) => this.planUpdate(update, before.get(update.id)?.keys ?? []));
+    for (const [id, times] of moved) planned.push(this.planTimes(id, times));
+    if (planned.length === 0) return;
+
+    const written = await this.channel.publish(planned.map(({ entry }) => entry));
+    const tombstones: Entry<CatalogRecord>[] = [];
+    planned.forEach(({ replaces, stage }, index) => {
+      stage(written[index]?.chunkKeys ?? []);
+      for (const key of replaces) tombstones.push({ partition, key, value: null });
+    });
+    const last = (await this.channel.publish(tombstones)).at(-1) ?? written.at(-1);
+    await this.cache.commit((last?.offset ?? 0) + 1);
+  }
+
+  /** Times alone need the state that they belong to under the same generation. */
+  private planUpdate({ id, subject, meaning, causes, isNews }: Update, keys: string[]): Planned {
+    const { partition, generation } = this;
+    const isWhole = isNews || !keys.includes(stateKey(id, generation));
+    const key = (isWhole ? stateKey : timesKey)(id, generation);
+    const seen = (isWhole ? [] : subject.statements)
+      .filter((one) => one.seen.length > 0)
+      .map((one) => ({ hash: one.hash, seen: one.seen }));
+    const kept = isWhole ? [] : keys.filter((old) => !old.startsWith(key));
+    return {
+      entry: { partition, key, value: isWhole ? { subject, causes: isNews ? causes : [] } : { seen } },
+      replaces: keys.filter((old) => old !== key && !kept.includes(old)),
+      stage: (chunkKeys) => {
+        const state = { subject, meaning, keys: [...kept, key, ...chunkKeys] };
+        this.cache.stageWritten(id, state, textOf(seen), isWhole ? [] : chunkKeys);
+      },
+    };
+  }
+
+  private planTimes(id: string, times: LoggedTimes): Planned {
+    const value = new Serialized(`"seen":${times.seen.json}`);
+    return {
+      entry: { partition: this.partition, key: timesKey(id, this.generation), value },
+      replaces: times.chunkKeys,
+      stage: (chunkKeys) => this.cache.stageTimes(id, { ...times, chunkKeys }),
+    };
+  }
+}

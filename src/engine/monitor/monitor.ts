@@ -1,0 +1,85 @@
+import type { Server } from 'node:http';
+import { setTimeout as delay } from 'node:timers/promises';
+import { collectDefaultMetrics } from 'prom-client';
+import type { Config } from '../../app/config/load.js';
+import type { GroupMember } from '../../clients/kafka/consumer.js';
+import { Redis } from '../../clients/redis/redis.js';
+import { getOrAdd } from '../../model/collections.js';
+import { registry } from '../../runtime/metrics.js';
+import type { Task } from '../../runtime/waiting.js';
+import type { Pipeline } from '../pipeline.js';
+import { allHops } from '../progress.js';
+import type { RunKeeper } from '../runs/keeper.js';
+import { Health } from './health.js';
+import { HeartbeatSender } from './heartbeat-sender.js';
+import { readBooks, readConsumers, readLags } from './readings.js';
+import { listenForProbes } from './server.js';
+
+/** Prometheus gives a scrape 10 seconds by default, and the other metrics matter most when Kafka is silent. */
+const KAFKA_DEADLINE_MS = 3000;
+
+/** The health, the heartbeats and the metrics of one `serve`, from before it has reached Kafka until it has stopped. */
+export class Monitor {
+  private server?: Server;
+  private pipeline?: Pipeline;
+  private keeper?: RunKeeper;
+  /** Scrapes share a question to Kafka while it is open, so an outage piles none up. */
+  private readonly questions = new Map<string, Promise<unknown>>();
+
+  private constructor(
+    private readonly config: Config,
+    private readonly health: Health,
+    private readonly heartbeats: HeartbeatSender,
+  ) {}
+
+  /** Without the key `monitoring`, nothing listens. */
+  static async start(config: Config, { signal, log }: Task, stuckAfterMs?: number): Promise<Monitor> {
+    const { monitoring, kafka } = config;
+    const health = new Health(signal, stuckAfterMs);
+    // A connection of its own, as the pipeline has none until it has reached Kafka.
+    const redis = await Redis.open(config.redis, kafka.prefix);
+    const monitor = new Monitor(config, health, new HeartbeatSender(kafka.prefix, redis, health, log));
+    if (!monitoring) return monitor;
+    // Together they name a deployment, as a prefix alone is unique only within a cluster.
+    registry.setDefaultLabels({ kafka: kafka.brokers.toSorted()[0], prefix: kafka.prefix });
+    collectDefaultMetrics({ register: registry });
+    const monitored = { health: () => monitor.health.report(), metrics: () => monitor.scrape() };
+    monitor.server = await listenForProbes(monitoring, monitored, log);
+    return monitor;
+  }
+
+  serving(pipeline: Pipeline, members: readonly GroupMember[], keeper?: RunKeeper): void {
+    const stageOf = (group: string): string => group.slice(`${this.config.kafka.prefix}.`.length);
+    this.health.serving(members.map(({ group, vitals }) => ({ stage: stageOf(group), vitals })));
+    this.pipeline = pipeline;
+    this.keeper = keeper;
+    this.heartbeats.checkpoints = pipeline.topics.checkpoints.topic;
+  }
+
+  async close(): Promise<void> {
+    this.server?.close().closeAllConnections();
+    await this.heartbeats.stop();
+  }
+
+  /** Every process tells the lag of every stage, so that it shows also for a stage that nobody runs. */
+  private async scrape(): Promise<string> {
+    const { config, pipeline, keeper } = this;
+    const deadline = delay(KAFKA_DEADLINE_MS, undefined, { ref: false });
+    const ask = <T>(name: string, question: () => Promise<T>): Promise<T | undefined> => {
+      const open = getOrAdd(this.questions, name, () =>
+        question().finally(() => this.questions.delete(name)),
+      );
+      return Promise.race([open as Promise<T>, deadline]).catch(() => undefined);
+    };
+    const lags = pipeline
+      ? allHops(config.kafka.prefix, config.definitions).map((hop) =>
+          ask(`${hop.group} ${hop.topic}`, async () => ({ ...hop, lag: await pipeline.progress.lag(hop) })),
+        )
+      : [];
+    const [books = [], ...told] = await Promise.all([keeper && ask('books', () => keeper.books()), ...lags]);
+    readLags(told.filter((one) => one !== undefined));
+    readBooks(books, config.definitions);
+    readConsumers(this.health.consumers());
+    return registry.metrics();
+  }
+}

@@ -1,0 +1,141 @@
+/** Finds the problems of a deployment, from outside the processes that have them. */
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Kafka } from '../../clients/kafka/kafka.js';
+import type { Redis } from '../../clients/redis/redis.js';
+import { distinct, groupBy } from '../../model/collections.js';
+import { excerpt } from '../../model/gaps.js';
+import { messageOf } from '../../runtime/errors.js';
+import { readMarks } from '../../sources/dataform/marks.js';
+import { isSetAside } from '../dead-letters/letters.js';
+import type { DeadLetter } from '../dead-letters/records.js';
+import { isDataform } from '../definition.js';
+import type { Pipeline } from '../pipeline.js';
+import { allHops, type Hop } from '../progress.js';
+import { type Heartbeat, readFromKafka, readFromRedis } from './heartbeats.js';
+import { type Problem, problem } from './problem.js';
+
+export type Observed = Pick<Pipeline, 'config' | 'kafka' | 'topics' | 'redis'>;
+
+const LONGEST_TEXT = 600;
+/** One service that is silent must not keep back what the other can tell. */
+const DEADLINE_MS = 20_000;
+
+/** `letters` are the dead letters that are pending. A service that cannot be asked is one more problem. */
+export async function problemsOf(observed: Observed, letters: readonly DeadLetter[]): Promise<Problem[]> {
+  const { config, kafka, topics, redis } = observed;
+  const unanswered = new Map<string, Problem>();
+  const deadline = delay(DEADLINE_MS, undefined, { ref: false }).then(() => {
+    throw new Error('It does not answer in time');
+  });
+  const ask = <T>(subject: string, question: Promise<T[]>): Promise<T[]> =>
+    Promise.race([question, deadline]).catch((error: unknown) => {
+      unanswered.set(subject, problem('OUTAGE', { subject, message: messageOf(error) }));
+      return [];
+    });
+  const hops = allHops(config.kafka.prefix, config.definitions);
+  const [inRedis, inKafka, ...others] = await Promise.all([
+    ask('Redis', readFromRedis(redis)),
+    ask('Kafka', readFromKafka(topics.checkpoints.topic)),
+    ...hops.map((hop) => ask('Kafka', unattended(kafka, hop))),
+    ask('Kafka', incompleteCrawls(observed)),
+  ]);
+  const told = problemsIn([...inRedis, ...inKafka]);
+  for (const { subject } of told) unanswered.delete(subject);
+  return [...unanswered.values(), ...told, ...others.flat(), ...setAside(letters)];
+}
+
+/** What can be told without Kafka. */
+export async function problemsInRedis(redis: Redis): Promise<Problem[]> {
+  return problemsIn(await readFromRedis(redis));
+}
+
+/** The stages and processes that fail in the same words share a problem. */
+export function problemsIn(heartbeats: readonly Heartbeat[]): Problem[] {
+  const met = heartbeats.flatMap(({ process, outages }) => outages.map((outage) => ({ ...outage, process })));
+  const groups = groupBy(
+    met.sort((a, b) => a.since - b.since),
+    ({ service, message }) => `${service}\n${message}`,
+  );
+  const outages = Array.from(groups.values(), (alike) =>
+    problem('OUTAGE', {
+      subject: alike[0].service,
+      message: alike[0].message,
+      since: alike[0].since,
+      stages: distinct(alike.map(({ stage }) => stage)),
+      processes: distinct(alike.map(({ process }) => process)),
+    }),
+  );
+  const stuck = heartbeats.flatMap(({ process, stuck }) =>
+    stuck.map(({ stage, work, since }) =>
+      problem('STUCK', {
+        subject: work,
+        message: 'It shows no sign of life',
+        since,
+        stages: [stage],
+        processes: [process],
+      }),
+    ),
+  );
+  return [...outages, ...stuck];
+}
+
+/** Kafka does not say when a group lost its last member, so the oldest waiting record gives the time. */
+async function unattended({ admin, reader }: Kafka, { stage, group, topic }: Hop): Promise<Problem[]> {
+  const extents = await admin.extents(topic);
+  if (extents.every(({ start, end }) => start === end) || (await admin.memberCount(group)) > 0) return [];
+  const committed = await admin.committed(group, topic);
+  const times: number[] = [];
+  for (const { partition, start, end } of extents) {
+    const next = Math.max(start, committed.get(partition) ?? start);
+    for await (const [first] of reader.read(topic, partition, next, end)) {
+      if (!first) continue;
+      // A producer's clock may be wrong, and a record may have no time at all.
+      times.push(first.timestamp > 0 ? Math.min(first.timestamp, Date.now()) : Date.now());
+      break;
+    }
+  }
+  if (times.length === 0) return [];
+  const message = `It has no consumer, and records wait in ${topic}`;
+  return [
+    problem('NO_CONSUMER', {
+      subject: `Stage ${stage}`,
+      message,
+      since: Math.min(...times),
+      stages: [stage],
+    }),
+  ];
+}
+
+async function incompleteCrawls(observed: Observed): Promise<Problem[]> {
+  const problems: Problem[] = [];
+  for (const definition of observed.config.definitions.filter(isDataform)) {
+    const { failures = [] } = await readMarks(observed, definition);
+    for (const { subject, message, since } of failures) {
+      problems.push(
+        problem('CRAWL_INCOMPLETE', {
+          subject: 'Google Cloud',
+          message: `The last crawl of ${definition.name} could not read ${subject}: ${message}`,
+          since,
+          stages: ['crawl'],
+        }),
+      );
+    }
+  }
+  return problems;
+}
+
+/** An object that has failed several times has several letters, and is one problem. */
+export function setAside(letters: readonly DeadLetter[]): Problem[] {
+  const sinceOf = ({ since, source }: DeadLetter): number => since ?? source.timestamp;
+  const byObject = groupBy(letters.filter(isSetAside), ({ code, destination, subject }) =>
+    JSON.stringify([code, destination, subject]),
+  );
+  return Array.from(byObject.values(), (alike) => {
+    const { code, destination, subject, message } = alike.at(-1) ?? alike[0];
+    return problem('SET_ASIDE', {
+      subject: excerpt(subject, LONGEST_TEXT),
+      message: `${code}${destination ? ` at ${destination}` : ''}: ${excerpt(message, LONGEST_TEXT)}`,
+      since: alike.map(sinceOf).reduce((a, b) => Math.min(a, b)),
+    });
+  });
+}

@@ -1,0 +1,74 @@
+import { getOrAdd, groupBy } from '../../model/collections.js';
+import { subjectId } from '../../model/ref.js';
+import { ofKind } from '../../model/statement.js';
+import { join, type Subject } from '../../model/subject.js';
+import type { Verdict } from '../../sources/openlineage/normalize.js';
+import { type Definition, takesSnapshots } from '../definition.js';
+import type { Delivery } from '../merge/merge.js';
+import type { BatchLabel, Read } from '../records.js';
+
+export interface BatchMember extends Pick<BatchLabel, 'id' | 'size' | 'isCrawl' | 'summary'> {
+  index: number;
+}
+
+/** Gathers the verdicts on a stretch of one source into facts for merge and a count for the run. */
+export class Intake {
+  readonly read: Read;
+  private readonly factsByRun = new Map<string | undefined, Subject[][]>();
+
+  constructor(
+    private readonly definition: Definition,
+    source: string,
+  ) {
+    this.read = {
+      type: 'read',
+      source,
+      windowLimit: definition.rules.limits.maxEventsPerRun,
+      batches: [],
+      events: [],
+    };
+  }
+
+  add(offset: number, member: BatchMember | undefined, verdict: Verdict): void {
+    if (verdict.outcome === 'for another definition') return;
+    if (verdict.outcome === 'skipped')
+      return void this.read.events.push({ offset, rejected: true, skipped: true });
+    const gaps = verdict.outcome === 'rejected' ? [verdict.reason] : verdict.gaps;
+    this.read.events.push({
+      offset,
+      batch: member && this.batchNumber(member),
+      index: member?.index,
+      rejected: verdict.outcome === 'rejected' || undefined,
+      gaps: gaps.length > 0 ? gaps : undefined,
+    });
+    if (verdict.outcome === 'rejected') return;
+    getOrAdd(this.factsByRun, member?.id, () => []).push(verdict.facts);
+    const batch = member && this.read.batches[this.batchNumber(member)];
+    if (!batch) return;
+    batch.summary ??= member.summary;
+    batch.newestEventAt = Math.max(verdict.at, batch.newestEventAt ?? -Infinity);
+    if (!takesSnapshots(this.definition)) return;
+    batch.members ??= [];
+    for (const { ref, statements } of verdict.facts) {
+      if (ofKind(statements, 'description').length > 0) batch.members.push(subjectId(ref));
+    }
+  }
+
+  /** Joining here already is safe, and sends a table that many events name only once. */
+  deliveries(): Delivery[] {
+    return Array.from(this.factsByRun, ([run, ofEvents]) => {
+      const bySubject = groupBy(ofEvents.flat(), ({ ref }) => subjectId(ref));
+      const facts = Array.from(bySubject, ([id, parts]) => {
+        const [[{ ref }], all] = [parts, parts.flatMap((part) => part.statements)];
+        // The join would forget all but a check's latest results.
+        return { id, ref, statements: ref.type === 'check' ? all : join(ref, all).statements };
+      });
+      return { cause: { definition: this.definition.name, run }, facts };
+    });
+  }
+
+  private batchNumber({ id, size, isCrawl }: BatchMember): number {
+    const known = this.read.batches.findLastIndex((batch) => batch.id === id);
+    return known >= 0 ? known : this.read.batches.push({ id, size, isCrawl }) - 1;
+  }
+}

@@ -1,0 +1,192 @@
+/** The records on Tributary's own topics. `schemas/` is generated from these declarations. */
+import { z } from 'zod';
+import { CrawlSummary } from '../model/crawl.js';
+import { Gap } from '../model/gaps.js';
+import { Ref } from '../model/ref.js';
+import { Removal } from '../model/removal.js';
+import { Effects } from '../model/report.js';
+import { Check, Content, Sighting } from '../model/statement.js';
+import { Subject } from '../model/subject.js';
+import { ImportMark } from '../sources/dataform/analysis/reading.js';
+
+export const Cause = z
+  .object({
+    definition: z.string().optional().describe('Absent if a stage asked for the recheck.'),
+    run: z.string().optional().describe('The run that wants to hear the outcome. Absent: the open window.'),
+    recheck: z
+      .enum(['ends', 'entity', 'all'])
+      .optional()
+      .describe(
+        '`entity`, `all`: compare that with Blindata itself, past the cache. `ends`: an end of the flows has come or gone.',
+      ),
+  })
+  .meta({ id: 'Cause', description: 'Why a record was written.' });
+export type Cause = z.infer<typeof Cause>;
+
+export const SubjectId = z.string().describe('The digest of a Ref.');
+
+export const FactsRecord = z.object({
+  cause: Cause,
+  facts: z.array(
+    z.object({
+      subject: SubjectId,
+      ref: Ref.optional().describe('Present whenever some content is.'),
+      statements: z.array(
+        z.object({
+          hash: z.string(),
+          seen: z.array(Sighting),
+          content: Content.optional(),
+          contentAt: z.number().optional().describe('The offset in this partition that has the content.'),
+        }),
+      ),
+    }),
+  ),
+});
+export type FactsRecord = z.infer<typeof FactsRecord>;
+
+export const CatalogRecord = z.object({
+  subject: Subject.optional().describe('Under the key `<subject>/<generation>`: all that is known of it.'),
+  causes: z.array(Cause).optional(),
+  seen: z
+    .array(z.object({ hash: z.string(), seen: z.array(Sighting) }))
+    .optional()
+    .describe('Under the key `<subject>/<generation>/seen`: newer times for the same statements.'),
+});
+export type CatalogRecord = z.infer<typeof CatalogRecord>;
+
+export const ResultRecord = z.object({
+  causes: z.array(Cause),
+  definition: z.string(),
+  check: Check,
+  run: z.string(),
+  at: z.number().describe('The eventTime, in microseconds since 1970.'),
+  metric: z.number().optional().describe('Absent if the record only defines the check.'),
+  replaces: z.array(z.number()).describe('The times of what the same run said earlier.'),
+  mayBeStored: z.boolean().describe('Blindata may have a result of this run already.'),
+  isWithdrawn: z.literal(true).optional().describe('A replay no longer finds it, and it is to be deleted.'),
+});
+export type ResultRecord = z.infer<typeof ResultRecord>;
+
+export const RemovalsRecord = z.object({
+  definition: z.string(),
+  run: z.string(),
+  removals: z.array(Removal),
+});
+
+export const Sizes = z
+  .record(z.string(), z.number())
+  .describe('How many jobs and datasets the last snapshot listed, or how many actions each environment had.');
+export type Sizes = z.infer<typeof Sizes>;
+
+export const Decision = z.object({
+  removals: z.array(Removal),
+  held: z.array(Removal),
+  gaps: z.array(Gap),
+  snapshotAt: z.number().optional(),
+  sweptAt: z.number().optional(),
+  sizes: Sizes.optional(),
+  ripeBefore: z
+    .number()
+    .optional()
+    .describe('The drops that began their grace period by then have been dealt with.'),
+});
+export type Decision = z.infer<typeof Decision>;
+
+export const BatchLabel = z.object({
+  id: z.string(),
+  size: z.number(),
+  newestEventAt: z.number().optional(),
+  members: z.array(z.string()).optional().describe('The subjects named, if the batch may be a snapshot.'),
+  isCrawl: z.literal(true).optional(),
+  summary: CrawlSummary.optional().describe('From the closing record of a crawl.'),
+});
+export type BatchLabel = z.infer<typeof BatchLabel>;
+
+const Read = z.object({
+  type: z.literal('read'),
+  source: z.string().describe('The topic, the partition and the pass over it.'),
+  windowLimit: z.number(),
+  batches: z.array(BatchLabel),
+  events: z.array(
+    z.object({
+      offset: z.number(),
+      batch: z.number().optional().describe('An index into `batches`.'),
+      index: z.number().optional().describe('The position of the event in its batch.'),
+      rejected: z.literal(true).optional(),
+      skipped: z.literal(true).optional(),
+      gaps: z.array(Gap).optional(),
+    }),
+  ),
+});
+export type Read = z.infer<typeof Read>;
+
+export const RunEntry = z.discriminatedUnion('type', [
+  Read,
+  z.object({ type: z.literal('effects'), run: z.string().optional(), effects: Effects }),
+  z
+    .object({
+      type: z.literal('drop'),
+      run: z.string().optional(),
+      subject: z.string(),
+      isDropped: z.boolean(),
+    })
+    .describe('A dataset was dropped, or has been created again.'),
+  z
+    .object({
+      type: z.literal('names'),
+      run: z.string().optional(),
+      shapes: z.array(z.object({ namespace: z.string(), shape: z.string(), count: z.number() })),
+    })
+    .describe('New subjects whose names hold a date or an id.'),
+  z
+    .object({ type: z.literal('baseline'), fingerprint: z.string() })
+    .describe('The rules and mappings with which the definition started.'),
+  z
+    .object({
+      type: z.literal('open'),
+      run: z.string(),
+      kind: z.enum(['sweep', 'reconcile', 'replay', 'removal']),
+      fingerprint: z.string().optional(),
+      approved: z.array(Removal).optional(),
+    })
+    .describe('A run that reads no events from the stream.'),
+  z
+    .object({
+      type: z.literal('replayed'),
+      run: z.string(),
+      accepted: z.number(),
+      rejected: z.number(),
+      skipped: z.number(),
+      effects: Effects,
+      removals: z.array(Removal),
+    })
+    .describe('A replay has sent all its corrections, and found these subjects to be no longer in history.'),
+  z.object({ type: z.literal('decide'), run: z.string(), decision: Decision }),
+  z.object({ type: z.literal('seal'), run: z.string() }).describe('The run takes no more events.'),
+  z.object({ type: z.literal('close'), run: z.string() }).describe('Every stage is past the run.'),
+]);
+export type RunEntry = z.infer<typeof RunEntry>;
+
+export const RunsRecord = z.object({
+  definition: z.string(),
+  dryRun: z.boolean(),
+  at: z.number().describe('When it was written, in milliseconds since 1970.'),
+  entry: RunEntry,
+});
+export type RunsRecord = z.infer<typeof RunsRecord>;
+
+export const CrawlOrder = z.object({
+  definition: z.string(),
+  dueAt: z.number().describe('The time of the schedule, in milliseconds since 1970.'),
+});
+
+export const CrawlMark = z.object({
+  definition: z.string(),
+  dryRun: z.boolean(),
+  servedUntil: z.number().optional().describe('The orders that were due by then have had their crawl.'),
+  failures: z
+    .array(z.object({ subject: z.string(), message: z.string(), since: z.number() }))
+    .optional()
+    .describe('What the last crawl could not read, and since when in milliseconds.'),
+  imported: z.object({ environment: z.string(), mark: ImportMark }).optional(),
+});

@@ -1,0 +1,134 @@
+/** A definition's source topics, read again from their start. No consumer group is joined, and no offset moves. */
+import type { Extent } from '../../clients/kafka/admin.js';
+import { isDenial } from '../../clients/kafka/failures.js';
+import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
+import { distinct } from '../../model/collections.js';
+import { gap } from '../../model/gaps.js';
+import { judgeCrawled, unreadable } from '../../sources/dataform/intake.js';
+import { sentEventOf } from '../../sources/openlineage/headers.js';
+import { Normalizer, type Verdict } from '../../sources/openlineage/normalize.js';
+import { readersFor } from '../../sources/openlineage/readers.js';
+import { positionsThatCrash } from '../dead-letters/retry.js';
+import { type Definition, isDataform } from '../definition.js';
+import type { Pipeline } from '../pipeline.js';
+import type { Book } from '../runs/book.js';
+import { KeptLedger } from '../runs/kept-ledger.js';
+import { crawlTopics } from '../topics.js';
+
+export interface SourcePartition extends Extent {
+  topic: string;
+}
+
+export class History {
+  private readonly topics: string[];
+  private readonly judge: (record: KafkaRecord) => Verdict | undefined;
+  private killers?: Promise<Set<string>>;
+
+  constructor(
+    private readonly pipeline: Pipeline,
+    private readonly definition: Definition,
+  ) {
+    this.topics = pipeline.progress.sourceHops(definition).map(({ topic }) => topic);
+    if (isDataform(definition)) {
+      const { crawls } = crawlTopics(pipeline.topics);
+      this.judge = (record) => {
+        if (String(record.key) !== definition.name) return undefined;
+        const value = crawls.decode(record);
+        if (value?.dryRun) return undefined;
+        const verdict = value ? judgeCrawled(value, definition) : unreadable(record);
+        // What an old crawl could not read was in its report, and a later one may have read it.
+        return verdict.outcome === 'accepted' ? { ...verdict, gaps: [] } : verdict;
+      };
+      return;
+    }
+    const [normalizer, readersOf] = [
+      new Normalizer(definition, pipeline.deployment),
+      readersFor(pipeline, definition),
+    ];
+    this.judge = (record) => {
+      const readers = readersOf(record);
+      return readers.includes(definition) ? normalizer.judge(sentEventOf(record), readers) : undefined;
+    };
+  }
+
+  async partitions(): Promise<SourcePartition[]> {
+    const { admin } = this.pipeline.kafka;
+    const ofTopics = await Promise.all(
+      this.topics.map(async (topic) => (await admin.extents(topic)).map((extent) => ({ topic, ...extent }))),
+    );
+    return ofTopics.flat();
+  }
+
+  /** Every reason to think that the topics no longer hold all that they ever did. */
+  async losses(): Promise<string[]> {
+    const partitions = await this.partitions();
+    const losses = partitions
+      .filter(({ start }) => start > 0)
+      .map(
+        ({ topic, partition, start }) =>
+          `Retention has dropped the first ${start} offsets of ${topic}[${partition}]`,
+      );
+    for (const topic of this.topics) {
+      try {
+        const { settings } = await this.pipeline.kafka.admin.describe(topic);
+        if (settings['cleanup.policy']?.includes('compact')) losses.push(`${topic} is compacted`);
+      } catch (error) {
+        if (!isDenial(error)) throw error;
+        losses.push(`Without DescribeConfigs on ${topic}, it is not known whether it is compacted`);
+      }
+    }
+    const { runs } = this.pipeline.topics;
+    const { ledger } = await KeptLedger.load(
+      this.pipeline.topics,
+      runs.topic.partitionOf(this.definition.name),
+    );
+    losses.push(
+      ...replacedSources(
+        ledger.bookOf({ definition: this.definition.name, dryRun: false }).counted,
+        partitions,
+      ),
+    );
+    for (const position of await this.positionsToSkip()) {
+      if (this.topics.some((topic) => position.startsWith(`${topic}[`)))
+        losses.push(`The record ${position} has killed a process, and is not read`);
+    }
+    return losses;
+  }
+
+  /** Yields the verdicts on each stretch, with the offset that follows it. */
+  async *read(
+    { topic, partition, end }: SourcePartition,
+    from: number,
+  ): AsyncGenerator<{ verdicts: Verdict[]; next: number }> {
+    const { kafka, topics } = this.pipeline;
+    const own = [topics.inbox, topics.crawls?.topic].find((one) => one?.name === topic);
+    const skipped = await this.positionsToSkip();
+    const judge = (record: KafkaRecord): Verdict | undefined =>
+      skipped.has(positionOf(record))
+        ? {
+            outcome: 'rejected',
+            reason: gap('PROCESSING_FAILED', positionOf(record), 'It has killed a process'),
+          }
+        : this.judge(record);
+    for await (const records of kafka.reader.read(topic, partition, from, end)) {
+      const whole = own ? await own.assemble(records) : records;
+      const last = records.at(-1);
+      if (last) yield { verdicts: whole.flatMap((record) => judge(record) ?? []), next: last.offset + 1 };
+    }
+  }
+
+  private positionsToSkip(): Promise<Set<string>> {
+    return (this.killers ??= positionsThatCrash(this.pipeline));
+  }
+}
+
+/** The partitions that no longer reach the last offset which was counted in them. */
+export function replacedSources(counted: Book['counted'], partitions: readonly SourcePartition[]): string[] {
+  const losses = Object.entries(counted).flatMap(([source, offset]) => {
+    const name = source.slice(0, source.indexOf(']') + 1);
+    const now = partitions.find(({ topic, partition }) => `${topic}[${partition}]` === name);
+    if (!now) return `Events were once read from ${name}, which the definition no longer has`;
+    return offset >= now.end ? `${name} has fewer records than were once read from it` : [];
+  });
+  return distinct(losses);
+}

@@ -1,0 +1,164 @@
+/**
+ * `replay --from source`. History is folded here under today's rules, and only its difference from `catalog`
+ * goes to merge, so the pipeline keeps running and what is right stays untouched. A reconcile follows.
+ */
+import { randomUUID } from 'node:crypto';
+import { chunks } from '../../model/collections.js';
+import { digest } from '../../model/digest.js';
+import { gap } from '../../model/gaps.js';
+import { subjectId } from '../../model/ref.js';
+import { factOfRemoval } from '../../model/removal.js';
+import { addGap } from '../../model/report.js';
+import { saidBy } from '../../model/subject.js';
+import { DAY, fromMillis } from '../../model/time.js';
+import { VERSION } from '../../runtime/version.js';
+import { persistently, type Task } from '../../runtime/waiting.js';
+import { readSubjects } from '../catalog/log.js';
+import { readResults } from '../catalog/results-log.js';
+import type { Definition } from '../definition.js';
+import type { Pipeline } from '../pipeline.js';
+import { Checkpoint } from './checkpoint.js';
+import { correctionsFor, Stored } from './corrections.js';
+import { Fold } from './fold.js';
+import { History } from './history.js';
+
+const FACTS_PER_WRITE = 2000;
+const PROGRESS_EVERY_MS = 2000;
+/** Saving a checkpoint may take one part of the time in this many. */
+const WORK_PER_CHECKPOINT = 10;
+
+export class SourceReplay {
+  private readonly history: History;
+  private readonly checkpoint: Checkpoint;
+
+  constructor(
+    private readonly pipeline: Pipeline,
+    private readonly definition: Definition,
+    private readonly task: Task,
+    private readonly tell: (progress: string) => void,
+  ) {
+    this.history = new History(pipeline, definition);
+    // The other definitions have a say in whose an event is.
+    const rules = pipeline.config.definitions.map((one) => [
+      one.name,
+      one.topics,
+      one.unclaimedEvents,
+      one.rules,
+      one.dataform,
+    ]);
+    this.checkpoint = new Checkpoint(pipeline.redis, definition.name, digest([VERSION, rules]));
+  }
+
+  /** Gives the id of the run whose report will tell the outcome. */
+  async start(): Promise<string> {
+    const { pipeline, definition, tell } = this;
+    const lossesBefore = await this.patiently(() => this.history.losses());
+    for (const loss of lossesBefore) tell(loss);
+    if (lossesBefore.length > 0)
+      tell(`History is not whole, so this replay of ${definition.name} only adds, and removes nothing`);
+
+    // In this order: whatever is in the catalog then stems from a record that is read afterwards.
+    const stored = await this.patiently(() => this.readCatalog());
+    const fold = await this.patiently(() => this.readHistory());
+    await this.patiently(() => this.addRemovals(fold));
+    fold.addConsequences();
+
+    // Retention may have struck meanwhile.
+    const losses = await this.patiently(() => this.history.losses());
+    const { accepted, rejected, skipped, effects } = fold.tally;
+    for (const loss of losses) addGap(effects, gap('HISTORY_INCOMPLETE', definition.name, loss));
+    const { facts, removals } = correctionsFor(definition.name, stored, fold.subjects, {
+      isWhole: losses.length === 0,
+      now: fromMillis(Date.now()),
+    });
+
+    const run = randomUUID();
+    const book = { definition: definition.name, dryRun: false };
+    tell(`History gives ${fold.subjects.size} subjects. Sending ${facts.length} corrections as run ${run}`);
+    await this.patiently(() => pipeline.enter(book, { type: 'open', run, kind: 'replay' }));
+    for (const some of chunks(facts, FACTS_PER_WRITE))
+      await this.patiently(() =>
+        pipeline.facts.publish([{ cause: { definition: definition.name, run }, facts: some }]),
+      );
+    await this.patiently(() =>
+      pipeline.enter(book, { type: 'replayed', run, accepted, rejected, skipped, effects, removals }),
+    );
+    await this.patiently(() => this.checkpoint.discard());
+    return run;
+  }
+
+  private async readCatalog(): Promise<Stored> {
+    const { pipeline, definition, task } = this;
+    const { progress } = pipeline;
+    // Facts that are still under way may have been made by yesterday's rules.
+    if ((await progress.lag(progress.hop('merge'))) > 0)
+      this.tell('Waiting for merge to catch up (is tributary serve running?)');
+    await progress.passed([progress.hop('merge'), progress.hop('merge')], task);
+    this.tell('Reading the catalog topic');
+    const stored = new Stored();
+    for await (const subject of readSubjects(pipeline.topics.catalog, task.signal))
+      if (saidBy(subject, [definition.name]).length > 0) stored.subjects.set(subjectId(subject.ref), subject);
+    for await (const results of readResults(pipeline.topics.results, definition.name, {}))
+      stored.addResults(results);
+    return stored;
+  }
+
+  private async readHistory(): Promise<Fold> {
+    const partitions = (await this.history.partitions()).map((one) => ({
+      ...one,
+      key: `${one.topic}[${one.partition}]`,
+    }));
+    const saved = await this.checkpoint.load();
+    // A position past the end is that of a topic which has been created anew.
+    const fold =
+      saved && partitions.every(({ key, end }) => (saved.tally.positions[key] ?? 0) <= end)
+        ? saved
+        : new Fold();
+    const { positions } = fold.tally;
+    const nextIn = ({ key, start }: (typeof partitions)[number]): number =>
+      Math.max(start, positions[key] ?? 0);
+    const progress = (): string => {
+      const sum = (offsetOf: typeof nextIn): number =>
+        partitions.reduce((total, one) => total + offsetOf(one) - one.start, 0);
+      return `${sum(nextIn)} of ${sum(({ end }) => end)} records`;
+    };
+    if (fold === saved) this.tell(`Going on after ${progress()}`);
+
+    let [tellAt, saveAt] = [0, 0];
+    for (const partition of partitions) {
+      for await (const { verdicts, next } of this.history.read(partition, nextIn(partition))) {
+        this.task.signal.throwIfAborted();
+        fold.addVerdicts(verdicts);
+        positions[partition.key] = next;
+        const now = Date.now();
+        if (now >= saveAt) {
+          await this.checkpoint.save(fold);
+          saveAt = now + Math.max(PROGRESS_EVERY_MS, (Date.now() - now) * WORK_PER_CHECKPOINT);
+        }
+        if (now < tellAt) continue;
+        this.tell(`Read ${progress()}`);
+        tellAt = now + PROGRESS_EVERY_MS;
+      }
+    }
+    await this.checkpoint.save(fold);
+    return fold;
+  }
+
+  /** A replay decides no removal of its own, but for those that earlier replays found, which it finds anew. */
+  private async addRemovals(fold: Fold): Promise<void> {
+    const { name } = this.definition;
+    for await (const { value } of this.pipeline.topics.removals.readAll()) {
+      if (value.definition !== name) continue;
+      // The withdrawal of an event with a wrong clock has that event's date, and would outrank every true one.
+      const tomorrow = fromMillis(Date.now()) + DAY;
+      const decided = value.removals.filter(
+        ({ reason, at = 0 }) => reason !== 'NOT_IN_HISTORY' && at <= tomorrow,
+      );
+      fold.add(decided.map((removal) => factOfRemoval(removal, name)));
+    }
+  }
+
+  private patiently<T>(work: () => Promise<T>): Promise<T> {
+    return persistently(work, this.task);
+  }
+}

@@ -1,0 +1,93 @@
+import { redactName } from '../redact.js';
+import type { Ref } from '../ref.js';
+import { type Namespace, parseNamespace } from './namespace.js';
+import { withoutPartitions } from './partitions.js';
+import type { Store } from './stores.js';
+
+export interface DatasetName {
+  ref: Ref;
+  store: Store;
+  /** The name in the case in which it was sent. It differs from `ref.name` only where case is ignored. */
+  spelling: string;
+  /** The event named a partition, a shard or a stand-in, so its DROP is not the dataset's. */
+  isPart: boolean;
+}
+
+export const MAX_NAME_LENGTH = 4096;
+
+/** The canonical name of a dataset, or nothing if the namespace or the name is empty or too long. */
+export function datasetName(sentNamespace: string, sentName: string): DatasetName | undefined {
+  if (Math.max(sentNamespace.length, sentName.length) > MAX_NAME_LENGTH) return undefined;
+  return canonicalize(storable(sentNamespace), storable(sentName).trim());
+}
+
+/** In one Unicode form, and with nothing that UTF-8 or a database cannot hold. */
+export function storable(text: string): string {
+  return /^[ -~]*$/.test(text) ? text : text.toWellFormed().normalize().replaceAll('\0', '');
+}
+
+/** Splits a dotted name. A dot inside quotes, backticks or brackets belongs to its part. */
+export function nameParts(name: string): string[] {
+  return Array.from(name.matchAll(/"([^"]*)"|`([^`]*)`|\[([^\]]*)\]|([^.]+)/g), (match) =>
+    (match[1] ?? match[2] ?? match[3] ?? match[4] ?? '').trim(),
+  ).filter(Boolean);
+}
+
+function canonicalize(sentNamespace: string, sentName: string): DatasetName | undefined {
+  if (!sentName || !sentNamespace.trim()) return undefined;
+  // Early Spark agents put the whole URL into the name.
+  const url = /^[a-z][a-z0-9]*:\//i.test(sentName) ? parseNamespace(sentName) : undefined;
+  const [namespace, name] =
+    url?.store.family === 'files' ? [url, ''] : [parseNamespace(sentNamespace), sentName];
+
+  const { store, canonical } = namespace;
+  // Folder by folder, or the mask for `password=…` would take the rest of the path with it.
+  const masked =
+    store.family === 'files' && !name.includes('://') ? name.replace(/[^/]+/g, redactName) : redactName(name);
+  const spelling = { files: pathName, database: tableName, other: () => masked }[store.family](
+    namespace,
+    masked,
+  );
+  if (!spelling || !canonical) return undefined;
+  const ref: Ref = {
+    type: 'dataset',
+    namespace: canonical,
+    name: store.ignoresCase ? spelling.toLowerCase() : spelling,
+  };
+  const depthOf = (path: string): number => path.split('/').filter(Boolean).length;
+  const isPart =
+    store.family === 'files'
+      ? depthOf(spelling) < depthOf(`${namespace.folder}/${name}`)
+      : store.scheme === 'bigquery' && name.includes('$');
+  return { ref, store, spelling, isPart };
+}
+
+function pathName({ store, folder }: Namespace, name: string): string {
+  const withoutQuery = name.replace(/\?[\w-]+=.*/s, '');
+  const segments = `${folder}/${withoutQuery}`.split(/[/\\]/).filter((segment) => segment && segment !== '.');
+  const path = withoutPartitions(segments).join('/');
+  return store.hasBuckets && path ? path : `/${path}`;
+}
+
+function tableName({ store }: Namespace, name: string): string {
+  return partsOf(store, name)
+    .map((part) => (part.includes('.') ? `"${part}"` : part))
+    .join('.');
+}
+
+function partsOf({ scheme }: Store, name: string): string[] {
+  if (scheme === 'bigquery') return bigQueryParts(name);
+  if (['glue', 'azurecosmos', 'azurekusto'].includes(scheme) && name.includes('/')) {
+    const parts = name.split('/').filter(Boolean);
+    return scheme !== 'azurekusto' && ['table', 'colls'].includes(parts[0] ?? '') ? parts.slice(1) : parts;
+  }
+  return nameParts(name);
+}
+
+/** Also reads `project:dataset.table`, a `$partition` decorator and a project such as `example.com:shop`. */
+function bigQueryParts(name: string): string[] {
+  const plain = name.replace(/[`"]/g, '').replace(/\$\w*$/, '');
+  const [, domain = '', rest = plain] = /^([^:.]+\.[^:]+:)(.+)$/.exec(plain) ?? [];
+  const [project, ...others] = rest.split(/[.:]/).filter(Boolean);
+  return project ? [domain + project, ...others] : [];
+}

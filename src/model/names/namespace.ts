@@ -1,0 +1,136 @@
+import { distinct } from '../collections.js';
+import { matchesGlob } from '../glob.js';
+import { redact } from '../redact.js';
+import { knownStore, type Store, storeOf } from './stores.js';
+
+export interface Namespace {
+  store: Store;
+  canonical: string;
+  /** The folder that a file store's namespace named after its bucket or host. It belongs to the name. */
+  folder: string;
+}
+
+const GLUE = /^(?:arn:)?(aws[a-z-]*):glue:([^:]+):([^:/]+)(?::catalog)?\/*$/i;
+const SCHEME = /^(?:jdbc:)?([a-z][a-z0-9._-]*)(?:\+\w+)?(?:$|:(\/{0,2})(.*))/is;
+const HOST = /^(?:\[[^\]]*\]|[^:]*)(?::(?:\d*|none|null))?$/i;
+
+/** Gives every spelling of a dataset namespace one form, free of credentials and parameters. */
+export function parseNamespace(sent: string): Namespace {
+  const text = sent.trim();
+  const glue = GLUE.exec(text);
+  if (glue) {
+    const canonical = `arn:${glue[1]}:glue:${glue[2]}:${glue[3]}`.toLowerCase();
+    return { store: storeOf('glue'), canonical, folder: '' };
+  }
+
+  const [, scheme = '', slashes = '', rest = ''] = SCHEME.exec(text) ?? [];
+  if (slashes !== '//' && !knownStore(scheme)) {
+    return {
+      store: storeOf(''),
+      canonical: redact(withoutClosingSlashes(text.replace(/^(?![ua]rn:)[^\s/:@]+:\S+@/, ''))),
+      folder: '',
+    };
+  }
+  const store = storeOf(scheme);
+  // In `file:/tmp` the rest is a path; in `postgres:/host` a slash was lost.
+  const isBarePath = store.family === 'files' && !store.hasBuckets && slashes !== '//';
+  const address = isBarePath
+    ? `/${rest.split('?', 1)[0]}`
+    : (describedHosts(rest) ?? withoutSecrets(rest, store));
+  const [authority = '', ...segments] = address.split('/');
+  const hosts = store.hasNoHost ? authority : canonicalHosts(authority, store);
+  const path = withoutClosingSlashes(`/${segments.join('/')}`);
+
+  const [place, folder] = store.family === 'files' ? [hosts, path] : [hosts + path, ''];
+  return { store, canonical: place ? `${store.scheme}://${place}` : store.scheme, folder };
+}
+
+/**
+ * Whether a glob fits a canonical namespace or another spelling of it. Matching spellings that could
+ * have been sent, not those that were, puts a table in one place whichever producer names it.
+ */
+export function matchesNamespace(pattern: string, canonical: string): boolean {
+  const literal = pattern.includes('*') ? undefined : parseNamespace(pattern);
+  // A pattern that names a folder must not come to stand for the whole bucket.
+  const patterns = [pattern.replace(/^jdbc:/i, ''), ...(literal?.folder === '' ? [literal.canonical] : [])];
+  const spellings = spellingsOf(canonical);
+  return patterns.some((one) => {
+    const folded = one.replace(/^[^/]*\/\/[^/]*/, (address) => shortHost(address.toLowerCase()));
+    return spellings.some((spelling) => matchesGlob(one, spelling) || matchesGlob(folded, spelling));
+  });
+}
+
+export function spellingsOf(canonical: string): string[] {
+  const { store } = parseNamespace(canonical);
+  if (store.scheme === 'glue') return [canonical, canonical.replace(/^arn:/, '')];
+  if (!canonical.startsWith(store.scheme) || !store.scheme) return [canonical];
+  const address = canonical.slice(store.scheme.length).replace('://', '');
+  const endpoint = address.replace(/(?=:\d+$|$)/, store.endpointSuffix ?? '');
+  const addresses = distinct([
+    address,
+    endpoint,
+    ...[address, endpoint].map((one) => one.replace(new RegExp(`:${store.defaultPort}(?=$|[,/])`, 'g'), '')),
+    store.impliedPort && !address.includes(':') ? `${address}:${store.impliedPort}` : address,
+  ]);
+  const schemes = [store.scheme, ...(store.aliases ?? [])];
+  return [
+    canonical,
+    ...schemes.flatMap((scheme) => addresses.flatMap((a) => [`${scheme}://${a}`, `${scheme}://${a}/`])),
+  ];
+}
+
+/** Oracle and MySQL can give their servers as `(HOST=db)(PORT=1521)`. */
+function describedHosts(address: string): string | undefined {
+  const hosts = address.matchAll(/\(host ?= ?([\w.-]+)(?:(?:\) ?\(|,)port ?= ?(\d+))?/gi);
+  return Array.from(hosts, ([, host, port = '']) => `${host}:${port}`).join(',') || undefined;
+}
+
+/** A password may hold `/`, `?`, `;`, `=` or `@`, and so may a parameter, so neither can simply be cut first. */
+function withoutSecrets(address: string, store: Store): string {
+  // JDBC drivers also start theirs with other signs. In a path, `key=value` is a folder.
+  const parameters = store.family === 'files' ? /[?;]/ : /[?;]|[/:,(]\w{1,64}=/;
+  const withoutParameters = (text: string): string => text.split(parameters, 1)[0] ?? '';
+  const head = withoutParameters(address);
+  const [authority = ''] = head.split('/', 1);
+  if (store.hasContainers) return head.replace(/^([^/:@]*):.*@/s, '$1@');
+
+  const hostsLookWhole = authority
+    .slice(authority.lastIndexOf('@') + 1)
+    .split(',')
+    .every((host) => HOST.test(host));
+  const passwordLooksLikeParameter = !head.includes('@') && /^[^/:@?;(]*:(?!\d*[/?;:,])[^@]*@/.test(address);
+  const loginIsCut = !hostsLookWhole || passwordLooksLikeParameter || /^[^?;]*[?;][^=]*@/.test(address);
+  const mayHaveLogin =
+    passwordLooksLikeParameter || /[:@]/.test(authority) || (store.family === 'database' && !store.hasNoHost);
+  if (!mayHaveLogin) return head;
+  const withLogin = loginIsCut ? address : head;
+  return withoutParameters(withLogin.slice(withLogin.lastIndexOf('@') + 1)).replace(/^\/\//, '');
+}
+
+function canonicalHosts(authority: string, { defaultPort, impliedPort, hasContainers }: Store): string {
+  if (hasContainers) return authority.toLowerCase();
+  const hosts = authority
+    .toLowerCase()
+    .split(',')
+    .map((entry) => {
+      const [, name = '', sentPort] = /^(.*?)(?::(\d+)|:(?:none|null)?)?$/s.exec(entry.trim()) ?? [];
+      const port = sentPort === undefined ? defaultPort : Number(sentPort);
+      return name && port !== undefined && port !== impliedPort
+        ? `${shortHost(name)}:${port}`
+        : shortHost(name);
+    });
+  return distinct(hosts.filter(Boolean)).join(',');
+}
+
+/** JDBC producers send the endpoint, where the naming convention wants the cluster or the account. */
+function shortHost(host: string): string {
+  return host
+    .replace(/^([^.]+)\.(?:[^.]+\.)?([^.]+)\.redshift(?:-serverless)?\.amazonaws\.com/, '$1.$2')
+    .replace(/(?:\.privatelink)?\.snowflakecomputing\.com/, '');
+}
+
+function withoutClosingSlashes(text: string): string {
+  let end = text.length;
+  while (text[end - 1] === '/') end -= 1;
+  return text.slice(0, end);
+}

@@ -1,0 +1,110 @@
+import pLimit, { type LimitFunction } from 'p-limit';
+import { type Answer, exchange, parseOrNothing, retryAfterMs } from '../../../clients/http/http.js';
+import { Outage } from '../../../runtime/errors.js';
+import { excused, waitingFor } from '../../../runtime/pulse.js';
+import { persistently, sleep, type Task } from '../../../runtime/waiting.js';
+import { Refusal, ServerError } from './blindata.js';
+import { type Credentials, quote } from './credentials.js';
+import { measured } from './metrics.js';
+
+export interface HttpSettings {
+  /** Of the connection. */
+  name: string;
+  url: string;
+  tenant: string;
+  timeoutSeconds: number;
+  concurrency: number;
+}
+
+export interface Request {
+  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  /** Its key under `wire`. */
+  route: string;
+  path: string;
+  query?: Record<string, string>;
+  body?: object;
+  /** The statuses that are about this one object. Any other failure is about the connection. */
+  refusals: readonly number[];
+}
+
+const READ_ATTEMPTS = 4;
+
+const HINTS: Partial<Record<number, string>> = {
+  401: "check the connection's credentials",
+  403: "check the permissions of the connection's user",
+  404: "check the connection's url, or override the route under wire",
+  405: 'override the route under wire',
+};
+
+/** Calls to one tenant: authenticated, timed, limited in number, and paused together on `Retry-After`. */
+export class Http {
+  private readonly limit: LimitFunction;
+  private pausedUntil = 0;
+
+  constructor(
+    private readonly settings: HttpSettings,
+    private readonly credentials: Credentials,
+  ) {
+    this.limit = pLimit(settings.concurrency);
+  }
+
+  /** Only reads are repeated here. A failed write may have happened, so its caller must look again first. */
+  call(request: Request, task: Task): Promise<unknown> {
+    return persistently(() => this.once(request, task), {
+      ...task,
+      attempts: request.method === 'GET' ? READ_ATTEMPTS : 1,
+      retryIf: (error) => error instanceof Outage,
+    });
+  }
+
+  once(request: Request, { signal }: Task): Promise<unknown> {
+    // Its turn can be long in coming, behind calls that time out or are paused, but it comes.
+    return excused(
+      this.limit(() => this.attempt(request, signal)),
+      signal,
+    );
+  }
+
+  /** Makes a server's words safe to show. */
+  quote(text: string): string {
+    return quote(text, this.credentials);
+  }
+
+  private async attempt(request: Request, signal: AbortSignal): Promise<unknown> {
+    while (Date.now() < this.pausedUntil)
+      await waitingFor("The end of Blindata's Retry-After", sleep(this.pausedUntil - Date.now(), signal), {
+        signal,
+      });
+    signal.throwIfAborted();
+    const call = `${request.method} ${request.path}`;
+    const { status, headers, text } = await this.exchange(request).catch((cause: unknown) => {
+      throw new Outage(`Blindata did not answer ${call}`, { cause });
+    });
+    const json = parseOrNothing(text);
+    if (status >= 200 && status < 300) return json;
+
+    const { message } = (json ?? {}) as { message?: unknown };
+    const answer = `Blindata answered ${status} to ${call}${typeof message === 'string' ? `: ${this.quote(message)}` : ''}`;
+    if (request.refusals.includes(status)) throw new Refusal(status, answer);
+    this.pausedUntil = Math.max(this.pausedUntil, Date.now() + retryAfterMs(headers['retry-after']));
+    if (status === 500 && !headers['retry-after']) throw new ServerError(answer);
+    throw new Outage(HINTS[status] ? `${answer}; ${HINTS[status]}` : answer);
+  }
+
+  private async exchange(request: Request, mayRenew = true): Promise<Answer> {
+    const { method, route, path, query, body } = request;
+    const { name, url, tenant, timeoutSeconds } = this.settings;
+    const authentication = await this.credentials.headers();
+    const search = query ? `?${new URLSearchParams(query).toString()}` : '';
+    const answer = await measured({ connection: name, route, method }, () =>
+      exchange(new URL(url.replace(/\/+$/, '') + path + search), {
+        method,
+        headers: { Accept: 'application/json', 'X-BD-Tenant': tenant, ...authentication },
+        body,
+        timeoutMs: timeoutSeconds * 1000,
+      }),
+    );
+    const renews = answer.status === 401 && mayRenew && this.credentials.discard(authentication);
+    return renews ? this.exchange(request, false) : answer;
+  }
+}

@@ -1,0 +1,209 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { Outage } from '../../../runtime/errors.js';
+import { allFinished } from '../../../runtime/waiting.js';
+import type { ObjectRequest } from './bad-objects.js';
+import { type Collection, INVALID, nothingIfRefused, Refusal } from './blindata.js';
+import type { Values } from './filters.js';
+import type { Draft } from './objects.js';
+import { section, type Wire } from './wire.js';
+
+const OBJECT_REFUSALS = [...INVALID, 403, 404, 409];
+const ROUTE_REFUSALS = [...OBJECT_REFUSALS, 405, 410, 415, 501];
+
+const Page = z.object({
+  content: z.array(z.unknown()),
+  last: z.boolean(),
+  totalElements: z.number().catch(0),
+});
+
+export interface RestContext {
+  call: (request: ObjectRequest) => Promise<unknown>;
+  wire: Wire;
+  pageSize: number;
+  /** What the server's replies have been seen to hold. Only then does an empty list in such a reply mean "none". */
+  shown: Set<string>;
+  /** A listing fails once its filter has let this many other objects through. By default it reads on. */
+  mostStrangers?: number;
+}
+
+interface Options<T, Filter extends string> {
+  /** The values by which an object is filtered. A filter that has none here is left to the server. */
+  filtersOf?: (object: T) => Values<Filter>;
+  /** Where the pipeline can do without the route, a wrong one is a refusal, and no outage to wait out. */
+  isOptional?: boolean;
+  /** For kinds with so many objects that a listing must not read them one by one. */
+  mayBeAbridged?: boolean;
+  /** Sent with every read. */
+  query?: Record<string, string>;
+}
+
+/** Blindata's convention: GET and POST on `/things`; GET, PUT and DELETE on `/things/{uuid}`. */
+export class RestCollection<T extends { uuid?: string }, Filter extends string> implements Collection<
+  T,
+  Filter
+> {
+  private readonly route: string;
+  private readonly filters: Map<string, string>;
+  private readonly toWire: Map<string, string>;
+  private readonly fromWire: Map<string, string>;
+
+  constructor(
+    protected readonly context: RestContext,
+    private readonly kind: string,
+    private readonly shape: z.ZodType<T>,
+    private readonly options: Options<T, Filter> = {},
+  ) {
+    this.route = section(context.wire, kind).get('route') ?? '';
+    this.filters = section(context.wire, `${kind}.filter`);
+    this.toWire = section(context.wire, `${kind}.json`);
+    this.fromWire = new Map(Array.from(this.toWire, ([ours, theirs]) => [theirs, ours]));
+  }
+
+  /** A server ignores a filter that it knows by another name, so each object is checked here. */
+  async *list(filter: Partial<Record<Filter, string>> = {}): AsyncGenerator<T> {
+    let strangers = 0;
+    for await (const page of this.pages(filter)) {
+      const matches = page.filter((object) => this.matches(object, filter, { isWhole: false }));
+      strangers += page.length - matches.length;
+      if (strangers > (this.context.mostStrangers ?? Infinity))
+        throw new Outage(`The instance ignores the filter by ${Object.keys(filter).join(' and ')}`);
+      yield* (await this.completed(matches)).filter((object) =>
+        this.matches(object, filter, { isWhole: true }),
+      );
+    }
+  }
+
+  async get(uuid: string): Promise<T | undefined> {
+    return this.send('GET', uuid).then((reply) => this.read(reply), ignoreNotFound);
+  }
+
+  async create(draft: Draft<T>): Promise<T> {
+    return this.read(await this.send('POST', undefined, draft));
+  }
+
+  async replace(object: T): Promise<T> {
+    return this.read(await this.send('PUT', object.uuid, withoutEmptyLists(object)));
+  }
+
+  async remove(uuid: string): Promise<void> {
+    await this.send('DELETE', uuid).catch(ignoreNotFound);
+  }
+
+  /** A listing may leave out properties and links. Until one has shown some, its objects are read one by one. */
+  protected async completed(listed: T[]): Promise<T[]> {
+    if (this.options.mayBeAbridged) return listed;
+    const lists = `lists in listed ${this.kind}`;
+    if (listed.some((object) => Object.values(object).some(isFilledList))) this.context.shown.add(lists);
+    if (this.context.shown.has(lists)) return listed;
+    return allFinished(
+      listed.map(async (object) => {
+        const read = object.uuid ? await this.get(object.uuid).catch(nothingIfRefused) : undefined;
+        return { ...object, ...read };
+      }),
+    );
+  }
+
+  /** Until the object is known to be whole, a list in it that is empty may hide a match. */
+  private matches(object: T, filter: object, { isWhole }: { isWhole: boolean }): boolean {
+    const values: Partial<Record<string, unknown>> = this.options.filtersOf?.(object) ?? {};
+    return Object.entries(filter).every(([name, wanted]) => {
+      const candidates = [values[name]].flat();
+      return !(name in values) || candidates.includes(wanted) || (!isWhole && candidates.length === 0);
+    });
+  }
+
+  /** Gives each object once, though others create and delete objects between two pages. */
+  private async *pages(filter: object): AsyncGenerator<T[]> {
+    const seen = new Set<string | undefined>();
+    let [page, size, total] = [0, 1, 0];
+    for (;;) {
+      const { content, last, totalElements } = this.expect(Page, await this.askForPage(filter, page));
+      const unseen = content.map((object) => this.read(object)).filter(({ uuid }) => !seen.has(uuid));
+      for (const { uuid } of unseen) if (uuid) seen.add(uuid);
+      yield unseen;
+
+      const deleted = page > 0 ? total - totalElements : 0;
+      total = totalElements;
+      size = Math.max(size, content.length);
+      // Deletions move later objects onto pages that were read already.
+      if (deleted > 0) page = Math.max(0, page - Math.ceil(deleted / size));
+      // The server may cap the page size, so a short page proves nothing.
+      else if (last || content.length === 0) return;
+      else page += 1;
+    }
+  }
+
+  private askForPage(filter: object, page: number): Promise<unknown> {
+    const queryFor = (values: object): Record<string, string> => ({
+      ...renamed(values, this.filters),
+      ...this.options.query,
+      size: String(this.context.pageSize),
+      // Without a total order, pages may overlap or leave objects out.
+      sort: 'uuid,ASC',
+      page: String(page),
+    });
+    const names = Object.keys(filter);
+    const matchingNothing = (): object => Object.fromEntries(names.map((name) => [name, randomUUID()]));
+    return this.context.call({
+      method: 'GET',
+      route: `${this.kind}.route`,
+      path: this.route,
+      query: queryFor(filter),
+      refusals: this.options.isOptional ? ROUTE_REFUSALS : [],
+      control:
+        names.length > 0 ? () => ({ path: this.route, query: queryFor(matchingNothing()) }) : undefined,
+    });
+  }
+
+  private send(method: ObjectRequest['method'], uuid?: string, object?: object): Promise<unknown> {
+    const pathOf = (id?: string): string =>
+      id === undefined ? this.route : `${this.route}/${encodeURIComponent(id)}`;
+    return this.context.call({
+      method,
+      route: `${this.kind}.route`,
+      path: pathOf(uuid),
+      query: method === 'GET' ? this.options.query : undefined,
+      body: object && renamed(object, this.toWire),
+      refusals: this.options.isOptional ? ROUTE_REFUSALS : OBJECT_REFUSALS,
+      // No object has this uuid, and no object can be made of a list.
+      control: () => ({ path: pathOf(uuid && randomUUID()), body: object && [] }),
+    });
+  }
+
+  private read(reply: unknown): T {
+    return this.expect(this.shape, renamed(reply ?? {}, this.fromWire));
+  }
+
+  private expect<R>(shape: z.ZodType<R>, reply: unknown): R {
+    const result = shape.safeParse(reply);
+    if (result.success) return result.data;
+    const [issue] = result.error.issues;
+    const problem = `${issue?.path.join('.') || 'the body'}: ${issue?.message}`;
+    const message = `Blindata's ${this.kind} are not as expected (${problem}); check the connection's url and wire`;
+    throw this.options.isOptional ? new Refusal(200, message) : new Outage(message);
+  }
+}
+
+export function isFilledList(value: unknown): boolean {
+  return Array.isArray(value) && value.length > 0;
+}
+
+/** The lists that Tributary writes itself, and so may have emptied on purpose. */
+const OWN_LISTS = ['additionalProperties', 'physicalEntities', 'physicalFields'];
+
+/** An empty list in a reply may be the default of a hidden key. Sending it back would delete what it hides. */
+export function withoutEmptyLists<T extends object>(object: T): T {
+  const isKept = ([key, value]: [string, unknown]): boolean =>
+    !Array.isArray(value) || value.length > 0 || OWN_LISTS.includes(key);
+  return Object.fromEntries(Object.entries(object).filter(isKept)) as T;
+}
+
+function renamed(object: object, names: Map<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [names.get(key) ?? key, value]));
+}
+
+function ignoreNotFound(error: unknown): undefined {
+  if (error instanceof Refusal && error.status === 404) return undefined;
+  throw error;
+}

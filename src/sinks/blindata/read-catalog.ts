@@ -1,0 +1,165 @@
+import { sortBy } from '../../model/collections.js';
+import { type Blindata, collect, noneIfRefused } from './client/blindata.js';
+import type { Entity, Named } from './client/objects.js';
+import { propertiesOf } from './client/properties.js';
+import { JOB_TABLE_TYPE } from './resolve/wanted-entity.js';
+import { ASSERTION } from './write/check-plan.js';
+import { STAMP_PREFIX, STAMPS } from './write/stamps.js';
+
+export interface FlowEnd {
+  system: string;
+  schema: string;
+  name: string;
+  field?: string;
+}
+
+interface Documentation {
+  description?: string;
+  properties?: Record<string, string>;
+}
+
+/** A tenant as people see it: sorted, and with no uuid, time or stamp. */
+export interface Catalog {
+  systems: { name: string; subtype?: string; technology?: string }[];
+  entities: (FlowEnd &
+    Documentation & {
+      role: 'DATASET' | 'JOB';
+      tableType?: string;
+      fields: (Documentation & { name: string; type?: string })[];
+    })[];
+  routines: (FlowEnd & Documentation & { definition?: string })[];
+  statements: { bucket: string; name: string; text?: string }[];
+  flows: (Documentation & { scope: string; from: FlowEnd; to: FlowEnd })[];
+  checks: {
+    code: string;
+    name: string;
+    kind: 'ASSERTION' | 'METRIC';
+    description?: string;
+    target?: FlowEnd;
+    /** Of an assertion that tests several tables. */
+    otherTargets?: FlowEnd[];
+    results: { at: string; passed: boolean; metric: number }[];
+  }[];
+}
+
+/** Reads a whole tenant. A System with no entity is left out. */
+export async function readCatalog(blindata: Blindata): Promise<Catalog> {
+  const systems = new Map((await collect(blindata.systems.list())).map((system) => [system.uuid, system]));
+  const placeOf = ({ system, schema, name }: Pick<Entity, 'system' | 'schema' | 'name'>): FlowEnd => ({
+    system: systems.get(system.uuid)?.name ?? '',
+    schema: schema ?? '',
+    name,
+  });
+
+  const entities: Catalog['entities'] = [];
+  const ends = new Map<string | undefined, FlowEnd>();
+  for await (const listed of blindata.entities.list()) {
+    const entity = listed.physicalFields ? listed : ((await blindata.entities.get(listed.uuid)) ?? listed);
+    const place = placeOf(entity);
+    const fields = sortBy(entity.physicalFields ?? [], ({ name }) => name).sort(
+      (a, b) => (a.ordinalPosition ?? Infinity) - (b.ordinalPosition ?? Infinity) || 0,
+    );
+    ends.set(entity.uuid, place);
+    for (const { uuid, name } of fields) ends.set(uuid, { ...place, field: name });
+    entities.push({
+      ...place,
+      role: entity.tableType === JOB_TABLE_TYPE ? 'JOB' : 'DATASET',
+      tableType: entity.tableType ?? undefined,
+      ...documentationOf(entity),
+      fields: fields.map((field) => ({
+        name: field.name,
+        type: field.type ?? undefined,
+        ...documentationOf(field),
+      })),
+    });
+  }
+
+  const flows = (await collect(blindata.flows.list())).flatMap((flow) => {
+    const from = ends.get((flow.fromPhysicalField ?? flow.fromPhysicalEntity)?.uuid);
+    const to = ends.get((flow.toPhysicalField ?? flow.toPhysicalEntity)?.uuid);
+    return from && to ? [{ scope: flow.scope ?? '', from, to, ...documentationOf(flow) }] : [];
+  });
+  const routines = (await collect(blindata.routines.list())).map((routine) => ({
+    ...placeOf(routine),
+    ...documentationOf(routine),
+    definition: routine.definition ?? undefined,
+  }));
+  const checks: Catalog['checks'] = [];
+  for (const {
+    uuid,
+    code,
+    name,
+    description,
+    scoreStrategy,
+    physicalEntities,
+    physicalFields,
+  } of await collect(blindata.checks.list())) {
+    const kind = scoreStrategy === ASSERTION.scoreStrategy ? 'ASSERTION' : 'METRIC';
+    const results = (await collect(blindata.results.list({ check: uuid }))).map(
+      ({ startedAt: at, metric }) => ({
+        at,
+        passed: kind === 'METRIC' || metric === 0,
+        metric,
+      }),
+    );
+    const tiedTo = physicalFields?.length ? physicalFields : (physicalEntities ?? []);
+    const [target, ...otherTargets] = sortBy(
+      tiedTo.flatMap((end) => ends.get(end.uuid) ?? []),
+      keyOf,
+    );
+    checks.push({
+      code,
+      name,
+      kind,
+      description: description || undefined,
+      target,
+      otherTargets: otherTargets.length > 0 ? otherTargets : undefined,
+      results: sortBy(results, ({ at }) => at),
+    });
+  }
+  const inUse = new Set(entities.map(({ system }) => system));
+  return {
+    systems: sortBy(systems.values(), ({ name }) => name)
+      .filter(({ name }) => inUse.has(name))
+      .map(({ name, subtype, technology }) => ({
+        name,
+        subtype: subtype ?? undefined,
+        technology: technology ?? undefined,
+      })),
+    entities: sortBy(entities, keyOf),
+    routines: sortBy(routines, keyOf),
+    statements: await readStatements(blindata).catch(noneIfRefused),
+    flows: sortBy(flows, ({ scope, from, to }) =>
+      [scope, Boolean(from.field), keyOf(from), keyOf(to)].join('\0'),
+    ),
+    checks: sortBy(checks, ({ target, name, code }) => [target && keyOf(target), name, code].join('\0')),
+  };
+}
+
+async function readStatements({ buckets, statements }: Blindata): Promise<Catalog['statements']> {
+  const names = new Map((await collect(buckets.list())).map(({ uuid, name }) => [uuid, name]));
+  const all = (await collect(statements.list())).map(({ bucket, name, queryText }) => ({
+    bucket: names.get(bucket.uuid) ?? '',
+    name: name.replace(/ @\S+$/, ''),
+    text: queryText ?? undefined,
+  }));
+  return sortBy(all, ({ bucket, name, text }) => [bucket, name, text].join('\0'));
+}
+
+function keyOf({ system, schema, name, field }: FlowEnd): string {
+  return [system, schema, name, field].join('\0');
+}
+
+function documentationOf(object: Named): Documentation {
+  const shown = propertiesOf(object).filter(
+    ({ name }) => !name.startsWith(STAMP_PREFIX) || name === STAMPS.stale,
+  );
+  const values = new Map<string, string>();
+  for (const { name, value } of sortBy(shown, (property) => `${property.name}\0${property.value}`)) {
+    values.set(name, [values.get(name), value].filter(Boolean).join(', '));
+  }
+  return {
+    description: object.description || undefined,
+    properties: values.size > 0 ? Object.fromEntries(values) : undefined,
+  };
+}

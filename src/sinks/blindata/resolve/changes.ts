@@ -1,0 +1,92 @@
+/** What resolve asks of the sink: the records of the `changes` and `flows` topics. */
+import { z } from 'zod';
+import { Cause, SubjectId } from '../../../engine/records.js';
+import { Gap } from '../../../model/gaps.js';
+import { Ref } from '../../../model/ref.js';
+
+export const Place = z.object({
+  system: z.object({ uuid: z.string(), name: z.string() }),
+  schema: z.string(),
+  name: z.string(),
+  ignoresCase: z.boolean(),
+  database: z.string().optional().describe('The start of `schema`, which a crawler may have left out.'),
+  isDatabaseMapped: z.boolean().optional(),
+  /** Another database, which a mapping gives the System to. */
+  mappedRival: z.string().optional(),
+});
+export type Place = z.infer<typeof Place>;
+
+const Documented = z.object({
+  description: z.string().optional(),
+  properties: z.array(z.object({ name: z.string(), value: z.string() })),
+});
+export type Documented = z.infer<typeof Documented>;
+
+const WantedEntity = Documented.extend({
+  tableType: z.string(),
+  fields: z.array(
+    Documented.extend({ name: z.string(), type: z.string().optional(), position: z.number().optional() }),
+  ),
+  removedFields: z.array(z.string()),
+  routine: Documented.extend({ definition: z.string() }).optional(),
+});
+export type WantedEntity = z.infer<typeof WantedEntity>;
+
+const change = {
+  causes: z.array(Cause),
+  subject: SubjectId,
+  connection: z.string(),
+  predecessors: z
+    .array(z.object({ name: z.string(), uuid: z.string() }))
+    .optional()
+    .describe('The definitions from which the subject was taken over. Their claims go with this change.'),
+};
+
+export const EntityChange = z.object({
+  ...change,
+  ref: Ref,
+  definitions: z.array(z.string()).describe('Those that put the subject at this place.'),
+  place: Place.optional().describe('Absent if the subject has no System.'),
+  isSystemRefused: z.literal(true).optional().describe('It has none because Blindata refused to create it.'),
+  systemFailure: Gap.optional().describe('Why it has no System, if trying again later may help.'),
+  entity: WantedEntity.optional().describe('Absent if the definitions withdraw their claim.'),
+  table: Ref.optional().describe('The table that the subject, a path, has turned out to be.'),
+  misplaced: z.string().optional().describe('The uuid of the one entity to withdraw the claim from.'),
+  mayCreate: z.boolean(),
+  mayReplaceDocumentation: z.boolean(),
+});
+export type EntityChange = z.infer<typeof EntityChange>;
+
+export const FlowsChange = z.object({
+  ...change,
+  definition: z.string(),
+  scope: z.string(),
+  ends: z.array(Ref),
+  flows: z
+    .array(
+      z.object({
+        from: z.number().describe('An index into `ends`.'),
+        to: z.number(),
+        columns: z
+          .object({ from: z.string(), to: z.string(), transformations: z.array(z.string()) })
+          .optional(),
+      }),
+    )
+    .describe('Every flow that the scope should hold, or with `action`, every flow of that action.'),
+  action: z
+    .object({
+      owner: z.string().describe('Stands in the names of its flows, as other actions share the scopes.'),
+      targets: z
+        .array(z.number())
+        .describe('The `ends` at which its flows can arrive, former ones included.'),
+      bucket: z.string().describe('The query bucket, and the scope of the column flows.'),
+      statement: z.object({
+        name: z.string(),
+        formerNames: z.array(z.string()).optional(),
+        text: z.string().optional(),
+      }),
+    })
+    .optional()
+    .describe('Present for a Dataform action.'),
+});
+export type FlowsChange = z.infer<typeof FlowsChange>;

@@ -1,0 +1,81 @@
+import type { Definition } from '../../../engine/definition.js';
+import { getOrAdd } from '../../../model/collections.js';
+import { describe } from '../../../model/describe.js';
+import { shorten } from '../../../model/digest.js';
+import { type Edge, type EdgeRules, edgesOf } from '../../../model/edges.js';
+import { tablesByPath } from '../../../model/links.js';
+import { type Ref, refKey, subjectId } from '../../../model/ref.js';
+import { retiredParts } from '../../../model/standing.js';
+import { ofKind } from '../../../model/statement.js';
+import { saidBy, type Subject } from '../../../model/subject.js';
+import { environmentOf } from '../../../sources/dataform/analysis/names.js';
+import type { Environment } from '../../../sources/dataform/analysis/reading.js';
+import { MAX_NAME_LENGTH } from '../client/objects.js';
+import type { DefinitionId } from '../write/claims.js';
+import { ownerFor } from '../write/flow-names.js';
+import type { FlowsChange } from './changes.js';
+import { fieldName } from './wanted-entity.js';
+
+export const SCOPE_PREFIXES = { job: 'openlineage', dataset: 'openlineage-dataset' };
+
+/** The edges that the definition's lineage of the subject gives, less the parts that a crawl has retired. */
+export function edgesInForce(subject: Subject, definition: string, rules: EdgeRules): Edge[] {
+  const statements = saidBy(subject, [definition]);
+  const retired = retiredParts(statements);
+  return edgesOf(subject.ref, statements, tablesByPath(subject), rules).filter(
+    ({ columns }) => !retired.includes(columns ? 'scripts' : 'tableFlows'),
+  );
+}
+
+/** The scope of a subject's lineage, and every flow that it should hold. */
+export function wantedFlows(
+  subject: Subject,
+  definition: Definition,
+  predecessors: readonly DefinitionId[] = [],
+): Pick<FlowsChange, 'scope' | 'ends' | 'flows' | 'action'> {
+  const { name, rules, dataform } = definition;
+  const ends: Ref[] = [];
+  const indexes = new Map<string, number>();
+  const indexOf = (ref: Ref): number => getOrAdd(indexes, refKey(ref), () => ends.push(ref) - 1);
+  const { ref } = subject;
+  const statements = saidBy(subject, [name]);
+  const flows = edgesInForce(subject, name, rules).map(({ from, to, columns }) => ({
+    from: indexOf(from),
+    to: indexOf(to),
+    columns: columns && { ...columns, from: fieldName(columns.from), to: fieldName(columns.to) },
+  }));
+  if (!dataform) {
+    const prefix = ref.type === 'job' ? SCOPE_PREFIXES.job : SCOPE_PREFIXES.dataset;
+    return { scope: shorten(`${prefix}|${ref.namespace}|${ref.name}`, MAX_NAME_LENGTH), ends, flows };
+  }
+
+  const owner = ownerFor(definition.uuid, subjectId(ref));
+  // Two environments, or two jobs, can have one bucket.
+  const statementName = ({ uuid }: DefinitionId): string =>
+    `${shorten(ref.name, MAX_NAME_LENGTH - 20)} @${ownerFor(uuid, subjectId(ref))}`;
+  const text = retiredParts(statements).includes('scripts')
+    ? undefined
+    : describe(statements)?.attributes.queryText;
+  const action = {
+    owner,
+    targets: [ref, ...ofKind(statements, 'target').map(({ content }) => content.dataset)].map(indexOf),
+    bucket: bucketName(dataform.queryBucketPattern, environmentOf(ref.namespace)),
+    statement: {
+      name: statementName(definition),
+      formerNames: predecessors.length > 0 ? predecessors.map(statementName) : undefined,
+      text: text ?? undefined,
+    },
+  };
+  return { scope: shorten(dataform.dataFlowScope, MAX_NAME_LENGTH), ends, flows, action };
+}
+
+function bucketName(pattern: string, { project, location, repository, name }: Environment): string {
+  const values = { projectId: project, location, repository, environment: name };
+  return shorten(
+    pattern.replace(
+      /<(projectId|location|repository|environment)>/g,
+      (_, key: keyof typeof values) => values[key],
+    ),
+    MAX_NAME_LENGTH,
+  );
+}

@@ -1,0 +1,71 @@
+import { type Definition, isDataform } from '../../../engine/definition.js';
+import { shorten } from '../../../model/digest.js';
+import { tablesByPath } from '../../../model/links.js';
+import { locate } from '../../../model/names/locate.js';
+import { type Ref, refKey } from '../../../model/ref.js';
+import { runsInForce } from '../../../model/runs-in-force.js';
+import { standingOf } from '../../../model/standing.js';
+import { saidBy, type Subject } from '../../../model/subject.js';
+import { environmentOf } from '../../../sources/dataform/analysis/names.js';
+import { labelOf } from '../../../sources/dataform/analysis/reading.js';
+import { MAX_NAME_LENGTH, type System } from '../client/objects.js';
+import type { EntityChange, Place } from './changes.js';
+import { type Choice, dataformSystem, datasetSystem, jobSystem } from './system-rules.js';
+
+/** How one definition places one subject: first a System is chosen, then the place in it follows. */
+export interface Placement {
+  /** Equal for all subjects that get the same answer from `choose`. */
+  question: string;
+  choose: (systems: readonly System[]) => Choice;
+  placeIn: (choice: Choice) => Place | undefined;
+}
+
+export function placementOf(definition: Definition, ref: Ref, spelling?: string): Placement {
+  const location = ref.type === 'dataset' ? locate(ref, spelling) : undefined;
+  const ignoresCase = location?.store.ignoresCase ?? false;
+  const fit = (name: string): string =>
+    name.length > MAX_NAME_LENGTH ? shorten(ignoresCase ? name.toLowerCase() : name, MAX_NAME_LENGTH) : name;
+  return {
+    question: JSON.stringify([
+      definition.name,
+      ref.type,
+      ref.namespace,
+      location?.project,
+      location?.database,
+    ]),
+    choose: (systems) => {
+      if (location) return datasetSystem(definition, ref.namespace, location, systems);
+      return isDataform(definition)
+        ? dataformSystem(definition, systems)
+        : jobSystem(definition, ref.namespace, systems);
+    },
+    placeIn: ({ system, isDatabaseMapped, mappedRival }) =>
+      system && {
+        system: { uuid: system.uuid, name: system.name },
+        schema: fit(
+          location?.schema ?? (definition.dataform ? labelOf(environmentOf(ref.namespace)) : ref.namespace),
+        ),
+        name: fit(location?.name ?? ref.name),
+        ignoresCase,
+        database: location?.database,
+        isDatabaseMapped,
+        mappedRival,
+      },
+  };
+}
+
+/** Equal for all places that could turn out to be one entity, so that each entity has one writer. */
+export function keyOfChange({ place, subject }: EntityChange): string {
+  return place ? `${place.system.uuid}/${place.name.toLowerCase()}` : subject;
+}
+
+/** Whether the definition wants the subject to have an entity. */
+export function claimStands(subject: Subject, { name, rules }: Definition): boolean {
+  const { ref } = subject;
+  const isShown =
+    ref.type === 'job'
+      ? rules.processLayer &&
+        (rules.includeJobsWithoutDatasets || runsInForce(saidBy(subject, [name]), 'NONE').length > 0)
+      : !tablesByPath(subject).has(refKey(ref));
+  return isShown && standingOf(subject, name) !== undefined;
+}

@@ -1,0 +1,192 @@
+import { allowsJobNamespace, type Definition, policyFor } from '../../../engine/definition.js';
+import { isAwaited, type Outcomes } from '../../../engine/outcomes.js';
+import type { Cause } from '../../../engine/records.js';
+import { groupBy } from '../../../model/collections.js';
+import { describe } from '../../../model/describe.js';
+import { type Gap, GAPS } from '../../../model/gaps.js';
+import { tablesByPath } from '../../../model/links.js';
+import { refKey, subjectId } from '../../../model/ref.js';
+import { outdatedColumns, wasEverClaimed, wasEverRemoved } from '../../../model/standing.js';
+import { ofKind } from '../../../model/statement.js';
+import { saidBy, type Subject } from '../../../model/subject.js';
+import { type Task, throughOutages } from '../../../runtime/waiting.js';
+import type { Tenant } from '../tenant.js';
+import type { EntityChange, FlowsChange, Place } from './changes.js';
+import { wantedFlows } from './flows.js';
+import { retiredIn } from './noted.js';
+import { claimStands, type Placement, placementOf } from './places.js';
+import { predecessorsOf } from './predecessors.js';
+import { type Choice, cleanupModeOf } from './system-rules.js';
+import { Systems } from './systems.js';
+import { wantedEntity } from './wanted-entity.js';
+
+export interface News {
+  subject: Subject;
+  causes: Cause[];
+}
+
+export interface Changes {
+  entities: EntityChange[];
+  flows: FlowsChange[];
+}
+
+/** Turns subjects into what one tenant should hold for them, and sees to it that their Systems exist. */
+export async function resolve(
+  news: readonly News[],
+  tenant: Tenant,
+  outcomes: Outcomes,
+  task: Task,
+): Promise<Changes> {
+  const resolver = new Resolver(tenant, outcomes, task);
+  for (const one of news) await resolver.add(one);
+  return resolver.changes;
+}
+
+interface Claim {
+  definition: Definition;
+  stands: boolean;
+  place?: Place;
+  /** The columns that it may remove. */
+  outdated: string[];
+  /** Why Blindata would not write its System. */
+  refusal?: Gap;
+}
+
+class Resolver {
+  readonly changes: Changes = { entities: [], flows: [] };
+  private readonly systems: Systems;
+  private readonly answers = new Map<string, Choice>();
+  private hasRefreshed = false;
+
+  constructor(
+    private readonly tenant: Tenant,
+    private readonly outcomes: Outcomes,
+    private readonly task: Task,
+  ) {
+    this.systems = new Systems(tenant, task);
+  }
+
+  async add({ subject, causes: allCauses }: News): Promise<void> {
+    const definitions = this.tenant.definitions.filter(({ name }) => wasEverClaimed(subject, name));
+    const [first] = definitions;
+    if (!first) return;
+    // A cause from no definition of this tenant is put down to one that has the subject.
+    const isOwn = ({ definition }: Cause): boolean =>
+      this.tenant.definitions.some(({ name }) => name === definition);
+    const causes = (allCauses.length > 0 ? allCauses : [{}]).map((cause: Cause) =>
+      isOwn(cause) ? cause : { definition: first.name, recheck: cause.recheck },
+    );
+    // Whoever sends again has often just mapped a System, and expects that to count.
+    if (!this.hasRefreshed && causes.some(isAwaited)) {
+      await this.systems.refresh();
+      this.hasRefreshed = true;
+    }
+    await this.addEntities(subject, definitions, causes);
+    this.addFlows(subject, definitions, causes);
+  }
+
+  private async addEntities(subject: Subject, definitions: Definition[], causes: Cause[]): Promise<void> {
+    const { ref } = subject;
+    const standing = definitions
+      .filter((definition) => claimStands(subject, definition))
+      .map(({ name }) => name);
+    const said = saidBy(subject, standing);
+    const description = describe(said);
+
+    const claims: Claim[] = [];
+    for (const definition of definitions) {
+      const placement = placementOf(definition, ref, description?.spelling);
+      const stands = standing.includes(definition.name);
+      // A System is created only for a claim that stands.
+      const choice = stands
+        ? await this.ensure(placement, causes)
+        : await this.systems.find(placement.choose);
+      const cleanup =
+        ref.type === 'dataset' && choice.system
+          ? cleanupModeOf(definition, ref.namespace, choice.system)
+          : undefined;
+      const concerned = causes.filter((cause) => stands && cause.definition === definition.name);
+      for (const gap of [choice.gap, cleanup?.gap]) if (gap) this.outcomes.report(concerned, gap);
+      const outdated =
+        cleanup && cleanup.mode !== 'NONE' ? outdatedColumns(saidBy(subject, [definition.name])) : [];
+      claims.push({
+        definition,
+        stands,
+        place: placement.placeIn(choice),
+        outdated,
+        refusal: choice.gap && GAPS[choice.gap.code].status === 'ERROR' ? choice.gap : undefined,
+      });
+    }
+    // Those that stand go first, so that an entity which passes from one definition to another is never without a claim.
+    claims.sort((a, b) => Number(b.stands) - Number(a.stands));
+    for (const alike of groupBy(claims, (claim) => `${claim.stands} ${claim.place?.system.uuid}`).values()) {
+      const [{ place, stands: isWanted }] = alike;
+      const policies = alike.map(({ definition }) =>
+        ref.type === 'dataset' ? policyFor(definition, ref.namespace) : undefined,
+      );
+      const outdated = alike[0].outdated.filter((column) =>
+        alike.every((claim) => claim.outdated.includes(column)),
+      );
+      const refusal = place ? undefined : alike.find((claim) => claim.refusal)?.refusal;
+      this.changes.entities.push({
+        causes,
+        subject: subjectId(ref),
+        connection: this.tenant.connection,
+        ref,
+        definitions: alike.map(({ definition }) => definition.name),
+        predecessors: nonEmpty(
+          alike.flatMap(({ definition }) => predecessorsOf(subject, definition, this.tenant.deployment)),
+        ),
+        place,
+        isSystemRefused: refusal && true,
+        systemFailure: refusal?.code === 'WRITE_FAILED' ? refusal : undefined,
+        entity:
+          isWanted && description ? wantedEntity(ref, description, outdated, retiredIn(said)) : undefined,
+        table: tablesByPath(subject).get(refKey(ref)),
+        mayCreate: policies.some((policy) => policy?.entityCreation ?? true),
+        mayReplaceDocumentation: policies.every((policy) => policy?.replaceUserDocumentation),
+      });
+    }
+  }
+
+  /** A scope has one writer: the definition that the job's namespace belongs to. Each crawler has flows of its own. */
+  private addFlows(subject: Subject, definitions: Definition[], causes: Cause[]): void {
+    const stating = definitions.filter(({ name }) => ofKind(saidBy(subject, [name]), 'lineage').length > 0);
+    // Once a subject is removed, its flows are to go.
+    const removing = definitions.filter(({ name }) => wasEverRemoved(saidBy(subject, [name])));
+    const ofEvents = (stating.length > 0 ? stating : removing).filter(({ dataform }) => !dataform);
+    const writer = ofEvents.find((one) => allowsJobNamespace(one, subject.ref.namespace)) ?? ofEvents[0];
+    const crawlers = subject.ref.type === 'job' ? definitions.filter(({ dataform }) => dataform) : [];
+    for (const definition of writer ? [writer, ...crawlers] : crawlers) {
+      const predecessors = predecessorsOf(subject, definition, this.tenant.deployment);
+      this.changes.flows.push({
+        causes,
+        subject: subjectId(subject.ref),
+        connection: this.tenant.connection,
+        definition: definition.name,
+        predecessors: nonEmpty(predecessors),
+        ...wantedFlows(subject, definition, predecessors),
+      });
+    }
+  }
+
+  private async ensure({ question, choose }: Placement, causes: Cause[]): Promise<Choice> {
+    const known = this.answers.get(question);
+    if (known) return known;
+    const { outcome, ...choice } = await throughOutages(() => this.systems.ensure(choose), this.task);
+    if (outcome) this.outcomes.count(causes, 'systems', outcome);
+    if (outcome && choice.rename) this.followRename(choice.rename);
+    this.answers.set(question, choice);
+    return choice;
+  }
+
+  /** Flows name their ends by System, so no change of this batch may keep the old name. */
+  private followRename({ system: { uuid }, name }: NonNullable<Choice['rename']>): void {
+    this.answers.clear();
+    for (const { place } of this.changes.entities) if (place?.system.uuid === uuid) place.system.name = name;
+  }
+}
+
+function nonEmpty<T>(items: T[]): T[] | undefined {
+  return items.length > 0 ? items : undefined;
+}

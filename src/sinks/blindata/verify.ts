@@ -1,0 +1,133 @@
+import { readSubjects } from '../../engine/catalog/log.js';
+import { readResults } from '../../engine/catalog/results-log.js';
+import { LocalPipeline } from '../../engine/local.js';
+import type { Pipeline } from '../../engine/pipeline.js';
+import type { ResultRecord } from '../../engine/records.js';
+import { reconcile } from '../../engine/runs/finish.js';
+import { distinctBy } from '../../model/collections.js';
+import { subjectId } from '../../model/ref.js';
+import type { Report } from '../../model/report.js';
+import type { Task } from '../../runtime/waiting.js';
+import { type Blindata, collect } from './client/blindata.js';
+import { InMemoryBlindata } from './client/in-memory.js';
+import { releasesOf } from './misplaced.js';
+import { type Catalog, type FlowEnd, readCatalog } from './read-catalog.js';
+import type { Tenant } from './tenant.js';
+import { findUnattended, type Unattended } from './unattended.js';
+import { parseFlowName } from './write/flow-names.js';
+
+export interface Difference {
+  kind: 'entity' | 'routine' | 'statement' | 'flow' | 'check';
+  problem: 'missing' | 'different' | 'surplus' | 'unattended';
+  name: string;
+  /** Of an object that is different: the keys in which it is. */
+  keys?: string[];
+}
+
+/** Reconciles a copy of the tenant in memory, and tells how that changed it. Blindata is only read. */
+export async function verify(
+  pipeline: Pipeline,
+  tenant: Tenant,
+  task: Task,
+  tell: (step: string) => void,
+): Promise<{
+  differences: Difference[];
+  gaps: Report['gaps'];
+  otherDeployments: Unattended['otherDeployments'];
+}> {
+  tell(`Reading ${tenant.connection}`);
+  const copy = await InMemoryBlindata.copyOf(tenant.blindata(task));
+  const results = new Map<string, ResultRecord[]>();
+  for (const { name } of tenant.definitions) {
+    for await (const some of readResults(pipeline.topics.results, name, {}))
+      results.set(name, some.concat(results.get(name) ?? []));
+  }
+  if ([...results.values()].some(({ length }) => length > 0)) await copy.copyQualityOf(tenant.blindata(task));
+  // People's checks keep a table from being deleted, and Tributary may have no results that would bring them into the copy.
+  copy.checksOn = (entity) => tenant.blindata(task).checksOn(entity);
+  if (tenant.definitions.some(({ dataform }) => dataform)) await copy.copyBucketsOf(tenant.blindata(task));
+  const before = await readCatalog(copy);
+
+  tell('Reading the catalog topic');
+  const local = new LocalPipeline(tenant.definitions, copy, tenant.deployment);
+  for await (const subject of readSubjects(pipeline.topics.catalog, task.signal))
+    local.subjects.set(subjectId(subject.ref), { subject });
+
+  tell(`Comparing ${local.subjects.size} subjects`);
+  const gaps: Report['gaps'] = [];
+  for (const definition of tenant.definitions) {
+    const workshop = local.workshop(definition, task, results.get(definition.name));
+    const cause = { definition: definition.name, run: 'verify' };
+    await workshop.enter({ type: 'open', run: cause.run, kind: 'reconcile' });
+    await workshop.release(releasesOf(await reconcile(cause, workshop), local.tenant, definition, cause));
+    gaps.push(...local.close(definition, cause.run).gaps);
+  }
+  const unattended = await findUnattended(copy, tenant, (id) => local.subjects.get(id)?.subject);
+  return {
+    differences: [...differencesBetween(before, await readCatalog(copy)), ...(await named(unattended, copy))],
+    gaps,
+    otherDeployments: unattended.otherDeployments,
+  };
+}
+
+async function named({ entities, flows }: Unattended, { systems }: Blindata): Promise<Difference[]> {
+  const names = new Map((await collect(systems.list())).map(({ uuid, name }) => [uuid, name]));
+  const unattended = (kind: Difference['kind'], name: string): Difference => ({
+    kind,
+    problem: 'unattended',
+    name,
+  });
+  return [
+    ...entities.map(({ system, schema, name }) =>
+      unattended('entity', `${names.get(system.uuid)} / ${schema} / ${name}`),
+    ),
+    ...flows.map(({ name, scope }) => unattended('flow', `${parseFlowName(name)?.label ?? name} (${scope})`)),
+  ];
+}
+
+function differencesBetween(stored: Catalog, wanted: Catalog): Difference[] {
+  const placeOf = ({ system, schema, name, field }: FlowEnd): string =>
+    `${system} / ${schema} / ${name}${field ? `:${field}` : ''}`;
+  const compare = <T extends object>(
+    kind: Difference['kind'],
+    listOf: (catalog: Catalog) => T[],
+    nameOf: (object: T) => string,
+  ): Difference[] => {
+    const surplus = new Map(listOf(stored).map((object) => [nameOf(object), object]));
+    const others = listOf(wanted).flatMap((object): Difference | [] => {
+      const name = nameOf(object);
+      const actual = surplus.get(name);
+      surplus.delete(name);
+      if (!actual) return { kind, problem: 'missing', name };
+      const keys = Object.keys(object).filter(
+        (key) => JSON.stringify(object[key as keyof T]) !== JSON.stringify(actual[key as keyof T]),
+      );
+      return keys.length > 0 ? { kind, problem: 'different', name, keys } : [];
+    });
+    return [
+      ...others,
+      ...Array.from(surplus.keys(), (name): Difference => ({ kind, problem: 'surplus', name })),
+    ];
+  };
+  const distinctFlows = ({ flows }: Catalog): Catalog['flows'] =>
+    distinctBy(flows, ({ scope, from, to }) => JSON.stringify([scope, from, to]));
+  return [
+    ...compare('entity', ({ entities }) => entities, placeOf),
+    ...compare('routine', ({ routines }) => routines, placeOf),
+    ...compare(
+      'statement',
+      ({ statements }) => statements,
+      ({ bucket, name }) => `${bucket} / ${name}`,
+    ),
+    ...compare(
+      'flow',
+      distinctFlows,
+      ({ from, to, scope }) => `${placeOf(from)} → ${placeOf(to)} (${scope})`,
+    ),
+    ...compare(
+      'check',
+      ({ checks }) => checks,
+      ({ name, code }) => `${name} (${code})`,
+    ),
+  ];
+}

@@ -1,0 +1,105 @@
+/** What a quality check is in Blindata's terms. Nothing here calls Blindata. */
+import type { ResultRecord } from '../../../engine/records.js';
+import { columnFinder } from '../../../model/columns.js';
+import { digest, shorten } from '../../../model/digest.js';
+import { type Ref, refLabel, subjectId } from '../../../model/ref.js';
+import { checkRef } from '../../../model/results.js';
+import type { Check } from '../../../model/statement.js';
+import { formatEventTime } from '../../../model/time.js';
+import { type CheckImport, MAX_NAME_LENGTH, type QualityCheck, type ResultRow } from '../client/objects.js';
+import { fieldName } from '../resolve/wanted-entity.js';
+import type { Dependent, Plan, ReceiptOf } from './ends.js';
+import { documentedAs, looksTheSame } from './stamps.js';
+
+export type Measured = ResultRecord & { metric: number };
+
+/** The results of one check in one batch. */
+export interface CheckChange extends Dependent {
+  check: Check;
+  results: Measured[];
+  /** What becomes a dead letter if the change is refused. A check that has no result yet has a record too. */
+  records: ResultRecord[];
+}
+
+export interface CheckPlan extends Plan<CheckChange> {
+  /** Absent if the table is not in Blindata. */
+  target?: Pick<CheckImport, 'physicalEntities' | 'physicalFields'> & { uuids: string[] };
+}
+
+/** An assertion is one element that is in error or not. A metric is "at least 0", so it only records. */
+export const ASSERTION = { scoreStrategy: 'PERCENTAGE' };
+const METRIC = { scoreStrategy: 'MINIMUM', scoreLeftValue: 0, scoreExpectedValue: 0 };
+
+export function codeOf(check: Check): string {
+  return `${check.assertion ? 'dataform' : 'openlineage'}-${subjectId(checkRef(check))}`;
+}
+
+export function tablesOf({ dataset, assertion }: Check): Ref[] {
+  return assertion?.tables ?? [dataset];
+}
+
+/** That of its table, or for a Dataform assertion that of its environment. */
+export function suiteOf({ dataset, assertion }: Check): { code: string; name: string } {
+  if (assertion)
+    return { code: `dataform-${digest(assertion.suite)}`, name: shorten(assertion.suite, MAX_NAME_LENGTH) };
+  return { code: `openlineage-${subjectId(dataset)}`, name: shorten(refLabel(dataset), MAX_NAME_LENGTH) };
+}
+
+export function rowOf({ check, metric, at }: Measured): ResultRow {
+  return {
+    code: codeOf(check),
+    metric,
+    totalElements: check.isMetric ? Math.max(metric, 1) : 1,
+    startedAt: formatEventTime(at),
+  };
+}
+
+export function planCheck(change: CheckChange, receiptOf: ReceiptOf): CheckPlan {
+  const { column, assertion } = change.check;
+  const missing = new Map<Ref, number>();
+  const target: CheckPlan['target'] = { physicalEntities: [], physicalFields: [], uuids: [] };
+  for (const table of change.ends) {
+    const end = receiptOf(table)?.table ?? table;
+    const { stored, isWithdrawn } = receiptOf(end) ?? {};
+    const field = stored && column ? columnFinder(stored.fields)(fieldName(column)) : undefined;
+    const lacksField =
+      column && !field && !stored?.removedFields.some((name) => name.toLowerCase() === column.toLowerCase());
+    if (!isWithdrawn && (!stored || lacksField)) missing.set(end, change.results.length);
+    if (!stored) continue;
+
+    const physicalEntity = { system: { name: stored.system }, schema: stored.schema, name: stored.name };
+    target.physicalEntities.push(physicalEntity);
+    if (field) target.physicalFields.push({ name: field.storedName ?? field.name, physicalEntity });
+    target.uuids.push(stored.uuid, ...(field ? [field.uuid] : []));
+  }
+  // An assertion is a check in its own right, even if it tests no table.
+  return { change, missing, target: assertion || target.uuids.length > 0 ? target : undefined };
+}
+
+/** The check to import, or nothing if the stored one will do. People's thresholds and texts are sent back. */
+export function revisedCheck(
+  stored: QualityCheck | undefined,
+  check: Check,
+  target: NonNullable<CheckPlan['target']>,
+): CheckImport | undefined {
+  const { uuids, ...named } = target;
+  const defaults = {
+    code: codeOf(check),
+    name: shorten(check.name, MAX_NAME_LENGTH),
+    ...(check.isMetric ? METRIC : ASSERTION),
+    successThreshold: 100,
+    warningThreshold: 100,
+    enabled: true,
+  };
+  const revised = documentedAs<CheckImport>(
+    { ...defaults, ...stored, ...named },
+    { description: check.description?.trim(), properties: [] },
+    false,
+  );
+  const tiedTo = [stored?.physicalEntities, stored?.physicalFields]
+    .flatMap((targets) => targets ?? [])
+    .map(({ uuid }) => uuid);
+  const isTied =
+    uuids.every((uuid) => tiedTo.includes(uuid)) && (!check.assertion || tiedTo.length === uuids.length);
+  return stored && looksTheSame(stored, revised) && isTied ? undefined : revised;
+}

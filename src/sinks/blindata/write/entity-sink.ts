@@ -1,0 +1,203 @@
+import { isEcho, latest, type Outcomes } from '../../../engine/outcomes.js';
+import type { Cause } from '../../../engine/records.js';
+import { groupBy } from '../../../model/collections.js';
+import { digest } from '../../../model/digest.js';
+import { type Gap, gap } from '../../../model/gaps.js';
+import { refLabel } from '../../../model/ref.js';
+import { noEffects } from '../../../model/report.js';
+import { inParallel, type Task, throughOutages } from '../../../runtime/waiting.js';
+import { type Blindata, isConflict, Refusal } from '../client/blindata.js';
+import type { Entity } from '../client/objects.js';
+import type { Documented, EntityChange, FlowsChange, Place, WantedEntity } from '../resolve/changes.js';
+import { keyOfChange } from '../resolve/places.js';
+import { systemsKey } from '../resolve/systems.js';
+import type { Tenant } from '../tenant.js';
+import { BatchReceipts } from './batch-receipts.js';
+import type { CheckChange } from './check-plan.js';
+import { type Claimant, claimantOf, claimsOn } from './claims.js';
+import { EntityIndex } from './entity-index.js';
+import { EntityWriter } from './entity-writer.js';
+import { type Fit, withFittingTexts } from './long-texts.js';
+import { type Receipt, receiptKey } from './receipts.js';
+import { givenName } from './stamps.js';
+
+export interface SinkContext extends Task {
+  outcomes: Outcomes;
+  /** Blindata will not take the change. It goes to dead letters. */
+  refuse: (change: EntityChange | FlowsChange | CheckChange, reason: Gap) => void;
+  /** Has these subjects sent through all stages again. */
+  recheck: (subjects: string[], what: Cause['recheck']) => Promise<void>;
+}
+
+interface Work extends SinkContext {
+  blindata: Blindata;
+  receipts: BatchReceipts;
+}
+
+/** Writes entities, with their fields and routines, to one tenant. */
+export class EntitySink {
+  readonly index = new EntityIndex();
+
+  constructor(private readonly tenant: Tenant) {}
+
+  async write(batch: readonly EntityChange[], context: SinkContext): Promise<void> {
+    const { cache, concurrency } = this.tenant;
+    this.index.dropExpired();
+    const changes = latest(batch, ({ subject, place, definitions, misplaced }) =>
+      JSON.stringify([subject, place?.system.uuid, definitions, misplaced]),
+    );
+    const receipts = await BatchReceipts.read(
+      cache,
+      changes.flatMap((change) => this.receiptKeys(change)),
+    );
+    const work = { ...context, receipts, blindata: this.tenant.blindata(context) };
+    try {
+      await inParallel(groupBy(changes, keyOfChange).values(), concurrency, async (ofOneName) => {
+        for (const change of ofOneName) await this.writeOne(change, work);
+      });
+    } finally {
+      await receipts.flush();
+    }
+  }
+
+  private async writeOne(change: EntityChange, context: Work): Promise<void> {
+    const { receipts } = context;
+    const { causes, place, entity, table, misplaced, definitions, mayCreate, mayReplaceDocumentation } =
+      change;
+    // The subject's receipt is about the entity that it has elsewhere.
+    if (misplaced && place) return void (await this.store({ ...change, place }, misplaced, context));
+    const keys = this.receiptKeys(change);
+    const earlier = keys.map((key) => receipts.get(key));
+    const hash = digest([
+      place,
+      entity,
+      table,
+      definitions,
+      change.predecessors,
+      mayCreate,
+      mayReplaceDocumentation,
+    ]);
+    if (
+      earlier.every((receipt) => receipt?.hash === hash) &&
+      !causes.some(({ recheck }) => recheck === 'entity' || recheck === 'all')
+    ) {
+      if (!entity) return;
+      context.outcomes.count(causes, 'entities', 'unchanged');
+      context.outcomes.count(causes, 'fields', 'unchanged', entity.fields.length);
+      context.outcomes.count(causes, 'routines', 'unchanged', entity.routine ? 1 : 0);
+      return;
+    }
+
+    // Should the write's outcome never be learned, no receipt must vouch for the old state.
+    await receipts.revoke(keys);
+    const knownUuid = earlier[0]?.stored?.uuid;
+    const { stored, isAmbiguous } = place ? await this.store({ ...change, place }, knownUuid, context) : {};
+    const failure = stored instanceof Refusal ? gapOf(change, stored) : change.systemFailure;
+    if (entity && change.systemFailure && !isEcho(change)) context.refuse(change, change.systemFailure);
+    const isRefused = failure !== undefined || change.isSystemRefused || undefined;
+    const receipt: Receipt = entity
+      ? {
+          isRefused,
+          failure: failure?.code === 'WRITE_FAILED' ? failure : undefined,
+          ...(place &&
+            stored &&
+            !(stored instanceof Refusal) && {
+              // With no hash the next change is tried again, and reports the gap again.
+              hash: isAmbiguous ? undefined : hash,
+              stored: whereabouts(stored, place, entity.removedFields, claimantOf(this.tenant, definitions)),
+            }),
+        }
+      : { hash: isRefused ? undefined : hash, isWithdrawn: true, table };
+    await receipts.give(keys, receipt);
+  }
+
+  /** Gives the stored entity, nothing if there is none, or Blindata's refusal. */
+  private async store(
+    change: EntityChange & { place: Place },
+    knownUuid: string | undefined,
+    context: Work,
+  ): Promise<{ stored?: Entity | Refusal; isAmbiguous?: boolean }> {
+    const { causes, subject, ref, place } = change;
+    const claimant = claimantOf(this.tenant, change.definitions, change.predecessors);
+    const { blindata } = context;
+    const effects = noEffects();
+    const fitted = { ...change, claimant };
+    const writer = new EntityWriter(blindata, this.index, fitted, effects);
+    const attempt = (fit: Fit): Promise<Entity | undefined> => {
+      fitted.entity = change.entity && withTexts(change.entity, fit);
+      return writer.attempt(knownUuid).catch((error: unknown) => {
+        if (isConflict(error)) return writer.attempt(knownUuid);
+        throw error;
+      });
+    };
+    const report = (shortened: Gap): void => context.outcomes.report(causes, shortened);
+    try {
+      const stored = await throughOutages(
+        () => withFittingTexts(this.tenant, { subject: refLabel(ref), report, attempt }),
+        context,
+      );
+      return { stored, isAmbiguous: writer.isAmbiguous };
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      if (
+        await blindata.systems.get(place.system.uuid).then(
+          (system) => !system,
+          () => false,
+        )
+      ) {
+        // The System was deleted after the change was resolved.
+        await this.tenant.cache.delete([systemsKey(this.tenant)]);
+        await context.recheck([subject], 'all');
+      } else if (!isEcho(change)) context.refuse(change, gapOf(change, error));
+      return { stored: error };
+    } finally {
+      context.outcomes.add(causes, effects);
+      if (writer.affected.length > 0) await context.recheck(writer.affected, 'all');
+    }
+  }
+
+  private receiptKeys({ definitions, subject }: EntityChange): string[] {
+    return definitions.map((definition) => receiptKey(this.tenant, definition, subject));
+  }
+}
+
+function gapOf({ ref }: EntityChange, { code, message }: Refusal): Gap {
+  return gap(code, refLabel(ref), message);
+}
+
+function withTexts(entity: WantedEntity, fit: Fit): WantedEntity {
+  const documented = <T extends Documented>(object: T, kind: string): T => ({
+    ...object,
+    description: fit(kind, object.description),
+    properties: object.properties.map(({ name, value }) => ({ name, value: fit('property value', value) })),
+  });
+  const { fields, routine } = entity;
+  return {
+    ...documented(entity, 'description'),
+    tableType: fit('type', entity.tableType),
+    fields: fields.map((field) => ({
+      ...documented(field, 'field description'),
+      type: fit('type', field.type),
+    })),
+    routine: routine && {
+      ...documented(routine, 'routine description'),
+      definition: fit('routine definition', routine.definition),
+    },
+  };
+}
+
+function whereabouts(
+  entity: Entity,
+  place: Place,
+  removedFields: string[],
+  claimant: Claimant,
+): Receipt['stored'] {
+  const { uuid, schema, name, physicalFields } = entity;
+  const fields = (physicalFields ?? []).map((field) => ({
+    uuid: field.uuid ?? '',
+    name: givenName(field),
+    storedName: givenName(field) === field.name ? undefined : field.name,
+  }));
+  const isShared = claimsOn(entity).some(({ holder }) => claimant.isForeign(holder)) || undefined;
+  return { uuid, system: place.system.name, schema: schema ?? '', name, fields, removedFields, isShared };
+}

@@ -1,0 +1,38 @@
+import type { Gap } from '../../../model/gaps.js';
+import type { Ref } from '../../../model/ref.js';
+import type { Tenant } from '../tenant.js';
+
+export const RECEIPT_SECONDS = 30 * 86_400;
+
+/** What became of a subject's latest change. It spares the next equal change, and tells flows where their ends are. */
+export interface Receipt {
+  /** Of the change. Absent if it failed, so that it is tried again. */
+  hash?: string;
+  stored?: {
+    uuid: string;
+    system: string;
+    schema: string;
+    name: string;
+    /** `name` is that of the column. A field that a person has renamed has a `storedName` too. */
+    fields: { uuid: string; name: string; storedName?: string }[];
+    removedFields: string[];
+    /** Another deployment needs the entity too. */
+    isShared?: true;
+  };
+  /** Blindata refused the write, so what the subject had before is to be left as it is. */
+  isRefused?: true;
+  /** Why it was refused, if it will be tried again. What depends on the entity must then be tried again too. */
+  failure?: Gap;
+  /** The subject is meant to have no entity, so flows to it are not missed. */
+  isWithdrawn?: true;
+  /** The table that the subject, a path, has turned out to be. */
+  table?: Ref;
+}
+
+export function receiptKey({ cacheKey }: Tenant, definition: string, subject: string): string {
+  return `${cacheKey}:entity:${definition}:${subject}`;
+}
+
+export function checkKey({ cacheKey }: Tenant, code: string): string {
+  return `${cacheKey}:check:${code}`;
+}

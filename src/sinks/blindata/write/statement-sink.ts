@@ -1,0 +1,140 @@
+import type { Cause } from '../../../engine/records.js';
+import { groupBy } from '../../../model/collections.js';
+import { digest } from '../../../model/digest.js';
+import { type Gap, gap } from '../../../model/gaps.js';
+import type { Outcome } from '../../../model/report.js';
+import { inParallel, throughOutages } from '../../../runtime/waiting.js';
+import { type Blindata, collect, isConflict, Refusal } from '../client/blindata.js';
+import type { QueryBucket, QueryStatement } from '../client/objects.js';
+import { withValues } from '../client/properties.js';
+import type { FlowsChange } from '../resolve/changes.js';
+import type { Tenant } from '../tenant.js';
+import { type Claimant, claimantOf } from './claims.js';
+import type { SinkContext } from './entity-sink.js';
+import { holdsText, withFittingTexts } from './long-texts.js';
+import { RECEIPT_SECONDS } from './receipts.js';
+import { hasPeoplesWork, looksTheSame, markedStale, newObject, STAMPS } from './stamps.js';
+
+type Wanted = NonNullable<FlowsChange['action']> & { causes: Cause[]; change: FlowsChange };
+
+/** The column flows are ours. Blindata's parser would add them a second time. */
+const NO_FLOWS = 'NONE';
+
+/** Puts each action's SQL into the query bucket of its environment. A refusal is a gap, and holds up no flow. */
+export async function writeStatements(
+  changes: readonly FlowsChange[],
+  tenant: Tenant,
+  context: SinkContext,
+): Promise<void> {
+  const all = changes.flatMap((change): Wanted | [] =>
+    change.action ? { ...change.action, causes: change.causes, change } : [],
+  );
+  if (all.length === 0) return;
+  const { cache, cacheKey, concurrency } = tenant;
+  const blindata = tenant.blindata(context);
+  const keyOf = ({ owner }: Wanted): string => `${cacheKey}:statement:${owner}`;
+  const hashOf = ({ bucket, statement }: Wanted): string => digest([bucket, statement]);
+
+  const hashes = await cache.get<string>(all.map(keyOf));
+  const due = all.filter((wanted, index) => {
+    const isKnown =
+      hashes[index] === hashOf(wanted) && !wanted.causes.some(({ recheck }) => recheck === 'all');
+    if (isKnown && wanted.statement.text) context.outcomes.count(wanted.causes, 'statements', 'unchanged');
+    return !isKnown;
+  });
+  // Should the outcome never be learned, no hash must vouch for the old state.
+  await cache.delete(due.map(keyOf));
+
+  const patiently = <T>(work: () => Promise<T>): Promise<T> =>
+    throughOutages(
+      () => work().catch((error: unknown) => (isConflict(error) ? work() : Promise.reject(error as Error))),
+      context,
+    );
+  const write = (bucket: QueryBucket, { statement, causes, change }: Wanted): Promise<Outcome | undefined> =>
+    withFittingTexts(tenant, {
+      subject: `statement ${statement.name}`,
+      report: (shortened: Gap) => context.outcomes.report(causes, shortened),
+      attempt: (fit) =>
+        syncStatement(
+          blindata,
+          bucket,
+          { ...statement, text: fit('statement', statement.text) },
+          claimantOf(tenant, [change.definition]),
+        ),
+    });
+  for (const [name, ofBucket] of groupBy(due, ({ bucket }) => bucket)) {
+    const isNeeded = ofBucket.some(({ statement }) => statement.text);
+    const found = patiently(() => findBucket(blindata, name, isNeeded));
+    await inParallel(ofBucket, concurrency, async (wanted) => {
+      try {
+        const bucket = await found;
+        const outcome = bucket && (await patiently(() => write(bucket, wanted)));
+        if (outcome) context.outcomes.count(wanted.causes, 'statements', outcome);
+        await cache.set([[keyOf(wanted), hashOf(wanted)]], RECEIPT_SECONDS);
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        if (error.code === 'WRITE_FAILED')
+          context.refuse(wanted.change, gap(error.code, `statement ${wanted.statement.name}`, error.message));
+        else if (wanted.statement.text)
+          context.outcomes.report(wanted.causes, gap('QUERY_BUCKET_REFUSED', name, error.message));
+      }
+    });
+  }
+}
+
+async function findBucket(
+  { buckets }: Blindata,
+  name: string,
+  isNeeded: boolean,
+): Promise<QueryBucket | undefined> {
+  const [stored] = await collect(buckets.list({ name }));
+  if (!isNeeded || stored?.dataFlowStrategy === NO_FLOWS) return stored;
+  return stored
+    ? buckets.replace({ ...stored, dataFlowStrategy: NO_FLOWS })
+    : buckets.create({ ...newObject(name), dataFlowStrategy: NO_FLOWS });
+}
+
+async function syncStatement(
+  { statements }: Blindata,
+  { uuid }: QueryBucket,
+  { name, formerNames = [], text }: Wanted['statement'],
+  claimant: Claimant,
+): Promise<Outcome | undefined> {
+  const found: QueryStatement[] = [];
+  for (const one of new Set([name, ...formerNames]))
+    found.push(...(await collect(statements.list({ bucket: uuid, name: one }))));
+  // A predecessor's statement is renamed, unless another deployment has it under that name.
+  const stored = text ? found.find((one) => one.name === name || !claimant.isStatedByOthers(one)) : undefined;
+  let outcome: Outcome | undefined;
+  for (const other of found)
+    if (other !== stored) outcome = await releaseStatement(statements, other.uuid, claimant);
+  if (!text) return outcome;
+
+  if (!stored) {
+    const draft = { ...newObject(name), bucket: { uuid }, queryText: text };
+    await statements.create(claimant.stating(draft, text) ?? draft);
+    return 'created';
+  }
+  const stated = claimant.stating(withValues({ ...stored, name }, STAMPS.stale, []), text);
+  if (!stated || (looksTheSame(stored, stated) && holdsText(stored.queryText, text))) return 'unchanged';
+  await statements.replace({ ...stated, queryText: text });
+  return 'updated';
+}
+
+async function releaseStatement(
+  statements: Blindata['statements'],
+  uuid: string,
+  claimant: Claimant,
+): Promise<Outcome | undefined> {
+  const stored = await statements.get(uuid);
+  if (!stored) return undefined;
+  const isNeeded = claimant.isStatedByOthers(stored);
+  if (!isNeeded && !hasPeoplesWork(stored)) {
+    await statements.remove(uuid);
+    return 'removed';
+  }
+  const rest = claimant.leaving(isNeeded ? stored : markedStale(stored));
+  if (looksTheSame(stored, rest)) return 'unchanged';
+  await statements.replace(rest);
+  return 'updated';
+}

@@ -1,0 +1,53 @@
+import type { Config } from '../../app/config/load.js';
+import type { Destination, ExportBatch, Rejection } from '../../engine/export/destination.js';
+import { refLabel } from '../../model/ref.js';
+import type { Finding } from '../../runtime/finding.js';
+import type { Task } from '../../runtime/waiting.js';
+import { eventsOf } from './events.js';
+import { FileTransport } from './file.js';
+import { HttpTransport } from './http.js';
+import type { OpenLineageDestinationSettings } from './settings.js';
+import { TopicTransport } from './topic.js';
+import type { Transport } from './transport.js';
+
+export class OpenLineageDestination implements Destination {
+  readonly batching = { seconds: 0.5, rows: 20_000 };
+  readonly wantsEnds = true;
+  private readonly transport: Transport;
+
+  constructor(
+    private readonly settings: OpenLineageDestinationSettings,
+    { kafka }: Pick<Config, 'kafka'>,
+    private readonly producer: string,
+  ) {
+    const { url, topic, file = '' } = settings;
+    if (url) this.transport = new HttpTransport({ ...settings, url });
+    else this.transport = topic ? new TopicTransport(topic, kafka) : new FileTransport(file);
+  }
+
+  async write(batch: ExportBatch, task: Task): Promise<Rejection[]> {
+    const rejections: Rejection[] = [];
+    for (const events of eventsOf(batch, this.settings.events, this.producer)) {
+      for (const { event, ...why } of events.length > 0 ? await this.transport.send(events, task) : []) {
+        const [subject, content] = [
+          `${event.about.type} ${refLabel(event.about)}`,
+          JSON.stringify(event.json),
+        ];
+        rejections.push(...event.ids.map((id) => ({ id, subject, content, ...why })));
+      }
+    }
+    return rejections;
+  }
+
+  async check(task: Task): Promise<Finding[]> {
+    return [await this.transport.check(task)];
+  }
+
+  onAssigned(): void {
+    this.transport.onAssigned?.();
+  }
+
+  async close(): Promise<void> {
+    await this.transport.close?.();
+  }
+}

@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import { DestinationKeys } from '../../engine/export/settings.js';
+import { count, headerText, httpUrl, kafkaName, text } from '../../runtime/settings/values.js';
+
+export const EVENT_STYLES = ['STATIC', 'RUN'] as const;
+export type EventStyle = (typeof EVENT_STYLES)[number];
+
+export const OpenLineageDestinationSettings = DestinationKeys.extend({
+  type: z.literal('OPENLINEAGE').describe('The kind of destination.'),
+  events: z
+    .enum(EVENT_STYLES)
+    .default('STATIC')
+    .describe(
+      '`STATIC`: JobEvents and DatasetEvents. `RUN`: RunEvents, for a consumer that takes nothing else.',
+    ),
+  url: httpUrl.optional().describe('Where each event is posted. With no path, at `/api/v1/lineage`.'),
+  topic: kafkaName(249).optional().describe('Instead of `url`: a topic of the same cluster.'),
+  file: text.optional().describe('Instead of `url`: a file, from this one, that gets an event per line.'),
+  token: headerText.optional().describe('The bearer token for `url`.'),
+  headers: z
+    .record(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/), headerText, {
+      error: ({ code }) => (code === 'invalid_key' ? 'is not the name of a header' : undefined),
+    })
+    .default({})
+    .describe('More headers for `url`. Their values are kept secret.'),
+  timeoutSeconds: z.number().positive().default(30).describe('For one call.'),
+  concurrency: count.default(4).describe('How many calls one process makes at once.'),
+  refusalStatuses: z
+    .array(z.int().min(400).max(599))
+    .default([400, 413, 422])
+    .describe('The statuses that refuse one event for good. Any other failure is waited out.'),
+})
+  .refine(
+    ({ url, topic, file }) => [url, topic, file].filter(Boolean).length === 1,
+    'needs one of url, topic and file',
+  )
+  .refine(
+    ({ url, token, headers }) => url ?? (!token && Object.keys(headers).length === 0),
+    'can have token and headers only with url',
+  );
+export type OpenLineageDestinationSettings = z.infer<typeof OpenLineageDestinationSettings>;

@@ -1,0 +1,170 @@
+/** Turns one record of a crawl into facts. Its time is the crawl's start. */
+import { distinctBy } from '../../../model/collections.js';
+import { digest } from '../../../model/digest.js';
+import { type Gap, gap } from '../../../model/gaps.js';
+import { type Ref, refKey } from '../../../model/ref.js';
+import { checkRef } from '../../../model/results.js';
+import { bigQuerySql, type Attributes, type Check, statement } from '../../../model/statement.js';
+import type { Subject } from '../../../model/subject.js';
+import type { EventTime } from '../../../model/time.js';
+import type { SqlProblem } from '../../../sql/types.js';
+import {
+  cleanName,
+  cleanRepositorySql,
+  cleanText,
+  type OnShortened,
+} from '../../openlineage/events/texts.js';
+import { type Action, partsOf } from './action.js';
+import { columnsOf } from './fields.js';
+import { lineageOf } from './lineage.js';
+import { actionRef, isTable, namespaceOf, tableRef } from './names.js';
+import { actionNotes, runNotes, tableNotes } from './notes.js';
+import type { Capabilities } from './plan.js';
+import { labelOf } from './reading.js';
+import type { ActionItem, CrawlRecord, TableItem } from './records.js';
+import { analyze, isScript, scriptOf } from './scripts.js';
+
+export interface CrawlFactRules {
+  definition: string;
+  capabilities: Capabilities;
+}
+
+interface Facts {
+  facts: Subject[];
+  gaps: Gap[];
+}
+
+const TABLE_TYPES: Partial<Record<Action['kind'], string>> = {
+  TABLE: 'TABLE',
+  INCREMENTAL_TABLE: 'TABLE',
+  VIEW: 'VIEW',
+  ASSERTION: 'VIEW',
+  MATERIALIZED_VIEW: 'MATERIALIZED_VIEW',
+};
+
+export function factsOfCrawl({ item, at, crawl }: CrawlRecord, rules: CrawlFactRules): Facts {
+  if (item.type === 'closing') return { facts: [], gaps: item.gaps };
+  if (item.type === 'table') return tableFacts(item, at, rules);
+  const { facts, gaps } = actionFacts(item, at, crawl, rules);
+  return { facts: [...facts, ...checkFacts(item, at, rules)], gaps };
+}
+
+/** What could not be read this time is left unsaid, so that what an earlier crawl found stands. */
+function tableFacts(item: TableItem, at: EventTime, { definition }: CrawlFactRules): Facts {
+  const { table, metadata, whyUnavailable, inferred, builder, declaration } = item;
+  const nothing = item.isCrawlComplete ? null : undefined;
+  const { type: storedType, fields = inferred, ...stored } = metadata ?? {};
+  const gaps = whyUnavailable ? [gap('METADATA_UNAVAILABLE', table, whyUnavailable)] : [];
+  const onShortened = reportingTo(gaps, table, 'A description');
+  const type = storedType ?? (builder && TABLE_TYPES[builder.kind]);
+  const attributes: Attributes = {
+    columns: fields?.length ? columnsOf(fields, onShortened) : undefined,
+    datasetType: type ? { type } : undefined,
+    fromAction: builder ? tableNotes(builder.descriptor, onShortened, builder.tags) : nothing,
+    fromDeclaration: declaration ? tableNotes(declaration, onShortened) : nothing,
+    fromBigQuery: metadata && tableNotes(stored, onShortened),
+  };
+  return {
+    facts: [
+      {
+        ref: tableRef(table),
+        statements: [statement({ kind: 'description', definition, attributes }, { at })],
+      },
+    ],
+    gaps,
+  };
+}
+
+function actionFacts(
+  item: ActionItem,
+  at: EventTime,
+  crawl: string,
+  { definition, capabilities }: CrawlFactRules,
+): Facts {
+  const { action, environment, defaultProject, schemas, writes, lastRun } = item;
+  const ref = actionRef(environment, action.target);
+  const withColumns = capabilities.columnLineage && writes.length > 0;
+  const analysis = action.disabled ? undefined : analyze(action, defaultProject, schemas);
+  const { inputs, outputs, used } = lineageOf(
+    analysis ? item : { ...item, reads: [] },
+    analysis ?? { edges: [], statements: [] },
+    withColumns,
+  );
+
+  // Without proof, a crawl only adds to what is known.
+  const isInDoubt =
+    analysis && (analysis.hasUnreadSql || (item.mayLackColumns && analysis.problems.length > 0));
+  const isProof = item.isEnvironmentComplete && !isInDoubt;
+  const nothing = isProof ? null : undefined;
+  const script = scriptOf(action);
+  const shortened: Gap[] = [];
+  const isStored = isScript(action) || withColumns;
+  const text =
+    script && isStored && cleanRepositorySql(script, reportingTo(shortened, action.target, 'Its SQL'));
+  const attributes: Attributes = {
+    fromAction: actionNotes(item, reportingTo(shortened, action.target, 'A description')),
+    fromLastRun: capabilities.runMetadata ? lastRun && runNotes(lastRun) : null,
+    sql: text && isScript(action) ? bigQuerySql(text) : nothing,
+    queryText: text && withColumns ? text : nothing,
+  };
+  const statements = [
+    statement({ kind: 'description', definition, attributes }, { at }),
+    statement(
+      { kind: 'lineage', definition, declared: isProof || undefined, explicit: true, inputs, outputs },
+      isProof ? { at } : { at, run: digest(crawl) },
+    ),
+    ...outputs.map(({ dataset }) => statement({ kind: 'target', definition, dataset })),
+  ];
+  const usages = used.map(({ dataset, columns }) => ({
+    ref: dataset,
+    statements: [statement({ kind: 'usage', definition, by: ref, columns })],
+  }));
+  const problems = analysis && (withColumns || analysis.mayHideTables) ? analysis.problems : [];
+  return { facts: [{ ref, statements }, ...usages], gaps: [...gapsOf(item, problems), ...shortened] };
+}
+
+function reportingTo(gaps: Gap[], subject: string, what: string): OnShortened {
+  return (problem) => gaps.push(gap('TEXT_SHORTENED', subject, `${what}: ${problem}`));
+}
+
+/** One for the action, so that a report's count is that of the actions. */
+function gapsOf({ action, environment }: ActionItem, [first, ...others]: SqlProblem[]): Gap[] {
+  if (!first) return [];
+  const { code, message, line } = first;
+  const more = others.length > 0 ? `, and ${others.length} more` : '';
+  return [
+    gap(
+      'LINEAGE_INCOMPLETE',
+      `${action.target} in ${labelOf(environment)}`,
+      `${code} in line ${line} of its compiled SQL${more}: ${message}`,
+    ),
+  ];
+}
+
+function checkFacts(
+  item: ActionItem,
+  at: EventTime,
+  { definition, capabilities }: CrawlFactRules,
+): Subject[] {
+  const { action, environment, reads, results = [] } = item;
+  const { kind, disabled, target, parent, descriptor } = action;
+  if (kind !== 'ASSERTION' || (disabled && results.length === 0) || !capabilities.qualityChecks) return [];
+  const { project, dataset, name } = partsOf(target);
+  const tables: Ref[] = (parent ? [parent].filter(isTable) : reads).map(tableRef);
+  const check: Check = {
+    dataset: tableRef(target),
+    name: cleanName(project === item.defaultProject ? `${dataset}.${name}` : target),
+    description: descriptor.description && cleanText(descriptor.description),
+    assertion: { suite: namespaceOf(environment), tables: distinctBy(tables, refKey) },
+  };
+  const statements = [
+    statement({ kind: 'check', definition, check }, { at }),
+    ...results.map((result) =>
+      statement(
+        { kind: 'result', definition, check, metric: result.passed ? 0 : 1 },
+        { at: result.at, run: digest(result.invocation) },
+      ),
+    ),
+  ];
+  return [{ ref: checkRef(check), statements }];
+}

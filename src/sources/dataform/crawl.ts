@@ -1,0 +1,115 @@
+import { randomUUID } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
+import { type DataformDefinition, isLive } from '../../engine/definition.js';
+import type { Gap } from '../../model/gaps.js';
+import type { EventTime } from '../../model/time.js';
+import type { Task } from '../../runtime/waiting.js';
+import type { Tenant } from '../../sinks/blindata/tenant.js';
+import { CrawlPlan } from './analysis/plan.js';
+import type { Compilation, Reading, TableLookup } from './analysis/reading.js';
+import type { CrawlItem, CrawlRecord } from './analysis/records.js';
+import { inDataOrder, type Step, stepsOf } from './analysis/steps.js';
+import { summarize } from './analysis/summary.js';
+import { missingPins, storedColumns } from './stored.js';
+
+/** Google Cloud, or a project compiled here. */
+export interface Source {
+  readDataform: () => Promise<Reading>;
+  readTables?: (names: readonly string[]) => Promise<Map<string, TableLookup>>;
+}
+
+export interface CrawlContext extends Task {
+  definition: DataformDefinition;
+  /** When the crawl begins. It is the time of all that it finds. */
+  at: EventTime;
+  /** Absent in a dry run, which calls Blindata for nothing. */
+  tenant?: Tenant;
+  tell: (progress: string) => void;
+}
+
+export interface Crawl {
+  id: string;
+  size: number;
+  compilations: Compilation[];
+  gaps: Gap[];
+  /** Made one by one, to be read once. */
+  records: Iterable<CrawlRecord>;
+}
+
+/** So that the closing record stays small. */
+const GAPS_LISTED = 1000;
+const GAPS_TOLD = 10;
+/** Between these, timers get their turn, and with them the heartbeat. */
+const ACTIONS_PER_TURN = 20;
+
+/** Reads everything before it gives a record, so each record can say whether its environment was read whole. */
+export async function crawl(source: Source, context: CrawlContext): Promise<Crawl> {
+  const { definition, tenant, at, tell, log, signal } = context;
+  const { capabilities } = definition.dataform;
+  const pins = tenant ? await missingPins(tenant, definition, context) : [];
+  const reading = pins.length > 0 ? nothingRead(pins) : await source.readDataform();
+  for (const { code, subject, message } of reading.gaps.slice(0, GAPS_TOLD))
+    tell(`${code} ${subject}: ${message}`);
+
+  let turns = 0;
+  const takeTurns = async (): Promise<void> => {
+    if ((turns += 1) % ACTIONS_PER_TURN === 0) await setImmediate();
+    signal.throwIfAborted();
+  };
+  const steps: Step[] = [];
+  for (const compilation of reading.compilations) {
+    const stepOf = stepsOf(compilation);
+    for (const action of compilation.actions) {
+      steps.push(stepOf(action));
+      await takeTurns();
+    }
+  }
+
+  const plan = new CrawlPlan(steps, capabilities);
+  tell(`Found ${steps.length} actions on ${plan.tables.length} tables`);
+  if (capabilities.bigQueryMetadata && source.readTables)
+    plan.addMetadata(await source.readTables(plan.tables));
+  if (capabilities.columnLineage) {
+    const stored = tenant ? await storedColumns(tenant, definition, plan, context) : [];
+    for (const [table, fields] of stored) plan.addColumns(table, fields);
+    for (const step of inDataOrder(steps)) {
+      plan.inferColumns(step);
+      await takeTurns();
+    }
+  }
+
+  const assessment = plan.assess(reading);
+  const summary = summarize(reading, assessment.complete, definition.dataform, at);
+  if (summary.cleanupSkipped) log.info(`Cleanup skipped: ${summary.cleanupSkipped}`);
+  function* items(): Generator<CrawlItem> {
+    for (const table of plan.tables) yield plan.tableItem(table, assessment);
+    for (const step of steps) yield plan.actionItem(step, assessment);
+    yield { type: 'closing', summary, gaps: reading.gaps.slice(0, GAPS_LISTED) };
+  }
+  const header = {
+    crawl: randomUUID(),
+    at,
+    dryRun: !isLive(definition),
+    size: plan.tables.length + steps.length + 1,
+  };
+  return {
+    id: header.crawl,
+    size: header.size,
+    compilations: reading.compilations,
+    gaps: reading.gaps,
+    records: numbered(items(), header),
+  };
+}
+
+/** The reading of a crawl that has to stop at once. */
+function nothingRead(gaps: Gap[]): Reading {
+  return { compilations: [], skipped: [], gaps, blindSpots: gaps.map(({ message }) => message) };
+}
+
+function* numbered(
+  items: Iterable<CrawlItem>,
+  header: Omit<CrawlRecord, 'index' | 'item'>,
+): Generator<CrawlRecord> {
+  let index = 0;
+  for (const item of items) yield { ...header, index: index++, item };
+}

@@ -1,0 +1,115 @@
+/** Crawls into the `crawls` topic, for the schedule and for the commands alike. */
+import { GoogleClient } from '../../clients/google/client.js';
+import { type DataformDefinition, isLive } from '../../engine/definition.js';
+import type { Pipeline } from '../../engine/pipeline.js';
+import { crawlTopics } from '../../engine/topics.js';
+import { sortBy } from '../../model/collections.js';
+import type { Gap, GapCode } from '../../model/gaps.js';
+import { fromMillis } from '../../model/time.js';
+import { UsageError } from '../../runtime/errors.js';
+import { persistently, type Task } from '../../runtime/waiting.js';
+import { labelOf, type Reading } from './analysis/reading.js';
+import type { CrawlRecord } from './analysis/records.js';
+import { type Crawl, crawl, type CrawlContext, type Source } from './crawl.js';
+import { readMarks, writeMarks } from './marks.js';
+import { GoogleReader } from './read/reader.js';
+
+const RECORDS_PER_WRITE = 200;
+/** The gaps which say that Google refused or did not answer, rather than that a repository has a fault. */
+const FAILURE_CODES: GapCode[] = [
+  'GOOGLE_SIGN_IN_FAILED',
+  'PROJECT_UNREADABLE',
+  'LOCATION_UNREADABLE',
+  'REPOSITORY_UNREADABLE',
+  'RUNS_UNREADABLE',
+];
+const FAILURES_KEPT = 20;
+
+export class Crawler {
+  constructor(
+    private readonly pipeline: Pipeline,
+    private readonly definition: DataformDefinition,
+    private readonly task: Task,
+    private readonly tell: (progress: string) => void,
+  ) {}
+
+  /** Rejects unless the connection is valid and gives a token. */
+  testConnection(): Promise<void> {
+    return this.client.testConnection(this.task, this.definition.dataform.limits.retryMaxAttempts);
+  }
+
+  /** Gives the id that the report will have. */
+  async crawlGoogle(): Promise<string> {
+    const { pipeline, definition, task } = this;
+    const startedAt = Date.now();
+    const context = this.context();
+    const { id, compilations, gaps } = await this.publish(await crawl(await this.google(context), context));
+    // Only now are the results safe. A dry run imports none, so it leaves no mark.
+    const imports = compilations.flatMap(({ environment, mark }) =>
+      mark ? [[labelOf(environment), mark] as const] : [],
+    );
+    if (isLive(definition))
+      await persistently(() => writeMarks(pipeline, definition, { imports: new Map(imports) }), task);
+    await persistently(() => this.noteFailures(gaps, startedAt), task);
+    return id;
+  }
+
+  /** For a project that was compiled here. It calls Google for nothing. */
+  async sendCompiled(reading: Reading): Promise<Crawl> {
+    return this.publish(await crawl({ readDataform: () => Promise.resolve(reading) }, this.context()));
+  }
+
+  /** A crawl goes on past what it cannot read, so `status` learns of that from the marks. */
+  private async noteFailures(gaps: readonly Gap[], startedAt: number): Promise<void> {
+    const { pipeline, definition } = this;
+    const { failures: earlier = [] } = await readMarks(pipeline, definition);
+    const met = gaps.filter(({ code }) => FAILURE_CODES.includes(code));
+    const failures = sortBy(met, ({ subject }) => subject)
+      .slice(0, FAILURES_KEPT)
+      .map(({ subject, message }) => {
+        const since = earlier.find((failure) => failure.subject === subject)?.since ?? startedAt;
+        return { subject, message, since };
+      });
+    if (earlier.length > 0 || failures.length > 0) await writeMarks(pipeline, definition, { failures });
+  }
+
+  private context(): CrawlContext {
+    const { pipeline, definition, task, tell } = this;
+    const tenant = pipeline.tenantOf(definition);
+    return { signal: task.signal, log: task.log, definition, at: fromMillis(Date.now()), tenant, tell };
+  }
+
+  private async google({ at }: CrawlContext): Promise<Source> {
+    const { pipeline, definition, task, tell } = this;
+    const reader = new GoogleReader(this.client, definition.dataform, task, tell);
+    const { imports } = await persistently(() => readMarks(pipeline, definition), task);
+    return {
+      readDataform: () => reader.readDataform(at, imports),
+      readTables: (names) => reader.readTables(names),
+    };
+  }
+
+  private get client(): GoogleClient {
+    const {
+      name,
+      dataform: { connectionName },
+    } = this.definition;
+    const connection = this.pipeline.config.googleConnections.find((one) => one.name === connectionName);
+    if (!connection)
+      throw new UsageError(`${name} names ${connectionName}, which is no GOOGLE_CLOUD connection`);
+    return new GoogleClient(connection);
+  }
+
+  /** A definition's records share a partition, so that tables come before the actions that name them. */
+  private async publish(done: Crawl): Promise<Crawl> {
+    const { crawls } = crawlTopics(this.pipeline.topics);
+    this.tell(`Sending ${done.size} records as crawl ${done.id}`);
+    const waiting: CrawlRecord[] = [];
+    for (const record of done.records) {
+      if (waiting.push(record) < RECORDS_PER_WRITE && record.index < done.size - 1) continue;
+      const entries = waiting.splice(0).map((value) => ({ key: this.definition.name, value }));
+      await persistently(() => crawls.publish(entries), this.task);
+    }
+    return done;
+  }
+}

@@ -1,0 +1,97 @@
+import { GoogleError, outcomeOf } from '../../../clients/google/errors.js';
+import { getOrAdd } from '../../../model/collections.js';
+import type { EventTime } from '../../../model/time.js';
+import { type AssertionResult, type Compilation, type ImportMark, labelOf } from '../analysis/reading.js';
+import type { EnvironmentRuns, Outcome } from './environment-runs.js';
+import { unreachable } from './findings.js';
+import type { Run, Runs } from './history.js';
+import { advance, hidesNewRuns } from './mark.js';
+import type { Walk } from './walk.js';
+
+/** As the service and the open-source CLI word it. Any other failure is of the query, not of the data. */
+const BAD_DATA = /Assertion failed(?:, expected zero rows|: query returned \d+ row)/i;
+
+/**
+ * The results of the runs that the mark does not cover, and the mark that covers them too. `listedSince`
+ * is the earliest mark of the repository's environments, which share one listing.
+ */
+export async function readResults(
+  environment: EnvironmentRuns,
+  mark: ImportMark,
+  listedSince: EventTime,
+  walk: Walk,
+): Promise<Pick<Compilation, 'results' | 'mark'>> {
+  const { compilation, history } = environment;
+  const { findings, startedAt, configuration } = walk;
+  const { maxInvocationsPerRepository: maxListed } = configuration.limits;
+  const label = labelOf(compilation.environment);
+  const results = new Map<string, AssertionResult[]>();
+  const kinds = new Map(compilation.actions.map(({ target, kind }) => [target, kind]));
+  if (!compilation.actions.some(({ kind }) => kind === 'ASSERTION')) return { results };
+
+  const runs = await outcomeOf(history.runs(listedSince));
+  if (runs instanceof GoogleError) {
+    findings.gap('RUNS_UNREADABLE', label, runs);
+    return { results, mark };
+  }
+  if (runs.unreachable.length > 0) findings.gap('RUNS_UNREADABLE', label, unreachable(runs.unreachable));
+  if (hidesNewRuns(runs, mark)) {
+    const message = `Only ${maxListed} invocations are listed (limits.maxInvocationsPerRepository); the results of the others are not imported`;
+    findings.gap('RUNS_LIMITED', label, message);
+  }
+
+  const { read, owed } = await readNewRuns(environment, runs, mark, walk);
+  const imported: Run[] = [];
+  const unevaluated = new Map<string, string>();
+  for (const [run, outcomes] of [...read].reverse()) {
+    for (const { target, state, at, failureReason } of outcomes) {
+      if (kinds.get(target) !== 'ASSERTION' || (state !== 'SUCCEEDED' && state !== 'FAILED')) continue;
+      const passed = state === 'SUCCEEDED';
+      if (passed || BAD_DATA.test(failureReason))
+        getOrAdd(results, target, () => []).push({ invocation: run.name, at, passed });
+      else unevaluated.set(target, `In invocation ${run.name}: ${failureReason || 'no reason is given'}`);
+    }
+    // An action that a broken compilation lacks may prove to be an assertion once it is mended.
+    const isInDoubt = compilation.isBroken && outcomes.some(({ target }) => !kinds.has(target));
+    (isInDoubt ? owed : imported).push(run);
+  }
+  for (const [target, message] of unevaluated) findings.gap('ASSERTION_NOT_EVALUATED', target, message);
+  return { results, mark: advance(mark, runs, { imported, owed, startedAt, maxDone: maxListed }) };
+}
+
+/** Newest first, up to the environment's share. */
+async function readNewRuns(
+  environment: EnvironmentRuns,
+  runs: Runs,
+  mark: ImportMark,
+  { configuration, findings }: Walk,
+): Promise<{ read: Map<Run, Outcome[]>; owed: Run[] }> {
+  const share = configuration.limits.maxInvocationsQueriedPerEnvironment;
+  const label = labelOf(environment.compilation.environment);
+  const done = new Set(mark.done);
+  const fresh = runs.items.filter(({ name, start }) => start >= mark.since && !done.has(name));
+  const read = new Map<Run, Outcome[]>();
+  const owed: Run[] = [];
+  let firstFailure: GoogleError | undefined;
+  let queried = 0;
+
+  for (const [index, run] of fresh.entries()) {
+    try {
+      if (!(await environment.has(run))) continue;
+      if (!run.isFinished) owed.push(run);
+      else if (queried++ < share) read.set(run, await environment.outcomesOf(run));
+      else {
+        const message = `Only the newest ${share} new invocations are read (limits.maxInvocationsQueriedPerEnvironment); later crawls read the others`;
+        findings.gap('RUNS_LIMITED', label, message);
+        for (const older of fresh.slice(index)) owed.push(older);
+        break;
+      }
+    } catch (error) {
+      if (!(error instanceof GoogleError)) throw error;
+      firstFailure ??= error;
+      owed.push(run);
+    }
+  }
+  if (firstFailure) findings.gap('RUNS_UNREADABLE', label, firstFailure);
+  return { read, owed };
+}

@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import type { GapCode } from '../../../model/gaps.js';
+import { isObject, type JsonObject } from './event.js';
+import type { Tally } from './tally.js';
+import { cleanName, cleanText, type OnShortened } from './texts.js';
+
+/** Text that names something, such as a column, a type or an owner. */
+export const text = z.string().transform(cleanName);
+export const requiredText = z.string().trim().min(1).transform(cleanName);
+/** Text that has yet to be masked and bounded. Producers say "nothing" with null and with empty text alike. */
+export const rawText = z
+  .string()
+  .nullish()
+  .transform((value) => (value?.trim() ? value : undefined));
+export const optionalText = text.nullish().transform((value) => (value?.trim() ? value : undefined));
+/** The length is checked first, because zod would collect an issue for each of millions of bad items. */
+export function shortList<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z.array(z.unknown()).max(10_000).pipe(z.array(item));
+}
+/** The entries are left for `Facets.each`, so that a bad one costs only itself. */
+export const entries = z
+  .array(z.unknown())
+  .nullish()
+  .transform((list) => list ?? []);
+/** The entries are left for `Facets.named`. `z.record` would lose a column named `__proto__`. */
+export const entriesByName = z
+  .custom<JsonObject>(isObject, 'Invalid input: expected object')
+  .nullish()
+  .transform((object) => object ?? {});
+
+/**
+ * The facets that are read, for `fingerprintOf` to know. Of a parent, only its job is. What some facets
+ * say depends on the state of the run.
+ */
+export const FACETS_READ = {
+  columnLineage: 'whole',
+  datasetType: 'whole',
+  documentation: 'whole',
+  jobType: 'whole',
+  lineage: 'whole',
+  ownership: 'whole',
+  schema: 'whole',
+  sourceCode: 'whole',
+  sql: 'whole',
+  symlinks: 'whole',
+  tags: 'whole',
+  tributary: 'whole',
+  parent: 'job only',
+  parentRun: 'job only',
+  dataQuality: 'by state',
+  dataQualityAssertions: 'by state',
+  dataQualityMetrics: 'by state',
+  greatExpectations_assertions: 'by state',
+  lifecycleStateChange: 'by state',
+} as const;
+export type FacetName = keyof typeof FACETS_READ;
+
+/** The facets of one job, run or dataset. Whatever is malformed is skipped and becomes a gap. */
+export class Facets {
+  private readonly sent: JsonObject;
+
+  constructor(
+    sent: unknown,
+    private readonly owner: string,
+    readonly tally: Tally,
+  ) {
+    this.sent = isObject(sent) ? sent : {};
+    if (sent !== this.sent && sent !== undefined && sent !== null)
+      this.report('facets', 'expected an object');
+  }
+
+  /** `undefined` if the facet is absent or malformed, and `null` if it is `_deleted`. */
+  read<T>(name: FacetName, shape: z.ZodType<T>): T | null | undefined {
+    const facet = this.sent[name];
+    if (facet === undefined || facet === null) return undefined;
+    return isObject(facet) && facet._deleted === true ? null : this.one(name, facet, shape);
+  }
+
+  one<T>(where: string, value: unknown, shape: z.ZodType<T>): T | undefined {
+    const { data, error } = shape.safeParse(value);
+    const issue = error?.issues[0];
+    if (issue) this.report([where, ...issue.path].join('.'), issue.message);
+    return data;
+  }
+
+  each<T>(where: string, list: readonly unknown[], shape: z.ZodType<T>): T[] {
+    this.tally.count('entries in its lists', list.length);
+    return list.flatMap((entry, index) => this.one(`${where}[${index}]`, entry, shape) ?? []);
+  }
+
+  /** The entries of an object whose keys are the names of columns. */
+  named(byName: JsonObject): [column: string, sent: unknown][] {
+    const names = Object.keys(byName);
+    this.tally.count('entries in its lists', names.length);
+    return names.filter((name) => name.trim()).map((name) => [cleanName(name.trim()), byName[name]]);
+  }
+
+  /** Masks and bounds a description or the like. */
+  freeText(where: string, sent: string | undefined): string | undefined {
+    return sent && cleanText(sent, this.onShortened(where));
+  }
+
+  onShortened(where: string): OnShortened {
+    return (problem) => this.report(where, problem, 'TEXT_SHORTENED');
+  }
+
+  report(where: string, problem: string, code: GapCode = 'INVALID_FACET'): void {
+    this.tally.report(code, this.owner, `${where}: ${problem}`);
+  }
+}

@@ -1,0 +1,158 @@
+import { LRUCache } from 'lru-cache';
+import { RE2JS } from 're2js';
+import { type Gap, gap } from '../../../model/gaps.js';
+import { matchesGlob } from '../../../model/glob.js';
+import { type DatasetName, datasetName } from '../../../model/names/dataset-name.js';
+import { matchesNamespace, parseNamespace, spellingsOf } from '../../../model/names/namespace.js';
+import { withoutDateShard, withoutDbtSuffix, withoutRunIds } from '../../../model/names/noise.js';
+import type { Ref } from '../../../model/ref.js';
+
+export interface NamingRules {
+  ignoredNamespaces: string[];
+  ignoredDatasets: string[];
+  ignoredJobs: string[];
+  defaultMetastore?: string;
+  namespaceAliases: { match: string; namespace: string }[];
+  nameRewrites: { of: 'JOB' | 'DATASET'; match: string; pattern: string; replacement: string }[];
+  builtInRewrites: { dateShards: boolean; dbtTemporaryTables: boolean; runIds: boolean };
+}
+
+export interface NamedDataset extends DatasetName {
+  /** Tells apart the paths that have one `ref` once their partitions are cut. */
+  sentAs: string;
+  /** The event named a table that dbt builds on the way to this one. */
+  isTemporary: boolean;
+  /** Set if the dataset is left out: with a gap for a namespace, and silently for a name. */
+  ignored?: { gap?: Gap };
+}
+
+/** Why the regular expression cannot be used, if it cannot. RE2 runs in linear time on any name. */
+export function problemWith(pattern: string): string | undefined {
+  try {
+    return void RE2JS.compile(pattern);
+  } catch (error) {
+    return (error as Error).message;
+  }
+}
+
+/** One definition's names for jobs and datasets: canonical first, then aliased, then rid of noise. */
+export class Naming {
+  private readonly rewrites: (NamingRules['nameRewrites'][number] & { exact: RE2JS; anyCase: RE2JS })[];
+  /** Column lineage names the same few datasets thousands of times. */
+  private readonly recent = new LRUCache<string, NamedDataset>({
+    maxSize: 500_000,
+    sizeCalculation: (_, key) => key.length,
+  });
+
+  constructor(private readonly rules: NamingRules) {
+    this.rewrites = rules.nameRewrites.map((rewrite) => ({
+      ...rewrite,
+      exact: RE2JS.compile(rewrite.pattern),
+      anyCase: RE2JS.compile(rewrite.pattern, RE2JS.CASE_INSENSITIVE),
+    }));
+  }
+
+  dataset(namespace: string, name: string): NamedDataset | undefined {
+    const key = JSON.stringify([namespace, name]);
+    const known = this.recent.get(key);
+    if (known) return known;
+    const named = this.nameDataset(namespace, name);
+    this.recent.set(key, named);
+    return named;
+  }
+
+  /** A table symlink whose namespace is a folder names a table of the default metastore, if there is one. */
+  symlinkedTable(namespace: string, name: string): NamedDataset | undefined {
+    const { defaultMetastore } = this.rules;
+    const named = this.dataset(namespace, name);
+    return named?.store.family === 'files' && defaultMetastore ? this.dataset(defaultMetastore, name) : named;
+  }
+
+  job<T extends Pick<Ref, 'namespace' | 'name'>>(job: T): T {
+    const name = this.rewritten('JOB', job.name, (match) => matchesGlob(match, job.namespace));
+    return { ...job, name: this.rules.builtInRewrites.runIds ? withoutRunIds(name) : name };
+  }
+
+  ignoresJob(job: Ref): boolean {
+    if (this.rules.ignoredJobs.length === 0) return false;
+    return [job, this.job(job)].some(({ namespace, name }) =>
+      isListed(this.rules.ignoredJobs, [namespace], name),
+    );
+  }
+
+  private nameDataset(sentNamespace: string, sentName: string): NamedDataset | undefined {
+    const sent = datasetName(sentNamespace, sentName);
+    if (!sent) return undefined;
+    const { namespaceAliases, builtInRewrites, ignoredNamespaces, ignoredDatasets } = this.rules;
+    const isIn = (glob: string, { ref }: DatasetName): boolean =>
+      matchesNamespace(glob, ref.namespace) || matchesGlob(glob, sentNamespace);
+    const aliases = namespaceAliases.map(({ match, namespace }) => {
+      const name =
+        parseNamespace(match).folder && !match.includes('*')
+          ? pathUnder(match, sent)
+          : isIn(match, sent) && sent.spelling;
+      return name ? datasetName(namespace, name) : undefined;
+    });
+    const aliased = aliases.find(Boolean) ?? sent;
+
+    const { store, ref, spelling } = aliased;
+    const rewritten = this.rewritten('DATASET', spelling, (match) => isIn(match, aliased), store.ignoresCase);
+    const built = builtInRewrites.dbtTemporaryTables ? withoutDbtSuffix(rewritten) : rewritten;
+    const whole = builtInRewrites.dateShards && store.scheme === 'bigquery' ? withoutDateShard(built) : built;
+    const final = whole === spelling ? aliased : (datasetName(ref.namespace, whole) ?? aliased);
+    const named = {
+      ...final,
+      sentAs: JSON.stringify([sentNamespace, sentName]),
+      isPart: sent.isPart || final !== aliased,
+      isTemporary: built !== rewritten,
+    };
+
+    if (ignoredNamespaces.some((glob) => isIn(glob, sent) || isIn(glob, final))) {
+      return {
+        ...named,
+        ignored: {
+          gap: gap('IGNORED_NAMESPACE', ref.namespace, `${final.spelling} is in an ignored namespace`),
+        },
+      };
+    }
+    return [sent, aliased, final].some((one) => isIgnored(ignoredDatasets, one))
+      ? { ...named, ignored: {} }
+      : named;
+  }
+
+  /** Each rewrite that fits is applied in turn. One that would leave no name is skipped. */
+  private rewritten(
+    kind: 'JOB' | 'DATASET',
+    name: string,
+    isInNamespace: (match: string) => boolean,
+    ignoresCase = false,
+  ): string {
+    return this.rewrites
+      .filter(({ of, match }) => of === kind && isInNamespace(match))
+      .reduce(
+        (current, { exact, anyCase, replacement }) =>
+          (ignoresCase ? anyCase : exact).matcher(current).replaceAll(replacement).trim() || current,
+        name,
+      );
+  }
+}
+
+/** The rest of a dataset's path below a folder such as a mount point, if it lies there. */
+function pathUnder(folderUrl: string, { ref }: DatasetName): string | undefined {
+  const { canonical, folder } = parseNamespace(folderUrl);
+  const path = `/${ref.name.replace(/^\//, '')}/`;
+  return canonical === ref.namespace && path.startsWith(`${folder}/`) ? path.slice(folder.length) : undefined;
+}
+
+function isIgnored(globs: readonly string[], { ref, store, isPart }: DatasetName): boolean {
+  if (globs.length === 0) return false;
+  const folded = store.ignoresCase ? globs.map((glob) => glob.toLowerCase()) : globs;
+  // `tmp/*` is meant for `tmp/2026-03-01` too, whose date is cut by now.
+  const names = isPart ? [ref.name, `${ref.name}/`] : [ref.name];
+  return names.some((name) => isListed(folded, spellingsOf(ref.namespace), name));
+}
+
+function isListed(globs: readonly string[], namespaces: readonly string[], name: string): boolean {
+  const names = [name, ...namespaces.map((namespace) => `${namespace}/${name.replace(/^\//, '')}`)];
+  return globs.some((glob) => names.some((one) => matchesGlob(glob, one)));
+}

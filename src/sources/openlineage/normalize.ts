@@ -1,0 +1,152 @@
+import { allowsJobNamespace, type Definition, isLive } from '../../engine/definition.js';
+import { type Gap, gap } from '../../model/gaps.js';
+import type { Subject } from '../../model/subject.js';
+import { DAY, type EventTime, formatEventTime, fromMillis } from '../../model/time.js';
+import { messageOf } from '../../runtime/errors.js';
+import { decodeEvent, Rejection } from './events/decode.js';
+import { type LineageEvent, readEvent } from './events/event.js';
+import { exporterOf } from './events/exported.js';
+import { type FactRules, factsOf } from './events/facts.js';
+import { Naming } from './events/naming.js';
+import { EventTooLarge } from './events/tally.js';
+import type { Repeats } from './repeats.js';
+
+export interface SentEvent {
+  bytes: Buffer | null;
+  /** Why the bytes are a whole record batch that could not be read, and no event. */
+  unreadable?: string;
+  /** When it was handed over, in milliseconds. */
+  sentAt: number;
+  /** Where people can find it: a line of a file, or an offset of a topic. */
+  origin: string;
+  /** It was sent to one definition, not found on a topic that others may share. */
+  isAddressed?: boolean;
+}
+
+export type Verdict =
+  | { outcome: 'accepted'; at: EventTime; facts: Subject[]; gaps: Gap[] }
+  | { outcome: 'rejected'; reason: Gap }
+  | { outcome: 'skipped' }
+  | { outcome: 'for another definition' };
+
+const GAPS_PER_EVENT = 50;
+
+/** Our own export is only counted: all that it says is in the catalog. */
+export function isDeadLetter(verdict: Verdict): verdict is Extract<Verdict, { outcome: 'rejected' }> {
+  return verdict.outcome === 'rejected' && verdict.reason.code !== 'OWN_EVENT';
+}
+
+/** Judges events for one definition. Each definition reads its topics for itself, at its own pace. */
+export class Normalizer {
+  private readonly rules: FactRules;
+
+  /** The events that `deployment` has exported are rejected, or they would go round for ever. */
+  constructor(
+    private readonly definition: Definition,
+    private readonly deployment?: string,
+  ) {
+    this.rules = {
+      definition: definition.name,
+      naming: new Naming(definition.rules),
+      ownsJobNamespace: (namespace) => allowsJobNamespace(definition, namespace),
+      quality: definition.rules.quality,
+      storesSourceCode: definition.rules.storeSourceCode,
+      drawsIndirectEdges: definition.rules.includeIndirect,
+      joinsDatasets: !definition.rules.processLayer || definition.destinations.length > 0,
+      followsRemovals: definition.rules.cleanup.enabled,
+    };
+  }
+
+  /**
+   * `readers` are all the definitions that see this event, in the order of the configuration. Given
+   * `repeats`, an event that only repeats an earlier one is accepted with no facts, and is left there.
+   */
+  judge(sent: SentEvent, readers: readonly Definition[], repeats?: Repeats): Verdict {
+    return this.admit(sent, readers, (event) => {
+      const inFull = (): ReturnType<typeof factsOf> => factsOf(event, this.rules);
+      const { facts, gaps } = repeats ? repeats.read(event, inFull) : inFull();
+      const all = this.lateness(event, sent).concat(gaps).slice(0, GAPS_PER_EVENT);
+      return { outcome: 'accepted', at: event.at, facts, gaps: all };
+    });
+  }
+
+  /** Why an event that is sent to this definition would be a dead letter, without the work of reading its facets. */
+  rejectionOf(sent: SentEvent): Gap | undefined {
+    const verdict = this.admit(sent, [this.definition], () => undefined);
+    const reason = verdict && isDeadLetter(verdict) ? verdict.reason : undefined;
+    // A fault of ours is not the sender's, and the event is tried again without them.
+    return reason?.code === 'PROCESSING_FAILED' ? undefined : reason;
+  }
+
+  private admit<T>(
+    sent: SentEvent,
+    readers: readonly Definition[],
+    accept: (event: LineageEvent) => T,
+  ): T | Verdict {
+    try {
+      const decoded = sent.unreadable
+        ? new Rejection('UNREADABLE_BATCH', sent.unreadable)
+        : decodeEvent(sent.bytes);
+      const event = decoded instanceof Rejection ? decoded : readEvent(decoded.json);
+      if (event instanceof Rejection) return this.rejectUnowned(event, sent, readers);
+      return this.turnAway(event, sent, readers) ?? accept(event);
+    } catch (error) {
+      if (error instanceof EventTooLarge)
+        return { outcome: 'rejected', reason: gap('EVENT_TOO_LARGE', sent.origin, error.message) };
+      // A fault of ours on one odd event must not stop the partition.
+      return this.rejectUnowned(new Rejection('PROCESSING_FAILED', messageOf(error)), sent, readers);
+    }
+  }
+
+  private turnAway(
+    event: LineageEvent,
+    sent: SentEvent,
+    readers: readonly Definition[],
+  ): Verdict | undefined {
+    if (this.deployment !== undefined && exporterOf(event) === this.deployment) {
+      const rejection = new Rejection('OWN_EVENT', 'It has come back from a destination', 'exported events');
+      return this.rejectUnowned(rejection, sent, readers);
+    }
+    const namespace = event.kind === 'job' ? event.job.namespace : undefined;
+    const owner = readers.find((reader) => namespace === undefined || allowsJobNamespace(reader, namespace));
+    if (!owner) {
+      const rejection = new Rejection(
+        'JOB_NAMESPACE_NOT_ALLOWED',
+        `Job namespace not allowed: ${namespace}`,
+        namespace,
+      );
+      return this.rejectUnowned(rejection, sent, readers);
+    }
+    if (owner !== this.definition) return { outcome: 'for another definition' };
+    // A producer with a wrong clock sets the record's timestamp by that clock too.
+    if (event.at > fromMillis(Math.min(sent.sentAt, Date.now())) + DAY) {
+      const message = `eventTime ${formatEventTime(event.at)} is over a day after the event was sent`;
+      return { outcome: 'rejected', reason: gap('FUTURE_EVENT', sent.origin, message) };
+    }
+    return undefined;
+  }
+
+  private lateness(event: LineageEvent, { sentAt }: SentEvent): Gap[] {
+    const { maxEventAgeDays } = this.definition.rules.limits;
+    if (fromMillis(Date.now() - sentAt) <= maxEventAgeDays * DAY) return [];
+    const subject = event.kind === 'job' ? event.job.namespace : 'DatasetEvent';
+    return [gap('LATE_EVENT', subject, `It waited for more than ${maxEventAgeDays} days`)];
+  }
+
+  /** The first definition answers for it. A dry run writes no dead letter, so the first live one does too. */
+  private rejectUnowned(
+    { code, message, subject }: Rejection,
+    sent: SentEvent,
+    readers: readonly Definition[],
+  ): Verdict {
+    const answerable = [readers[0], readers.find(isLive)];
+    if (!answerable.includes(this.definition)) return { outcome: 'for another definition' };
+    const isForeign =
+      code === 'JOB_NAMESPACE_NOT_ALLOWED' ||
+      (code === 'INVALID_JOB_NAMESPACE' &&
+        !readers.some((reader) => allowsJobNamespace(reader, subject ?? '')));
+    if (isForeign && !sent.isAddressed && readers.some(({ unclaimedEvents }) => unclaimedEvents === 'skip'))
+      return { outcome: 'skipped' };
+    return { outcome: 'rejected', reason: gap(code, subject ?? sent.origin, message) };
+  }
+}

@@ -1,0 +1,120 @@
+import { LRUCache } from 'lru-cache';
+import { CONTENT_RESENT_AFTER_MS, type FactWriter, type Repetition } from '../../engine/merge/fact-wire.js';
+import { greatest, groupBy } from '../../model/collections.js';
+import type { Gap } from '../../model/gaps.js';
+import { keptJson } from '../../model/kept-json.js';
+import { subjectId } from '../../model/ref.js';
+import type { Sighting } from '../../model/statement.js';
+import type { Subject } from '../../model/subject.js';
+import type { LineageEvent } from './events/event.js';
+import { sightingOf } from './events/facts.js';
+import { fingerprintOf } from './events/fingerprint.js';
+
+/** A statement whose content is in the `facts` topic. Those of one subject come together. */
+type Pointer = [subject: string, partition: number, hash: string, contentAt: number, isLineage: boolean];
+
+/** What is kept of an event: enough to state it again at another time. */
+interface Pattern {
+  pointers: Pointer[];
+  gaps: Gap[];
+}
+
+type Writer = Pick<FactWriter, 'offsetOf' | 'partitionOf'>;
+
+interface Reading {
+  facts: Subject[];
+  gaps: Gap[];
+}
+
+/** Enough for about 60,000 jobs. */
+const REMEMBERED_BYTES = 40_000_000;
+const ENTRY_OVERHEAD_BYTES = 150;
+
+/** The patterns that one definition has published lately, by fingerprint. As JSON, they take a third of the memory. */
+export class Patterns extends LRUCache<string, string> {
+  constructor(maxSize = REMEMBERED_BYTES) {
+    super({
+      maxSize,
+      sizeCalculation: (json) => json.length + ENTRY_OVERHEAD_BYTES,
+      ttl: CONTENT_RESENT_AFTER_MS,
+    });
+  }
+}
+
+/** Spares the events of one stretch of a stream from being read, where an earlier one has said the same. */
+export class Repeats {
+  private readonly repeated = new Map<string, { pattern: Pattern; sightings: Sighting[] }>();
+  private readonly firsts = new Map<string, Reading>();
+
+  constructor(private readonly patterns: Patterns) {}
+
+  /** A repeat has its gaps but no facts: it is among the `repetitions` instead. */
+  read(event: LineageEvent, readInFull: () => Reading): Reading {
+    const fingerprint = fingerprintOf(event);
+    let repeat = this.repeated.get(fingerprint);
+    if (!repeat) {
+      const json = this.patterns.get(fingerprint);
+      if (!json) return this.readFirst(fingerprint, event, readInFull);
+      this.repeated.set(fingerprint, (repeat = { pattern: JSON.parse(json) as Pattern, sightings: [] }));
+    }
+    repeat.sightings.push(sightingOf(event));
+    return { facts: [], gaps: repeat.pattern.gaps };
+  }
+
+  repetitions(): Repetition[] {
+    const all: Repetition[] = [];
+    for (const { pattern, sightings } of this.repeated.values()) {
+      const latest = [{ at: greatest(sightings.map(({ at }) => at)) }];
+      let current: Repetition | undefined;
+      for (const [subject, partition, hash, contentAt, isLineage] of pattern.pointers) {
+        if (current?.fact.subject !== subject)
+          all.push((current = { fact: { subject, statements: [] }, partition, hasEnds: false }));
+        current.fact.statements.push({ hash, seen: isLineage ? sightings : latest, contentAt });
+        current.hasEnds ||= isLineage;
+      }
+    }
+    return all;
+  }
+
+  /** To be called once the facts are published. Only an event that the topic has all of can be pointed to. */
+  remember(writer: Writer): void {
+    for (const [fingerprint, { facts, gaps }] of this.firsts) {
+      const pointers = pointersTo(facts, writer);
+      if (pointers) this.patterns.set(fingerprint, keptJson({ pointers, gaps } satisfies Pattern));
+    }
+  }
+
+  /** A run's later events often come before its first is published, and so before it can be pointed to. */
+  private readFirst(fingerprint: string, event: LineageEvent, readInFull: () => Reading): Reading {
+    const first = this.firsts.get(fingerprint);
+    if (first) return { facts: seenAgain(first.facts, sightingOf(event)), gaps: first.gaps };
+    const reading = readInFull();
+    // Each run has a result of its own.
+    if (!reading.facts.some(({ ref }) => ref.type === 'check')) this.firsts.set(fingerprint, reading);
+    return reading;
+  }
+}
+
+function seenAgain(facts: Subject[], sighting: Sighting): Subject[] {
+  return facts.map(({ ref, statements }) => ({
+    ref,
+    statements: statements.map(({ hash, content, seen }) => ({
+      hash,
+      content,
+      seen: seen.map(() => (content.kind === 'lineage' ? sighting : { at: sighting.at })),
+    })),
+  }));
+}
+
+function pointersTo(facts: Subject[], writer: Writer): Pointer[] | undefined {
+  const pointers: Pointer[] = [];
+  for (const [subject, parts] of groupBy(facts, ({ ref }) => subjectId(ref))) {
+    for (const { hash, content, seen } of parts.flatMap(({ statements }) => statements)) {
+      const contentAt = writer.offsetOf(subject, hash);
+      if (contentAt === undefined) return undefined;
+      if (seen.length > 0)
+        pointers.push([subject, writer.partitionOf(subject), hash, contentAt, content.kind === 'lineage']);
+    }
+  }
+  return pointers;
+}
