@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { format, resolveConfig } from 'prettier';
-import { jsonSchemaOf } from '../dist/clients/kafka/channel.js';
+import { jsonSchemaOf } from '../dist/clients/kafka/typed-topic.js';
 import { DeadLetter } from '../dist/engine/dead-letters/records.js';
 import { ROLES } from '../dist/engine/roles.js';
 import { CHANNELS } from '../dist/engine/topics.js';

@@ -4,7 +4,7 @@ import { define } from '../../dist/engine/definition.js';
 import { OpenLineageConfiguration } from '../../dist/sources/openlineage/settings.js';
 import { CatalogIndex } from '../../dist/app/console/catalog-index.js';
 import { ANSWERS } from '../../dist/app/console/core/answers.js';
-import { Channel } from '../../dist/clients/kafka/channel.js';
+import { TypedTopic } from '../../dist/clients/kafka/typed-topic.js';
 import { stateKey } from '../../dist/engine/catalog/log.js';
 import { CatalogRecord } from '../../dist/engine/records.js';
 import { subjectsOf } from './subjects.mjs';
@@ -14,7 +14,7 @@ const definition = define(
   { name: 'bench', type: 'OPENLINEAGE' },
   OpenLineageConfiguration.parse({ allowedJobNamespaces: ['*'] }),
 );
-const channel = new Channel(undefined, CatalogRecord);
+const channel = new TypedTopic(undefined, CatalogRecord);
 // The values are outside the heap, so they count in neither figure.
 const records = Array.from(subjectsOf(Number(flags.tables), definition), ([id, subject]) => ({
   key: stateKey(id, 0),

@@ -9,7 +9,7 @@ import type { Pipeline } from '../engine/pipeline.js';
 import { type Hop, TO_ENTITIES } from '../engine/progress.js';
 import { type Role, ROLES } from '../engine/roles.js';
 import { RunKeeper } from '../engine/runs/keeper.js';
-import { allFinished, persistently, type Task } from '../runtime/waiting.js';
+import { allFinished, retry, type Task } from '../runtime/waiting.js';
 import { resolveStage } from '../sinks/blindata/resolve/stage.js';
 import { entityStage, flowStage, qualityStage } from '../sinks/blindata/write/stage.js';
 import { crawlStage, keepSchedules } from '../sources/dataform/schedule.js';
@@ -42,7 +42,7 @@ export async function serve(
   const exporters = roles.includes('export')
     ? fedDestinations(pipeline.config).map((one) => new Exporter(pipeline, one, task))
     : [];
-  if (roles.includes('normalize')) await persistently(() => skipHistory(pipeline), task);
+  if (roles.includes('normalize')) await retry(() => skipHistory(pipeline), task);
 
   const stages: Record<Role, () => Subscription[]> = {
     receive: () => [],
@@ -122,7 +122,7 @@ async function drained(
   const { config, progress } = pipeline;
   const isServed = servedBy(subscriptions);
   const lagOf = async (hops: Hop[]): Promise<number> => {
-    const lags = await persistently(() => Promise.all(hops.map((hop) => progress.lag(hop))), task);
+    const lags = await retry(() => Promise.all(hops.map((hop) => progress.lag(hop))), task);
     return lags.reduce((sum, lag) => sum + lag, 0);
   };
 

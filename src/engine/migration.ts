@@ -2,7 +2,7 @@
  * Brings stored records up to today's rules as they are read. Format version 1 masked SQL by pattern, kept source
  * code unasked, and bounded no text. A statement keeps its hash, because times and facts refer to it by that.
  */
-import type { Migrate } from '../clients/kafka/channel.js';
+import type { Migrate } from '../clients/kafka/typed-topic.js';
 import type { Notes } from '../model/notes.js';
 import { withoutSourceCode } from '../model/source-code.js';
 import type { Attributes, Content } from '../model/statement.js';

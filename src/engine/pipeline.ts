@@ -1,5 +1,5 @@
 import type { Config } from '../app/config/load.js';
-import type { Entry } from '../clients/kafka/channel.js';
+import type { Entry } from '../clients/kafka/typed-topic.js';
 import { unusable } from '../clients/kafka/failures.js';
 import { Kafka } from '../clients/kafka/kafka.js';
 import { Redis } from '../clients/redis/redis.js';

@@ -1,7 +1,7 @@
 import { type Admin, lagBehind } from '../clients/kafka/admin.js';
 import { distinctBy } from '../model/collections.js';
 import { waitingFor } from '../runtime/pulse.js';
-import { persistently, type Task, until } from '../runtime/waiting.js';
+import { retry, type Task, until } from '../runtime/waiting.js';
 import { type Definition, type DestinationName, isLive } from './definition.js';
 
 /** Each stage after normalize, and the topic that it reads. */
@@ -94,7 +94,7 @@ export class Progress {
   /** Resolves once each hop in turn is past what its topic held when the hop before it was. */
   async passed(hops: readonly Hop[], task: Task): Promise<void> {
     for (const hop of hops) {
-      const extents = await persistently(() => this.admin.extents(hop.topic), task);
+      const extents = await retry(() => this.admin.extents(hop.topic), task);
       let lookedAt = performance.now();
       const isPast = async (): Promise<boolean> => {
         try {
@@ -103,7 +103,7 @@ export class Progress {
           lookedAt = performance.now();
         }
       };
-      const past = until(() => persistently(isPast, task), task.signal);
+      const past = until(() => retry(isPast, task), task.signal);
       await waitingFor(`The stage ${hop.stage}`, past, task);
     }
   }

@@ -1,4 +1,4 @@
-import type { Channel, Received } from '../clients/kafka/channel.js';
+import type { TypedTopic, Received } from '../clients/kafka/typed-topic.js';
 import type { Batch, Subscription } from '../clients/kafka/consumer.js';
 import { type KafkaRecord, positionOf } from '../clients/kafka/record.js';
 import { gap } from '../model/gaps.js';
@@ -22,7 +22,7 @@ interface StageSpec<T extends object> extends Pick<
   'concurrency' | 'fetchBytes' | 'onAssigned'
 > {
   stage: Stage;
-  input: Channel<T>;
+  input: TypedTopic<T>;
   /** Takes consecutive records of a partition, and gives those that the stage is to see in their place. */
   follow?: (records: KafkaRecord[], signal: AbortSignal) => Promise<KafkaRecord[]>;
   /** Picks, without decoding, the records that matter to the stage. */

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Config } from '../app/config/load.js';
 import { denial } from '../clients/kafka/acl.js';
 import { isTopicRefusal, type TopicSpec } from '../clients/kafka/admin.js';
-import { Channel, type Migrate } from '../clients/kafka/channel.js';
+import { TypedTopic, type Migrate } from '../clients/kafka/typed-topic.js';
 import type { Kafka } from '../clients/kafka/kafka.js';
 import { Registry } from '../clients/kafka/registry.js';
 import { Topic } from '../clients/kafka/topic.js';
@@ -78,20 +78,20 @@ const COMMON_CHANNELS = {
 
 export const CHANNELS = { ...CRAWL_CHANNELS, ...COMMON_CHANNELS, ...EXPORT_CHANNELS };
 
-type ChannelsOf<Specs extends Record<string, { shape: z.ZodObject }>> = {
-  [Name in keyof Specs]: Channel<z.infer<Specs[Name]['shape']>>;
+type TypedTopicsOf<Specs extends Record<string, { shape: z.ZodObject }>> = {
+  [Name in keyof Specs]: TypedTopic<z.infer<Specs[Name]['shape']>>;
 };
-type CrawlTopics = ChannelsOf<typeof CRAWL_CHANNELS>;
+type CrawlTopics = TypedTopicsOf<typeof CRAWL_CHANNELS>;
 export type Topics = Record<keyof typeof RAW_TOPICS, Topic> &
-  ChannelsOf<typeof COMMON_CHANNELS> &
-  Partial<CrawlTopics & ChannelsOf<typeof EXPORT_CHANNELS>>;
+  TypedTopicsOf<typeof COMMON_CHANNELS> &
+  Partial<CrawlTopics & TypedTopicsOf<typeof EXPORT_CHANNELS>>;
 
 export function crawlTopics(topics: Topics): CrawlTopics {
   if (!topics.crawls) throw new UsageError('There is no DATAFORM job');
   return topics as CrawlTopics;
 }
 
-export function exportReports(topics: Topics): Channel<ExportReport> {
+export function exportReports(topics: Topics): TypedTopic<ExportReport> {
   if (!topics['export-reports']) throw new UsageError('There is no destination');
   return topics['export-reports'];
 }
@@ -164,7 +164,7 @@ export async function openTopics(kafka: Kafka, config: Config, log: Log): Promis
     ...Object.keys(RAW_TOPICS).map(async (name) => [name, await open(name)]),
     ...channelsOf(config).map(async ([name, { shape }]) => [
       name,
-      new Channel<object>(
+      new TypedTopic<object>(
         await open(name),
         shape,
         registry,

@@ -32,7 +32,7 @@ interface Retrying extends Task {
 }
 
 /** Runs the work until it succeeds, by default for ever: an outage means waiting. */
-export async function persistently<T>(work: () => Promise<T>, options: Retrying): Promise<T> {
+export async function retry<T>(work: () => Promise<T>, options: Retrying): Promise<T> {
   const { signal, attempts = Infinity, retryIf = (error) => !(error instanceof FatalError) } = options;
   const pulse = pulseOf(options);
   try {
@@ -90,6 +90,6 @@ export function inParallel<T, R>(
 }
 
 /** Retries in place, so that the rest of a batch is not done again because one part of it met an outage. */
-export function throughOutages<T>(work: () => Promise<T>, { signal, log }: Task): Promise<T> {
-  return persistently(work, { signal, log, retryIf: (error) => error instanceof Outage });
+export function retryOutages<T>(work: () => Promise<T>, { signal, log }: Task): Promise<T> {
+  return retry(work, { signal, log, retryIf: (error) => error instanceof Outage });
 }

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Channel } from '../../src/clients/kafka/channel.js';
+import { TypedTopic } from '../../src/clients/kafka/typed-topic.js';
 import { MemoryCache } from '../../src/clients/redis/cache.js';
 import { CatalogFollower } from '../../src/engine/catalog/follower.js';
 import { generationOf, readSubjects } from '../../src/engine/catalog/log.js';
@@ -48,7 +48,7 @@ function channelOf(log) {
       for (let start = from; start < to; start += 3) yield log.slice(start, Math.min(start + 3, to));
     },
   };
-  return new Channel(topic, CatalogRecord);
+  return new TypedTopic(topic, CatalogRecord);
 }
 
 test("wherever a follower starts, each subject's last record is what a reader of the whole topic has", async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Channel } from '../../src/clients/kafka/channel.js';
+import { TypedTopic } from '../../src/clients/kafka/typed-topic.js';
 import { migrationsFor } from '../../src/engine/migration.js';
 import { CHANNELS } from '../../src/engine/topics.js';
 import { describe as describeSubject } from '../../src/model/describe.js';
@@ -19,7 +19,7 @@ const sourceCode = { language: 'bash', text: 'mysql -phunter2' };
 
 function read(topic, record, { version = 1, rules = {} } = {}) {
   const migrations = migrationsFor([definitionOf(rules), dataformDefinition()]);
-  const channel = new Channel(undefined, CHANNELS[topic].shape, undefined, migrations[topic]);
+  const channel = new TypedTopic(undefined, CHANNELS[topic].shape, undefined, migrations[topic]);
   return channel.decode({ value: Buffer.from(JSON.stringify({ version, ...record })) });
 }
 

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { loadConfig } from '../../src/app/config/load.js';
 import { GroupMember } from '../../src/clients/kafka/consumer.js';
-import { Vitals } from '../../src/clients/kafka/vitals.js';
+import { ConsumerHealth } from '../../src/clients/kafka/consumer-health.js';
 import { Health } from '../../src/engine/monitor/health.js';
 import { readBooks } from '../../src/engine/monitor/readings.js';
 import { Progress } from '../../src/engine/progress.js';
@@ -12,7 +12,7 @@ import { Ledger } from '../../src/engine/runs/ledger.js';
 import { gap } from '../../src/model/gaps.js';
 import { Outage } from '../../src/runtime/errors.js';
 import { registry } from '../../src/runtime/metrics.js';
-import { persistently } from '../../src/runtime/waiting.js';
+import { retry } from '../../src/runtime/waiting.js';
 import { BlindataClient } from '../../src/sinks/blindata/client/client.js';
 import { task } from '../support/catalog.js';
 import { ROOT, scratchFolder } from '../support/cli.js';
@@ -30,7 +30,7 @@ function stopClock() {
 }
 
 function watchedBatch() {
-  const [vitals, cancel] = [new Vitals(), new AbortController()];
+  const [vitals, cancel] = [new ConsumerHealth(), new AbortController()];
   const batch = { signal: cancel.signal, log: task.log.child({}) };
   vitals.watch(batch.signal, batch.log);
   onTestFinished(() => cancel.abort());
@@ -66,7 +66,7 @@ test.each([
 });
 
 test('a process is ready once its consumers have joined, through a rebalance, and until it stops', () => {
-  const [stop, vitals] = [new AbortController(), new Vitals()];
+  const [stop, vitals] = [new AbortController(), new ConsumerHealth()];
   const health = new Health(stop.signal);
   const steps = [
     () => {},
@@ -89,7 +89,7 @@ test('an outage counts from its first failure, and is over when a long batch get
     advance(MINUTE_MS);
     return (attempts += 1) <= 20 ? Promise.reject(new Outage('Down')) : new Promise(() => {});
   };
-  void persistently(work, { ...batch, pause: async () => {} });
+  void retry(work, { ...batch, pause: async () => {} });
   await vi.waitFor(() => expect(attempts).toBe(21));
   expect(condition()).toMatchObject({ state: 'waiting', wait: { reason: 'Down', since: MINUTE_MS } });
   advance(2 * MINUTE_MS);

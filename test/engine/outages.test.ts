@@ -1,13 +1,13 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { GoogleError } from '../../src/clients/google/errors.js';
-import { Vitals } from '../../src/clients/kafka/vitals.js';
+import { ConsumerHealth } from '../../src/clients/kafka/consumer-health.js';
 import { MemoryCache } from '../../src/clients/redis/cache.js';
 import { Health } from '../../src/engine/monitor/health.js';
 import { Outages } from '../../src/engine/monitor/outages.js';
 import { problemsIn, setAside } from '../../src/engine/monitor/problems.js';
 import { Outage } from '../../src/runtime/errors.js';
 import { Failures, failures } from '../../src/runtime/failures.js';
-import { persistently } from '../../src/runtime/waiting.js';
+import { retry } from '../../src/runtime/waiting.js';
 import { task } from '../support/catalog.js';
 
 const NOON = Date.UTC(2026, 0, 1, 12);
@@ -96,9 +96,9 @@ test('no secret is in an outage, and no long text', async () => {
 });
 
 test("a consumer's failure is over when it fetches, although its loop never returns", async () => {
-  const vitals = new Vitals();
+  const vitals = new ConsumerHealth();
   const attempts = [Promise.reject(DENIED), new Promise(() => {})];
-  void persistently(() => attempts.shift(), { ...task, pause: async (error) => vitals.crashed(error) });
+  void retry(() => attempts.shift(), { ...task, pause: async (error) => vitals.crashed(error) });
   await vi.waitFor(() => expect(attempts).toEqual([]));
   expect(failures.current()).toMatchObject([{ error: DENIED }]);
   vitals.fetched();
@@ -107,7 +107,7 @@ test("a consumer's failure is over when it fetches, although its loop never retu
 
 test('a stuck batch is named by its partition, since its last sign of life', () => {
   stopClock();
-  const [health, vitals] = [new Health(new AbortController().signal), new Vitals()];
+  const [health, vitals] = [new Health(new AbortController().signal), new ConsumerHealth()];
   health.serving([{ stage: 'merge', vitals }]);
   const unwatch = vitals.watch(
     new AbortController().signal,

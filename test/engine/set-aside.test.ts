@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { GoogleError } from '../../src/clients/google/errors.js';
-import { Channel } from '../../src/clients/kafka/channel.js';
+import { TypedTopic } from '../../src/clients/kafka/typed-topic.js';
 import { MemoryCache } from '../../src/clients/redis/cache.js';
 import { CacheLost } from '../../src/clients/redis/partition-cache.js';
 import { publishResults } from '../../src/engine/catalog/results-log.js';
@@ -195,7 +195,7 @@ function memoryTopic(name) {
 function memoryPipeline() {
   const channels = Object.entries(CHANNELS).map(([name, { shape }]) => [
     name,
-    new Channel(memoryTopic(name), shape),
+    new TypedTopic(memoryTopic(name), shape),
   ]);
   const topics = { ...Object.fromEntries(channels), 'dead-letters': memoryTopic('dead-letters') };
   return { topics, redis: new MemoryCache(), recheck: async () => {} };

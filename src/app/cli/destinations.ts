@@ -5,7 +5,7 @@ import type { Pipeline } from '../../engine/pipeline.js';
 import { newestFirst } from '../../engine/runs/reports.js';
 import { exportReports } from '../../engine/topics.js';
 import { UsageError } from '../../runtime/errors.js';
-import { persistently, type Task } from '../../runtime/waiting.js';
+import { retry, type Task } from '../../runtime/waiting.js';
 import { fedDestinations } from '../config/destinations.js';
 import { tell } from './output.js';
 import { gapLines } from './report-text.js';
@@ -36,21 +36,21 @@ export async function replayDestination(pipeline: Pipeline, name: string, task: 
   requireDestination(pipeline, name);
   const settings = fedDestinations(config).find((one) => one.name === name);
   if (!settings) throw new UsageError(`Every job of ${name} is a dry run, and has no catalog`);
-  const channel = exportReports(topics);
-  const [{ end: from = 0 } = {}] = await channel.topic.extents();
+  const typedTopic = exportReports(topics);
+  const [{ end: from = 0 } = {}] = await typedTopic.topic.extents();
   const startedAt = new Date().toISOString();
   const id = await orderReplay(topics, name);
   tell(`Queued as replay ${id}. It goes ahead even if this command is interrupted.`);
 
   const [ofCatalog] = progress.exportHops(settings);
-  if ((await persistently(() => kafka.admin.memberCount(ofCatalog.group), task)) === 0)
+  if ((await retry(() => kafka.admin.memberCount(ofCatalog.group), task)) === 0)
     tell(`${ofCatalog.stage} has no consumer: is tributary serve running?`);
   await progress.passed([ofCatalog], task);
 
   const writes = new Map<string, ExportReport>();
-  await persistently(async () => {
-    const [{ end = 0 } = {}] = await channel.topic.extents();
-    for await (const { value } of channel.read(0, from, end))
+  await retry(async () => {
+    const [{ end = 0 } = {}] = await typedTopic.topic.extents();
+    for await (const { value } of typedTopic.read(0, from, end))
       if (value.replays.includes(id)) writes.set(value.id, value);
   }, task);
   const head = { id, destination: name, replays: [id], startedAt, finishedAt: new Date().toISOString() };

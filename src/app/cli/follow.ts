@@ -4,7 +4,7 @@ import type { Pipeline } from '../../engine/pipeline.js';
 import { stagesOf } from '../../engine/status.js';
 import type { Removal } from '../../model/removal.js';
 import type { Report } from '../../model/report.js';
-import { persistently, type Task, until } from '../../runtime/waiting.js';
+import { retry, type Task, until } from '../../runtime/waiting.js';
 import { tell } from './output.js';
 
 const PROGRESS_EVERY_MS = 2000;
@@ -48,8 +48,8 @@ export async function follow(
   };
 
   await until(async () => {
-    await persistently(readOn, task);
-    if (!report && Date.now() - toldAt > PROGRESS_EVERY_MS) await persistently(tellProgress, task);
+    await retry(readOn, task);
+    if (!report && Date.now() - toldAt > PROGRESS_EVERY_MS) await retry(tellProgress, task);
     return report !== undefined;
   }, task.signal);
   return report as Report;

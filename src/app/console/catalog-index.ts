@@ -1,5 +1,5 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
-import type { Channel } from '../../clients/kafka/channel.js';
+import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
 import type { KafkaRecord } from '../../clients/kafka/record.js';
 import { holdsState } from '../../engine/catalog/log.js';
 import type { Definition } from '../../engine/definition.js';
@@ -18,14 +18,14 @@ export class CatalogIndex {
   readonly atlas = new Atlas(DEFLATED);
 
   constructor(
-    private readonly channel: Pick<Channel<CatalogRecord>, 'decode'>,
+    private readonly typedTopic: Pick<TypedTopic<CatalogRecord>, 'decode'>,
     private readonly definitions: readonly Definition[],
   ) {}
 
   /** The records have passed a `CatalogFollower`. */
   take(records: readonly KafkaRecord[]): void {
     for (const record of records.filter(holdsState)) {
-      const { subject } = this.channel.decode(record) ?? {};
+      const { subject } = this.typedTopic.decode(record) ?? {};
       const summary = subject && summaryOf(subject, this.definitions);
       if (summary) this.atlas.put(summary);
     }

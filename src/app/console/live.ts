@@ -5,7 +5,7 @@ import type { Pipeline } from '../../engine/pipeline.js';
 import { openRunsOf, stagesOf } from '../../engine/status.js';
 import type { Report } from '../../model/report.js';
 import { messageOf } from '../../runtime/errors.js';
-import { allFinished, persistently, sleep, type Task } from '../../runtime/waiting.js';
+import { allFinished, retry, sleep, type Task } from '../../runtime/waiting.js';
 import { CatalogIndex } from './catalog-index.js';
 import type { Activity, Knowledge } from './core/knowledge.js';
 import { RunLog } from './core/run-log.js';
@@ -87,7 +87,7 @@ class Deployment {
       }
     };
     for (;;) {
-      await persistently(catchUp, task);
+      await retry(catchUp, task);
       await sleep(POLL_MS, task.signal);
     }
   }

@@ -1,4 +1,4 @@
-import { persistently, sleep, type Task } from '../../runtime/waiting.js';
+import { retry, sleep, type Task } from '../../runtime/waiting.js';
 import { GoogleError } from './errors.js';
 
 /** In milliseconds. Tests hand in one that does not wait. */
@@ -22,7 +22,7 @@ const LONGEST_ASKED_WAIT_MS = 5 * MINUTE_MS;
 
 /** Repeats work that fails in a way that passes, after the wait that Google asks for or a growing one. */
 export function patiently<T>(work: () => Promise<T>, { signal, log, attempts, clock }: Patience): Promise<T> {
-  return persistently(work, {
+  return retry(work, {
     signal,
     log,
     attempts,

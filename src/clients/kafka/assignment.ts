@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Consumer } from 'kafkajs';
 import type { Task } from '../../runtime/waiting.js';
-import type { Vitals } from './vitals.js';
+import type { ConsumerHealth } from './consumer-health.js';
 
 export interface Position {
   topic: string;
@@ -23,7 +23,7 @@ export interface Assignment {
 export function assignmentOf(
   consumer: Consumer,
   held: Record<string, number[]>,
-  vitals: Vitals,
+  vitals: ConsumerHealth,
   { signal, log }: Task,
 ): Assignment {
   return {

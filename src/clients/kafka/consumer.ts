@@ -3,13 +3,13 @@ import { setMaxListeners } from 'node:events';
 import type { Consumer, EachBatchPayload, Kafka as Client, RetryOptions } from 'kafkajs';
 import { FatalError, messageOf } from '../../runtime/errors.js';
 import type { Log } from '../../runtime/log.js';
-import { backOff, persistently, type Task } from '../../runtime/waiting.js';
+import { backOff, retry, type Task } from '../../runtime/waiting.js';
 import type { Admin } from './admin.js';
 import { type Assignment, assignmentOf } from './assignment.js';
 import { groupHooks, type OffsetReset } from './kafkajs.js';
 import { paced } from './pace.js';
 import { type KafkaRecord, toRecord } from './record.js';
-import { Vitals } from './vitals.js';
+import { ConsumerHealth } from './consumer-health.js';
 
 export interface Batch extends Task {
   topic: string;
@@ -54,7 +54,7 @@ const HEALTHY_SPELL_MS = 30_000;
 
 /** One member of a consumer group, with delivery at least once. */
 export class GroupMember {
-  readonly vitals = new Vitals();
+  readonly vitals = new ConsumerHealth();
   private readonly stopping = new AbortController();
   private readonly heartbeatMs: number;
   /** Kept as the metadata of the committed offsets, which a reset erases. */
@@ -95,7 +95,7 @@ export class GroupMember {
     });
     try {
       const task = { signal: this.stopping.signal, log: this.log };
-      await persistently(() => this.consumeUntilCrash(), {
+      await retry(() => this.consumeUntilCrash(), {
         ...task,
         pause: (error) => {
           this.vitals.crashed(error);
@@ -252,7 +252,7 @@ export class GroupMember {
     const { records } = this.vitals;
     records.in += messages.length;
     try {
-      const { rejected = 0 } = (await persistently(() => this.subscription.handle(batch), batch)) ?? {};
+      const { rejected = 0 } = (await retry(() => this.subscription.handle(batch), batch)) ?? {};
       payload.resolveOffset(payload.batch.lastOffset());
       if (!this.subscription.commitsLater)
         await payload.commitOffsetsIfNecessary(payload.uncommittedOffsets());
@@ -274,7 +274,7 @@ export class GroupMember {
   /** What cost the commit, an outage of Kafka, is likely to fail this too. Nobody else knows of the late writes. */
   private async reportOvertaken(batch: Batch): Promise<void> {
     const task = { signal: this.stopping.signal, log: batch.log };
-    await persistently(async () => this.subscription.onOvertaken?.(batch), task).catch((failure) => {
+    await retry(async () => this.subscription.onOvertaken?.(batch), task).catch((failure) => {
       batch.log.warn({ error: messageOf(failure) }, 'Could not ask for a recheck of an uncommitted batch');
     });
   }

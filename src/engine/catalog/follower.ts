@@ -1,4 +1,4 @@
-import type { Channel } from '../../clients/kafka/channel.js';
+import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
 import type { KafkaRecord } from '../../clients/kafka/record.js';
 import type { Cache } from '../../clients/redis/cache.js';
 import { FORMAT_VERSION } from '../../model/format.js';
@@ -29,7 +29,7 @@ export class CatalogFollower {
 
   /** The cache spares a consumer that starts in mid-partition from reading all that came before. */
   constructor(
-    private readonly channel: Channel<CatalogRecord>,
+    private readonly typedTopic: TypedTopic<CatalogRecord>,
     private readonly cache?: Cache,
   ) {}
 
@@ -58,7 +58,7 @@ export class CatalogFollower {
       const [saved] = (await this.cache?.get<Owners>([keyOf(partition)])) ?? [];
       if (saved && saved.next > owners.next) owners = saved;
     }
-    for await (const records of this.channel.topic.read(partition, owners.next, offset)) {
+    for await (const records of this.typedTopic.topic.read(partition, owners.next, offset)) {
       signal.throwIfAborted();
       noteGenerations(owners, records);
     }
@@ -79,19 +79,19 @@ export class CatalogFollower {
     const owners: Owners = { generations: [], next: 0 };
     const known = new Map<string, Logged>();
     const joined = new Map<number, KafkaRecord>();
-    for await (const records of this.channel.topic.read(partition, 0, last + 1)) {
+    for await (const records of this.typedTopic.topic.read(partition, 0, last + 1)) {
       signal.throwIfAborted();
       noteGenerations(owners, records);
       for (const record of records.filter((one) => ids.has(subjectIdOf(one)))) {
         const id = subjectIdOf(record);
-        const state = absorb(this.channel, [record], known).get(id);
+        const state = absorb(this.typedTopic, [record], known).get(id);
         if (state) known.set(id, state);
         if (!state || !offsets.has(record.offset)) continue;
         const generation = owners.generations.findLast((one) => one < record.offset) ?? 0;
         const value = {
           version: FORMAT_VERSION,
           subject: state.subject,
-          causes: this.channel.decode(record)?.causes,
+          causes: this.typedTopic.decode(record)?.causes,
         };
         joined.set(record.offset, {
           ...record,

@@ -8,7 +8,7 @@
  * There is one rule for reading: a subject is the join of all its records so far. `absorb` applies it
  * to a whole partition, and `CatalogFollower` for those who follow the topic and keep no subjects.
  */
-import type { Channel } from '../../clients/kafka/channel.js';
+import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
 import type { KafkaRecord } from '../../clients/kafka/record.js';
 import { ofLatestRevision } from '../../model/rebuilding.js';
 import { join, type Subject } from '../../model/subject.js';
@@ -53,7 +53,7 @@ export function withTimes({ ref, statements }: Subject, seen: Seen): Subject {
 
 /** Joins records into what is known of their subjects, and gives the entries that this touched. */
 export function absorb(
-  channel: Channel<CatalogRecord>,
+  typedTopic: TypedTopic<CatalogRecord>,
   records: readonly KafkaRecord[],
   known: ReadonlyMap<string, Logged>,
 ): Map<string, Logged> {
@@ -61,7 +61,7 @@ export function absorb(
   for (const record of records) {
     const [id, key] = [subjectIdOf(record), String(record.key)];
     const before = touched.get(id) ?? known.get(id);
-    const { subject, seen = [] } = channel.decode(record) ?? {};
+    const { subject, seen = [] } = typedTopic.decode(record) ?? {};
     const ref = subject?.ref ?? before?.subject.ref;
     if (!ref) continue;
 
@@ -77,14 +77,14 @@ export function absorb(
 
 /** Yields every subject, holding one partition in memory at a time. */
 export async function* readSubjects(
-  channel: Channel<CatalogRecord>,
+  typedTopic: TypedTopic<CatalogRecord>,
   signal: AbortSignal,
 ): AsyncGenerator<Subject> {
-  for (const { partition, start, end } of await channel.topic.extents()) {
+  for (const { partition, start, end } of await typedTopic.topic.extents()) {
     const known = new Map<string, Logged>();
-    for await (const records of channel.topic.read(partition, start, end)) {
+    for await (const records of typedTopic.topic.read(partition, start, end)) {
       signal.throwIfAborted();
-      for (const [id, logged] of absorb(channel, records, known)) known.set(id, logged);
+      for (const [id, logged] of absorb(typedTopic, records, known)) known.set(id, logged);
     }
     for (const { subject } of known.values()) yield subject;
   }

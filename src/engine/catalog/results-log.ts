@@ -1,5 +1,5 @@
 /** The `results` topic: compacted, with one record for each check and run. */
-import type { Channel } from '../../clients/kafka/channel.js';
+import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
 import { groupBy } from '../../model/collections.js';
 import { subjectId } from '../../model/ref.js';
 import { checkRef } from '../../model/results.js';
@@ -9,13 +9,13 @@ import type { Cause, ResultRecord } from '../records.js';
 
 /** A suite's results share a partition, so that it has one writer. */
 export async function publishResults(
-  channel: Channel<ResultRecord>,
+  typedTopic: TypedTopic<ResultRecord>,
   results: readonly ResultRecord[],
 ): Promise<void> {
-  await channel.publish(
+  await typedTopic.publish(
     results.map((value) => ({
       key: resultKey(value),
-      partition: channel.topic.partitionOf(suiteOf(value.check).code),
+      partition: typedTopic.topic.partitionOf(suiteOf(value.check).code),
       value,
     })),
   );
@@ -23,13 +23,13 @@ export async function publishResults(
 
 /** Yields a definition's results a partition at a time, put down to a new cause. */
 export async function* readResults(
-  channel: Channel<ResultRecord>,
+  typedTopic: TypedTopic<ResultRecord>,
   definition: string,
   cause: Cause,
 ): AsyncGenerator<ResultRecord[]> {
-  for (const { partition, start, end } of await channel.topic.extents()) {
+  for (const { partition, start, end } of await typedTopic.topic.extents()) {
     const results = new Map<string, ResultRecord>();
-    for await (const { value } of channel.read(partition, start, end)) {
+    for await (const { value } of typedTopic.read(partition, start, end)) {
       if (value.definition !== definition) continue;
       // The order is kept, as the last record of a check has its latest description.
       results.delete(resultKey(value));
@@ -48,21 +48,21 @@ export interface CheckMove {
 
 /** Gives each heir the results that it lacks of its checks, so that it can refill a tenant with them. */
 export async function copyResults(
-  channel: Channel<ResultRecord>,
+  typedTopic: TypedTopic<ResultRecord>,
   moves: readonly CheckMove[],
 ): Promise<void> {
   for (const alike of groupBy(moves, ({ from, to }) => `${from} ${to}`).values()) {
     const [{ from, to }] = alike;
     const checks = new Set(alike.map(({ check }) => check));
     const had = new Set<string>();
-    for await (const results of readResults(channel, to, {}))
+    for await (const results of readResults(typedTopic, to, {}))
       for (const one of results) had.add(resultKey(one));
-    for await (const results of readResults(channel, from, { definition: to })) {
+    for await (const results of readResults(typedTopic, from, { definition: to })) {
       const copies = results
         .filter(({ check }) => checks.has(subjectId(checkRef(check))))
         .map((one) => ({ ...one, definition: to, mayBeStored: true }))
         .filter((one) => !had.has(resultKey(one)));
-      await publishResults(channel, copies);
+      await publishResults(typedTopic, copies);
     }
   }
 }

@@ -2,7 +2,7 @@
 import { GoogleError } from '../../clients/google/errors.js';
 import { CacheLost } from '../../clients/redis/partition-cache.js';
 import { FatalError, Outage, UsageError } from '../../runtime/errors.js';
-import { persistently, type Task } from '../../runtime/waiting.js';
+import { retry, type Task } from '../../runtime/waiting.js';
 
 const NO_FAULTS = [Outage, CacheLost, GoogleError, UsageError, FatalError];
 /** A race with another writer looks like a fault too, but does not come twice in a row. */
@@ -27,7 +27,7 @@ export async function attempt<T>(
   const retryIf = (error: unknown): boolean =>
     isFault(error) ? (faults += 1) < attempts : !(error instanceof FatalError);
   try {
-    return { result: await persistently(work, { signal, log, retryIf }) };
+    return { result: await retry(work, { signal, log, retryIf }) };
   } catch (error) {
     if (signal.aborted || !isFault(error)) throw error;
     return { fault: error };

@@ -4,7 +4,7 @@ import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
 import type { Cache } from '../../clients/redis/cache.js';
 import { type Gap, gap } from '../../model/gaps.js';
 import { messageOf } from '../../runtime/errors.js';
-import { persistently, type Task } from '../../runtime/waiting.js';
+import { retry, type Task } from '../../runtime/waiting.js';
 import { CrashGuard } from './crash-guard.js';
 import { attempt, isFault, isolateFaults } from './faults.js';
 
@@ -84,7 +84,7 @@ class GuardedBatch {
 
   async setAside(failure: Failure): Promise<void> {
     const { subscription, batch } = this;
-    await persistently(() => subscription.setAside(failure, batch), batch);
+    await retry(() => subscription.setAside(failure, batch), batch);
     batch.log.warn({ record: positionOf(failure.record), error: failure.reason.message }, 'Set aside');
     this.rejected += 1;
   }

@@ -95,7 +95,7 @@ export class Resender {
     const record = { ...original, partition: source.partition };
     if (item !== undefined) record.headers = { ...record.headers, [RETRY_HEADER]: Buffer.from(item) };
     const own = [topics.facts, topics.runs, topics.crawls, topics['crawl-orders']].find(
-      (channel) => channel?.topic.name === source.topic,
+      (typedTopic) => typedTopic?.topic.name === source.topic,
     );
     if (own) {
       const again = letter.hasCrashed ? record : this.outsideItsRun(source.topic, record);

@@ -3,7 +3,7 @@ import { getOrAdd, greatest, groupBy } from '../../model/collections.js';
 import type { GapCode } from '../../model/gaps.js';
 import { messageOf } from '../../runtime/errors.js';
 import { registry } from '../../runtime/metrics.js';
-import { persistently, sleep, type Task } from '../../runtime/waiting.js';
+import { retry, sleep, type Task } from '../../runtime/waiting.js';
 import type { Pipeline } from '../pipeline.js';
 import type { Hop } from '../progress.js';
 import { isFault } from './faults.js';
@@ -87,7 +87,7 @@ export class Retrier {
   /** Gives the ways on which something is due. */
   private async startDueTries(isServed: (hop: Hop) => boolean = () => true): Promise<string[]> {
     if (!this.isInCharge) return [];
-    await (this.reading = this.reading.then(() => persistently(() => this.readOn(), this.task)));
+    await (this.reading = this.reading.then(() => retry(() => this.readOn(), this.task)));
     pendingGauge.reset();
     if (!this.isInCharge) return [];
     for (const [code, alike] of groupBy(this.pending.values(), (one) => one.code))

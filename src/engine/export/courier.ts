@@ -5,7 +5,7 @@ import { distinct, distinctBy, groupBy, sortBy } from '../../model/collections.j
 import { digest } from '../../model/digest.js';
 import { type Gap, gap } from '../../model/gaps.js';
 import { type Ref, refKey, subjectId } from '../../model/ref.js';
-import { persistently, type Task } from '../../runtime/waiting.js';
+import { retry, type Task } from '../../runtime/waiting.js';
 import { isFault, isolateFaults } from '../dead-letters/faults.js';
 import { faultGap } from '../dead-letters/guard.js';
 import { objectItem, type Undeliverable, writeDeadLetters } from '../dead-letters/letters.js';
@@ -186,7 +186,7 @@ export class Courier {
  * No failure of one destination may stop the process, which serves the others.
  */
 function step<T>(work: () => Promise<T>, task: Task): Promise<T> {
-  return persistently(work, { ...task, retryIf: (error) => !isFault(error) });
+  return retry(work, { ...task, retryIf: (error) => !isFault(error) });
 }
 
 type Outcome = Pick<ExportReport, 'id' | 'replays' | 'startedAt' | 'sent' | 'unchanged'>;

@@ -6,7 +6,7 @@ import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
 import type { Topic } from '../../clients/kafka/topic.js';
 import { gap } from '../../model/gaps.js';
 import { messageOf } from '../../runtime/errors.js';
-import { persistently, type Task, until } from '../../runtime/waiting.js';
+import { retry, type Task, until } from '../../runtime/waiting.js';
 import { isFault } from '../dead-letters/faults.js';
 import { type Failure, faultGap, guarded } from '../dead-letters/guard.js';
 import { writeDeadLetters } from '../dead-letters/letters.js';
@@ -155,12 +155,12 @@ export class Exporter {
         const { gathered } = this;
         this.gathered = new Gathered(this.route.destination.batching);
         await attend((task) =>
-          persistently(() => courier.deliver(gathered, commit, task), { ...task, retryIf: () => true }),
+          retry(() => courier.deliver(gathered, commit, task), { ...task, retryIf: () => true }),
         );
       }
     } catch {
       // Only the end of the assignment or of the process leads here.
-      await persistently(() => courier.dispelDoubt(), this.task).catch((error: unknown) => {
+      await retry(() => courier.dispelDoubt(), this.task).catch((error: unknown) => {
         log.debug({ error: messageOf(error) }, 'Stopped before a write was committed');
       });
     }

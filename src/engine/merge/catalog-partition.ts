@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Channel, type Entry, Serialized } from '../../clients/kafka/channel.js';
+import { type TypedTopic, type Entry, Serialized } from '../../clients/kafka/typed-topic.js';
 import type { Batch } from '../../clients/kafka/consumer.js';
 import { distinct } from '../../model/collections.js';
 import { absorb, type Logged, OWNER_KEY, stateKey, subjectIdOf, timesKey } from '../catalog/log.js';
@@ -20,7 +20,7 @@ interface Planned {
 /** One owner's hold on one partition of `catalog`, with Redis as its cache. After any failure, take it over anew. */
 export class CatalogPartition {
   private constructor(
-    private readonly channel: Channel<CatalogRecord>,
+    private readonly typedTopic: TypedTopic<CatalogRecord>,
     readonly cache: CatalogCache,
     private readonly partition: number,
     private readonly generation: number,
@@ -61,13 +61,13 @@ export class CatalogPartition {
     for (const [id, times] of moved) planned.push(this.planTimes(id, times));
     if (planned.length === 0) return;
 
-    const written = await this.channel.publish(planned.map(({ entry }) => entry));
+    const written = await this.typedTopic.publish(planned.map(({ entry }) => entry));
     const tombstones: Entry<CatalogRecord>[] = [];
     planned.forEach(({ replaces, stage }, index) => {
       stage(written[index]?.chunkKeys ?? []);
       for (const key of replaces) tombstones.push({ partition, key, value: null });
     });
-    const last = (await this.channel.publish(tombstones)).at(-1) ?? written.at(-1);
+    const last = (await this.typedTopic.publish(tombstones)).at(-1) ?? written.at(-1);
     await this.cache.commit((last?.offset ?? 0) + 1);
   }
 

@@ -3,7 +3,7 @@
  * is sent once, and after that only its hash, its time and the offset at which the content stands.
  */
 import { LRUCache } from 'lru-cache';
-import type { Channel, Entry, Received } from '../../clients/kafka/channel.js';
+import type { TypedTopic, Entry, Received } from '../../clients/kafka/typed-topic.js';
 import { chunks, getOrAdd, groupBy } from '../../model/collections.js';
 import { gap } from '../../model/gaps.js';
 import type { Statement } from '../../model/statement.js';
@@ -28,7 +28,7 @@ export const CONTENT_RESENT_AFTER_MS = 3_600_000;
 export class FactWriter {
   private readonly contentAt = new LRUCache<string, number>({ max: 100_000, ttl: CONTENT_RESENT_AFTER_MS });
 
-  constructor(private readonly channel: Channel<FactsRecord>) {}
+  constructor(private readonly typedTopic: TypedTopic<FactsRecord>) {}
 
   /** Lineage and results go last: whoever then sees one knows that the facts of its ends are in the topic. */
   async publish(deliveries: readonly Delivery[]): Promise<void> {
@@ -42,7 +42,7 @@ export class FactWriter {
           ofTurn.map((fact) => ({ fact: this.abridge(fact), partition: this.partitionOf(fact.id) })),
         );
       });
-      const written = await this.channel.publish(entries);
+      const written = await this.typedTopic.publish(entries);
       entries.forEach(({ value }, index) => {
         for (const { subject, statements } of value.facts) {
           for (const { hash, content } of statements)
@@ -56,7 +56,7 @@ export class FactWriter {
   async repeat(cause: Cause, repetitions: readonly Repetition[]): Promise<void> {
     for (const isSecondTurn of [false, true]) {
       const ofTurn = repetitions.filter(({ hasEnds }) => hasEnds === isSecondTurn);
-      await this.channel.publish(entriesOf(cause, ofTurn));
+      await this.typedTopic.publish(entriesOf(cause, ofTurn));
     }
   }
 
@@ -66,7 +66,7 @@ export class FactWriter {
   }
 
   partitionOf(subject: string): number {
-    return this.channel.topic.partitionOf(subject);
+    return this.typedTopic.topic.partitionOf(subject);
   }
 
   private abridge({ id, ref, statements: all }: Fact): WireFact {
@@ -96,13 +96,13 @@ function entriesOf(
 export async function restoreFacts(
   received: readonly Received<FactsRecord>[],
   known: ReadonlyMap<string, Known>,
-  channel: Channel<FactsRecord>,
+  typedTopic: TypedTopic<FactsRecord>,
   outcomes: Outcomes,
 ): Promise<Delivery[]> {
   const earlier = new Map(received.map(({ record, value }) => [record.offset, Promise.resolve([value])]));
   const recordAt = (partition: number, offset: number): Promise<FactsRecord[]> =>
     getOrAdd(earlier, offset, async () => {
-      for await (const { value } of channel.read(partition, offset, offset + 1)) return [value];
+      for await (const { value } of typedTopic.read(partition, offset, offset + 1)) return [value];
       return [];
     });
 

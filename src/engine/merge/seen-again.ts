@@ -1,5 +1,5 @@
 /** The short way through merge, for the subjects of which a batch says only that they were seen again. */
-import type { Received } from '../../clients/kafka/channel.js';
+import type { Received } from '../../clients/kafka/typed-topic.js';
 import { getOrAdd } from '../../model/collections.js';
 import { allows, type Quiet } from '../../model/quiet.js';
 import { holdsSourceCode } from '../../model/source-code.js';

@@ -1,4 +1,4 @@
-import type { Received } from '../../clients/kafka/channel.js';
+import type { Received } from '../../clients/kafka/typed-topic.js';
 import type { Subscription } from '../../clients/kafka/consumer.js';
 import { publishResults } from '../catalog/results-log.js';
 import type { Pipeline } from '../pipeline.js';

@@ -1,4 +1,4 @@
-import type { Condition, Vitals } from '../../clients/kafka/vitals.js';
+import type { Condition, ConsumerHealth } from '../../clients/kafka/consumer-health.js';
 import { Pulse, type Wait } from '../../runtime/pulse.js';
 import type { Heartbeat } from './heartbeats.js';
 
@@ -7,7 +7,7 @@ export const STUCK_AFTER_MS = 600_000;
 
 export interface Consumer {
   stage: string;
-  vitals: Vitals;
+  vitals: ConsumerHealth;
 }
 
 interface Waiting {

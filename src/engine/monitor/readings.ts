@@ -1,6 +1,6 @@
 /** The metrics that are read off at each scrape. Each is made anew then, so no series outlasts what it is about. */
 import { Counter, Gauge } from 'prom-client';
-import { type Condition, CONSUMER_STATES } from '../../clients/kafka/vitals.js';
+import { type Condition, CONSUMER_STATES } from '../../clients/kafka/consumer-health.js';
 import { registry } from '../../runtime/metrics.js';
 import { type Definition, isLive } from '../definition.js';
 import type { Hop } from '../progress.js';

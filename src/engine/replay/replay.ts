@@ -12,7 +12,7 @@ import { addGap } from '../../model/report.js';
 import { saidBy } from '../../model/subject.js';
 import { DAY, fromMillis } from '../../model/time.js';
 import { VERSION } from '../../runtime/version.js';
-import { persistently, type Task } from '../../runtime/waiting.js';
+import { retry, type Task } from '../../runtime/waiting.js';
 import { readSubjects } from '../catalog/log.js';
 import { readResults } from '../catalog/results-log.js';
 import type { Definition } from '../definition.js';
@@ -159,6 +159,6 @@ export class SourceReplay {
   }
 
   private patiently<T>(work: () => Promise<T>): Promise<T> {
-    return persistently(work, this.task);
+    return retry(work, this.task);
   }
 }

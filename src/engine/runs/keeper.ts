@@ -1,5 +1,5 @@
 import type { Subscription } from '../../clients/kafka/consumer.js';
-import { persistently, sleep, type Task, until } from '../../runtime/waiting.js';
+import { retry, sleep, type Task, until } from '../../runtime/waiting.js';
 import { attempt } from '../dead-letters/faults.js';
 import { type Failure, faultGap } from '../dead-letters/guard.js';
 import { decidesWithoutBlindata } from '../definition.js';
@@ -77,7 +77,7 @@ export class RunKeeper {
     };
     try {
       for (;;) {
-        await persistently(tick, this.task);
+        await retry(tick, this.task);
         await sleep(TICK_MS, this.task.signal);
       }
     } catch (error) {
@@ -90,7 +90,7 @@ export class RunKeeper {
     const { signal } = this.task;
     const openRuns = async (): Promise<string[]> => {
       await until(() => this.tenure.partitions !== undefined, signal);
-      const runs = (await persistently(() => this.tenure.books(), this.task)).flatMap((book) => book.runs);
+      const runs = (await retry(() => this.tenure.books(), this.task)).flatMap((book) => book.runs);
       return runs.filter(({ kind, isSealed }) => kind === 'window' || isSealed).map(({ id }) => id);
     };
     const finish = async (): Promise<void> => {

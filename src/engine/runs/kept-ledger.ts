@@ -1,4 +1,4 @@
-import type { Received } from '../../clients/kafka/channel.js';
+import type { Received } from '../../clients/kafka/typed-topic.js';
 import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
 import type { Report } from '../../model/report.js';
 import type { RunsRecord } from '../records.js';

@@ -3,7 +3,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import { getOrAdd } from '../../model/collections.js';
 import { messageOf } from '../../runtime/errors.js';
 import type { Log } from '../../runtime/log.js';
-import { persistently, type Task } from '../../runtime/waiting.js';
+import { retry, type Task } from '../../runtime/waiting.js';
 import type { Definition } from '../definition.js';
 import type { Topics } from '../topics.js';
 import type { Book } from './book.js';
@@ -41,7 +41,7 @@ export class Tenure {
   pursue(name: string, log: Log, work: (task: Task) => Promise<void>): Promise<void> {
     const task = { signal: this.ending.signal, log };
     return getOrAdd(this.underWay, name, () =>
-      persistently(() => work(task), task)
+      retry(() => work(task), task)
         .catch((error: unknown) => {
           if (!task.signal.aborted) log.error({ error: messageOf(error) }, 'Could not keep the run');
         })

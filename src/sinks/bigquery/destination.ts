@@ -7,7 +7,7 @@ import { writeAllBut } from '../../engine/export/bad-items.js';
 import type { Destination, ExportBatch, Rejection } from '../../engine/export/destination.js';
 import { messageOf } from '../../runtime/errors.js';
 import type { Finding } from '../../runtime/finding.js';
-import { allFinished, backoffMs, persistently, type Task } from '../../runtime/waiting.js';
+import { allFinished, backoffMs, retry, type Task } from '../../runtime/waiting.js';
 import { checkSite } from './check.js';
 import { JobFailure } from './client/jobs.js';
 import { mergeScript, type StagedBatch } from './merge-sql.js';
@@ -167,7 +167,7 @@ export class BigQueryDestination implements Destination {
       const { failure } = await jobs.query(MERGE_JOB_PREFIX + randomUUID(), query);
       if (failure) throw failure;
     };
-    return persistently(attempt, {
+    return retry(attempt, {
       signal,
       log,
       attempts: MERGE_ATTEMPTS,

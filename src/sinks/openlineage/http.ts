@@ -6,7 +6,7 @@ import { messageOf, Outage } from '../../runtime/errors.js';
 import { failed, type Finding, ok, warning } from '../../runtime/finding.js';
 import { excused, waitingFor } from '../../runtime/pulse.js';
 import { BadItem, Triage } from '../../runtime/triage.js';
-import { inParallel, sleep, type Task, throughOutages } from '../../runtime/waiting.js';
+import { inParallel, sleep, type Task, retryOutages } from '../../runtime/waiting.js';
 import type { OutgoingEvent } from './events.js';
 import type { OpenLineageDestinationSettings } from './settings.js';
 import type { Refused, Transport } from './transport.js';
@@ -55,7 +55,7 @@ export class HttpTransport implements Transport {
     );
     await inParallel(groups, this.settings.concurrency, async (inOrder) => {
       for (const event of inOrder) {
-        const why = await throughOutages(() => this.deliverOrBlame(event, control, task), task);
+        const why = await retryOutages(() => this.deliverOrBlame(event, control, task), task);
         if (why) refused.push({ event, ...why });
       }
     });

@@ -7,7 +7,7 @@ import { sortBy } from '../../model/collections.js';
 import type { Gap, GapCode } from '../../model/gaps.js';
 import { fromMillis } from '../../model/time.js';
 import { UsageError } from '../../runtime/errors.js';
-import { persistently, type Task } from '../../runtime/waiting.js';
+import { retry, type Task } from '../../runtime/waiting.js';
 import { labelOf, type Reading } from './analysis/reading.js';
 import type { CrawlRecord } from './analysis/records.js';
 import { type Crawl, crawl, type CrawlContext, type Source } from './crawl.js';
@@ -49,8 +49,8 @@ export class Crawler {
       mark ? [[labelOf(environment), mark] as const] : [],
     );
     if (isLive(definition))
-      await persistently(() => writeMarks(pipeline, definition, { imports: new Map(imports) }), task);
-    await persistently(() => this.noteFailures(gaps, startedAt), task);
+      await retry(() => writeMarks(pipeline, definition, { imports: new Map(imports) }), task);
+    await retry(() => this.noteFailures(gaps, startedAt), task);
     return id;
   }
 
@@ -82,7 +82,7 @@ export class Crawler {
   private async google({ at }: CrawlContext): Promise<Source> {
     const { pipeline, definition, task, tell } = this;
     const reader = new GoogleReader(this.client, definition.dataform, task, tell);
-    const { imports } = await persistently(() => readMarks(pipeline, definition), task);
+    const { imports } = await retry(() => readMarks(pipeline, definition), task);
     return {
       readDataform: () => reader.readDataform(at, imports),
       readTables: (names) => reader.readTables(names),
@@ -108,7 +108,7 @@ export class Crawler {
     for (const record of done.records) {
       if (waiting.push(record) < RECORDS_PER_WRITE && record.index < done.size - 1) continue;
       const entries = waiting.splice(0).map((value) => ({ key: this.definition.name, value }));
-      await persistently(() => crawls.publish(entries), this.task);
+      await retry(() => crawls.publish(entries), this.task);
     }
     return done;
   }

@@ -11,7 +11,7 @@ import { Outcomes } from '../../engine/outcomes.js';
 import type { Pipeline } from '../../engine/pipeline.js';
 import { crawlTopics } from '../../engine/topics.js';
 import { greatest } from '../../model/collections.js';
-import { allFinished, persistently, sleep, type Task } from '../../runtime/waiting.js';
+import { allFinished, retry, sleep, type Task } from '../../runtime/waiting.js';
 import { Crawler } from './crawler.js';
 import { cronOf } from './cron.js';
 import { readMarks, writeMarks } from './marks.js';
@@ -55,7 +55,7 @@ export function crawlStage(pipeline: Pipeline): Subscription {
         await new Crawler(pipeline, definition, { signal: batch.signal, log }, (progress) =>
           log.info(progress),
         ).crawlGoogle();
-        await persistently(() => writeMarks(pipeline, definition, { servedUntil }), batch);
+        await retry(() => writeMarks(pipeline, definition, { servedUntil }), batch);
       }
     },
   });
@@ -75,11 +75,11 @@ async function keepSchedule(pipeline: Pipeline, definition: DataformDefinition, 
   const { name, schedule = '', timeZone } = definition;
   const cron = cronOf(schedule, timeZone);
   // A time that passed while no replica ran is made up for, once.
-  let { servedUntil: after = Date.now() } = await persistently(() => readMarks(pipeline, definition), task);
+  let { servedUntil: after = Date.now() } = await retry(() => readMarks(pipeline, definition), task);
   for (;;) {
     const dueAt = cron.nextRun(new Date(after))?.getTime() ?? Infinity;
     while (Date.now() < dueAt) await sleep(Math.min(dueAt - Date.now(), LONGEST_SLEEP_MS), task.signal);
     after = Date.now();
-    await persistently(() => orders.publish([{ key: name, value: { definition: name, dueAt } }]), task);
+    await retry(() => orders.publish([{ key: name, value: { definition: name, dueAt } }]), task);
   }
 }

@@ -2,7 +2,7 @@
 import type { DataformDefinition } from '../../engine/definition.js';
 import { getOrAdd, sortBy } from '../../model/collections.js';
 import type { Gap } from '../../model/gaps.js';
-import { inParallel, type Task, throughOutages } from '../../runtime/waiting.js';
+import { inParallel, type Task, retryOutages } from '../../runtime/waiting.js';
 import { nothingIfRefused } from '../../sinks/blindata/client/blindata.js';
 import type { Entity, Field } from '../../sinks/blindata/client/objects.js';
 import { valuesOf } from '../../sinks/blindata/client/properties.js';
@@ -24,7 +24,7 @@ export async function missingPins(
 ): Promise<Gap[]> {
   const pins = dataform.systems.projectSystems.filter(({ systemUuid }) => systemUuid);
   if (pins.length === 0 || !connection) return [];
-  const systems = await throughOutages(() => new Systems(tenant, task).refresh(), task);
+  const systems = await retryOutages(() => new Systems(tenant, task).refresh(), task);
   return pins
     .filter(({ systemUuid }) => !systems.some(({ uuid }) => uuid === systemUuid))
     .map(({ projectId }) => pinNotFound(projectId));
@@ -40,12 +40,12 @@ export async function storedColumns(
   const tables = plan.tablesWithoutColumns;
   if (tables.length === 0) return [];
   const [blindata, index, choices] = [tenant.blindata(task), new EntityIndex(), new Map<string, Choice>()];
-  const systems = await throughOutages(() => new Systems(tenant, task).refresh(), task);
+  const systems = await retryOutages(() => new Systems(tenant, task).refresh(), task);
   return inParallel(tables, tenant.concurrency, async (table) => {
     const { question, choose, placeIn } = placementOf(definition, tableRef(table));
     const place = placeIn(getOrAdd(choices, question, () => choose(systems)));
     const entity =
-      place && (await throughOutages(() => index.find(blindata, place, false), task).catch(nothingIfRefused));
+      place && (await retryOutages(() => index.find(blindata, place, false), task).catch(nothingIfRefused));
     return [table, entity ? schemaOf(entity, plan.isWritten(table)) : []];
   });
 }

@@ -2,7 +2,7 @@ import { Monitor } from '../../../engine/monitor/monitor.js';
 import { Pipeline } from '../../../engine/pipeline.js';
 import { type Role, ROLES } from '../../../engine/roles.js';
 import { UsageError } from '../../../runtime/errors.js';
-import { persistently, type Task } from '../../../runtime/waiting.js';
+import { retry, type Task } from '../../../runtime/waiting.js';
 import { requireEventFile } from '../../../sinks/openlineage/file.js';
 import { loadConfig } from '../../config/load.js';
 import { runConsole } from '../../console/live.js';
@@ -44,7 +44,7 @@ export async function serveCommand(
   try {
     // Kafka may well start after Tributary does.
     const retryIf = (error: unknown): boolean => !(error instanceof UsageError);
-    pipeline = await persistently(() => Pipeline.open(config, task.log), { ...task, retryIf });
+    pipeline = await retry(() => Pipeline.open(config, task.log), { ...task, retryIf });
     await serve(pipeline, { roles, drain, monitor, runConsole }, task);
   } catch (error) {
     if (error !== task.signal.reason) throw error;

@@ -2,7 +2,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import { type Answer, exchange, parseOrNothing, retryAfterMs } from '../../../clients/http/http.js';
 import { Outage } from '../../../runtime/errors.js';
 import { excused, waitingFor } from '../../../runtime/pulse.js';
-import { persistently, sleep, type Task } from '../../../runtime/waiting.js';
+import { retry, sleep, type Task } from '../../../runtime/waiting.js';
 import { Refusal, ServerError } from './blindata.js';
 import { type Credentials, quote } from './credentials.js';
 import { measured } from './metrics.js';
@@ -50,7 +50,7 @@ export class Http {
 
   /** Only reads are repeated here. A failed write may have happened, so its caller must look again first. */
   call(request: Request, task: Task): Promise<unknown> {
-    return persistently(() => this.once(request, task), {
+    return retry(() => this.once(request, task), {
       ...task,
       attempts: request.method === 'GET' ? READ_ATTEMPTS : 1,
       retryIf: (error) => error instanceof Outage,

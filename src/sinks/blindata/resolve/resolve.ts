@@ -9,7 +9,7 @@ import { refKey, subjectId } from '../../../model/ref.js';
 import { outdatedColumns, wasEverClaimed, wasEverRemoved } from '../../../model/standing.js';
 import { ofKind } from '../../../model/statement.js';
 import { saidBy, type Subject } from '../../../model/subject.js';
-import { type Task, throughOutages } from '../../../runtime/waiting.js';
+import { type Task, retryOutages } from '../../../runtime/waiting.js';
 import type { Tenant } from '../tenant.js';
 import type { EntityChange, FlowsChange, Place } from './changes.js';
 import { wantedFlows } from './flows.js';
@@ -173,7 +173,7 @@ class Resolver {
   private async ensure({ question, choose }: Placement, causes: Cause[]): Promise<Choice> {
     const known = this.answers.get(question);
     if (known) return known;
-    const { outcome, ...choice } = await throughOutages(() => this.systems.ensure(choose), this.task);
+    const { outcome, ...choice } = await retryOutages(() => this.systems.ensure(choose), this.task);
     if (outcome) this.outcomes.count(causes, 'systems', outcome);
     if (outcome && choice.rename) this.followRename(choice.rename);
     this.answers.set(question, choice);

@@ -5,7 +5,7 @@ import { digest } from '../../../model/digest.js';
 import { type Gap, gap } from '../../../model/gaps.js';
 import { refLabel } from '../../../model/ref.js';
 import { noEffects } from '../../../model/report.js';
-import { inParallel, type Task, throughOutages } from '../../../runtime/waiting.js';
+import { inParallel, type Task, retryOutages } from '../../../runtime/waiting.js';
 import { type Blindata, isConflict, Refusal } from '../client/blindata.js';
 import type { Entity } from '../client/objects.js';
 import type { Documented, EntityChange, FlowsChange, Place, WantedEntity } from '../resolve/changes.js';
@@ -132,7 +132,7 @@ export class EntitySink {
     };
     const report = (shortened: Gap): void => context.outcomes.report(causes, shortened);
     try {
-      const stored = await throughOutages(
+      const stored = await retryOutages(
         () => withFittingTexts(this.tenant, { subject: refLabel(ref), report, attempt }),
         context,
       );

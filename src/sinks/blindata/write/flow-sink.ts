@@ -7,7 +7,7 @@ import { type Gap, gap } from '../../../model/gaps.js';
 import { refLabel } from '../../../model/ref.js';
 import type { Outcome } from '../../../model/report.js';
 
-import { inParallel, throughOutages } from '../../../runtime/waiting.js';
+import { inParallel, retryOutages } from '../../../runtime/waiting.js';
 import { isEcho, latest } from '../../../engine/outcomes.js';
 import type { FlowsChange } from '../resolve/changes.js';
 import type { Tenant } from '../tenant.js';
@@ -126,7 +126,7 @@ class FlowWriter {
         pending.delete(plan);
       });
     };
-    await throughOutages(attempt, this.context);
+    await retryOutages(attempt, this.context);
   }
 
   private async differenceOf(plan: FlowPlan): Promise<FlowDifference> {

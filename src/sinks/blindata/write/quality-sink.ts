@@ -5,7 +5,7 @@ import { digest } from '../../../model/digest.js';
 import { type Gap, gap } from '../../../model/gaps.js';
 import { refLabel } from '../../../model/ref.js';
 import { formatEventTime } from '../../../model/time.js';
-import { inParallel, throughOutages } from '../../../runtime/waiting.js';
+import { inParallel, retryOutages } from '../../../runtime/waiting.js';
 import { type Blindata, collect, Refusal } from '../client/blindata.js';
 import type { QualityCheck } from '../client/objects.js';
 import type { Tenant } from '../tenant.js';
@@ -136,10 +136,10 @@ class QualityWriter {
 
     try {
       await cache.delete([key]);
-      const stored = await throughOutages(() => this.ensureCheck(change, target), this.context);
+      const stored = await retryOutages(() => this.ensureCheck(change, target), this.context);
       await cache.set([[key, hash]], RECEIPT_SECONDS);
       return stored && isDoubted && change.results.length > 0
-        ? await throughOutages(() => this.withoutStored(change, stored), this.context)
+        ? await retryOutages(() => this.withoutStored(change, stored), this.context)
         : change.results;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
@@ -200,7 +200,7 @@ class QualityWriter {
       try {
         const ask = (): Promise<boolean | undefined> =>
           holdsLargeMetrics(this.tenant, this.blindata, rowOf(result));
-        const holds = await throughOutages(ask, this.context);
+        const holds = await retryOutages(ask, this.context);
         const tooLarge = gap('METRIC_TOO_LARGE', label, `Blindata cannot hold the metric ${result.metric}`);
         if (holds === undefined)
           this.failures.set(plan, gap('WRITE_FAILED', label, 'Blindata did not store a result'));
@@ -217,10 +217,7 @@ class QualityWriter {
   /** A row replaces the result of the same time, so an upload of unknown outcome can simply be sent again. */
   private async upload(due: Due[]): Promise<void> {
     const send = (rows: readonly Due[]): ReturnType<Blindata['uploadResults']> =>
-      throughOutages(
-        () => this.blindata.uploadResults(rows.map(({ result }) => rowOf(result))),
-        this.context,
-      );
+      retryOutages(() => this.blindata.uploadResults(rows.map(({ result }) => rowOf(result))), this.context);
     // The second time, check by check, so that the blame falls where it belongs.
     for (const some of this.doubtsAll ? groupBy(due, ({ plan }) => plan).values() : [due]) {
       const failures = await uploadAroundRefusals(some, send);

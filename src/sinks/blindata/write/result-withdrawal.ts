@@ -7,7 +7,7 @@ import { refKey } from '../../../model/ref.js';
 import type { Removal } from '../../../model/removal.js';
 import { checkRef } from '../../../model/results.js';
 import { formatEventTime } from '../../../model/time.js';
-import { inParallel, throughOutages } from '../../../runtime/waiting.js';
+import { inParallel, retryOutages } from '../../../runtime/waiting.js';
 import { type Blindata, collect, Refusal } from '../client/blindata.js';
 import type { Tenant } from '../tenant.js';
 import { codeOf } from './check-plan.js';
@@ -41,7 +41,7 @@ export async function withdrawResults(
       const count = (kind: 'checks' | 'results'): void => context.outcomes.count(causes, kind, 'removed');
       await tenant.cache.delete([checkKey(tenant, code)]);
       try {
-        await throughOutages(() => removeFromCheck(blindata, code, records, count), context);
+        await retryOutages(() => removeFromCheck(blindata, code, records, count), context);
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
         const [{ definition, check }] = records;

@@ -3,7 +3,7 @@ import { groupBy } from '../../../model/collections.js';
 import { digest } from '../../../model/digest.js';
 import { type Gap, gap } from '../../../model/gaps.js';
 import type { Outcome } from '../../../model/report.js';
-import { inParallel, throughOutages } from '../../../runtime/waiting.js';
+import { inParallel, retryOutages } from '../../../runtime/waiting.js';
 import { type Blindata, collect, isConflict, Refusal } from '../client/blindata.js';
 import type { QueryBucket, QueryStatement } from '../client/objects.js';
 import { withValues } from '../client/properties.js';
@@ -46,7 +46,7 @@ export async function writeStatements(
   await cache.delete(due.map(keyOf));
 
   const patiently = <T>(work: () => Promise<T>): Promise<T> =>
-    throughOutages(
+    retryOutages(
       () => work().catch((error: unknown) => (isConflict(error) ? work() : Promise.reject(error as Error))),
       context,
     );

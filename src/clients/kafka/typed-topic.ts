@@ -33,7 +33,7 @@ export interface Received<T> {
 export type Migrate<T> = (record: T, version: number) => T;
 
 /** A topic of our own records: declared in zod, written as JSON, and framed if there is a registry. */
-export class Channel<T extends object> {
+export class TypedTopic<T extends object> {
   constructor(
     readonly topic: Topic,
     private readonly shape: z.ZodObject & z.ZodType<T>,

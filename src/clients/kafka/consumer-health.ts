@@ -12,7 +12,7 @@ export interface Condition {
 }
 
 /** What a group member is doing, as far as its signs of life tell. */
-export class Vitals {
+export class ConsumerHealth {
   /** Whether it has ever been let into its group. */
   hasJoined = false;
   /** Of the records handed to the handler, those committed are either `out` or `rejected`. */
