@@ -154,7 +154,7 @@ describe('the pipeline', () => {
     inputs: [{ ...asserted(orders, { 'not_null id': false, 'unique id': true }), facets: { schema: 5 } }],
   });
   const [RECURSIVE, STEPWISE, FAILING, GAPS] = Array.from(
-    readFileSync(join(ROOT, 'docs/bigquery.md'), 'utf8').matchAll(/```sql\n([^]*?)```/g),
+    readFileSync(join(ROOT, 'docs/reference/bigquery.md'), 'utf8').matchAll(/```sql\n([^]*?)```/g),
     ([, sql]) => sql,
   );
 

@@ -54,7 +54,7 @@ const versioned = (id, version) => ({
   version: String(version).padStart(8, '0'),
   changedAt: NOON + version,
 });
-const BARE = { definitions: ['etl'], owners: [], tags: [], aliases: [], properties: [], fields: [] };
+const BARE = { definitions: ['etl'], owners: [], tags: [], aliases: [], properties: [], columns: [] };
 const datasetRef = (name) => ({ type: 'dataset', namespace: 'postgres://db:5432', name });
 
 /** With no columns, it is removed. */
@@ -64,7 +64,7 @@ export function exportedDataset(name, columns?, version = 1, attributes = {}) {
   return {
     ...versioned(subjectId(ref), version),
     ref,
-    entity: fields && { ...BARE, fields, ...attributes },
+    entity: fields && { ...BARE, columns: fields, ...attributes },
     edges: [],
   };
 }

@@ -108,3 +108,13 @@ export async function endpoint(answer = () => 201) {
   onTestFinished(() => server.close().closeAllConnections());
   return Object.assign(self, { url: `http://127.0.0.1:${server.address().port}` });
 }
+
+/** A pipeline in memory after these runs, each a definition and its events. */
+export async function pipelineAfter(definitions, runs) {
+  const pipeline = new LocalPipeline(definitions);
+  for (const [definition, ...events] of runs) {
+    const inputs = events.map((event) => ({ bytes: bytesOf(event), sentAt: Date.now(), origin: 'a test' }));
+    await pipeline.run(definition, inputs, task);
+  }
+  return pipeline;
+}

@@ -1,36 +1,44 @@
-/** Reduces a subject to what the console shows of it. */
+/** The current view of a subject, reduced to what the console shows. */
 import type { Definition } from '../../engine/definition.js';
+import { viewUnder } from '../../engine/view.js';
 import { getOrAdd, groupBy } from '../../model/collections.js';
-import { describe } from '../../model/describe.js';
+import { type CurrentEntity, currentView } from '../../model/current.js';
 import { type Edge, edgeKey, edgesOf } from '../../model/edges.js';
 import { excerpt } from '../../model/gaps.js';
 import { tablesByPath } from '../../model/links.js';
 import { locate } from '../../model/names/locate.js';
 import { producersOf } from '../../model/producers.js';
-import { type Ref, refKey, subjectId } from '../../model/ref.js';
+import { type Ref, subjectId } from '../../model/ref.js';
 import { runsInForce } from '../../model/runs-in-force.js';
-import { retiredParts, standingOf, wasEverClaimed } from '../../model/standing.js';
+import { wasEverClaimed } from '../../model/standing.js';
 import { definitionsOf, saidBy, type Subject } from '../../model/subject.js';
-import { noted, retiredIn } from '../../sinks/blindata/resolve/noted.js';
-import { claimStands } from '../../sinks/blindata/resolve/places.js';
 import { partsOf } from '../../sources/dataform/analysis/action.js';
 import type { Claim, Detail, Named, Origin, Summary } from './core/shapes.js';
 
 const LONGEST_DESCRIPTION = 1000;
 const LONGEST_COLUMN_NOTE = 200;
 
+/** The console shows every job, and lineage through it, because people look for the job. */
+const EVERY_JOB = { processLayer: true, includeJobsWithoutDatasets: true };
+
 /** Nothing for a check, which is no part of the graph. */
 export function summaryOf(subject: Subject, definitions: readonly Definition[]): Summary | undefined {
-  const { ref, statements } = subject;
+  const { ref } = subject;
   if (ref.type === 'check') return undefined;
+  const { claims: configured, table } = viewUnder(subject, definitions);
   const claims = definitionsOf(subject)
     .filter((name) => wasEverClaimed(subject, name))
-    .map((name) => claimOf(subject, name, definitions));
-  const table = tablesByPath(subject).get(refKey(ref));
-  const known = describe(statements);
-  const { note, columns = [] } = known ? noted(known, retiredIn(statements)) : {};
+    .map(
+      (name): Claim =>
+        configured.find(({ definition }) => definition === name) ?? {
+          definition: name,
+          state: 'unconfigured',
+        },
+    );
+  const entity = viewUnder(subject, definitions, EVERY_JOB).entity ?? unconfiguredEntity(subject, claims);
 
-  const [ends, origins] = [new Numbered<Ref>(), new Numbered<Origin>()];
+  const ends = new Numbered<Ref>();
+  const origins = new Numbered<Origin>();
   const links: Summary['links'] = [];
   const columnLinks: Detail['columnLinks'] = [];
   for (const [edge, stated] of definitions.flatMap((definition) => statedEdges(subject, definition))) {
@@ -44,21 +52,19 @@ export function summaryOf(subject: Subject, definitions: readonly Definition[]):
   const namedEnds = ends.items.map((end) => nameOf(end));
   return {
     named: {
-      ...nameOf(ref, known?.spelling),
+      ...nameOf(ref, entity?.spelling),
       isRemoved: (claims.length > 0 && claims.every(({ state }) => state === 'removed')) || undefined,
     },
     ends: namedEnds,
     links,
     detail: {
       ref,
-      description: cut(note?.description ?? known?.attributes.description, LONGEST_DESCRIPTION),
-      columns: columns
-        .filter(({ withdrawn }) => !withdrawn)
-        .map((column) => ({
-          name: column.name,
-          type: cut(column.type, LONGEST_COLUMN_NOTE),
-          description: cut(column.note?.description ?? column.description, LONGEST_COLUMN_NOTE),
-        })),
+      description: cut(entity?.description, LONGEST_DESCRIPTION),
+      columns: (entity?.columns ?? []).map(({ name, type, description }) => ({
+        name,
+        type: cut(type, LONGEST_COLUMN_NOTE),
+        description: cut(description, LONGEST_COLUMN_NOTE),
+      })),
       claims,
       table: table && subjectId(table),
       ends: namedEnds.map(({ id }) => id),
@@ -76,29 +82,30 @@ function nameOf(ref: Ref, name = ref.name): Named {
   return { id, type: 'job', namespace, name, title: title || name };
 }
 
-function claimOf(subject: Subject, name: string, definitions: readonly Definition[]): Claim {
-  const definition = definitions.find((one) => one.name === name);
-  if (!definition) return { definition: name, state: 'unconfigured' };
-  if (claimStands(subject, definition)) return { definition: name, state: 'stands' };
-  if (!standingOf(subject, name)) return { definition: name, state: 'removed' };
-  return { definition: name, state: subject.ref.type === 'job' ? 'hidden' : 'path' };
+/** A definition that has left the configuration has no rules, so what it said is shown with nothing removed. */
+function unconfiguredEntity(subject: Subject, claims: readonly Claim[]): CurrentEntity | undefined {
+  const rules = {
+    ...EVERY_JOB,
+    lineageReplacement: 'NONE',
+    includeIndirect: false,
+    removesColumns: false,
+  } as const;
+  const unconfigured = claims.filter(({ state }) => state === 'unconfigured');
+  return currentView(
+    subject,
+    unconfigured.map(({ definition }) => ({ ...rules, definition })),
+  ).entity;
 }
 
-/** The edges that count under the definition's rules, but always through the job: people look for it. */
-function statedEdges(subject: Subject, { name, rules }: Definition): [Edge, Origin][] {
+/** The definition's current edges, each with the producers that stated it. */
+function statedEdges(subject: Subject, definition: Definition): [Edge, Origin][] {
+  const { name, rules } = definition;
+  const { edges } = viewUnder(subject, [definition], EVERY_JOB);
+  if (edges.length === 0) return [];
   const statements = saidBy(subject, [name]);
   const inForce = new Set(
     runsInForce(statements, rules.lineageReplacement).flatMap((run) => run.map(({ hash }) => hash)),
   );
-  if (inForce.size === 0) return [];
-  const tables = tablesByPath(subject);
-  const edgesIn = (some: typeof statements): Edge[] =>
-    edgesOf(subject.ref, some, tables, { ...rules, processLayer: true });
-  const retired = retiredParts(statements);
-  const edges = edgesIn(statements).filter(
-    ({ columns }) => !retired.includes(columns ? 'scripts' : 'tableFlows'),
-  );
-
   const producers = producersOf(statements);
   const lineage = statements.filter(({ hash }) => inForce.has(hash));
   const groups = Array.from(groupBy(lineage, ({ hash }) => producers.get(hash)?.join('\n')).values());
@@ -109,7 +116,9 @@ function statedEdges(subject: Subject, { name, rules }: Definition): [Edge, Orig
   }
   const stating = groups.map((group) => ({
     names: namesOf(group),
-    keys: new Set(edgesIn(group).map(edgeKey)),
+    keys: new Set(
+      edgesOf(subject.ref, group, tablesByPath(subject), { ...rules, ...EVERY_JOB }).map(edgeKey),
+    ),
   }));
   return edges.map((edge) => {
     const key = edgeKey(edge);

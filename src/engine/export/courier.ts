@@ -14,12 +14,11 @@ import type { Pipeline } from '../pipeline.js';
 import { exportReports } from '../topics.js';
 import type { Change } from './changes.js';
 import type { Destination, End, ExportBatch, Rejection } from './destination.js';
-import { EndColumns } from './end-columns.js';
 import type { Gathered } from './gathered.js';
 import { lookUp } from './look-up.js';
 import { countsOf, type ExportReport, outcomeOf } from './reports.js';
 import { contentOf, Sent } from './sent.js';
-import { endOf, withLiveEnds } from './subjects.js';
+import { EndColumns, endOf, withLiveEnds } from './subjects.js';
 
 /** One destination, and what it takes. */
 export interface Route {

@@ -1,7 +1,8 @@
 /** What a destination implements, and what it is given. Every name is a canonical OpenLineage name. */
+import type { CurrentEntity } from '../../model/current.js';
 import type { Ref } from '../../model/ref.js';
 import type { Report } from '../../model/report.js';
-import type { Attributes, Check } from '../../model/statement.js';
+import type { Check } from '../../model/statement.js';
 import type { EventTime } from '../../model/time.js';
 import type { Finding } from '../../runtime/finding.js';
 import type { Task } from '../../runtime/waiting.js';
@@ -71,46 +72,9 @@ export interface End extends Pick<SubjectView, 'entity' | 'table'> {
   removedColumns: string[];
 }
 
-export interface ExportedEntity extends Pick<
-  Attributes,
-  'datasetType' | 'location' | 'jobType' | 'parent' | 'sql' | 'sourceCode'
-> {
-  /** The job definitions that claim it. */
-  definitions: string[];
-  /** The name as sent, where the store ignores case. */
-  spelling?: string;
-  description?: string;
-  owners: string[];
-  tags: Tag[];
-  aliases: string[];
-  /** What a crawl found, such as `partitionBy`. A name can come several times. */
-  properties: Property[];
-  /** In the order of the schema. A nested field is dotted, and its parent is listed too. */
-  fields: ExportedField[];
-  /** The keys of `Attributes` that events have stated, be they withdrawn by now or not. */
-  everStated: string[];
+export interface ExportedEntity extends Omit<CurrentEntity, 'queryText'> {
   /** It was removed once, and has come back. */
   hasReturned: boolean;
-}
-
-export interface ExportedField {
-  name: string;
-  type?: string;
-  description?: string;
-  /** From 1. Absent if only lineage names the field. */
-  position?: number;
-  tags: Tag[];
-  properties: Property[];
-}
-
-export interface Tag {
-  key: string;
-  value: string;
-}
-
-export interface Property {
-  name: string;
-  value: string;
 }
 
 /**
@@ -162,5 +126,5 @@ export interface Rejection {
 
 /** The measure of a batch's size. A result and a report are one row each. */
 export function rowsOf({ entity, edges }: Pick<ExportedSubject, 'entity' | 'edges'>): number {
-  return 1 + (entity?.fields.length ?? 0) + edges.length;
+  return 1 + (entity?.columns.length ?? 0) + edges.length;
 }

@@ -1,49 +1,66 @@
-/** A subject as destinations see it: by the rules that resolve applies for Blindata, but in canonical names. */
-import { compareText } from '../../model/collections.js';
-import { describe } from '../../model/describe.js';
-import { type Edge, edgeKey } from '../../model/edges.js';
-import { tablesByPath } from '../../model/links.js';
-import type { Note } from '../../model/notes.js';
-import { refKey } from '../../model/ref.js';
-import { outdatedColumns, standingOf, wasEverClaimed, wasEverRemoved } from '../../model/standing.js';
-import { bigQuerySql, ofKind } from '../../model/statement.js';
+/** The current view of a subject as destinations get it, and its edges checked against their ends. */
+import { distinctBy, getOrAdd } from '../../model/collections.js';
+import { columnFinder } from '../../model/columns.js';
+import type { CurrentColumn, CurrentEdge, CurrentEntity } from '../../model/current.js';
+import { edgeKey } from '../../model/edges.js';
+import { type Ref, refKey } from '../../model/ref.js';
+import { wasEverRemoved } from '../../model/standing.js';
+import { bigQuerySql } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
-import { edgesInForce } from '../../sinks/blindata/resolve/flows.js';
-import { noted, retiredIn } from '../../sinks/blindata/resolve/noted.js';
-import { claimStands } from '../../sinks/blindata/resolve/places.js';
-import { cleanupModeOf } from '../../sinks/blindata/resolve/system-rules.js';
-import { isRemovedColumn, tagsByColumn } from '../../sinks/blindata/resolve/wanted-entity.js';
 import type { Definition } from '../definition.js';
-import type { End, ExportedEdge, ExportedEntity, Property, SubjectView, Tag } from './destination.js';
-import { EndColumns, hasLostColumn } from './end-columns.js';
+import { viewUnder } from '../view.js';
+import type { End, ExportedEdge, ExportedEntity, SubjectView } from './destination.js';
+
+/** In an export a job is what carries lineage, so it is shown whatever `processLayer` says. */
+const WITH_JOBS = { processLayer: true };
 
 /** Nothing if none of the definitions has ever had the subject. Its edges may still have ends that are gone. */
-export function viewOf(subject: Subject, all: readonly Definition[]): SubjectView | undefined {
-  const { ref } = subject;
-  const definitions = all.filter(({ name }) => wasEverClaimed(subject, name));
-  if (definitions.length === 0) return undefined;
-  const said = saidBy(subject, namesOf(definitions));
-  const edges = definitions.flatMap((definition) => edgesBy(subject, definition));
-  const canLoseLineage = said.some(
+export function viewOf(subject: Subject, definitions: readonly Definition[]): SubjectView | undefined {
+  const { claims, entity, table } = viewUnder(subject, definitions, WITH_JOBS);
+  if (claims.length === 0) return undefined;
+  const edges = exportedEdges(subject, definitions);
+  const claimants = claims.map(({ definition }) => definition);
+  const canLoseLineage = saidBy(subject, claimants).some(
     ({ content }) =>
       ['removed', 'rebuilt'].includes(content.kind) ||
       (content.kind === 'lineage' && (content.declared ?? content.withdrawsExplicit)),
   );
-  const { entity, table } = endOf(subject, definitions);
-  return { ref, entity, edges, table, mayHaveLostLineage: edges.length === 0 && canLoseLineage };
+  return {
+    ref: subject.ref,
+    entity: entity && exportedEntity(subject, entity),
+    edges,
+    table,
+    mayHaveLostLineage: edges.length === 0 && canLoseLineage,
+  };
 }
 
-export function endOf(subject: Subject, all: readonly Definition[]): End {
-  const definitions = all.filter(({ name }) => wasEverClaimed(subject, name));
-  // Here a job is what carries lineage, so it is shown whatever `processLayer` says.
-  const standing = definitions.filter((one) =>
-    claimStands(subject, { ...one, rules: { ...one.rules, processLayer: true } }),
-  );
-  const goneFor = definitions.filter((one) =>
-    subject.ref.type === 'job' ? !standingOf(subject, one.name) : !standing.includes(one),
-  );
-  const table = tablesByPath(subject).get(refKey(subject.ref));
-  return { goneFor: namesOf(goneFor), table, removedColumns: [], ...entityOf(subject, standing) };
+export function endOf(subject: Subject, definitions: readonly Definition[]): End {
+  const { claims, entity, table } = viewUnder(subject, definitions, WITH_JOBS);
+  const gone = claims.filter(({ state }) => state === 'removed' || state === 'path');
+  return {
+    entity: entity && exportedEntity(subject, entity),
+    table,
+    goneFor: gone.map(({ definition }) => definition),
+    removedColumns: entity?.goneColumns.map((name) => name.toLowerCase()) ?? [],
+  };
+}
+
+/** An action that is a single query has `queryText` instead of `sql`. Destinations make no such difference. */
+function exportedEntity({ statements }: Subject, { queryText, ...entity }: CurrentEntity): ExportedEntity {
+  const query = queryText ? bigQuerySql(queryText) : undefined;
+  return { ...entity, sql: entity.sql ?? query, hasReturned: wasEverRemoved(statements) };
+}
+
+function exportedEdges(subject: Subject, definitions: readonly Definition[]): ExportedEdge[] {
+  const keyOf = (edge: CurrentEdge): string => edge.definition + edgeKey(edge);
+  const direct = viewUnder(subject, definitions, { processLayer: true, includeIndirect: false }).edges;
+  const directKeys = new Set(direct.map(keyOf));
+  const throughJob = subject.ref.type === 'job' ? direct.filter(({ columns }) => !columns) : [];
+  const betweenDatasets = viewUnder(subject, definitions, { processLayer: false }).edges;
+  return [...throughJob, ...betweenDatasets].map((edge) => ({
+    ...edge,
+    columns: edge.columns && { ...edge.columns, isIndirect: !directKeys.has(keyOf(edge)) },
+  }));
 }
 
 /** Leaves out the edges that end at what was removed, and spells the columns of the rest as their `ends` do. */
@@ -55,95 +72,50 @@ export function withLiveEnds<View extends SubjectView>(view: View, ends: Readonl
     return !isGone(ends.get(refKey(from)), columns?.from) && !isGone(ends.get(refKey(to)), columns?.to);
   });
   const endColumns = new EndColumns(ends);
-  const edges = live.map((edge) => endColumns.respelled(edge));
+  const edges = live.map((edge) => endColumns.respelled(edge)).filter((edge) => !isLoop(edge));
   const hasLost = edges.length === 0 && view.edges.length > 0;
   return { ...view, edges, mayHaveLostLineage: view.mayHaveLostLineage || hasLost };
 }
 
-function entityOf(subject: Subject, standing: Definition[]): Omit<End, 'goneFor'> | undefined {
-  const said = saidBy(subject, namesOf(standing));
-  const known = describe(said);
-  if (!known) return undefined;
-  const { attributes, spelling } = known;
-  const retired = retiredIn(said);
-  const { note, columns } = noted(known, retired);
-  const outdated = outdatedForAll(subject, standing);
-  const tags = tagsByColumn(attributes.tags ?? [], columns);
-  const tagsOf = (column?: string): Tag[] =>
-    (tags.get(column) ?? []).map(({ key, value }) => ({ key, value }));
-  const hasScripts = !retired.parts.includes('scripts');
-  // An action that is one query has no `sql`, as that would make it a routine in Blindata.
-  const query = attributes.queryText ? bigQuerySql(attributes.queryText) : undefined;
-
-  const entity: ExportedEntity = {
-    definitions: namesOf(standing),
-    spelling,
-    description: (note.description ?? attributes.description)?.trim(),
-    datasetType: attributes.datasetType,
-    location: attributes.location,
-    jobType: attributes.jobType,
-    parent: attributes.parent,
-    sql: hasScripts ? (attributes.sql ?? query) : undefined,
-    sourceCode: hasScripts ? attributes.sourceCode : undefined,
-    owners: attributes.owners ?? [],
-    tags: tagsOf(),
-    aliases: attributes.aliases ?? [],
-    properties: propertiesOf(note),
-    fields: columns
-      .filter((column) => !isRemovedColumn(column, outdated))
-      .sort((a, b) => (a.position ?? Infinity) - (b.position ?? Infinity) || compareText(a.name, b.name))
-      .map(({ name, type, position, ...column }) => ({
-        name,
-        type,
-        description: (column.note?.description ?? column.description)?.trim(),
-        position,
-        tags: tagsOf(name),
-        properties: propertiesOf(column.note),
-      })),
-    everStated: Object.keys(attributes).concat(
-      ofKind(said, 'description').some(({ content }) => content.attributes.columns !== undefined)
-        ? 'columns'
-        : [],
-    ),
-    hasReturned: wasEverRemoved(subject.statements),
-  };
-  const removed = columns.filter((column) => isRemovedColumn(column, outdated));
-  return { entity, removedColumns: removed.map(({ name }) => name.toLowerCase()) };
+function isLoop({ from, to, columns }: ExportedEdge): boolean {
+  return columns?.from === columns?.to && refKey(from) === refKey(to);
 }
 
-/** A column goes only if every definition that claims the dataset may remove it. */
-function outdatedForAll(subject: Subject, standing: Definition[]): string[] {
-  const [first = [], ...others] = standing.map((definition) =>
-    cleanupModeOf(definition, subject.ref.namespace).mode === 'NONE'
-      ? []
-      : outdatedColumns(saidBy(subject, [definition.name])),
-  );
-  return first.filter((column) => others.every((outdated) => outdated.includes(column)));
+function hasLostColumn({ removedColumns }: End, column: string): boolean {
+  return removedColumns.includes(column.toLowerCase());
 }
 
-function edgesBy(subject: Subject, { name, rules }: Definition): ExportedEdge[] {
-  const under = (processLayer: boolean, includeIndirect: boolean): Edge[] =>
-    edgesInForce(subject, name, {
-      lineageReplacement: rules.lineageReplacement,
-      processLayer,
-      includeIndirect,
-    });
-  const direct = under(true, false);
-  const directKeys = new Set(direct.map(edgeKey));
-  const betweenDatasets = under(false, rules.includeIndirect);
-  const throughJob = subject.ref.type === 'job' ? direct.filter(({ columns }) => !columns) : [];
-  return [...throughJob, ...betweenDatasets].map((edge) => ({
-    definition: name,
-    from: edge.from,
-    to: edge.to,
-    columns: edge.columns && { ...edge.columns, isIndirect: !directKeys.has(edgeKey(edge)) },
-  }));
-}
+/** Looks up the columns that edges name among the columns of their ends. An end with no entity is ignored. */
+export class EndColumns {
+  private readonly finders = new Map<string, (column: string) => CurrentColumn | undefined>();
 
-function propertiesOf(note: Note | undefined): Property[] {
-  return note?.properties.map(([name, value]) => ({ name, value })) ?? [];
-}
+  /** `ends` are by `refKey`. */
+  constructor(private readonly ends: ReadonlyMap<string, End>) {}
 
-function namesOf(definitions: readonly Definition[]): string[] {
-  return definitions.map(({ name }) => name);
+  /** A consumer joins lineage to a schema by exact names, while producers differ in case. */
+  respelled(edge: ExportedEdge): ExportedEdge {
+    const { columns } = edge;
+    if (!columns) return edge;
+    const from = this.columnOf(edge.from, columns.from)?.name ?? columns.from;
+    const to = this.columnOf(edge.to, columns.to)?.name ?? columns.to;
+    return { ...edge, columns: { ...columns, from, to } };
+  }
+
+  /** The ends that have yet to hear of a column which an edge names. */
+  behind(edges: readonly ExportedEdge[]): Ref[] {
+    const lacking = (ref: Ref, column: string): Ref[] => {
+      const end = this.ends.get(refKey(ref));
+      if (!end?.entity || this.columnOf(ref, column)) return [];
+      return hasLostColumn(end, column) ? [] : [ref];
+    };
+    const refs = edges.flatMap(({ from, to, columns }) =>
+      columns ? [...lacking(from, columns.from), ...lacking(to, columns.to)] : [],
+    );
+    return distinctBy(refs, refKey);
+  }
+
+  private columnOf(ref: Ref, column: string): CurrentColumn | undefined {
+    const key = refKey(ref);
+    return getOrAdd(this.finders, key, () => columnFinder(this.ends.get(key)?.entity?.columns ?? []))(column);
+  }
 }

@@ -88,7 +88,7 @@ function putDataset(subject: ExportedSubject, put: Put): void {
     location: entity.location,
     aliases: entity.aliases,
   };
-  const columns = entity?.fields.map(({ name, position, type, description, tags, properties }) => ({
+  const columns = entity?.columns.map(({ name, position, type, description, tags, properties }) => ({
     dataset_namespace: ref.namespace,
     dataset_name: ref.name,
     ...{ name, position, type, description, tags, properties },

@@ -5,7 +5,7 @@ import { distinct, getOrAdd, groupBy, sortBy } from '../../model/collections.js'
 import { type Ref, refLabel, subjectId } from '../../model/ref.js';
 import { locate } from '../../model/names/locate.js';
 import type { LocalPipeline } from '../../engine/local.js';
-import { claimStands } from './resolve/places.js';
+import { claimStands } from '../../engine/view.js';
 import { type Receipt, receiptKey } from './write/receipts.js';
 
 type Outcome = 'matched' | 'created';

@@ -1,5 +1,6 @@
 /** The facets that describe a dataset or a job, in the versions of the specification that we emit. */
-import type { ExportedEntity, ExportedField } from '../../engine/export/destination.js';
+import type { ExportedEntity } from '../../engine/export/destination.js';
+import type { CurrentColumn } from '../../model/current.js';
 import { datasetName } from '../../model/names/dataset-name.js';
 import type { Ref } from '../../model/ref.js';
 import type { JsonObject } from '../../sources/openlineage/events/event.js';
@@ -87,11 +88,11 @@ function deleted(attributes: readonly string[]): Facets {
 }
 
 export function datasetFacets(ref: Ref, entity: ExportedEntity): Facets {
-  const { fields, datasetType, location } = entity;
+  const { columns, datasetType, location } = entity;
   const path = location ? datasetName(location, location)?.ref : undefined;
   return {
     ...commonFacets(entity),
-    schema: fields.length > 0 ? { fields: nested(fields) } : undefined,
+    schema: columns.length > 0 ? { fields: nested(columns) } : undefined,
     datasetType: datasetType ? { datasetType: datasetType.type, subType: datasetType.subType } : undefined,
     symlinks: path && { identifiers: [{ ...nameOf(path), type: 'LOCATION' }] },
     ...ownFacet(ref, entity),
@@ -127,12 +128,12 @@ export function nameOf({ namespace, name }: Ref): Pick<Ref, 'namespace' | 'name'
 }
 
 function commonFacets(entity: ExportedEntity): Facets {
-  const { description, fields } = entity;
+  const { description, columns } = entity;
   const owners = entity.owners.map((owner) => {
     const [, name = owner, type] = /^(.*\S) \((.+)\)$/s.exec(owner) ?? [];
     return { name, type };
   });
-  const tags = [...tagsOf(entity), ...fields.flatMap((field) => tagsOf(field, field.name))];
+  const tags = [...tagsOf(entity), ...columns.flatMap((column) => tagsOf(column, column.name))];
   return {
     documentation: description ? { description } : undefined,
     ownership: owners.length > 0 ? { owners } : undefined,
@@ -141,7 +142,7 @@ function commonFacets(entity: ExportedEntity): Facets {
 }
 
 function tagsOf(
-  { tags, properties }: Pick<ExportedField, 'tags' | 'properties'>,
+  { tags, properties }: Pick<CurrentColumn, 'tags' | 'properties'>,
   field?: string,
 ): JsonObject[] {
   return [
@@ -150,13 +151,13 @@ function tagsOf(
   ];
 }
 
-interface SchemaField extends Pick<ExportedField, 'name' | 'type' | 'description'> {
+interface SchemaField extends Pick<CurrentColumn, 'name' | 'type' | 'description'> {
   ordinal_position: number;
   fields?: SchemaField[];
 }
 
 /** A dotted field goes under its parent if it directly follows it or a sibling, so the order stays. */
-function nested(fields: readonly ExportedField[]): SchemaField[] {
+function nested(fields: readonly CurrentColumn[]): SchemaField[] {
   const top: SchemaField[] = [];
   let parents: { prefix: string; field: SchemaField }[] = [];
   for (const { name, type, description } of fields) {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { EndColumns } from '../../../src/engine/export/end-columns.js';
+import { EndColumns } from '../../../src/engine/export/subjects.js';
 import { eventsOf } from '../../../src/sinks/openlineage/events.js';
 import { exportedResult } from '../../support/bigquery.js';
 import { localPipeline, plain, preview } from '../../support/catalog.js';

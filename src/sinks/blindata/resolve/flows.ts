@@ -1,11 +1,8 @@
 import type { Definition } from '../../../engine/definition.js';
+import { viewUnder } from '../../../engine/view.js';
 import { getOrAdd } from '../../../model/collections.js';
-import { describe } from '../../../model/describe.js';
 import { shorten } from '../../../model/digest.js';
-import { type Edge, type EdgeRules, edgesOf } from '../../../model/edges.js';
-import { tablesByPath } from '../../../model/links.js';
 import { type Ref, refKey, subjectId } from '../../../model/ref.js';
-import { retiredParts } from '../../../model/standing.js';
 import { ofKind } from '../../../model/statement.js';
 import { saidBy, type Subject } from '../../../model/subject.js';
 import { environmentOf } from '../../../sources/dataform/analysis/names.js';
@@ -18,28 +15,19 @@ import { fieldName } from './wanted-entity.js';
 
 export const SCOPE_PREFIXES = { job: 'openlineage', dataset: 'openlineage-dataset' };
 
-/** The edges that the definition's lineage of the subject gives, less the parts that a crawl has retired. */
-export function edgesInForce(subject: Subject, definition: string, rules: EdgeRules): Edge[] {
-  const statements = saidBy(subject, [definition]);
-  const retired = retiredParts(statements);
-  return edgesOf(subject.ref, statements, tablesByPath(subject), rules).filter(
-    ({ columns }) => !retired.includes(columns ? 'scripts' : 'tableFlows'),
-  );
-}
-
 /** The scope of a subject's lineage, and every flow that it should hold. */
 export function wantedFlows(
   subject: Subject,
   definition: Definition,
   predecessors: readonly DefinitionId[] = [],
 ): Pick<FlowsChange, 'scope' | 'ends' | 'flows' | 'action'> {
-  const { name, rules, dataform } = definition;
+  const { name, dataform } = definition;
   const ends: Ref[] = [];
   const indexes = new Map<string, number>();
   const indexOf = (ref: Ref): number => getOrAdd(indexes, refKey(ref), () => ends.push(ref) - 1);
   const { ref } = subject;
   const statements = saidBy(subject, [name]);
-  const flows = edgesInForce(subject, name, rules).map(({ from, to, columns }) => ({
+  const flows = viewUnder(subject, [definition]).edges.map(({ from, to, columns }) => ({
     from: indexOf(from),
     to: indexOf(to),
     columns: columns && { ...columns, from: fieldName(columns.from), to: fieldName(columns.to) },
@@ -53,9 +41,9 @@ export function wantedFlows(
   // Two environments, or two jobs, can have one bucket.
   const statementName = ({ uuid }: DefinitionId): string =>
     `${shorten(ref.name, MAX_NAME_LENGTH - 20)} @${ownerFor(uuid, subjectId(ref))}`;
-  const text = retiredParts(statements).includes('scripts')
-    ? undefined
-    : describe(statements)?.attributes.queryText;
+  // An action has a statement even if `processLayer` gives it no entity.
+  const text = viewUnder(subject, [definition], { processLayer: true, includeJobsWithoutDatasets: true })
+    .entity?.queryText;
   const action = {
     owner,
     targets: [ref, ...ofKind(statements, 'target').map(({ content }) => content.dataset)].map(indexOf),

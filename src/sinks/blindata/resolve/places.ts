@@ -1,11 +1,7 @@
 import { type Definition, isDataform } from '../../../engine/definition.js';
 import { shorten } from '../../../model/digest.js';
-import { tablesByPath } from '../../../model/links.js';
 import { locate } from '../../../model/names/locate.js';
-import { type Ref, refKey } from '../../../model/ref.js';
-import { runsInForce } from '../../../model/runs-in-force.js';
-import { standingOf } from '../../../model/standing.js';
-import { saidBy, type Subject } from '../../../model/subject.js';
+import type { Ref } from '../../../model/ref.js';
 import { environmentOf } from '../../../sources/dataform/analysis/names.js';
 import { labelOf } from '../../../sources/dataform/analysis/reading.js';
 import { MAX_NAME_LENGTH, type System } from '../client/objects.js';
@@ -57,15 +53,4 @@ export function placementOf(definition: Definition, ref: Ref, spelling?: string)
 /** Equal for all places that could turn out to be one entity, so that each entity has one writer. */
 export function keyOfChange({ place, subject }: EntityChange): string {
   return place ? `${place.system.uuid}/${place.name.toLowerCase()}` : subject;
-}
-
-/** Whether the definition wants the subject to have an entity. */
-export function claimStands(subject: Subject, { name, rules }: Definition): boolean {
-  const { ref } = subject;
-  const isShown =
-    ref.type === 'job'
-      ? rules.processLayer &&
-        (rules.includeJobsWithoutDatasets || runsInForce(saidBy(subject, [name]), 'NONE').length > 0)
-      : !tablesByPath(subject).has(refKey(ref));
-  return isShown && standingOf(subject, name) !== undefined;
 }

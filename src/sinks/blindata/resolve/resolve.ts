@@ -1,20 +1,18 @@
 import { allowsJobNamespace, type Definition, policyFor } from '../../../engine/definition.js';
 import { isAwaited, type Outcomes } from '../../../engine/outcomes.js';
 import type { Cause } from '../../../engine/records.js';
+import { viewUnder } from '../../../engine/view.js';
 import { groupBy } from '../../../model/collections.js';
-import { describe } from '../../../model/describe.js';
 import { type Gap, GAPS } from '../../../model/gaps.js';
-import { tablesByPath } from '../../../model/links.js';
-import { refKey, subjectId } from '../../../model/ref.js';
-import { outdatedColumns, wasEverClaimed, wasEverRemoved } from '../../../model/standing.js';
+import { subjectId } from '../../../model/ref.js';
+import { wasEverClaimed, wasEverRemoved } from '../../../model/standing.js';
 import { ofKind } from '../../../model/statement.js';
 import { saidBy, type Subject } from '../../../model/subject.js';
 import { type Task, retryOutages } from '../../../runtime/waiting.js';
 import type { Tenant } from '../tenant.js';
 import type { EntityChange, FlowsChange, Place } from './changes.js';
 import { wantedFlows } from './flows.js';
-import { retiredIn } from './noted.js';
-import { claimStands, type Placement, placementOf } from './places.js';
+import { type Placement, placementOf } from './places.js';
 import { predecessorsOf } from './predecessors.js';
 import { type Choice, cleanupModeOf } from './system-rules.js';
 import { Systems } from './systems.js';
@@ -46,8 +44,6 @@ interface Claim {
   definition: Definition;
   stands: boolean;
   place?: Place;
-  /** The columns that it may remove. */
-  outdated: string[];
   /** Why Blindata would not write its System. */
   refusal?: Gap;
 }
@@ -87,16 +83,12 @@ class Resolver {
 
   private async addEntities(subject: Subject, definitions: Definition[], causes: Cause[]): Promise<void> {
     const { ref } = subject;
-    const standing = definitions
-      .filter((definition) => claimStands(subject, definition))
-      .map(({ name }) => name);
-    const said = saidBy(subject, standing);
-    const description = describe(said);
+    const { entity, table } = viewUnder(subject, definitions);
 
     const claims: Claim[] = [];
     for (const definition of definitions) {
-      const placement = placementOf(definition, ref, description?.spelling);
-      const stands = standing.includes(definition.name);
+      const placement = placementOf(definition, ref, entity?.spelling);
+      const stands = entity?.definitions.includes(definition.name) ?? false;
       // A System is created only for a claim that stands.
       const choice = stands
         ? await this.ensure(placement, causes)
@@ -107,13 +99,10 @@ class Resolver {
           : undefined;
       const concerned = causes.filter((cause) => stands && cause.definition === definition.name);
       for (const gap of [choice.gap, cleanup?.gap]) if (gap) this.outcomes.report(concerned, gap);
-      const outdated =
-        cleanup && cleanup.mode !== 'NONE' ? outdatedColumns(saidBy(subject, [definition.name])) : [];
       claims.push({
         definition,
         stands,
         place: placement.placeIn(choice),
-        outdated,
         refusal: choice.gap && GAPS[choice.gap.code].status === 'ERROR' ? choice.gap : undefined,
       });
     }
@@ -123,9 +112,6 @@ class Resolver {
       const [{ place, stands: isWanted }] = alike;
       const policies = alike.map(({ definition }) =>
         ref.type === 'dataset' ? policyFor(definition, ref.namespace) : undefined,
-      );
-      const outdated = alike[0].outdated.filter((column) =>
-        alike.every((claim) => claim.outdated.includes(column)),
       );
       const refusal = place ? undefined : alike.find((claim) => claim.refusal)?.refusal;
       this.changes.entities.push({
@@ -140,9 +126,8 @@ class Resolver {
         place,
         isSystemRefused: refusal && true,
         systemFailure: refusal?.code === 'WRITE_FAILED' ? refusal : undefined,
-        entity:
-          isWanted && description ? wantedEntity(ref, description, outdated, retiredIn(said)) : undefined,
-        table: tablesByPath(subject).get(refKey(ref)),
+        entity: isWanted && entity ? wantedEntity(ref, entity) : undefined,
+        table,
         mayCreate: policies.some((policy) => policy?.entityCreation ?? true),
         mayReplaceDocumentation: policies.every((policy) => policy?.replaceUserDocumentation),
       });

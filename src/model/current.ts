@@ -1,0 +1,215 @@
+/**
+ * The current view: what a subject is now. Every sink, the console and `preview` map this view to their own
+ * shapes, so a rule about what is current belongs here and nowhere else.
+ */
+import { compareText, distinctBy, groupBy } from './collections.js';
+import { columnFinder, type KnownColumn } from './columns.js';
+import { describe } from './describe.js';
+import { type Edge, type EdgeRules, edgesOf } from './edges.js';
+import { tablesByPath } from './links.js';
+import { combine, type Note } from './notes.js';
+import { type Ref, refKey } from './ref.js';
+import { runsInForce } from './runs-in-force.js';
+import { outdatedColumns, retiredParts, standingOf, wasEverClaimed } from './standing.js';
+import { ActionPart, type Attributes, ofKind, type Statement } from './statement.js';
+import { saidBy, type Subject } from './subject.js';
+
+/** The rules of one job definition that decide what is current. */
+export interface ViewRules extends EdgeRules {
+  definition: string;
+  includeJobsWithoutDatasets: boolean;
+  /** Whether a column goes once a newer schema lacks it. */
+  removesColumns: boolean;
+}
+
+/** `path`: a storage path that holds a table. `hidden`: a job that the rules give no entity. */
+export type ClaimState = 'stands' | 'removed' | 'path' | 'hidden';
+
+export interface CurrentView {
+  /** One for each of the definitions that has ever had the subject. */
+  claims: { definition: string; state: ClaimState }[];
+  /** The table that the subject, a storage path, holds. */
+  table?: Ref;
+  /** Absent unless some claim stands. It is computed each time that it is read. */
+  readonly entity?: CurrentEntity;
+  /** The lineage that the subject states. It is computed each time that it is read. */
+  readonly edges: CurrentEdge[];
+}
+
+export interface CurrentEdge extends Edge {
+  /** The job definition that stated the edge. */
+  definition: string;
+}
+
+/** What events and crawls say about a table, a job or a column. */
+export interface Documentation {
+  description?: string;
+  tags: { key: string; value: string }[];
+  /** What a crawl found, such as `partitionBy`. A name can come several times. */
+  properties: { name: string; value: string }[];
+}
+
+export interface CurrentEntity
+  extends
+    Documentation,
+    Pick<Attributes, 'datasetType' | 'location' | 'jobType' | 'parent' | 'sql' | 'sourceCode' | 'queryText'> {
+  /** The job definitions whose claims stand. */
+  definitions: string[];
+  /** The name as sent, where the store ignores case. */
+  spelling?: string;
+  owners: string[];
+  aliases: string[];
+  /** In the order of the schema. A nested column is dotted, and its parent is listed too. */
+  columns: CurrentColumn[];
+  /** The names of the columns that the table had, and has no longer. */
+  goneColumns: string[];
+  /** The keys of `Attributes` that have been stated, including those withdrawn since. */
+  everStated: string[];
+}
+
+export interface CurrentColumn extends Documentation {
+  name: string;
+  type?: string;
+  /** From 1. Absent if no schema lists the column. */
+  position?: number;
+}
+
+export function currentView(subject: Subject, allRules: readonly ViewRules[]): CurrentView {
+  const tables = tablesByPath(subject);
+  const table = tables.get(refKey(subject.ref));
+  const claims = allRules
+    .filter(({ definition }) => wasEverClaimed(subject, definition))
+    .map((rules) => ({ rules, state: claimState(subject, rules, table) }));
+  const standing = claims.filter(({ state }) => state === 'stands').map(({ rules }) => rules);
+  return {
+    claims: claims.map(({ rules, state }) => ({ definition: rules.definition, state })),
+    table,
+    get entity() {
+      return entityOf(subject, standing);
+    },
+    get edges() {
+      return claims.flatMap(({ rules }) => currentEdges(subject, tables, rules));
+    },
+  };
+}
+
+function claimState(subject: Subject, rules: ViewRules, table: Ref | undefined): ClaimState {
+  if (!standingOf(subject, rules.definition)) return 'removed';
+  if (subject.ref.type !== 'job') return table ? 'path' : 'stands';
+  const hasLineage = (): boolean => runsInForce(saidBy(subject, [rules.definition]), 'NONE').length > 0;
+  return rules.processLayer && (rules.includeJobsWithoutDatasets || hasLineage()) ? 'stands' : 'hidden';
+}
+
+function currentEdges(subject: Subject, tables: ReadonlyMap<string, Ref>, rules: ViewRules): CurrentEdge[] {
+  const statements = saidBy(subject, [rules.definition]);
+  const retired = retiredParts(statements);
+  return edgesOf(subject.ref, statements, tables, rules)
+    .filter(({ columns }) => !retired.includes(columns ? 'scripts' : 'tableFlows'))
+    .map((edge) => ({ definition: rules.definition, ...edge }));
+}
+
+const RETIRED: Note = { properties: [['retired', 'true']] };
+
+function entityOf(subject: Subject, standing: readonly ViewRules[]): CurrentEntity | undefined {
+  const definitions = standing.map(({ definition }) => definition);
+  const statements = saidBy(subject, definitions);
+  const described = describe(statements);
+  if (!described) return undefined;
+  const { attributes, spelling } = described;
+  const descriptions = ofKind(statements, 'description');
+
+  // The first source of notes wins, and the action that builds a table knows it best.
+  const notes = [
+    attributes.fromAction,
+    attributes.fromDeclaration,
+    attributes.fromBigQuery,
+    attributes.fromLastRun,
+  ];
+  const droppedInBigQuery = outdatedColumns(
+    descriptions.filter(({ content }) => content.attributes.fromBigQuery),
+  );
+  const columnNotes = [
+    ...notes.flatMap((source) => source?.columns ?? []),
+    ...droppedInBigQuery.map((name) => ({ name, ...RETIRED })),
+  ];
+  const notesByColumn = groupBy(columnNotes, lowerCaseName);
+  const columns = withDocumentedColumns(described.columns, columnNotes);
+  const findColumn = columnFinder(columns);
+  const tagsByColumn = groupBy(attributes.tags ?? [], ({ column }) => column && findColumn(column)?.name);
+  const outdated = outdatedForAll(subject, standing);
+  const isGone = (column: KnownColumn): boolean => column.withdrawn ?? outdated.has(lowerCaseName(column));
+  const retired = retiredByAll(statements);
+  const { sql, sourceCode, queryText }: Attributes = retired.includes('scripts') ? {} : attributes;
+  const hadColumns = descriptions.some(({ content }) => content.attributes.columns !== undefined);
+
+  return {
+    definitions,
+    spelling,
+    ...documentation(
+      attributes.description,
+      retired.length > 0 ? [...notes, RETIRED] : notes,
+      tagsByColumn.get(undefined),
+    ),
+    datasetType: attributes.datasetType,
+    location: attributes.location,
+    jobType: attributes.jobType,
+    parent: attributes.parent,
+    sql,
+    sourceCode,
+    queryText,
+    owners: attributes.owners ?? [],
+    aliases: attributes.aliases ?? [],
+    columns: columns
+      .filter((column) => !isGone(column))
+      .map(({ name, type, position, description }) => ({
+        name,
+        type,
+        position,
+        ...documentation(description, notesByColumn.get(name.toLowerCase()), tagsByColumn.get(name)),
+      })),
+    goneColumns: columns.filter(isGone).map(({ name }) => name),
+    everStated: [...Object.keys(attributes), ...(hadColumns ? ['columns'] : [])],
+  };
+}
+
+/** A crawl's description wins over an event's, or the two would overwrite each other at every run. */
+function documentation(
+  description: string | null | undefined,
+  notes: readonly (Note | null | undefined)[] = [],
+  tags: Documentation['tags'] = [],
+): Documentation {
+  const note = combine(notes);
+  return {
+    description: (note.description ?? description)?.trim(),
+    tags: tags.map(({ key, value }) => ({ key, value })),
+    properties: note.properties.map(([name, value]) => ({ name, value })),
+  };
+}
+
+/** Documenting a column adds it only to a table with no schema. Beside a schema, it is a mistake in the docs. */
+function withDocumentedColumns(columns: KnownColumn[], documented: { name: string }[]): KnownColumn[] {
+  if (columns.some(({ position }) => position)) return columns;
+  const known = new Set(columns.map(lowerCaseName));
+  const added = distinctBy(documented, lowerCaseName)
+    .filter((column) => !known.has(lowerCaseName(column)))
+    .map(({ name }) => ({ name }));
+  return [...columns, ...added].sort((a, b) => compareText(a.name, b.name));
+}
+
+/** In lower case. A column goes only if every definition that claims the table has seen it go, and may remove it. */
+function outdatedForAll(subject: Subject, standing: readonly ViewRules[]): Set<string> {
+  const [first = [], ...others] = standing.map(({ definition, removesColumns }) =>
+    removesColumns ? outdatedColumns(saidBy(subject, [definition])) : [],
+  );
+  return new Set(first.filter((column) => others.every((outdated) => outdated.includes(column))));
+}
+
+/** The parts of an action that every definition's crawl has retired. */
+function retiredByAll(statements: readonly Statement[]): ActionPart[] {
+  const ofEach = Array.from(groupBy(statements, ({ content }) => content.definition).values(), retiredParts);
+  return ActionPart.options.filter((part) => ofEach.every((parts) => parts.includes(part)));
+}
+
+function lowerCaseName({ name }: { name: string }): string {
+  return name.toLowerCase();
+}
