@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { loadConfig } from '../../src/app/config/load.js';
 import { checkKafka } from '../../src/app/doctor/kafka.js';
-import { MAX_BATCH_BYTES } from '../../src/clients/kafka/codecs.js';
+import { MAX_BATCH_BYTES } from '../../src/clients/kafka/protocol/codecs.js';
 import { kafkajs } from '../../src/clients/kafka/kafkajs.js';
 import { accessOf } from '../../src/engine/access.js';
 import { Pipeline } from '../../src/engine/pipeline.js';

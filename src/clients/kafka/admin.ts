@@ -155,12 +155,16 @@ export class Admin {
 
   /** Makes a group that has never run start at the end of the topic. */
   async skipHistory(group: string, topic: string): Promise<void> {
-    if ((await this.committed(group, topic)).size > 0 || (await this.memberCount(group)) > 0) return;
-    const partitions = (await this.extents(topic)).map(({ partition, end }) => ({
-      partition,
-      offset: String(end),
-    }));
-    await this.admin.setOffsets({ groupId: group, topic, partitions });
+    if (await this.hasRun(group, topic)) return;
+    const extents = await this.extents(topic);
+    await this.setOffsets(group, topic, new Map(extents.map(({ partition, end }) => [partition, end])));
+  }
+
+  /** Makes a group that has never run start where its predecessor stopped. */
+  async inheritOffsets(group: string, formerGroup: string, topic: string): Promise<void> {
+    if (await this.hasRun(group, topic)) return;
+    const offsets = await this.committed(formerGroup, topic);
+    if (offsets.size > 0) await this.setOffsets(group, topic, offsets);
   }
 
   /** By partition. */
@@ -168,5 +172,14 @@ export class Admin {
     const [ofTopic] = await this.admin.fetchOffsets({ groupId, topics: [topic] });
     const offsets = ofTopic?.partitions.map(({ partition, offset }) => [partition, Number(offset)] as const);
     return new Map(offsets?.filter(([, offset]) => offset >= 0));
+  }
+
+  private async hasRun(group: string, topic: string): Promise<boolean> {
+    return (await this.committed(group, topic)).size > 0 || (await this.memberCount(group)) > 0;
+  }
+
+  private setOffsets(groupId: string, topic: string, offsets: Map<number, number>): Promise<void> {
+    const partitions = [...offsets].map(([partition, offset]) => ({ partition, offset: String(offset) }));
+    return this.admin.setOffsets({ groupId, topic, partitions });
   }
 }

@@ -6,8 +6,8 @@ import type { Log } from '../../runtime/log.js';
 import { backOff, retry, type Task } from '../../runtime/waiting.js';
 import type { Admin } from './admin.js';
 import { type Assignment, assignmentOf } from './assignment.js';
-import { groupHooks, type OffsetReset } from './kafkajs.js';
 import { paced } from './pace.js';
+import { groupHooks, type OffsetReset } from './protocol/group-hooks.js';
 import { type KafkaRecord, toRecord } from './record.js';
 import { ConsumerHealth } from './consumer-health.js';
 

@@ -1,6 +1,9 @@
 import { messageOf, Outage } from '../../runtime/errors.js';
+import { errorTypeOf } from './protocol/errors.js';
 
-/** kafkajs keeps only the text of a socket's error. The first that matches counts. */
+export { errorTypeOf } from './protocol/errors.js';
+
+/** kafkajs keeps only the text of a socket's error, so the text is matched. The first match counts. */
 const DIAGNOSES: [RegExp, string][] = [
   [/SASL|token endpoint/, 'did not let this client log in (kafka.sasl)'],
   [/altnames/, 'has a certificate for another host name'],
@@ -20,11 +23,6 @@ export function unusable(brokers: readonly string[], cause: unknown): Outage {
   return new Outage(`Kafka at ${brokers.join(', ')} ${isDenial(cause) ? 'cannot be used' : diagnosis}`, {
     cause,
   });
-}
-
-/** The protocol's name for the error, under whatever kafkajs has wrapped it in. */
-export function errorTypeOf(error: unknown): string | undefined {
-  return error instanceof Error ? ((error as { type?: string }).type ?? errorTypeOf(error.cause)) : undefined;
 }
 
 export function isDenial(error: unknown): boolean {

@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import type { Batch } from 'kafkajs';
 import { sleep } from '../../runtime/waiting.js';
-import type { GroupHooks } from './kafkajs.js';
+import type { GroupHooks } from './protocol/group-hooks.js';
 
 /** How long a stage lets records gather before it works on them. */
 export const FLUSH_INTERVAL_MS = 100;

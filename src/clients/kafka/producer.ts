@@ -2,7 +2,7 @@ import type { Kafka as Client, Producer as ClientProducer, RetryOptions } from '
 import { Outage } from '../../runtime/errors.js';
 import { backoffMs, sleep } from '../../runtime/waiting.js';
 import { kafkajs } from './kafkajs.js';
-import { byteLength } from './packed.js';
+import { byteLength } from './protocol/record-batch.js';
 import type { OutgoingRecord } from './record.js';
 
 /** Below the broker's default limit of about 1 MB, which applies to a batch as a whole, and on some services to a request. */

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { Kafka } from '../../../src/clients/kafka/kafka.js';
-import { groupHooks } from '../../../src/clients/kafka/kafkajs.js';
+import { groupHooks } from '../../../src/clients/kafka/protocol/group-hooks.js';
 import { Health } from '../../../src/engine/monitor/health.js';
 import { listenForProbes } from '../../../src/engine/monitor/server.js';
 import { Outage } from '../../../src/runtime/errors.js';

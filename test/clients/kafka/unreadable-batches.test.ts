@@ -3,7 +3,7 @@ import { gzipSync } from 'node:zlib';
 import { compressFrameSync } from 'lz4-napi';
 import snappy from 'snappyjs';
 import { describe, expect, test } from 'vitest';
-import { DECOMPRESSORS, MAX_BATCH_BYTES } from '../../../src/clients/kafka/codecs.js';
+import { DECOMPRESSORS, MAX_BATCH_BYTES } from '../../../src/clients/kafka/protocol/codecs.js';
 import { internal, kafkajs } from '../../../src/clients/kafka/kafkajs.js';
 import { toRecord } from '../../../src/clients/kafka/record.js';
 
@@ -102,4 +102,13 @@ test('a flipped bit is noticed, and a batch that the fetch cut short is left for
 test('one fetch does not expand many large batches at once', async () => {
   const large = await batchOf(0, 'GZIP', gzipSync, Buffer.alloc(33 * MIB));
   expect(outline(await fetched(large, await batchOf(2)))).toEqual([0, 1]);
+});
+
+test("snappy is read in Java's framing", () => {
+  const block = (text) =>
+    Buffer.from([0, 0, 0, text.length + 2, text.length, (text.length - 1) << 2, ...Buffer.from(text)]);
+  const header = Buffer.from('\x82SNAPPY\0\0\0\0\x01\0\0\0\x01', 'latin1');
+  expect(DECOMPRESSORS.Snappy(Buffer.concat([header, block('open'), block('lineage')])).toString()).toBe(
+    'openlineage',
+  );
 });

@@ -1,9 +1,8 @@
 /**
- * Uncompressed record batches, in Kafka's format 2. kafkajs spends several buffers and big integers on
- * each record, which is more than a stage spends on a small one. All other batches are still left to it.
+ * Reads and writes uncompressed record batches in Kafka's format 2. kafkajs allocates several buffers and big
+ * integers per record, which costs more than processing a small record does. It still handles all other batches.
  */
-import { crc32c } from './crc32c.js';
-import type { FetchedMessage } from './fetched.js';
+import { crc32c } from '@node-rs/crc32';
 
 /** Positions in the header of a record batch. */
 export const AT = {
@@ -23,6 +22,17 @@ export const IN_TRANSACTION = 0x10;
 const MAGIC = 2;
 
 type Bytes = Buffer | string | null | undefined;
+
+export interface FetchedMessage {
+  offset: string;
+  timestamp?: string;
+  key: Buffer | null;
+  value?: Buffer | null;
+  headers?: Record<string, Buffer | null | (Buffer | null)[]>;
+  unreadable?: string;
+  isControlRecord: boolean;
+  batchContext: { producerId: string; inTransaction: boolean };
+}
 
 export interface Message {
   key?: Bytes;

@@ -11,7 +11,7 @@ export const MAX_BATCH_BYTES = 256 * 1024 * 1024;
 
 const tooLarge = (): Error => new Error(`it expands to more than ${MAX_BATCH_BYTES / 1024 / 1024} MiB`);
 
-/** kafkajs knows only gzip, without a bound, and any other codec stops its consumer. */
+/** By the name that kafkajs gives the codec. Each refuses a batch that expands beyond the limit. */
 export const DECOMPRESSORS = {
   GZIP(compressed: Buffer): Promise<Buffer> {
     return promisify(unzip)(compressed, { maxOutputLength: MAX_BATCH_BYTES }).catch(

@@ -1,9 +1,9 @@
 import { createRequire } from 'node:module';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { crc32c } from '../../../src/clients/kafka/crc32c.js';
+import { crc32c } from '@node-rs/crc32';
 import { internal } from '../../../src/clients/kafka/kafkajs.js';
-import { pack, unpack } from '../../../src/clients/kafka/packed.js';
+import { pack, unpack } from '../../../src/clients/kafka/protocol/record-batch.js';
 import { toRecord } from '../../../src/clients/kafka/record.js';
 
 const seed = Number(process.env.SEED ?? 11);
