@@ -1,4 +1,4 @@
-# Prometheus alert rules. docs/monitoring.md says what to do about each.
+# Prometheus alert rules. docs/guides/monitoring.md says what to do about each.
 # The labels kafka and prefix name a deployment; namespace parts two whose brokers have the same name.
 groups:
   - name: tributary

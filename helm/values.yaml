@@ -1,4 +1,4 @@
-# docs/deploying.md leads through an installation, and examples/values.yaml is one to start from.
+# docs/guides/deploying.md leads through an installation, and examples/values.yaml is one to start from.
 
 image:
   # Required: where you pushed the image that the Dockerfile builds.

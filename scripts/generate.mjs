@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { dirname, join } from 'node:path';
 import { format, resolveConfig } from 'prettier';
 import { jsonSchemaOf } from '../dist/clients/kafka/typed-topic.js';
-import { DeadLetter } from '../dist/engine/dead-letters/records.js';
-import { ROLES } from '../dist/engine/roles.js';
+import { DeadLetter } from '../dist/engine/records.js';
+import { ROLES } from '../dist/engine/plugin.js';
 import { CHANNELS } from '../dist/engine/topics.js';
 import { chartSchema } from './chart-schema.mjs';
 import { ROOT } from './project.mjs';

@@ -2,11 +2,12 @@
 import { z } from 'zod';
 import { WIRE } from '../dist/sinks/blindata/client/wire.js';
 import { BigQueryDestinationSettings } from '../dist/sinks/bigquery/settings.js';
-import { DataformConfiguration } from '../dist/sources/dataform/settings.js';
+import { DataformConfiguration } from '../dist/sources/dataform/analysis/configuration.js';
 import { GoogleConnection } from '../dist/clients/google/settings.js';
 import { OpenLineageDestinationSettings } from '../dist/sinks/openlineage/settings.js';
 import { OpenLineageConfiguration } from '../dist/sources/openlineage/settings.js';
-import { BlindataConnection, Settings } from '../dist/app/config/settings.js';
+import { Settings } from '../dist/app/config/settings.js';
+import { BlindataConnection } from '../dist/sinks/blindata/client/settings.js';
 import { GAPS } from '../dist/model/gaps.js';
 import { STORES } from '../dist/model/names/stores.js';
 import { fieldsOf } from '../dist/sinks/bigquery/schema.js';

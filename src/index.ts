@@ -7,4 +7,4 @@ export type {
   SqlInput,
   SqlLineage,
   SqlProblem,
-} from './sql/types.js';
+} from './sql/common/types.js';

@@ -8,7 +8,7 @@ import { chunks } from '../../dist/model/collections.js';
 import { createLog } from '../../dist/runtime/log.js';
 import { LocalPipeline } from '../../dist/engine/local.js';
 import { merge } from '../../dist/engine/merge/merge.js';
-import { Intake } from '../../dist/engine/normalize/intake.js';
+import { Intake } from '../../dist/engine/intake.js';
 import { Normalizer } from '../../dist/sources/openlineage/normalize.js';
 import { Outcomes } from '../../dist/engine/outcomes.js';
 import { resolve } from '../../dist/sinks/blindata/resolve/resolve.js';

@@ -1,13 +1,13 @@
 import { once, setMaxListeners } from 'node:events';
 import type { Subscription } from '../clients/kafka/consumer.js';
-import { Retrier } from '../engine/dead-letters/retrier.js';
+import { Retrier } from '../engine/retry/retrier.js';
 import { isDataform } from '../engine/definition.js';
 import { Exporter } from '../engine/export/exporter.js';
 import { mergeStage } from '../engine/merge/stage.js';
 import type { Monitor } from '../engine/monitor/monitor.js';
 import type { Pipeline } from '../engine/pipeline.js';
 import { type Hop, TO_ENTITIES } from '../engine/progress.js';
-import { type Role, ROLES } from '../engine/roles.js';
+import { type Role, ROLES } from '../engine/plugin.js';
 import { RunKeeper } from '../engine/runs/keeper.js';
 import { allFinished, retry, type Task } from '../runtime/waiting.js';
 import { resolveStage } from '../sinks/blindata/resolve/stage.js';

@@ -4,7 +4,7 @@ import { Job } from '../app/config/settings.js';
 import { matchesGlob } from '../model/glob.js';
 import { matchesNamespace } from '../model/names/namespace.js';
 import { redact } from '../model/redact.js';
-import type { DataformConfiguration } from '../sources/dataform/settings.js';
+import type { DataformConfiguration } from '../sources/dataform/analysis/configuration.js';
 import { OpenLineageConfiguration, SystemPolicy } from '../sources/openlineage/settings.js';
 
 /** A job definition, with every default filled in. */

@@ -11,15 +11,10 @@ import type {
   EntityChange,
   FlowsChange,
   WantedEntity,
-} from '../sinks/blindata/resolve/changes.js';
-import { PROPERTY_PREFIX } from '../sinks/blindata/write/stamps.js';
+} from '../sinks/blindata/tenant/changes.js';
+import { PROPERTY_PREFIX } from '../sinks/blindata/tenant/stamps.js';
 import { cleanTag } from '../sources/openlineage/events/attributes.js';
-import {
-  cleanRepositorySql,
-  cleanSourceCode,
-  cleanSql,
-  cleanText,
-} from '../sources/openlineage/events/texts.js';
+import { cleanRepositorySql, cleanSourceCode, cleanSql, cleanText } from '../model/texts.js';
 import type { Definition } from './definition.js';
 import type { CatalogRecord, FactsRecord, ResultRecord } from './records.js';
 

@@ -1,26 +1,27 @@
 import type { Config } from '../app/config/load.js';
-import type { Entry } from '../clients/kafka/typed-topic.js';
 import { unusable } from '../clients/kafka/failures.js';
 import { Kafka } from '../clients/kafka/kafka.js';
+import { type Entry, TypedTopic } from '../clients/kafka/typed-topic.js';
 import { Redis } from '../clients/redis/redis.js';
 import { digest } from '../model/digest.js';
 import { UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import { BlindataClient } from '../sinks/blindata/client/client.js';
-import type { Tenant } from '../sinks/blindata/tenant.js';
+import type { Tenant } from '../sinks/blindata/tenant/tenant.js';
 import { type Definition, isLive } from './definition.js';
 import { type Deployment, MARK_LENGTH } from './deployment.js';
+import type { Engine } from './engine.js';
+import { FactWriter, recheckOf } from './facts.js';
 import { collectGarbageSooner } from './heap.js';
 import { holdToLayout } from './layout.js';
-import { FactWriter } from './merge/fact-wire.js';
-import { recheckOf } from './merge/merge.js';
 import type { Outcomes } from './outcomes.js';
+import type { TopicDeclaration } from './plugin.js';
 import { Progress } from './progress.js';
 import type { Cause, RunEntry, RunsRecord } from './records.js';
 import { openTopics, type Topics } from './topics.js';
 
 /** The outside systems of one deployment, as the stages and commands are handed them. */
-export class Pipeline {
+export class Pipeline implements Engine {
   readonly tenants: Tenant[];
   /** The deployment as Blindata's objects know it. */
   readonly identity: Deployment;
@@ -77,6 +78,10 @@ export class Pipeline {
     return this.config.definitions.filter(isLive);
   }
 
+  topic<T extends object>({ name }: TopicDeclaration<T>): TypedTopic<T> {
+    return this.topics[name as keyof Topics] as unknown as TypedTopic<T>;
+  }
+
   tenantOf({ connection }: Definition): Tenant | undefined {
     return this.tenants.find((one) => one.connection === connection);
   }
@@ -87,11 +92,11 @@ export class Pipeline {
   }
 
   /** Adds to a definition's bookkeeping. */
-  async enter(book: Pick<RunsRecord, 'definition' | 'dryRun'>, ...entries: RunEntry[]): Promise<void> {
+  async append(book: Pick<RunsRecord, 'definition' | 'dryRun'>, ...entries: RunEntry[]): Promise<void> {
     await this.topics.runs.publish(entries.map((entry) => runsEntry(book, entry)));
   }
 
-  async enterOutcomes(outcomes: Outcomes, dryRun = false): Promise<void> {
+  async appendOutcomes(outcomes: Outcomes, dryRun = false): Promise<void> {
     const entries = outcomes.entries(dryRun ? [] : this.liveDefinitions);
     await this.topics.runs.publish(
       entries.map(({ definition, entry }) => runsEntry({ definition, dryRun }, entry)),

@@ -3,6 +3,7 @@ import { distinctBy } from '../model/collections.js';
 import { waitingFor } from '../runtime/pulse.js';
 import { retry, type Task, until } from '../runtime/waiting.js';
 import { type Definition, type DestinationName, isLive } from './definition.js';
+import type { StageDeclaration } from './plugin.js';
 
 /** Each stage after normalize, and the topic that it reads. */
 export const STAGE_INPUTS = {
@@ -16,10 +17,18 @@ export const STAGE_INPUTS = {
 export type Stage = keyof typeof STAGE_INPUTS;
 
 /** One consumer group on one topic. */
-export interface Hop {
+export interface StageInput {
   stage: string;
   group: string;
   topic: string;
+}
+
+export type Hop = StageInput;
+
+/** The group of a declared stage on each of its topics. `suffix` tells the instances of a plugin apart. */
+export function inputsOf(prefix: string, { name, topics }: StageDeclaration, suffix?: string): StageInput[] {
+  const stage = suffix === undefined ? name : `${name}.${suffix}`;
+  return topics.map((topic) => ({ stage, group: `${prefix}.${stage}`, topic: `${prefix}.${topic}` }));
 }
 
 function stageHop(prefix: string, stage: Stage): Hop {

@@ -10,12 +10,9 @@ import { Report } from '../model/report.js';
 import { messageOf, UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import { allFinished } from '../runtime/waiting.js';
-import { EntityChange, FlowsChange } from '../sinks/blindata/resolve/changes.js';
+import { EntityChange, FlowsChange } from '../sinks/blindata/tenant/changes.js';
 import { CrawlRecord } from '../sources/dataform/analysis/records.js';
 import { MAX_EVENT_BYTES } from '../sources/openlineage/events/decode.js';
-import { RetriesRecord } from './dead-letters/records.js';
-import { ExportReport } from './export/reports.js';
-import { migrationsFor } from './migration.js';
 import {
   CatalogRecord,
   CrawlMark,
@@ -23,8 +20,11 @@ import {
   FactsRecord,
   RemovalsRecord,
   ResultRecord,
+  RetriesRecord,
   RunsRecord,
 } from './records.js';
+import { ExportReport } from './export/reports.js';
+import { migrationsFor } from './migration.js';
 import { Book } from './runs/book.js';
 
 const Checkpoint = z.object({
@@ -34,12 +34,12 @@ const Checkpoint = z.object({
   books: z.array(Book),
 });
 
-const HOUR_MS = 3_600_000;
-const keptFor = (days: number): Record<string, string> => ({
+export const HOUR_MS = 3_600_000;
+export const keptFor = (days: number): Record<string, string> => ({
   'cleanup.policy': 'delete',
   'retention.ms': String(days === Infinity ? -1 : days * 24 * HOUR_MS),
 });
-const compactedEvery = (milliseconds: number): Record<string, string> => ({
+export const compactedEvery = (milliseconds: number): Record<string, string> => ({
   'cleanup.policy': 'compact',
   'segment.ms': String(milliseconds),
 });

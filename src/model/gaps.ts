@@ -163,7 +163,7 @@ export const GAPS = {
   ),
   LINEAGE_INCOMPLETE: warning(
     "An action's SQL could not be followed everywhere. The lineage that is certain is published.",
-    'Mostly a * over a table whose columns are unknown: give the job access to BigQuery. See docs/sql.md for the codes.',
+    'Mostly a * over a table whose columns are unknown: give the job access to BigQuery. See docs/reference/sql.md for the codes.',
   ),
   RUNS_UNREADABLE: warning(
     'Workflow invocations could not be read, so assertion results are missing. The next crawl tries again.',

@@ -19,3 +19,8 @@ export function subjectId({ type, namespace, name }: Ref): string {
 export function refLabel({ namespace, name }: Pick<Ref, 'namespace' | 'name'>): string {
   return `${namespace} ${name}`;
 }
+
+/** In one Unicode form, and with nothing that UTF-8 or a database cannot hold. */
+export function storable(text: string): string {
+  return /^[ -~]*$/.test(text) ? text : text.toWellFormed().normalize().replaceAll('\0', '');
+}

@@ -1,10 +1,10 @@
 import { distinct } from '../model/collections.js';
-import { figure, LimitExceeded, LIMITS, resetBudget } from './limits.js';
+import { figure, LimitExceeded, LIMITS, resetBudget } from './common/limits.js';
 import { Analysis } from './lineage/analysis.js';
 import { traceScript } from './lineage/scripts.js';
-import { Problems } from './problems.js';
+import { Problems } from './common/problems.js';
 import { parseScript } from './syntax/scripts.js';
-import type { SqlInput, SqlLineage, TablesUsed } from './types.js';
+import type { SqlInput, SqlLineage, TablesUsed } from './common/types.js';
 
 /**
  * Finds which columns feed which in a BigQuery statement or script. It throws on no SQL text:

@@ -10,7 +10,7 @@ import { GoogleConnection } from '../../src/clients/google/settings.js';
 import { defineDataform } from '../../src/engine/definition.js';
 import { collect } from '../../src/sinks/blindata/client/blindata.js';
 import { checkGoogle } from '../../src/sources/dataform/doctor.js';
-import { DataformConfiguration } from '../../src/sources/dataform/settings.js';
+import { DataformConfiguration } from '../../src/sources/dataform/analysis/configuration.js';
 import { scratchFolder, tributary } from '../support/cli.js';
 import { problemsIn } from '../support/doctor.js';
 import { googleSandbox, PROJECT } from '../support/google.js';

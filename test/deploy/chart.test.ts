@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { ROLES } from '../../src/engine/roles.js';
+import { ROLES } from '../../src/engine/plugin.js';
 import { EVERYTHING, EXAMPLE, flagsFor, render, RESTRAINED, selects, template } from './support/chart.js';
 import { outputOf, tool } from './support/processes.js';
 import { problemsOf } from './support/validate.js';

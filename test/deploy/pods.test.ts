@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect, it, onTestFinished } from 'vitest';
-import { ROLES } from '../../src/engine/roles.js';
+import { ROLES } from '../../src/engine/plugin.js';
 import { eventually, service, uniqueName } from '../support/deployment.js';
 import { googleSandbox } from '../support/google.js';
 import { sandboxTenant } from '../support/tenant.js';

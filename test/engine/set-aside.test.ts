@@ -6,12 +6,8 @@ import { CacheLost } from '../../src/clients/redis/partition-cache.js';
 import { publishResults } from '../../src/engine/catalog/results-log.js';
 import { guarded } from '../../src/engine/dead-letters/guard.js';
 import { deadLetterIn, idOf, writeDeadLetters } from '../../src/engine/dead-letters/letters.js';
-import { pauseAfter } from '../../src/engine/dead-letters/retrier.js';
-import {
-  dismissDeadLetters,
-  pendingDeadLetters,
-  retryDeadLetters,
-} from '../../src/engine/dead-letters/retry.js';
+import { pauseAfter } from '../../src/engine/retry/retrier.js';
+import { dismissDeadLetters, pendingDeadLetters, retryDeadLetters } from '../../src/engine/retry/retry.js';
 import { tryAgain } from '../../src/engine/dead-letters/tries.js';
 import { KeptLedger } from '../../src/engine/runs/kept-ledger.js';
 import { CHANNELS } from '../../src/engine/topics.js';

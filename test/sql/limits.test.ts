@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { LIMITS } from '../../src/sql/limits.js';
+import { LIMITS } from '../../src/sql/common/limits.js';
 import { analyze, codesOf, edgesOf } from './support.js';
 
 const times = (count, text, glue = ' ') => Array.from({ length: count }, (_, n) => text(n)).join(glue);

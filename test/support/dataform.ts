@@ -5,7 +5,7 @@ import { onTestFinished, vi } from 'vitest';
 import { defineDataform, sharingBigQuery } from '../../src/engine/definition.js';
 import { LocalPipeline } from '../../src/engine/local.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
-import { DataformConfiguration } from '../../src/sources/dataform/settings.js';
+import { DataformConfiguration } from '../../src/sources/dataform/analysis/configuration.js';
 import { definitionOf, namesIn, plain, task } from './catalog.js';
 import { ROOT } from './cli.js';
 import { bytesOf } from './events.js';

@@ -4,7 +4,7 @@ import { GoogleConnection } from '../../src/clients/google/settings.js';
 import { createLog } from '../../src/runtime/log.js';
 import { startGoogleSandbox } from '../../src/sandbox/google/server.js';
 import { GoogleReader } from '../../src/sources/dataform/read/reader.js';
-import { DataformConfiguration } from '../../src/sources/dataform/settings.js';
+import { DataformConfiguration } from '../../src/sources/dataform/analysis/configuration.js';
 import { scratchFolder } from './cli.js';
 
 export const PROJECT = 'sandbox-project';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Definition } from '../../engine/definition.js';
 import type { Pipeline } from '../../engine/pipeline.js';
-import { stagesOf } from '../../engine/status.js';
+import { stagesOf } from '../../engine/monitor/status.js';
 import type { Removal } from '../../model/removal.js';
 import type { Report } from '../../model/report.js';
 import { retry, type Task, until } from '../../runtime/waiting.js';
@@ -64,7 +64,7 @@ export function order(
 ): Promise<Report> {
   const run = randomUUID();
   const start = async (): Promise<string> => {
-    await pipeline.enter({ definition: definition.name, dryRun: false }, { type: 'open', run, ...what });
+    await pipeline.append({ definition: definition.name, dryRun: false }, { type: 'open', run, ...what });
     tell(`Queued as run ${run}. It goes ahead even if this command is interrupted.`);
     return run;
   };

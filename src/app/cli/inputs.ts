@@ -8,7 +8,7 @@ import { SETTINGS_FILES } from '../../sources/dataform/analysis/settings.js';
 import { compileProject } from '../../sources/dataform/compile-project.js';
 import { splitEvents } from '../../sources/openlineage/events/split.js';
 import type { SentEvent } from '../../sources/openlineage/normalize.js';
-import { graphAmong } from './saved-graph.js';
+import { graphAmong } from '../../sources/dataform/saved-graph.js';
 
 export type Input = { name: string; events: SentEvent[] } | { name: string; reading: Reading };
 

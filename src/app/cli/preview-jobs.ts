@@ -6,7 +6,7 @@ import {
   isDataform,
 } from '../../engine/definition.js';
 import type { Log } from '../../runtime/log.js';
-import { DataformConfiguration } from '../../sources/dataform/settings.js';
+import { DataformConfiguration } from '../../sources/dataform/analysis/configuration.js';
 import { OpenLineageConfiguration } from '../../sources/openlineage/settings.js';
 import { type Config, loadJob } from '../config/load.js';
 

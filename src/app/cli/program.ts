@@ -1,5 +1,5 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { type Role, ROLES } from '../../engine/roles.js';
+import { type Role, ROLES } from '../../engine/plugin.js';
 import { LOG_LEVELS } from '../../runtime/log.js';
 import { VERSION } from '../../runtime/version.js';
 

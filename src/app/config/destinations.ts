@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { Definition } from '../../engine/definition.js';
+import type { ConfigProblem } from '../../engine/plugin.js';
 import { BigQueryDestinationSettings } from '../../sinks/bigquery/settings.js';
 import { OpenLineageDestinationSettings } from '../../sinks/openlineage/settings.js';
-import type { Problem } from './validate.js';
 
 export const DestinationSettings = z.discriminatedUnion(
   'type',
@@ -28,7 +28,7 @@ export function* misfitsOfDestinations(
   destinations: readonly DestinationSettings[],
   definitions: readonly Definition[],
   prefix: string,
-): Generator<Problem> {
+): Generator<ConfigProblem> {
   for (const [index, destination] of destinations.entries()) {
     for (const job of destination.jobs ?? []) {
       if (!definitions.some(({ name }) => name === job))

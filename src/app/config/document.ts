@@ -1,6 +1,7 @@
 import { LineCounter, parseDocument } from 'yaml';
+import type { ConfigProblem } from '../../engine/plugin.js';
 import { readUtf8 } from '../../runtime/files.js';
-import { configurationError, mapLeaves, type Problem } from './validate.js';
+import { configurationError, mapLeaves } from './validate.js';
 
 /** Reads YAML or JSON. A null stands for a missing key, as it does for Blindata's agent. */
 export async function readDocument(file: string): Promise<unknown> {
@@ -31,8 +32,8 @@ export async function readDocument(file: string): Promise<unknown> {
 export function substitute(
   document: unknown,
   variables: NodeJS.ProcessEnv,
-): { filled: unknown; problems: Problem[] } {
-  const problems: Problem[] = [];
+): { filled: unknown; problems: ConfigProblem[] } {
+  const problems: ConfigProblem[] = [];
   const filled = mapLeaves(document, [], (value, path) => {
     if (typeof value !== 'string') return value;
     return value.replace(/\$\$\{|\$\{(\w+)(?::-([^}]*))?\}/g, (_, name?: string, fallback?: string) => {

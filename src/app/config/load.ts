@@ -9,17 +9,19 @@ import {
   isLive,
   sharingBigQuery,
 } from '../../engine/definition.js';
+import type { ConfigProblem } from '../../engine/plugin.js';
 import { globsOverlap } from '../../model/glob.js';
+import { isObject } from '../../model/json.js';
 import { redact } from '../../model/redact.js';
 import type { Log } from '../../runtime/log.js';
 import { misfitsOfBigQuery } from '../../sinks/bigquery/settings.js';
-import { DataformConfiguration } from '../../sources/dataform/settings.js';
-import { isObject } from '../../sources/openlineage/events/event.js';
+import type { BlindataConnection } from '../../sinks/blindata/client/settings.js';
+import { DataformConfiguration } from '../../sources/dataform/analysis/configuration.js';
 import { OpenLineageConfiguration } from '../../sources/openlineage/settings.js';
 import { misfitsOfDestinations, takersOf } from './destinations.js';
 import { readDocument, substitute } from './document.js';
-import { type BlindataConnection, type Job, Settings } from './settings.js';
-import { configurationError, keyOf, type Path, type Problem, unknownKeys, validate } from './validate.js';
+import { type Job, Settings } from './settings.js';
+import { configurationError, keyOf, type Path, unknownKeys, validate } from './validate.js';
 
 export interface Config extends Omit<Settings, 'connections' | 'jobs'> {
   connections: BlindataConnection[];
@@ -122,7 +124,7 @@ function* conflictsIn({
   googleConnections,
   definitions,
   destinations,
-}: Config): Generator<Problem> {
+}: Config): Generator<ConfigProblem> {
   yield* repeats('destinations', 'name', destinations);
   yield* misfitsOfDestinations(destinations, definitions, kafka.prefix);
   yield* misfitsOfBigQuery(destinations, googleConnections);
@@ -168,7 +170,7 @@ function* conflictsIn({
 function* misfitsOf(
   { dataform, topics, token, schedule }: Definition,
   google: GoogleConnection[],
-): Generator<Problem> {
+): Generator<ConfigProblem> {
   if (!dataform && schedule) yield { path: ['schedule'], rule: 'is only for a DATAFORM job' };
   if (!dataform) return;
   if (topics.length > 0) yield { path: ['topics'], rule: 'is only for an OPENLINEAGE job' };
@@ -184,7 +186,7 @@ function* repeats<Key extends string>(
   list: string,
   key: Key,
   items: Partial<Record<Key, string>>[],
-): Generator<Problem> {
+): Generator<ConfigProblem> {
   for (const [index, item] of items.entries()) {
     const first = items.findIndex((other) => other[key] === item[key]);
     if (first < index && item[key] !== undefined)

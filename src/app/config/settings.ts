@@ -1,21 +1,15 @@
 import { z } from 'zod';
 import { GoogleConnection } from '../../clients/google/settings.js';
 import { RedisSettings } from '../../clients/redis/settings.js';
+import { OAuth2 } from '../../engine/settings.js';
 import { Addresses } from '../../runtime/settings/addresses.js';
 import { Tls } from '../../runtime/settings/tls.js';
-import { count, headerText, httpUrl, kafkaName, text } from '../../runtime/settings/values.js';
-import { WIRE, type Wire } from '../../sinks/blindata/client/wire.js';
+import { count, httpUrl, kafkaName, text } from '../../runtime/settings/values.js';
+import { BlindataConnection } from '../../sinks/blindata/client/settings.js';
 import { Schedule, TimeZone } from '../../sources/dataform/cron.js';
 import { MAX_EVENT_BYTES } from '../../sources/openlineage/events/decode.js';
 import { ConsoleSettings } from '../console/settings.js';
 import { DestinationSettings } from './destinations.js';
-
-const OAuth2 = z.object({
-  tokenUrl: httpUrl.describe('The token endpoint.'),
-  clientId: text.describe('The client id.'),
-  clientSecret: text.describe('The client secret.'),
-  scope: text.optional().describe('The scope to ask for.'),
-});
 
 const Sasl = z
   .object({
@@ -52,35 +46,6 @@ const Kafka = z.object({
   replicationFactor: count.optional().describe("For topics that are created. By default, the broker's."),
   sessionTimeoutSeconds: count.default(30).describe('How long a silent consumer keeps its partitions.'),
 });
-
-export const BlindataConnection = z
-  .object({
-    name: text.describe('What `targetConnectionName` refers to.'),
-    type: z
-      .literal('BLINDATA')
-      .optional()
-      .describe('The kind of connection, which is this one if not given.'),
-    url: httpUrl.describe('The base URL, without `/api/v1`.'),
-    tenant: z.guid('must be a uuid').describe('The uuid of the tenant.'),
-    user: headerText.optional().describe('The user of the API key.'),
-    apiKey: headerText.optional().describe('The API key.'),
-    oauth2: OAuth2.optional().describe('Client credentials, instead of an API key.'),
-    timeoutSeconds: z.number().positive().default(30).describe('For one call.'),
-    concurrency: count.default(8).describe('How many calls one process makes at once.'),
-    pageSize: count.default(500).describe('Objects per page of a listing.'),
-    uploadRows: count.default(500).describe('Rows per CSV upload.'),
-    systemsRefreshSeconds: count
-      .default(300)
-      .describe('How long the list of Systems is cached, and so how soon a new mapping is noticed.'),
-    wire: z
-      .partialRecord(z.enum(Object.keys(WIRE) as [keyof Wire]), text)
-      .default({})
-      .describe('Overrides of routes and wire names.'),
-  })
-  .refine(({ user, apiKey, oauth2 }) => (oauth2 ? !user && !apiKey : user && apiKey), {
-    error: 'needs either user and apiKey, or oauth2',
-  });
-export type BlindataConnection = z.infer<typeof BlindataConnection>;
 
 export const Job = z.object({
   name: kafkaName(100).describe(
@@ -160,7 +125,7 @@ export const Settings = z.object({
     .optional()
     .describe('Makes `serve` answer `/livez`, `/readyz` and `/metrics`. `{}` takes the defaults.'),
   console: ConsoleSettings.optional().describe(
-    'Makes `serve` run the [console](console.md) by default. `{}` takes the defaults.',
+    'Makes `serve` run the [console](../guides/monitoring.md#the-console) by default. `{}` takes the defaults.',
   ),
   connections: z
     .array(
@@ -175,11 +140,13 @@ export const Settings = z.object({
   formerDeployments: z
     .array(z.string().regex(/^[\w-]{8}$/, 'must be the mark of a deployment, as tributary verify shows it'))
     .optional()
-    .describe('The marks that this deployment had [before it moved](removal.md#several-deployments).'),
+    .describe(
+      'The marks that this deployment had [before it moved](../guides/removal.md#several-deployments).',
+    ),
   jobs: z.array(Job).min(1).describe('The job definitions.'),
   destinations: z
     .array(DestinationSettings)
     .default([])
-    .describe('Where the catalog goes besides Blindata: see [Destinations](destinations.md).'),
+    .describe('Where the catalog goes besides Blindata: see [Destinations](../guides/destinations.md).'),
 });
 export type Settings = z.infer<typeof Settings>;

@@ -1,17 +1,13 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
+import type { ConfigProblem } from '../../engine/plugin.js';
+import { isObject } from '../../model/json.js';
 import { UsageError } from '../../runtime/errors.js';
-import { isObject } from '../../sources/openlineage/events/event.js';
 
 export type Path = readonly PropertyKey[];
 
-export interface Problem {
-  path: Path;
-  rule: string;
-}
-
 /** Names the key, the rule and the file, and never the value, which may be a secret. */
-export function configurationError(file: string, problems: readonly Problem[]): UsageError {
+export function configurationError(file: string, problems: readonly ConfigProblem[]): UsageError {
   const lines = problems.map(
     ({ path, rule }) => `Configuration cannot be parsed: ${keyOf(path)} ${rule} (${file})`,
   );
@@ -22,7 +18,7 @@ export function keyOf(path: Path): string {
   return path.length > 0 ? z.core.toDotPath([...path]) : 'the document';
 }
 
-export function validate<T>(shape: z.ZodType<T>, document: unknown): { data?: T; problems: Problem[] } {
+export function validate<T>(shape: z.ZodType<T>, document: unknown): { data?: T; problems: ConfigProblem[] } {
   // A variable always gives text, so "8" and "false" count where text is not what is wanted.
   const mistyped =
     shape.safeParse(document).error?.issues.filter(({ code }) => code === 'invalid_type') ?? [];
@@ -59,7 +55,7 @@ function ruleOf(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 /** The keys that the shape does not declare, each with the nearest one that it does. */
-export function unknownKeys(shape: z.core.$ZodType, value: unknown, path: Path = []): Problem[] {
+export function unknownKeys(shape: z.core.$ZodType, value: unknown, path: Path = []): ConfigProblem[] {
   if ('unwrap' in shape && !(shape instanceof z.ZodArray)) {
     return unknownKeys((shape as z.ZodOptional).unwrap(), value, path);
   }
@@ -93,3 +89,5 @@ export function mapLeaves(value: unknown, path: Path, map: (leaf: unknown, path:
   const entries = Object.entries(value).map(([key, inner]) => [key, mapLeaves(inner, [...path, key], map)]);
   return Object.fromEntries(entries.filter(([, inner]) => inner !== undefined));
 }
+
+export type Problem = ConfigProblem;

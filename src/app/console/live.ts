@@ -2,7 +2,7 @@ import { CatalogFollower } from '../../engine/catalog/follower.js';
 import type { Problem } from '../../engine/monitor/problem.js';
 import { problemsOf } from '../../engine/monitor/problems.js';
 import type { Pipeline } from '../../engine/pipeline.js';
-import { openRunsOf, stagesOf } from '../../engine/status.js';
+import { openRunsOf, stagesOf } from '../../engine/monitor/status.js';
 import type { Report } from '../../model/report.js';
 import { messageOf } from '../../runtime/errors.js';
 import { allFinished, retry, sleep, type Task } from '../../runtime/waiting.js';

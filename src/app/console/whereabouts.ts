@@ -5,7 +5,7 @@ import { type Ref, refLabel, subjectId } from '../../model/ref.js';
 import type { System } from '../../sinks/blindata/client/objects.js';
 import { placementOf } from '../../sinks/blindata/resolve/places.js';
 import { systemsKey } from '../../sinks/blindata/resolve/systems.js';
-import type { Tenant } from '../../sinks/blindata/tenant.js';
+import type { Tenant } from '../../sinks/blindata/tenant/tenant.js';
 import { type Receipt, receiptKey } from '../../sinks/blindata/write/receipts.js';
 import type { Whereabouts } from './core/knowledge.js';
 import type { Claim, Detail } from './core/shapes.js';

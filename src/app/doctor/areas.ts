@@ -2,7 +2,7 @@ import { blindataAreas, type BlindataOptions } from '../../sinks/blindata/doctor
 import { checkGoogle } from '../../sources/dataform/doctor.js';
 import type { Config } from '../config/load.js';
 import { destinationAreas } from './destinations.js';
-import type { Area } from './examine.js';
+import type { Area } from '../../engine/plugin.js';
 import { checkKafka } from './kafka.js';
 import { checkPipeline } from './pipeline.js';
 import { checkRedis } from './redis.js';

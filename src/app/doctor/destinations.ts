@@ -1,6 +1,6 @@
 import type { Config } from '../config/load.js';
 import { openDestination } from '../open-destination.js';
-import { type Area, WRITING_SECONDS } from './examine.js';
+import { type Area, WRITING_SECONDS } from '../../engine/plugin.js';
 
 export function destinationAreas(config: Config, mayWrite?: boolean): Area[] {
   return config.destinations.map((settings) => ({

@@ -1,26 +1,15 @@
 import { once } from 'node:events';
+import type { Area } from '../../engine/plugin.js';
 import { redact } from '../../model/redact.js';
 import { messageOf } from '../../runtime/errors.js';
 import { failed, type Finding } from '../../runtime/finding.js';
 import { sleep, type Task } from '../../runtime/waiting.js';
-
-/** One outside system. Areas are checked side by side, and none depends on another. */
-export interface Area {
-  name: string;
-  /** What it yields before it fails or runs out of time is kept. */
-  check(task: Task): AsyncIterable<Finding> | Promise<readonly Finding[]>;
-  limitSeconds?: number;
-  /** How long it may go on after its task is aborted, to remove what it has made. */
-  tidySeconds?: number;
-}
 
 export interface AreaFinding extends Finding {
   area: string;
 }
 
 const LIMIT_SECONDS = 45;
-/** The limit of an area that also writes. */
-export const WRITING_SECONDS = 180;
 
 /** Always resolves, and in bounded time, whatever the checks do. */
 export async function examine(areas: readonly Area[], task: Task): Promise<AreaFinding[]> {

@@ -12,7 +12,7 @@ import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
 import type { KafkaRecord } from '../../clients/kafka/record.js';
 import { ofLatestRevision } from '../../model/rebuilding.js';
 import { join, type Subject } from '../../model/subject.js';
-import type { Known } from '../merge/merge.js';
+import type { Known } from '../facts.js';
 import type { Seen } from '../merge/times-text.js';
 import type { CatalogRecord } from '../records.js';
 

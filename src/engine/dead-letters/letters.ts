@@ -3,10 +3,10 @@ import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
 import type { Topic } from '../../clients/kafka/topic.js';
 import { FORMAT_VERSION } from '../../model/format.js';
 import { excerpt, type Gap, gap, GAPS } from '../../model/gaps.js';
-import { maskRecord } from '../../sources/openlineage/events/mask-record.js';
-import { countDeadLetters } from '../monitor/dead-letters.js';
-import type { Pipeline } from '../pipeline.js';
-import { DeadLetter } from './records.js';
+import type { Engine } from '../engine.js';
+import { DeadLetter } from '../records.js';
+import { maskRecord } from './mask-record.js';
+import { countDeadLetters } from './metrics.js';
 import { noteFailures } from './tries.js';
 
 const REASON_HEADER = 'tributary-dead-letter';
@@ -61,7 +61,7 @@ export function objectItem(topic: string, key: Buffer | string | null): string {
  * What fails while it is being tried again keeps the letter that it has.
  */
 export async function writeDeadLetters(
-  { topics, redis }: Pick<Pipeline, 'topics' | 'redis'>,
+  { topics, redis }: Pick<Engine, 'topics' | 'redis'>,
   undeliverable: readonly Undeliverable[],
 ): Promise<void> {
   const all = undeliverable.map((one) => ({ record: one.record, letter: letterOf(one) }));

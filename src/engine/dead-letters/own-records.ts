@@ -7,8 +7,8 @@ import type { Topic } from '../../clients/kafka/topic.js';
 import { groupBy } from '../../model/collections.js';
 import { FORMAT_VERSION } from '../../model/format.js';
 import { subjectIdOf } from '../catalog/log.js';
+import type { Engine } from '../engine.js';
 import { Outcomes } from '../outcomes.js';
-import type { Pipeline } from '../pipeline.js';
 import { Cause } from '../records.js';
 import type { Failure } from './guard.js';
 import { objectItem, writeDeadLetters } from './letters.js';
@@ -17,20 +17,20 @@ import { objectItem, writeDeadLetters } from './letters.js';
 const CAUSES = /"cause":(\{[^{}]*\})|"causes":\[([^[\]]*)\]/;
 const BYTES_AT_EACH_END = 65_536;
 
-export async function setAside(pipeline: Pipeline, topic: Topic, failure: Failure): Promise<void> {
+export async function setAside(engine: Engine, topic: Topic, failure: Failure): Promise<void> {
   const [record] = await topic.assemble([failure.record]);
   if (!record) return;
-  const causes = causesOf(pipeline, record);
+  const causes = causesOf(engine, record);
   const definitions = new Set(causes.map(({ definition }) => definition));
   const [definition] = definitions.size === 1 ? definitions : [];
-  await writeDeadLetters(pipeline, [{ ...failure, record, definition, item: itemOf(pipeline, record) }]);
+  await writeDeadLetters(engine, [{ ...failure, record, definition, item: itemOf(engine, record) }]);
   const outcomes = new Outcomes();
   outcomes.report(causes, failure.reason);
-  await pipeline.enterOutcomes(outcomes);
+  await engine.appendOutcomes(outcomes);
 }
 
 /** Nothing for a record that is no object's latest state, and so stands for itself. */
-export function itemOf({ topics }: Pipeline, record: KafkaRecord): string | undefined {
+export function itemOf({ topics }: Engine, record: KafkaRecord): string | undefined {
   const { topic, key } = record;
   if (topic === topics.catalog.topic.name) return objectItem(topic, subjectIdOf(record));
   const holdsStates = [topics.changes, topics.flows, topics.results].some((one) => one.topic.name === topic);
@@ -38,7 +38,7 @@ export function itemOf({ topics }: Pipeline, record: KafkaRecord): string | unde
 }
 
 /** A record of `facts` has a part for each of its subjects. No other record has parts. */
-export async function partsOf({ topics: { facts } }: Pipeline, found: KafkaRecord): Promise<KafkaRecord[]> {
+export async function partsOf({ topics: { facts } }: Engine, found: KafkaRecord): Promise<KafkaRecord[]> {
   const [record] = found.topic === facts.topic.name ? await facts.topic.assemble([found]) : [];
   const value = record && facts.decode(record);
   if (!value) return [];
@@ -55,7 +55,7 @@ export function withValue(record: KafkaRecord, value: object): KafkaRecord {
 }
 
 /** The runs that are to report the record. If they cannot be told, every live definition hears of it. */
-function causesOf({ topics, liveDefinitions }: Pipeline, { topic, key, value }: KafkaRecord): Cause[] {
+function causesOf({ topics, liveDefinitions }: Engine, { topic, key, value }: KafkaRecord): Cause[] {
   const head = value?.subarray(0, BYTES_AT_EACH_END).toString() ?? '';
   // If the entry that reports a failure fails too, reporting that would never end.
   if (topic === topics.runs.topic.name)

@@ -1,7 +1,7 @@
 /** Setting aside a record that a definition reads from its source: an event, or a record of a crawl. */
 import type { Batch } from '../../clients/kafka/consumer.js';
 import { type Definition, isLive } from '../definition.js';
-import { type BatchMember, Intake } from '../normalize/intake.js';
+import { type BatchMember, Intake } from '../intake.js';
 import type { Pipeline } from '../pipeline.js';
 import type { Failure } from './guard.js';
 import { writeDeadLetters } from './letters.js';
@@ -22,5 +22,5 @@ export async function rejectFailed(
   const intake = await intakeFor(definition, batch);
   intake.add(failure.record.offset, member, { outcome: 'rejected', reason: failure.reason });
   if (!dryRun) await writeDeadLetters(pipeline, [{ ...failure, definition: definition.name }]);
-  await pipeline.enter({ definition: definition.name, dryRun }, intake.read);
+  await pipeline.append({ definition: definition.name, dryRun }, intake.read);
 }

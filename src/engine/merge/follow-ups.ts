@@ -7,7 +7,7 @@ import { lastSeen, ofKind, type Statement } from '../../model/statement.js';
 import { definitionsOf, saidBy, type Subject } from '../../model/subject.js';
 import { usageOnReturn } from '../../model/usage.js';
 import type { Cause } from '../records.js';
-import type { Fact } from './merge.js';
+import type { Fact } from '../facts.js';
 
 export function newConsequences(before: Subject | undefined, after: Subject): Fact[] {
   const keyOf = (ref: Ref, one: Statement): string => `${subjectId(ref)} ${one.hash} ${lastSeen(one)}`;

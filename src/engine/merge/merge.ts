@@ -1,48 +1,23 @@
 import { isLineageFull, MOST_ALIKE, MOST_OF_A_KIND } from '../../model/bounds.js';
 import { groupBy } from '../../model/collections.js';
-
 import { gap } from '../../model/gaps.js';
 import { meaningOf } from '../../model/meaning.js';
 import { withArrivals } from '../../model/rebuilding.js';
-import { type Ref, refLabel } from '../../model/ref.js';
+import { refLabel } from '../../model/ref.js';
 import { standingOf } from '../../model/standing.js';
-import { ofKind, type Statement } from '../../model/statement.js';
+import { ofKind } from '../../model/statement.js';
 import { join, type Subject } from '../../model/subject.js';
+import { type Delivery, type Fact, type Known, recheckOf } from '../facts.js';
 import { distinctCauses, isAwaited, type Outcomes } from '../outcomes.js';
 import type { Cause, ResultRecord } from '../records.js';
 import { newConsequences, usersToRevisit } from './follow-ups.js';
 import { newResults } from './results.js';
-
-/** With no statements, a fact only asks for its subject to be passed on again. */
-export interface Fact {
-  id: string;
-  ref?: Ref;
-  statements: Statement[];
-}
-
-export interface Delivery {
-  cause: Cause;
-  facts: Fact[];
-}
-
-export interface Known {
-  subject: Subject;
-  /** `meaningOf(subject)`, if it has been worked out. */
-  meaning?: string;
-}
 
 export interface Update extends Required<Known> {
   id: string;
   causes: Cause[];
   /** Otherwise only times have moved, and no reader needs to hear of it. */
   isNews: boolean;
-}
-
-export function recheckOf(ids: Iterable<string>, cause: Cause): Delivery {
-  return {
-    cause,
-    facts: Array.from(new Set(ids), (id) => ({ id, statements: [] })),
-  };
 }
 
 /** Folds facts into their subjects. `followUps` are facts for other subjects, to be delivered in turn. */

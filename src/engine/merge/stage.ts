@@ -1,30 +1,30 @@
-import type { Received } from '../../clients/kafka/typed-topic.js';
 import type { Subscription } from '../../clients/kafka/consumer.js';
+import type { Received } from '../../clients/kafka/typed-topic.js';
 import { publishResults } from '../catalog/results-log.js';
-import type { Pipeline } from '../pipeline.js';
+import { restoreFacts } from '../facts.js';
+import { Pipeline } from '../pipeline.js';
 import type { FactsRecord } from '../records.js';
-import { subscribe } from '../stage.js';
+import { subscribe } from '../stages/subscribe.js';
 import { CatalogPartition } from './catalog-partition.js';
-import { restoreFacts } from './fact-wire.js';
 import { merge } from './merge.js';
 import { takeSeenAgain } from './seen-again.js';
 
-export function mergeStage(pipeline: Pipeline): Subscription {
-  const { facts } = pipeline.topics;
+export function mergeStage(engine: Pipeline): Subscription {
+  const { facts } = engine.topics;
   let owned = new Map<number, CatalogPartition>();
 
-  return subscribe(pipeline, {
+  return subscribe(engine, {
     stage: 'merge',
     input: facts,
     concurrency: 2,
     fetchBytes: 1024 * 1024,
     onAssigned: () => (owned = new Map()),
     onOvertaken: (records) =>
-      pipeline.recheck(records.flatMap((record) => record.facts.map(({ subject }) => subject))),
+      engine.recheck(records.flatMap((record) => record.facts.map(({ subject }) => subject))),
     handle: async (batch) => {
       const { partition, received, outcomes } = batch;
       const holds = owned;
-      const catalog = holds.get(partition) ?? (await CatalogPartition.takeOver(pipeline, batch));
+      const catalog = holds.get(partition) ?? (await CatalogPartition.takeOver(engine, batch));
       // It is held again only if the whole batch succeeds.
       holds.delete(partition);
 
@@ -37,8 +37,8 @@ export function mergeStage(pipeline: Pipeline): Subscription {
         outcomes,
       );
       // Once the catalog has the updates, the same facts would bring no follow-ups or results.
-      await pipeline.facts.publish(followUps);
-      await publishResults(pipeline.topics.results, results);
+      await engine.facts.publish(followUps);
+      await publishResults(engine.topics.results, results);
       await catalog.write(updates, known, moved);
       holds.set(partition, catalog);
     },

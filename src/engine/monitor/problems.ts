@@ -7,7 +7,7 @@ import { excerpt } from '../../model/gaps.js';
 import { messageOf } from '../../runtime/errors.js';
 import { readMarks } from '../../sources/dataform/marks.js';
 import { isSetAside } from '../dead-letters/letters.js';
-import type { DeadLetter } from '../dead-letters/records.js';
+import type { DeadLetter } from '../records.js';
 import { isDataform } from '../definition.js';
 import type { Pipeline } from '../pipeline.js';
 import { allHops, type Hop } from '../progress.js';

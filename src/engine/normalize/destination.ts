@@ -2,7 +2,7 @@ import type { Task } from '../../runtime/waiting.js';
 import { type Undeliverable, writeDeadLetters } from '../dead-letters/letters.js';
 import { type Definition, isLive } from '../definition.js';
 import { assumedTenant, LocalPipeline } from '../local.js';
-import type { Delivery } from '../merge/merge.js';
+import type { Delivery } from '../facts.js';
 import type { Pipeline } from '../pipeline.js';
 
 /** A dry run of events then forgets all, which only makes its counts of new objects an upper bound. */
@@ -28,6 +28,6 @@ function inMemory(pipeline: Pipeline, definition: Definition): Destination {
     // The actions of a crawl need the tables that came before them.
     if (local.subjects.size > DRY_RUN_SUBJECTS && !definition.dataform)
       local = new LocalPipeline([definition], assumedTenant(definition));
-    await pipeline.enterOutcomes(await local.work({ facts: deliveries }, task), true);
+    await pipeline.appendOutcomes(await local.work({ facts: deliveries }, task), true);
   };
 }

@@ -8,7 +8,7 @@ import { standingOf } from '../../model/standing.js';
 import { ofKind, type Statement, statement } from '../../model/statement.js';
 import { saidBy, type Subject, unite } from '../../model/subject.js';
 import type { EventTime } from '../../model/time.js';
-import type { Fact } from '../merge/merge.js';
+import type { Fact } from '../facts.js';
 import type { ResultRecord } from '../records.js';
 
 /** What a definition has in `catalog` and in `results`, by the ids of the subjects. */

@@ -8,7 +8,7 @@ import { judgeCrawled, unreadable } from '../../sources/dataform/intake.js';
 import { sentEventOf } from '../../sources/openlineage/headers.js';
 import { Normalizer, type Verdict } from '../../sources/openlineage/normalize.js';
 import { readersFor } from '../../sources/openlineage/readers.js';
-import { positionsThatCrash } from '../dead-letters/retry.js';
+import { positionsThatCrash } from '../retry/retry.js';
 import { type Definition, isDataform } from '../definition.js';
 import type { Pipeline } from '../pipeline.js';
 import type { Book } from '../runs/book.js';

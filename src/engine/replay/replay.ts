@@ -75,13 +75,13 @@ export class SourceReplay {
     const run = randomUUID();
     const book = { definition: definition.name, dryRun: false };
     tell(`History gives ${fold.subjects.size} subjects. Sending ${facts.length} corrections as run ${run}`);
-    await this.patiently(() => pipeline.enter(book, { type: 'open', run, kind: 'replay' }));
+    await this.patiently(() => pipeline.append(book, { type: 'open', run, kind: 'replay' }));
     for (const some of chunks(facts, FACTS_PER_WRITE))
       await this.patiently(() =>
         pipeline.facts.publish([{ cause: { definition: definition.name, run }, facts: some }]),
       );
     await this.patiently(() =>
-      pipeline.enter(book, { type: 'replayed', run, accepted, rejected, skipped, effects, removals }),
+      pipeline.append(book, { type: 'replayed', run, accepted, rejected, skipped, effects, removals }),
     );
     await this.patiently(() => this.checkpoint.discard());
     return run;

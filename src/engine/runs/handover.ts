@@ -4,7 +4,7 @@ import { revisionOf } from '../../model/rebuilding.js';
 import { lastSeen, ofKind, type Statement, statement } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import type { EventTime } from '../../model/time.js';
-import type { DefinitionId } from '../../sinks/blindata/write/claims.js';
+import type { DefinitionId } from '../../sinks/blindata/tenant/claims.js';
 
 export interface Handover {
   predecessor: DefinitionId;

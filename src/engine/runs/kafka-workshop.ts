@@ -1,7 +1,7 @@
 import { chunks } from '../../model/collections.js';
 import type { Task } from '../../runtime/waiting.js';
 import { keyOfChange } from '../../sinks/blindata/resolve/places.js';
-import type { Tenant } from '../../sinks/blindata/tenant.js';
+import type { Tenant } from '../../sinks/blindata/tenant/tenant.js';
 import { writeResults } from '../../sinks/blindata/write/quality-sink.js';
 import { withdrawalsOf } from '../../sinks/blindata/write/result-withdrawal.js';
 import { readSubjects } from '../catalog/log.js';
@@ -34,7 +34,7 @@ export function kafkaWorkshop(
     tenant,
     graceMs: definition.removalGraceSeconds * 1000,
     subjects: () => readSubjects(topics.catalog, task.signal),
-    enter: (entry) => pipeline.enter({ definition: name, dryRun: false }, entry),
+    enter: (entry) => pipeline.append({ definition: name, dryRun: false }, entry),
     async book() {
       await progress.passed([progress.hop('merge'), progress.hop('sink-runs')], task);
       return bookNow();
@@ -75,7 +75,7 @@ export function kafkaWorkshop(
           });
         }
       }
-      await pipeline.enterOutcomes(outcomes);
+      await pipeline.appendOutcomes(outcomes);
     },
   };
 }

@@ -6,7 +6,7 @@ import { decidesWithoutBlindata } from '../definition.js';
 import { Outcomes } from '../outcomes.js';
 import type { Pipeline } from '../pipeline.js';
 import type { Cause } from '../records.js';
-import { subscribe } from '../stage.js';
+import { subscribe } from '../stages/subscribe.js';
 import { type Book, reconciles, type Run } from './book.js';
 import { decideAndCarryOut, needsDecision, type Workshop } from './finish.js';
 import { kafkaWorkshop } from './kafka-workshop.js';
@@ -125,7 +125,7 @@ export class RunKeeper {
     this.restsUntil.set(cause.definition, Date.now() + REST_AFTER_FAULT_MS);
     const outcomes = new Outcomes();
     outcomes.report([cause], faultGap(subject, outcome.fault, task));
-    await this.pipeline.enterOutcomes(outcomes);
+    await this.pipeline.appendOutcomes(outcomes);
   }
 
   private advance(tenure: Tenure, book: Book, run: Run): void {
@@ -138,7 +138,7 @@ export class RunKeeper {
       const finish = (): Promise<void> => this.finish(tenure, book, run, task);
       if (step === 'close' && !dryRun)
         await this.despiteFaults({ definition, run: run.id }, 'deciding and making removals', finish, task);
-      await this.pipeline.enter(book, { type: step, run: run.id });
+      await this.pipeline.append(book, { type: step, run: run.id });
       // Until the book shows the step, the next tick would take it again.
       await progress.passed([progress.hop('sink-runs')], task);
     });

@@ -3,7 +3,7 @@ import { correction, revisionOf } from '../../model/rebuilding.js';
 import { subjectId } from '../../model/ref.js';
 import { fromMillis } from '../../model/time.js';
 import { type RemovedJobs, usageOfRemoved } from '../../model/usage.js';
-import type { Fact } from '../merge/merge.js';
+import type { Fact } from '../facts.js';
 import type { Cause } from '../records.js';
 import type { Workshop } from './finish.js';
 import type { Survey } from './sweep.js';

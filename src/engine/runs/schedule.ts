@@ -5,7 +5,7 @@ import type { System } from '../../sinks/blindata/client/objects.js';
 import { valuesOf } from '../../sinks/blindata/client/properties.js';
 import { ownersOf, SYSTEM_STAMPS } from '../../sinks/blindata/resolve/system-rules.js';
 import { Systems } from '../../sinks/blindata/resolve/systems.js';
-import type { Tenant } from '../../sinks/blindata/tenant.js';
+import type { Tenant } from '../../sinks/blindata/tenant/tenant.js';
 import { decidesWithoutBlindata, type Definition } from '../definition.js';
 import type { RunEntry } from '../records.js';
 import { type Book, hasRipeDrop } from './book.js';

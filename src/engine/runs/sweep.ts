@@ -16,11 +16,11 @@ import { saidBy, type Subject } from '../../model/subject.js';
 import { DAY, type EventTime } from '../../model/time.js';
 import { usersIn } from '../../model/usage.js';
 import type { System } from '../../sinks/blindata/client/objects.js';
-import type { Place } from '../../sinks/blindata/resolve/changes.js';
-import { claimStands } from '../view.js';
 import { placementOf } from '../../sinks/blindata/resolve/places.js';
 import { type Choice, type CleanupMode, cleanupModeOf } from '../../sinks/blindata/resolve/system-rules.js';
+import type { Place } from '../../sinks/blindata/tenant/changes.js';
 import { type Definition, takesSnapshots } from '../definition.js';
+import { claimStands } from '../view.js';
 import type { ProducerClocks } from './staleness.js';
 
 /** A subject as one definition sees it: small, so that a whole catalog of them fits in memory. */

@@ -1,5 +1,5 @@
 import { redactName } from '../redact.js';
-import type { Ref } from '../ref.js';
+import { type Ref, storable } from '../ref.js';
 import { type Namespace, parseNamespace } from './namespace.js';
 import { withoutPartitions } from './partitions.js';
 import type { Store } from './stores.js';
@@ -19,11 +19,6 @@ export const MAX_NAME_LENGTH = 4096;
 export function datasetName(sentNamespace: string, sentName: string): DatasetName | undefined {
   if (Math.max(sentNamespace.length, sentName.length) > MAX_NAME_LENGTH) return undefined;
   return canonicalize(storable(sentNamespace), storable(sentName).trim());
-}
-
-/** In one Unicode form, and with nothing that UTF-8 or a database cannot hold. */
-export function storable(text: string): string {
-  return /^[ -~]*$/.test(text) ? text : text.toWellFormed().normalize().replaceAll('\0', '');
 }
 
 /** Splits a dotted name. A dot inside quotes, backticks or brackets belongs to its part. */

@@ -7,15 +7,15 @@ import type { Removal } from '../../model/removal.js';
 import { type Blindata, Refusal } from './client/blindata.js';
 import type { Entity, System } from './client/objects.js';
 import { propertiesOf } from './client/properties.js';
-import type { EntityChange } from './resolve/changes.js';
+import type { EntityChange } from './tenant/changes.js';
 import { placementOf } from './resolve/places.js';
 import { ownersOf, SYSTEM_STAMPS } from './resolve/system-rules.js';
-import type { Tenant } from './tenant.js';
-import { claimantOf, claimsOn } from './write/claims.js';
+import type { Tenant } from './tenant/tenant.js';
+import { claimantOf, claimsOn } from './tenant/claims.js';
 import { contestFor } from './write/database-contest.js';
 import { lacksDatabase } from './write/entity-index.js';
 import { type Receipt, receiptKey } from './write/receipts.js';
-import { hasPeoplesWork } from './write/stamps.js';
+import { hasPeoplesWork } from './tenant/stamps.js';
 
 interface Suspect extends Required<Pick<Removal, 'ref' | 'entity'>> {
   isInPlace: boolean;

@@ -4,7 +4,7 @@ import type { Entity, Named } from './client/objects.js';
 import { propertiesOf } from './client/properties.js';
 import { JOB_TABLE_TYPE } from './resolve/wanted-entity.js';
 import { ASSERTION } from './write/check-plan.js';
-import { STAMP_PREFIX, STAMPS } from './write/stamps.js';
+import { STAMP_PREFIX, STAMPS } from './tenant/stamps.js';
 
 export interface FlowEnd {
   system: string;

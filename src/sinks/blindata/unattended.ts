@@ -4,10 +4,10 @@ import { standingOf } from '../../model/standing.js';
 import type { Subject } from '../../model/subject.js';
 import { type Blindata, collect } from './client/blindata.js';
 import type { Entity, Flow } from './client/objects.js';
-import type { Tenant } from './tenant.js';
-import { type Claim, Claimant, claimsOn, deploymentOf } from './write/claims.js';
+import type { Tenant } from './tenant/tenant.js';
+import { type Claim, Claimant, claimsOn, deploymentOf } from './tenant/claims.js';
 import { holdersOf } from './write/flow-claims.js';
-import { isStale } from './write/stamps.js';
+import { isStale } from './tenant/stamps.js';
 
 export interface Unattended {
   entities: Entity[];

@@ -12,9 +12,9 @@ import { type Blindata, collect } from './client/blindata.js';
 import { InMemoryBlindata } from './client/in-memory.js';
 import { releasesOf } from './misplaced.js';
 import { type Catalog, type FlowEnd, readCatalog } from './read-catalog.js';
-import type { Tenant } from './tenant.js';
+import type { Tenant } from './tenant/tenant.js';
 import { findUnattended, type Unattended } from './unattended.js';
-import { parseFlowName } from './write/flow-names.js';
+import { parseFlowName } from './tenant/flow-names.js';
 
 export interface Difference {
   kind: 'entity' | 'routine' | 'statement' | 'flow' | 'check';

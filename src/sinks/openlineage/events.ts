@@ -10,7 +10,7 @@ import type {
 import { chunks, groupBy } from '../../model/collections.js';
 import { type Ref, refKey } from '../../model/ref.js';
 import { VERSION } from '../../runtime/version.js';
-import type { JsonObject } from '../../sources/openlineage/events/event.js';
+import type { JsonObject } from '../../model/json.js';
 import {
   CORE_SCHEMA,
   datasetFacets,

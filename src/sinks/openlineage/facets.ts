@@ -3,7 +3,7 @@ import type { ExportedEntity } from '../../engine/export/destination.js';
 import type { CurrentColumn } from '../../model/current.js';
 import { datasetName } from '../../model/names/dataset-name.js';
 import type { Ref } from '../../model/ref.js';
-import type { JsonObject } from '../../sources/openlineage/events/event.js';
+import type { JsonObject } from '../../model/json.js';
 import type { EventStyle } from './settings.js';
 
 const SPEC = 'https://openlineage.io/spec';

@@ -2,7 +2,7 @@ import type { ExportedEdge } from '../../engine/export/destination.js';
 import { distinct, distinctBy, groupBy } from '../../model/collections.js';
 import { edgeKey } from '../../model/edges.js';
 import { type Ref, refKey } from '../../model/ref.js';
-import type { JsonObject } from '../../sources/openlineage/events/event.js';
+import type { JsonObject } from '../../model/json.js';
 import { type Facets, nameOf } from './facets.js';
 
 type Columns = NonNullable<ExportedEdge['columns']>;

@@ -6,7 +6,7 @@ import { mkdtemp, open, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { graphAmong } from '../../app/cli/saved-graph.js';
+import { graphAmong } from './saved-graph.js';
 import { excerpt } from '../../model/gaps.js';
 import { messageOf, UsageError } from '../../runtime/errors.js';
 import { readUtf8 } from '../../runtime/files.js';

@@ -4,7 +4,7 @@ import { type DataformDefinition, isLive } from '../../engine/definition.js';
 import type { Gap } from '../../model/gaps.js';
 import type { EventTime } from '../../model/time.js';
 import type { Task } from '../../runtime/waiting.js';
-import type { Tenant } from '../../sinks/blindata/tenant.js';
+import type { Tenant } from '../../sinks/blindata/tenant/tenant.js';
 import { CrawlPlan } from './analysis/plan.js';
 import type { Compilation, Reading, TableLookup } from './analysis/reading.js';
 import type { CrawlItem, CrawlRecord } from './analysis/records.js';

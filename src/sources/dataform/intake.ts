@@ -4,7 +4,7 @@ import type { KafkaRecord } from '../../clients/kafka/record.js';
 import { unframe } from '../../clients/kafka/registry.js';
 import { notInFormat } from '../../engine/dead-letters/letters.js';
 import type { DataformDefinition } from '../../engine/definition.js';
-import type { BatchMember } from '../../engine/normalize/intake.js';
+import type { BatchMember } from '../../engine/intake.js';
 import { gap } from '../../model/gaps.js';
 import { messageOf } from '../../runtime/errors.js';
 import type { Verdict } from '../openlineage/normalize.js';

@@ -2,8 +2,7 @@ import type { Survey } from '../../engine/runs/sweep.js';
 import type { CrawlSummary } from '../../model/crawl.js';
 import type { Removal } from '../../model/removal.js';
 import { ActionPart } from '../../model/statement.js';
-import { environmentOf } from './analysis/names.js';
-import { labelOf, LOCAL } from './analysis/reading.js';
+import { environmentOf, labelOf, LOCAL } from '../../model/environment.js';
 
 /**
  * What a whole crawl is proof of. An action that a completely read environment lacks loses its routine,

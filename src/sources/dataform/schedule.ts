@@ -40,7 +40,7 @@ export function crawlStage(pipeline: Pipeline): Subscription {
         await writeDeadLetters(pipeline, [{ ...failure, ...cause, item: objectItem(topic, key) }]);
       const outcomes = new Outcomes();
       outcomes.report([cause], failure.reason);
-      await pipeline.enterOutcomes(outcomes, !isLive(definition));
+      await pipeline.appendOutcomes(outcomes, !isLive(definition));
     },
     handle: async (batch) => {
       const received = batch.records.flatMap((record) => orders.decode(record) ?? []);

@@ -7,7 +7,7 @@ import { intakeFor, rejectFailed } from '../../engine/dead-letters/source-record
 import { type DataformDefinition, isLive } from '../../engine/definition.js';
 import { destinationFor } from '../../engine/normalize/destination.js';
 import type { Pipeline } from '../../engine/pipeline.js';
-import { reportLoss } from '../../engine/stage.js';
+import { reportLoss } from '../../engine/stages/subscribe.js';
 import { crawlTopics } from '../../engine/topics.js';
 import { headerIn, judgeCrawled, memberOf, unreadable } from './intake.js';
 
@@ -52,7 +52,7 @@ export function normalizeCrawlsStage(pipeline: Pipeline, definition: DataformDef
       }
       if (intake.read.events.length === 0) return;
       await deliver(intake.deliveries(), rejected, batch);
-      await pipeline.enter({ definition: definition.name, dryRun }, intake.read);
+      await pipeline.append({ definition: definition.name, dryRun }, intake.read);
       return { rejected: rejected.length };
     },
   });

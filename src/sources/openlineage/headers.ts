@@ -1,6 +1,6 @@
 import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
-import type { BatchMember } from '../../engine/normalize/intake.js';
-import { cleanName } from './events/texts.js';
+import type { BatchMember } from '../../engine/intake.js';
+import { cleanName } from '../../model/texts.js';
 import type { SentEvent } from './normalize.js';
 
 export const HEADERS = {

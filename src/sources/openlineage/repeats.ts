@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { CONTENT_RESENT_AFTER_MS, type FactWriter, type Repetition } from '../../engine/merge/fact-wire.js';
+import { CONTENT_RESENT_AFTER_MS, type FactWriter, type Repetition } from '../../engine/facts.js';
 import { greatest, groupBy } from '../../model/collections.js';
 import type { Gap } from '../../model/gaps.js';
 import { keptJson } from '../../model/kept-json.js';

@@ -7,9 +7,9 @@ import type { Undeliverable } from '../../engine/dead-letters/letters.js';
 import { intakeFor, rejectFailed } from '../../engine/dead-letters/source-records.js';
 import { type Definition, isLive } from '../../engine/definition.js';
 import { destinationFor } from '../../engine/normalize/destination.js';
-import type { Intake } from '../../engine/normalize/intake.js';
+import type { Intake } from '../../engine/intake.js';
 import type { Pipeline } from '../../engine/pipeline.js';
-import { reportLoss } from '../../engine/stage.js';
+import { reportLoss } from '../../engine/stages/subscribe.js';
 import { allFinished } from '../../runtime/waiting.js';
 import { batchMemberOf, sentEventOf } from './headers.js';
 import { isDeadLetter, Normalizer } from './normalize.js';
@@ -74,7 +74,7 @@ export function normalizeStage(pipeline: Pipeline, definition: Definition): Subs
       ]);
       repeats.remember(pipeline.facts);
       // Last, because it can complete a run, whose facts must be on their way by then.
-      await pipeline.enter({ definition: definition.name, dryRun }, intake.read);
+      await pipeline.append({ definition: definition.name, dryRun }, intake.read);
       return { rejected: rejected.length };
     },
   });

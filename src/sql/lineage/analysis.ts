@@ -1,7 +1,7 @@
 import { getOrAdd } from '../../model/collections.js';
-import type { Problems } from '../problems.js';
+import type { Problems } from '../common/problems.js';
 import type { Path, Routine } from '../syntax/ast.js';
-import type { SqlInput, TablesUsed } from '../types.js';
+import type { SqlInput, TablesUsed } from '../common/types.js';
 import { Catalog } from './catalog.js';
 import { Edges } from './edges.js';
 import { Fingerprints } from './fingerprints.js';

@@ -1,5 +1,5 @@
 import { getOrAdd } from '../../model/collections.js';
-import { spend } from '../limits.js';
+import { spend } from '../common/limits.js';
 import type { Call, Expression, Item, Parameter, Routine, Window } from '../syntax/ast.js';
 import { conformed } from './coercion.js';
 import { applied, evaluate, sourcesOf } from './expressions.js';

@@ -1,8 +1,8 @@
 import { getOrAdd } from '../../model/collections.js';
 
-import type { Problems } from '../problems.js';
+import type { Problems } from '../common/problems.js';
 import type { Path } from '../syntax/ast.js';
-import type { Field, SqlInput } from '../types.js';
+import type { Field, SqlInput } from '../common/types.js';
 import { Source } from './sources.js';
 import { blank, changed, structOf, UNKNOWN, type Value } from './values.js';
 

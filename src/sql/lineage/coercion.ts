@@ -1,5 +1,5 @@
 /** Making values share a type. BigQuery matches the fields of STRUCTs by position. */
-import { spend } from '../limits.js';
+import { spend } from '../common/limits.js';
 import { commonType } from './data-types.js';
 import { positionOf, restOf } from './fields.js';
 import { NONE, unionOf } from './sources.js';

@@ -1,4 +1,4 @@
-import { spend } from '../limits.js';
+import { spend } from '../common/limits.js';
 import type { Query, With } from '../syntax/ast.js';
 import { traceQuery } from './queries.js';
 import { type Relation, type Scope, UNKNOWN_RELATION } from './scope.js';

@@ -1,5 +1,5 @@
-import { spend } from '../limits.js';
-import type { Field } from '../types.js';
+import { spend } from '../common/limits.js';
+import type { Field } from '../common/types.js';
 import type { Column } from './values.js';
 
 /** To the spelling in which BigQuery's API describes a table. */

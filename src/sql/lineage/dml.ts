@@ -1,5 +1,5 @@
 /** INSERT, UPDATE, DELETE and MERGE. */
-import { spend } from '../limits.js';
+import { spend } from '../common/limits.js';
 import type { Change, Expression, Modification, Name } from '../syntax/ast.js';
 import type { Analysis } from './analysis.js';
 import { type Write, writeTo } from './writes.js';

@@ -1,7 +1,7 @@
 import { getOrAdd } from '../../model/collections.js';
-import { figure, LimitExceeded, LIMITS, spend } from '../limits.js';
-import type { Problems } from '../problems.js';
-import type { ColumnEdge, ColumnRef } from '../types.js';
+import { figure, LimitExceeded, LIMITS, spend } from '../common/limits.js';
+import type { Problems } from '../common/problems.js';
+import type { ColumnEdge, ColumnRef } from '../common/types.js';
 import { fieldName } from './data-types.js';
 import { unknownColumns } from './fields.js';
 import { membersOf, NONE, setOf, type Sources, union } from './sources.js';

@@ -1,4 +1,4 @@
-import { ascend, descend } from '../limits.js';
+import { ascend, descend } from '../common/limits.js';
 import type { Expression, Item, Yield } from '../syntax/ast.js';
 import { evaluateCall } from './calls.js';
 import { conformed, oneOf } from './coercion.js';

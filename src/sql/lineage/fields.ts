@@ -1,5 +1,5 @@
 /** Looking into a STRUCT or a row. */
-import { spend } from '../limits.js';
+import { spend } from '../common/limits.js';
 import { membersOf, NONE, union } from './sources.js';
 import {
   changed,

@@ -1,5 +1,5 @@
 import { getOrAdd } from '../../model/collections.js';
-import { spend } from '../limits.js';
+import { spend } from '../common/limits.js';
 import { membersOf, type Source, type Sources } from './sources.js';
 import type { Column, Value } from './values.js';
 

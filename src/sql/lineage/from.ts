@@ -1,4 +1,4 @@
-import { ascend, descend } from '../limits.js';
+import { ascend, descend } from '../common/limits.js';
 import type { From, FromItem, Join, Path } from '../syntax/ast.js';
 import { oneOf } from './coercion.js';
 import { evaluate, sourcesOf } from './expressions.js';

@@ -1,5 +1,5 @@
 /** What a name in an expression stands for. */
-import { spend } from '../limits.js';
+import { spend } from '../common/limits.js';
 import type { Name, Path } from '../syntax/ast.js';
 import { amongRests, field, type Miss, positionOf } from './fields.js';
 import { inherited, type Scope } from './scope.js';

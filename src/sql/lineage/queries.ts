@@ -1,4 +1,4 @@
-import { ascend, descend } from '../limits.js';
+import { ascend, descend } from '../common/limits.js';
 import type { Query, QueryBody } from '../syntax/ast.js';
 import { defineTables } from './ctes.js';
 import { traceFrom } from './from.js';

@@ -1,5 +1,5 @@
 /** PIVOT, UNPIVOT and MATCH_RECOGNIZE. */
-import { spend } from '../limits.js';
+import { spend } from '../common/limits.js';
 import type { Item, Reshape } from '../syntax/ast.js';
 import { oneOf } from './coercion.js';
 import { columnOf, evaluate, sourcesOf } from './expressions.js';

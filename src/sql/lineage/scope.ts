@@ -1,4 +1,4 @@
-import { checkWidth, spend } from '../limits.js';
+import { checkWidth, spend } from '../common/limits.js';
 import type { Path } from '../syntax/ast.js';
 import type { Analysis } from './analysis.js';
 import { amongRests, columnsOf, type Miss, restOf, restWithout } from './fields.js';

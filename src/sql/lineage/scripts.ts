@@ -1,4 +1,4 @@
-import { ascend, descend, spend } from '../limits.js';
+import { ascend, descend, spend } from '../common/limits.js';
 import type { Call, Query, Statement } from '../syntax/ast.js';
 import type { Analysis } from './analysis.js';
 import { asParameter, inOrder } from './calls.js';

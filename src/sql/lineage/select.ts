@@ -1,4 +1,4 @@
-import { checkWidth, spend } from '../limits.js';
+import { checkWidth, spend } from '../common/limits.js';
 import type { Expression, Item, Select, SelectList, Star } from '../syntax/ast.js';
 import { windowSources } from './calls.js';
 import { columnOf, evaluate, sourcesOf } from './expressions.js';

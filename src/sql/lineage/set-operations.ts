@@ -1,5 +1,5 @@
 import { getOrAdd } from '../../model/collections.js';
-import { spend } from '../limits.js';
+import { spend } from '../common/limits.js';
 import type { SetOperation } from '../syntax/ast.js';
 import { mergedColumns, oneOf } from './coercion.js';
 import { columnsOf, field, restOf } from './fields.js';

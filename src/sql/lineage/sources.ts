@@ -1,6 +1,6 @@
 import { getOrAdd } from '../../model/collections.js';
-import { spend } from '../limits.js';
-import type { ColumnRef, Field } from '../types.js';
+import { spend } from '../common/limits.js';
+import type { ColumnRef, Field } from '../common/types.js';
 
 /** BigQuery stores no STRUCT that is nested deeper. It also keeps `SET x = x.a` in a loop from going on for ever. */
 const DEEPEST_PATH = 16;

@@ -1,5 +1,5 @@
 import { getOrAdd } from '../../model/collections.js';
-import { spend } from '../limits.js';
+import { spend } from '../common/limits.js';
 import { oneOf } from './coercion.js';
 import { columnsOf } from './fields.js';
 import { NONE, unionOf } from './sources.js';

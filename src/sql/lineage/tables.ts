@@ -1,7 +1,7 @@
 /** Statements that create a table or change its columns. */
-import { spend } from '../limits.js';
+import { spend } from '../common/limits.js';
 import type { Alteration, CreateTable, Path } from '../syntax/ast.js';
-import type { Field } from '../types.js';
+import type { Field } from '../common/types.js';
 import type { Analysis, Table } from './analysis.js';
 import { conformed, emptied } from './coercion.js';
 import { asFields } from './data-types.js';

@@ -1,4 +1,4 @@
-import { checkWidth, LIMITS, spend, tooDeep } from '../limits.js';
+import { checkWidth, LIMITS, spend, tooDeep } from '../common/limits.js';
 import type { DataType } from '../syntax/ast.js';
 import { canonicalType } from './data-types.js';
 import { membersOf, NONE, setOf, type Sources, union } from './sources.js';

@@ -1,6 +1,6 @@
 /** Assigning to columns of a table that exists. */
 import { getOrAdd } from '../../model/collections.js';
-import { LIMITS, tooDeep } from '../limits.js';
+import { LIMITS, tooDeep } from '../common/limits.js';
 import type { Analysis, Table } from './analysis.js';
 import { conformed, oneOf } from './coercion.js';
 import { columnsOf, field, positionOf, restWithout } from './fields.js';

@@ -1,5 +1,5 @@
 /** The tree keeps what lineage needs and no more. `at` is an offset into the SQL. */
-import type { Field } from '../types.js';
+import type { Field } from '../common/types.js';
 
 export type DataType = Omit<Field, 'name'>;
 

@@ -1,5 +1,5 @@
-import { LimitExceeded, LIMITS, NAME_TOO_LONG, tooDeep } from '../limits.js';
-import type { Problems } from '../problems.js';
+import { LimitExceeded, LIMITS, NAME_TOO_LONG, tooDeep } from '../common/limits.js';
+import type { Problems } from '../common/problems.js';
 import type { Action, Name, Path } from './ast.js';
 import { Lexer, type Token } from './lexer.js';
 

@@ -1,4 +1,4 @@
-import type { Field } from '../types.js';
+import type { Field } from '../common/types.js';
 import type { DataType } from './ast.js';
 import type { Cursor } from './cursor.js';
 import { expression } from './expressions.js';

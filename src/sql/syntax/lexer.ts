@@ -1,4 +1,4 @@
-import { LIMITS, NAME_TOO_LONG } from '../limits.js';
+import { LIMITS, NAME_TOO_LONG } from '../common/limits.js';
 
 export interface Token {
   kind: 'word' | 'quoted' | 'string' | 'bytes' | 'number' | 'parameter' | 'symbol' | 'invalid' | 'end';

@@ -1,6 +1,6 @@
 /** Lists of statements, and the statements that hold such lists. */
-import { LimitExceeded } from '../limits.js';
-import type { Problems } from '../problems.js';
+import { LimitExceeded } from '../common/limits.js';
+import type { Problems } from '../common/problems.js';
 import type { Action, Expression, Statement } from './ast.js';
 import { Cursor, Mistake, words } from './cursor.js';
 import { expression } from './expressions.js';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { keyOf, unknownKeys, validate } from '../../../src/app/config/validate.js';
-import { DataformConfiguration } from '../../../src/sources/dataform/settings.js';
+import { DataformConfiguration } from '../../../src/sources/dataform/analysis/configuration.js';
 
 const minimal = { connectionName: 'google', projects: ['shop-analytics'], dataFlowScope: 'dataform' };
 

@@ -110,7 +110,7 @@ test('only a whole crawl removes, and cleanup deletes nothing that is live', asy
     if (sent.length < size) {
       await pipeline.progress.passed(pipeline.progress.sourceHops(definition), task);
       // As when its time is up.
-      await pipeline.enter({ definition: definition.name, dryRun: false }, { type: 'seal', run: id });
+      await pipeline.append({ definition: definition.name, dryRun: false }, { type: 'seal', run: id });
     }
     return reportOf(id);
   };

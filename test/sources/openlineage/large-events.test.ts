@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { graphAmong } from '../../../src/app/cli/saved-graph.js';
+import { graphAmong } from '../../../src/sources/dataform/saved-graph.js';
 import { decodeEvent, excessIn, MAX_EVENT_VALUES } from '../../../src/sources/openlineage/events/decode.js';
 import { Normalizer } from '../../../src/sources/openlineage/normalize.js';
 import { definitionOf } from '../../support/catalog.js';

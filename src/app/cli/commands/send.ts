@@ -4,7 +4,7 @@ import type { Pipeline } from '../../../engine/pipeline.js';
 import type { Report } from '../../../model/report.js';
 import { UsageError } from '../../../runtime/errors.js';
 import type { Task } from '../../../runtime/waiting.js';
-import { labelOf } from '../../../sources/dataform/analysis/reading.js';
+import { labelOf } from '../../../model/environment.js';
 import { Crawler } from '../../../sources/dataform/crawler.js';
 import { sendBatch } from '../../../sources/openlineage/inbox.js';
 import { type ConnectedOptions, definitionNamed, withPipeline } from '../connect.js';

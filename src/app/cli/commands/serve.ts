@@ -1,6 +1,6 @@
 import { Monitor } from '../../../engine/monitor/monitor.js';
 import { Pipeline } from '../../../engine/pipeline.js';
-import { type Role, ROLES } from '../../../engine/roles.js';
+import { type Role, ROLES } from '../../../engine/plugin.js';
 import { UsageError } from '../../../runtime/errors.js';
 import { retry, type Task } from '../../../runtime/waiting.js';
 import { requireEventFile } from '../../../sinks/openlineage/file.js';

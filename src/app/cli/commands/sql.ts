@@ -3,7 +3,7 @@ import { groupBy } from '../../../model/collections.js';
 import { UsageError } from '../../../runtime/errors.js';
 import { readUtf8 } from '../../../runtime/files.js';
 import { analyzeSql } from '../../../sql/analyze.js';
-import type { ColumnEdge, Field, SqlInput, SqlLineage } from '../../../sql/types.js';
+import type { ColumnEdge, Field, SqlInput, SqlLineage } from '../../../sql/common/types.js';
 import { readDocument } from '../../config/document.js';
 import { keyOf, validate } from '../../config/validate.js';
 import { EXIT, type OutputOptions, print, table } from '../output.js';

@@ -1,12 +1,12 @@
 import { Redis } from '../../../clients/redis/redis.js';
 import { identityOf } from '../../../engine/dead-letters/letters.js';
-import type { DeadLetter } from '../../../engine/dead-letters/records.js';
-import { pendingDeadLetters } from '../../../engine/dead-letters/retry.js';
+import type { DeadLetter } from '../../../engine/records.js';
+import { pendingDeadLetters } from '../../../engine/retry/retry.js';
 import { isLive } from '../../../engine/definition.js';
 import { accountOf, type Problem } from '../../../engine/monitor/problem.js';
 import { problemsInRedis, problemsOf } from '../../../engine/monitor/problems.js';
 import { reportsNewestFirst } from '../../../engine/runs/reports.js';
-import { openRunsOf, stagesOf } from '../../../engine/status.js';
+import { openRunsOf, stagesOf } from '../../../engine/monitor/status.js';
 import type { Report } from '../../../model/report.js';
 import { UsageError } from '../../../runtime/errors.js';
 import { loadConfig } from '../../config/load.js';

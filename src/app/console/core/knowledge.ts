@@ -1,6 +1,6 @@
 import type { ShownLetter } from '../../../engine/dead-letters/letters.js';
 import type { Problem } from '../../../engine/monitor/problem.js';
-import type { OpenRun, StageStatus } from '../../../engine/status.js';
+import type { OpenRun, StageStatus } from '../../../engine/monitor/status.js';
 import type { Gap } from '../../../model/gaps.js';
 import type { Report } from '../../../model/report.js';
 import type { Atlas } from './atlas.js';

@@ -1,7 +1,7 @@
 /** What stays around every view: the navigation, the search field and the banner. */
-import { here, linkTo, type ViewName } from './address.js';
-import { h, icon } from './dom.js';
-import { hasToken, isLive, keepToken } from './source.js';
+import { here, linkTo, type ViewName } from './ui/address.js';
+import { h, icon } from './ui/dom.js';
+import { hasToken, isLive, keepToken } from './ui/source.js';
 
 const TYPING_PAUSE_MS = 120;
 

@@ -1,9 +1,9 @@
-import { here, linkTo, setTitle, type View, type ViewName } from './address.js';
-import { h, nodesOf } from './dom.js';
+import { here, linkTo, setTitle, type View, type ViewName } from './ui/address.js';
+import { h, nodesOf } from './ui/dom.js';
 import { Frame } from './frame.js';
-import { heading } from './parts.js';
-import { Region } from './region.js';
-import { ask, isLive, NotSignedIn } from './source.js';
+import { heading } from './ui/parts.js';
+import { Region } from './ui/region.js';
+import { ask, isLive, NotSignedIn } from './ui/source.js';
 import { lettersView } from './views/letters.js';
 import { overviewView } from './views/overview.js';
 import { reportView } from './views/report.js';

@@ -2,7 +2,7 @@
 import { unescape } from 'node:querystring';
 import { parse } from 'yaml';
 import { parseOrNothing } from '../../../clients/http/http.js';
-import { isObject } from '../../../sources/openlineage/events/event.js';
+import { isObject } from '../../../model/json.js';
 
 /** Each list of names is empty if the document does not say. */
 export interface Operation {

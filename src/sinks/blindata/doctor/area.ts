@@ -1,6 +1,6 @@
 import type { Config } from '../../../app/config/load.js';
-import type { BlindataConnection } from '../../../app/config/settings.js';
-import { type Area, WRITING_SECONDS } from '../../../app/doctor/examine.js';
+import type { BlindataConnection } from '../client/settings.js';
+import { type Area, WRITING_SECONDS } from '../../../engine/plugin.js';
 import { cleansDatasets, type Definition } from '../../../engine/definition.js';
 import { messageOf } from '../../../runtime/errors.js';
 import { failed, type Finding, skipped, warning } from '../../../runtime/finding.js';

@@ -2,7 +2,7 @@
 import { parseOrNothing } from '../../../clients/http/http.js';
 import { messageOf, UsageError } from '../../../runtime/errors.js';
 import { readUtf8 } from '../../../runtime/files.js';
-import { isObject } from '../../../sources/openlineage/events/event.js';
+import { isObject } from '../../../model/json.js';
 import { type Operation, readOpenApi } from '../client/openapi.js';
 import { download, type Probe } from '../client/probe.js';
 

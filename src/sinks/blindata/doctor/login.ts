@@ -1,4 +1,4 @@
-import type { BlindataConnection } from '../../../app/config/settings.js';
+import type { BlindataConnection } from '../client/settings.js';
 import { messageOf } from '../../../runtime/errors.js';
 import { failed, type Finding, ok } from '../../../runtime/finding.js';
 import type { Probe, Probed } from '../client/probe.js';

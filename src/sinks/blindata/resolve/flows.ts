@@ -5,12 +5,11 @@ import { shorten } from '../../../model/digest.js';
 import { type Ref, refKey, subjectId } from '../../../model/ref.js';
 import { ofKind } from '../../../model/statement.js';
 import { saidBy, type Subject } from '../../../model/subject.js';
-import { environmentOf } from '../../../sources/dataform/analysis/names.js';
-import type { Environment } from '../../../sources/dataform/analysis/reading.js';
+import { type Environment, environmentOf } from '../../../model/environment.js';
 import { MAX_NAME_LENGTH } from '../client/objects.js';
-import type { DefinitionId } from '../write/claims.js';
-import { ownerFor } from '../write/flow-names.js';
-import type { FlowsChange } from './changes.js';
+import type { DefinitionId } from '../tenant/claims.js';
+import { ownerFor } from '../tenant/flow-names.js';
+import type { FlowsChange } from '../tenant/changes.js';
 import { fieldName } from './wanted-entity.js';
 
 export const SCOPE_PREFIXES = { job: 'openlineage', dataset: 'openlineage-dataset' };

@@ -1,11 +1,10 @@
 import { type Definition, isDataform } from '../../../engine/definition.js';
 import { shorten } from '../../../model/digest.js';
+import { environmentOf, labelOf } from '../../../model/environment.js';
 import { locate } from '../../../model/names/locate.js';
 import type { Ref } from '../../../model/ref.js';
-import { environmentOf } from '../../../sources/dataform/analysis/names.js';
-import { labelOf } from '../../../sources/dataform/analysis/reading.js';
 import { MAX_NAME_LENGTH, type System } from '../client/objects.js';
-import type { EntityChange, Place } from './changes.js';
+import type { EntityChange, Place } from '../tenant/changes.js';
 import { type Choice, dataformSystem, datasetSystem, jobSystem } from './system-rules.js';
 
 /** How one definition places one subject: first a System is chosen, then the place in it follows. */

@@ -3,7 +3,7 @@ import type { Deployment } from '../../../engine/deployment.js';
 import { wasEverClaimed } from '../../../model/standing.js';
 import { ofKind } from '../../../model/statement.js';
 import { definitionsOf, saidBy, type Subject } from '../../../model/subject.js';
-import type { DefinitionId } from '../write/claims.js';
+import type { DefinitionId } from '../tenant/claims.js';
 
 /** The definitions that have given the subject up to this one, so that what they wrote for it is now this one's. */
 export function predecessorsOf(

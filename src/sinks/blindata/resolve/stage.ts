@@ -3,7 +3,7 @@ import { CatalogFollower } from '../../../engine/catalog/follower.js';
 import { holdsState } from '../../../engine/catalog/log.js';
 import { latest } from '../../../engine/outcomes.js';
 import type { Pipeline } from '../../../engine/pipeline.js';
-import { subscribe } from '../../../engine/stage.js';
+import { subscribe } from '../../../engine/stages/subscribe.js';
 import { subjectId } from '../../../model/ref.js';
 import { keyOfChange } from './places.js';
 import { resolve } from './resolve.js';

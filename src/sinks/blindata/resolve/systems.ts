@@ -5,7 +5,7 @@ import type { Task } from '../../../runtime/waiting.js';
 import { type Blindata, collect, isConflict, Refusal } from '../client/blindata.js';
 import type { System } from '../client/objects.js';
 import { propertiesOf, valuesOf } from '../client/properties.js';
-import type { Tenant } from '../tenant.js';
+import type { Tenant } from '../tenant/tenant.js';
 import type { Choice, Stamp } from './system-rules.js';
 
 export function systemsKey({ cacheKey }: Tenant): string {

@@ -3,8 +3,8 @@ import { shorten } from '../../../model/digest.js';
 import { parseNamespace } from '../../../model/names/namespace.js';
 import { type Ref, refLabel } from '../../../model/ref.js';
 import { MAX_NAME_LENGTH } from '../client/objects.js';
-import { NOTE_PREFIX, PROPERTY_PREFIX } from '../write/stamps.js';
-import type { Documented, WantedEntity } from './changes.js';
+import type { Documented, WantedEntity } from '../tenant/changes.js';
+import { NOTE_PREFIX, PROPERTY_PREFIX } from '../tenant/stamps.js';
 
 export const JOB_TABLE_TYPE = 'JOB';
 

@@ -9,7 +9,7 @@ import { formatEventTime } from '../../../model/time.js';
 import { type CheckImport, MAX_NAME_LENGTH, type QualityCheck, type ResultRow } from '../client/objects.js';
 import { fieldName } from '../resolve/wanted-entity.js';
 import type { Dependent, Plan, ReceiptOf } from './ends.js';
-import { documentedAs, looksTheSame } from './stamps.js';
+import { documentedAs, looksTheSame } from '../tenant/stamps.js';
 
 export type Measured = ResultRecord & { metric: number };
 

@@ -7,8 +7,8 @@ import { distinct } from '../../../model/collections.js';
 import { nameParts } from '../../../model/names/dataset-name.js';
 import type { Entity, Named } from '../client/objects.js';
 import { valuesOf, withValues } from '../client/properties.js';
-import type { Place } from '../resolve/changes.js';
-import { ORIGIN, STAMPS } from './stamps.js';
+import type { Place } from '../tenant/changes.js';
+import { ORIGIN, STAMPS } from '../tenant/stamps.js';
 
 interface Contender {
   subject: string;

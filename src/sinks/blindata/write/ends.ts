@@ -3,7 +3,7 @@ import { isAwaited, isEcho } from '../../../engine/outcomes.js';
 import type { Cause } from '../../../engine/records.js';
 import type { Gap } from '../../../model/gaps.js';
 import { type Ref, subjectId } from '../../../model/ref.js';
-import type { Tenant } from '../tenant.js';
+import type { Tenant } from '../tenant/tenant.js';
 import type { SinkContext } from './entity-sink.js';
 import { type Receipt, receiptKey } from './receipts.js';
 

@@ -2,10 +2,10 @@ import { LRUCache } from 'lru-cache';
 import { sortBy } from '../../../model/collections.js';
 import { type Blindata, Refusal } from '../client/blindata.js';
 import type { Entity } from '../client/objects.js';
-import type { Place } from '../resolve/changes.js';
+import type { Place } from '../tenant/changes.js';
 import { type Listed, Namesakes } from './namesakes.js';
 import { subjectsOf } from './renames.js';
-import { isCreatedByUs } from './stamps.js';
+import { isCreatedByUs } from '../tenant/stamps.js';
 
 interface Listing {
   entities: Promise<Namesakes>;

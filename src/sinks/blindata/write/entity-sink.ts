@@ -8,18 +8,18 @@ import { noEffects } from '../../../model/report.js';
 import { inParallel, type Task, retryOutages } from '../../../runtime/waiting.js';
 import { type Blindata, isConflict, Refusal } from '../client/blindata.js';
 import type { Entity } from '../client/objects.js';
-import type { Documented, EntityChange, FlowsChange, Place, WantedEntity } from '../resolve/changes.js';
+import type { Documented, EntityChange, FlowsChange, Place, WantedEntity } from '../tenant/changes.js';
 import { keyOfChange } from '../resolve/places.js';
 import { systemsKey } from '../resolve/systems.js';
-import type { Tenant } from '../tenant.js';
+import type { Tenant } from '../tenant/tenant.js';
 import { BatchReceipts } from './batch-receipts.js';
 import type { CheckChange } from './check-plan.js';
-import { type Claimant, claimantOf, claimsOn } from './claims.js';
+import { type Claimant, claimantOf, claimsOn } from '../tenant/claims.js';
 import { EntityIndex } from './entity-index.js';
 import { EntityWriter } from './entity-writer.js';
 import { type Fit, withFittingTexts } from './long-texts.js';
 import { type Receipt, receiptKey } from './receipts.js';
-import { givenName } from './stamps.js';
+import { givenName } from '../tenant/stamps.js';
 
 export interface SinkContext extends Task {
   outcomes: Outcomes;

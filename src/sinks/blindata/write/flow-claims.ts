@@ -2,9 +2,15 @@
 import type { Flow } from '../client/objects.js';
 import { valuesOf, withValues } from '../client/properties.js';
 import { SCOPE_PREFIXES } from '../resolve/flows.js';
-import type { Claimant } from './claims.js';
-import { crawlerFor, type FlowName, formatFlowName, parseFlowName, partsOfOwner } from './flow-names.js';
-import { hasPeoplesWork, isStale, markedStale, STAMPS } from './stamps.js';
+import type { Claimant } from '../tenant/claims.js';
+import {
+  crawlerFor,
+  type FlowName,
+  formatFlowName,
+  parseFlowName,
+  partsOfOwner,
+} from '../tenant/flow-names.js';
+import { hasPeoplesWork, isStale, markedStale, STAMPS } from '../tenant/stamps.js';
 
 export const DESCRIPTION_PREFIX = 'OpenLineage: ';
 

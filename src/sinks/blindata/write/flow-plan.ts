@@ -4,8 +4,8 @@ import { columnFinder } from '../../../model/columns.js';
 import { digest } from '../../../model/digest.js';
 import { type Ref, subjectId } from '../../../model/ref.js';
 import type { Flow, FlowRow } from '../client/objects.js';
-import type { FlowsChange } from '../resolve/changes.js';
-import type { Claimant } from './claims.js';
+import type { FlowsChange } from '../tenant/changes.js';
+import type { Claimant } from '../tenant/claims.js';
 import type { Plan, ReceiptOf } from './ends.js';
 import {
   claimedFlow,
@@ -14,9 +14,9 @@ import {
   isHeldBy,
   isHeldByAnotherDeployment,
 } from './flow-claims.js';
-import { type FlowName, formatFlowName, parseFlowName } from './flow-names.js';
+import { type FlowName, formatFlowName, parseFlowName } from '../tenant/flow-names.js';
 import type { Receipt } from './receipts.js';
-import { looksTheSame } from './stamps.js';
+import { looksTheSame } from '../tenant/stamps.js';
 
 export interface PlannedFlow {
   row: FlowRow;

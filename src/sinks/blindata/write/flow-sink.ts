@@ -9,12 +9,12 @@ import type { Outcome } from '../../../model/report.js';
 
 import { inParallel, retryOutages } from '../../../runtime/waiting.js';
 import { isEcho, latest } from '../../../engine/outcomes.js';
-import type { FlowsChange } from '../resolve/changes.js';
-import type { Tenant } from '../tenant.js';
-import { claimantOf } from './claims.js';
+import type { FlowsChange } from '../tenant/changes.js';
+import type { Tenant } from '../tenant/tenant.js';
+import { claimantOf } from '../tenant/claims.js';
 import type { EmptyScopes } from './empty-scopes.js';
 import { type DependentContext, Ends } from './ends.js';
-import { parseFlowName, partsOfOwner } from './flow-names.js';
+import { parseFlowName, partsOfOwner } from '../tenant/flow-names.js';
 import {
   differenceOf,
   type FlowDifference,
@@ -25,7 +25,7 @@ import {
 } from './flow-plan.js';
 import { withFittingTexts } from './long-texts.js';
 import { RECEIPT_SECONDS } from './receipts.js';
-import { looksTheSame } from './stamps.js';
+import { looksTheSame } from '../tenant/stamps.js';
 import { writeStatements } from './statement-sink.js';
 import { releaseFlow, wholeFlows } from './stored-flows.js';
 import { type UploadFailure, uploadAroundRefusals } from './upload.js';

@@ -1,7 +1,7 @@
 /** Blindata may hold a metric in 32 bits, and overflow without a word. So the first larger one is read back. */
 import { type Blindata, collect, Refusal } from '../client/blindata.js';
 import type { QualityResult, ResultRow } from '../client/objects.js';
-import type { Tenant } from '../tenant.js';
+import type { Tenant } from '../tenant/tenant.js';
 
 const LARGEST_INT32 = 2 ** 31 - 1;
 const FINDING_SECONDS = 86_400;

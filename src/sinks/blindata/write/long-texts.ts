@@ -2,7 +2,7 @@ import { shorten } from '../../../model/digest.js';
 import { type Gap, gap } from '../../../model/gaps.js';
 import { INVALID, Refusal, ServerError } from '../client/blindata.js';
 import { MAX_NAME_LENGTH } from '../client/objects.js';
-import type { Tenant } from '../tenant.js';
+import type { Tenant } from '../tenant/tenant.js';
 
 /** Gives the text as it is to be sent. Texts of one kind, such as `description`, are taken to have one limit. */
 export type Fit = <Text extends string | undefined>(kind: string, text: Text) => Text;

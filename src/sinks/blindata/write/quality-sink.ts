@@ -8,7 +8,7 @@ import { formatEventTime } from '../../../model/time.js';
 import { inParallel, retryOutages } from '../../../runtime/waiting.js';
 import { type Blindata, collect, Refusal } from '../client/blindata.js';
 import type { QualityCheck } from '../client/objects.js';
-import type { Tenant } from '../tenant.js';
+import type { Tenant } from '../tenant/tenant.js';
 import {
   type CheckChange,
   type CheckPlan,

@@ -1,6 +1,6 @@
 import type { Gap } from '../../../model/gaps.js';
 import type { Ref } from '../../../model/ref.js';
-import type { Tenant } from '../tenant.js';
+import type { Tenant } from '../tenant/tenant.js';
 
 export const RECEIPT_SECONDS = 30 * 86_400;
 

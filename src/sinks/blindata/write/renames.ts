@@ -4,10 +4,10 @@ import { parseNamespace } from '../../../model/names/namespace.js';
 import { subjectId } from '../../../model/ref.js';
 import type { Entity } from '../client/objects.js';
 import { valuesOf } from '../client/properties.js';
-import type { Place } from '../resolve/changes.js';
+import type { Place } from '../tenant/changes.js';
 import { JOB_TABLE_TYPE } from '../resolve/wanted-entity.js';
-import { claimsOn } from './claims.js';
-import { isStale, ORIGIN } from './stamps.js';
+import { claimsOn } from '../tenant/claims.js';
+import { isStale, ORIGIN } from '../tenant/stamps.js';
 
 /** The subjects that the entity stands for. A stale one has no claim left, but still shows what it was. */
 export function subjectsOf(entity: Entity): string[] {

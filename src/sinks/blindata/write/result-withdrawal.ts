@@ -9,11 +9,11 @@ import { checkRef } from '../../../model/results.js';
 import { formatEventTime } from '../../../model/time.js';
 import { inParallel, retryOutages } from '../../../runtime/waiting.js';
 import { type Blindata, collect, Refusal } from '../client/blindata.js';
-import type { Tenant } from '../tenant.js';
+import type { Tenant } from '../tenant/tenant.js';
 import { codeOf } from './check-plan.js';
 import type { SinkContext } from './entity-sink.js';
 import { checkKey } from './receipts.js';
-import { hasPeoplesWork } from './stamps.js';
+import { hasPeoplesWork } from '../tenant/stamps.js';
 
 /** The records that take the place of those which the removals name. */
 export function withdrawalsOf(

@@ -2,8 +2,8 @@
 import { columnFinder } from '../../../model/columns.js';
 import type { Draft, Entity, Field, Named } from '../client/objects.js';
 import { valuesOf } from '../client/properties.js';
-import type { Documented, Place, WantedEntity } from '../resolve/changes.js';
-import { type Claim, type Claimant, claimsOn, withClaims } from './claims.js';
+import type { Documented, Place, WantedEntity } from '../tenant/changes.js';
+import { type Claim, type Claimant, claimsOn, withClaims } from '../tenant/claims.js';
 import { isWaiting, rivalsOf, withContendersOf } from './database-contest.js';
 import { isRenamedEntity } from './renames.js';
 import {
@@ -17,7 +17,7 @@ import {
   newObject,
   STAMPS,
   withoutOurWork,
-} from './stamps.js';
+} from '../tenant/stamps.js';
 
 export interface Terms {
   subject: string;

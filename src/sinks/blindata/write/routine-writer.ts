@@ -2,8 +2,8 @@ import type { Outcome } from '../../../model/report.js';
 import { type Blindata, collect } from '../client/blindata.js';
 import type { Draft, Routine } from '../client/objects.js';
 import { valuesOf } from '../client/properties.js';
-import type { Place, WantedEntity } from '../resolve/changes.js';
-import { type Claimant, statedOn } from './claims.js';
+import type { Place, WantedEntity } from '../tenant/changes.js';
+import { type Claimant, statedOn } from '../tenant/claims.js';
 import {
   documentedAs,
   givenName,
@@ -14,7 +14,7 @@ import {
   namedAs,
   newObject,
   STAMPS,
-} from './stamps.js';
+} from '../tenant/stamps.js';
 
 /** Stands in a routine that stays only for others. The old text may hold a secret. */
 const WITHDRAWN = '-- Tributary no longer has this text.';

@@ -7,13 +7,13 @@ import { inParallel, retryOutages } from '../../../runtime/waiting.js';
 import { type Blindata, collect, isConflict, Refusal } from '../client/blindata.js';
 import type { QueryBucket, QueryStatement } from '../client/objects.js';
 import { withValues } from '../client/properties.js';
-import type { FlowsChange } from '../resolve/changes.js';
-import type { Tenant } from '../tenant.js';
-import { type Claimant, claimantOf } from './claims.js';
+import type { FlowsChange } from '../tenant/changes.js';
+import type { Tenant } from '../tenant/tenant.js';
+import { type Claimant, claimantOf } from '../tenant/claims.js';
 import type { SinkContext } from './entity-sink.js';
 import { holdsText, withFittingTexts } from './long-texts.js';
 import { RECEIPT_SECONDS } from './receipts.js';
-import { hasPeoplesWork, looksTheSame, markedStale, newObject, STAMPS } from './stamps.js';
+import { hasPeoplesWork, looksTheSame, markedStale, newObject, STAMPS } from '../tenant/stamps.js';
 
 type Wanted = NonNullable<FlowsChange['action']> & { causes: Cause[]; change: FlowsChange };
 

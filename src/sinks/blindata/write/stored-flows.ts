@@ -4,9 +4,9 @@ import type { Blindata } from '../client/blindata.js';
 import type { Entity, Flow } from '../client/objects.js';
 import { valuesOf } from '../client/properties.js';
 import { JOB_TABLE_TYPE } from '../resolve/wanted-entity.js';
-import { type Claimant, claimsOn } from './claims.js';
+import { type Claimant, claimsOn } from '../tenant/claims.js';
 import { holdersOf, isDocumentedFlow, isHeldBy, releasedFlow, underAnotherName } from './flow-claims.js';
-import { looksTheSame, ORIGIN } from './stamps.js';
+import { looksTheSame, ORIGIN } from '../tenant/stamps.js';
 
 export interface FlowTerms {
   claimant: Claimant;

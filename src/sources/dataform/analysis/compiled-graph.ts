@@ -1,9 +1,10 @@
 /** Reads what `dataform compile --json` prints. */
 import { gap } from '../../../model/gaps.js';
-import { isObject, type JsonObject } from '../../openlineage/events/event.js';
+import { isObject, type JsonObject } from '../../../model/json.js';
 import { type Action, partsOf } from './action.js';
 import { ACTION_LISTS, MalformedAction, readAction } from './compiled-action.js';
-import { labelOf, type Reading } from './reading.js';
+import type { Reading } from './reading.js';
+import { labelOf } from '../../../model/environment.js';
 import { completed, ProjectConfig } from './settings.js';
 
 const LOCAL = 'local';

@@ -7,20 +7,15 @@ import { checkRef } from '../../../model/results.js';
 import { bigQuerySql, type Attributes, type Check, statement } from '../../../model/statement.js';
 import type { Subject } from '../../../model/subject.js';
 import type { EventTime } from '../../../model/time.js';
-import type { SqlProblem } from '../../../sql/types.js';
-import {
-  cleanName,
-  cleanRepositorySql,
-  cleanText,
-  type OnShortened,
-} from '../../openlineage/events/texts.js';
+import type { SqlProblem } from '../../../sql/common/types.js';
+import { cleanName, cleanRepositorySql, cleanText, type OnShortened } from '../../../model/texts.js';
 import { type Action, partsOf } from './action.js';
 import { columnsOf } from './fields.js';
 import { lineageOf } from './lineage.js';
-import { actionRef, isTable, namespaceOf, tableRef } from './names.js';
+import { actionRef, isTable, tableRef } from './names.js';
+import { labelOf, namespaceOf } from '../../../model/environment.js';
 import { actionNotes, runNotes, tableNotes } from './notes.js';
 import type { Capabilities } from './plan.js';
-import { labelOf } from './reading.js';
 import type { ActionItem, CrawlRecord, TableItem } from './records.js';
 import { analyze, isScript, scriptOf } from './scripts.js';
 

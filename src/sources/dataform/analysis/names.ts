@@ -1,21 +1,9 @@
 /** The canonical names of what a crawl speaks of. Tables are named as OpenLineage names them, so the two meet. */
-import { datasetName, storable } from '../../../model/names/dataset-name.js';
+import { type Environment, namespaceOf } from '../../../model/environment.js';
+import { datasetName } from '../../../model/names/dataset-name.js';
+import { type Ref, storable } from '../../../model/ref.js';
 import { withoutDateShard } from '../../../model/names/noise.js';
-import type { Ref } from '../../../model/ref.js';
 import { partsOf } from './action.js';
-import { type Environment, labelOf } from './reading.js';
-
-const SCHEME = 'dataform://';
-
-export function namespaceOf(environment: Environment): string {
-  return SCHEME + storable(labelOf(environment));
-}
-
-export function environmentOf(namespace: string): Environment {
-  const [project = '', location = '', ...rest] = namespace.slice(SCHEME.length).split('/');
-  const name = rest.pop() ?? '';
-  return { project, location, repository: rest.join('/'), name };
-}
 
 export function actionRef(environment: Environment, target: string): Ref {
   return { type: 'job', namespace: namespaceOf(environment), name: storable(target) };

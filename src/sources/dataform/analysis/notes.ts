@@ -2,7 +2,7 @@
 import { sortBy } from '../../../model/collections.js';
 import type { Note, NoteName, Notes } from '../../../model/notes.js';
 import { formatEventTime } from '../../../model/time.js';
-import { cleanName, cleanText, type OnShortened } from '../../openlineage/events/texts.js';
+import { cleanName, cleanText, type OnShortened } from '../../../model/texts.js';
 import type { Descriptor } from './action.js';
 import type { LastRun } from './reading.js';
 import type { ActionItem } from './records.js';

@@ -1,19 +1,8 @@
 /** What is read from Google Cloud or from a local project, before any SQL is looked at. */
 import { z } from 'zod';
+import { Environment, LOCAL } from '../../../model/environment.js';
 import type { Gap } from '../../../model/gaps.js';
 import type { Action } from './action.js';
-
-/** A repository, and the release configuration whose compilation is read. */
-export const Environment = z.object({
-  project: z.string(),
-  location: z.string(),
-  repository: z.string(),
-  name: z.string(),
-});
-export type Environment = z.infer<typeof Environment>;
-
-/** In the place of a region, for a project that was compiled here. */
-export const LOCAL = 'local';
 
 export const AssertionResult = z.object({
   invocation: z.string(),
@@ -97,9 +86,6 @@ export type TableLookup =
   | { outcome: 'unreadable'; reason: string };
 
 /** Names an environment in reports, in marks, and as the schema of its actions. */
-export function labelOf({ project, location, repository, name }: Environment): string {
-  return [project, location, repository, name].join('/');
-}
 
 /** A local project tells nothing of any other. */
 export function isLocal(compilations: readonly Compilation[]): boolean {

@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { CrawlSummary } from '../../../model/crawl.js';
 import { Gap } from '../../../model/gaps.js';
 import { Action, Descriptor } from './action.js';
-import { AssertionResult, BigQueryField, Environment, LastRun, TableMetadata } from './reading.js';
+import { AssertionResult, BigQueryField, LastRun, TableMetadata } from './reading.js';
+import { Environment } from '../../../model/environment.js';
 
 const TableItem = z.object({
   type: z.literal('table'),

@@ -2,7 +2,7 @@
 import { distinct } from '../../../model/collections.js';
 import { analyzeStatements } from '../../../sql/analyze.js';
 import { maskRepositorySql } from '../../../sql/masking/repository-sql.js';
-import type { ProblemCode, SqlInput, SqlLineage, TablesUsed } from '../../../sql/types.js';
+import type { ProblemCode, SqlInput, SqlLineage, TablesUsed } from '../../../sql/common/types.js';
 import { type Action, type Build, RELATION_KINDS } from './action.js';
 import { isTable } from './names.js';
 

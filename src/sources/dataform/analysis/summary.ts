@@ -1,9 +1,10 @@
 /** What the closing record of a crawl says, and with it what the crawl is proof of. */
 import { groupBy } from '../../../model/collections.js';
 import { CLEANUP_IS_OFF, type CrawlSummary } from '../../../model/crawl.js';
-import { storable } from '../../../model/names/dataset-name.js';
+import { storable } from '../../../model/ref.js';
 import { DAY, type EventTime } from '../../../model/time.js';
-import { type Compilation, isLocal, labelOf, type Reading } from './reading.js';
+import { type Compilation, isLocal, type Reading } from './reading.js';
+import { labelOf } from '../../../model/environment.js';
 
 export interface CleanupRules {
   capabilities: { processLayer: boolean };

@@ -1,6 +1,7 @@
 import { unlessNotFound } from '../../../clients/google/errors.js';
 import { distinctBy } from '../../../model/collections.js';
-import { type Compilation, type Environment, labelOf } from '../analysis/reading.js';
+import type { Compilation } from '../analysis/reading.js';
+import { type Environment, labelOf } from '../../../model/environment.js';
 import { actionOf } from './action.js';
 import type { Choice } from './environments.js';
 import type { Walk } from './walk.js';

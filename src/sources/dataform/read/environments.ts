@@ -1,6 +1,6 @@
 import { GoogleError, outcomeOf } from '../../../clients/google/errors.js';
 import { distinctBy } from '../../../model/collections.js';
-import { labelOf } from '../analysis/reading.js';
+import { labelOf } from '../../../model/environment.js';
 import type { CompilationResult, ReleaseConfig } from '../client/replies.js';
 import { unreachable } from './findings.js';
 import { type History, isPrivate, whole } from './history.js';

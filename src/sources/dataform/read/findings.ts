@@ -2,7 +2,7 @@ import { type GoogleError, SignInError } from '../../../clients/google/errors.js
 import { distinct, distinctBy, sortBy } from '../../../model/collections.js';
 import { type Gap, gap, type GapCode } from '../../../model/gaps.js';
 import type { Compilation, Reading, Skip } from '../analysis/reading.js';
-import { labelOf } from '../analysis/reading.js';
+import { labelOf } from '../../../model/environment.js';
 
 /** Gathers what a walk finds, in whatever order, into a reading that has only one. */
 export class Findings {

@@ -1,5 +1,6 @@
 import { GoogleError } from '../../../clients/google/errors.js';
-import { labelOf, type LastRun } from '../analysis/reading.js';
+import type { LastRun } from '../analysis/reading.js';
+import { labelOf } from '../../../model/environment.js';
 import type { EnvironmentRuns } from './environment-runs.js';
 import { whole } from './history.js';
 import type { Walk } from './walk.js';

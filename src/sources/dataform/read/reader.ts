@@ -3,7 +3,7 @@ import type { EventTime } from '../../../model/time.js';
 import { inParallel, type Task } from '../../../runtime/waiting.js';
 import type { ImportMark, Reading, TableLookup } from '../analysis/reading.js';
 import type { Dataform } from '../client/dataform.js';
-import type { DataformConfiguration } from '../settings.js';
+import type { DataformConfiguration } from '../analysis/configuration.js';
 import { Findings } from './findings.js';
 import { findRepositories } from './repositories.js';
 import { readRepository } from './repository.js';

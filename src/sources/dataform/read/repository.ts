@@ -1,6 +1,7 @@
 import { GoogleError, outcomeOf } from '../../../clients/google/errors.js';
 import { DAY } from '../../../model/time.js';
-import { type Environment, type ImportMark, labelOf } from '../analysis/reading.js';
+import type { ImportMark } from '../analysis/reading.js';
+import { type Environment, labelOf } from '../../../model/environment.js';
 import type { RepositoryName } from '../client/dataform.js';
 import { readCompilation } from './compilation.js';
 import { EnvironmentRuns } from './environment-runs.js';

@@ -1,7 +1,8 @@
 import { GoogleError, outcomeOf } from '../../../clients/google/errors.js';
 import { getOrAdd } from '../../../model/collections.js';
 import type { EventTime } from '../../../model/time.js';
-import { type AssertionResult, type Compilation, type ImportMark, labelOf } from '../analysis/reading.js';
+import type { AssertionResult, Compilation, ImportMark } from '../analysis/reading.js';
+import { labelOf } from '../../../model/environment.js';
 import type { EnvironmentRuns, Outcome } from './environment-runs.js';
 import { unreachable } from './findings.js';
 import type { Run, Runs } from './history.js';

@@ -3,7 +3,7 @@ import { inParallel } from '../../../runtime/waiting.js';
 import { partsOf } from '../analysis/action.js';
 import type { TableLookup } from '../analysis/reading.js';
 import type { BigQuery } from '../client/bigquery.js';
-import type { DataformConfiguration } from '../settings.js';
+import type { DataformConfiguration } from '../analysis/configuration.js';
 import { Dataset } from './dataset.js';
 
 const PROGRESS_EVERY = 500;

@@ -1,6 +1,6 @@
 import type { EventTime } from '../../../model/time.js';
 import type { Dataform, RepositoryName } from '../client/dataform.js';
-import type { DataformConfiguration } from '../settings.js';
+import type { DataformConfiguration } from '../analysis/configuration.js';
 import type { Findings } from './findings.js';
 
 /** What every step of one reading of Dataform is handed. */

@@ -3,7 +3,7 @@ import { distinct, distinctBy } from '../../../model/collections.js';
 import { endsAsSecretName, MASK } from '../../../model/redact.js';
 import type { Attributes, Column } from '../../../model/statement.js';
 import { entries, type Facets, optionalText, rawText, requiredText } from './facets.js';
-import { cleanSourceCode, cleanSql, cleanText, type OnShortened } from './texts.js';
+import { cleanSourceCode, cleanSql, cleanText, type OnShortened } from '../../../model/texts.js';
 
 const Documentation = z.object({ description: rawText }).transform(({ description }) => description);
 const Ownership = z.object({ owners: entries });

@@ -4,7 +4,7 @@ import type { ColumnEdge } from '../../../model/statement.js';
 import type { Datasets, Listed } from './datasets.js';
 import { entries, entriesByName, rawText, requiredText, shortList } from './facets.js';
 import type { LineageBuilder } from './lineage.js';
-import { cleanText } from './texts.js';
+import { cleanText } from '../../../model/texts.js';
 
 /** Old producers put free text here. A transformation's `description` is never read, as it quotes the query. */
 const label = rawText.transform((sent) => sent && cleanText(sent));

@@ -5,7 +5,7 @@ import { MAX_NAME_LENGTH } from '../../../model/names/dataset-name.js';
 import { type Ref, refKey, refLabel } from '../../../model/ref.js';
 import type { Attributes } from '../../../model/statement.js';
 import { datasetAttributes } from './attributes.js';
-import { isObject } from './event.js';
+import { isObject } from '../../../model/json.js';
 import { entries, Facets, optionalText, shortList, text } from './facets.js';
 import type { NamedDataset, Naming } from './naming.js';
 import type { Tally } from './tally.js';

@@ -1,16 +1,11 @@
-import { MAX_NAME_LENGTH, storable } from '../../../model/names/dataset-name.js';
+import { isObject, type JsonObject } from '../../../model/json.js';
+import { MAX_NAME_LENGTH } from '../../../model/names/dataset-name.js';
+import { type Ref, storable } from '../../../model/ref.js';
 import { redact } from '../../../model/redact.js';
-import type { Ref } from '../../../model/ref.js';
+import { cleanName } from '../../../model/texts.js';
 import { type EventTime, parseEventTime } from '../../../model/time.js';
 import { Rejection } from './decode.js';
 import { exporterOf, withoutRun } from './exported.js';
-import { cleanName } from './texts.js';
-
-export type JsonObject = Record<string, unknown>;
-
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 export interface DatasetEvent {
   kind: 'dataset';

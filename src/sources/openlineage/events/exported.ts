@@ -1,6 +1,6 @@
 /** Knowing the events that a Tributary has exported. Each states all that holds of a job or dataset, whatever its kind. */
 import { z } from 'zod';
-import { isObject, type JsonObject } from './event.js';
+import { isObject, type JsonObject } from '../../../model/json.js';
 
 const PRODUCER = 'pkg:npm/tributary-lineage@';
 

@@ -25,7 +25,7 @@ import { LineageBuilder, type LineageParts } from './lineage.js';
 import type { Naming } from './naming.js';
 import { type QualityRules, readResults } from './quality.js';
 import { Tally } from './tally.js';
-import { cleanText } from './texts.js';
+import { cleanText } from '../../../model/texts.js';
 
 const MAX_PRODUCER_LENGTH = 300;
 

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
-import { isObject, type LineageEvent } from './event.js';
+import type { LineageEvent } from './event.js';
+import { isObject } from '../../../model/json.js';
 import { FACETS_READ, type FacetName } from './facets.js';
 
 /**

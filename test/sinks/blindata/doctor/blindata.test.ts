@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { BlindataConnection } from '../../../../src/app/config/settings.js';
+import { BlindataConnection } from '../../../../src/sinks/blindata/client/settings.js';
 import { examine } from '../../../../src/app/doctor/examine.js';
 import { define } from '../../../../src/engine/definition.js';
 import { SANDBOX_CREDENTIALS } from '../../../../src/sandbox/server.js';

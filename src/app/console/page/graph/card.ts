@@ -1,9 +1,9 @@
 import type { Graph } from '../../core/graph.js';
-import { go, here } from '../address.js';
-import { type Child, h, icon, refill } from '../dom.js';
-import { statedBy } from '../parts.js';
-import { Region } from '../region.js';
-import { ask } from '../source.js';
+import { go, here } from '../ui/address.js';
+import { type Child, h, icon, refill } from '../ui/dom.js';
+import { statedBy } from '../ui/parts.js';
+import { Region } from '../ui/region.js';
+import { ask } from '../ui/source.js';
 import { draw, type Inspected } from './drawing.js';
 import { type Layout, layOut, stubId } from './layout.js';
 import { Viewport } from './viewport.js';

@@ -2,9 +2,9 @@
 import type { Graph, GraphNode, Row } from '../../core/graph.js';
 import type { Direction, Statement } from '../../core/shapes.js';
 import { columnKey } from '../../core/trace.js';
-import { linkTo } from '../address.js';
-import { type Child, h, icon, svg } from '../dom.js';
-import { counted, numeral } from '../parts.js';
+import { linkTo } from '../ui/address.js';
+import { type Child, h, icon, svg } from '../ui/dom.js';
+import { counted, numeral } from '../ui/parts.js';
 import { type Box, jobLabel, type Layout, stubEnds, stubId, stubsOf } from './layout.js';
 
 const CONTEXT_LENGTH = 25;

@@ -1,9 +1,9 @@
-import { setTitle, type View } from '../address.js';
-import { h } from '../dom.js';
-import { letterRow } from '../findings.js';
-import { pagedList } from '../list.js';
-import { heading, rows } from '../parts.js';
-import { ask } from '../source.js';
+import { setTitle, type View } from '../ui/address.js';
+import { h } from '../ui/dom.js';
+import { letterRow } from '../ui/findings.js';
+import { pagedList } from '../ui/list.js';
+import { heading, rows } from '../ui/parts.js';
+import { ask } from '../ui/source.js';
 
 export function lettersView(): View {
   setTitle('Dead letters');

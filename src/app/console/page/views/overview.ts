@@ -1,7 +1,7 @@
 import type { Answers } from '../../core/answers.js';
-import { linkTo, setTitle, type View } from '../address.js';
-import { type Child, h } from '../dom.js';
-import { findingRow, problemRow } from '../findings.js';
+import { linkTo, setTitle, type View } from '../ui/address.js';
+import { type Child, h } from '../ui/dom.js';
+import { findingRow, problemRow } from '../ui/findings.js';
 import {
   badge,
   card,
@@ -14,9 +14,9 @@ import {
   statusBadge,
   table,
   time,
-} from '../parts.js';
-import { region } from '../region.js';
-import { ask } from '../source.js';
+} from '../ui/parts.js';
+import { region } from '../ui/region.js';
+import { ask } from '../ui/source.js';
 
 type Overview = Answers['overview'];
 

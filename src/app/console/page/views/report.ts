@@ -3,9 +3,9 @@ import type { CrawlReport } from '../../../../model/crawl.js';
 import type { Removal } from '../../../../model/removal.js';
 import type { Report } from '../../../../model/report.js';
 import { firstOf } from '../../core/shapes.js';
-import { linkTo, setTitle, type View } from '../address.js';
-import { type Child, h } from '../dom.js';
-import { gapText, remedy } from '../findings.js';
+import { linkTo, setTitle, type View } from '../ui/address.js';
+import { type Child, h } from '../ui/dom.js';
+import { gapText, remedy } from '../ui/findings.js';
 import {
   badge,
   card,
@@ -18,9 +18,9 @@ import {
   statusBadge,
   table,
   time,
-} from '../parts.js';
-import { region } from '../region.js';
-import { ask } from '../source.js';
+} from '../ui/parts.js';
+import { region } from '../ui/region.js';
+import { ask } from '../ui/source.js';
 
 const MOST_LISTED = 100;
 

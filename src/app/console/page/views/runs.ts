@@ -1,9 +1,9 @@
 import type { Run } from '../../core/run-log.js';
-import { linkTo, setTitle, type View } from '../address.js';
-import { type Child, h } from '../dom.js';
-import { pagedList } from '../list.js';
-import { heading, numeral, statusBadge, table, time } from '../parts.js';
-import { ask } from '../source.js';
+import { linkTo, setTitle, type View } from '../ui/address.js';
+import { type Child, h } from '../ui/dom.js';
+import { pagedList } from '../ui/list.js';
+import { heading, numeral, statusBadge, table, time } from '../ui/parts.js';
+import { ask } from '../ui/source.js';
 
 export function runsView(): View {
   setTitle('Runs');

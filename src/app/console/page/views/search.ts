@@ -1,10 +1,10 @@
 import type { Answers } from '../../core/answers.js';
-import { linkTo, setTitle, type View } from '../address.js';
-import { type Child, h, refill } from '../dom.js';
-import { mentionCards } from '../findings.js';
-import { badge, card, empty, heading, rows, someCard, subjectRow } from '../parts.js';
-import { Region } from '../region.js';
-import { ask, isLive } from '../source.js';
+import { linkTo, setTitle, type View } from '../ui/address.js';
+import { type Child, h, refill } from '../ui/dom.js';
+import { mentionCards } from '../ui/findings.js';
+import { badge, card, empty, heading, rows, someCard, subjectRow } from '../ui/parts.js';
+import { Region } from '../ui/region.js';
+import { ask, isLive } from '../ui/source.js';
 import { runsTable } from './runs.js';
 
 type Mentions = Answers['mentions'];

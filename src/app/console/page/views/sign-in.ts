@@ -1,6 +1,6 @@
-import { setTitle } from '../address.js';
-import { h, icon } from '../dom.js';
-import { ask, keepToken } from '../source.js';
+import { setTitle } from '../ui/address.js';
+import { h, icon } from '../ui/dom.js';
+import { ask, keepToken } from '../ui/source.js';
 
 export function signInForm(onSignedIn: () => void): HTMLElement {
   setTitle('Sign in');

@@ -1,14 +1,14 @@
 import type { Answers } from '../../core/answers.js';
 import type { Whereabouts } from '../../core/knowledge.js';
 import type { Direction } from '../../core/shapes.js';
-import { linkTo, setTitle, type View } from '../address.js';
-import { type Child, h } from '../dom.js';
-import { gapText, mentionCards, remedy, withCommand } from '../findings.js';
+import { linkTo, setTitle, type View } from '../ui/address.js';
+import { type Child, h } from '../ui/dom.js';
+import { gapText, mentionCards, remedy, withCommand } from '../ui/findings.js';
 import { GraphCard } from '../graph/card.js';
-import { pagedList } from '../list.js';
-import { badge, heading, rows, statedBy, subjectLink, subjectRow, table, type Tone } from '../parts.js';
-import { region } from '../region.js';
-import { ask } from '../source.js';
+import { pagedList } from '../ui/list.js';
+import { badge, heading, rows, statedBy, subjectLink, subjectRow, table, type Tone } from '../ui/parts.js';
+import { region } from '../ui/region.js';
+import { ask } from '../ui/source.js';
 
 type Subject = Answers['subject'];
 

@@ -1,8 +1,8 @@
-import type { Report } from '../model/report.js';
-import type { Definition } from './definition.js';
-import type { Pipeline } from './pipeline.js';
-import { allHops, type Hop } from './progress.js';
-import { KeptLedger } from './runs/kept-ledger.js';
+import type { Report } from '../../model/report.js';
+import type { Definition } from '../definition.js';
+import type { Pipeline } from '../pipeline.js';
+import { allHops, type Hop } from '../progress.js';
+import { KeptLedger } from '../runs/kept-ledger.js';
 
 export interface StageStatus extends Hop {
   consumers: number;

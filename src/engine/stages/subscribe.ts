@@ -1,14 +1,14 @@
-import type { TypedTopic, Received } from '../clients/kafka/typed-topic.js';
-import type { Batch, Subscription } from '../clients/kafka/consumer.js';
-import { type KafkaRecord, positionOf } from '../clients/kafka/record.js';
-import { gap } from '../model/gaps.js';
-import { type Failure, guarded } from './dead-letters/guard.js';
-import { notInFormat, type Undeliverable, writeDeadLetters } from './dead-letters/letters.js';
-import { partsOf, setAside } from './dead-letters/own-records.js';
-import { type Definition, isLive } from './definition.js';
-import { Outcomes } from './outcomes.js';
-import type { Pipeline } from './pipeline.js';
-import type { Stage } from './progress.js';
+import type { Batch, Subscription } from '../../clients/kafka/consumer.js';
+import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
+import type { TypedTopic, Received } from '../../clients/kafka/typed-topic.js';
+import { gap } from '../../model/gaps.js';
+import { type Failure, guarded } from '../dead-letters/guard.js';
+import { notInFormat, type Undeliverable, writeDeadLetters } from '../dead-letters/letters.js';
+import { partsOf, setAside } from '../dead-letters/own-records.js';
+import { type Definition, isLive } from '../definition.js';
+import type { Engine } from '../engine.js';
+import { Outcomes } from '../outcomes.js';
+import type { Stage } from '../progress.js';
 
 /** A batch of one of our own topics, and the places for what comes of it. */
 export interface StageBatch<T> extends Batch {
@@ -34,24 +34,24 @@ interface StageSpec<T extends object> extends Pick<
 }
 
 /** What every stage after normalize does around its own work: decode, then account for each record. */
-export function subscribe<T extends object>(pipeline: Pipeline, spec: StageSpec<T>): Subscription {
+export function subscribe<T extends object>(engine: Engine, spec: StageSpec<T>): Subscription {
   const { stage, input, follow, wants = () => true, handle, onOvertaken, onSetAside, ...options } = spec;
   const decode = async (records: KafkaRecord[]): Promise<{ record: KafkaRecord; value?: T }[]> => {
     const whole = await input.topic.assemble(records.filter((record) => record.value && wants(record)));
     return whole.map((record) => ({ record, value: input.decode(record) }));
   };
 
-  return guarded(pipeline.redis, {
+  return guarded(engine.redis, {
     ...options,
-    group: pipeline.progress.hop(stage).group,
+    group: engine.progress.hop(stage).group,
     topics: [input.topic.name],
-    onOffsetsLost: reportLoss(pipeline, pipeline.liveDefinitions),
+    onOffsetsLost: reportLoss(engine, engine.liveDefinitions),
     onOvertaken:
       onOvertaken &&
       (async (batch) => onOvertaken((await decode(batch.records)).flatMap(({ value }) => value ?? []))),
-    partsOf: (record) => partsOf(pipeline, record),
+    partsOf: (record) => partsOf(engine, record),
     setAside: async (failure) => {
-      await setAside(pipeline, input.topic, failure);
+      await setAside(engine, input.topic, failure);
       await onSetAside?.(failure);
     },
     handle: async (batch) => {
@@ -65,13 +65,13 @@ export function subscribe<T extends object>(pipeline: Pipeline, spec: StageSpec<
         const reason = notInFormat(record);
         work.deadLetters.push({ record, reason });
         work.outcomes.report(
-          pipeline.liveDefinitions.map(({ name }) => ({ definition: name })),
+          engine.liveDefinitions.map(({ name }) => ({ definition: name })),
           reason,
         );
       }
       await handle(work);
-      await writeDeadLetters(pipeline, work.deadLetters);
-      await pipeline.enterOutcomes(work.outcomes);
+      await writeDeadLetters(engine, work.deadLetters);
+      await engine.appendOutcomes(work.outcomes);
       // One record can be refused in several parts.
       return { rejected: new Set(work.deadLetters.map(({ record }) => record)).size };
     },
@@ -80,7 +80,7 @@ export function subscribe<T extends object>(pipeline: Pipeline, spec: StageSpec<
 
 /** Whose records were lost cannot be known, so every definition that could be affected hears of it. */
 export function reportLoss(
-  pipeline: Pipeline,
+  engine: Engine,
   definitions: readonly Definition[],
 ): Subscription['onOffsetsLost'] {
   return async (reset) => {
@@ -92,7 +92,7 @@ export function reportLoss(
     for (const definition of definitions) {
       const outcomes = new Outcomes();
       outcomes.report([{ definition: definition.name }], reason);
-      await pipeline.enterOutcomes(outcomes, !isLive(definition));
+      await engine.appendOutcomes(outcomes, !isLive(definition));
     }
   };
 }

@@ -3,7 +3,7 @@ import { type Deployment, MARK_LENGTH } from '../../../engine/deployment.js';
 import { digest } from '../../../model/digest.js';
 import type { Named } from '../client/objects.js';
 import { valuesOf, withValues } from '../client/properties.js';
-import type { Tenant } from '../tenant.js';
+import type { Tenant } from './tenant.js';
 import { shortened, STAMPS } from './stamps.js';
 
 export interface DefinitionId {

@@ -13,10 +13,9 @@ import { resultOf } from '../export/changes.js';
 import { orderReplay, replayOrderedBy } from '../export/replay.js';
 import type { Pipeline } from '../pipeline.js';
 import type { Hop, Stage } from '../progress.js';
-import type { ResultRecord } from '../records.js';
-import { type Dead, identityOf, isSetAside, RETRY_HEADER } from './letters.js';
-import { withValue } from './own-records.js';
-import type { DeadLetter } from './records.js';
+import type { DeadLetter, ResultRecord } from '../records.js';
+import { type Dead, identityOf, isSetAside, RETRY_HEADER } from '../dead-letters/letters.js';
+import { withValue } from '../dead-letters/own-records.js';
 
 /** The results to send again from one partition. A key maps to whether a run is to report the outcome. */
 interface WantedResults {

@@ -1,8 +1,8 @@
-import type { Cache } from '../../clients/redis/cache.js';
-import type { Definition } from '../../engine/definition.js';
-import type { Deployment } from '../../engine/deployment.js';
-import type { Task } from '../../runtime/waiting.js';
-import type { Blindata } from './client/blindata.js';
+import type { Cache } from '../../../clients/redis/cache.js';
+import type { Definition } from '../../../engine/definition.js';
+import type { Deployment } from '../../../engine/deployment.js';
+import type { Task } from '../../../runtime/waiting.js';
+import type { Blindata } from '../client/blindata.js';
 
 /** A catalog to keep true: a real Blindata tenant with Redis, or for a preview one in memory. */
 export interface Tenant {

@@ -1,6 +1,6 @@
 /** Masks a rejected record for people to look at. It is meant to be JSON, but may be broken, cut or something else. */
-import { isSecretName, MASK, redact } from '../../../model/redact.js';
-import { maskSql } from '../../../sql/masking/event-sql.js';
+import { isSecretName, MASK, redact } from '../../model/redact.js';
+import { maskSql } from '../../sql/masking/event-sql.js';
 
 /** A string, which may be unclosed, with the colon that makes it a key; or a word that JSON does not have, with all after it. */
 const PIECE =

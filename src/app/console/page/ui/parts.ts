@@ -1,6 +1,6 @@
 /** The pieces that several views are made of. */
-import type { Report } from '../../../model/report.js';
-import type { Named, Some, Statement } from '../core/shapes.js';
+import type { Report } from '../../../../model/report.js';
+import type { Named, Some, Statement } from '../../core/shapes.js';
 import { linkTo } from './address.js';
 import { type Child, h, icon } from './dom.js';
 

@@ -1,9 +1,9 @@
 /** Gaps, dead letters and problems, each with what to do about it. */
-import type { Problem } from '../../../engine/monitor/problem.js';
-import type { Gap } from '../../../model/gaps.js';
-import type { Mentions } from '../core/answers.js';
-import type { Letter } from '../core/knowledge.js';
-import type { Finding } from '../core/run-log.js';
+import type { Problem } from '../../../../engine/monitor/problem.js';
+import type { Gap } from '../../../../model/gaps.js';
+import type { Mentions } from '../../core/answers.js';
+import type { Letter } from '../../core/knowledge.js';
+import type { Finding } from '../../core/run-log.js';
 import { linkTo } from './address.js';
 import { type Child, h } from './dom.js';
 import { counted, numeral, someCard, time } from './parts.js';

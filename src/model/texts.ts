@@ -1,9 +1,9 @@
 /** Text as it may enter a fact: storable, masked, and of bounded length. */
-import { shorten } from '../../../model/digest.js';
-import { storable } from '../../../model/names/dataset-name.js';
-import { looksRandom, MASK, redact, redactName } from '../../../model/redact.js';
-import { maskSql } from '../../../sql/masking/event-sql.js';
-import { maskRepositorySql } from '../../../sql/masking/repository-sql.js';
+import { shorten } from './digest.js';
+import { storable } from './ref.js';
+import { looksRandom, MASK, redact, redactName } from './redact.js';
+import { maskSql } from '../sql/masking/event-sql.js';
+import { maskRepositorySql } from '../sql/masking/repository-sql.js';
 
 /** In characters, for SQL and source code. */
 export const MAX_SCRIPT_LENGTH = 250_000;

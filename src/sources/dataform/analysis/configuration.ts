@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { exactlyOneOf, OutputOptions } from '../openlineage/settings.js';
-import { problemWithJavaPattern } from './analysis/java-pattern.js';
+import { exactlyOneOf, OutputOptions } from '../../openlineage/settings.js';
+import { problemWithJavaPattern } from './java-pattern.js';
 
 const text = z.string().trim().min(1);
 const count = z.int().min(1);

@@ -3,7 +3,7 @@ import { digest, shorten } from '../../../model/digest.js';
 import { NOTE_NAMES } from '../../../model/notes.js';
 import { MAX_NAME_LENGTH, type Named } from '../client/objects.js';
 import { propertiesOf, valuesOf, withValues } from '../client/properties.js';
-import type { Documented } from '../resolve/changes.js';
+import type { Documented } from './changes.js';
 
 /** Starts the properties that show what events said. */
 export const PROPERTY_PREFIX = 'openLineage.';

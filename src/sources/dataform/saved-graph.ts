@@ -1,8 +1,8 @@
 import { UsageError } from '../../runtime/errors.js';
-import { ACTION_LISTS } from '../../sources/dataform/analysis/compiled-action.js';
-import { isCompiledGraph } from '../../sources/dataform/analysis/compiled-graph.js';
-import { excessIn, MAX_EVENT_DEPTH, MAX_EVENT_VALUES } from '../../sources/openlineage/events/decode.js';
-import type { Piece } from '../../sources/openlineage/events/split.js';
+import { ACTION_LISTS } from './analysis/compiled-action.js';
+import { isCompiledGraph } from './analysis/compiled-graph.js';
+import { excessIn, MAX_EVENT_DEPTH, MAX_EVENT_VALUES } from '../openlineage/events/decode.js';
+import type { Piece } from '../openlineage/events/split.js';
 
 const GRAPH_KEYS = [...ACTION_LISTS, 'projectConfig', 'graphErrors', 'targets', 'tests'];
 const GRAPH_OPENING = new RegExp(`^\\{\\s*"(?:${GRAPH_KEYS.join('|')})"\\s*:`);

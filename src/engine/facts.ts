@@ -1,15 +1,41 @@
 /**
- * Facts on the `facts` topic. Nearly every event repeats its job's last run, so a statement's content
- * is sent once, and after that only its hash, its time and the offset at which the content stands.
+ * Facts, and their form on the `facts` topic. Nearly every event repeats its job's last run, so a statement's
+ * content is sent once, and after that only its hash, its time and the offset of the record that has the content.
  */
 import { LRUCache } from 'lru-cache';
-import type { TypedTopic, Entry, Received } from '../../clients/kafka/typed-topic.js';
-import { chunks, getOrAdd, groupBy } from '../../model/collections.js';
-import { gap } from '../../model/gaps.js';
-import type { Statement } from '../../model/statement.js';
-import type { Outcomes } from '../outcomes.js';
-import type { Cause, FactsRecord } from '../records.js';
-import type { Delivery, Fact, Known } from './merge.js';
+import type { Entry, Received, TypedTopic } from '../clients/kafka/typed-topic.js';
+import { chunks, getOrAdd, groupBy } from '../model/collections.js';
+import { gap } from '../model/gaps.js';
+import type { Ref } from '../model/ref.js';
+import type { Statement } from '../model/statement.js';
+import { Subject } from '../model/subject.js';
+import { Outcomes } from './outcomes.js';
+import { Cause, FactsRecord } from './records.js';
+
+/** With no statements, a fact only asks for its subject to be passed on again. */
+export interface Fact {
+  id: string;
+  ref?: Ref;
+  statements: Statement[];
+}
+
+export interface Delivery {
+  cause: Cause;
+  facts: Fact[];
+}
+
+export interface Known {
+  subject: Subject;
+  /** `meaningOf(subject)`, if it has been worked out. */
+  meaning?: string;
+}
+
+export function recheckOf(ids: Iterable<string>, cause: Cause): Delivery {
+  return {
+    cause,
+    facts: Array.from(new Set(ids), (id) => ({ id, statements: [] })),
+  };
+}
 
 type WireFact = FactsRecord['facts'][number];
 

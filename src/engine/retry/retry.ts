@@ -3,8 +3,15 @@ import { positionOf } from '../../clients/kafka/record.js';
 import { chunks, getOrAdd, groupBy } from '../../model/collections.js';
 import { UsageError } from '../../runtime/errors.js';
 import type { Pipeline } from '../pipeline.js';
-import { type Dead, identityOf, idOf, isSetAside, isTriedByItself, readDeadLetters } from './letters.js';
-import type { DeadLetter } from './records.js';
+import {
+  type Dead,
+  identityOf,
+  idOf,
+  isSetAside,
+  isTriedByItself,
+  readDeadLetters,
+} from '../dead-letters/letters.js';
+import type { DeadLetter } from '../records.js';
 import { Resender } from './resend.js';
 
 export interface DeadLetterFilter {

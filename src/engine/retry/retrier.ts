@@ -6,11 +6,11 @@ import { registry } from '../../runtime/metrics.js';
 import { retry, sleep, type Task } from '../../runtime/waiting.js';
 import type { Pipeline } from '../pipeline.js';
 import type { Hop } from '../progress.js';
-import { isFault } from './faults.js';
-import { type Dead, idOf, isSetAside, readDeadLetters } from './letters.js';
+import { isFault } from '../dead-letters/faults.js';
+import { type Dead, idOf, isSetAside, readDeadLetters } from '../dead-letters/letters.js';
 import { hopsBack, Resender } from './resend.js';
 import { settle } from './retry.js';
-import { tryAgain } from './tries.js';
+import { tryAgain } from '../dead-letters/tries.js';
 
 const POLL_MS = 2000;
 const SHORTEST_PAUSE_MS = 3000;

@@ -1,11 +1,11 @@
-import { getOrAdd, groupBy } from '../../model/collections.js';
-import { subjectId } from '../../model/ref.js';
-import { ofKind } from '../../model/statement.js';
-import { join, type Subject } from '../../model/subject.js';
-import type { Verdict } from '../../sources/openlineage/normalize.js';
-import { type Definition, takesSnapshots } from '../definition.js';
-import type { Delivery } from '../merge/merge.js';
-import type { BatchLabel, Read } from '../records.js';
+import { getOrAdd, groupBy } from '../model/collections.js';
+import { subjectId } from '../model/ref.js';
+import { ofKind } from '../model/statement.js';
+import { join, type Subject } from '../model/subject.js';
+import type { Verdict } from '../sources/openlineage/normalize.js';
+import { type Definition, takesSnapshots } from './definition.js';
+import type { Delivery } from './facts.js';
+import type { BatchLabel, Read } from './records.js';
 
 export interface BatchMember extends Pick<BatchLabel, 'id' | 'size' | 'isCrawl' | 'summary'> {
   index: number;
