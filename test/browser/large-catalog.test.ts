@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { stateKey } from '../../src/engine/catalog/log.js';
+import { stateKey } from '../../src/engine/catalog/keys.js';
 import { chunks } from '../../src/model/collections.js';
 import { subjectId } from '../../src/model/ref.js';
 import { statement } from '../../src/model/statement.js';

@@ -3,8 +3,8 @@ import { loadConfig } from '../../src/app/config/load.js';
 import { MemoryCache } from '../../src/clients/redis/cache.js';
 import { accessOf } from '../../src/engine/access.js';
 import { ChangeReader } from '../../src/engine/export/changes.js';
-import { Gathered } from '../../src/engine/export/gathered.js';
-import { Sent } from '../../src/engine/export/sent.js';
+import { ChangeBuffer } from '../../src/engine/export/buffer.js';
+import { DedupStore } from '../../src/engine/export/dedup-store.js';
 import { task } from '../support/catalog.js';
 import { scratchFolder } from '../support/cli.js';
 
@@ -18,7 +18,7 @@ const change = (version, content, id = 'a') => ({
 describe('what has been sent', () => {
   const sentOnce = async () => {
     const cache = new MemoryCache();
-    const openAt = (committed) => Sent.open(cache, 'out', [{ ...PARTITION, committed }]);
+    const openAt = (committed) => DedupStore.open(cache, 'out', [{ ...PARTITION, committed }]);
     await (await openAt(10)).remember([change(5, 'A')], [{ ...PARTITION, next: 20 }]);
     const verdictOn = async (one, committed) =>
       Object.entries(await (await openAt(committed)).compare([one])).find(([, some]) => some.length > 0)[0];
@@ -52,17 +52,17 @@ test("a former owner's record has a lower version, though a later offset", () =>
   expect(inOrder.toSorted()).toEqual(inOrder);
 });
 
-test('a batch keeps the highest version of each thing, and is due when it is full, hurried or old', () => {
-  const gathered = new Gathered({ seconds: 300, rows: 4 });
-  expect(gathered.isDue(true)).toBe(false);
-  for (const version of [1, 3, 2]) gathered.add(change(version, 'edge'));
-  gathered.reach({ ...PARTITION, next: 4 });
-  expect([...gathered.changes.values()]).toEqual([change(3, 'edge')]);
-  expect([gathered.isDue(false), gathered.isDue(true)]).toEqual([false, true]);
-  gathered.add(change(4, 'edge', 'b'));
-  expect(gathered.isDue(false)).toBe(true);
+test('a batch keeps the highest version of each thing, and is due when it is full, drained or old', () => {
+  const buffer = new ChangeBuffer({ seconds: 300, rows: 4 });
+  expect(buffer.isDue(true)).toBe(false);
+  for (const version of [1, 3, 2]) buffer.add(change(version, 'edge'));
+  buffer.advanceTo({ ...PARTITION, next: 4 });
+  expect([...buffer.changes.values()]).toEqual([change(3, 'edge')]);
+  expect([buffer.isDue(false), buffer.isDue(true)]).toEqual([false, true]);
+  buffer.add(change(4, 'edge', 'b'));
+  expect(buffer.isDue(false)).toBe(true);
 
-  const impatient = new Gathered({ seconds: 0, rows: 4 });
+  const impatient = new ChangeBuffer({ seconds: 0, rows: 4 });
   impatient.add(change(1, 'edge'));
   expect(impatient.isDue(false)).toBe(true);
 });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { withTimes } from '../../src/engine/catalog/log.js';
+import { withTimes } from '../../src/engine/catalog/keys.js';
 import { merge } from '../../src/engine/merge/merge.js';
 import { takeSeenAgain } from '../../src/engine/merge/seen-again.js';
 import { seenIn, textOf, withSeen } from '../../src/engine/merge/times-text.js';

@@ -3,7 +3,7 @@ import type { KafkaRecord } from '../../clients/kafka/record.js';
 import type { Cache } from '../../clients/redis/cache.js';
 import { FORMAT_VERSION } from '../../model/format.js';
 import type { CatalogRecord } from '../records.js';
-import { absorb, generationOf, holdsState, type Logged, stateKey, subjectIdOf } from './log.js';
+import { absorb, generationOf, holdsState, type Logged, stateKey, subjectIdOf } from './keys.js';
 
 /** The generations that have written to a partition before the offset `next`, in ascending order. */
 interface Owners {

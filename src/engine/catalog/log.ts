@@ -1,91 +1,67 @@
 /**
- * The `catalog` topic, which is both the output of merge and its changelog.
- *
- * A subject's keys hold the generation of the owner that wrote them, so a former owner that writes
- * late cannot displace a newer record, even after compaction. An owner writes tombstones for the keys
- * of earlier generations once it has absorbed them.
- *
- * There is one rule for reading: a subject is the join of all its records so far. `absorb` applies it
- * to a whole partition, and `CatalogFollower` for those who follow the topic and keep no subjects.
+ * Reads the `catalog` topic, which is both the output of merge and its changelog. There is one rule for reading:
+ * a subject is the join of all its records so far. Callers need know nothing of keys and generations.
  */
-import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
 import type { KafkaRecord } from '../../clients/kafka/record.js';
-import { ofLatestRevision } from '../../model/rebuilding.js';
-import { join, type Subject } from '../../model/subject.js';
-import type { Known } from '../facts.js';
-import type { Seen } from '../merge/times-text.js';
+import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
+import type { Cache } from '../../clients/redis/cache.js';
+import type { Subject } from '../../model/subject.js';
 import type { CatalogRecord } from '../records.js';
+import { CatalogFollower } from './follower.js';
+import { OffsetIndex } from './offset-index.js';
+import { absorb, type Logged } from './keys.js';
 
-export interface Logged extends Known {
-  /** The subject's live keys in the topic. */
-  keys: string[];
-}
+export { holdsState, replayKey, subjectIdOf, versionOf } from './keys.js';
 
-export const OWNER_KEY = 'owner';
+export class CatalogLog {
+  private readonly follower: CatalogFollower;
+  /** Only a reader that calls `get` pays for an index. */
+  private index?: OffsetIndex;
 
-export function stateKey(id: string, generation: number): string {
-  return `${id}/${generation}`;
-}
-
-export function timesKey(id: string, generation: number): string {
-  return `${stateKey(id, generation)}/seen`;
-}
-
-export function holdsState({ key }: KafkaRecord): boolean {
-  return /^[^/]+\/\d+$/.test(String(key));
-}
-
-export function generationOf({ key }: KafkaRecord): number {
-  return Number(String(key).split('/')[1]);
-}
-
-export function subjectIdOf({ key }: KafkaRecord): string {
-  return String(key).split('/', 1)[0] ?? '';
-}
-
-export function withTimes({ ref, statements }: Subject, seen: Seen): Subject {
-  const times = new Map(seen.map((one) => [one.hash, one.seen]));
-  const seenAgain = statements
-    .filter(({ hash }) => times.has(hash))
-    .map((one) => ({ ...one, seen: times.get(one.hash) ?? [] }));
-  return join(ref, [...statements, ...seenAgain]);
-}
-
-/** Joins records into what is known of their subjects, and gives the entries that this touched. */
-export function absorb(
-  typedTopic: TypedTopic<CatalogRecord>,
-  records: readonly KafkaRecord[],
-  known: ReadonlyMap<string, Logged>,
-): Map<string, Logged> {
-  const touched = new Map<string, Logged>();
-  for (const record of records) {
-    const [id, key] = [subjectIdOf(record), String(record.key)];
-    const before = touched.get(id) ?? known.get(id);
-    const { subject, seen = [] } = typedTopic.decode(record) ?? {};
-    const ref = subject?.ref ?? before?.subject.ref;
-    if (!ref) continue;
-
-    const stated = ofLatestRevision(before?.subject.statements ?? [], subject?.statements ?? []);
-    const otherKeys = before?.keys.filter((other) => other !== key) ?? [];
-    touched.set(id, {
-      subject: withTimes({ ref, statements: stated }, seen),
-      keys: record.value ? [...otherKeys, key, ...(record.chunkKeys ?? [])] : otherKeys,
-    });
+  /** The cache spares a consumer that starts in mid-partition from reading all that came before. */
+  constructor(
+    private readonly catalog: TypedTopic<CatalogRecord>,
+    cache?: Cache,
+  ) {
+    this.follower = new CatalogFollower(catalog, cache);
   }
-  return touched;
+
+  /**
+   * For a consumer, which passes in consecutive records of one partition. In the result, the last record of a
+   * subject that `holdsState` is its whole state, even if a former owner wrote it late.
+   */
+  changes(records: readonly KafkaRecord[], signal: AbortSignal): Promise<KafkaRecord[]> {
+    this.index?.offer(records);
+    return this.follower.follow(records, signal);
+  }
+
+  /**
+   * Yields those of the subjects that exist, as they stand now. Times that have moved since a subject last
+   * changed are left out. The first call reads the topic's keys, and later calls only what was added since.
+   */
+  async *get(ids: readonly string[], signal: AbortSignal): AsyncGenerator<Subject> {
+    if (ids.length === 0) return;
+    this.index ??= new OffsetIndex(this.catalog.topic);
+    for await (const records of this.index.statesOf(ids, signal))
+      for (const { subject } of absorb(this.catalog, records, new Map()).values()) yield subject;
+  }
+
+  /** Yields every subject, holding one partition in memory at a time. */
+  async *scan(signal: AbortSignal): AsyncGenerator<Subject> {
+    for (const { partition, start, end } of await this.catalog.topic.extents()) {
+      const known = new Map<string, Logged>();
+      for await (const records of this.catalog.topic.read(partition, start, end)) {
+        signal.throwIfAborted();
+        for (const [id, logged] of absorb(this.catalog, records, known)) known.set(id, logged);
+      }
+      for (const { subject } of known.values()) yield subject;
+    }
+  }
 }
 
-/** Yields every subject, holding one partition in memory at a time. */
-export async function* readSubjects(
-  typedTopic: TypedTopic<CatalogRecord>,
+export function readSubjects(
+  catalog: TypedTopic<CatalogRecord>,
   signal: AbortSignal,
 ): AsyncGenerator<Subject> {
-  for (const { partition, start, end } of await typedTopic.topic.extents()) {
-    const known = new Map<string, Logged>();
-    for await (const records of typedTopic.topic.read(partition, start, end)) {
-      signal.throwIfAborted();
-      for (const [id, logged] of absorb(typedTopic, records, known)) known.set(id, logged);
-    }
-    for (const { subject } of known.values()) yield subject;
-  }
+  return new CatalogLog(catalog).scan(signal);
 }

@@ -1,15 +1,13 @@
 /** What the records of `catalog`, `results` and `reports` mean for one destination. */
 import type { KafkaRecord } from '../../clients/kafka/record.js';
-import type { Cache } from '../../clients/redis/cache.js';
 import { digest } from '../../model/digest.js';
 import { subjectId } from '../../model/ref.js';
 import type { Report } from '../../model/report.js';
 import { checkRef } from '../../model/results.js';
 import { tablesOf } from '../../sinks/blindata/write/check-plan.js';
-import { CatalogFollower } from '../catalog/follower.js';
-import { generationOf, holdsState, subjectIdOf } from '../catalog/log.js';
-import type { DeadLetter, ResultRecord } from '../records.js';
+import { type CatalogLog, holdsState, subjectIdOf, versionOf } from '../catalog/log.js';
 import type { Definition } from '../definition.js';
+import type { DeadLetter, ResultRecord } from '../records.js';
 import type { Topics } from '../topics.js';
 import type { Exported, ExportedReport, ExportedResult, ExportedSubject } from './destination.js';
 import { viewOf } from './subjects.js';
@@ -18,7 +16,7 @@ export type Change = (
   | {
       kind: 'subject';
       item: ExportedSubject;
-      /** It was written because an end of its lineage has come or gone. */
+      /** Merge wrote the subject again because an end of its lineage has come or gone. */
       isRevisit: boolean;
     }
   | { kind: 'result'; item: ExportedResult }
@@ -28,24 +26,18 @@ export type Change = (
 type Unversioned<Item extends Exported> = Omit<Item, 'version' | 'changedAt'>;
 
 export class ChangeReader {
-  private readonly follower: CatalogFollower;
-
   constructor(
     private readonly topics: Pick<Topics, 'catalog' | 'results' | 'reports'>,
     private readonly definitions: readonly Definition[],
-    cache?: Cache,
-  ) {
-    this.follower = new CatalogFollower(topics.catalog, cache);
-  }
+    private readonly log: CatalogLog,
+  ) {}
 
   /** All records pass through here first, so that the last one of each identity is the one that counts. */
   async follow(records: KafkaRecord[], signal: AbortSignal): Promise<KafkaRecord[]> {
-    return records[0]?.topic === this.topics.catalog.topic.name
-      ? this.follower.follow(records, signal)
-      : records;
+    return records[0]?.topic === this.topics.catalog.topic.name ? this.log.changes(records, signal) : records;
   }
 
-  /** Of two records of one partition with the same identity, only the higher version counts. Nothing: it never counts. */
+  /** Of two records with the same identity, only the higher version counts. A record with no identity is skipped. */
   identityOf(record: KafkaRecord): string | undefined {
     const { topic, key, value, offset } = record;
     if (!value) return undefined;
@@ -53,10 +45,8 @@ export class ChangeReader {
     return String(topic === this.topics.results.topic.name ? key : offset);
   }
 
-  /** It grows with the offset. Destinations have stored versions that begin with the generation, so it stays in front. */
   versionOf(record: KafkaRecord): string {
-    const generation = record.topic === this.topics.catalog.topic.name ? generationOf(record) : 0;
-    return [generation, record.offset].map((part) => String(part).padStart(16, '0')).join('.');
+    return record.topic === this.topics.catalog.topic.name ? versionOf(record) : versionOf(record, 0);
   }
 
   /** A record that is not in its format gives nothing. The other reader of its topic makes it a dead letter. */

@@ -7,6 +7,7 @@ import type { Topic } from '../../clients/kafka/topic.js';
 import { gap } from '../../model/gaps.js';
 import { messageOf } from '../../runtime/errors.js';
 import { retry, type Task, until } from '../../runtime/waiting.js';
+import { CatalogLog } from '../catalog/log.js';
 import { isFault } from '../dead-letters/faults.js';
 import { type Failure, faultGap, guarded } from '../dead-letters/guard.js';
 import { writeDeadLetters } from '../dead-letters/letters.js';
@@ -14,13 +15,13 @@ import { itemOf } from '../dead-letters/own-records.js';
 import type { Pipeline } from '../pipeline.js';
 import type { Hop } from '../progress.js';
 import { type Change, ChangeReader } from './changes.js';
-import { Courier, report, type Route } from './courier.js';
-import { Gathered } from './gathered.js';
+import { BatchWriter, publishReport, type Route } from './batch-writer.js';
+import { ChangeBuffer } from './buffer.js';
 import { replayedBy, replayOrderedBy } from './replay.js';
 
 /**
- * One destination's consumer. Its handler only gathers, across partitions and topics, and a loop beside it
- * writes what is due and then commits. So it holds at most two batches: one being written, and the next.
+ * One destination's consumer. Its handler fills a buffer from all partitions and topics, and a loop beside it
+ * writes the buffer when it is due and then commits. So it holds at most two batches: one being written, and the next.
  */
 export class Exporter {
   private readonly route: Route;
@@ -28,9 +29,9 @@ export class Exporter {
   private readonly inputs: [Topic, ...Topic[]];
   private readonly reader: ChangeReader;
   private readonly task: Task;
-  private gathered: Gathered;
+  private buffer: ChangeBuffer;
   private writing = Promise.resolve();
-  private isHurried = false;
+  private isDraining = false;
 
   constructor(
     private readonly pipeline: Pipeline,
@@ -49,6 +50,7 @@ export class Exporter {
       group: hops[0].group,
       destination: openDestination(settings, config, deployment),
       definitions,
+      catalog: new CatalogLog(topics.catalog, pipeline.redis),
     };
     this.inputs = [
       topics.catalog.topic,
@@ -56,8 +58,8 @@ export class Exporter {
         hops.some(({ topic }) => topic === one.name),
       ),
     ];
-    this.reader = new ChangeReader(topics, definitions, pipeline.redis);
-    this.gathered = new Gathered(this.route.destination.batching);
+    this.reader = new ChangeReader(topics, definitions, this.route.catalog);
+    this.buffer = new ChangeBuffer(this.route.destination.batching);
   }
 
   subscription(): Subscription {
@@ -66,19 +68,19 @@ export class Exporter {
       topics: this.inputs.map(({ name }) => name),
       concurrency: 1,
       fetchBytes: 2 * 1024 * 1024,
-      handle: (batch) => this.gather(batch),
+      handle: (batch) => this.consume(batch),
       setAside: async (failure, { topic, partition }) => {
         for (const record of await this.inputNamed(topic).assemble([failure.record]))
           await this.setAside({ ...failure, record });
-        this.gathered.reach({ topic, partition, next: failure.record.offset + 1 });
+        this.buffer.advanceTo({ topic, partition, next: failure.record.offset + 1 });
       },
-      // What was gathered is read again, by whoever gets its partition.
+      // A new assignment drops the buffer. Whoever gets each partition reads those records again.
       commitsLater: (assignment) => {
-        this.gathered = new Gathered(this.route.destination.batching);
+        this.buffer = new ChangeBuffer(this.route.destination.batching);
         this.writing = this.writing.then(() => this.keepWriting(assignment));
       },
       onOffsetsLost: (reset) =>
-        report(this.pipeline, this.route, [
+        publishReport(this.pipeline, this.route, [
           gap(
             'OFFSETS_LOST',
             positionOf(reset),
@@ -90,7 +92,7 @@ export class Exporter {
 
   /** Waits for no batch to fill, and resolves once all that the topics hold now is written. */
   drain(): Promise<void> {
-    this.isHurried = true;
+    this.isDraining = true;
     return this.pipeline.progress.passed(this.hops, this.task);
   }
 
@@ -100,7 +102,7 @@ export class Exporter {
     await this.route.destination.close?.();
   }
 
-  private async gather(batch: Batch): Promise<void> {
+  private async consume(batch: Batch): Promise<void> {
     const { topic, partition } = batch;
     const records = await this.reader.follow(batch.records, batch.signal);
     const replayIn = (record: KafkaRecord): string | undefined =>
@@ -112,7 +114,7 @@ export class Exporter {
         await this.add(await this.read(one, batch), replay, batch);
     }
     const last = records.at(-1);
-    if (last) this.gathered.reach({ topic, partition, next: last.offset + 1 });
+    if (last) this.buffer.advanceTo({ topic, partition, next: last.offset + 1 });
   }
 
   /** A fault is caught here, as one record of the batch may order a replay of many. */
@@ -130,7 +132,7 @@ export class Exporter {
     const { pipeline, route } = this;
     const item = itemOf(pipeline, failure.record);
     await writeDeadLetters(pipeline, [{ ...failure, destination: route.name, item }]);
-    await report(pipeline, route, [failure.reason]);
+    await publishReport(pipeline, route, [failure.reason]);
   }
 
   private inputNamed(topic: string): Topic {
@@ -139,28 +141,28 @@ export class Exporter {
 
   private async add(change: Change | undefined, replay: string | undefined, { signal }: Task): Promise<void> {
     if (!change) return;
-    await until(() => !this.gathered.isFull, signal);
+    await until(() => !this.buffer.isFull, signal);
     signal.throwIfAborted();
-    this.gathered.add(change, replay);
+    this.buffer.add(change, replay);
   }
 
   private async keepWriting({ partitions, signal, commit, attend }: Assignment): Promise<void> {
     const { log } = this.task;
     this.route.destination.onAssigned?.();
-    const courier = new Courier(this.pipeline, this.route, partitions);
+    const writer = new BatchWriter(this.pipeline, this.route, partitions);
     try {
       for (;;) {
-        await until(() => signal.aborted || this.gathered.isDue(this.isHurried), signal);
+        await until(() => signal.aborted || this.buffer.isDue(this.isDraining), signal);
         signal.throwIfAborted();
-        const { gathered } = this;
-        this.gathered = new Gathered(this.route.destination.batching);
+        const { buffer } = this;
+        this.buffer = new ChangeBuffer(this.route.destination.batching);
         await attend((task) =>
-          retry(() => courier.deliver(gathered, commit, task), { ...task, retryIf: () => true }),
+          retry(() => writer.write(buffer, commit, task), { ...task, retryIf: () => true }),
         );
       }
     } catch {
       // Only the end of the assignment or of the process leads here.
-      await retry(() => courier.dispelDoubt(), this.task).catch((error: unknown) => {
+      await retry(() => writer.resendUncommitted(), this.task).catch((error: unknown) => {
         log.debug({ error: messageOf(error) }, 'Stopped before a write was committed');
       });
     }

@@ -1,20 +1,19 @@
 /**
- * A replay is an order in each partition of `catalog`. The member that meets one sends all that came before
- * it again. So it takes its turn among the changes, and is done once the group has committed past it.
+ * A replay is ordered by a record in each partition of `catalog`. The exporter that reads an order sends all earlier
+ * records again. So a replay keeps its place among the changes, and is done once the group has committed past it.
  */
 import { randomUUID } from 'node:crypto';
 import type { KafkaRecord } from '../../clients/kafka/record.js';
 import type { Topic } from '../../clients/kafka/topic.js';
 import type { Task } from '../../runtime/waiting.js';
+import { replayKey } from '../catalog/log.js';
 import type { Topics } from '../topics.js';
 import type { ChangeReader } from './changes.js';
-
-const orderKey = (destination: string): string => `replay ${destination}`;
 
 /** Gives the id that the reports of the replay will name. */
 export async function orderReplay({ catalog }: Topics, destination: string): Promise<string> {
   const run = randomUUID();
-  const order = { key: orderKey(destination), value: { causes: [{ run }] } };
+  const order = { key: replayKey(destination), value: { causes: [{ run }] } };
   await catalog.publish(
     Array.from({ length: catalog.topic.partitions }, (_, partition) => ({ ...order, partition })),
   );
@@ -27,7 +26,7 @@ export function replayOrderedBy(
   { catalog }: Topics,
   destination: string,
 ): string | undefined {
-  const isOrder = record.topic === catalog.topic.name && String(record.key) === orderKey(destination);
+  const isOrder = record.topic === catalog.topic.name && String(record.key) === replayKey(destination);
   return isOrder ? catalog.decode(record)?.causes?.[0]?.run : undefined;
 }
 
@@ -42,12 +41,13 @@ export async function* replayedBy(
     for (const { partition, start, end } of await topic.extents()) {
       if (partition % catalog.partitions !== order.partition) continue;
       const to = topic === catalog ? order.offset : end;
-      // Read twice, so that only versions are held.
+      // The partition is read twice, so that only versions are held in memory.
       const latest = new Map<string | undefined, string>();
       for await (const records of topic.read(partition, start, to)) {
         signal.throwIfAborted();
         for (const record of await reader.follow(records, signal)) {
-          const [identity, version] = [reader.identityOf(record), reader.versionOf(record)];
+          const identity = reader.identityOf(record);
+          const version = reader.versionOf(record);
           if (identity !== undefined && version > (latest.get(identity) ?? '')) latest.set(identity, version);
         }
       }

@@ -2,7 +2,7 @@ import type { PartitionCache } from '../../clients/redis/partition-cache.js';
 import { distinct } from '../../model/collections.js';
 import { FORMAT_VERSION } from '../../model/format.js';
 import { type Quiet, quietOf } from '../../model/quiet.js';
-import { type Logged, timesKey, withTimes } from '../catalog/log.js';
+import { type Logged, timesKey, withTimes } from '../catalog/keys.js';
 import type { Definition } from '../definition.js';
 import type { Times } from './seen-again.js';
 import { seenIn, type TimesText } from './times-text.js';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { type TypedTopic, type Entry, Serialized } from '../../clients/kafka/typed-topic.js';
 import type { Batch } from '../../clients/kafka/consumer.js';
 import { distinct } from '../../model/collections.js';
-import { absorb, type Logged, OWNER_KEY, stateKey, subjectIdOf, timesKey } from '../catalog/log.js';
+import { absorb, type Logged, OWNER_KEY, stateKey, subjectIdOf, timesKey } from '../catalog/keys.js';
 import type { Pipeline } from '../pipeline.js';
 import type { CatalogRecord } from '../records.js';
 import { cacheFormatOf, CatalogCache, type LoggedTimes } from './catalog-cache.js';

@@ -6,6 +6,7 @@ import { digest } from '../../model/digest.js';
 import { type Gap, gap } from '../../model/gaps.js';
 import { type Ref, refKey, subjectId } from '../../model/ref.js';
 import { retry, type Task } from '../../runtime/waiting.js';
+import type { CatalogLog } from '../catalog/log.js';
 import { isFault, isolateFaults } from '../dead-letters/faults.js';
 import { faultGap } from '../dead-letters/guard.js';
 import { objectItem, type Undeliverable, writeDeadLetters } from '../dead-letters/letters.js';
@@ -14,10 +15,9 @@ import type { Pipeline } from '../pipeline.js';
 import { exportReports } from '../topics.js';
 import type { Change } from './changes.js';
 import type { Destination, End, ExportBatch, Rejection } from './destination.js';
-import type { Gathered } from './gathered.js';
-import { lookUp } from './look-up.js';
+import type { ChangeBuffer } from './buffer.js';
 import { countsOf, type ExportReport, outcomeOf } from './reports.js';
-import { contentOf, Sent } from './sent.js';
+import { contentOf, DedupStore } from './dedup-store.js';
 import { EndColumns, endOf, withLiveEnds } from './subjects.js';
 
 /** One destination, and what it takes. */
@@ -26,64 +26,65 @@ export interface Route {
   group: string;
   destination: Destination;
   definitions: readonly Definition[];
+  catalog: CatalogLog;
 }
 
-/** Takes what has been gathered to a destination, and accounts for it. */
-export class Courier {
+/** Writes a buffer to a destination, records what was refused, and commits. It lives for one assignment. */
+export class BatchWriter {
   /** The changes whose write has begun and is not committed. */
-  inDoubt?: { sent: Sent; changes: Change[] };
+  private uncommitted?: { dedup: DedupStore; changes: Change[] };
 
   constructor(
     private readonly pipeline: Pipeline,
     private readonly route: Route,
     /** The partitions that this member holds. */
-    private readonly held: readonly Omit<Position, 'next'>[],
+    private readonly assigned: readonly Omit<Position, 'next'>[],
   ) {}
 
   /** A change that our own code fails on is set aside, and the others are written. */
-  async deliver(
-    gathered: Gathered,
+  async write(
+    buffer: ChangeBuffer,
     commit: (positions: Position[]) => Promise<void>,
     task: Task,
   ): Promise<void> {
-    const replays = [...gathered.replays];
-    const positions = [...gathered.positions.values()];
-    const sent = await step(() => this.openSent(), task);
+    const replays = [...buffer.replays];
+    const positions = [...buffer.positions.values()];
+    const dedup = await step(() => this.openDedupStore(), task);
     const delivered: Change[][] = [];
     await isolateFaults(
-      sortBy(gathered.changes.values(), ({ item }) => item.id),
+      sortBy(buffer.changes.values(), ({ item }) => item.id),
       async (some) => {
-        delivered.push(await this.send(some, replays, sent, task));
+        delivered.push(await this.send(some, replays, dedup, task));
       },
       async (change, fault) => {
         const reason = faultGap(positionOf(change.source), fault, task);
-        await step(() => sent.forget([change]), task);
+        await step(() => dedup.forget([change]), task);
         const record = await step(() => this.sourceOf(change), task);
         const letter = this.letterOf(change, reason);
         await this.account([{ ...letter, record: record ?? letter.record }], undefined, task);
       },
       task,
     );
-    await step(() => sent.remember(delivered.flat(), positions), task);
+    await step(() => dedup.remember(delivered.flat(), positions), task);
     await step(() => commit(positions), task);
-    this.inDoubt = undefined;
+    this.uncommitted = undefined;
   }
 
   /** Gives the changes that the destination now has. */
-  private async send(read: Change[], replays: string[], sent: Sent, task: Task): Promise<Change[]> {
+  private async send(read: Change[], replays: string[], dedup: DedupStore, task: Task): Promise<Change[]> {
     const startedAt = new Date().toISOString();
     const ends = await step(() => this.endsOf(read, task), task);
     const all = read.map((change) =>
       change.kind === 'subject' ? { ...change, item: withLiveEnds(change.item, ends) } : change,
     );
     const { changed, unchanged } =
-      replays.length > 0 ? { changed: all, unchanged: [] } : await step(() => sent.compare(all), task);
+      replays.length > 0 ? { changed: all, unchanged: [] } : await step(() => dedup.compare(all), task);
     if (changed.length === 0) return unchanged;
 
     const id = digest([this.route.group, replays, changed.map((one) => [one.item.version, contentOf(one)])]);
-    const batch = { id, ...sortedOut(changed), ends };
-    await step(() => sent.forget(changed), task);
-    this.inDoubt = { sent, changes: [...(this.inDoubt?.changes ?? []), ...changed] };
+    const batch = { id, ...byKind(changed), ends };
+    await step(() => dedup.forget(changed), task);
+    this.uncommitted = { dedup, changes: [...(this.uncommitted?.changes ?? []), ...changed] };
     const rejections = await step(() => this.route.destination.write(batch, task), task);
     const refused = new Set(rejections.map((rejection) => rejection.id));
     const written = changed.filter(({ item }) => !refused.has(item.id));
@@ -91,7 +92,7 @@ export class Courier {
       id,
       replays,
       startedAt,
-      sent: countsOf(sortedOut(written)),
+      sent: countsOf(byKind(written)),
       unchanged: unchanged.length,
     };
     await this.account(this.lettersOf(rejections, changed), outcome, task);
@@ -102,16 +103,16 @@ export class Courier {
   private async account(letters: Undeliverable[], outcome: Outcome | undefined, task: Task): Promise<void> {
     const gaps = letters.map(({ reason }) => reason);
     await step(() => writeDeadLetters(this.pipeline, letters), task);
-    await step(() => report(this.pipeline, this.route, gaps, outcome), task);
+    await step(() => publishReport(this.pipeline, this.route, gaps, outcome), task);
   }
 
-  /** The write may have come after a successor's, so its subjects are sent once more as they stand now. */
-  async dispelDoubt(): Promise<void> {
-    if (!this.inDoubt) return;
-    const { sent, changes } = this.inDoubt;
-    await sent.forget(changes);
+  /** An uncommitted write may have overwritten the next owner's, so its subjects are sent again as they stand now. */
+  async resendUncommitted(): Promise<void> {
+    if (!this.uncommitted) return;
+    const { dedup, changes } = this.uncommitted;
+    await dedup.forget(changes);
     await this.pipeline.recheck(
-      sortedOut(changes).subjects.map(({ id }) => id),
+      byKind(changes).subjects.map(({ id }) => id),
       'ends',
     );
   }
@@ -124,26 +125,29 @@ export class Courier {
     return undefined;
   }
 
-  private async openSent(): Promise<Sent> {
+  private async openDedupStore(): Promise<DedupStore> {
     const { kafka, redis } = this.pipeline;
-    const standing = [];
-    for (const [topic, partitions] of groupBy(this.held, (one) => one.topic)) {
+    const offsets = [];
+    for (const [topic, partitions] of groupBy(this.assigned, (one) => one.topic)) {
       const committed = await kafka.admin.committed(this.route.group, topic);
-      standing.push(...partitions.map((one) => ({ ...one, committed: committed.get(one.partition) })));
+      offsets.push(...partitions.map((one) => ({ ...one, committed: committed.get(one.partition) })));
     }
-    return Sent.open(redis, this.route.name, standing);
+    return DedupStore.open(redis, this.route.name, offsets);
   }
 
-  /** By `refKey`. An end may be in another partition, where merge has yet to write what the same event said. */
+  /**
+   * The subjects that the changes name, by `refKey`. An end may be in another partition, where merge has yet to
+   * write what the same event said. So an end that is missing, or lacks a column, is read again after merge.
+   */
   private async endsOf(changes: readonly Change[], task: Task): Promise<Map<string, End>> {
-    const { destination, definitions } = this.route;
+    const { destination, definitions, catalog } = this.route;
     const refs = distinctBy(
       changes.flatMap((change) => namedBy(change, destination)),
       refKey,
     );
     const ends = new Map<string, End>();
     const find = async (some: Ref[]): Promise<void> => {
-      for await (const subject of lookUp(this.pipeline, distinct(some.map(subjectId)), task)) {
+      for await (const subject of catalog.get(distinct(some.map(subjectId)), task.signal)) {
         const end = endOf(subject, definitions);
         ends.set(refKey(subject.ref), destination.wantsEnds ? end : { ...end, entity: undefined });
       }
@@ -151,13 +155,16 @@ export class Courier {
     if (changes.some((change) => change.kind === 'subject' && change.isRevisit))
       await this.pipeline.progress.merged(task);
     await find(refs);
-    const edges = sortedOut(changes).subjects.flatMap((subject) => subject.edges);
+    const edges = byKind(changes).subjects.flatMap((subject) => subject.edges);
     const behind = [...refs.filter((ref) => !ends.has(refKey(ref))), ...new EndColumns(ends).behind(edges)];
-    if (behind.length > 0) await this.pipeline.progress.merged(task).then(() => find(behind));
+    if (behind.length > 0) {
+      await this.pipeline.progress.merged(task);
+      await find(behind);
+    }
     return ends;
   }
 
-  /** A letter holds what was refused, under the id of its source. One that has none stands at the batch's first. */
+  /** A dead letter holds the refused content under its item's id. A rejection with no id takes the first change's position. */
   private lettersOf(rejections: readonly Rejection[], changes: readonly Change[]): Undeliverable[] {
     const byId = new Map<string | undefined, Change>(changes.map((change) => [change.item.id, change]));
     return rejections.flatMap(({ id, subject, message, content, hasFailed }) => {
@@ -190,7 +197,7 @@ function step<T>(work: () => Promise<T>, task: Task): Promise<T> {
 
 type Outcome = Pick<ExportReport, 'id' | 'replays' | 'startedAt' | 'sent' | 'unchanged'>;
 
-export async function report(
+export async function publishReport(
   { topics }: Pipeline,
   { name }: Route,
   gaps: readonly Gap[],
@@ -209,7 +216,7 @@ function namedBy(change: Change, { wantsEnds }: Destination): Ref[] {
   return [...new Set(edges.flatMap(({ from, to }) => [from, to]).concat(table ?? []))];
 }
 
-function sortedOut(changes: readonly Change[]): Pick<ExportBatch, 'subjects' | 'results' | 'reports'> {
+function byKind(changes: readonly Change[]): Pick<ExportBatch, 'subjects' | 'results' | 'reports'> {
   return {
     subjects: changes.flatMap((change) => (change.kind === 'subject' ? change.item : [])),
     results: changes.flatMap((change) => (change.kind === 'result' ? change.item : [])),

@@ -7,14 +7,14 @@ import type { Change } from './changes.js';
 type Partition = Pick<Position, 'topic' | 'partition'>;
 type Entry = [version: string, digest: string];
 
-/** The entries of a partition are those of its epoch. They hold while the group stands at one of `offsets`. */
+/** A partition's entries are keyed by its epoch. They are valid while the group's committed offset is in `offsets`. */
 interface Mark {
   epoch: string;
   offsets: number[];
 }
 
 const DAY_SECONDS = 86_400;
-/** Each reconcile renews the entry of a subject. Results and reports only ever grow in number. */
+/** Each reconcile renews a subject's entry. Results and reports only grow in number, so their entries expire sooner. */
 const KEPT_SECONDS = { subject: 90 * DAY_SECONDS, result: 7 * DAY_SECONDS, report: DAY_SECONDS };
 
 const nameOf = ({ topic, partition }: Partition): string => `${topic}:${partition}`;
@@ -24,37 +24,37 @@ export function contentOf({ item }: Change): string {
 }
 
 /**
- * What a destination has been sent, for the length of one write. An entry that is missing costs a repeat,
- * but one that is out of date could hide a change. So an entry is deleted before its thing is written, and
- * a Redis that has gone back in time, or a group whose offsets were reset, begins a new epoch.
+ * Remembers what a destination has been sent, so that unchanged items are left out. It is opened for one write.
+ * A missing entry costs a repeat, but an outdated entry could hide a change. So an entry is deleted before its item
+ * is written, and a new epoch begins when Redis has gone back in time or the group's offsets were reset.
  */
-export class Sent {
+export class DedupStore {
   private constructor(
     private readonly cache: Cache,
     private readonly prefix: string,
     private readonly marks: ReadonlyMap<string, Mark>,
   ) {}
 
-  /** `standing` is where the group stands in each partition that this member holds. Others' have no entries. */
+  /** `assigned` are this member's partitions, with their committed offsets. Items of other partitions get no entry. */
   static async open(
     cache: Cache,
     destination: string,
-    standing: readonly (Partition & { committed?: number })[],
-  ): Promise<Sent> {
+    assigned: readonly (Partition & { committed?: number })[],
+  ): Promise<DedupStore> {
     const prefix = `export:${destination}:`;
-    const stored = await cache.get<Mark>(standing.map((one) => prefix + nameOf(one)));
-    const marks = standing.map(({ committed = -1, ...partition }, index): [string, Mark] => {
+    const stored = await cache.get<Mark>(assigned.map((one) => prefix + nameOf(one)));
+    const marks = assigned.map(({ committed = -1, ...partition }, index): [string, Mark] => {
       const mark = stored[index];
-      const holds = committed >= 0 && mark?.offsets.includes(committed);
+      const isValid = committed >= 0 && mark?.offsets.includes(committed);
       return [
         nameOf(partition),
-        { epoch: mark && holds ? mark.epoch : randomUUID().slice(0, 8), offsets: [committed] },
+        { epoch: mark && isValid ? mark.epoch : randomUUID().slice(0, 8), offsets: [committed] },
       ];
     });
-    return new Sent(cache, prefix, new Map(marks));
+    return new DedupStore(cache, prefix, new Map(marks));
   }
 
-  /** `outranked` come from a former owner that wrote late. */
+  /** A change is `outranked` if a higher version of its item has been sent. */
   async compare(
     changes: readonly Change[],
   ): Promise<Record<'changed' | 'unchanged' | 'outranked', Change[]>> {

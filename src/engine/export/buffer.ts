@@ -2,15 +2,15 @@ import type { Position } from '../../clients/kafka/assignment.js';
 import type { Change } from './changes.js';
 import { type Destination, rowsOf } from './destination.js';
 
-/** With nothing to write, offsets still move this often. It is also all that a replay waits for more. */
+/** Offsets are committed this often when there is nothing to write. A replay waits no longer for its batch to fill. */
 const SHORT_WAIT_MS = 1000;
 
 /** What has been read for a destination and not yet written: the latest change of each thing. */
-export class Gathered {
+export class ChangeBuffer {
   readonly changes = new Map<string, Change>();
   /** How far each partition has been read to the end of a batch. */
   readonly positions = new Map<string, Position>();
-  /** The replays that some of it is for. It is then written even if it has been before. */
+  /** The replays that some of the changes belong to. If there is one, unchanged items are written too. */
   readonly replays = new Set<string>();
   private rows = 0;
   private dueAt = Infinity;
@@ -21,8 +21,8 @@ export class Gathered {
     return this.rows >= this.batching.rows;
   }
 
-  isDue(isHurried: boolean): boolean {
-    return this.isFull || (isHurried ? this.dueAt < Infinity : performance.now() >= this.dueAt);
+  isDue(isDraining: boolean): boolean {
+    return this.isFull || (isDraining ? this.dueAt < Infinity : performance.now() >= this.dueAt);
   }
 
   add(change: Change, replay?: string): void {
@@ -35,7 +35,7 @@ export class Gathered {
     this.changes.set(id, change);
   }
 
-  reach(position: Position): void {
+  advanceTo(position: Position): void {
     this.positions.set(`${position.topic} ${position.partition}`, position);
     if (this.changes.size === 0 || this.replays.size > 0)
       this.dueAt = Math.min(

@@ -1,0 +1,86 @@
+/**
+ * The records of the `catalog` topic: their keys, and how they add up to subjects.
+ *
+ * A subject's keys hold the generation of the owner that wrote them, so a former owner that writes
+ * late cannot displace a newer record, even after compaction. An owner writes tombstones for the keys
+ * of earlier generations once it has absorbed them.
+ */
+import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
+import type { KafkaRecord } from '../../clients/kafka/record.js';
+import { ofLatestRevision } from '../../model/rebuilding.js';
+import { join, type Subject } from '../../model/subject.js';
+import type { Known } from '../facts.js';
+import type { Seen } from '../merge/times-text.js';
+import type { CatalogRecord } from '../records.js';
+
+export interface Logged extends Known {
+  /** The subject's live keys in the topic. */
+  keys: string[];
+}
+
+export const OWNER_KEY = 'owner';
+
+export function stateKey(id: string, generation: number): string {
+  return `${id}/${generation}`;
+}
+
+export function timesKey(id: string, generation: number): string {
+  return `${stateKey(id, generation)}/seen`;
+}
+
+/** The key of the record that orders a replay for one destination. */
+export function replayKey(destination: string): string {
+  return `replay ${destination}`;
+}
+
+export function holdsState({ key }: KafkaRecord): boolean {
+  return /^[^/]+\/\d+$/.test(String(key));
+}
+
+export function generationOf({ key }: KafkaRecord): number {
+  return Number(String(key).split('/')[1]);
+}
+
+export function subjectIdOf({ key }: KafkaRecord): string {
+  return String(key).split('/', 1)[0] ?? '';
+}
+
+/**
+ * Orders the states of one subject when compared as text. Destinations have stored versions that begin with the
+ * generation, so it stays in front. The records of other topics have no generation, and are ordered by offset.
+ */
+export function versionOf(record: KafkaRecord, generation = generationOf(record)): string {
+  return [generation, record.offset].map((part) => String(part).padStart(16, '0')).join('.');
+}
+
+export function withTimes({ ref, statements }: Subject, seen: Seen): Subject {
+  const times = new Map(seen.map((one) => [one.hash, one.seen]));
+  const seenAgain = statements
+    .filter(({ hash }) => times.has(hash))
+    .map((one) => ({ ...one, seen: times.get(one.hash) ?? [] }));
+  return join(ref, [...statements, ...seenAgain]);
+}
+
+/** Joins records into what is known of their subjects, and gives the entries that this touched. */
+export function absorb(
+  typedTopic: TypedTopic<CatalogRecord>,
+  records: readonly KafkaRecord[],
+  known: ReadonlyMap<string, Logged>,
+): Map<string, Logged> {
+  const touched = new Map<string, Logged>();
+  for (const record of records) {
+    const [id, key] = [subjectIdOf(record), String(record.key)];
+    const before = touched.get(id) ?? known.get(id);
+    const { subject, seen = [] } = typedTopic.decode(record) ?? {};
+    const ref = subject?.ref ?? before?.subject.ref;
+    if (!ref) continue;
+
+    const stated = ofLatestRevision(before?.subject.statements ?? [], subject?.statements ?? []);
+    const otherKeys = before?.keys.filter((other) => other !== key) ?? [];
+    touched.set(id, {
+      subject: withTimes({ ref, statements: stated }, seen),
+      keys: record.value ? [...otherKeys, key, ...(record.chunkKeys ?? [])] : otherKeys,
+    });
+  }
+  return touched;
+}
