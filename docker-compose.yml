@@ -1,4 +1,4 @@
-# The whole pipeline on one machine, published on loopback only: see docs/deploying.md.
+# The whole pipeline on one machine, published on loopback only: see docs/guides/deploying.md.
 # `npm run services start` takes Kafka, Redis and the registry from here one by one, so they depend on nothing.
 x-tributary: &tributary
   build: .

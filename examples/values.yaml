@@ -1,4 +1,4 @@
-# Values for the chart in helm/. See docs/deploying.md.
+# Values for the chart in helm/. See docs/guides/deploying.md.
 image:
   repository: registry.example.com/tributary
 

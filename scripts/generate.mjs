@@ -18,7 +18,9 @@ const files = new Map([
   ['helm/values.schema.json', json(chartSchema(EDITOR_SCHEMAS.tributary, ROLES))],
 ]);
 
-for (const name of readdirSync(join(ROOT, 'docs')).filter((one) => one.endsWith('.md'))) {
+for (const name of readdirSync(join(ROOT, 'docs'), { recursive: true }).filter((one) =>
+  one.endsWith('.md'),
+)) {
   const filepath = join(ROOT, 'docs', name);
   const filled = readFileSync(filepath, 'utf8').replace(
     /(<!-- generated: ([\w-]+) -->)[^]*?(<!-- end -->)/g,

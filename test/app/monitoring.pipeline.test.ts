@@ -119,7 +119,7 @@ test('the metrics follow events through a missing stage, an outage and a restart
           value,
         ).toBe(true);
   }
-  expect(metricsIn(read('docs/monitoring.md'))).toEqual(metricsIn(text.match(/^# TYPE .*/gm).join()));
+  expect(metricsIn(read('docs/guides/monitoring.md'))).toEqual(metricsIn(text.match(/^# TYPE .*/gm).join()));
 
   await first.stop();
   const second = await monitorOf(serve('--roles', 'sink'));

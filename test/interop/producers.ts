@@ -8,7 +8,7 @@ const SERIALIZER = 'org.apache.kafka.common.serialization.StringSerializer';
 
 const brokersWith = (codec) => ({ 'bootstrap.servers': service('KAFKA_BROKERS'), 'compression.type': codec });
 
-// The transports, as docs/producers.md gives them.
+// The transports, as docs/guides/sending-events.md gives them.
 
 export const pythonKafka = (topic, codec) => ({ type: 'kafka', topic, config: brokersWith(codec) });
 
