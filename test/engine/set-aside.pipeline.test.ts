@@ -87,9 +87,13 @@ test('a bug in any stage, or a 500 for one event, costs one record until it is m
   const newer = ['poison_2', 'poison_3'].map((name) => writing(name, 5, 'second'));
   await send(newer);
   await eventually(async () => expect(await pending()).toEqual([]));
-  expect(await catalog()).toEqual((await preview([...events, ...newer])).catalog);
-  const exported = consumer.events.flatMap(({ dataset }) => dataset?.name.split('.').at(-1) ?? []);
-  expect(new Set(exported)).toEqual(new Set(names));
+  // A letter is settled once its own stage has taken the record, and the later stages follow.
+  const expected = (await preview([...events, ...newer])).catalog;
+  await eventually(async () => {
+    expect(await catalog()).toEqual(expected);
+    const exported = consumer.events.flatMap(({ dataset }) => dataset?.name.split('.').at(-1) ?? []);
+    expect(new Set(exported)).toEqual(new Set(names));
+  });
 });
 
 test('a snapshot whose facts were set aside removes nothing, and a bug in deciding ends only its run', async () => {

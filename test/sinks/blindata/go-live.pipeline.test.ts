@@ -117,8 +117,8 @@ test.each([
   });
   await eventually(async () =>
     expect(await catalog()).toMatchObject({
-      flows: [],
-      entities: [{ name: 'DEV' }, { name: 'PROD' }, { name: 'ORDERS', fields: [] }],
+      flows: [{ from: { name: 'ORDERS' }, to: { name: 'DEV' } }],
+      entities: [{ name: 'DEV' }, { name: 'PROD' }, { name: 'ORDERS', fields: [{ name: 'of_DEV' }] }],
     }),
   );
 
