@@ -1,9 +1,15 @@
 import { defineConfig } from 'vitest/config';
 
-/** These folders mirror `src`. In them, a test that needs Kafka and Redis ends in `.pipeline.test.ts`. */
+/**
+ * These folders mirror `src`. In them, a test that needs Kafka and Redis ends in `.pipeline.test.ts`,
+ * or in `.slow.test.ts` if it also starts servers of its own or takes minutes.
+ */
 const MODULES = 'test/{model,sql,clients,engine,sources,sinks,app,sandbox,scripts}';
 
-const project = (name, test) => ({ test: { name, include: [`test/${name}/**/*.test.ts`], ...test } });
+/** Files share their worker's modules, as loading the source anew for each took a tenth of the time. */
+const project = (name, test) => ({
+  test: { name, isolate: false, include: [`test/${name}/**/*.test.ts`], ...test },
+});
 const withServices = { testTimeout: 120_000, hookTimeout: 120_000 };
 
 export default defineConfig({
@@ -13,12 +19,13 @@ export default defineConfig({
     projects: [
       project('unit', {
         include: [`${MODULES}/**/*.test.ts`],
-        exclude: ['**/*.pipeline.test.ts'],
+        exclude: ['**/*.{pipeline,slow}.test.ts'],
         testTimeout: 180_000,
       }),
       project('pipeline', { ...withServices, include: [`${MODULES}/**/*.pipeline.test.ts`] }),
+      project('slow', { ...withServices, include: [`${MODULES}/**/*.slow.test.ts`] }),
       project('interop', { ...withServices, globalSetup: 'test/interop/install.ts' }),
-      project('deploy', { ...withServices, globalSetup: 'test/deploy/install.ts', isolate: false }),
+      project('deploy', { ...withServices, globalSetup: 'test/deploy/install.ts' }),
       project('upgrade', withServices),
       project('browser', withServices),
       project('shared', withServices),

@@ -53,7 +53,11 @@ export async function build() {
 export async function compile(...flags) {
   console.error('Compiling');
   rmSync(join(ROOT, 'dist'), { recursive: true, force: true });
-  await must(process.execPath, [COMPILER, ...flags]);
+  // `npm run typecheck` finds the outcome here, and checks only what has changed since.
+  const buildInfo = join(ROOT, 'node_modules/.cache/tsbuildinfo');
+  rmSync(buildInfo, { force: true });
+  const checking = flags.length === 0 ? ['--incremental', '--tsBuildInfoFile', buildInfo] : flags;
+  await must(process.execPath, [COMPILER, ...checking]);
   await must(process.execPath, [join(ROOT, 'scripts/page.mjs')]);
   chmodSync(CLI, 0o755);
 }

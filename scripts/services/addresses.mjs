@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import { createServer } from 'node:net';
 import { ServicesUnavailable } from './errors.mjs';
 
@@ -20,15 +21,27 @@ export async function checkGivenAddress(service) {
   }
 }
 
-/** The preferred port if it is free, else one that the system picks. */
-export const freePort = (preferred = ANY_PORT) => tryPort(preferred).catch(() => tryPort(ANY_PORT));
+/** Below the range from which the system gives ports to connections, and to servers that ask for any. */
+const [FIRST_PORT, LAST_PORT] = [20_000, 32_767];
+const handedOut = new Set();
 
-function tryPort(port) {
+/** The preferred port if it is free, else another. No other is given twice, as its server may not be listening yet. */
+export async function freePort(preferred = ANY_PORT) {
+  if (preferred !== ANY_PORT && (await isFree(preferred))) return preferred;
+  for (;;) {
+    const port = randomInt(FIRST_PORT, LAST_PORT + 1);
+    if (handedOut.has(port)) continue;
+    handedOut.add(port);
+    if (await isFree(port)) return port;
+  }
+}
+
+function isFree(port) {
   return new Promise((resolve, reject) => {
-    const server = createServer((socket) => socket.destroy()).once('error', reject);
-    server.listen(port, LOOPBACK, () => {
-      const bound = server.address().port;
-      server.close(() => resolve(bound));
-    });
+    const server = createServer((socket) => socket.destroy());
+    server.once('error', (error) =>
+      ['EADDRINUSE', 'EACCES'].includes(error.code) ? resolve(false) : reject(error),
+    );
+    server.listen(port, LOOPBACK, () => server.close(() => resolve(true)));
   });
 }

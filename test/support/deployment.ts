@@ -18,7 +18,7 @@ export function service(name) {
   return address;
 }
 
-export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
+export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 150 });
 
 export const uniqueName = () => `test-${randomBytes(4).toString('hex')}`;
 

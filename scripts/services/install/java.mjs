@@ -27,6 +27,7 @@ export const jvmOptions = (instance, maxHeap) => [
   `-Xmx${maxHeap}`,
   // A quick start matters more than peak speed.
   '-XX:TieredStopAtLevel=1',
+  '-XX:+UseSerialGC',
   '-Djava.net.preferIPv4Stack=true',
   // This also puts the instance's id on the command line.
   `-Djava.io.tmpdir=${folderOf(instance)}`,
