@@ -10,7 +10,7 @@ import { newResults } from '../../src/engine/merge/results.js';
 import { refKey, subjectId } from '../../src/model/ref.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { eventsOf } from '../../src/sinks/openlineage/events.js';
-import { producerOf } from '../../src/sources/openlineage/events/exported.js';
+import { producerOf } from '../../src/model/export-mark.js';
 import { definitionOf, plain, task } from './catalog.js';
 import { bytesOf } from './events.js';
 

@@ -11,22 +11,31 @@ import { isFault, isolateFaults } from '../dead-letters/faults.js';
 import { faultGap } from '../dead-letters/guard.js';
 import { objectItem, type Undeliverable, writeDeadLetters } from '../dead-letters/letters.js';
 import type { Definition } from '../definition.js';
-import type { Pipeline } from '../pipeline.js';
-import { exportReports } from '../topics.js';
+import type { Engine } from '../engine.js';
+import type { TopicDeclaration } from '../plugin.js';
+import type { StageInput } from '../progress.js';
+import { keptFor } from '../topics.js';
 import type { Change } from './changes.js';
 import type { Destination, End, ExportBatch, Rejection } from './destination.js';
 import type { ChangeBuffer } from './buffer.js';
-import { countsOf, type ExportReport, outcomeOf } from './reports.js';
+import { countsOf, ExportReport, outcomeOf } from './reports.js';
 import { contentOf, DedupStore } from './dedup-store.js';
 import { EndColumns, endOf, withLiveEnds } from './subjects.js';
+
+export const EXPORT_REPORTS = {
+  name: 'export-reports',
+  shape: ExportReport,
+  settings: keptFor(30),
+  isUnpartitioned: true,
+} satisfies TopicDeclaration<ExportReport>;
 
 /** One destination, and what it takes. */
 export interface Route {
   name: string;
   group: string;
+  inputs: StageInput[];
   destination: Destination;
   definitions: readonly Definition[];
-  catalog: CatalogLog;
 }
 
 /** Writes a buffer to a destination, records what was refused, and commits. It lives for one assignment. */
@@ -35,8 +44,9 @@ export class BatchWriter {
   private uncommitted?: { dedup: DedupStore; changes: Change[] };
 
   constructor(
-    private readonly pipeline: Pipeline,
+    private readonly engine: Engine,
     private readonly route: Route,
+    private readonly catalog: CatalogLog,
     /** The partitions that this member holds. */
     private readonly assigned: readonly Omit<Position, 'next'>[],
   ) {}
@@ -102,8 +112,8 @@ export class BatchWriter {
 
   private async account(letters: Undeliverable[], outcome: Outcome | undefined, task: Task): Promise<void> {
     const gaps = letters.map(({ reason }) => reason);
-    await step(() => writeDeadLetters(this.pipeline, letters), task);
-    await step(() => publishReport(this.pipeline, this.route, gaps, outcome), task);
+    await step(() => writeDeadLetters(this.engine, letters), task);
+    await step(() => publishReport(this.engine, this.route, gaps, outcome), task);
   }
 
   /** An uncommitted write may have overwritten the next owner's, so its subjects are sent again as they stand now. */
@@ -111,7 +121,7 @@ export class BatchWriter {
     if (!this.uncommitted) return;
     const { dedup, changes } = this.uncommitted;
     await dedup.forget(changes);
-    await this.pipeline.recheck(
+    await this.engine.recheck(
       byKind(changes).subjects.map(({ id }) => id),
       'ends',
     );
@@ -119,14 +129,14 @@ export class BatchWriter {
 
   /** Nothing if compaction has taken the record. */
   private async sourceOf({ source: { topic, partition, offset } }: Change): Promise<KafkaRecord | undefined> {
-    const { catalog, results, reports } = this.pipeline.topics;
+    const { catalog, results, reports } = this.engine.topics;
     const input = [results, reports].find((one) => one.topic.name === topic) ?? catalog;
     for await (const [record] of input.topic.read(partition, offset, offset + 1)) return record;
     return undefined;
   }
 
   private async openDedupStore(): Promise<DedupStore> {
-    const { kafka, redis } = this.pipeline;
+    const { kafka, redis } = this.engine;
     const offsets = [];
     for (const [topic, partitions] of groupBy(this.assigned, (one) => one.topic)) {
       const committed = await kafka.admin.committed(this.route.group, topic);
@@ -140,25 +150,25 @@ export class BatchWriter {
    * write what the same event said. So an end that is missing, or lacks a column, is read again after merge.
    */
   private async endsOf(changes: readonly Change[], task: Task): Promise<Map<string, End>> {
-    const { destination, definitions, catalog } = this.route;
+    const { destination, definitions } = this.route;
     const refs = distinctBy(
       changes.flatMap((change) => namedBy(change, destination)),
       refKey,
     );
     const ends = new Map<string, End>();
     const find = async (some: Ref[]): Promise<void> => {
-      for await (const subject of catalog.get(distinct(some.map(subjectId)), task.signal)) {
+      for await (const subject of this.catalog.get(distinct(some.map(subjectId)), task.signal)) {
         const end = endOf(subject, definitions);
         ends.set(refKey(subject.ref), destination.wantsEnds ? end : { ...end, entity: undefined });
       }
     };
     if (changes.some((change) => change.kind === 'subject' && change.isRevisit))
-      await this.pipeline.progress.merged(task);
+      await this.engine.progress.merged(task);
     await find(refs);
     const edges = byKind(changes).subjects.flatMap((subject) => subject.edges);
     const behind = [...refs.filter((ref) => !ends.has(refKey(ref))), ...new EndColumns(ends).behind(edges)];
     if (behind.length > 0) {
-      await this.pipeline.progress.merged(task);
+      await this.engine.progress.merged(task);
       await find(behind);
     }
     return ends;
@@ -198,7 +208,7 @@ function step<T>(work: () => Promise<T>, task: Task): Promise<T> {
 type Outcome = Pick<ExportReport, 'id' | 'replays' | 'startedAt' | 'sent' | 'unchanged'>;
 
 export async function publishReport(
-  { topics }: Pipeline,
+  engine: Engine,
   { name }: Route,
   gaps: readonly Gap[],
   outcome?: Outcome,
@@ -206,7 +216,7 @@ export async function publishReport(
   const now = new Date().toISOString();
   const nothing = { id: randomUUID(), replays: [], startedAt: now, sent: countsOf({}), unchanged: 0 };
   const value = { ...(outcome ?? nothing), destination: name, finishedAt: now, ...outcomeOf(gaps) };
-  await exportReports(topics).publish([{ key: name, value }]);
+  await engine.topic(EXPORT_REPORTS).publish([{ key: name, value }]);
 }
 
 function namedBy(change: Change, { wantsEnds }: Destination): Ref[] {

@@ -1,26 +1,41 @@
 /** What a destination implements, and what it is given. Every name is a canonical OpenLineage name. */
+import { z } from 'zod';
 import type { CurrentEntity } from '../../model/current.js';
 import type { Ref } from '../../model/ref.js';
 import type { Report } from '../../model/report.js';
 import type { Check } from '../../model/statement.js';
 import type { EventTime } from '../../model/time.js';
 import type { Finding } from '../../runtime/finding.js';
+import { kafkaName } from '../../runtime/settings/values.js';
 import type { Task } from '../../runtime/waiting.js';
 
+/** The keys that every destination has. A plugin extends them with its `type` and its own keys. */
+export const DestinationKeys = z.object({
+  name: kafkaName(100).describe(
+    'Names the destination in reports and its consumer group. A new name is a new destination.',
+  ),
+  jobs: z
+    .array(z.string())
+    .min(1)
+    .optional()
+    .describe('The job definitions whose catalog it gets. By default, all that are live.'),
+});
+export type DestinationKeys = z.infer<typeof DestinationKeys>;
+
 export interface Destination {
-  /** A batch is written once its first change has waited so long, or it holds about so many `rowsOf`. */
+  /** A batch is written once its first change has waited `seconds`, or it holds about `rows`, as `rowsOf` counts. */
   readonly batching: { seconds: number; rows: number };
-  /** Whether the `ends` of a batch are to have their entities. */
+  /** Whether the `ends` of a batch come with their entities. */
   readonly wantsEnds?: boolean;
   /**
-   * Resolves once the batch is durable there, apart from what was refused for good or keeps failing alone. An
-   * outage is thrown, and the same batch is given again after a pause, so a write must be safe to repeat.
-   * A process makes one write at a time, but several processes may write at once.
+   * Resolves once the batch is durable, and gives the items that were rejected. For an outage it throws, and is
+   * given the same batch again after a pause, so a write must be safe to repeat. One process makes one write at
+   * a time, but several processes may write at once.
    */
   write(batch: ExportBatch, task: Task): Promise<Rejection[]>;
-  /** For `doctor`. It gives a failure as a finding, and changes nothing unless it `mayWrite`. */
+  /** For `doctor`. A failure is a finding and is not thrown. Nothing may be changed unless `mayWrite` is set. */
   check(task: Task, mayWrite?: boolean): Promise<Finding[]>;
-  /** The partitions have been dealt anew, so another process may send newer changes of what this one has sent. */
+  /** Called after a rebalance. Another process may now send newer changes of the items that this one has sent. */
   onAssigned?(): void;
   close?(): Promise<void>;
 }
@@ -31,25 +46,25 @@ export interface ExportBatch {
   id: string;
   subjects: ExportedSubject[];
   results: ExportedResult[];
-  /** Only where `progress.ts` has the kind of destination read `reports`. */
+  /** Empty unless the plugin `takesReports`. */
   reports: ExportedReport[];
   /** By `refKey`: the subjects that the edges and the results name, as they stand now. */
   ends: ReadonlyMap<string, End>;
 }
 
 export interface Exported {
-  /** The key of the thing, for good. */
+  /** The item's key, which never changes. It is safe in a file name or a URL. */
   id: string;
   /**
-   * Compared as text, it orders the writes of one `id` under one `kafka.prefix`. A lower version must not
-   * undo a higher one. An equal one is to be written again: a rule may have changed, or this is a replay.
+   * Compared as text, it orders the writes of one `id` under one `kafka.prefix`. A destination that stores it can
+   * ignore a lower one, which is a late write. An equal one must be written: a rule has changed, or this is a replay.
    */
   version: string;
   /** When Tributary learnt of it, in milliseconds since 1970. */
   changedAt: number;
 }
 
-/** All that holds now of a dataset or a job. It replaces all that was given under its `id` before. */
+/** The current view of a dataset or a job. It replaces everything that was given under its `id` before. */
 export interface ExportedSubject extends Exported, SubjectView {}
 
 export interface SubjectView {
@@ -64,7 +79,7 @@ export interface SubjectView {
   mayHaveLostLineage: boolean;
 }
 
-/** What is needed of a subject by those whose lineage or results name it. */
+/** A subject that an edge or a result names. */
 export interface End extends Pick<SubjectView, 'entity' | 'table'> {
   /** The definitions that had it, and have it no longer. */
   goneFor: string[];
@@ -113,14 +128,14 @@ export interface ExportedReport extends Exported {
 
 /** Something that the destination did not take. It becomes a dead letter and a gap. */
 export interface Rejection {
-  /** The `id` of what it was made from, if that can be told. That is then not taken for written. */
+  /** The `id` of the rejected item, if it is known. That item then does not count as written. */
   id?: string;
   /** What was refused, for people. */
   subject: string;
   message: string;
   /** The refused event or row. */
   content?: string;
-  /** It was not refused, but keeps failing while others pass. It is tried again by itself. */
+  /** The item was not refused for good, but keeps failing while others pass. `serve` retries it later. */
   hasFailed?: true;
 }
 

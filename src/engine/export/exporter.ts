@@ -1,5 +1,6 @@
 import type { DestinationSettings } from '../../app/config/destinations.js';
 import { openDestination } from '../../app/open-destination.js';
+import type { Pipeline } from '../pipeline.js';
 import type { Assignment } from '../../clients/kafka/assignment.js';
 import type { Batch, Subscription } from '../../clients/kafka/consumer.js';
 import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
@@ -12,58 +13,49 @@ import { isFault } from '../dead-letters/faults.js';
 import { type Failure, faultGap, guarded } from '../dead-letters/guard.js';
 import { writeDeadLetters } from '../dead-letters/letters.js';
 import { itemOf } from '../dead-letters/own-records.js';
-import type { Pipeline } from '../pipeline.js';
-import type { Hop } from '../progress.js';
+import type { Engine } from '../engine.js';
+import type { Service } from '../plugin.js';
 import { type Change, ChangeReader } from './changes.js';
 import { BatchWriter, publishReport, type Route } from './batch-writer.js';
 import { ChangeBuffer } from './buffer.js';
 import { replayedBy, replayOrderedBy } from './replay.js';
 
+export function exportService(engine: Engine, route: Route, { signal, log }: Task): Service {
+  const exporter = new BatchExporter(engine, route, { signal, log: log.child({ destination: route.name }) });
+  return {
+    subscription: exporter.subscription(),
+    drain: () => exporter.drain(),
+    close: () => exporter.close(),
+  };
+}
+
 /**
  * One destination's consumer. Its handler fills a buffer from all partitions and topics, and a loop beside it
  * writes the buffer when it is due and then commits. So it holds at most two batches: one being written, and the next.
  */
-export class Exporter {
-  private readonly route: Route;
-  private readonly hops: Hop[];
+class BatchExporter {
   private readonly inputs: [Topic, ...Topic[]];
+  private readonly catalog: CatalogLog;
   private readonly reader: ChangeReader;
-  private readonly task: Task;
   private buffer: ChangeBuffer;
   private writing = Promise.resolve();
   private isDraining = false;
 
   constructor(
-    private readonly pipeline: Pipeline,
-    settings: DestinationSettings,
-    { signal, log }: Task,
+    private readonly engine: Engine,
+    private readonly route: Route,
+    private readonly task: Task,
   ) {
-    const { name } = settings;
-    const { config, topics, progress, deployment } = pipeline;
-    const hops = (this.hops = progress.exportHops(settings));
-    const definitions = config.definitions.filter((one) =>
-      one.destinations.some((taker) => taker.name === name),
-    );
-    this.task = { signal, log: log.child({ destination: name }) };
-    this.route = {
-      name,
-      group: hops[0].group,
-      destination: openDestination(settings, config, deployment),
-      definitions,
-      catalog: new CatalogLog(topics.catalog, pipeline.redis),
-    };
-    this.inputs = [
-      topics.catalog.topic,
-      ...[topics.results.topic, topics.reports.topic].filter((one) =>
-        hops.some(({ topic }) => topic === one.name),
-      ),
-    ];
-    this.reader = new ChangeReader(topics, definitions, this.route.catalog);
-    this.buffer = new ChangeBuffer(this.route.destination.batching);
+    const { catalog, results, reports } = engine.topics;
+    const isRead = ({ name }: Topic): boolean => route.inputs.some(({ topic }) => topic === name);
+    this.inputs = [catalog.topic, ...[results.topic, reports.topic].filter(isRead)];
+    this.catalog = new CatalogLog(catalog, engine.redis);
+    this.reader = new ChangeReader(engine.topics, route.definitions, this.catalog);
+    this.buffer = new ChangeBuffer(route.destination.batching);
   }
 
   subscription(): Subscription {
-    return guarded(this.pipeline.redis, {
+    return guarded(this.engine.redis, {
       group: this.route.group,
       topics: this.inputs.map(({ name }) => name),
       concurrency: 1,
@@ -80,7 +72,7 @@ export class Exporter {
         this.writing = this.writing.then(() => this.keepWriting(assignment));
       },
       onOffsetsLost: (reset) =>
-        publishReport(this.pipeline, this.route, [
+        publishReport(this.engine, this.route, [
           gap(
             'OFFSETS_LOST',
             positionOf(reset),
@@ -93,7 +85,7 @@ export class Exporter {
   /** Waits for no batch to fill, and resolves once all that the topics hold now is written. */
   drain(): Promise<void> {
     this.isDraining = true;
-    return this.pipeline.progress.passed(this.hops, this.task);
+    return this.engine.progress.passed(this.route.inputs, this.task);
   }
 
   /** Once the member has stopped. */
@@ -106,7 +98,7 @@ export class Exporter {
     const { topic, partition } = batch;
     const records = await this.reader.follow(batch.records, batch.signal);
     const replayIn = (record: KafkaRecord): string | undefined =>
-      replayOrderedBy(record, this.pipeline.topics, this.route.name);
+      replayOrderedBy(record, this.engine.topics, this.route.name);
     const wanted = records.filter((record) => this.reader.identityOf(record) ?? replayIn(record));
     for (const record of await this.inputNamed(topic).assemble(wanted)) {
       const replay = replayIn(record);
@@ -129,10 +121,10 @@ export class Exporter {
   }
 
   private async setAside(failure: Failure): Promise<void> {
-    const { pipeline, route } = this;
-    const item = itemOf(pipeline, failure.record);
-    await writeDeadLetters(pipeline, [{ ...failure, destination: route.name, item }]);
-    await publishReport(pipeline, route, [failure.reason]);
+    const { engine, route } = this;
+    const item = itemOf(engine, failure.record);
+    await writeDeadLetters(engine, [{ ...failure, destination: route.name, item }]);
+    await publishReport(engine, route, [failure.reason]);
   }
 
   private inputNamed(topic: string): Topic {
@@ -149,7 +141,7 @@ export class Exporter {
   private async keepWriting({ partitions, signal, commit, attend }: Assignment): Promise<void> {
     const { log } = this.task;
     this.route.destination.onAssigned?.();
-    const writer = new BatchWriter(this.pipeline, this.route, partitions);
+    const writer = new BatchWriter(this.engine, this.route, this.catalog, partitions);
     try {
       for (;;) {
         await until(() => signal.aborted || this.buffer.isDue(this.isDraining), signal);
@@ -166,5 +158,19 @@ export class Exporter {
         log.debug({ error: messageOf(error) }, 'Stopped before a write was committed');
       });
     }
+  }
+}
+
+/** Only until `serve` runs the plugins. */
+export class Exporter extends BatchExporter {
+  constructor(pipeline: Pipeline, settings: DestinationSettings, task: Task) {
+    const { name } = settings;
+    const { config, progress, deployment } = pipeline;
+    const inputs = progress.exportHops(settings);
+    const definitions = config.definitions.filter((one) =>
+      one.destinations.some((taker) => taker.name === name),
+    );
+    const destination = openDestination(settings, config, deployment);
+    super(pipeline, { name, group: inputs[0].group, inputs, definitions, destination }, task);
   }
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { DestinationSettings } from '../../app/config/destinations.js';
 import type { Problem } from '../../app/config/validate.js';
 import { type GoogleConnection, unlessBlank } from '../../clients/google/settings.js';
-import { DestinationKeys } from '../../engine/export/settings.js';
+import { DestinationKeys } from '../../engine/export/destination.js';
 
 /** These names go into SQL and URIs, so each takes only what Google allows in it. */
 const project = z

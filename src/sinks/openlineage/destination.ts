@@ -1,5 +1,5 @@
-import type { Config } from '../../app/config/load.js';
 import type { Destination, ExportBatch, Rejection } from '../../engine/export/destination.js';
+import type { Site } from '../../engine/plugin.js';
 import { refLabel } from '../../model/ref.js';
 import type { Finding } from '../../runtime/finding.js';
 import type { Task } from '../../runtime/waiting.js';
@@ -17,7 +17,7 @@ export class OpenLineageDestination implements Destination {
 
   constructor(
     private readonly settings: OpenLineageDestinationSettings,
-    { kafka }: Pick<Config, 'kafka'>,
+    { kafka }: Pick<Site, 'kafka'>,
     private readonly producer: string,
   ) {
     const { url, topic, file = '' } = settings;
@@ -29,10 +29,8 @@ export class OpenLineageDestination implements Destination {
     const rejections: Rejection[] = [];
     for (const events of eventsOf(batch, this.settings.events, this.producer)) {
       for (const { event, ...why } of events.length > 0 ? await this.transport.send(events, task) : []) {
-        const [subject, content] = [
-          `${event.about.type} ${refLabel(event.about)}`,
-          JSON.stringify(event.json),
-        ];
+        const subject = `${event.about.type} ${refLabel(event.about)}`;
+        const content = JSON.stringify(event.json);
         rejections.push(...event.ids.map((id) => ({ id, subject, content, ...why })));
       }
     }

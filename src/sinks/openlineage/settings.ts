@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { DestinationKeys } from '../../engine/export/settings.js';
+import { DestinationKeys } from '../../engine/export/destination.js';
 import { count, headerText, httpUrl, kafkaName, text } from '../../runtime/settings/values.js';
 
 export const EVENT_STYLES = ['STATIC', 'RUN'] as const;

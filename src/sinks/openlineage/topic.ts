@@ -1,10 +1,10 @@
-import type { Config } from '../../app/config/load.js';
 import { denial } from '../../clients/kafka/acl.js';
 import { errorTypeOf } from '../../clients/kafka/failures.js';
 import { Kafka } from '../../clients/kafka/kafka.js';
 import type { OutgoingRecord } from '../../clients/kafka/record.js';
 import { Topic } from '../../clients/kafka/topic.js';
 import { writeAllBut } from '../../engine/export/bad-items.js';
+import type { Site } from '../../engine/plugin.js';
 import { messageOf, Outage } from '../../runtime/errors.js';
 import { failed, type Finding, ok } from '../../runtime/finding.js';
 import type { Task } from '../../runtime/waiting.js';
@@ -25,7 +25,7 @@ export class TopicTransport implements Transport {
 
   constructor(
     private readonly name: string,
-    private readonly settings: Config['kafka'],
+    private readonly settings: Site['kafka'],
   ) {}
 
   async send(events: readonly OutgoingEvent[], { log, signal }: Task): Promise<Refused[]> {

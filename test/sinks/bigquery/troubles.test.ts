@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { validate } from '../../../src/app/config/validate.js';
-import { BigQueryDestinationSettings, misfitsOfBigQuery } from '../../../src/sinks/bigquery/settings.js';
+import { bigQuerySink } from '../../../src/sinks/bigquery/plugin.js';
+import { BigQueryDestinationSettings } from '../../../src/sinks/bigquery/settings.js';
 import { bigQuerySandbox, exportedDataset, SETTINGS } from '../../support/bigquery.js';
 import { PROJECT } from '../../support/google.js';
 
@@ -229,12 +230,13 @@ describe('the settings', () => {
       { ...SETTINGS, dataset: 'other', connectionName: 'blindata' },
       { ...SETTINGS, name: 'twin' },
     ];
-    expect([...misfitsOfBigQuery(destinations, [{ name: 'google-cloud' }])]).toEqual([
-      {
-        path: ['destinations', 1, 'connectionName'],
-        rule: expect.stringContaining('not a GOOGLE_CLOUD connection'),
-      },
-      { path: ['destinations', 2, 'dataset'], rule: expect.stringContaining('is that of warehouse') },
+    const site = { definitions: [], googleConnections: [{ name: 'google-cloud' }] };
+    expect(
+      destinations.map((one, index) => bigQuerySink.problems(one, site, destinations.slice(0, index))),
+    ).toEqual([
+      [],
+      [{ path: ['connectionName'], rule: expect.stringContaining('not a GOOGLE_CLOUD connection') }],
+      [{ path: ['dataset'], rule: expect.stringContaining('is that of warehouse') }],
     ]);
   });
 });
