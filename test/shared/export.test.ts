@@ -55,6 +55,19 @@ async function expectRoundTrip(batches, rules, style) {
   expect(whole.length > 0).toBe(catalog.entities.length > 0);
 }
 
+async function expectGraphRoundTrip(graphs, style) {
+  const { crawlFrom, pipeline } = crawling();
+  let crawled;
+  for (const graph of graphs)
+    crawled = await crawlFrom({ readDataform: async () => readCompiledGraph(graph) });
+  const events = eventsIn(batchOf(pipeline), style);
+  expect(events.flatMap(problemsOf)).toEqual([]);
+  expect(datasetsAndLineage((await preview(events, ALL)).catalog)).toEqual(
+    datasetsAndLineage(crawled.catalog),
+  );
+  return crawled;
+}
+
 test('the validation can fail', async () => {
   const { whole } = await exportBatches([read(ROOT, 'examples/events.json')], ALL, 'RUN');
   const event = whole.find(({ outputs }) => outputs[0]?.facets.schema);
@@ -91,18 +104,14 @@ describe.each(STYLES)('%s events are valid, and give the same catalog as their i
   );
   test.each(cases)('the case %s', (name) => {
     const { job, batches } = read(SHARED, 'cases', name);
-    return expectRoundTrip(batches, job, style);
+    return batches[0].projectConfig
+      ? expectGraphRoundTrip(batches, style)
+      : expectRoundTrip(batches, job, style);
   });
 
   test('the Dataform example', async () => {
-    const { crawlFrom, pipeline } = crawling();
-    const { catalog, columns } = await crawlFrom({
-      readDataform: async () => readCompiledGraph(EXAMPLE_GRAPH),
-    });
-    const events = eventsIn(batchOf(pipeline), style);
-    expect(events.flatMap(problemsOf)).toEqual([]);
+    const { columns } = await expectGraphRoundTrip([EXAMPLE_GRAPH], style);
     expect(columns.length).toBeGreaterThan(5);
-    expect(datasetsAndLineage((await preview(events, ALL)).catalog)).toEqual(datasetsAndLineage(catalog));
   });
 
   test('random events are exported as valid ones', () =>
