@@ -1,17 +1,18 @@
 /** The parts of the docs that are generated: each replaces what stands between its two markers. */
 import { z } from 'zod';
-import { WIRE } from '../dist/sinks/blindata/client/wire.js';
-import { BigQueryDestinationSettings } from '../dist/sinks/bigquery/settings.js';
-import { DataformConfiguration } from '../dist/sources/dataform/analysis/configuration.js';
-import { GoogleConnection } from '../dist/clients/google/settings.js';
-import { OpenLineageDestinationSettings } from '../dist/sinks/openlineage/settings.js';
-import { OpenLineageConfiguration } from '../dist/sources/openlineage/settings.js';
 import { Settings } from '../dist/app/config/settings.js';
-import { BlindataConnection } from '../dist/sinks/blindata/client/settings.js';
+import { SOURCES } from '../dist/app/plugins.js';
+import { GoogleConnection } from '../dist/clients/google/settings.js';
 import { GAPS } from '../dist/model/gaps.js';
 import { STORES } from '../dist/model/names/stores.js';
 import { fieldsOf } from '../dist/sinks/bigquery/schema.js';
+import { BigQueryDestinationSettings } from '../dist/sinks/bigquery/settings.js';
 import { KEYS, TABLES as BIGQUERY_TABLES } from '../dist/sinks/bigquery/tables.js';
+import { BlindataConnection } from '../dist/sinks/blindata/client/settings.js';
+import { WIRE } from '../dist/sinks/blindata/client/wire.js';
+import { OpenLineageDestinationSettings } from '../dist/sinks/openlineage/settings.js';
+import { DataformConfiguration } from '../dist/sources/dataform/analysis/configuration.js';
+import { OpenLineageConfiguration } from '../dist/sources/openlineage/events/settings.js';
 
 const inputSchema = (shape) => z.toJSONSchema(shape, { target: 'draft-7', io: 'input' });
 const code = (value) => `\`${value}\``;
@@ -123,8 +124,8 @@ function settingsSchema() {
   const sentinel = settings.properties.redis.properties.sentinel.properties;
   kafka.brokers = textOrList(kafka.brokers);
   sentinel.sentinels = textOrList(sentinel.sentinels);
-  const inline = [OpenLineageConfiguration, DataformConfiguration].map((shape) => ({
-    ...inputSchema(shape),
+  const inline = SOURCES.map(({ configuration }) => ({
+    ...inputSchema(configuration),
     $schema: undefined,
   }));
   settings.properties.jobs.items.properties.configuration.anyOf = [{ type: 'string' }, ...inline];
@@ -136,6 +137,10 @@ function settingsSchema() {
 
 export const EDITOR_SCHEMAS = {
   tributary: editorSchema(settingsSchema(), true),
-  'openlineage-job': editorSchema(inputSchema(OpenLineageConfiguration), false),
-  'dataform-job': editorSchema(inputSchema(DataformConfiguration), false),
+  ...Object.fromEntries(
+    SOURCES.map(({ type, configuration }) => [
+      `${type.toLowerCase()}-job`,
+      editorSchema(inputSchema(configuration), false),
+    ]),
+  ),
 };

@@ -1,16 +1,16 @@
 /** The memory of the console's index, against that of the subjects themselves, and how long its answers take. */
 import { parseArgs } from 'node:util';
-import { define } from '../../dist/engine/definition.js';
-import { OpenLineageConfiguration } from '../../dist/sources/openlineage/settings.js';
 import { CatalogIndex } from '../../dist/app/console/catalog-index.js';
 import { ANSWERS } from '../../dist/app/console/core/answers.js';
 import { TypedTopic } from '../../dist/clients/kafka/typed-topic.js';
 import { stateKey } from '../../dist/engine/catalog/log.js';
 import { CatalogRecord } from '../../dist/engine/records.js';
+import { OpenLineageConfiguration } from '../../dist/sources/openlineage/events/settings.js';
+import { defineOpenLineage } from '../../dist/sources/openlineage/plugin.js';
 import { subjectsOf } from './subjects.mjs';
 
 const { values: flags } = parseArgs({ options: { tables: { type: 'string', default: '50000' } } });
-const definition = define(
+const definition = defineOpenLineage(
   { name: 'bench', type: 'OPENLINEAGE' },
   OpenLineageConfiguration.parse({ allowedJobNamespaces: ['*'] }),
 );

@@ -1,7 +1,7 @@
 import { getOrAdd } from '../../dist/model/collections.js';
 import { subjectId } from '../../dist/model/ref.js';
 import { join } from '../../dist/model/subject.js';
-import { Normalizer } from '../../dist/sources/openlineage/normalize.js';
+import { Normalizer } from '../../dist/sources/openlineage/events/normalize.js';
 import { Estate, TABLES_PER_JOB } from '../pipeline/estate.mjs';
 
 /** What `catalog` holds once each job of the pipeline's benchmark has run. Here a quarter also read one table. */

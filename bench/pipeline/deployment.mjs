@@ -9,7 +9,7 @@ import { kafkajs } from '../../dist/clients/kafka/kafkajs.js';
 import { createLog } from '../../dist/runtime/log.js';
 import { until } from '../../dist/runtime/waiting.js';
 import { Pipeline } from '../../dist/engine/pipeline.js';
-import { allHops } from '../../dist/engine/progress.js';
+import { allInputs } from '../../dist/engine/progress.js';
 import { CLI } from '../../scripts/project.mjs';
 import { JOB_NAMESPACE } from './estate.mjs';
 import { Child } from './processes.mjs';
@@ -59,7 +59,7 @@ export class Deployment {
     const args = ['--import', beside('probe.mjs').href, CLI, 'serve'];
     const stdio = ['ignore', 'ignore', 'pipe', 'ipc'];
     this.instances = Array.from({ length: count }, () => this.start(process.execPath, args, { stdio }));
-    const groups = [...new Set(allHops(this.prefix, [this.definition]).map(({ group }) => group))];
+    const groups = [...new Set(allInputs(this.config).map(({ group }) => group))];
     const isSettled = ({ state, members }) => state === 'Stable' && members.length === count;
     await this.#unlessFailed(
       until(async () => (await this.admin.describeGroups(groups)).groups.every(isSettled), this.#stop.signal),
@@ -106,8 +106,8 @@ export class Deployment {
 
   async allWritten() {
     const { progress } = this.pipeline;
-    await this.#unlessFailed(progress.passed(progress.sourceHops(this.definition), this.#task));
-    await this.#unlessFailed(progress.allWritten(this.#task));
+    await this.#unlessFailed(progress.passed(progress.sourceInputs(this.definition), this.#task));
+    await this.#unlessFailed(this.pipeline.targetOf(this.definition, this.#task).flushed());
   }
 
   /** The floor's figures on the same topic, once it has read the first `warmUp` events. */

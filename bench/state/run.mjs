@@ -2,23 +2,23 @@
  * `npm run bench:state`: what one event costs after 100 and after 10,000 runs of a producer whose names keep changing.
  * Exits with 1 if its time or its bytes more than double.
  */
-import { define } from '../../dist/engine/definition.js';
-import { OpenLineageConfiguration } from '../../dist/sources/openlineage/settings.js';
+import { LocalPipeline } from '../../dist/app/preview/pipeline.js';
+import { Intake } from '../../dist/engine/intake.js';
+import { merge } from '../../dist/engine/merge/merge.js';
+import { Outcomes } from '../../dist/engine/outcomes.js';
 import { chunks } from '../../dist/model/collections.js';
 import { createLog } from '../../dist/runtime/log.js';
-import { LocalPipeline } from '../../dist/engine/local.js';
-import { merge } from '../../dist/engine/merge/merge.js';
-import { Intake } from '../../dist/engine/intake.js';
-import { Normalizer } from '../../dist/sources/openlineage/normalize.js';
-import { Outcomes } from '../../dist/engine/outcomes.js';
 import { resolve } from '../../dist/sinks/blindata/resolve/resolve.js';
+import { Normalizer } from '../../dist/sources/openlineage/events/normalize.js';
+import { OpenLineageConfiguration } from '../../dist/sources/openlineage/events/settings.js';
+import { defineOpenLineage } from '../../dist/sources/openlineage/plugin.js';
 
 const SIZES = [100, 10_000];
 const TIMED_EVENTS = 100;
 const MOST_GROWTH = 2;
 
 const task = { log: createLog('silent'), signal: new AbortController().signal };
-const definition = define(
+const definition = defineOpenLineage(
   { name: 'bench', type: 'OPENLINEAGE' },
   OpenLineageConfiguration.parse({
     allowedJobNamespaces: ['etl'],

@@ -21,43 +21,62 @@
 {{- if eq (include "tributary.literal" (list $dryRun "jobs[].configuration.outputOptions.dryRun")) "false" }}true{{ end -}}
 {{- end }}
 
-{{/* Each consumer group of a role with each topic that it reads, as in src/engine/progress.ts. Takes `root` and `component`. */}}
+{{/*
+Each consumer group of a role with each topic that it reads. Takes `root` and `component`.
+stages.json is generated from what the engine, the sources and the sinks declare.
+*/}}
 {{- define "tributary.hops" -}}
 {{- $config := .root.Values.config -}}
+{{- $declared := .root.Files.Get "stages.json" | fromJson -}}
 {{- $prefix := include "tributary.literal" (list (dig "kafka" "prefix" "tributary" $config) "kafka.prefix") -}}
 {{- $hops := list -}}
-{{- $stages := get (dict
-  "crawl" (dict "crawl" "crawl-orders")
-  "merge" (dict "merge" "facts")
-  "resolve" (dict "resolve" "catalog")
-  "sink" (dict "sink" "changes" "sink-flows" "flows" "sink-quality" "results" "sink-runs" "runs")
-) .component | default dict -}}
-{{- range $stage, $topic := $stages -}}
-  {{- $hops = append $hops (dict "consumerGroup" (printf "%s.%s" $prefix $stage) "topic" (printf "%s.%s" $prefix $topic)) -}}
-{{- end -}}
-{{- if eq .component "normalize" -}}
-  {{- range $job := $config.jobs -}}
-    {{- $stage := include "tributary.isLive" (dict "root" $.root "job" $job) | empty | ternary "dry-run" "normalize" -}}
-    {{- $group := printf "%s.%s.%s" $prefix $stage (include "tributary.literal" (list $job.name "jobs[].name")) -}}
-    {{- $isDataform := eq (include "tributary.literal" (list $job.type "jobs[].type")) "DATAFORM" -}}
-    {{- range prepend ($job.topics | default list | uniq) (printf "%s.%s" $prefix (ternary "crawls" "inbox" $isDataform)) -}}
-      {{- $hops = append $hops (dict "consumerGroup" $group "topic" (include "tributary.literal" (list . "jobs[].topics"))) -}}
+{{- /* Each has `stages`, and the `entry` whose name ends the names of their groups, if one does. */ -}}
+{{- $users := list (dict "stages" $declared.engine) -}}
+
+{{- range $source := $declared.sources -}}
+  {{- $users = append $users $source -}}
+  {{- range $job := eq $.component "normalize" | ternary $config.jobs list -}}
+    {{- if eq (include "tributary.literal" (list $job.type "jobs[].type")) $source.type -}}
+      {{- $stage := include "tributary.isLive" (dict "root" $.root "job" $job) | empty | ternary "dry-run" "normalize" -}}
+      {{- $group := printf "%s.%s.%s" $prefix $stage (include "tributary.literal" (list $job.name "jobs[].name")) -}}
+      {{- range prepend ($job.topics | default list | uniq) (printf "%s.%s" $prefix $source.input) -}}
+        {{- $hops = append $hops (dict "consumerGroup" $group "topic" (include "tributary.literal" (list . "jobs[].topics"))) -}}
+      {{- end -}}
     {{- end -}}
   {{- end -}}
-{{- else if eq .component "export" -}}
-  {{- $live := list -}}
-  {{- range $config.jobs -}}
-    {{- if include "tributary.isLive" (dict "root" $.root "job" .) }}{{ $live = append $live .name }}{{ end -}}
+{{- end -}}
+
+{{- $live := list -}}
+{{- range eq .component "export" | ternary $config.jobs list -}}
+  {{- if include "tributary.isLive" (dict "root" $.root "job" .) }}{{ $live = append $live .name }}{{ end -}}
+{{- end -}}
+{{- $defaultTypes := dict -}}
+{{- range $sink := $declared.sinks -}}
+  {{- $defaultTypes = merge $defaultTypes (dict $sink.section $sink.type) -}}
+  {{- $entries := list -}}
+  {{- range get $config $sink.section | default list -}}
+    {{- if eq (.type | default (get $defaultTypes $sink.section)) $sink.type }}{{ $entries = append $entries . }}{{ end -}}
   {{- end -}}
-  {{- range $destination := $config.destinations -}}
-    {{- $topics := list "catalog" "results" -}}
-    {{- if eq $destination.type "BIGQUERY" }}{{ $topics = append $topics "reports" }}{{ end -}}
-    {{- /* A destination that no live job feeds has no consumer. */ -}}
-    {{- $isFed := false -}}
-    {{- range $destination.jobs | default $live }}{{ $isFed = or $isFed (has . $live) }}{{ end -}}
-    {{- $group := printf "%s.export.%s" $prefix (include "tributary.literal" (list $destination.name "destinations[].name")) -}}
-    {{- range ternary $topics list $isFed -}}
-      {{- $hops = append $hops (dict "consumerGroup" $group "topic" (printf "%s.%s" $prefix .)) -}}
+  {{- range $entry := $entries -}}
+    {{- /* A destination that no live job feeds has no consumer, and an only connection gives its groups no suffix. */ -}}
+    {{- $isConnection := eq $sink.section "connections" -}}
+    {{- $isFed := $isConnection -}}
+    {{- range $entry.jobs | default $live }}{{ $isFed = or $isFed (has . $live) }}{{ end -}}
+    {{- $named := and $isConnection (eq (len $entries) 1) | ternary dict $entry -}}
+    {{- if $isFed }}{{ $users = append $users (dict "stages" $sink.stages "section" $sink.section "entry" $named) }}{{ end -}}
+  {{- end -}}
+{{- end -}}
+
+{{- range $user := $users -}}
+  {{- range $stage := $user.stages -}}
+    {{- if eq $stage.role $.component -}}
+      {{- $group := printf "%s.%s" $prefix $stage.name -}}
+      {{- with $user.entry -}}
+        {{- $group = printf "%s.%s" $group (include "tributary.literal" (list .name (printf "%s[].name" $user.section))) -}}
+      {{- end -}}
+      {{- range $stage.topics -}}
+        {{- $hops = append $hops (dict "consumerGroup" $group "topic" (printf "%s.%s" $prefix .)) -}}
+      {{- end -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}

@@ -1,136 +1,124 @@
 import { once, setMaxListeners } from 'node:events';
 import type { Subscription } from '../clients/kafka/consumer.js';
-import { Retrier } from '../engine/retry/retrier.js';
-import { isDataform } from '../engine/definition.js';
-import { Exporter } from '../engine/export/exporter.js';
 import { mergeStage } from '../engine/merge/stage.js';
-import type { Monitor } from '../engine/monitor/monitor.js';
-import type { Pipeline } from '../engine/pipeline.js';
-import { type Hop, TO_ENTITIES } from '../engine/progress.js';
-import { type Role, ROLES } from '../engine/plugin.js';
-import { RunKeeper } from '../engine/runs/keeper.js';
+import { Monitor } from '../engine/monitor/monitor.js';
+import { normalizeStage } from '../engine/normalize/stage.js';
+import { Pipeline } from '../engine/pipeline.js';
+import { type Component, type Role, ROLES, type Service } from '../engine/plugin.js';
+import type { StageInput } from '../engine/progress.js';
+import { Retrier } from '../engine/retry/retrier.js';
+import { RunCoordinator } from '../engine/runs/coordinator.js';
 import { allFinished, retry, type Task } from '../runtime/waiting.js';
-import { resolveStage } from '../sinks/blindata/resolve/stage.js';
-import { entityStage, flowStage, qualityStage } from '../sinks/blindata/write/stage.js';
-import { crawlStage, keepSchedules } from '../sources/dataform/schedule.js';
-import { normalizeCrawlsStage } from '../sources/dataform/stage.js';
-import { receive } from '../sources/openlineage/endpoint/server.js';
-import { normalizeStage } from '../sources/openlineage/stage.js';
-import { fedDestinations } from './config/destinations.js';
+import type { Config } from './config/load.js';
+import { runConsole } from './console/live.js';
 
 export interface ServeOptions {
   roles: readonly Role[];
   /** Stop once nothing is pending. */
   drain: boolean;
   monitor: Monitor;
-  /** Handed in, as the console builds on the stages. */
-  runConsole: (pipeline: Pipeline, task: Task) => Promise<void>;
 }
 
 /** Runs the roles until the task is aborted. If one fails for good, all stop and the failure is thrown. */
 export async function serve(
-  pipeline: Pipeline,
-  { roles, drain, monitor, runConsole }: ServeOptions,
+  pipeline: Pipeline<Config>,
+  { roles, drain, monitor }: ServeOptions,
   { signal: outer, log }: Task,
 ): Promise<void> {
   const stop = new AbortController();
   const signal = AbortSignal.any([outer, stop.signal]);
   setMaxListeners(0, signal);
   const task = { signal, log };
-  const keeper = roles.includes('sink') ? new RunKeeper(pipeline, task) : undefined;
+  const { definitions, sources, sinks, dryRunSink } = pipeline.config;
+  const coordinator = roles.includes('sink') ? new RunCoordinator(pipeline, task) : undefined;
   const retrier = new Retrier(pipeline, task);
-  const exporters = roles.includes('export')
-    ? fedDestinations(pipeline.config).map((one) => new Exporter(pipeline, one, task))
-    : [];
-  if (roles.includes('normalize')) await retry(() => skipHistory(pipeline), task);
 
-  const stages: Record<Role, () => Subscription[]> = {
-    receive: () => [],
-    console: () => [],
-    crawl: () => [crawlStage(pipeline)],
-    normalize: () =>
-      pipeline.config.definitions.map((definition) =>
-        isDataform(definition)
-          ? normalizeCrawlsStage(pipeline, definition)
-          : normalizeStage(pipeline, definition),
-      ),
-    merge: () => [mergeStage(pipeline)],
-    resolve: () => [resolveStage(pipeline)],
-    sink: () => [
-      entityStage(pipeline),
-      flowStage(pipeline),
-      qualityStage(pipeline),
-      ...(keeper ? [withRetrier(keeper.subscription(), retrier)] : []),
-    ],
-    export: () => exporters.map((exporter) => exporter.subscription()),
+  const ofEngine: Component['services'] = {
+    async normalize() {
+      await retry(() => skipHistory(pipeline), task);
+      return definitions.map((one) => ({
+        subscription: normalizeStage(pipeline, one, () => dryRunSink(one)),
+      }));
+    },
+    merge: () => [{ subscription: mergeStage(pipeline) }],
+    sink: () => (coordinator ? runServices(coordinator, retrier) : []),
+    console: () => [{ run: () => runConsole(pipeline, task) }],
   };
-  const subscriptions = ROLES.filter((role) => roles.includes(role)).flatMap((role) => stages[role]());
-  const members = subscriptions.map((subscription) => pipeline.kafka.member(subscription));
-  const work = members.map((member) => member.run(signal));
-  if (roles.includes('receive')) work.push(receive(pipeline, task));
-  if (roles.includes('crawl')) work.push(keepSchedules(pipeline, task));
-  if (roles.includes('console')) work.push(runConsole(pipeline, task));
-  // While its jobs are dry runs, a destination has no consumer, and the process still stays up.
-  if (roles.includes('export') && !signal.aborted) work.push(once(signal, 'abort').then(() => undefined));
-  if (keeper) work.push(keeper.run(), retrier.run());
+  const services: Service[] = [];
+  for (const role of ROLES.filter((one) => roles.includes(one))) {
+    for (const byRole of [...[...sources, ...sinks].map((plugin) => plugin.services), ofEngine])
+      services.push(...((await byRole[role]?.(pipeline, task)) ?? []));
+  }
+
+  const members = services.flatMap(({ subscription }) =>
+    subscription ? pipeline.kafka.member(subscription) : [],
+  );
+  const isServed = ({ group }: StageInput): boolean => members.some((member) => member.group === group);
+  const drainOnce = async (): Promise<void> => {
+    await drainStages(pipeline, isServed, coordinator, task);
+    await allFinished(services.flatMap((service) => service.drain?.() ?? []));
+  };
   const drainAll = async (): Promise<void> => {
-    await drained(pipeline, subscriptions, keeper, task);
-    await allFinished(exporters.map((exporter) => exporter.drain()));
+    try {
+      await drainOnce();
+      if (await retrier.drain(isServed)) await drainOnce();
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
   };
-  const drainAndRetry = async (): Promise<void> => {
-    await drainAll();
-    if (await retrier.drain(servedBy(subscriptions))) await drainAll();
-  };
-  if (drain) work.push(drainAndRetry().catch((error: unknown) => rethrowUnless(signal.aborted, error)));
+  const work: Promise<unknown>[] = [
+    ...members.map((member) => member.run(signal)),
+    ...services.flatMap((service) => service.run?.() ?? []),
+    // A role may have no work on this site, and the process still stays up.
+    ...(signal.aborted ? [] : [once(signal, 'abort')]),
+    ...(drain ? [drainAll()] : []),
+  ];
 
-  monitor.serving(pipeline, members, keeper);
+  monitor.serving(pipeline, members, coordinator);
   log.info({ roles }, 'Serving');
   await allFinished(work.map((one) => one.finally(() => stop.abort()))).finally(() =>
-    allFinished(exporters.map((exporter) => exporter.close())),
+    allFinished(services.flatMap((service) => service.close?.() ?? [])),
   );
   log.info('Stopped');
 }
 
-/** The retrier follows the keeper's partitions, so that it needs no consumer group of its own. */
-function withRetrier(ofKeeper: Subscription, retrier: Retrier): Subscription {
-  return {
-    ...ofKeeper,
+/** The retrier follows the coordinator's partitions, so that it needs no consumer group of its own. */
+function runServices(coordinator: RunCoordinator, retrier: Retrier): Service[] {
+  const ofRuns = coordinator.subscription();
+  const subscription: Subscription = {
+    ...ofRuns,
     onAssigned: (partitions) => {
-      ofKeeper.onAssigned?.(partitions);
+      ofRuns.onAssigned?.(partitions);
       retrier.onAssigned(partitions);
     },
   };
-}
-
-function servedBy(subscriptions: readonly Subscription[]): (hop: Hop) => boolean {
-  return ({ group }) => subscriptions.some((subscription) => subscription.group === group);
+  return [{ subscription, run: () => coordinator.run() }, { run: () => retrier.run() }];
 }
 
 async function skipHistory({ config, kafka, progress }: Pipeline): Promise<void> {
   for (const definition of config.definitions.filter(({ startFrom }) => startFrom === 'latest')) {
-    const [, ...ofTopics] = progress.sourceHops(definition);
+    const [, ...ofTopics] = progress.sourceInputs(definition);
     for (const { group, topic } of ofTopics) await kafka.admin.skipHistory(group, topic);
   }
 }
 
-async function drained(
+async function drainStages(
   pipeline: Pipeline,
-  subscriptions: Subscription[],
-  keeper: RunKeeper | undefined,
+  isServed: (input: StageInput) => boolean,
+  coordinator: RunCoordinator | undefined,
   task: Task,
 ): Promise<void> {
   const { config, progress } = pipeline;
-  const isServed = servedBy(subscriptions);
-  const lagOf = async (hops: Hop[]): Promise<number> => {
-    const lags = await retry(() => Promise.all(hops.map((hop) => progress.lag(hop))), task);
+  const lagOf = async (inputs: StageInput[]): Promise<number> => {
+    const lags = await retry(() => Promise.all(inputs.map((input) => progress.lag(input))), task);
     return lags.reduce((sum, lag) => sum + lag, 0);
   };
 
   for (const definition of config.definitions) {
-    const hops = progress.sourceHops(definition).filter(isServed);
+    const inputs = progress.sourceInputs(definition).filter(isServed);
     for (let drains = 1; ; drains += 1) {
-      await progress.passed(hops, task);
-      const waiting = await lagOf(hops);
+      await progress.passed(inputs, task);
+      const waiting = await lagOf(inputs);
       if (waiting === 0) break;
       if (drains < definition.rules.limits.maxDrainsPerRun) continue;
       task.log.info(
@@ -140,14 +128,15 @@ async function drained(
       break;
     }
   }
-  const stages = [...TO_ENTITIES, 'sink-flows', 'sink-quality', 'sink-runs'] as const;
-  await progress.passed(stages.map((stage) => progress.hop(stage)).filter(isServed), task);
-  if (!keeper) return;
-  await keeper.finishOpenRuns();
+  const connections = config.sinks
+    .filter((sink) => sink.target !== undefined)
+    .flatMap(({ needs }) => needs.inputs);
+  await progress.passed(
+    [progress.merge, progress.merge, ...connections, progress.runs].filter(isServed),
+    task,
+  );
+  if (!coordinator) return;
+  await coordinator.finishOpenRuns();
   // The last report is out before its offset is committed.
-  await progress.passed([progress.hop('sink-runs')], task);
-}
-
-function rethrowUnless(isExpected: boolean, error: unknown): void {
-  if (!isExpected) throw error;
+  await progress.passed([progress.runs], task);
 }

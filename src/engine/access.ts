@@ -1,26 +1,28 @@
-import type { Config } from '../app/config/load.js';
 import type { Acl, Operation } from '../clients/kafka/acl.js';
 import type { TopicSpec } from '../clients/kafka/admin.js';
 import { distinct } from '../model/collections.js';
-import { allHops } from './progress.js';
+import type { PipelineConfig } from './pipeline.js';
+import { allInputs } from './progress.js';
 import { ownTopics, sourceTopics } from './topics.js';
 
 /** All that a deployment needs of a cluster, for its administrator to approve. */
 export interface Access {
   topics: TopicSpec[];
-  /** Those of producers, whose partitions and settings are their own affair. */
+  /** The producers' topics, whose partitions and settings are not Tributary's concern. */
   sourceTopics: string[];
-  /** Those that OpenLineage destinations write to, if there are any. */
+  /** The topics that sinks write to, if there are any. */
   destinationTopics?: string[];
   groups: string[];
   acls: Acl[];
 }
 
-export function accessOf(config: Config): Access {
+export function accessOf(config: PipelineConfig): Access {
+  const needs = [...config.sources, ...config.sinks].map((component) => component.needs);
   const own = ownTopics(config);
   const sources = sourceTopics(config).map(({ name }) => name);
-  const written = destinationTopics(config);
-  const groups = [...new Set(allHops(config.kafka.prefix, config.definitions).map(({ group }) => group))];
+  const written = distinct(needs.flatMap(({ writes = [] }) => writes));
+  const groups = distinct(allInputs(config).map(({ group }) => group));
+  const formerGroups = distinct(needs.flatMap((one) => one.formerGroups ?? []));
   const onOwn: Operation[] = ['Read', 'Write', 'Describe', 'DescribeConfigs'];
   if (config.kafka.createTopics) onOwn.push('Create');
   return {
@@ -42,10 +44,7 @@ export function accessOf(config: Config): Access {
         operations: onOwn.filter((one) => one !== 'Read'),
       })),
       ...groups.map((name): Acl => ({ resource: 'group', name, operations: ['Read', 'Describe'] })),
+      ...formerGroups.map((name): Acl => ({ resource: 'group', name, operations: ['Describe'] })),
     ],
   };
-}
-
-function destinationTopics({ destinations }: Config): string[] {
-  return distinct(destinations.flatMap((one) => (one.type === 'OPENLINEAGE' && one.topic) || []));
 }

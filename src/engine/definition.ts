@@ -1,63 +1,75 @@
 import { v5 as uuidV5 } from 'uuid';
 import type { z } from 'zod';
-import { Job } from '../app/config/settings.js';
+import { Gap, gap } from '../model/gaps.js';
 import { matchesGlob } from '../model/glob.js';
 import { matchesNamespace } from '../model/names/namespace.js';
 import { redact } from '../model/redact.js';
-import type { DataformConfiguration } from '../sources/dataform/analysis/configuration.js';
-import { OpenLineageConfiguration, SystemPolicy } from '../sources/openlineage/settings.js';
+import { type CleanupMode, Rules, SystemPolicy } from './rules.js';
+import { Job, type JobSettings } from './settings.js';
+import type { SourcePlugin } from './source.js';
 
-/** A job definition, with every default filled in. */
+/** A job definition, with every default filled in. Its source may add settings that only it reads. */
 export interface Definition extends Omit<z.infer<typeof Job>, 'configuration' | 'uuid'> {
   uuid: string;
-  /** What the shared stages go by. For a DATAFORM job, they follow from `dataform`. */
-  rules: OpenLineageConfiguration;
-  dataform?: DataformConfiguration;
+  source: SourcePlugin;
+  rules: Rules;
+  /** Present if its jobs are the actions of crawled environments. */
+  actions?: ActionRules;
   /** How BigQuery projects get their Systems. It is shared, so that events and crawls agree. */
-  bigQuery?: Pick<DataformConfiguration['systems'], 'projectSystems' | 'projectSystemNamePattern'>;
-  /** The Blindata connection that it writes to. A dry run has none, and a live job need not have one. */
+  bigQuery?: { projectSystems: ProjectPin[]; projectSystemNamePattern: string };
+  /** The connection that it writes to. A dry run has none, and a live job need not have one. */
   connection?: string;
-  /** The other destinations that take its catalog. A dry run has none. */
-  destinations: readonly DestinationName[];
+  /** The destinations that take its catalog. A dry run has none. */
+  destinations: readonly { name: string; type: string }[];
 }
 
-export interface DestinationName {
+/** Where a sink puts actions. Unlike other jobs, they share one System and one scope. */
+export interface ActionRules {
+  system: { name: string; technology: string };
+  /** The scope of the table flows. */
+  scope: string;
+  /** Names the collection of an environment's SQL and column flows. */
+  bucketPattern: string;
+  hasColumnLineage: boolean;
+  /** The pins that this definition itself states. */
+  pins: ProjectPin[];
+}
+
+export interface ProjectPin {
+  projectId: string;
+  systemName?: string;
+  systemUuid?: string;
+}
+
+export interface DefinitionId {
   name: string;
-  type: 'OPENLINEAGE' | 'BIGQUERY';
+  uuid: string;
 }
 
-export interface DataformDefinition extends Definition {
-  dataform: DataformConfiguration;
-}
-
-type JobSettings = Omit<z.input<typeof Job>, 'configuration'>;
-
-/** Changing it would orphan every owner stamp in Blindata. */
+/** Changing it would orphan every owner stamp that a sink has written. */
 const UUID_NAMESPACE = '5b0e7c1a-6f0d-4c53-9a55-7d1c2f3e8b46';
 const DEFAULT_POLICY = SystemPolicy.parse({ match: '*' });
 
-/** That of a definition which states none. */
+/** The uuid of a definition that states none. */
 export function derivedUuid(name: string): string {
   return uuidV5(name, UUID_NAMESPACE);
 }
 
-export function define(job: JobSettings, rules: OpenLineageConfiguration): Definition {
+export function define<R extends Rules>(
+  job: JobSettings,
+  source: SourcePlugin,
+  rules: R,
+): Definition & { rules: R } {
   const { uuid = derivedUuid(job.name), ...rest } = Job.omit({ configuration: true }).parse(job);
   const { dryRun, targetConnectionName } = rules.outputOptions;
-  return { ...rest, uuid, rules, connection: dryRun ? undefined : targetConnectionName, destinations: [] };
-}
-
-export function defineDataform(job: JobSettings, dataform: DataformConfiguration): DataformDefinition {
-  const { capabilities, cleanup, outputOptions, systems } = dataform;
-  const rules = OpenLineageConfiguration.parse({
-    allowedJobNamespaces: ['*'],
-    processLayer: capabilities.processLayer,
-    quality: { enabled: capabilities.qualityChecks },
-    // Actions have their own rules of removal, and tables are never cleaned.
-    cleanup: { ...cleanup, enabled: false },
-    outputOptions,
-  });
-  return { ...define(job, { ...rules, allowedJobNamespaces: [] }), dataform, bigQuery: systems };
+  return {
+    ...rest,
+    uuid,
+    source,
+    rules,
+    connection: dryRun ? undefined : targetConnectionName,
+    destinations: [],
+  };
 }
 
 /** A dry run changes nothing, anywhere. */
@@ -65,18 +77,14 @@ export function isLive({ rules }: Definition): boolean {
   return !rules.outputOptions.dryRun;
 }
 
-export function isDataform(definition: Definition): definition is DataformDefinition {
-  return definition.dataform !== undefined;
-}
-
-/** Gives each definition the pins of the DATAFORM jobs that write to its tenant, its own first. A dry run affects no live one. */
+/** Gives each definition the pins of the jobs that write to its connection, its own first. A dry run affects no live one. */
 export function sharingBigQuery(definitions: readonly Definition[]): Definition[] {
   return definitions.map((definition) => {
     const { targetConnectionName } = definition.rules.outputOptions;
     const peers = definitions.filter((peer) =>
       isLive(peer) ? peer.connection === targetConnectionName : !isLive(definition),
     );
-    const rules = [...new Set([definition, ...peers])].flatMap(({ dataform }) => dataform?.systems ?? []);
+    const rules = [...new Set([definition, ...peers])].flatMap(({ bigQuery }) => bigQuery ?? []);
     const projectSystems = rules.flatMap((one) => one.projectSystems);
     return rules[0] ? { ...definition, bigQuery: { ...rules[0], projectSystems } } : definition;
   });
@@ -99,14 +107,41 @@ export function takesSnapshots({ rules }: Definition): boolean {
 }
 
 /**
- * Removals concern every destination, so with others beside Blindata they are decided without it, and
- * its outage does not hold them up. Only CUTOFF must ask it, as that depends on who created a System.
+ * Removals concern every sink. So a definition that also has destinations decides them without asking its connection,
+ * whose outage then does not hold them up. Only CUTOFF must ask, because it depends on who created a System.
  */
-export function decidesWithoutBlindata({ connection, destinations, rules }: Definition): boolean {
+export function decidesAlone({ connection, destinations, rules }: Definition): boolean {
   const cutsOff = rules.systemPolicies.some(({ cleanupMode }) => cleanupMode === 'CUTOFF');
   return !connection || (destinations.length > 0 && !cutsOff);
 }
 
 export function cleansDatasets({ rules }: Definition): boolean {
   return rules.cleanup.enabled && rules.systemPolicies.some(({ cleanupMode }) => cleanupMode !== 'NONE');
+}
+
+/** The System that holds a dataset, and whether the definition created it. */
+export interface HoldingSystem {
+  name: string;
+  isOwn: boolean;
+}
+
+/** CUTOFF holds only where no other producer's events can refer to the System's entities. With no connection there is no System. */
+export function cleanupModeOf(
+  definition: Definition,
+  namespace: string,
+  system?: HoldingSystem,
+): { mode: CleanupMode; gap?: Gap } {
+  const { cleanupMode } = policyFor(definition, namespace);
+  if (!definition.rules.cleanup.enabled) return { mode: 'NONE' };
+  if (cleanupMode !== 'CUTOFF') return { mode: cleanupMode };
+  const [pattern = '*', ...others] = definition.rules.allowedJobNamespaces;
+  const obstacle =
+    system && !system.isOwn
+      ? 'this definition did not create the System'
+      : (others.length > 0 || pattern.includes('*')) && 'allowedJobNamespaces is not one pattern without *';
+  if (!obstacle) return { mode: 'CUTOFF' };
+  return {
+    mode: 'DAYS',
+    gap: gap('SHARED_SYSTEM_DOWNGRADED', system?.name ?? namespace, `CUTOFF is changed to DAYS: ${obstacle}`),
+  };
 }

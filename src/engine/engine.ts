@@ -1,7 +1,8 @@
+import { GoogleConnection } from '../clients/google/settings.js';
 import type { Kafka } from '../clients/kafka/kafka.js';
 import type { TypedTopic } from '../clients/kafka/typed-topic.js';
 import type { Redis } from '../clients/redis/redis.js';
-import type { Config } from '../app/config/load.js';
+import type { Task } from '../runtime/waiting.js';
 import type { Definition } from './definition.js';
 import type { Deployment } from './deployment.js';
 import type { FactWriter } from './facts.js';
@@ -9,11 +10,17 @@ import type { Outcomes } from './outcomes.js';
 import type { TopicDeclaration } from './plugin.js';
 import type { Progress } from './progress.js';
 import type { Cause, RunEntry, RunsRecord } from './records.js';
+import { EngineSettings } from './settings.js';
+import type { RunTarget } from './sink.js';
 import type { Topics } from './topics.js';
 
-export type EngineConfig = Pick<Config, 'kafka' | 'definitions'>;
+/** The configuration, apart from the entries of sinks. */
+export interface EngineConfig extends EngineSettings {
+  definitions: Definition[];
+  googleConnections: GoogleConnection[];
+}
 
-/** What a running source, sink or stage is handed. It gives no access to other plugins. */
+/** What a running source, sink or stage is handed. */
 export interface Engine {
   readonly config: EngineConfig;
   /** The definitions that are not dry runs. */
@@ -30,6 +37,10 @@ export interface Engine {
   readonly progress: Progress;
   /** A topic that a plugin has listed in its needs. */
   topic<T extends object>(declaration: TopicDeclaration<T>): TypedTopic<T>;
+  /** The declaration of one of Tributary's topics, by its full name. */
+  declarationOf(topic: string): TopicDeclaration | undefined;
+  /** The sink that the definition's runs wait for, if it has one. */
+  targetOf(definition: Definition, task: Task): RunTarget | undefined;
   /** Sends subjects through every stage again, past all caches. It is the remedy for any doubt about a write. */
   recheck(subjects: Iterable<string>, recheck?: Cause['recheck']): Promise<void>;
   /** Appends to a definition's log in the `runs` topic. */

@@ -1,11 +1,23 @@
 import { getOrAdd, groupBy } from '../model/collections.js';
+import { Gap } from '../model/gaps.js';
 import { subjectId } from '../model/ref.js';
 import { ofKind } from '../model/statement.js';
 import { join, type Subject } from '../model/subject.js';
-import type { Verdict } from '../sources/openlineage/normalize.js';
+import type { EventTime } from '../model/time.js';
 import { type Definition, takesSnapshots } from './definition.js';
 import type { Delivery } from './facts.js';
 import type { BatchLabel, Read } from './records.js';
+
+export type Verdict =
+  | { outcome: 'accepted'; at: EventTime; facts: Subject[]; gaps: Gap[] }
+  | { outcome: 'rejected'; reason: Gap }
+  | { outcome: 'skipped' }
+  | { outcome: 'for another definition' };
+
+/** An event that this deployment exported is only counted, because the catalog already has all that it says. */
+export function isDeadLetter(verdict: Verdict): verdict is Extract<Verdict, { outcome: 'rejected' }> {
+  return verdict.outcome === 'rejected' && verdict.reason.code !== 'OWN_EVENT';
+}
 
 export interface BatchMember extends Pick<BatchLabel, 'id' | 'size' | 'isCrawl' | 'summary'> {
   index: number;
@@ -31,8 +43,10 @@ export class Intake {
 
   add(offset: number, member: BatchMember | undefined, verdict: Verdict): void {
     if (verdict.outcome === 'for another definition') return;
-    if (verdict.outcome === 'skipped')
-      return void this.read.events.push({ offset, rejected: true, skipped: true });
+    if (verdict.outcome === 'skipped') {
+      this.read.events.push({ offset, rejected: true, skipped: true });
+      return;
+    }
     const gaps = verdict.outcome === 'rejected' ? [verdict.reason] : verdict.gaps;
     this.read.events.push({
       offset,

@@ -17,7 +17,8 @@ export async function holdToLayout(topics: Topics): Promise<void> {
     const key = KEY_PREFIX + fixed.map(({ partitions }) => partitions).join();
     // Not framed, so that a start needs no registry.
     const value = Buffer.from(JSON.stringify({ version: FORMAT_VERSION, next: 0, books: [] }));
-    return void (await topics.checkpoints.topic.write([{ partition: 0, key, value }]));
+    await topics.checkpoints.topic.write([{ partition: 0, key, value }]);
+    return;
   }
   for (const [index, { name, partitions }] of fixed.entries()) {
     if (partitions === noted[index]) continue;

@@ -1,4 +1,3 @@
-import type { Config } from '../app/config/load.js';
 import { unusable } from '../clients/kafka/failures.js';
 import { Kafka } from '../clients/kafka/kafka.js';
 import { type Entry, TypedTopic } from '../clients/kafka/typed-topic.js';
@@ -6,11 +5,10 @@ import { Redis } from '../clients/redis/redis.js';
 import { digest } from '../model/digest.js';
 import { UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
-import { BlindataClient } from '../sinks/blindata/client/client.js';
-import type { Tenant } from '../sinks/blindata/tenant/tenant.js';
+import type { Task } from '../runtime/waiting.js';
 import { type Definition, isLive } from './definition.js';
 import { type Deployment, MARK_LENGTH } from './deployment.js';
-import type { Engine } from './engine.js';
+import type { Engine, EngineConfig } from './engine.js';
 import { FactWriter, recheckOf } from './facts.js';
 import { collectGarbageSooner } from './heap.js';
 import { holdToLayout } from './layout.js';
@@ -18,22 +16,28 @@ import type { Outcomes } from './outcomes.js';
 import type { TopicDeclaration } from './plugin.js';
 import { Progress } from './progress.js';
 import type { Cause, RunEntry, RunsRecord } from './records.js';
-import { openTopics, type Topics } from './topics.js';
+import type { LocalSink, RunTarget, Sink } from './sink.js';
+import type { Source } from './source.js';
+import { openTopics, topicOf, type Topics, topicsNeeded } from './topics.js';
 
-/** The outside systems of one deployment, as the stages and commands are handed them. */
-export class Pipeline implements Engine {
-  readonly tenants: Tenant[];
-  /** The deployment as Blindata's objects know it. */
+export interface PipelineConfig extends EngineConfig {
+  sources: Source[];
+  sinks: Sink[];
+  /** Gives the sink in memory that a dry run writes to. */
+  dryRunSink: (definition: Definition) => LocalSink;
+}
+
+/** The engine with its plugins, connected to Kafka and Redis. Plugins and most stages see it only as an `Engine`. */
+export class Pipeline<C extends PipelineConfig = PipelineConfig> implements Engine {
   readonly identity: Deployment;
   readonly progress: Progress;
   readonly facts: FactWriter;
 
   private constructor(
-    readonly config: Config,
+    readonly config: C,
     readonly kafka: Kafka,
     readonly topics: Topics,
     readonly redis: Redis,
-    /** Tells it from every other, as a prefix alone is unique only within a cluster. */
     readonly deployment: string,
   ) {
     this.facts = new FactWriter(topics.facts);
@@ -43,23 +47,9 @@ export class Pipeline implements Engine {
       formerMarks: config.formerDeployments ?? [],
       definitions: config.definitions,
     };
-    this.tenants = config.connections.map((connection) => {
-      const client = new BlindataClient(connection);
-      return {
-        connection: connection.name,
-        definitions: config.definitions.filter((definition) => definition.connection === connection.name),
-        deployment: this.identity,
-        blindata: (task) => client.for(task),
-        cache: this.redis,
-        cacheKey: digest([connection.url, connection.tenant]),
-        concurrency: connection.concurrency,
-        uploadRows: connection.uploadRows,
-        systemsRefreshSeconds: connection.systemsRefreshSeconds,
-      };
-    });
   }
 
-  static async open(config: Config, log: Log): Promise<Pipeline> {
+  static async open<C extends PipelineConfig>(config: C, log: Log): Promise<Pipeline<C>> {
     collectGarbageSooner();
     const redis = await Redis.open(config.redis, config.kafka.prefix);
     const kafka = await Kafka.connect(config.kafka, log);
@@ -78,22 +68,29 @@ export class Pipeline implements Engine {
     return this.config.definitions.filter(isLive);
   }
 
-  topic<T extends object>({ name }: TopicDeclaration<T>): TypedTopic<T> {
-    return this.topics[name as keyof Topics] as unknown as TypedTopic<T>;
+  topic<T extends object>(declaration: TopicDeclaration<T>): TypedTopic<T> {
+    return topicOf(this.topics, declaration);
   }
 
-  tenantOf({ connection }: Definition): Tenant | undefined {
-    return this.tenants.find((one) => one.connection === connection);
+  declarationOf(topic: string): TopicDeclaration | undefined {
+    return topicsNeeded(this.config).find(({ name }) => topic === `${this.config.kafka.prefix}.${name}`);
   }
 
-  /** Sends subjects through every stage again, past all caches. It is the remedy for any doubt about a write. */
+  /** The sink of the definition's connection. */
+  connectionOf({ connection }: Definition): Sink | undefined {
+    return this.config.sinks.find((sink) => sink.target !== undefined && sink.name === connection);
+  }
+
+  targetOf(definition: Definition, task: Task): RunTarget | undefined {
+    return this.connectionOf(definition)?.target?.(this, definition, task);
+  }
+
   recheck(subjects: Iterable<string>, recheck: Cause['recheck'] = 'all'): Promise<void> {
     return this.facts.publish([recheckOf(subjects, { recheck })]);
   }
 
-  /** Adds to a definition's bookkeeping. */
-  async append(book: Pick<RunsRecord, 'definition' | 'dryRun'>, ...entries: RunEntry[]): Promise<void> {
-    await this.topics.runs.publish(entries.map((entry) => runsEntry(book, entry)));
+  async append(log: Pick<RunsRecord, 'definition' | 'dryRun'>, ...entries: RunEntry[]): Promise<void> {
+    await this.topics.runs.publish(entries.map((entry) => runsEntry(log, entry)));
   }
 
   async appendOutcomes(outcomes: Outcomes, dryRun = false): Promise<void> {

@@ -1,8 +1,6 @@
 /** What sources and sinks have in common: how they declare their needs, and what they give `serve` to run. */
 import type { z } from 'zod';
-import type { GoogleConnection } from '../clients/google/settings.js';
 import type { Subscription } from '../clients/kafka/consumer.js';
-import type { Migrate } from '../clients/kafka/typed-topic.js';
 import type { Finding } from '../runtime/finding.js';
 import type { Task } from '../runtime/waiting.js';
 import type { Definition } from './definition.js';
@@ -31,8 +29,8 @@ export interface TopicDeclaration<T extends object = object> {
   settings: Record<string, string>;
   /** The topic is read in order or whole, so it has one partition. */
   isUnpartitioned?: true;
-  /** Gives the function that brings a record of an older format up to date as it is read. */
-  migration?(definitions: readonly Definition[]): (record: T, version: number) => ReturnType<Migrate<T>>;
+  /** Brings a record of an older format up to date as it is read. */
+  migrate?(record: T, version: number, definitions: readonly Definition[]): T;
   /**
    * For a record that holds the latest state of a subject. Such a record may be outdated by the time that its
    * dead letter is retried, so the engine rechecks this subject instead. Other records are written again as they were.
@@ -55,6 +53,8 @@ export interface Needs {
   inputs: StageInput[];
   /** The topics outside the prefix that it writes to. */
   writes?: string[];
+  /** Groups that it no longer joins, and whose offsets it reads. */
+  formerGroups?: string[];
 }
 
 /** A piece of work in `serve`. When any `run` ends, the process stops. */
@@ -98,7 +98,6 @@ export interface ConfigProblem {
 
 /** The rest of the configuration, as a plugin's factory may see it. */
 export interface Site extends EngineConfig {
-  googleConnections: GoogleConnection[];
   /** Resolves a path that the configuration file gives. */
   locate: (path: string) => string;
 }

@@ -1,20 +1,16 @@
 import { type Admin, lagBehind } from '../clients/kafka/admin.js';
-import { distinctBy } from '../model/collections.js';
+import { distinct } from '../model/collections.js';
 import { waitingFor } from '../runtime/pulse.js';
 import { retry, type Task, until } from '../runtime/waiting.js';
-import { type Definition, type DestinationName, isLive } from './definition.js';
-import type { StageDeclaration } from './plugin.js';
+import { type Definition, isLive } from './definition.js';
+import type { PipelineConfig } from './pipeline.js';
+import type { Component, StageDeclaration } from './plugin.js';
 
-/** Each stage after normalize, and the topic that it reads. */
-export const STAGE_INPUTS = {
-  merge: 'facts',
-  resolve: 'catalog',
-  sink: 'changes',
-  'sink-flows': 'flows',
-  'sink-quality': 'results',
-  'sink-runs': 'runs',
-} as const;
-export type Stage = keyof typeof STAGE_INPUTS;
+/** The engine's stages after normalize. The runs have the role `sink` even on a site with no connection. */
+export const ENGINE_STAGES = {
+  merge: { name: 'merge', role: 'merge', topics: ['facts'] },
+  runs: { name: 'sink-runs', role: 'sink', topics: ['runs'] },
+} satisfies Record<string, StageDeclaration>;
 
 /** One consumer group on one topic. */
 export interface StageInput {
@@ -23,121 +19,90 @@ export interface StageInput {
   topic: string;
 }
 
-export type Hop = StageInput;
-
 /** The group of a declared stage on each of its topics. `suffix` tells the instances of a plugin apart. */
 export function inputsOf(prefix: string, { name, topics }: StageDeclaration, suffix?: string): StageInput[] {
   const stage = suffix === undefined ? name : `${name}.${suffix}`;
   return topics.map((topic) => ({ stage, group: `${prefix}.${stage}`, topic: `${prefix}.${topic}` }));
 }
 
-function stageHop(prefix: string, stage: Stage): Hop {
-  return { stage, group: `${prefix}.${stage}`, topic: `${prefix}.${STAGE_INPUTS[stage]}` };
-}
-
-function crawlHop(prefix: string): Hop {
-  return { stage: 'crawl', group: `${prefix}.crawl`, topic: `${prefix}.crawl-orders` };
+/** The same for a stage that reads one topic. */
+export function inputOf(prefix: string, stage: StageDeclaration, suffix?: string): StageInput {
+  return inputsOf(prefix, stage, suffix)[0] as StageInput;
 }
 
 /** A dry run has a group of its own, so the live run later reads the topics from their start. */
-function sourceHops(prefix: string, definition: Definition): [Hop, ...Hop[]] {
-  const { name, topics, dataform } = definition;
+function sourceInputs(prefix: string, definition: Definition): [StageInput, ...StageInput[]] {
+  const { name, topics, source } = definition;
   const stage = `${isLive(definition) ? 'normalize' : 'dry-run'}.${name}`;
-  const hop = (topic: string): Hop => ({ stage, group: `${prefix}.${stage}`, topic });
-  return [hop(`${prefix}.${dataform ? 'crawls' : 'inbox'}`), ...[...new Set(topics)].map(hop)];
+  const input = (topic: string): StageInput => ({ stage, group: `${prefix}.${stage}`, topic });
+  return [input(`${prefix}.${source.input}`), ...distinct(topics).map(input)];
 }
 
-/** A destination's one group reads several topics. OpenLineage has no place for the reports of runs. */
-function exportHops(prefix: string, { name, type }: DestinationName): [Hop, ...Hop[]] {
-  const stage = `export.${name}`;
-  const hop = (topic: string): Hop => ({ stage, group: `${prefix}.${stage}`, topic: `${prefix}.${topic}` });
-  return [hop('catalog'), hop('results'), ...(type === 'BIGQUERY' ? [hop('reports')] : [])];
-}
-
-/** In the order in which these definitions' events pass through them. */
-export function allHops(prefix: string, definitions: readonly Definition[]): Hop[] {
+/** Every consumer group of the deployment, in the order in which data passes through them. */
+export function allInputs({ kafka: { prefix }, definitions, sources, sinks }: PipelineConfig): StageInput[] {
+  const of = (components: Component[]): StageInput[] => components.flatMap(({ needs }) => needs.inputs);
   return [
-    ...(definitions.some(({ schedule }) => schedule) ? [crawlHop(prefix)] : []),
-    ...definitions.flatMap((definition) => sourceHops(prefix, definition)),
-    ...Object.keys(STAGE_INPUTS).map((stage) => stageHop(prefix, stage as Stage)),
-    ...distinctBy(
-      definitions.flatMap(({ destinations }) => destinations),
-      ({ name }) => name,
-    ).flatMap((destination) => exportHops(prefix, destination)),
+    ...of(sources),
+    ...definitions.flatMap((definition) => sourceInputs(prefix, definition)),
+    inputOf(prefix, ENGINE_STAGES.merge),
+    ...of(sinks.filter((sink) => sink.target !== undefined)),
+    inputOf(prefix, ENGINE_STAGES.runs),
+    ...of(sinks.filter((sink) => sink.target === undefined)),
   ];
 }
 
-/** Merge comes twice, as it writes its follow-ups back to `facts`. */
-export const TO_ENTITIES: Stage[] = ['merge', 'merge', 'resolve', 'sink'];
-
-/** Where the consumer groups stand. A stage commits only after it has published, so a commit proves the output. */
+/** Offset barriers: waits for consumer groups. A stage commits only after it has published, so a commit proves the output. */
 export class Progress {
-  /** The latest question about each hop's commits. */
+  readonly merge: StageInput;
+  readonly runs: StageInput;
+  /** The latest question about each input's commits. */
   private readonly polls = new Map<string, { askedAt: number; committed: Promise<Map<number, number>> }>();
 
   constructor(
     private readonly admin: Admin,
     private readonly prefix: string,
-  ) {}
-
-  hop(stage: Stage): Hop {
-    return stageHop(this.prefix, stage);
+  ) {
+    this.merge = inputOf(prefix, ENGINE_STAGES.merge);
+    this.runs = inputOf(prefix, ENGINE_STAGES.runs);
   }
 
-  crawlHop(): Hop {
-    return crawlHop(this.prefix);
+  /** The first is the input of the definition's source, and the others are its producers' topics. */
+  sourceInputs(definition: Definition): [StageInput, ...StageInput[]] {
+    return sourceInputs(this.prefix, definition);
   }
 
-  sourceHops(definition: Definition): [Hop, ...Hop[]] {
-    return sourceHops(this.prefix, definition);
+  hop(stage: 'merge'): StageInput {
+    return this[stage];
   }
 
-  exportHops(destination: DestinationName): [Hop, ...Hop[]] {
-    return exportHops(this.prefix, destination);
-  }
-
-  async lag({ group, topic }: Hop): Promise<number> {
+  async lag({ group, topic }: StageInput): Promise<number> {
     return this.admin.lag(group, topic, await this.admin.extents(topic));
   }
 
-  /** Resolves once each hop in turn is past what its topic held when the hop before it was. */
-  async passed(hops: readonly Hop[], task: Task): Promise<void> {
-    for (const hop of hops) {
-      const extents = await retry(() => this.admin.extents(hop.topic), task);
+  /** Resolves once each input in turn is past what its topic held when the input before it was. */
+  async passed(inputs: readonly StageInput[], task: Task): Promise<void> {
+    for (const input of inputs) {
+      const extents = await retry(() => this.admin.extents(input.topic), task);
       let lookedAt = performance.now();
       const isPast = async (): Promise<boolean> => {
         try {
-          return lagBehind(extents, await this.committedSince(hop, lookedAt)) === 0;
+          return lagBehind(extents, await this.committedSince(input, lookedAt)) === 0;
         } finally {
           lookedAt = performance.now();
         }
       };
       const past = until(() => retry(isPast, task), task.signal);
-      await waitingFor(`The stage ${hop.stage}`, past, task);
+      await waitingFor(`The stage ${input.stage}`, past, task);
     }
   }
 
-  /** Resolves once every fact published so far is in `catalog`. */
+  /** Resolves once every fact published so far is in `catalog`. Merge is passed twice, as it writes its follow-ups back to `facts`. */
   merged(task: Task): Promise<void> {
-    return this.passed([this.hop('merge'), this.hop('merge')], task);
-  }
-
-  /** Resolves once every fact published so far has reached its entity. */
-  entitiesWritten(task: Task): Promise<void> {
-    return this.passed(
-      TO_ENTITIES.map((stage) => this.hop(stage)),
-      task,
-    );
-  }
-
-  /** Resolves once every fact published so far has had all its effects. */
-  async allWritten(task: Task): Promise<void> {
-    await this.entitiesWritten(task);
-    await this.passed([this.hop('sink-flows'), this.hop('sink-quality')], task);
+    return this.passed([this.merge, this.merge], task);
   }
 
   /** An outage leaves a waiting run for each window that it lasts. They share answers, or they would flood the broker. */
-  private committedSince({ group, topic }: Hop, since: number): Promise<Map<number, number>> {
+  private committedSince({ group, topic }: StageInput, since: number): Promise<Map<number, number>> {
     const key = `${group} ${topic}`;
     const latest = this.polls.get(key);
     if (latest && latest.askedAt > since) return latest.committed;

@@ -4,10 +4,9 @@ import { CrawlSummary } from '../model/crawl.js';
 import { Gap } from '../model/gaps.js';
 import { Ref } from '../model/ref.js';
 import { Removal } from '../model/removal.js';
-import { Effects } from '../model/report.js';
+import { Effects, Report } from '../model/report.js';
 import { Check, Content, Sighting } from '../model/statement.js';
 import { Subject } from '../model/subject.js';
-import { ImportMark } from '../sources/dataform/analysis/reading.js';
 
 export const Cause = z
   .object({
@@ -175,22 +174,6 @@ export const RunsRecord = z.object({
 });
 export type RunsRecord = z.infer<typeof RunsRecord>;
 
-export const CrawlOrder = z.object({
-  definition: z.string(),
-  dueAt: z.number().describe('The time of the schedule, in milliseconds since 1970.'),
-});
-
-export const CrawlMark = z.object({
-  definition: z.string(),
-  dryRun: z.boolean(),
-  servedUntil: z.number().optional().describe('The orders that were due by then have had their crawl.'),
-  failures: z
-    .array(z.object({ subject: z.string(), message: z.string(), since: z.number() }))
-    .optional()
-    .describe('What the last crawl could not read, and since when in milliseconds.'),
-  imported: z.object({ environment: z.string(), mark: ImportMark }).optional(),
-});
-
 export const DeadLetter = z.object({
   ...Gap.shape,
   definition: z.string().optional(),
@@ -220,3 +203,71 @@ export const RetriesRecord = z.object({
     .describe('Dead letters that are tried again by themselves, and whose next try is asked for now.'),
 });
 export type RetriesRecord = z.infer<typeof RetriesRecord>;
+
+/** A set of whole numbers that mostly come in order, as stretches with both ends included. */
+export const Ranges = z.array(z.object({ from: z.number(), to: z.number() }));
+export type Ranges = z.infer<typeof Ranges>;
+
+const Run = z.object({
+  id: z.string(),
+  batchId: z
+    .string()
+    .optional()
+    .describe('The id of a batch that was sent again. `id` then names only this run.'),
+  kind: Report.shape.kind.exclude(['crawl']),
+  startedAt: z.number(),
+  size: z.number().optional().describe('How many events the batch has.'),
+  indexes: Ranges.describe('Those of its events that have been counted.'),
+  newestEventAt: z.number().optional(),
+  members: z.array(z.string()).optional().describe('The subjects that a snapshot names.'),
+  isCrawl: z.literal(true).optional().describe('The batch is the records of a crawl.'),
+  summary: CrawlSummary.optional(),
+  accepted: z.number(),
+  rejected: z.number(),
+  skipped: z.number().optional(),
+  effects: Effects,
+  isSealed: z.boolean(),
+  approved: z
+    .array(Removal)
+    .optional()
+    .describe('Removals that a person has asked for. The cap does not apply.'),
+  notInHistory: z.array(Removal).optional().describe('What a replay proposes to remove.'),
+  decision: Decision.optional(),
+});
+export type Run = z.infer<typeof Run>;
+
+const PendingDrop = z.object({
+  subject: z.string(),
+  since: z.number().describe('When its grace period began.'),
+  run: z.string().optional(),
+  isUnproven: z
+    .boolean()
+    .optional()
+    .describe('It came in a batch that was not whole, and counts only once it is stated again.'),
+});
+
+/** The open runs of one definition, live or dry, and what its runs remember. The `runs` topic folds into this. */
+export const RunState = z.object({
+  definition: z.string(),
+  dryRun: z.boolean(),
+  runs: z.array(Run).describe('Those that have no report yet, oldest first.'),
+  counted: z.record(z.string(), z.number()).describe('For each source partition, the last offset counted.'),
+  closed: z.array(z.string()).describe('The ids of the latest runs, windows apart, that have a report.'),
+  carried: Effects.describe('Effects that came while no window was open, and are not worth opening one.'),
+  drops: z.array(PendingDrop),
+  shapes: z
+    .array(z.object({ namespace: z.string(), shape: z.string(), count: z.number() }))
+    .default([])
+    .describe('How many names of each shape have come, the latest shape last.'),
+  snapshotAt: z.number().optional().describe('The date of the newest snapshot applied.'),
+  sweptAt: z.number().optional().describe("The definition's newest eventTime at its last sweep."),
+  sizes: Sizes.optional(),
+  goodAt: z
+    .number()
+    .optional()
+    .describe(
+      'When the last run that accepted an event ended without an error; until one has, when the book began.',
+    ),
+  reconciled: z.object({ at: z.number(), fingerprint: z.string() }).optional(),
+});
+export type RunState = z.infer<typeof RunState>;

@@ -3,11 +3,27 @@
  * A sink that only writes batches needs no more than `batchSink` in `export/`.
  */
 import type { z } from 'zod';
+import { Gap } from '../model/gaps.js';
+import { Ref } from '../model/ref.js';
+import { Removal } from '../model/removal.js';
+import { Subject } from '../model/subject.js';
+import type { Task } from '../runtime/waiting.js';
 import type { Definition } from './definition.js';
-import type { Engine } from './engine.js';
-import type { Component, ConfigProblem, Site, StageDeclaration, TopicDeclaration } from './plugin.js';
+import type { Deployment } from './deployment.js';
+import type { Engine, EngineConfig } from './engine.js';
+import { Outcomes } from './outcomes.js';
+import type {
+  Area,
+  Component,
+  ConfigProblem,
+  DoctorOptions,
+  Site,
+  StageDeclaration,
+  TopicDeclaration,
+} from './plugin.js';
 import type { StageInput } from './progress.js';
-import type { DeadLetter } from './records.js';
+import { Cause, type DeadLetter, ResultRecord } from './records.js';
+import type { Survey, SystemFinder } from './survey.js';
 
 export interface SinkPlugin<Settings extends { name: string } = { name: string }> {
   /** The `type` of its entries in the configuration file. */
@@ -24,6 +40,8 @@ export interface SinkPlugin<Settings extends { name: string } = { name: string }
   problems?(settings: Settings, site: Site, earlier: readonly Settings[]): Iterable<ConfigProblem>;
   /** Called once for each entry, if the configuration has no problem. `all` are the entries of this type. */
   create(settings: Settings, site: Site, all: readonly Settings[]): Sink;
+  /** What the doctor checks on a site whose section is empty. */
+  areasIfAbsent?(config: EngineConfig, options: DoctorOptions): Promise<Area[]>;
 }
 
 export interface Sink extends Component {
@@ -37,4 +55,57 @@ export interface Sink extends Component {
    * retrier waits for these and no others. There are none if the letter is not this sink's.
    */
   retryPath(letter: DeadLetter, engine: Engine): StageInput[];
+  /** The word with which its client starts an error. `status` names an outage by it. */
+  service?: string;
+  /** Only a connection has this. A run's report waits for it and counts its writes, and waits for no other sink. */
+  target?(engine: Engine, definition: Definition, task: Task): RunTarget;
+}
+
+/** One definition's connection, as the definition's runs use it. Every call can be made twice. */
+export interface RunTarget {
+  /** Resolves once every fact published so far has reached its entity. */
+  entitiesWritten(): Promise<void>;
+  /** Resolves once every fact published so far has had all its effects. */
+  flushed(): Promise<void>;
+  /** The engine opens a reconcile when this value changes. */
+  fingerprint(): Promise<unknown>;
+  /** For deciding removals. With `isFresh`, no cache is believed. */
+  systemFinder(isFresh?: boolean): Promise<SystemFinder>;
+  /** In a reconcile: writes those of the results that are missing. */
+  restoreResults(results: readonly ResultRecord[], outcomes: Outcomes): Promise<void>;
+  /** In a reconcile, after every subject was rechecked: proposes to remove the entities that are in a wrong place. */
+  findMisplaced(surveyed: Survey): Promise<Removal[]>;
+  /** Carries out those of the decided removals that `findMisplaced` proposed. */
+  removeMisplaced(removals: readonly Removal[], cause: Cause, outcomes: Outcomes): Promise<void>;
+  /** In a takeover: the uuid with which a departed definition stamped these subjects. The catalog has only its name. */
+  uuidOf(departed: string, subjects: ReadonlySet<string>): Promise<string | undefined>;
+  /** In a takeover: makes the definition an owner of what its predecessors own. */
+  inherit(formerUuids: ReadonlySet<string>): Promise<void>;
+  /** For a crawl: a gap for each of the definition's pins whose System does not exist. */
+  missingPins(): Promise<Gap[]>;
+  /** For a crawl: the columns that are stored of each table, in order. `isBuilt` says that the crawl's own SQL writes it. */
+  storedColumns(
+    tables: readonly { ref: Ref; isBuilt: boolean }[],
+  ): Promise<{ name: string; type?: string }[][]>;
+}
+
+/** A sink in memory, for `preview` and dry runs. It runs the same code as on Kafka. */
+export interface LocalSink {
+  readonly definitions: readonly Definition[];
+  readonly deployment: Deployment;
+  /** Resolves once what merge gave has had all its effects. */
+  write(merged: Merged, context: LocalContext): Promise<void>;
+  target(definition: Definition, task: Task, context: (outcomes: Outcomes) => LocalContext): RunTarget;
+}
+
+/** What merge passes on: on Kafka, the records of `catalog` and `results`. */
+export interface Merged {
+  changed: { subject: Subject; causes: Cause[] }[];
+  results: ResultRecord[];
+}
+
+export interface LocalContext extends Task {
+  outcomes: Outcomes;
+  /** Has merge pass the subjects on again. */
+  recheck: (subjects: Iterable<string>, recheck: Cause['recheck']) => Merged;
 }

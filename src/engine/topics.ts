@@ -1,37 +1,34 @@
 import { z } from 'zod';
-import type { Config } from '../app/config/load.js';
 import { denial } from '../clients/kafka/acl.js';
 import { isTopicRefusal, type TopicSpec } from '../clients/kafka/admin.js';
-import { TypedTopic, type Migrate } from '../clients/kafka/typed-topic.js';
 import type { Kafka } from '../clients/kafka/kafka.js';
 import { Registry } from '../clients/kafka/registry.js';
 import { Topic } from '../clients/kafka/topic.js';
+import { TypedTopic } from '../clients/kafka/typed-topic.js';
+import { distinctBy } from '../model/collections.js';
 import { Report } from '../model/report.js';
 import { messageOf, UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import { allFinished } from '../runtime/waiting.js';
-import { EntityChange, FlowsChange } from '../sinks/blindata/tenant/changes.js';
-import { CrawlRecord } from '../sources/dataform/analysis/records.js';
 import { MAX_EVENT_BYTES } from '../sources/openlineage/events/decode.js';
+import { migrateCatalog, migrateFacts, migrateResult } from './migration.js';
+import type { PipelineConfig } from './pipeline.js';
+import type { TopicDeclaration } from './plugin.js';
 import {
   CatalogRecord,
-  CrawlMark,
-  CrawlOrder,
   FactsRecord,
   RemovalsRecord,
   ResultRecord,
   RetriesRecord,
   RunsRecord,
+  RunState,
 } from './records.js';
-import { ExportReport } from './export/reports.js';
-import { migrationsFor } from './migration.js';
-import { Book } from './runs/book.js';
 
 const Checkpoint = z.object({
   next: z
     .number()
     .describe('The first offset of the same partition of `runs` that the books do not reflect.'),
-  books: z.array(Book),
+  books: z.array(RunState),
 });
 
 export const HOUR_MS = 3_600_000;
@@ -53,62 +50,38 @@ const RAW_TOPICS = {
   'dead-letters': { ...keptFor(Infinity), ...FOR_LARGE_RECORDS },
 };
 
-/** They exist only where there is a DATAFORM job. */
-const CRAWL_CHANNELS = {
-  crawls: { shape: CrawlRecord, settings: keptFor(30) },
-  'crawl-orders': { shape: CrawlOrder, settings: keptFor(7) },
-  'crawl-marks': { shape: CrawlMark, settings: compactedEvery(HOUR_MS) },
-};
-
-/** It exists only where there is a destination. */
-const EXPORT_CHANNELS = { 'export-reports': { shape: ExportReport, settings: keptFor(30) } };
-
-const COMMON_CHANNELS = {
-  facts: { shape: FactsRecord, settings: keptFor(30) },
-  catalog: { shape: CatalogRecord, settings: COMPACTED_LATE },
-  changes: { shape: EntityChange, settings: keptFor(30) },
-  flows: { shape: FlowsChange, settings: keptFor(30) },
-  results: { shape: ResultRecord, settings: COMPACTED_LATE },
-  removals: { shape: RemovalsRecord, settings: keptFor(Infinity) },
+const ENGINE_TOPICS = {
+  facts: { shape: FactsRecord, settings: keptFor(30), migrate: migrateFacts },
+  catalog: { shape: CatalogRecord, settings: COMPACTED_LATE, migrate: migrateCatalog },
+  results: { shape: ResultRecord, settings: COMPACTED_LATE, migrate: migrateResult },
+  removals: { shape: RemovalsRecord, settings: keptFor(Infinity), isUnpartitioned: true },
   runs: { shape: RunsRecord, settings: keptFor(30) },
   checkpoints: { shape: Checkpoint, settings: compactedEvery(HOUR_MS / 6) },
-  reports: { shape: Report, settings: keptFor(90) },
-  retries: { shape: RetriesRecord, settings: keptFor(Infinity) },
+  reports: { shape: Report, settings: keptFor(90), isUnpartitioned: true },
+  retries: { shape: RetriesRecord, settings: keptFor(Infinity), isUnpartitioned: true },
+} as const;
+
+/** The engine's topics. The object also holds those of the plugins, which `topicOf` finds. */
+export type Topics = Record<keyof typeof RAW_TOPICS, Topic> & {
+  [Name in keyof typeof ENGINE_TOPICS]: TypedTopic<z.infer<(typeof ENGINE_TOPICS)[Name]['shape']>>;
 };
 
-export const CHANNELS = { ...CRAWL_CHANNELS, ...COMMON_CHANNELS, ...EXPORT_CHANNELS };
-
-type TypedTopicsOf<Specs extends Record<string, { shape: z.ZodObject }>> = {
-  [Name in keyof Specs]: TypedTopic<z.infer<Specs[Name]['shape']>>;
-};
-type CrawlTopics = TypedTopicsOf<typeof CRAWL_CHANNELS>;
-export type Topics = Record<keyof typeof RAW_TOPICS, Topic> &
-  TypedTopicsOf<typeof COMMON_CHANNELS> &
-  Partial<CrawlTopics & TypedTopicsOf<typeof EXPORT_CHANNELS>>;
-
-export function crawlTopics(topics: Topics): CrawlTopics {
-  if (!topics.crawls) throw new UsageError('There is no DATAFORM job');
-  return topics as CrawlTopics;
+export function topicOf<T extends object>(topics: Topics, { name }: TopicDeclaration<T>): TypedTopic<T> {
+  if (!(name in topics)) throw new Error(`No source or sink has declared the topic ${name}`);
+  return topics[name as keyof Topics] as unknown as TypedTopic<T>;
 }
 
-export function exportReports(topics: Topics): TypedTopic<ExportReport> {
-  if (!topics['export-reports']) throw new UsageError('There is no destination');
-  return topics['export-reports'];
+/** The topics of Tributary's own records: the engine's, and those that the plugins declare. */
+export function declaredTopics(ofPlugins: readonly TopicDeclaration[]): TopicDeclaration[] {
+  const ofEngine = Object.entries(ENGINE_TOPICS).map(
+    ([name, rest]) => ({ name, ...rest }) as TopicDeclaration,
+  );
+  return distinctBy([...ofEngine, ...ofPlugins], ({ name }) => name);
 }
 
-function channelsOf({
-  definitions,
-  destinations,
-}: Config): [string, (typeof CHANNELS)[keyof typeof CHANNELS]][] {
-  return Object.entries({
-    ...(definitions.some(({ dataform }) => dataform) && CRAWL_CHANNELS),
-    ...COMMON_CHANNELS,
-    ...(destinations.length > 0 && EXPORT_CHANNELS),
-  });
+export function topicsNeeded({ sources, sinks }: PipelineConfig): TopicDeclaration[] {
+  return declaredTopics([...sources, ...sinks].flatMap(({ needs }) => needs.topics));
 }
-
-/** Read in order, or whole. */
-const UNPARTITIONED = ['reports', 'dead-letters', 'retries', 'removals', 'crawl-marks', 'export-reports'];
 
 /** Partition n of the second holds the state of partition n of the first. */
 export const PAIRED = [
@@ -117,17 +90,18 @@ export const PAIRED = [
 ] as const;
 
 /** Tributary's own topics, as they should be created. */
-export function ownTopics(config: Config): Record<string, TopicSpec> {
+export function ownTopics(config: PipelineConfig): Record<string, TopicSpec> {
   const { kafka } = config;
   const declared = [
-    ...Object.entries(RAW_TOPICS),
-    ...channelsOf(config).map(([name, { settings }]) => [name, settings] as const),
+    { name: 'inbox', settings: RAW_TOPICS.inbox, isUnpartitioned: false },
+    { name: 'dead-letters', settings: RAW_TOPICS['dead-letters'], isUnpartitioned: true },
+    ...topicsNeeded(config),
   ];
-  const specs = declared.map(([name, settings]): [string, TopicSpec] => [
+  const specs = declared.map(({ name, settings, isUnpartitioned }): [string, TopicSpec] => [
     name,
     {
       name: `${kafka.prefix}.${name}`,
-      partitions: UNPARTITIONED.includes(name) ? 1 : kafka.partitions,
+      partitions: isUnpartitioned ? 1 : kafka.partitions,
       replicationFactor: kafka.replicationFactor,
       settings,
     },
@@ -136,13 +110,16 @@ export function ownTopics(config: Config): Record<string, TopicSpec> {
 }
 
 /** The topics that producers write to. */
-export function sourceTopics({ kafka: { partitions, replicationFactor }, definitions }: Config): TopicSpec[] {
+export function sourceTopics({
+  kafka: { partitions, replicationFactor },
+  definitions,
+}: PipelineConfig): TopicSpec[] {
   const names = new Set(definitions.flatMap(({ topics }) => topics));
   return Array.from(names, (name) => ({ name, partitions, replicationFactor, settings: {} }));
 }
 
 /** Creates the topics that are missing, if it may, and refuses those whose settings would lose data. */
-export async function openTopics(kafka: Kafka, config: Config, log: Log): Promise<Topics> {
+export async function openTopics(kafka: Kafka, config: PipelineConfig, log: Log): Promise<Topics> {
   const [own, sources] = [ownTopics(config), sourceTopics(config)];
   const missing = await topicsToCreate(kafka, [...Object.values(own), ...sources], config.kafka.createTopics);
   await allFinished(missing.map((spec) => create(kafka, spec, log)));
@@ -159,16 +136,12 @@ export async function openTopics(kafka: Kafka, config: Config, log: Log): Promis
   };
 
   const registry = config.schemaRegistry && new Registry(config.schemaRegistry);
-  const migrations = new Map(Object.entries(migrationsFor(config.definitions)));
   const opened = await allFinished<unknown[]>([
     ...Object.keys(RAW_TOPICS).map(async (name) => [name, await open(name)]),
-    ...channelsOf(config).map(async ([name, { shape }]) => [
-      name,
-      new TypedTopic<object>(
-        await open(name),
-        shape,
-        registry,
-        migrations.get(name) as Migrate<object> | undefined,
+    ...topicsNeeded(config).map(async (declared) => [
+      declared.name,
+      new TypedTopic<object>(await open(declared.name), declared.shape, registry, (record, version) =>
+        declared.migrate ? declared.migrate(record, version, config.definitions) : record,
       ),
     ]),
   ]);

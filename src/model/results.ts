@@ -1,5 +1,6 @@
 import { compareText, groupBy } from './collections.js';
-import type { Ref } from './ref.js';
+import { digest } from './digest.js';
+import { type Ref, subjectId } from './ref.js';
 import { type Check, type ContentOf, ofKind, type Sighting, type Statement } from './statement.js';
 
 export interface StatedResult {
@@ -25,4 +26,17 @@ export function resultsByRun(statements: readonly Statement[]): [StatedResult, .
         compareText(a.hash, b.hash),
     );
   return [...groupBy(newestFirst, ({ sighting }) => sighting.run).values()];
+}
+
+export function codeOf(check: Check): string {
+  return `${check.assertion ? 'dataform' : 'openlineage'}-${subjectId(checkRef(check))}`;
+}
+
+export function tablesOf({ dataset, assertion }: Check): Ref[] {
+  return assertion?.tables ?? [dataset];
+}
+
+/** A check belongs to the suite of its table, and an assertion to the suite of its environment. */
+export function suiteCodeOf({ dataset, assertion }: Check): string {
+  return assertion ? `dataform-${digest(assertion.suite)}` : `openlineage-${subjectId(dataset)}`;
 }

@@ -1,9 +1,9 @@
 /** Text as it may enter a fact: storable, masked, and of bounded length. */
-import { shorten } from './digest.js';
-import { storable } from './ref.js';
-import { looksRandom, MASK, redact, redactName } from './redact.js';
 import { maskSql } from '../sql/masking/event-sql.js';
 import { maskRepositorySql } from '../sql/masking/repository-sql.js';
+import { shorten } from './digest.js';
+import { endsAsSecretName, looksRandom, MASK, redact, redactName } from './redact.js';
+import { storable } from './ref.js';
 
 /** In characters, for SQL and source code. */
 export const MAX_SCRIPT_LENGTH = 250_000;
@@ -56,4 +56,10 @@ function clean(
   if (Math.max(text.length, masked.length) <= maxLength) return masked;
   onShortened?.(`it has ${Math.max(text.length, masked.length)} characters; the limit is ${maxLength}`);
   return mask(`${masked.slice(0, maxLength - ROOM_FOR_MASK).toWellFormed()}…`).slice(0, maxLength);
+}
+
+/** A tag whose key ends like the name of a secret holds one, unless it is only a flag. */
+export function cleanTag(key: string, value: string, onShortened?: OnShortened): string {
+  const isSecret = endsAsSecretName(key) && !/^(?:true|false|)$/i.test(value);
+  return isSecret ? MASK : cleanText(value, onShortened);
 }

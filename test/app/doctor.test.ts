@@ -7,7 +7,7 @@ import { loadConfig } from '../../src/app/config/load.js';
 import { checkConfiguration } from '../../src/app/doctor/configuration.js';
 import { partitionProblems, replicaProblems, settingProblems } from '../../src/app/doctor/topic-rules.js';
 import { GoogleConnection } from '../../src/clients/google/settings.js';
-import { defineDataform } from '../../src/engine/definition.js';
+import { defineDataform } from '../../src/sources/dataform/plugin.js';
 import { collect } from '../../src/sinks/blindata/client/blindata.js';
 import { checkGoogle } from '../../src/sources/dataform/doctor.js';
 import { DataformConfiguration } from '../../src/sources/dataform/analysis/configuration.js';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadConfig } from '../../src/app/config/load.js';
 import { accessOf } from '../../src/engine/access.js';
-import { allHops } from '../../src/engine/progress.js';
+import { allInputs } from '../../src/engine/progress.js';
 import { task } from '../support/catalog.js';
 import { scratchFolder } from '../support/cli.js';
 import { EVERYTHING, EXAMPLE, render, template } from './support/chart.js';
@@ -83,7 +83,7 @@ describe('scaling with KEDA', () => {
     expect(
       triggers.map(({ role, metadata }) => `${role} ${metadata.consumerGroup} ${metadata.topic}`).sort(),
     ).toEqual(
-      allHops(config.kafka.prefix, config.definitions)
+      allInputs(config)
         .map(({ stage, group, topic }) => `${roleOf(stage)} ${group} ${topic}`)
         .sort(),
     );

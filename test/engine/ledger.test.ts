@@ -1,16 +1,16 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Ledger } from '../../src/engine/runs/ledger.js';
+import { RunReducer } from '../../src/engine/runs/state.js';
 import { noEffects } from '../../src/model/report.js';
 
 function fold(entries) {
-  const ledger = new Ledger();
+  const ledger = new RunReducer();
   const apply = (entry, index) =>
     ledger.apply({ definition: 'etl', dryRun: false, at: 0, entry }, String(index));
   const early = entries.flatMap((entry, index) => apply(entry, index) ?? []);
   return [
     ...early,
-    ...ledger.books.flatMap(({ runs }) => runs).map(({ id }) => apply({ type: 'close', run: id }, 'end')),
+    ...ledger.states.flatMap(({ runs }) => runs).map(({ id }) => apply({ type: 'close', run: id }, 'end')),
   ];
 }
 const read = (events, more = {}) => ({

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
+import { ALL_TOPICS } from '../../src/app/declarations.js';
 import { TypedTopic } from '../../src/clients/kafka/typed-topic.js';
-import { migrationsFor } from '../../src/engine/migration.js';
-import { CHANNELS } from '../../src/engine/topics.js';
 import { describe as describeSubject } from '../../src/model/describe.js';
 import { FORMAT_VERSION } from '../../src/model/format.js';
 import { statement } from '../../src/model/statement.js';
@@ -18,8 +17,14 @@ const AS_REPOSITORY = "SELECT f('gold') OPTIONS (k = '***') -- why";
 const sourceCode = { language: 'bash', text: 'mysql -phunter2' };
 
 function read(topic, record, { version = 1, rules = {} } = {}) {
-  const migrations = migrationsFor([definitionOf(rules), dataformDefinition()]);
-  const channel = new TypedTopic(undefined, CHANNELS[topic].shape, undefined, migrations[topic]);
+  const definitions = [definitionOf(rules), dataformDefinition()];
+  const { shape, migrate } = ALL_TOPICS.find(({ name }) => name === topic);
+  const channel = new TypedTopic(
+    undefined,
+    shape,
+    undefined,
+    (record, version) => migrate?.(record, version, definitions) ?? record,
+  );
   return channel.decode({ value: Buffer.from(JSON.stringify({ version, ...record })) });
 }
 

@@ -6,9 +6,9 @@ import { loadConfig } from '../../src/app/config/load.js';
 import { GroupMember } from '../../src/clients/kafka/consumer.js';
 import { ConsumerHealth } from '../../src/clients/kafka/consumer-health.js';
 import { Health } from '../../src/engine/monitor/health.js';
-import { readBooks } from '../../src/engine/monitor/readings.js';
+import { readRunStates } from '../../src/engine/monitor/readings.js';
 import { Progress } from '../../src/engine/progress.js';
-import { Ledger } from '../../src/engine/runs/ledger.js';
+import { RunReducer } from '../../src/engine/runs/state.js';
 import { gap } from '../../src/model/gaps.js';
 import { Outage } from '../../src/runtime/errors.js';
 import { registry } from '../../src/runtime/metrics.js';
@@ -107,7 +107,7 @@ test('a batch is alive while it waits for an earlier stage, also under a signal 
     't',
   );
   const signal = AbortSignal.any([batch.signal]);
-  progress.passed([progress.hop('sink')], { ...batch, signal }).catch(() => {});
+  progress.passed([{ ...progress.merge, stage: 'sink' }], { ...batch, signal }).catch(() => {});
   await vi.waitFor(() => expect(committed.mock.calls.length).toBeGreaterThan(3));
   expect(condition()).toMatchObject({
     state: 'waiting',
@@ -160,12 +160,12 @@ test("a consumer's backoff starts over after a healthy spell, and not after a sh
 });
 
 test('a run is good if it accepted an event and had no error', () => {
-  const ledger = new Ledger();
+  const ledger = new RunReducer();
   const goodAtAfter = (at, event) => {
     const apply = (entry) => ledger.apply({ definition: 'etl', dryRun: false, at, entry }, String(at));
     apply({ type: 'read', source: 't', windowLimit: 9, batches: [], events: [{ offset: at, ...event }] });
-    apply({ type: 'close', run: ledger.books[0].runs[0].id });
-    return ledger.books[0].goodAt;
+    apply({ type: 'close', run: ledger.states[0].runs[0].id });
+    return ledger.states[0].goodAt;
   };
   const [refused, warned] = ['WRITE_REFUSED', 'INVALID_FACET'].map((code) => ({
     gaps: [gap(code, 'a', 'b')],
@@ -177,7 +177,7 @@ test('a run is good if it accepted an event and had no error', () => {
 test('the age of a good run is told only for the current books that are held now', async () => {
   const { definitions } = await load({});
   const agesAfter = async (books) => {
-    readBooks(books, definitions);
+    readRunStates(books, definitions);
     const { values } = await registry.getSingleMetric('tributary_last_good_run_age_seconds').get();
     return values.map(({ labels, value }) => [labels.definition, Math.floor(value / 3600)]);
   };

@@ -16,7 +16,7 @@ const DENIED = new Outage('Blindata answered 401 to GET /api/v1/systems');
 
 /** One process, on a clock that only its failures move. */
 function processWith(cache = new MemoryCache()) {
-  const [own, outages] = [new Failures(), new Outages('site', cache)];
+  const [own, outages] = [new Failures(), new Outages('site', cache, ['Blindata'])];
   const fail = (work, error = DENIED, bindings: object = SINK) => {
     own.failed(work, error, task.log.child(bindings));
     vi.advanceTimersByTime(2000);

@@ -18,7 +18,7 @@ function sinkAt(offset) {
     },
   };
   const progress = new Progress(admin, 'tributary');
-  return { group, passed: () => progress.passed([progress.hop('sink')], task) };
+  return { group, passed: () => progress.passed([{ ...progress.merge, stage: 'sink' }], task) };
 }
 
 test('runs that wait for one stalled stage share their questions to the broker', async () => {

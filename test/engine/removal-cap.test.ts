@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { LocalPipeline } from '../../src/engine/local.js';
+import { LocalPipeline } from '../../src/app/preview/pipeline.js';
 import { subjectId } from '../../src/model/ref.js';
 import { statement } from '../../src/model/statement.js';
 import { producerOf } from '../../src/sources/openlineage/events/exported.js';

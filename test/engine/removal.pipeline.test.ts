@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { allInputs } from '../../src/engine/progress.js';
 import { codesIn, namesIn } from '../support/catalog.js';
 import { deploy, eventually } from '../support/deployment.js';
 import { CLEANING, DAY, DB, dropped, runEvent, snapshot, SNAPSHOTS, table } from '../support/events.js';
@@ -166,13 +167,15 @@ test('a run whose lock was taken over removes nothing', async () => {
   // With an event left unread in the inbox, the snapshot's run holds the lock and waits.
   former.child.kill('SIGSTOP');
   const batch = await submit(snapshot(10, 'a'));
-  const [inbox] = pipeline.progress.sourceHops(pipeline.config.definitions[0]);
+  const [inbox] = pipeline.progress.sourceInputs(pipeline.config.definitions[0]);
   await eventually(async () => expect(await pipeline.progress.lag(inbox)).toBe(0));
   await normalize.stop();
   await submit([{ eventTime: 'never' }]);
   former.child.kill('SIGCONT');
   await eventually(async () =>
-    expect(await pipeline.progress.lag(pipeline.progress.hop('sink-flows'))).toBe(0),
+    expect(
+      await pipeline.progress.lag(allInputs(pipeline.config).find(({ stage }) => stage === 'sink-flows')),
+    ).toBe(0),
   );
   await new Promise((resolve) => setTimeout(resolve, 3000));
   former.child.kill('SIGSTOP');

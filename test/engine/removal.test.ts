@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { LocalPipeline } from '../../src/engine/local.js';
+import { LocalPipeline } from '../../src/app/preview/pipeline.js';
 import { collect } from '../../src/sinks/blindata/client/blindata.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { definitionOf, localPipeline, namesIn, previewBatches, task } from '../support/catalog.js';

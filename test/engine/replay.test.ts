@@ -1,17 +1,17 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MemoryCache } from '../../src/clients/redis/cache.js';
-import { LocalPipeline } from '../../src/engine/local.js';
+import { LocalPipeline } from '../../src/app/preview/pipeline.js';
 import { newResults } from '../../src/engine/merge/results.js';
 import { Checkpoint } from '../../src/engine/replay/checkpoint.js';
 import { correctionsFor, Stored } from '../../src/engine/replay/corrections.js';
 import { Fold } from '../../src/engine/replay/fold.js';
 import { replacedSources } from '../../src/engine/replay/history.js';
-import { decideAndCarryOut } from '../../src/engine/runs/finish.js';
+import { decideAndCarryOut } from '../../src/engine/runs/decide.js';
 import { ofLatestRevision } from '../../src/model/rebuilding.js';
 import { join } from '../../src/model/subject.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
-import { Normalizer } from '../../src/sources/openlineage/normalize.js';
+import { Normalizer } from '../../src/sources/openlineage/events/normalize.js';
 import { anEvent } from '../support/arbitrary-events.js';
 import { definitionOf, namesIn, plain, preview, task } from '../support/catalog.js';
 import { asserted, bytesOf, runEvent, table, WAREHOUSE } from '../support/events.js';
@@ -46,14 +46,14 @@ async function filled(events, rules) {
     const { facts, removals } = correctionsFor('etl', stored, fold.subjects, { isWhole, now: 1 });
     if (meanwhile.length > 0) await pipeline.run(definition, sent(meanwhile), task);
 
-    const workshop = pipeline.workshop(definition, task, results);
+    const context = pipeline.context(definition, task, results);
     results = resultsOf(fold);
-    await workshop.enter({ type: 'open', run, kind: 'replay' });
+    await context.append({ type: 'open', run, kind: 'replay' });
     // Twice, as after a crash.
     const deliveries = [{ cause: { definition: 'etl', run }, facts }];
-    await workshop.deliver(deliveries).then(() => workshop.deliver(deliveries));
-    await workshop.enter({ type: 'replayed', run, ...fold.tally, removals });
-    await decideAndCarryOut(run, workshop);
+    await context.deliver(deliveries).then(() => context.deliver(deliveries));
+    await context.append({ type: 'replayed', run, ...fold.tally, removals });
+    await decideAndCarryOut(run, context);
     return {
       facts,
       report: pipeline.close(definition, run),

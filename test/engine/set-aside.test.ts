@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { ALL_TOPICS } from '../../src/app/declarations.js';
 import { GoogleError } from '../../src/clients/google/errors.js';
 import { TypedTopic } from '../../src/clients/kafka/typed-topic.js';
 import { MemoryCache } from '../../src/clients/redis/cache.js';
@@ -6,11 +7,10 @@ import { CacheLost } from '../../src/clients/redis/partition-cache.js';
 import { publishResults } from '../../src/engine/catalog/results-log.js';
 import { guarded } from '../../src/engine/dead-letters/guard.js';
 import { deadLetterIn, idOf, writeDeadLetters } from '../../src/engine/dead-letters/letters.js';
+import { tryAgain } from '../../src/engine/dead-letters/tries.js';
 import { pauseAfter } from '../../src/engine/retry/retrier.js';
 import { dismissDeadLetters, pendingDeadLetters, retryDeadLetters } from '../../src/engine/retry/retry.js';
-import { tryAgain } from '../../src/engine/dead-letters/tries.js';
-import { KeptLedger } from '../../src/engine/runs/kept-ledger.js';
-import { CHANNELS } from '../../src/engine/topics.js';
+import { RunStore } from '../../src/engine/runs/store.js';
 import { FatalError, Outage } from '../../src/runtime/errors.js';
 import { task } from '../support/catalog.js';
 
@@ -189,10 +189,7 @@ function memoryTopic(name) {
 }
 
 function memoryPipeline() {
-  const channels = Object.entries(CHANNELS).map(([name, { shape }]) => [
-    name,
-    new TypedTopic(memoryTopic(name), shape),
-  ]);
+  const channels = ALL_TOPICS.map(({ name, shape }) => [name, new TypedTopic(memoryTopic(name), shape)]);
   const topics = { ...Object.fromEntries(channels), 'dead-letters': memoryTopic('dead-letters') };
   return { topics, redis: new MemoryCache(), recheck: async () => {} };
 }
@@ -290,9 +287,9 @@ test('the ledger goes on after an entry that was set aside, and gives up a run t
   ].map((entry) => ({ definition: 'etl', dryRun: false, at: 1, entry }));
   await topics.runs.publish(entries.map((value) => ({ key: 'etl', value })));
   const received = entries.map((value, offset) => ({ value, record: topics.runs.topic.records[offset] }));
-  await (await KeptLedger.load(topics, 0)).advance(received.slice(0, 2));
-  await (await KeptLedger.load(topics, 0)).passOver(2, entries[2]);
-  const successor = await KeptLedger.load(topics, 0);
+  await (await RunStore.load(topics, 0)).advance(received.slice(0, 2));
+  await (await RunStore.load(topics, 0)).passOver(2, entries[2]);
+  const successor = await RunStore.load(topics, 0);
   expect((await successor.advance(received.slice(3))).map(({ id }) => id)).toEqual(['b']);
-  expect(successor.ledger.books[0].runs).toEqual([]);
+  expect(successor.reducer.states[0].runs).toEqual([]);
 });

@@ -88,7 +88,7 @@ test("a former owner's late record displaces nothing, even after compaction", as
   await emptyRedis();
   await catalog.publish([late]);
   serve('--roles', 'resolve');
-  await pipeline.progress.entitiesWritten(task);
+  await pipeline.targetOf(pipeline.liveDefinitions[0], task).entitiesWritten();
   expect((await stored('t')).description).toBe('new');
   await eventually(async () => {
     // Only a closed segment is compacted, and only a write closes one.

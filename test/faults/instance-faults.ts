@@ -33,7 +33,7 @@ export async function pause(scene) {
       site,
       site.running().filter((other) => other !== instance),
     );
-    await site.pipeline.progress.allWritten(patientTask());
+    await site.pipeline.targetOf(site.pipeline.liveDefinitions[0], patientTask()).flushed();
     await sleep(random.between(0, 500));
     await performWrite();
     instance.child.kill('SIGCONT');

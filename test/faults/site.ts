@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
 import { kafkajs } from '../../src/clients/kafka/kafkajs.js';
 import { positionOf } from '../../src/clients/kafka/record.js';
-import { allHops } from '../../src/engine/progress.js';
-import { Ledger } from '../../src/engine/runs/ledger.js';
+import { allInputs } from '../../src/engine/progress.js';
+import { RunReducer } from '../../src/engine/runs/state.js';
 import { JOB, LIVE } from '../support/dataform.js';
 import { deploy } from '../support/deployment.js';
 import { bytesOf, CLEANING, DB, SNAPSHOTS } from '../support/events.js';
@@ -62,7 +62,7 @@ export async function openSite({ google, kafka = {}, adapt = async (config) => c
   const ownTopics = async () => (await admin.listTopics()).filter((name) => name.startsWith(prefix));
   onTestFinished(async () => admin.deleteTopics({ topics: await ownTopics(), timeout: 30_000 }));
 
-  const hops = allHops(prefix, pipeline.config.definitions);
+  const hops = allInputs(pipeline.config);
   const groups = [...new Set(hops.map(({ group }) => group))];
   const instances = [];
   let died;
@@ -103,7 +103,7 @@ export async function openSite({ google, kafka = {}, adapt = async (config) => c
   };
 
   const entries = follow(pipeline.kafka, pipeline.topics.runs.topic.name);
-  const ledger = new Ledger();
+  const ledger = new RunReducer();
   const closedRuns = [];
   let folded = 0;
   async function openRuns() {
@@ -111,7 +111,7 @@ export async function openSite({ google, kafka = {}, adapt = async (config) => c
       const report = ledger.apply(pipeline.topics.runs.decode(records[folded]), positionOf(records[folded]));
       if (report) closedRuns.push(report.id);
     }
-    return ledger.books.flatMap(({ runs }) => runs);
+    return ledger.states.flatMap(({ runs }) => runs);
   }
 
   /** Throws what is still going on. It never looks at the result, so it cannot wait for a right one. */

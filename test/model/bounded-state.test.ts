@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { LocalPipeline } from '../../src/engine/local.js';
+import { LocalPipeline } from '../../src/app/preview/pipeline.js';
 import { Fold } from '../../src/engine/replay/fold.js';
 import { MOST_ALIKE, MOST_OF_A_KIND } from '../../src/model/bounds.js';
 import { chunks } from '../../src/model/collections.js';
@@ -9,7 +9,7 @@ import { ofKind, statement } from '../../src/model/statement.js';
 import { join } from '../../src/model/subject.js';
 import { usersIn } from '../../src/model/usage.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
-import { Normalizer } from '../../src/sources/openlineage/normalize.js';
+import { Normalizer } from '../../src/sources/openlineage/events/normalize.js';
 import { redelivered } from '../support/arbitrary-events.js';
 import { codesIn, definitionOf, namesIn, preview, task } from '../support/catalog.js';
 import { CHANGING } from '../support/changing-names.js';
@@ -143,7 +143,7 @@ test('a table forgets its removed jobs, keeps their columns, and hears of one th
   const withoutUsage = facts
     .filter(({ statements }) => ofKind(statements, 'usage').length === 0)
     .map((fact) => ({ id: subjectId(fact.ref), ...fact }));
-  await pipeline.work({ facts: [{ cause: { definition: 'etl' }, facts: withoutUsage }] }, task);
+  await pipeline.deliver([{ cause: { definition: 'etl' }, facts: withoutUsage }], task);
   expect(
     usersIn(hub().statements)
       .map(({ name }) => name)

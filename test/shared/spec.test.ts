@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { unknownKeys } from '../../src/app/config/validate.js';
 import { GAPS } from '../../src/model/gaps.js';
-import { OpenLineageConfiguration } from '../../src/sources/openlineage/settings.js';
+import { OpenLineageConfiguration } from '../../src/sources/openlineage/events/settings.js';
 import { codesIn, namesIn, preview } from '../support/catalog.js';
 import { ROOT } from '../support/cli.js';
 import { deploy } from '../support/deployment.js';

@@ -1,14 +1,14 @@
-import { define } from '../../src/engine/definition.js';
-import { LocalPipeline } from '../../src/engine/local.js';
+import { LocalPipeline } from '../../src/app/preview/pipeline.js';
 import { createLog } from '../../src/runtime/log.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
-import { OpenLineageConfiguration } from '../../src/sources/openlineage/settings.js';
+import { OpenLineageConfiguration } from '../../src/sources/openlineage/events/settings.js';
+import { defineOpenLineage } from '../../src/sources/openlineage/plugin.js';
 import { bytesOf } from './events.js';
 
 export const task = { log: createLog('silent'), signal: new AbortController().signal };
 
 export const definitionOf = (rules = {}, name = 'etl') =>
-  define(
+  defineOpenLineage(
     { name, type: 'OPENLINEAGE' },
     OpenLineageConfiguration.parse({ allowedJobNamespaces: ['etl'], ...rules }),
   );

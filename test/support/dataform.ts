@@ -2,8 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { defineDataform, sharingBigQuery } from '../../src/engine/definition.js';
-import { LocalPipeline } from '../../src/engine/local.js';
+import { sharingBigQuery } from '../../src/engine/definition.js';
+import { defineDataform } from '../../src/sources/dataform/plugin.js';
+import { LocalPipeline } from '../../src/app/preview/pipeline.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { DataformConfiguration } from '../../src/sources/dataform/analysis/configuration.js';
 import { definitionOf, namesIn, plain, task } from './catalog.js';

@@ -5,7 +5,7 @@ import { loadConfig } from '../../src/app/config/load.js';
 import { kafkajs } from '../../src/clients/kafka/kafkajs.js';
 import { Pipeline } from '../../src/engine/pipeline.js';
 import { reportsNewestFirst } from '../../src/engine/runs/reports.js';
-import { sendBatch } from '../../src/sources/openlineage/inbox.js';
+import { sendBatch } from '../../src/sources/openlineage/endpoint/inbox.js';
 import { task } from './catalog.js';
 import { scratchFolder, start } from './cli.js';
 import { bytesOf } from './events.js';

@@ -1,5 +1,5 @@
-import { LocalPipeline } from '../../src/engine/local.js';
-import { reconcile } from '../../src/engine/runs/finish.js';
+import { LocalPipeline } from '../../src/app/preview/pipeline.js';
+import { reconcile } from '../../src/engine/runs/decide.js';
 import { subjectId } from '../../src/model/ref.js';
 import { InMemoryBlindata } from '../../src/sinks/blindata/client/in-memory.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
@@ -16,10 +16,10 @@ export async function sandboxPipeline(rules = {}, ownTask = task) {
   pipeline.tenant.uploadRows = 500;
 
   const reconciled = async (local) => {
-    const workshop = local.workshop(definition, ownTask);
+    const context = local.context(definition, ownTask);
     const cause = { definition: definition.name, run: crypto.randomUUID() };
-    await workshop.enter({ type: 'open', run: cause.run, kind: 'reconcile' });
-    await reconcile(cause, workshop);
+    await context.append({ type: 'open', run: cause.run, kind: 'reconcile' });
+    await reconcile(cause, context);
     return local.close(definition, cause.run);
   };
   return {

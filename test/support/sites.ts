@@ -1,7 +1,7 @@
 /** Deployments in memory that share a tenant, and can be started again with other definitions. */
 import { randomUUID } from 'node:crypto';
-import { LocalPipeline } from '../../src/engine/local.js';
-import { decideAndCarryOut } from '../../src/engine/runs/finish.js';
+import { LocalPipeline } from '../../src/app/preview/pipeline.js';
+import { decideAndCarryOut } from '../../src/engine/runs/decide.js';
 import { InMemoryBlindata } from '../../src/sinks/blindata/client/in-memory.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { findUnattended } from '../../src/sinks/blindata/unattended.js';
@@ -47,9 +47,9 @@ export function site(definitions, { blindata = new InMemoryBlindata(), mark = 's
       ),
     async reconcile(name?) {
       const run = randomUUID();
-      const workshop = pipeline.workshop(named(name), task);
-      await workshop.enter({ type: 'open', run, kind: 'reconcile' });
-      await decideAndCarryOut(run, workshop);
+      const context = pipeline.context(named(name), task);
+      await context.append({ type: 'open', run, kind: 'reconcile' });
+      await decideAndCarryOut(run, context);
       return pipeline.close(named(name), run);
     },
     async unattended() {

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readSubjects } from '../../src/engine/catalog/log.js';
+import { CatalogLog } from '../../src/engine/catalog/log.js';
 import { collect } from '../../src/sinks/blindata/client/blindata.js';
 import { codesIn, namesIn, task } from '../support/catalog.js';
 import { start } from '../support/cli.js';
@@ -194,7 +194,7 @@ test.each(RELEASES)(
     namesIn(fresh).entity('paid').description = STEWARDS;
     expect(await catalog()).toEqual(fresh);
     expect(JSON.stringify(fresh)).not.toContain(SECRET);
-    for await (const subject of readSubjects(pipeline.topics.catalog, task.signal))
+    for await (const subject of new CatalogLog(pipeline.topics.catalog).scan(task.signal))
       expect(JSON.stringify(subject)).not.toContain(SECRET);
     const exported = readFileSync(join(folder.path, 'export.ndjson'), 'utf8').trim().split('\n');
     const latest = new Map(exported.map((line) => [JSON.parse(line).job?.name, line]));

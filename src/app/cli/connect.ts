@@ -2,7 +2,7 @@ import type { Definition } from '../../engine/definition.js';
 import { Pipeline } from '../../engine/pipeline.js';
 import { UsageError } from '../../runtime/errors.js';
 import type { Task } from '../../runtime/waiting.js';
-import { loadConfig } from '../config/load.js';
+import { type Config, loadConfig } from '../config/load.js';
 import { logOf, type OutputOptions } from './output.js';
 
 export interface ConnectedOptions extends OutputOptions {
@@ -13,7 +13,7 @@ export interface ConnectedOptions extends OutputOptions {
 /** Runs a short command against the deployment that the configuration describes. */
 export async function withPipeline(
   options: ConnectedOptions,
-  use: (pipeline: Pipeline, task: Task) => Promise<void>,
+  use: (pipeline: Pipeline<Config>, task: Task) => Promise<void>,
 ): Promise<void> {
   const log = logOf(options);
   const config = await loadConfig(options.config, process.env, log);

@@ -1,29 +1,34 @@
 /** What `replay` and `reports` do for a destination. */
+import { EXPORT_REPORTS } from '../../engine/export/batch-writer.js';
 import { orderReplay } from '../../engine/export/replay.js';
 import { type ExportReport, SENT_KINDS, summed } from '../../engine/export/reports.js';
 import type { Pipeline } from '../../engine/pipeline.js';
 import { newestFirst } from '../../engine/runs/reports.js';
-import { exportReports } from '../../engine/topics.js';
+import type { Sink } from '../../engine/sink.js';
 import { UsageError } from '../../runtime/errors.js';
 import { retry, type Task } from '../../runtime/waiting.js';
-import { fedDestinations } from '../config/destinations.js';
 import { tell } from './output.js';
 import { gapLines } from './report-text.js';
 
-export function requireDestination({ config: { destinations } }: Pipeline, name: string): void {
-  if (destinations.some((one) => one.name === name)) return;
+export function requireDestination({ config: { sinks } }: Pipeline, name: string): Sink {
+  const destinations = sinks.filter((sink) => sink.target === undefined);
+  const named = destinations.find((one) => one.name === name);
+  if (named) return named;
   const names = destinations.map((one) => one.name).join(', ');
   throw new UsageError(`There is no destination ${name}; the destinations are ${names || 'none'}`);
 }
 
 /** Oldest first. */
 export async function latestExports(
-  { topics }: Pipeline,
+  pipeline: Pipeline,
   count: number,
   destination?: string,
 ): Promise<ExportReport[]> {
   const found: ExportReport[] = [];
-  for await (const report of newestFirst(exportReports(topics), ({ id, startedAt }) => id + startedAt)) {
+  for await (const report of newestFirst(
+    pipeline.topic(EXPORT_REPORTS),
+    ({ id, startedAt }) => id + startedAt,
+  )) {
     if (report.destination === (destination ?? report.destination)) found.unshift(report);
     if (found.length === count) break;
   }
@@ -32,17 +37,15 @@ export async function latestExports(
 
 /** Gives the sum of the writes that the replay took. */
 export async function replayDestination(pipeline: Pipeline, name: string, task: Task): Promise<ExportReport> {
-  const { config, kafka, topics, progress } = pipeline;
-  requireDestination(pipeline, name);
-  const settings = fedDestinations(config).find((one) => one.name === name);
-  if (!settings) throw new UsageError(`Every job of ${name} is a dry run, and has no catalog`);
-  const typedTopic = exportReports(topics);
+  const { kafka, topics, progress } = pipeline;
+  const [ofCatalog] = requireDestination(pipeline, name).needs.inputs;
+  if (!ofCatalog) throw new UsageError(`Every job of ${name} is a dry run, and has no catalog`);
+  const typedTopic = pipeline.topic(EXPORT_REPORTS);
   const [{ end: from = 0 } = {}] = await typedTopic.topic.extents();
   const startedAt = new Date().toISOString();
   const id = await orderReplay(topics, name);
   tell(`Queued as replay ${id}. It goes ahead even if this command is interrupted.`);
 
-  const [ofCatalog] = progress.exportHops(settings);
   if ((await retry(() => kafka.admin.memberCount(ofCatalog.group), task)) === 0)
     tell(`${ofCatalog.stage} has no consumer: is tributary serve running?`);
   await progress.passed([ofCatalog], task);

@@ -21,6 +21,13 @@ export async function follow(
   const positions = (await reports.topic.extents()).map(({ end }) => end);
   const id = await start();
 
+  const { progress: barriers } = pipeline;
+  const awaited = [
+    ...barriers.sourceInputs(definition),
+    barriers.merge,
+    ...(pipeline.connectionOf(definition)?.needs.inputs ?? []),
+    barriers.runs,
+  ];
   let report: Report | undefined;
   const readOn = async (): Promise<void> => {
     for (const { partition, end } of await reports.topic.extents()) {
@@ -31,10 +38,7 @@ export async function follow(
   };
   let [told, toldAt, stalls] = ['', Date.now(), 0];
   const tellProgress = async (): Promise<void> => {
-    // A run's report waits for no destination.
-    const busy = (await stagesOf(pipeline, [{ ...definition, destinations: [] }])).filter(
-      ({ lag }) => lag > 0,
-    );
+    const busy = (await stagesOf(pipeline, awaited)).filter(({ lag }) => lag > 0);
     const parts = busy.map(
       ({ stage, lag, consumers }) =>
         `${stage} ${lag}${consumers > 0 ? '' : ' (no consumer: is tributary serve running?)'}`,
@@ -55,7 +59,7 @@ export async function follow(
   return report as Report;
 }
 
-/** Has the definition's sink make a run that has no events, and waits for its report. */
+/** Has the run coordinator make a run that has no events, and waits for its report. */
 export function order(
   pipeline: Pipeline,
   definition: Definition,

@@ -7,7 +7,7 @@ import type { Reading } from '../../sources/dataform/analysis/reading.js';
 import { SETTINGS_FILES } from '../../sources/dataform/analysis/settings.js';
 import { compileProject } from '../../sources/dataform/compile-project.js';
 import { splitEvents } from '../../sources/openlineage/events/split.js';
-import type { SentEvent } from '../../sources/openlineage/normalize.js';
+import type { SentEvent } from '../../sources/openlineage/events/normalize.js';
 import { graphAmong } from '../../sources/dataform/saved-graph.js';
 
 export type Input = { name: string; events: SentEvent[] } | { name: string; reading: Reading };

@@ -1,17 +1,20 @@
-import {
-  type DataformDefinition,
-  define,
-  defineDataform,
-  type Definition,
-  isDataform,
-} from '../../engine/definition.js';
 import type { Log } from '../../runtime/log.js';
-import { DataformConfiguration } from '../../sources/dataform/analysis/configuration.js';
-import { OpenLineageConfiguration } from '../../sources/openlineage/settings.js';
+import {
+  DataformConfiguration,
+  type DataformDefinition,
+  isDataform,
+} from '../../sources/dataform/analysis/configuration.js';
+import { defineDataform } from '../../sources/dataform/plugin.js';
+import {
+  isOpenLineage,
+  OpenLineageConfiguration,
+  type OpenLineageDefinition,
+} from '../../sources/openlineage/events/settings.js';
+import { defineOpenLineage } from '../../sources/openlineage/plugin.js';
 import { type Config, loadJob } from '../config/load.js';
 
 export interface PreviewJobs {
-  ofEvents: Definition;
+  ofEvents: OpenLineageDefinition;
   ofProjects: DataformDefinition;
 }
 
@@ -31,13 +34,13 @@ export async function previewJobs(
   // Only a real tenant can be asked whether a pinned System exists.
   const shared = { bigQuery: given?.bigQuery, connection: against };
   return {
-    ofEvents: { ...(given && !isDataform(given) ? given : forAllEvents()), ...shared },
+    ofEvents: { ...(given && isOpenLineage(given) ? given : forAllEvents()), ...shared },
     ofProjects: { ...(given && isDataform(given) ? given : forAnyProject()), ...shared },
   };
 }
 
-function forAllEvents(): Definition {
-  return define(
+function forAllEvents(): OpenLineageDefinition {
+  return defineOpenLineage(
     { name: 'preview-events', type: 'OPENLINEAGE' },
     OpenLineageConfiguration.parse({ allowedJobNamespaces: ['*'] }),
   );

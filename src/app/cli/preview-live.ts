@@ -6,8 +6,9 @@ import type { Log } from '../../runtime/log.js';
 import type { Task } from '../../runtime/waiting.js';
 import { BlindataClient } from '../../sinks/blindata/client/client.js';
 import { InMemoryBlindata } from '../../sinks/blindata/client/in-memory.js';
-import { sentEventOf } from '../../sources/openlineage/headers.js';
-import type { SentEvent } from '../../sources/openlineage/normalize.js';
+import { BlindataConnection } from '../../sinks/blindata/client/settings.js';
+import { sentEventOf } from '../../sources/openlineage/events/headers.js';
+import type { SentEvent } from '../../sources/openlineage/events/normalize.js';
 import type { Config } from '../config/load.js';
 import { counted, tell } from './output.js';
 
@@ -23,10 +24,10 @@ export async function copyOfConnection(
       `There is no connection ${name}; the connections are ${connections.map((one) => one.name).join(', ') || 'none'}`,
     );
   tell(`Reading ${name}`);
-  const blindata = new BlindataClient(connection).for(task);
+  const blindata = new BlindataClient(connection as BlindataConnection).for(task);
   const copy = await InMemoryBlindata.copyOf(blindata);
   if (definitions.some(({ rules }) => rules.quality.enabled)) await copy.copyQualityOf(blindata);
-  if (definitions.some(({ dataform }) => dataform)) await copy.copyBucketsOf(blindata);
+  if (definitions.some(({ actions }) => actions)) await copy.copyBucketsOf(blindata);
   return copy;
 }
 

@@ -1,32 +1,24 @@
 import { dirname, isAbsolute, join } from 'node:path';
 import type { z } from 'zod';
 import type { GoogleConnection } from '../../clients/google/settings.js';
-import {
-  define,
-  defineDataform,
-  type Definition,
-  type DestinationName,
-  isLive,
-  sharingBigQuery,
-} from '../../engine/definition.js';
-import type { ConfigProblem } from '../../engine/plugin.js';
+import { type Definition, isLive, sharingBigQuery } from '../../engine/definition.js';
+import type { PipelineConfig } from '../../engine/pipeline.js';
+import type { ConfigProblem, Site } from '../../engine/plugin.js';
+import type { JobSettings } from '../../engine/settings.js';
+import type { SinkPlugin } from '../../engine/sink.js';
+import type { SourcePlugin } from '../../engine/source.js';
 import { globsOverlap } from '../../model/glob.js';
 import { isObject } from '../../model/json.js';
 import { redact } from '../../model/redact.js';
 import type { Log } from '../../runtime/log.js';
-import { misfitsOfBigQuery } from '../../sinks/bigquery/settings.js';
-import type { BlindataConnection } from '../../sinks/blindata/client/settings.js';
-import { DataformConfiguration } from '../../sources/dataform/analysis/configuration.js';
-import { OpenLineageConfiguration } from '../../sources/openlineage/settings.js';
-import { misfitsOfDestinations, takersOf } from './destinations.js';
+import { dryRunSink, SINKS, SOURCES } from '../plugins.js';
 import { readDocument, substitute } from './document.js';
-import { type Job, Settings } from './settings.js';
+import { type Entry, Settings } from './settings.js';
 import { configurationError, keyOf, type Path, unknownKeys, validate } from './validate.js';
 
-export interface Config extends Omit<Settings, 'connections' | 'jobs'> {
-  connections: BlindataConnection[];
-  googleConnections: GoogleConnection[];
-  definitions: Definition[];
+export interface Config extends Omit<Settings, 'connections' | 'jobs'>, PipelineConfig {
+  /** The connections of sinks. */
+  connections: Entry[];
 }
 
 /** A job configuration, and where it stands. */
@@ -49,11 +41,9 @@ export async function loadConfig(file: string, variables: NodeJS.ProcessEnv, log
     if (typeof tls !== 'object') continue;
     for (const name of ['ca', 'certificate', 'key'] as const) tls[name] &&= locate(tls[name]);
   }
-  const googleConnections = connections.filter((one) => one.type === 'GOOGLE_CLOUD');
+  const googleConnections = connections.filter(isGoogle);
   for (const one of googleConnections)
     if (one.keyFile && !one.keyFile.startsWith('{')) one.keyFile = locate(one.keyFile);
-
-  for (const one of settings.destinations) if (one.type === 'OPENLINEAGE') one.file &&= locate(one.file);
 
   const definitions: Definition[] = [];
   for (const [index, { configuration, ...job }] of jobs.entries()) {
@@ -61,46 +51,89 @@ export async function loadConfig(file: string, variables: NodeJS.ProcessEnv, log
       typeof configuration === 'string'
         ? await readJobFile(locate(configuration))
         : { document: configuration, file, at: ['jobs', index, 'configuration'] };
-    definitions.push(defineBy(job, found, takersOf(job.name, settings.destinations), log));
+    const takers = settings.destinations.filter(({ jobs: names }) => names?.includes(job.name) ?? true);
+    definitions.push(defineBy(job, found, takers, log));
   }
-  const config = {
-    ...settings,
-    connections: connections.filter((one) => one.type !== 'GOOGLE_CLOUD'),
-    googleConnections,
-    definitions: sharingBigQuery(definitions),
-  };
-  const conflicts = [...repeats('connections', 'name', connections), ...conflictsIn(config)];
+  const site: Site = { ...settings, googleConnections, definitions: sharingBigQuery(definitions), locate };
+  const entries = sinkEntries({ connections, destinations: settings.destinations });
+  const conflicts = [
+    ...repeats('connections', 'name', connections),
+    ...repeats('destinations', 'name', settings.destinations),
+    ...entries.flatMap(({ plugin, settings: entry, path, alike }) =>
+      under(path, plugin.problems?.(entry, site, alike.slice(0, alike.indexOf(entry)))),
+    ),
+    ...conflictsAmongJobs(site, connections),
+  ];
   if (conflicts.length > 0) throw configurationError(file, conflicts);
-  return config;
+  return {
+    ...settings,
+    connections: connections.filter((one) => !isGoogle(one)),
+    googleConnections,
+    definitions: site.definitions,
+    sources: SOURCES.map((plugin) =>
+      plugin.create(
+        site.definitions.filter(({ source }) => source === plugin),
+        site,
+      ),
+    ),
+    sinks: entries.map(({ plugin, settings: entry, alike }) => plugin.create(entry, site, alike)),
+    dryRunSink,
+  };
+}
+
+function isGoogle(connection: Entry): connection is GoogleConnection {
+  return connection.type === 'GOOGLE_CLOUD';
+}
+
+interface SinkEntry {
+  plugin: SinkPlugin;
+  settings: Entry;
+  path: Path;
+  /** All entries of the plugin's type. */
+  alike: Entry[];
+}
+
+/** An entry with no `type` is of the first plugin of its section. */
+function sinkEntries(sections: Record<SinkPlugin['section'], Entry[]>): SinkEntry[] {
+  return Object.entries(sections).flatMap(([section, entries]) => {
+    const pluginOf = ({ type }: Entry): SinkPlugin | undefined =>
+      SINKS.find((plugin) => plugin.section === section && plugin.type === (type ?? plugin.type));
+    return entries.flatMap((settings, index) => {
+      const plugin = pluginOf(settings);
+      const alike = entries.filter((other) => pluginOf(other) === plugin);
+      return plugin ? { plugin, settings, path: [section, index], alike } : [];
+    });
+  });
+}
+
+function under(start: Path, problems: Iterable<ConfigProblem> = []): ConfigProblem[] {
+  return Array.from(problems, ({ path, rule }) => ({ path: [...start, ...path], rule }));
 }
 
 /** A job configuration by itself does not say its type, but its required keys do. */
 export async function loadJob(name: string, file: string, log: Log): Promise<Definition> {
   const found = await readJobFile(file);
   const keys = isObject(found.document) ? Object.keys(found.document) : [];
-  const isDataform =
-    !keys.includes('allowedJobNamespaces') &&
-    ['connectionName', 'projects', 'dataFlowScope'].some((key) => keys.includes(key));
-  return defineBy({ name, type: isDataform ? 'DATAFORM' : 'OPENLINEAGE' }, found, [], log);
+  const { type } =
+    SOURCES.find(({ tellingKeys }) => tellingKeys.some((key) => keys.includes(key))) ?? sourceOf();
+  return defineBy({ name, type }, found, [], log);
+}
+
+/** By default, the first. The schema has refused any unknown type. */
+function sourceOf(type?: string): SourcePlugin {
+  return SOURCES.find((source) => source.type === (type ?? source.type)) as SourcePlugin;
 }
 
 async function readJobFile(file: string): Promise<Found> {
   return { document: await readDocument(file), file, at: [] };
 }
 
-function defineBy(
-  job: Omit<z.input<typeof Job>, 'configuration'>,
-  found: Found,
-  takers: readonly DestinationName[],
-  log: Log,
-): Definition {
-  const definition =
-    job.type === 'DATAFORM'
-      ? defineDataform(job, parseJobConfiguration(DataformConfiguration, found, log))
-      : define(job, parseJobConfiguration(OpenLineageConfiguration, found, log));
+function defineBy(job: JobSettings, found: Found, takers: readonly Entry[], log: Log): Definition {
+  const source = sourceOf(job.type);
+  const definition = source.define(job, parseJobConfiguration(source.configuration, found, log));
   if (!isLive(definition)) return definition;
   if (definition.connection ?? takers[0])
-    return { ...definition, destinations: takers.map(({ name, type }) => ({ name, type })) };
+    return { ...definition, destinations: takers.map(({ name, type = '' }) => ({ name, type })) };
   const path = [...found.at, 'outputOptions', 'targetConnectionName'];
   throw configurationError(found.file, [{ path, rule: 'is required when dryRun is false' }]);
 }
@@ -112,22 +145,11 @@ function parseJobConfiguration<T>(shape: z.ZodType<T>, { document, file, at }: F
   }
   const { data, problems } = validate(shape, document);
   if (data) return data;
-  throw configurationError(
-    file,
-    problems.map(({ path, rule }) => ({ path: [...at, ...path], rule })),
-  );
+  throw configurationError(file, under(at, problems));
 }
 
-function* conflictsIn({
-  kafka,
-  connections,
-  googleConnections,
-  definitions,
-  destinations,
-}: Config): Generator<ConfigProblem> {
-  yield* repeats('destinations', 'name', destinations);
-  yield* misfitsOfDestinations(destinations, definitions, kafka.prefix);
-  yield* misfitsOfBigQuery(destinations, googleConnections);
+function* conflictsAmongJobs(site: Site, connections: readonly Entry[]): Generator<ConfigProblem> {
+  const { kafka, definitions } = site;
   yield* repeats('jobs', 'name', definitions);
   if (new Set(definitions.map(({ name }) => name)).size === definitions.length)
     yield* repeats('jobs', 'uuid', definitions);
@@ -136,8 +158,10 @@ function* conflictsIn({
 
   for (const [index, definition] of definitions.entries()) {
     const { connection, topics, rules } = definition;
-    for (const { path, rule } of misfitsOf(definition, googleConnections))
-      yield { path: ['jobs', index, ...path], rule };
+    yield* under(
+      ['jobs', index],
+      [...keysOfOtherSources(definition), ...(definition.source.problems?.(definition, site) ?? [])],
+    );
     for (const earlier of definitions.slice(0, index)) {
       const claimed = rules.allowedJobNamespaces.find((glob) =>
         earlier.rules.allowedJobNamespaces.some((other) => globsOverlap(glob, other)),
@@ -149,12 +173,12 @@ function* conflictsIn({
         rule: `has ${redact(claimed)}, which overlaps with ${earlier.name}: a job namespace belongs to one definition`,
       };
     }
-    if (connection !== undefined && !connections.some(({ name }) => name === connection)) {
+    const named = connections.find(({ name }) => name === connection);
+    if (connection !== undefined && (!named || isGoogle(named))) {
       const path = ['jobs', index, 'configuration', 'outputOptions', 'targetConnectionName'];
-      const isGoogle = googleConnections.some(({ name }) => name === connection);
       yield {
         path,
-        rule: `names ${connection}, which is not ${isGoogle ? 'a BLINDATA connection' : 'under connections'}`,
+        rule: `names ${connection}, which is not ${named ? 'a BLINDATA connection' : 'under connections'}`,
       };
     }
     const own = topics.find((topic) => topic.startsWith(`${kafka.prefix}.`));
@@ -166,20 +190,14 @@ function* conflictsIn({
   }
 }
 
-/** What does not fit the job's type. With no schedule, a DATAFORM job may be only for `send`, which needs no Google. */
-function* misfitsOf(
-  { dataform, topics, token, schedule }: Definition,
-  google: GoogleConnection[],
-): Generator<ConfigProblem> {
-  if (!dataform && schedule) yield { path: ['schedule'], rule: 'is only for a DATAFORM job' };
-  if (!dataform) return;
-  if (topics.length > 0) yield { path: ['topics'], rule: 'is only for an OPENLINEAGE job' };
-  if (token) yield { path: ['token'], rule: 'is only for an OPENLINEAGE job' };
-  if (schedule && !google.some(({ name }) => name === dataform.connectionName))
-    yield {
-      path: ['configuration', 'connectionName'],
-      rule: `names ${dataform.connectionName}, which is not a GOOGLE_CLOUD connection`,
-    };
+function* keysOfOtherSources(definition: Definition): Generator<ConfigProblem> {
+  for (const key of ['schedule', 'topics', 'token'] as const) {
+    if (!definition[key]?.length || definition.source.jobKeys.includes(key)) continue;
+    const types = SOURCES.filter(({ jobKeys }) => jobKeys.includes(key))
+      .map(({ type }) => type)
+      .join(' or ');
+    yield { path: [key], rule: `is only for ${/^[AEIOU]/.test(types) ? 'an' : 'a'} ${types} job` };
+  }
 }
 
 function* repeats<Key extends string>(

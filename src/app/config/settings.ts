@@ -1,152 +1,52 @@
 import { z } from 'zod';
 import { GoogleConnection } from '../../clients/google/settings.js';
-import { RedisSettings } from '../../clients/redis/settings.js';
-import { OAuth2 } from '../../engine/settings.js';
-import { Addresses } from '../../runtime/settings/addresses.js';
-import { Tls } from '../../runtime/settings/tls.js';
-import { count, httpUrl, kafkaName, text } from '../../runtime/settings/values.js';
-import { BlindataConnection } from '../../sinks/blindata/client/settings.js';
-import { Schedule, TimeZone } from '../../sources/dataform/cron.js';
-import { MAX_EVENT_BYTES } from '../../sources/openlineage/events/decode.js';
+import { EngineSettings, Job } from '../../engine/settings.js';
+import type { SinkPlugin } from '../../engine/sink.js';
 import { ConsoleSettings } from '../console/settings.js';
-import { DestinationSettings } from './destinations.js';
+import { SINKS, SOURCES } from '../plugins.js';
 
-const Sasl = z
-  .object({
-    mechanism: z.enum(['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512', 'OAUTHBEARER']).describe('How to log in.'),
-    username: text.optional().describe('For PLAIN and SCRAM.'),
-    password: z.string().min(1).optional().describe('For PLAIN and SCRAM.'),
-    oauth2: OAuth2.optional().describe('Client credentials, for OAUTHBEARER.'),
-  })
-  .refine(
-    ({ mechanism, username, password, oauth2 }) =>
-      mechanism === 'OAUTHBEARER' ? oauth2 && !username && !password : username && password && !oauth2,
-    'needs oauth2 alone for OAUTHBEARER, and username and password alone for the other mechanisms',
-  );
-
-const Kafka = z.object({
-  brokers: Addresses.describe('Brokers as `host:port`: a list, or one text with commas.'),
-  prefix: kafkaName(100)
-    .default('tributary')
-    .describe("Starts the name of each of Tributary's topics, consumer groups and Redis keys."),
-  clientId: text.default('tributary').describe('The client id that brokers see.'),
-  tls: Tls.optional().describe(
-    '`true` for TLS, or an object of `ca`, `certificate`, `key` (PEM files, from this one) and `passphrase`.',
-  ),
-  sasl: Sasl.optional().describe('The login at the brokers.'),
-  createTopics: z
-    .boolean()
-    .default(true)
-    .describe(
-      'Whether missing topics are created. If not, `tributary topics --print` lists what to ask for.',
-    ),
-  partitions: count
-    .default(6)
-    .describe('For topics that are created. It bounds how many consumers share a stage.'),
-  replicationFactor: count.optional().describe("For topics that are created. By default, the broker's."),
-  sessionTimeoutSeconds: count.default(30).describe('How long a silent consumer keeps its partitions.'),
-});
-
-export const Job = z.object({
-  name: kafkaName(100).describe(
-    'Names the definition in reports and consumer groups. A new name is a new definition.',
-  ),
-  type: z.enum(['OPENLINEAGE', 'DATAFORM']).describe('The kind of job.'),
-  uuid: z
-    .guid('must be a uuid')
-    .optional()
-    .describe('For owner stamps in Blindata. By default, derived from the name.'),
-  topics: z.array(kafkaName(249)).default([]).describe('The topics that producers write events to.'),
-  startFrom: z
-    .enum(['earliest', 'latest'])
-    .default('earliest')
-    .describe('Where the definition starts on a topic that it has never read.'),
-  unclaimedEvents: z
-    .enum(['dead-letter', 'skip'])
-    .default('dead-letter')
-    .describe('With `skip`, an event on these topics that no definition allows is only counted.'),
-  schedule: Schedule.optional().describe(
-    'When a DATAFORM job crawls: a cron expression of five fields, or six with seconds.',
-  ),
-  timeZone: TimeZone.default('UTC').describe('That of `schedule`.'),
-  runWindowSeconds: count
-    .default(60)
-    .describe('How long a window of the stream stays open before its report.'),
-  removalGraceSeconds: z
-    .int()
-    .min(0)
-    .default(600)
-    .describe('How long a dropped table waits to be created again before it is removed.'),
-  reconcileEveryHours: z
-    .number()
-    .positive()
-    .default(24)
-    .describe('How often Blindata is compared with the catalog topic, and repaired.'),
-  token: z
-    .string()
-    .regex(/^[!-~]{16,}$/, 'must be at least 16 printable ASCII characters with no space')
-    .optional()
-    .describe("The bearer token of the definition's producers at the HTTP endpoint."),
-  configuration: z
-    .union(
-      [text, z.record(z.string(), z.unknown())],
-      'must be the job configuration, or the path of its file',
-    )
-    .describe('The job configuration, or the path of its file from this one.'),
-});
+const Connection = oneOf([...settingsIn('connections'), GoogleConnection]);
+const Destination = oneOf(settingsIn('destinations'));
 
 /** The content of `tributary.yaml`. */
-export const Settings = z.object({
-  kafka: Kafka.describe('The cluster.'),
-  redis: RedisSettings.describe('The cache.'),
-  schemaRegistry: z
-    .object({
-      url: httpUrl.describe('The root of the Confluent-compatible API.'),
-      username: text.optional().describe('For basic authentication.'),
-      password: text.optional().describe('For basic authentication.'),
-    })
-    .optional()
-    .describe("Frames Tributary's own records. Without it they are plain JSON."),
-  http: z
-    .object({
-      host: text.default('127.0.0.1').describe('The address to listen on.'),
-      port: z.int().min(0).max(65_535).default(5000).describe('The port to listen on.'),
-      maxBodyBytes: count
-        .default(MAX_EVENT_BYTES)
-        .describe('The largest request, before and after decompression.'),
-    })
-    .prefault({})
-    .describe('The HTTP endpoint. It runs if any definition has a `token`.'),
-  monitoring: z
-    .object({
-      host: text.default('127.0.0.1').describe('The address to listen on.'),
-      port: z.int().min(0).max(65_535).default(9464).describe('The port to listen on.'),
-    })
-    .optional()
-    .describe('Makes `serve` answer `/livez`, `/readyz` and `/metrics`. `{}` takes the defaults.'),
+export const Settings = EngineSettings.extend({
   console: ConsoleSettings.optional().describe(
     'Makes `serve` run the [console](../guides/monitoring.md#the-console) by default. `{}` takes the defaults.',
   ),
   connections: z
-    .array(
-      z.discriminatedUnion(
-        'type',
-        [BlindataConnection, GoogleConnection],
-        'must be BLINDATA or GOOGLE_CLOUD',
-      ),
-    )
+    .array(Connection)
     .default([])
     .describe('The Blindata tenants to write to, and the ways to sign in to Google Cloud.'),
-  formerDeployments: z
-    .array(z.string().regex(/^[\w-]{8}$/, 'must be the mark of a deployment, as tributary verify shows it'))
-    .optional()
-    .describe(
-      'The marks that this deployment had [before it moved](../guides/removal.md#several-deployments).',
-    ),
-  jobs: z.array(Job).min(1).describe('The job definitions.'),
+  jobs: z
+    .array(Job.extend({ type: z.enum(SOURCES.map(({ type }) => type)).describe('The kind of job.') }))
+    .min(1)
+    .describe('The job definitions.'),
   destinations: z
-    .array(DestinationSettings)
+    .array(Destination)
     .default([])
     .describe('Where the catalog goes besides Blindata: see [Destinations](../guides/destinations.md).'),
 });
 export type Settings = z.infer<typeof Settings>;
+
+/** What the loader reads of a connection or a destination. The other keys are its plugin's. */
+export interface Entry {
+  name: string;
+  type?: string;
+  jobs?: string[];
+}
+
+function settingsIn(section: SinkPlugin['section']): z.ZodObject[] {
+  return SINKS.filter((plugin) => plugin.section === section).map(({ settings }) => settings);
+}
+
+function oneOf(shapes: z.ZodObject[]): z.ZodType<Entry> {
+  const types = shapes
+    .flatMap(({ shape }) => [...((shape.type as z.ZodType)._zod.values ?? [])])
+    .filter(Boolean);
+  const options = shapes as [z.ZodObject, ...z.ZodObject[]];
+  return z.discriminatedUnion(
+    'type',
+    options,
+    `must be ${types.join(' or ')}`,
+  ) as unknown as z.ZodType<Entry>;
+}

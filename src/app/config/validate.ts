@@ -89,5 +89,3 @@ export function mapLeaves(value: unknown, path: Path, map: (leaf: unknown, path:
   const entries = Object.entries(value).map(([key, inner]) => [key, mapLeaves(inner, [...path, key], map)]);
   return Object.fromEntries(entries.filter(([, inner]) => inner !== undefined));
 }
-
-export type Problem = ConfigProblem;

@@ -22,7 +22,7 @@ export class CatalogIndex {
     private readonly definitions: readonly Definition[],
   ) {}
 
-  /** The records have passed a `CatalogFollower`. */
+  /** The records come from `CatalogLog.changes`. */
   take(records: readonly KafkaRecord[]): void {
     for (const record of records.filter(holdsState)) {
       const { subject } = this.typedTopic.decode(record) ?? {};

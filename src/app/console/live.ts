@@ -1,11 +1,14 @@
-import { CatalogFollower } from '../../engine/catalog/follower.js';
-import type { Problem } from '../../engine/monitor/problem.js';
+import { CatalogLog } from '../../engine/catalog/log.js';
+import { EXPORT_REPORTS } from '../../engine/export/batch-writer.js';
 import { problemsOf } from '../../engine/monitor/problems.js';
-import type { Pipeline } from '../../engine/pipeline.js';
 import { openRunsOf, stagesOf } from '../../engine/monitor/status.js';
+import type { Pipeline } from '../../engine/pipeline.js';
+import type { Problem } from '../../engine/problem.js';
 import type { Report } from '../../model/report.js';
 import { messageOf } from '../../runtime/errors.js';
 import { allFinished, retry, sleep, type Task } from '../../runtime/waiting.js';
+import { tenantsOf } from '../../sinks/blindata/plugin.js';
+import type { Config } from '../config/load.js';
 import { CatalogIndex } from './catalog-index.js';
 import type { Activity, Knowledge } from './core/knowledge.js';
 import { RunLog } from './core/run-log.js';
@@ -22,7 +25,7 @@ const WRITES_READ_BACK = 100_000;
 const ANSWER_KEPT_MS = 3000;
 
 /** The role `console`: follows the topics and serves the page until the task is aborted. */
-export async function runConsole(pipeline: Pipeline, { signal: outer, log }: Task): Promise<void> {
+export async function runConsole(pipeline: Pipeline<Config>, { signal: outer, log }: Task): Promise<void> {
   const stop = new AbortController();
   const task = { signal: AbortSignal.any([outer, stop.signal]), log };
   const deployment = new Deployment(pipeline);
@@ -44,10 +47,10 @@ class Deployment {
   private hasCaughtUp = false;
   private trouble?: string;
 
-  constructor(private readonly pipeline: Pipeline) {
+  constructor(private readonly pipeline: Pipeline<Config>) {
     const { catalog, reports, retries, 'dead-letters': deadLetters } = pipeline.topics;
     this.index = new CatalogIndex(catalog, pipeline.config.definitions);
-    const follower = new CatalogFollower(catalog);
+    const catalogLog = new CatalogLog(catalog);
     this.tails = {
       retries: new Tail(retries.topic, (records) =>
         this.letters.noteRetried(records.flatMap((record) => retries.decode(record)?.offsets ?? [])),
@@ -60,10 +63,10 @@ class Deployment {
         }
       }),
       catalog: new Tail(catalog.topic, async (records, signal) =>
-        this.index.take(await follower.follow(records, signal)),
+        this.index.take(await catalogLog.changes(records, signal)),
       ),
     };
-    const writes = pipeline.topics['export-reports'];
+    const writes = pipeline.config.destinations.length > 0 ? pipeline.topic(EXPORT_REPORTS) : undefined;
     if (writes) {
       this.tails.writes = new Tail(
         writes.topic,
@@ -93,7 +96,8 @@ class Deployment {
   }
 
   knowledge(): Knowledge {
-    const { config, tenants } = this.pipeline;
+    const { config } = this.pipeline;
+    const tenants = tenantsOf(this.pipeline);
     const { atlas } = this.index;
     return {
       atlas,
@@ -121,10 +125,7 @@ class Deployment {
 
   private async activity(): Promise<Activity> {
     const { pipeline } = this;
-    const [stages, openRuns] = await Promise.all([
-      stagesOf(pipeline, pipeline.config.definitions),
-      openRunsOf(pipeline),
-    ]);
+    const [stages, openRuns] = await Promise.all([stagesOf(pipeline), openRunsOf(pipeline)]);
     return { stages, openRuns };
   }
 

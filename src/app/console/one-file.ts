@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { LocalPipeline } from '../../engine/local.js';
+import type { LocalPipeline } from '../preview/pipeline.js';
 import type { Report } from '../../model/report.js';
 import { contentPolicy, htmlPage, readAsset } from './assets.js';
 import type { Snapshot } from './core/knowledge.js';

@@ -1,28 +1,25 @@
-import { blindataAreas, type BlindataOptions } from '../../sinks/blindata/doctor/area.js';
-import { checkGoogle } from '../../sources/dataform/doctor.js';
+import type { Area, DoctorOptions } from '../../engine/plugin.js';
 import type { Config } from '../config/load.js';
-import { destinationAreas } from './destinations.js';
-import type { Area } from '../../engine/plugin.js';
+import { SINKS } from '../plugins.js';
 import { checkKafka } from './kafka.js';
 import { checkPipeline } from './pipeline.js';
 import { checkRedis } from './redis.js';
 import { checkRegistry } from './registry.js';
 
-export type DoctorOptions = BlindataOptions;
-
 /** All that `tributary doctor` checks once the configuration has loaded, in the order in which it is shown. */
-export function areasOf(config: Config, options: DoctorOptions): Area[] {
-  const { schemaRegistry, googleConnections, definitions } = config;
+export async function areasOf(config: Config, options: DoctorOptions): Promise<Area[]> {
+  const { schemaRegistry, sources, sinks } = config;
+  const absent = SINKS.filter(({ section }) => config[section].length === 0);
+  const ofPlugins = await Promise.all([
+    ...sources.map(async (source) => source.areas(options)),
+    ...absent.map(async (plugin) => plugin.areasIfAbsent?.(config, options) ?? []),
+    ...sinks.map(async (sink) => sink.areas(options)),
+  ]);
   return [
     { name: 'Kafka', check: (task) => checkKafka(config, task) },
     { name: 'Redis', check: () => checkRedis(config) },
     ...(schemaRegistry ? [{ name: 'Schema registry', check: () => checkRegistry(schemaRegistry) }] : []),
-    ...googleConnections.map((connection): Area => ({
-      name: `Google Cloud (${connection.name})`,
-      check: (task) => checkGoogle(connection, definitions, task),
-    })),
-    ...blindataAreas(config, options),
-    ...destinationAreas(config, options.write),
+    ...ofPlugins.flat(),
     { name: 'Pipeline', check: (task) => checkPipeline(config, task) },
   ];
 }

@@ -13,8 +13,8 @@ export function checkConfiguration(config: Config, file: string, ignored: readon
   ];
 }
 
-function summaryOf({ dataform, schedule, topics, token, connection, destinations }: Definition): string {
-  const sources = dataform
+function summaryOf({ source, schedule, topics, token, connection, destinations }: Definition): string {
+  const sources = source.crawls
     ? [schedule ? `Dataform at "${schedule}"` : '`tributary crawl`']
     : [...topics, ...(token ? ['the HTTP endpoint'] : [])];
   const targets = [...(connection ? [connection] : []), ...destinations.map(({ name }) => name)];
@@ -23,13 +23,7 @@ function summaryOf({ dataform, schedule, topics, token, connection, destinations
   return `It ${output}, and is fed by ${[...sources, '`tributary send`'].join(', ')}`;
 }
 
-function* secretsInTheClear({
-  kafka,
-  redis,
-  schemaRegistry,
-  connections,
-  destinations,
-}: Config): Generator<Finding> {
+function* secretsInTheClear({ kafka, redis, schemaRegistry, sinks }: Config): Generator<Finding> {
   if (kafka.sasl && !kafka.tls && !kafka.sasl.mechanism.startsWith('SCRAM'))
     yield warning('encryption', `${kafka.sasl.mechanism} sends its secret unencrypted`, 'Set kafka.tls.');
   const server = redis.url === undefined ? undefined : new URL(redis.url);
@@ -37,10 +31,7 @@ function* secretsInTheClear({
   if (!isProtected && (redis.password ?? server?.password))
     yield warning('encryption', "Redis's password travels unencrypted", 'Set redis.tls.');
   const urls = [
-    ...connections.flatMap(({ url, oauth2 }) => [url, oauth2?.tokenUrl]),
-    ...destinations.map(
-      (one) => one.type === 'OPENLINEAGE' && (one.token ?? Object.values(one.headers)[0]) && one.url,
-    ),
+    ...sinks.flatMap(({ credentialUrls = [] }) => credentialUrls),
     kafka.sasl?.oauth2?.tokenUrl,
     schemaRegistry?.password && schemaRegistry.url,
   ];

@@ -1,10 +1,9 @@
 /** The `results` topic: compacted, with one record for each check and run. */
 import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
 import { groupBy } from '../../model/collections.js';
-import { subjectId } from '../../model/ref.js';
-import { checkRef } from '../../model/results.js';
-import { suiteOf } from '../../sinks/blindata/write/check-plan.js';
-import { resultKey } from '../../sinks/blindata/write/quality-sink.js';
+import { refKey, subjectId } from '../../model/ref.js';
+import { Removal } from '../../model/removal.js';
+import { checkRef, codeOf, suiteCodeOf } from '../../model/results.js';
 import type { Cause, ResultRecord } from '../records.js';
 
 /** A suite's results share a partition, so that it has one writer. */
@@ -15,7 +14,7 @@ export async function publishResults(
   await typedTopic.publish(
     results.map((value) => ({
       key: resultKey(value),
-      partition: typedTopic.topic.partitionOf(suiteOf(value.check).code),
+      partition: typedTopic.topic.partitionOf(suiteCodeOf(value.check)),
       value,
     })),
   );
@@ -65,4 +64,20 @@ export async function copyResults(
       await publishResults(typedTopic, copies);
     }
   }
+}
+
+export function resultKey({ definition, check, run }: ResultRecord): string {
+  return `${definition}/${codeOf(check)}/${run}`;
+}
+
+/** The records that take the place of those which the removals name. */
+export function withdrawalsOf(
+  results: readonly ResultRecord[],
+  removals: readonly Removal[],
+  cause: Cause,
+): ResultRecord[] {
+  const runsByCheck = new Map(removals.map(({ ref, runs }) => [refKey(ref), new Set(runs)]));
+  return results
+    .filter(({ check, run }) => runsByCheck.get(refKey(checkRef(check)))?.has(run))
+    .map((result) => ({ ...result, causes: [cause], isWithdrawn: true }));
 }

@@ -30,10 +30,12 @@ export async function setAside(engine: Engine, topic: Topic, failure: Failure): 
 }
 
 /** Nothing for a record that is no object's latest state, and so stands for itself. */
-export function itemOf({ topics }: Engine, record: KafkaRecord): string | undefined {
+export function itemOf(engine: Engine, record: KafkaRecord): string | undefined {
+  const { topics } = engine;
   const { topic, key } = record;
   if (topic === topics.catalog.topic.name) return objectItem(topic, subjectIdOf(record));
-  const holdsStates = [topics.changes, topics.flows, topics.results].some((one) => one.topic.name === topic);
+  const holdsStates =
+    topic === topics.results.topic.name || engine.declarationOf(topic)?.subjectOf !== undefined;
   return holdsStates ? objectItem(topic, key) : undefined;
 }
 

@@ -1,6 +1,3 @@
-import type { DestinationSettings } from '../../app/config/destinations.js';
-import { openDestination } from '../../app/open-destination.js';
-import type { Pipeline } from '../pipeline.js';
 import type { Assignment } from '../../clients/kafka/assignment.js';
 import type { Batch, Subscription } from '../../clients/kafka/consumer.js';
 import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
@@ -158,19 +155,5 @@ class BatchExporter {
         log.debug({ error: messageOf(error) }, 'Stopped before a write was committed');
       });
     }
-  }
-}
-
-/** Only until `serve` runs the plugins. */
-export class Exporter extends BatchExporter {
-  constructor(pipeline: Pipeline, settings: DestinationSettings, task: Task) {
-    const { name } = settings;
-    const { config, progress, deployment } = pipeline;
-    const inputs = progress.exportHops(settings);
-    const definitions = config.definitions.filter((one) =>
-      one.destinations.some((taker) => taker.name === name),
-    );
-    const destination = openDestination(settings, config, deployment);
-    super(pipeline, { name, group: inputs[0].group, inputs, definitions, destination }, task);
   }
 }

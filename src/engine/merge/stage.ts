@@ -14,7 +14,7 @@ export function mergeStage(engine: Pipeline): Subscription {
   let owned = new Map<number, CatalogPartition>();
 
   return subscribe(engine, {
-    stage: 'merge',
+    stage: engine.progress.merge,
     input: facts,
     concurrency: 2,
     fetchBytes: 1024 * 1024,

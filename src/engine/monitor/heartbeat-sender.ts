@@ -30,8 +30,9 @@ export class HeartbeatSender {
     private readonly redis: Redis,
     private readonly health: Health,
     private readonly log: Log,
+    services?: readonly string[],
   ) {
-    this.outages = new Outages(prefix, redis);
+    this.outages = new Outages(prefix, redis, services);
     this.running = this.run();
   }
 

@@ -27,7 +27,6 @@ const LONGEST_MESSAGE = 600;
 const SERVICES: [RegExp, string][] = [
   [/^Redis/, 'Redis'],
   [/^The schema registry/, 'Schema registry'],
-  [/^Blindata/, 'Blindata'],
   [/^(Kafka|Cannot (read|write to) the topic|The leader of)/, 'Kafka'],
 ];
 
@@ -39,6 +38,8 @@ export class Outages {
   constructor(
     private readonly prefix: string,
     private readonly cache: Cache,
+    /** The services that sinks write to, as their errors name them. */
+    private readonly services: readonly string[] = [],
   ) {}
 
   /** To be called every few seconds. Without Redis, it goes by what this process knows. */
@@ -72,7 +73,7 @@ export class Outages {
   private describe({ error, log }: Failure): Omit<StageOutage, 'since'> {
     const stage = this.stageOf(log);
     const message = excerpt(messageOf(error), LONGEST_MESSAGE);
-    return { stage, service: serviceOf(error, message, stage), message };
+    return { stage, service: serviceOf(error, message, stage, this.services), message };
   }
 
   private stageOf(log: Log): string {
@@ -80,16 +81,16 @@ export class Outages {
     if (stage) return stage;
     if (group) return group.slice(`${this.prefix}.`.length);
     if (destination) return `export.${destination}`;
-    // Outside a consumer, only the run keeper works for one definition.
+    // Outside a consumer, only the run coordinator works for one definition.
     return definition ? 'sink-runs' : 'serve';
   }
 }
 
-function serviceOf(error: unknown, message: string, stage: string): string {
+function serviceOf(error: unknown, message: string, stage: string, services: readonly string[]): string {
   const named = SERVICES.find(([sign]) => sign.test(message));
   if (named) return named[1];
   if (error instanceof Error && error.name.startsWith('KafkaJS')) return 'Kafka';
   if (stage.startsWith('export.')) return `Destination ${stage.slice('export.'.length)}`;
   if (error instanceof GoogleError) return 'Google Cloud';
-  return message.includes('Blindata') ? 'Blindata' : 'Tributary';
+  return services.find((service) => message.includes(service)) ?? 'Tributary';
 }

@@ -5,14 +5,12 @@ import type { Redis } from '../../clients/redis/redis.js';
 import { distinct, groupBy } from '../../model/collections.js';
 import { excerpt } from '../../model/gaps.js';
 import { messageOf } from '../../runtime/errors.js';
-import { readMarks } from '../../sources/dataform/marks.js';
 import { isSetAside } from '../dead-letters/letters.js';
-import type { DeadLetter } from '../records.js';
-import { isDataform } from '../definition.js';
 import type { Pipeline } from '../pipeline.js';
-import { allHops, type Hop } from '../progress.js';
+import { type Problem, problem } from '../problem.js';
+import { allInputs, type StageInput } from '../progress.js';
+import type { DeadLetter } from '../records.js';
 import { type Heartbeat, readFromKafka, readFromRedis } from './heartbeats.js';
-import { type Problem, problem } from './problem.js';
 
 export type Observed = Pick<Pipeline, 'config' | 'kafka' | 'topics' | 'redis'>;
 
@@ -32,12 +30,12 @@ export async function problemsOf(observed: Observed, letters: readonly DeadLette
       unanswered.set(subject, problem('OUTAGE', { subject, message: messageOf(error) }));
       return [];
     });
-  const hops = allHops(config.kafka.prefix, config.definitions);
+  const inputs = allInputs(config);
   const [inRedis, inKafka, ...others] = await Promise.all([
     ask('Redis', readFromRedis(redis)),
     ask('Kafka', readFromKafka(topics.checkpoints.topic)),
-    ...hops.map((hop) => ask('Kafka', unattended(kafka, hop))),
-    ask('Kafka', incompleteCrawls(observed)),
+    ...inputs.map((input) => ask('Kafka', unattended(kafka, input))),
+    ...config.sources.map((source) => ask('Kafka', source.problems?.(topics) ?? Promise.resolve([]))),
   ]);
   const told = problemsIn([...inRedis, ...inKafka]);
   for (const { subject } of told) unanswered.delete(subject);
@@ -80,7 +78,7 @@ export function problemsIn(heartbeats: readonly Heartbeat[]): Problem[] {
 }
 
 /** Kafka does not say when a group lost its last member, so the oldest waiting record gives the time. */
-async function unattended({ admin, reader }: Kafka, { stage, group, topic }: Hop): Promise<Problem[]> {
+async function unattended({ admin, reader }: Kafka, { stage, group, topic }: StageInput): Promise<Problem[]> {
   const extents = await admin.extents(topic);
   if (extents.every(({ start, end }) => start === end) || (await admin.memberCount(group)) > 0) return [];
   const committed = await admin.committed(group, topic);
@@ -104,24 +102,6 @@ async function unattended({ admin, reader }: Kafka, { stage, group, topic }: Hop
       stages: [stage],
     }),
   ];
-}
-
-async function incompleteCrawls(observed: Observed): Promise<Problem[]> {
-  const problems: Problem[] = [];
-  for (const definition of observed.config.definitions.filter(isDataform)) {
-    const { failures = [] } = await readMarks(observed, definition);
-    for (const { subject, message, since } of failures) {
-      problems.push(
-        problem('CRAWL_INCOMPLETE', {
-          subject: 'Google Cloud',
-          message: `The last crawl of ${definition.name} could not read ${subject}: ${message}`,
-          since,
-          stages: ['crawl'],
-        }),
-      );
-    }
-  }
-  return problems;
 }
 
 /** An object that has failed several times has several letters, and is one problem. */

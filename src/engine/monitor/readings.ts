@@ -3,8 +3,8 @@ import { Counter, Gauge } from 'prom-client';
 import { type Condition, CONSUMER_STATES } from '../../clients/kafka/consumer-health.js';
 import { registry } from '../../runtime/metrics.js';
 import { type Definition, isLive } from '../definition.js';
-import type { Hop } from '../progress.js';
-import type { Book } from '../runs/book.js';
+import type { StageInput } from '../progress.js';
+import type { RunState } from '../records.js';
 import { type Consumer, secondsOf } from './health.js';
 
 const gauge = (name: string, help: string, labelNames: string[] = []): Gauge =>
@@ -46,16 +46,16 @@ export function readConsumers(consumers: readonly (Consumer & Condition)[]): voi
 }
 
 /** A lag that Kafka did not tell is left out, rather than shown as it last was. */
-export function readLags(told: readonly (Hop & { lag: number })[]): void {
+export function readLags(told: readonly (StageInput & { lag: number })[]): void {
   kafkaUp.set(Number(told.length > 0));
   lags.reset();
   for (const { stage, topic, lag } of told) lags.set({ stage, topic }, lag);
 }
 
-/** A definition that has gone live also has the book of its dry runs, and one that is gone still has its own. */
-export function readBooks(books: readonly Book[], definitions: readonly Definition[]): void {
+/** A definition that has gone live also has the state of its dry runs, and one that is gone still has its own. */
+export function readRunStates(states: readonly RunState[], definitions: readonly Definition[]): void {
   goodRunAges.reset();
-  for (const { definition, dryRun, goodAt } of books) {
+  for (const { definition, dryRun, goodAt } of states) {
     const isCurrent = definitions.some((one) => one.name === definition && isLive(one) !== dryRun);
     if (isCurrent && goodAt !== undefined)
       goodRunAges.set({ definition }, Math.max(0, Date.now() - goodAt) / 1000);

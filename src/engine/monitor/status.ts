@@ -1,24 +1,23 @@
 import type { Report } from '../../model/report.js';
-import type { Definition } from '../definition.js';
 import type { Pipeline } from '../pipeline.js';
-import { allHops, type Hop } from '../progress.js';
-import { KeptLedger } from '../runs/kept-ledger.js';
+import { allInputs, type StageInput } from '../progress.js';
+import { RunStore } from '../runs/store.js';
 
-export interface StageStatus extends Hop {
+export interface StageStatus extends StageInput {
   consumers: number;
   lag: number;
 }
 
-/** Where each stage stands, in the order in which these definitions' events pass through them. */
+/** The consumers and the lag of each stage, by default of all. */
 export function stagesOf(
   { config, kafka, progress }: Pipeline,
-  definitions: readonly Definition[],
+  inputs = allInputs(config),
 ): Promise<StageStatus[]> {
   return Promise.all(
-    allHops(config.kafka.prefix, definitions).map(async (hop) => ({
-      ...hop,
-      consumers: await kafka.admin.memberCount(hop.group),
-      lag: await progress.lag(hop),
+    inputs.map(async (input) => ({
+      ...input,
+      consumers: await kafka.admin.memberCount(input.group),
+      lag: await progress.lag(input),
     })),
   );
 }
@@ -30,12 +29,10 @@ export interface OpenRun extends Pick<Report, 'id' | 'definition' | 'kind' | 'st
 
 export async function openRunsOf({ topics }: Pipeline): Promise<OpenRun[]> {
   const kept = await Promise.all(
-    Array.from({ length: topics.runs.topic.partitions }, (_, partition) =>
-      KeptLedger.load(topics, partition),
-    ),
+    Array.from({ length: topics.runs.topic.partitions }, (_, partition) => RunStore.load(topics, partition)),
   );
   return kept
-    .flatMap(({ ledger }) => ledger.books)
+    .flatMap(({ reducer }) => reducer.states)
     .flatMap(({ definition, runs }) =>
       runs.map(({ id, kind, startedAt, accepted, rejected, size }) => ({
         id,

@@ -6,7 +6,7 @@ import { wasEverRemoved } from '../../model/standing.js';
 import { lastSeenOf } from '../../model/statement.js';
 import { definitionsOf, join, type Subject, unite } from '../../model/subject.js';
 import { usageOfRemoved, usageOnReturn } from '../../model/usage.js';
-import type { Verdict } from '../../sources/openlineage/normalize.js';
+import type { Verdict } from '../intake.js';
 
 /** How far a fold has come. With its subjects, it is all that a replay needs to go on. */
 export interface Tally {

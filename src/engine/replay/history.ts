@@ -4,16 +4,14 @@ import { isDenial } from '../../clients/kafka/failures.js';
 import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
 import { distinct } from '../../model/collections.js';
 import { gap } from '../../model/gaps.js';
-import { judgeCrawled, unreadable } from '../../sources/dataform/intake.js';
-import { sentEventOf } from '../../sources/openlineage/headers.js';
-import { Normalizer, type Verdict } from '../../sources/openlineage/normalize.js';
-import { readersFor } from '../../sources/openlineage/readers.js';
+import type { Definition } from '../definition.js';
+import type { Engine } from '../engine.js';
+import type { Verdict } from '../intake.js';
+import { ownRecords } from '../normalize/stage.js';
+import type { RunState } from '../records.js';
 import { positionsThatCrash } from '../retry/retry.js';
-import { type Definition, isDataform } from '../definition.js';
-import type { Pipeline } from '../pipeline.js';
-import type { Book } from '../runs/book.js';
-import { KeptLedger } from '../runs/kept-ledger.js';
-import { crawlTopics } from '../topics.js';
+import { RunStore } from '../runs/store.js';
+import type { Reader } from '../source.js';
 
 export interface SourcePartition extends Extent {
   topic: string;
@@ -21,34 +19,15 @@ export interface SourcePartition extends Extent {
 
 export class History {
   private readonly topics: string[];
-  private readonly judge: (record: KafkaRecord) => Verdict | undefined;
+  private readonly reader: Reader;
   private killers?: Promise<Set<string>>;
 
   constructor(
-    private readonly pipeline: Pipeline,
+    private readonly pipeline: Engine,
     private readonly definition: Definition,
   ) {
-    this.topics = pipeline.progress.sourceHops(definition).map(({ topic }) => topic);
-    if (isDataform(definition)) {
-      const { crawls } = crawlTopics(pipeline.topics);
-      this.judge = (record) => {
-        if (String(record.key) !== definition.name) return undefined;
-        const value = crawls.decode(record);
-        if (value?.dryRun) return undefined;
-        const verdict = value ? judgeCrawled(value, definition) : unreadable(record);
-        // What an old crawl could not read was in its report, and a later one may have read it.
-        return verdict.outcome === 'accepted' ? { ...verdict, gaps: [] } : verdict;
-      };
-      return;
-    }
-    const [normalizer, readersOf] = [
-      new Normalizer(definition, pipeline.deployment),
-      readersFor(pipeline, definition),
-    ];
-    this.judge = (record) => {
-      const readers = readersOf(record);
-      return readers.includes(definition) ? normalizer.judge(sentEventOf(record), readers) : undefined;
-    };
+    this.topics = pipeline.progress.sourceInputs(definition).map(({ topic }) => topic);
+    this.reader = definition.source.reader(pipeline, definition);
   }
 
   async partitions(): Promise<SourcePartition[]> {
@@ -78,13 +57,13 @@ export class History {
       }
     }
     const { runs } = this.pipeline.topics;
-    const { ledger } = await KeptLedger.load(
+    const { reducer } = await RunStore.load(
       this.pipeline.topics,
       runs.topic.partitionOf(this.definition.name),
     );
     losses.push(
       ...replacedSources(
-        ledger.bookOf({ definition: this.definition.name, dryRun: false }).counted,
+        reducer.stateOf({ definition: this.definition.name, dryRun: false }).counted,
         partitions,
       ),
     );
@@ -100,21 +79,27 @@ export class History {
     { topic, partition, end }: SourcePartition,
     from: number,
   ): AsyncGenerator<{ verdicts: Verdict[]; next: number }> {
-    const { kafka, topics } = this.pipeline;
-    const own = [topics.inbox, topics.crawls?.topic].find((one) => one?.name === topic);
     const skipped = await this.positionsToSkip();
-    const judge = (record: KafkaRecord): Verdict | undefined =>
+    const judge = (record: KafkaRecord): Verdict =>
       skipped.has(positionOf(record))
         ? {
             outcome: 'rejected',
             reason: gap('PROCESSING_FAILED', positionOf(record), 'It has killed a process'),
           }
         : this.judge(record);
-    for await (const records of kafka.reader.read(topic, partition, from, end)) {
-      const whole = own ? await own.assemble(records) : records;
+    for await (const records of this.pipeline.kafka.reader.read(topic, partition, from, end)) {
+      const whole = await ownRecords(this.pipeline, this.reader, records);
       const last = records.at(-1);
-      if (last) yield { verdicts: whole.flatMap((record) => judge(record) ?? []), next: last.offset + 1 };
+      if (last) yield { verdicts: whole.map(judge), next: last.offset + 1 };
     }
+  }
+
+  private judge(record: KafkaRecord): Verdict {
+    const { verdict } = this.reader.read(record);
+    // What an old crawl could not read was in its report, and a later one may have read it.
+    return verdict.outcome === 'accepted' && this.definition.source.crawls
+      ? { ...verdict, gaps: [] }
+      : verdict;
   }
 
   private positionsToSkip(): Promise<Set<string>> {
@@ -123,7 +108,10 @@ export class History {
 }
 
 /** The partitions that no longer reach the last offset which was counted in them. */
-export function replacedSources(counted: Book['counted'], partitions: readonly SourcePartition[]): string[] {
+export function replacedSources(
+  counted: RunState['counted'],
+  partitions: readonly SourcePartition[],
+): string[] {
   const losses = Object.entries(counted).flatMap(([source, offset]) => {
     const name = source.slice(0, source.indexOf(']') + 1);
     const now = partitions.find(({ topic, partition }) => `${topic}[${partition}]` === name);

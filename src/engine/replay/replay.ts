@@ -13,10 +13,10 @@ import { saidBy } from '../../model/subject.js';
 import { DAY, fromMillis } from '../../model/time.js';
 import { VERSION } from '../../runtime/version.js';
 import { retry, type Task } from '../../runtime/waiting.js';
-import { readSubjects } from '../catalog/log.js';
+import { CatalogLog } from '../catalog/log.js';
 import { readResults } from '../catalog/results-log.js';
 import type { Definition } from '../definition.js';
-import type { Pipeline } from '../pipeline.js';
+import type { Engine } from '../engine.js';
 import { Checkpoint } from './checkpoint.js';
 import { correctionsFor, Stored } from './corrections.js';
 import { Fold } from './fold.js';
@@ -32,39 +32,33 @@ export class SourceReplay {
   private readonly checkpoint: Checkpoint;
 
   constructor(
-    private readonly pipeline: Pipeline,
+    private readonly pipeline: Engine,
     private readonly definition: Definition,
     private readonly task: Task,
     private readonly tell: (progress: string) => void,
   ) {
     this.history = new History(pipeline, definition);
     // The other definitions have a say in whose an event is.
-    const rules = pipeline.config.definitions.map((one) => [
-      one.name,
-      one.topics,
-      one.unclaimedEvents,
-      one.rules,
-      one.dataform,
-    ]);
+    const rules = pipeline.config.definitions.map((one) => ({ ...one, source: one.type }));
     this.checkpoint = new Checkpoint(pipeline.redis, definition.name, digest([VERSION, rules]));
   }
 
   /** Gives the id of the run whose report will tell the outcome. */
   async start(): Promise<string> {
     const { pipeline, definition, tell } = this;
-    const lossesBefore = await this.patiently(() => this.history.losses());
+    const lossesBefore = await this.retrying(() => this.history.losses());
     for (const loss of lossesBefore) tell(loss);
     if (lossesBefore.length > 0)
       tell(`History is not whole, so this replay of ${definition.name} only adds, and removes nothing`);
 
     // In this order: whatever is in the catalog then stems from a record that is read afterwards.
-    const stored = await this.patiently(() => this.readCatalog());
-    const fold = await this.patiently(() => this.readHistory());
-    await this.patiently(() => this.addRemovals(fold));
+    const stored = await this.retrying(() => this.readCatalog());
+    const fold = await this.retrying(() => this.readHistory());
+    await this.retrying(() => this.addRemovals(fold));
     fold.addConsequences();
 
     // Retention may have struck meanwhile.
-    const losses = await this.patiently(() => this.history.losses());
+    const losses = await this.retrying(() => this.history.losses());
     const { accepted, rejected, skipped, effects } = fold.tally;
     for (const loss of losses) addGap(effects, gap('HISTORY_INCOMPLETE', definition.name, loss));
     const { facts, removals } = correctionsFor(definition.name, stored, fold.subjects, {
@@ -73,17 +67,17 @@ export class SourceReplay {
     });
 
     const run = randomUUID();
-    const book = { definition: definition.name, dryRun: false };
+    const runLog = { definition: definition.name, dryRun: false };
     tell(`History gives ${fold.subjects.size} subjects. Sending ${facts.length} corrections as run ${run}`);
-    await this.patiently(() => pipeline.append(book, { type: 'open', run, kind: 'replay' }));
+    await this.retrying(() => pipeline.append(runLog, { type: 'open', run, kind: 'replay' }));
     for (const some of chunks(facts, FACTS_PER_WRITE))
-      await this.patiently(() =>
+      await this.retrying(() =>
         pipeline.facts.publish([{ cause: { definition: definition.name, run }, facts: some }]),
       );
-    await this.patiently(() =>
-      pipeline.append(book, { type: 'replayed', run, accepted, rejected, skipped, effects, removals }),
+    await this.retrying(() =>
+      pipeline.append(runLog, { type: 'replayed', run, accepted, rejected, skipped, effects, removals }),
     );
-    await this.patiently(() => this.checkpoint.discard());
+    await this.retrying(() => this.checkpoint.discard());
     return run;
   }
 
@@ -91,12 +85,12 @@ export class SourceReplay {
     const { pipeline, definition, task } = this;
     const { progress } = pipeline;
     // Facts that are still under way may have been made by yesterday's rules.
-    if ((await progress.lag(progress.hop('merge'))) > 0)
+    if ((await progress.lag(progress.merge)) > 0)
       this.tell('Waiting for merge to catch up (is tributary serve running?)');
-    await progress.passed([progress.hop('merge'), progress.hop('merge')], task);
+    await progress.merged(task);
     this.tell('Reading the catalog topic');
     const stored = new Stored();
-    for await (const subject of readSubjects(pipeline.topics.catalog, task.signal))
+    for await (const subject of new CatalogLog(pipeline.topics.catalog).scan(task.signal))
       if (saidBy(subject, [definition.name]).length > 0) stored.subjects.set(subjectId(subject.ref), subject);
     for await (const results of readResults(pipeline.topics.results, definition.name, {}))
       stored.addResults(results);
@@ -158,7 +152,7 @@ export class SourceReplay {
     }
   }
 
-  private patiently<T>(work: () => Promise<T>): Promise<T> {
+  private retrying<T>(work: () => Promise<T>): Promise<T> {
     return retry(work, this.task);
   }
 }

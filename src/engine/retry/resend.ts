@@ -4,15 +4,14 @@
  */
 import { type KafkaRecord, type OutgoingRecord, positionOf } from '../../clients/kafka/record.js';
 import { getOrAdd } from '../../model/collections.js';
-import { codeOf } from '../../sinks/blindata/write/check-plan.js';
-import { resultKey } from '../../sinks/blindata/write/quality-sink.js';
-import { HEADERS, headerOf } from '../../sources/openlineage/headers.js';
+import { codeOf } from '../../model/results.js';
+import { publishResults, resultKey } from '../catalog/results-log.js';
+import { headerOf, HEADERS } from '../headers.js';
 import { subjectIdOf } from '../catalog/log.js';
-import { publishResults } from '../catalog/results-log.js';
 import { resultOf } from '../export/changes.js';
 import { orderReplay, replayOrderedBy } from '../export/replay.js';
 import type { Pipeline } from '../pipeline.js';
-import type { Hop, Stage } from '../progress.js';
+import type { StageInput } from '../progress.js';
 import type { DeadLetter, ResultRecord } from '../records.js';
 import { type Dead, identityOf, isSetAside, RETRY_HEADER } from '../dead-letters/letters.js';
 import { withValue } from '../dead-letters/own-records.js';
@@ -33,22 +32,22 @@ export class Resender {
   constructor(private readonly pipeline: Pipeline) {}
 
   async add({ letter, original }: Dead): Promise<void> {
-    const { catalog, changes, flows, results } = this.pipeline.topics;
+    const { catalog, results } = this.pipeline.topics;
     const { code, source, destination } = letter;
-    const ofChanges = [changes, flows].find(({ topic }) => topic.name === source.topic);
+    const declared = this.pipeline.declarationOf(source.topic);
     const isOrder =
       destination && replayOrderedBy({ ...original, ...source }, this.pipeline.topics, destination);
     const holdsObject = code !== 'UNREADABLE_RECORD' && original.key !== null && !isOrder;
     if (holdsObject && source.topic === catalog.topic.name) {
-      // What a destination failed on was not taken for written, so Blindata needs no comparison.
+      // What a destination failed on was not taken for written, so the connection needs no comparison.
       this.subjects[destination ? 'ends' : 'all'].add(subjectIdOf(original));
     } else if (holdsObject && source.topic === results.topic.name) {
       const wanted = getOrAdd(this.results, source.partition, () => ({ from: Infinity, keys: new Map() }));
       wanted.from = Math.min(wanted.from, source.offset);
       wanted.keys.set(String(original.key), !destination && !isSetAside(letter));
-    } else if (holdsObject && ofChanges) {
-      const subject = ofChanges.decode(original)?.subject;
-      if (subject) this.subjects.all.add(subject);
+    } else if (holdsObject && declared?.subjectOf) {
+      const value = this.pipeline.topic(declared).decode(original);
+      if (value) this.subjects.all.add(declared.subjectOf(value));
     } else if (destination) {
       if (!this.replayed.has(destination)) await orderReplay(this.pipeline.topics, destination);
       this.replayed.add(destination);
@@ -93,12 +92,10 @@ export class Resender {
     const { code, source, item } = letter;
     const record = { ...original, partition: source.partition };
     if (item !== undefined) record.headers = { ...record.headers, [RETRY_HEADER]: Buffer.from(item) };
-    const own = [topics.facts, topics.runs, topics.crawls, topics['crawl-orders']].find(
-      (typedTopic) => typedTopic?.topic.name === source.topic,
-    );
+    const own = this.pipeline.declarationOf(source.topic);
     if (own) {
       const again = letter.hasCrashed ? record : this.outsideItsRun(source.topic, record);
-      if (again) await own.topic.write([outgoing(again)]);
+      if (again) await this.pipeline.topic(own).topic.write([outgoing(again)]);
     } else if (code === 'UNREADABLE_RECORD') {
       await kafka.producer.send(source.topic, [outgoing(record)]);
     } else {
@@ -150,33 +147,17 @@ function forInbox(
   };
 }
 
-/** For each stage, the stages through which one of its records comes back to it. */
-const WAYS_BACK: Stage[][] = [
-  ['merge'],
-  ['merge', 'resolve'],
-  ['merge', 'resolve', 'sink'],
-  ['merge', 'resolve', 'sink-flows'],
-  ['sink-quality'],
-  ['sink-runs'],
-];
-
 /**
- * The consumers that a letter passes when it is sent again, ending with the one that failed on it.
- * There are none if its destination or its definition has left the configuration.
+ * The stages that a letter passes when it is sent again, ending with the one that failed on it.
+ * There are none if its sink or its definition has left the configuration.
  */
-export function hopsBack(
-  { progress, liveDefinitions, topics }: Pipeline,
-  { source, destination, definition }: DeadLetter,
-): Hop[] {
-  if (destination) {
-    const fed = liveDefinitions.flatMap((one) => one.destinations).find(({ name }) => name === destination);
-    return fed ? [progress.hop('merge'), ...progress.exportHops(fed)] : [];
-  }
-  const way = WAYS_BACK.map((stages) => stages.map((stage) => progress.hop(stage))).find(
-    (hops) => hops.at(-1)?.topic === source.topic,
-  );
-  if (way) return way;
-  if (source.topic === topics['crawl-orders']?.topic.name) return [progress.crawlHop()];
-  const reader = liveDefinitions.find(({ name }) => name === definition);
-  return reader ? progress.sourceHops(reader).slice(0, 1) : [];
+export function retryPath(pipeline: Pipeline, letter: DeadLetter): StageInput[] {
+  const { config, progress, liveDefinitions } = pipeline;
+  const ofSinks = config.sinks.flatMap((sink) => sink.retryPath(letter, pipeline));
+  if (ofSinks.length > 0 || letter.destination) return ofSinks;
+  const others = [progress.merge, progress.runs, ...config.sources.flatMap(({ needs }) => needs.inputs)];
+  const failed = others.find(({ topic }) => topic === letter.source.topic);
+  if (failed) return [failed];
+  const reader = liveDefinitions.find(({ name }) => name === letter.definition);
+  return reader ? progress.sourceInputs(reader).slice(0, 1) : [];
 }

@@ -5,10 +5,10 @@ import { messageOf } from '../../runtime/errors.js';
 import { registry } from '../../runtime/metrics.js';
 import { retry, sleep, type Task } from '../../runtime/waiting.js';
 import type { Pipeline } from '../pipeline.js';
-import type { Hop } from '../progress.js';
+import type { StageInput } from '../progress.js';
 import { isFault } from '../dead-letters/faults.js';
 import { type Dead, idOf, isSetAside, readDeadLetters } from '../dead-letters/letters.js';
-import { hopsBack, Resender } from './resend.js';
+import { retryPath, Resender } from './resend.js';
 import { settle } from './retry.js';
 import { tryAgain } from '../dead-letters/tries.js';
 
@@ -22,7 +22,7 @@ interface Pending {
   code: GapCode;
   offsets: number[];
   /** Absent if it is not tried again by itself. */
-  schedule?: { hops: Hop[]; since: number; dueAt: number };
+  schedule?: { path: StageInput[]; since: number; dueAt: number };
 }
 
 const pendingGauge = new Gauge({
@@ -79,13 +79,13 @@ export class Retrier {
   }
 
   /** Tries what is due now and takes only the given consumers. Gives whether anything has ever been tried. */
-  async drain(isServed: (hop: Hop) => boolean): Promise<boolean> {
+  async drain(isServed: (input: StageInput) => boolean): Promise<boolean> {
     for (const way of await this.startDueTries(isServed)) await this.underWay.get(way);
     return this.hasTried;
   }
 
   /** Gives the ways on which something is due. */
-  private async startDueTries(isServed: (hop: Hop) => boolean = () => true): Promise<string[]> {
+  private async startDueTries(isServed: (input: StageInput) => boolean = () => true): Promise<string[]> {
     if (!this.isInCharge) return [];
     await (this.reading = this.reading.then(() => retry(() => this.readOn(), this.task)));
     pendingGauge.reset();
@@ -93,18 +93,18 @@ export class Retrier {
     for (const [code, alike] of groupBy(this.pending.values(), (one) => one.code))
       pendingGauge.set({ code }, alike.length);
     const due = [...this.pending.values()].flatMap(({ schedule, ...one }) =>
-      schedule && schedule.dueAt <= Date.now() && schedule.hops.every(isServed) ? [{ ...one, schedule }] : [],
+      schedule && schedule.dueAt <= Date.now() && schedule.path.every(isServed) ? [{ ...one, schedule }] : [],
     );
-    const byWay = groupBy(due, ({ schedule }) => schedule.hops.map(({ group }) => group).join());
+    const byWay = groupBy(due, ({ schedule }) => schedule.path.map(({ group }) => group).join());
     for (const [way, some] of byWay) {
       if (this.underWay.has(way)) continue;
-      const trying = this.tryOnce(some, some[0].schedule.hops).finally(() => this.underWay.delete(way));
+      const trying = this.tryOnce(some, some[0].schedule.path).finally(() => this.underWay.delete(way));
       this.underWay.set(way, trying);
     }
     return [...byWay.keys()];
   }
 
-  private async tryOnce(some: Required<Pending>[], hops: Hop[]): Promise<void> {
+  private async tryOnce(some: Required<Pending>[], path: StageInput[]): Promise<void> {
     const { pipeline, task } = this;
     this.hasTried = true;
     // Letters that come during the try are not settled by it.
@@ -112,7 +112,7 @@ export class Retrier {
     try {
       const passed = await tryAgain(pipeline.redis, [...offsetsById.keys()], async () => {
         for (const id of await this.resend(new Set([...offsetsById.values()].flat()))) offsetsById.delete(id);
-        await pipeline.progress.passed(hops, task);
+        await pipeline.progress.passed(path, task);
       });
       const succeeded = passed.filter((id) => offsetsById.has(id));
       const mended = succeeded.flatMap((id) => offsetsById.get(id) ?? []);
@@ -169,9 +169,9 @@ export class Retrier {
   private hold({ letter, original: { offset, timestamp } }: Dead): void {
     const id = idOf(letter);
     const pending = getOrAdd(this.pending, id, (): Pending => {
-      const hops = isSetAside(letter) ? hopsBack(this.pipeline, letter) : [];
+      const path = isSetAside(letter) ? retryPath(this.pipeline, letter) : [];
       const since = Math.min(letter.since ?? timestamp, Date.now());
-      const schedule = hops.length > 0 ? { hops, since, dueAt: since + SHORTEST_PAUSE_MS } : undefined;
+      const schedule = path.length > 0 ? { path, since, dueAt: since + SHORTEST_PAUSE_MS } : undefined;
       return { id, code: letter.code, offsets: [], schedule };
     });
     if (letter.hasCrashed) pending.schedule = undefined;

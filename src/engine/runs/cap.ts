@@ -3,11 +3,11 @@ import { distinctBy } from '../../model/collections.js';
 import { gap } from '../../model/gaps.js';
 import type { Ref } from '../../model/ref.js';
 import { type Removal, removalKey } from '../../model/removal.js';
-import { environmentOf, labelOf, LOCAL } from '../../model/environment.js';
 import { type Definition, takesSnapshots } from '../definition.js';
-import type { Decision, Sizes } from '../records.js';
-import { type Book, reportIdOf, type Run } from './book.js';
-import { stillDue, type Survey } from './sweep.js';
+import type { RunState, Decision, Run, Sizes } from '../records.js';
+import { reportIdOf } from './state.js';
+import { stillDue } from './sweep.js';
+import type { Survey } from '../survey.js';
 
 /** These two hold where `maxRemovalsPerRun` is not stated. */
 const DEFAULT_MAX_REMOVALS = 100;
@@ -22,7 +22,7 @@ export interface Proposal {
 /** Over the cap, only what a person has approved goes, and the rest is held. */
 export function underCap(
   { run, removals, surveyed }: Proposal,
-  book: Book,
+  state: RunState,
   definition: Definition,
 ): Decision {
   const { approved = [] } = run;
@@ -35,7 +35,7 @@ export function underCap(
   const now = countByGroup(standing, definition);
   // A crawl or a snapshot may bring as many new subjects as it lacks old ones. So it is measured against the last one.
   const before = Object.fromEntries(
-    Object.entries(now).map(([group, count]) => [group, Math.min(count, book.sizes?.[group] ?? count)]),
+    Object.entries(now).map(([group, count]) => [group, Math.min(count, state.sizes?.[group] ?? count)]),
   );
   const listed = sizesListed(run, surveyed, definition);
   const objection = unapproved.length > 0 && objectionTo(unapproved, run, listed ? before : now, definition);
@@ -51,28 +51,21 @@ export function underCap(
 }
 
 function objectionTo(removals: Removal[], run: Run, had: Sizes, definition: Definition): string | undefined {
-  if (isEmpty(run)) return 'the input is empty';
-  const going = Object.entries(countByGroup(removals, definition));
-  const shareOf = ([group, count]: [string, number]): number => count / (had[group] ?? Infinity);
-
-  for (const { name, actions } of run.summary?.environments ?? []) {
-    const entry = going.find(([group]) => group === actionsOf(name));
-    if (entry && actions === 0) return `${name} is empty`;
-    // A project that was compiled locally has a guessed name, which another project may have too.
-    if (entry && name.split('/')[1] === LOCAL && entry[1] > 1 && shareOf(entry) >= 1)
-      return `it has none of the actions of ${name}. If it is another project, name it with --repository`;
-  }
+  const counts = countByGroup(removals, definition);
+  const objection = run.summary
+    ? definition.source.crawls?.objection(run.summary, counts, had)
+    : run.members?.length === 0 && 'the input is empty';
+  if (objection) return objection;
 
   const { maxRemovalsPerRun } = definition.rules.cleanup;
   const most = maxRemovalsPerRun ?? DEFAULT_MAX_REMOVALS;
   if (removals.length > most) return `maxRemovalsPerRun is ${most}`;
   if (maxRemovalsPerRun !== undefined) return undefined;
-  const [group] = going.find((entry) => entry[1] > FEW_REMOVALS && shareOf(entry) > 0.5) ?? [];
+  const [group] =
+    Object.entries(counts).find(
+      ([name, count]) => count > FEW_REMOVALS && count > (had[name] ?? Infinity) / 2,
+    ) ?? [];
   return group && `that is over half of the ${had[group]} ${group}`;
-}
-
-function isEmpty({ summary, members }: Run): boolean {
-  return summary ? summary.environments.every(({ actions }) => actions === 0) : members?.length === 0;
 }
 
 /** How much a crawl or a snapshot lists. Other runs list nothing. */
@@ -81,10 +74,7 @@ function sizesListed(
   surveyed: Survey,
   definition: Definition,
 ): Sizes | undefined {
-  if (summary) {
-    const complete = summary.environments.filter(({ isComplete }) => isComplete);
-    return Object.fromEntries(complete.map(({ name, actions }) => [actionsOf(name), actions]));
-  }
+  if (summary) return definition.source.crawls?.sizes(summary);
   if (kind !== 'batch' || !takesSnapshots(definition)) return undefined;
   return countByGroup(
     members.flatMap((id) => surveyed.get(id) ?? []),
@@ -94,18 +84,9 @@ function sizesListed(
 
 function countByGroup(subjects: readonly { ref: Ref }[], definition: Definition): Sizes {
   const counts: Sizes = {};
-  for (const group of subjects.flatMap(({ ref }) => groupsOf(ref, definition)))
+  for (const group of subjects.flatMap(({ ref }) =>
+    ref.type === 'check' ? [] : definition.source.groupsOf(ref),
+  ))
     counts[group] = (counts[group] ?? 0) + 1;
   return counts;
-}
-
-/** Jobs also count by themselves: a definition that loses every job has lost its lineage, however many tables stay. */
-function groupsOf({ type, namespace }: Ref, { dataform }: Definition): string[] {
-  if (type === 'check') return [];
-  if (!dataform) return [`${type}s`, 'jobs and datasets'];
-  return [type === 'job' ? actionsOf(labelOf(environmentOf(namespace))) : 'datasets'];
-}
-
-function actionsOf(environment: string): string {
-  return `actions of ${environment}`;
 }

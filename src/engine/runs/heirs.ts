@@ -92,7 +92,7 @@ export class Heirs {
     }
     if (this.isConfigured(name)) return undefined;
     const crawls = (one: Definition): boolean =>
-      Boolean(one.dataform && this.traces.get(one.name)?.namespaces.has(namespace));
+      Boolean(one.source.crawls && this.traces.get(one.name)?.namespaces.has(namespace));
     return this.namesake(name) ?? live.find(crawls)?.name;
   }
 
@@ -114,7 +114,7 @@ export class Heirs {
   private namesake(name: string): string | undefined {
     const { uuid, isCrawler } = this.traces.get(name) ?? {};
     return this.definitions.find(
-      (one) => isLive(one) && one.uuid === uuid && Boolean(one.dataform) === isCrawler,
+      (one) => isLive(one) && one.uuid === uuid && Boolean(one.source.crawls) === isCrawler,
     )?.name;
   }
 

@@ -1,88 +1,10 @@
-/** Which subjects a definition has proof are gone. Nothing here calls Blindata or reads a clock. */
-import { getOrAdd } from '../../model/collections.js';
-import { describe } from '../../model/describe.js';
-import { tablesByPath } from '../../model/links.js';
-import { type Ref, refKey, subjectId } from '../../model/ref.js';
+/** Which subjects a definition has proof are gone. It does no I/O and reads no clock. */
+import { greatest } from '../../model/collections.js';
+import { type Ref, subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
-import {
-  isFromExport,
-  retiredParts,
-  type Standing,
-  standingOf,
-  wasEverClaimed,
-} from '../../model/standing.js';
-import { type ActionPart, lastSeenOf, ofKind } from '../../model/statement.js';
-import { saidBy, type Subject } from '../../model/subject.js';
 import { DAY, type EventTime } from '../../model/time.js';
-import { usersIn } from '../../model/usage.js';
-import type { System } from '../../sinks/blindata/client/objects.js';
-import { placementOf } from '../../sinks/blindata/resolve/places.js';
-import { type Choice, type CleanupMode, cleanupModeOf } from '../../sinks/blindata/resolve/system-rules.js';
-import type { Place } from '../../sinks/blindata/tenant/changes.js';
 import { type Definition, takesSnapshots } from '../definition.js';
-import { claimStands } from '../view.js';
-import type { ProducerClocks } from './staleness.js';
-
-/** A subject as one definition sees it: small, so that a whole catalog of them fits in memory. */
-export interface Surveyed {
-  ref: Ref;
-  /** Absent once it has been removed. */
-  standing?: Standing;
-  isFromExport: boolean;
-  /** When it was last removed, or minus infinity. */
-  removedAt: EventTime;
-  /** Whether it should have an entity. */
-  isWanted: boolean;
-  /** Where it belongs under today's rules, if anywhere. */
-  place?: Place;
-  cleanupMode: CleanupMode;
-  /** For a path, the id of the table that it holds. */
-  table?: string;
-  users: string[];
-  retired: ActionPart[];
-  /** The definitions from which it was taken over. */
-  predecessors?: { name: string; uuid: string }[];
-}
-
-export type Survey = Map<string, Surveyed>;
-
-/** With no `systems`, Blindata has no say: nothing has a place, and the policies alone tell what may go. */
-export async function survey(
-  subjects: AsyncIterable<Subject> | Iterable<Subject>,
-  definition: Definition,
-  systems: readonly System[] | undefined,
-): Promise<Survey> {
-  const surveyed: Survey = new Map();
-  const choices = new Map<string, Choice>();
-  for await (const subject of subjects) {
-    const { ref } = subject;
-    if (!wasEverClaimed(subject, definition.name)) continue;
-    const statements = saidBy(subject, [definition.name]);
-    const { question, choose, placeIn } = placementOf(definition, ref, describe(statements)?.spelling);
-    const choice = getOrAdd(choices, question, (): Choice => (systems ? choose(systems) : {}));
-    const table = tablesByPath(subject).get(refKey(ref));
-    const isWanted = claimStands(subject, definition);
-    surveyed.set(subjectId(ref), {
-      ref,
-      standing: standingOf(subject, definition.name),
-      isFromExport: isFromExport(statements),
-      removedAt: lastSeenOf(statements, 'removed'),
-      isWanted,
-      place: isWanted ? placeIn(choice) : undefined,
-      cleanupMode:
-        ref.type === 'dataset' && (choice.system || !systems) && !table
-          ? cleanupModeOf(definition, ref.namespace, choice.system).mode
-          : 'NONE',
-      table: table && subjectId(table),
-      users: usersIn(statements).map(subjectId),
-      retired: retiredParts(statements),
-      predecessors: ofKind(statements, 'succession')
-        .map(({ content }) => content.predecessor)
-        .filter(({ name }) => !wasEverClaimed(subject, name)),
-    });
-  }
-  return surveyed;
-}
+import type { Survey, Surveyed } from '../survey.js';
 
 export interface Evidence {
   clocks: ProducerClocks;
@@ -157,4 +79,43 @@ export function withdrawal(
     })),
     kept: affected.filter((one) => !mayGo(one)).map(({ ref }) => ref),
   };
+}
+
+/**
+ * The time against which a subject is stale: the newest event in its namespace. So silence and lag remove nothing,
+ * and a busy producer never makes a silent one stale. No time is later than now, and one that is over a day ahead is a wrong clock and is ignored.
+ */
+export class ProducerClocks {
+  /** The newest event of the whole definition. */
+  readonly newest: EventTime;
+  private readonly byNamespace = new Map<string, EventTime>();
+
+  constructor(
+    private readonly surveyed: Survey,
+    now: EventTime,
+  ) {
+    for (const [id, { ref, standing, users }] of surveyed) {
+      // A dataset tells the time only if nothing but its own DatasetEvents names it.
+      const tellsTime = ref.type === 'job' || (users.length > 0 && users.every((user) => user === id));
+      if (!standing || !tellsTime || standing.seenAt > now + DAY) continue;
+      const known = this.byNamespace.get(keyOf(ref)) ?? -Infinity;
+      this.byNamespace.set(keyOf(ref), Math.max(known, Math.min(standing.seenAt, now)));
+    }
+    this.newest = greatest(this.byNamespace.values());
+  }
+
+  /** A dataset goes by the most silent of the producers that name it, or by the definition if none is left. */
+  timeFor(subject: Surveyed): EventTime {
+    const users = subject.users
+      .flatMap((id) => this.surveyed.get(id) ?? [])
+      .filter(({ standing }) => standing);
+    return (subject.ref.type === 'job' ? [subject] : users).reduce(
+      (time, { ref }) => Math.min(time, this.byNamespace.get(keyOf(ref)) ?? -Infinity),
+      this.newest,
+    );
+  }
+}
+
+function keyOf({ type, namespace }: Ref): string {
+  return `${type} ${namespace}`;
 }

@@ -1,21 +1,17 @@
-/** Has a definition take over from those that it has replaced, in `catalog`, in `results` and on their Systems. */
-import { chunks } from '../../model/collections.js';
+/** Has a definition take over from those that it has replaced, in `catalog`, in `results` and at its connection. */
+import { chunks, distinct } from '../../model/collections.js';
+import { revisionOf } from '../../model/rebuilding.js';
 import { type Ref, subjectId } from '../../model/ref.js';
-import { ofKind, type Statement } from '../../model/statement.js';
-import type { Subject } from '../../model/subject.js';
-import { fromMillis } from '../../model/time.js';
-import { Refusal } from '../../sinks/blindata/client/blindata.js';
-import { valuesOf } from '../../sinks/blindata/client/properties.js';
-import { ownerStamp } from '../../sinks/blindata/resolve/system-rules.js';
-import { Systems } from '../../sinks/blindata/resolve/systems.js';
-import { claimsOn, holderFor } from '../../sinks/blindata/tenant/claims.js';
+import { lastSeen, ofKind, type Statement, statement } from '../../model/statement.js';
+import { saidBy, type Subject } from '../../model/subject.js';
+import { type EventTime, fromMillis } from '../../model/time.js';
 import type { CheckMove } from '../catalog/results-log.js';
-import { derivedUuid } from '../definition.js';
+import { type DefinitionId, derivedUuid } from '../definition.js';
 import type { Fact } from '../facts.js';
-import { reconciles, type Run } from './book.js';
-import type { Workshop } from './finish.js';
-import { type Handover, statementsOf } from './handover.js';
+import type { Run } from '../records.js';
+import type { RunContext } from './context.js';
 import { Heirs, saidByEach } from './heirs.js';
+import { reconciles } from './state.js';
 
 const FACTS_PER_DELIVERY = 2000;
 
@@ -26,36 +22,36 @@ interface Findings {
 }
 
 /** Whether there is something to take over. A new definition may also find that another heir has handed it its share. */
-export async function isTakeoverDue(workshop: Workshop, isNew: boolean): Promise<boolean> {
-  const { heirs, formerUuids } = await findHeirs(workshop);
-  return heirs.all().has(workshop.definition.name) || (isNew && formerUuids.size > 0);
+export async function isTakeoverDue(context: RunContext, isNew: boolean): Promise<boolean> {
+  const { heirs, formerUuids } = await findHeirs(context);
+  return heirs.all().has(context.definition.name) || (isNew && formerUuids.size > 0);
 }
 
 /** To be called before a run decides its removals. Every step can be taken twice. */
-export async function takeOver(run: Run, workshop: Workshop): Promise<void> {
-  const { name } = workshop.definition;
+export async function takeOver(run: Run, context: RunContext): Promise<void> {
+  const { name } = context.definition;
   // A change of the configuration opens a reconcile, but a crawl or the first batch can come before it.
-  if (!reconciles(run) && !run.summary && (await workshop.book()).sweptAt !== undefined) return;
-  const { heirs, formerUuids } = await findHeirs(workshop);
+  if (!reconciles(run) && !run.summary && (await context.state()).sweptAt !== undefined) return;
+  const { heirs, formerUuids } = await findHeirs(context);
   if (heirs.all().has(name)) {
-    const { facts, moves } = await handOver(heirs, workshop);
-    await workshop.copyResults(moves);
+    const { facts, moves } = await handOver(heirs, context);
+    await context.copyResults(moves);
     const cause = { definition: name, run: run.id };
-    await workshop.deliver(Array.from(chunks(facts, FACTS_PER_DELIVERY), (some) => ({ cause, facts: some })));
+    await context.deliver(Array.from(chunks(facts, FACTS_PER_DELIVERY), (some) => ({ cause, facts: some })));
     for (const fact of facts) for (const uuid of formerUuidsIn(fact.statements, name)) formerUuids.add(uuid);
   }
-  if (formerUuids.size > 0) await ownSystemsOf(formerUuids, workshop);
+  if (formerUuids.size > 0) await context.target?.inherit(formerUuids);
 }
 
-async function findHeirs(workshop: Workshop): Promise<Findings> {
-  const heirs = new Heirs(workshop.deployment.definitions);
+async function findHeirs(context: RunContext): Promise<Findings> {
+  const heirs = new Heirs(context.deployment.definitions);
   const formerUuids = new Set<string>();
-  for await (const subject of workshop.subjects()) {
+  for await (const subject of context.subjects()) {
     heirs.note(subject);
-    for (const uuid of formerUuidsIn(subject.statements, workshop.definition.name)) formerUuids.add(uuid);
+    for (const uuid of formerUuidsIn(subject.statements, context.definition.name)) formerUuids.add(uuid);
   }
   for (const [name, subjects] of heirs.departed)
-    heirs.identify(name, (await uuidInBlindata(name, subjects, workshop)) ?? derivedUuid(name));
+    heirs.identify(name, (await context.target?.uuidOf(name, subjects)) ?? derivedUuid(name));
   return { heirs, formerUuids };
 }
 
@@ -65,30 +61,8 @@ function formerUuidsIn(statements: readonly Statement[], definition: string): st
   );
 }
 
-/** The catalog has only the name of a departed definition. A uuid that it stated is on its claims. */
-async function uuidInBlindata(
-  name: string,
-  subjects: ReadonlySet<string>,
-  workshop: Workshop,
-): Promise<string | undefined> {
-  const { tenant, deployment } = workshop;
-  if (!tenant) return undefined;
-  const holder = holderFor(deployment, name);
-  // Format version 1 named no holder. Its claims tell the uuid if only one is on every entity of the definition.
-  let common: string[] | undefined;
-  for await (const entity of tenant.blindata(workshop).entities.list()) {
-    const claims = claimsOn(entity).filter(({ subject }) => subjects.has(subject));
-    const own = claims.find((claim) => claim.holder === holder);
-    if (own) return own.uuid;
-    const uuids = claims.flatMap((claim) => (claim.holder ? [] : claim.uuid));
-    if (uuids.includes(derivedUuid(name))) return undefined;
-    if (uuids.length > 0) common = (common ?? uuids).filter((uuid) => uuids.includes(uuid));
-  }
-  return common?.length === 1 ? common[0] : undefined;
-}
-
 /** Serves all heirs at once, so that a dataset which several of them use is never left with the predecessor. */
-async function handOver(heirs: Heirs, workshop: Workshop): Promise<{ facts: Fact[]; moves: CheckMove[] }> {
+async function handOver(heirs: Heirs, context: RunContext): Promise<{ facts: Fact[]; moves: CheckMove[] }> {
   const now = fromMillis(Date.now());
   const facts: Fact[] = [];
   const moves: CheckMove[] = [];
@@ -110,7 +84,7 @@ async function handOver(heirs: Heirs, workshop: Workshop): Promise<{ facts: Fact
       facts.push({ id, ref: subject.ref, statements: statementsOf(subject, handovers, now) });
   };
 
-  for await (const subject of workshop.subjects()) {
+  for await (const subject of context.subjects()) {
     if (subject.ref.type === 'check') checks.push(subject);
     else add(subject, (name, said) => heirs.of(name, subject.ref, said));
   }
@@ -152,19 +126,46 @@ function handoverOf(
   };
 }
 
-/** CUTOFF holds only in a System that the definition owns. The old stamp stays, as another deployment may have that uuid. */
-async function ownSystemsOf(formerUuids: ReadonlySet<string>, workshop: Workshop): Promise<void> {
-  if (!workshop.tenant) return;
-  const systems = new Systems(workshop.tenant, workshop);
-  const stamp = ownerStamp(workshop.definition);
-  for (const system of await systems.refresh()) {
-    const owners = valuesOf(system, stamp.name);
-    if (owners.includes(stamp.value) || !owners.some((uuid) => formerUuids.has(uuid))) continue;
-    try {
-      await systems.stamp(system, [stamp]);
-    } catch (error) {
-      // The gap SHARED_SYSTEM_DOWNGRADED tells of it, and the next reconcile tries again.
-      if (!(error instanceof Refusal)) throw error;
-    }
-  }
+interface Handover {
+  predecessor: DefinitionId;
+  /** What each heir gets. */
+  shares: Map<string, Statement[]>;
+  /** What the predecessor gives up. */
+  given: Statement[];
+}
+
+/** The statements that pass a subject on. They are sent as a correction, which can be applied twice and leaves what has been said since. */
+function statementsOf(subject: Subject, handovers: readonly Handover[], now: EventTime): Statement[] {
+  const revision = Math.max(now, revisionOf(subject.statements) + 1);
+  const retracts = handovers
+    .flatMap(({ given }) => given)
+    .map((one) => ({ hash: one.hash, until: one.seen.length > 0 ? lastSeen(one) : 0 }));
+  return handovers.flatMap(({ predecessor, shares }) =>
+    [...shares].flatMap(([definition, share]) => {
+      const disowned = ofKind(saidBy(subject, [definition, predecessor.name]), 'rebuilt');
+      const columns = distinct(disowned.flatMap(({ content }) => content.columns));
+      return [
+        statement({ kind: 'rebuilt', definition, columns, retracts }, { at: revision }),
+        statement({ kind: 'succession', definition, predecessor }),
+        ...saidAgain(share, definition),
+      ];
+    }),
+  );
+}
+
+function saidAgain(statements: readonly Statement[], definition: string): Statement[] {
+  const newHashes = new Map(
+    ofKind(statements, 'lineage').map(({ hash, content }) => [
+      hash,
+      statement({ ...content, definition }).hash,
+    ]),
+  );
+  return statements.flatMap(({ content, seen }) => {
+    if (content.kind === 'rebuilt') return [];
+    if (content.kind !== 'description' || !content.signature)
+      return statement({ ...content, definition }, ...seen);
+    // A signature names lineage by its hashes.
+    const lineage = content.signature.lineage.map((hash) => newHashes.get(hash) ?? hash);
+    return statement({ ...content, definition, signature: { ...content.signature, lineage } }, ...seen);
+  });
 }

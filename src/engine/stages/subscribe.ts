@@ -8,7 +8,7 @@ import { partsOf, setAside } from '../dead-letters/own-records.js';
 import { type Definition, isLive } from '../definition.js';
 import type { Engine } from '../engine.js';
 import { Outcomes } from '../outcomes.js';
-import type { Stage } from '../progress.js';
+import type { StageInput } from '../progress.js';
 
 /** A batch of one of our own topics, and the places for what comes of it. */
 export interface StageBatch<T> extends Batch {
@@ -21,7 +21,9 @@ interface StageSpec<T extends object> extends Pick<
   Subscription,
   'concurrency' | 'fetchBytes' | 'onAssigned'
 > {
-  stage: Stage;
+  stage: StageInput;
+  /** The definitions that hear of a record which is lost or unreadable. By default, all that are live. */
+  definitions?: readonly Definition[];
   input: TypedTopic<T>;
   /** Takes consecutive records of a partition, and gives those that the stage is to see in their place. */
   follow?: (records: KafkaRecord[], signal: AbortSignal) => Promise<KafkaRecord[]>;
@@ -35,7 +37,17 @@ interface StageSpec<T extends object> extends Pick<
 
 /** What every stage after normalize does around its own work: decode, then account for each record. */
 export function subscribe<T extends object>(engine: Engine, spec: StageSpec<T>): Subscription {
-  const { stage, input, follow, wants = () => true, handle, onOvertaken, onSetAside, ...options } = spec;
+  const {
+    stage,
+    definitions = engine.liveDefinitions,
+    input,
+    follow,
+    wants = () => true,
+    handle,
+    onOvertaken,
+    onSetAside,
+    ...options
+  } = spec;
   const decode = async (records: KafkaRecord[]): Promise<{ record: KafkaRecord; value?: T }[]> => {
     const whole = await input.topic.assemble(records.filter((record) => record.value && wants(record)));
     return whole.map((record) => ({ record, value: input.decode(record) }));
@@ -43,9 +55,9 @@ export function subscribe<T extends object>(engine: Engine, spec: StageSpec<T>):
 
   return guarded(engine.redis, {
     ...options,
-    group: engine.progress.hop(stage).group,
+    group: stage.group,
     topics: [input.topic.name],
-    onOffsetsLost: reportLoss(engine, engine.liveDefinitions),
+    onOffsetsLost: reportLoss(engine, definitions),
     onOvertaken:
       onOvertaken &&
       (async (batch) => onOvertaken((await decode(batch.records)).flatMap(({ value }) => value ?? []))),
@@ -65,7 +77,7 @@ export function subscribe<T extends object>(engine: Engine, spec: StageSpec<T>):
         const reason = notInFormat(record);
         work.deadLetters.push({ record, reason });
         work.outcomes.report(
-          engine.liveDefinitions.map(({ name }) => ({ definition: name })),
+          definitions.map(({ name }) => ({ definition: name })),
           reason,
         );
       }

@@ -1,7 +1,5 @@
 import { z } from 'zod';
-import type { DestinationSettings } from '../../app/config/destinations.js';
-import type { Problem } from '../../app/config/validate.js';
-import { type GoogleConnection, unlessBlank } from '../../clients/google/settings.js';
+import { unlessBlank } from '../../clients/google/settings.js';
 import { DestinationKeys } from '../../engine/export/destination.js';
 
 /** These names go into SQL and URIs, so each takes only what Google allows in it. */
@@ -70,26 +68,3 @@ export const BigQueryDestinationSettings = DestinationKeys.extend({
   batchRows: z.int().min(1).default(100_000).describe('A batch of about so many rows is written at once.'),
 });
 export type BigQueryDestinationSettings = z.infer<typeof BigQueryDestinationSettings>;
-
-export function* misfitsOfBigQuery(
-  destinations: readonly DestinationSettings[],
-  connections: readonly GoogleConnection[],
-): Generator<Problem> {
-  for (const [index, destination] of destinations.entries()) {
-    if (destination.type !== 'BIGQUERY') continue;
-    const { connectionName, project, dataset } = destination;
-    if (!connections.some(({ name }) => name === connectionName))
-      yield {
-        path: ['destinations', index, 'connectionName'],
-        rule: `names ${connectionName}, which is not a GOOGLE_CLOUD connection`,
-      };
-    const first = destinations.find(
-      (one) => one.type === 'BIGQUERY' && one.project === project && one.dataset === dataset,
-    );
-    if (first !== destination)
-      yield {
-        path: ['destinations', index, 'dataset'],
-        rule: `is that of ${first?.name}, and each would overwrite the other's rows`,
-      };
-  }
-}

@@ -1,11 +1,11 @@
 /** How the outcome of a preview fits a tenant that is already filled. */
-import { type Blindata, collect } from './client/blindata.js';
-
-import { distinct, getOrAdd, groupBy, sortBy } from '../../model/collections.js';
-import { type Ref, refLabel, subjectId } from '../../model/ref.js';
-import { locate } from '../../model/names/locate.js';
-import type { LocalPipeline } from '../../engine/local.js';
+import { LocalEngine } from '../../engine/local/engine.js';
 import { claimStands } from '../../engine/view.js';
+import { distinct, getOrAdd, groupBy, sortBy } from '../../model/collections.js';
+import { locate } from '../../model/names/locate.js';
+import { type Ref, refLabel, subjectId } from '../../model/ref.js';
+import { type Blindata, collect } from './client/blindata.js';
+import { LocalTenant } from './local.js';
 import { type Receipt, receiptKey } from './write/receipts.js';
 
 type Outcome = 'matched' | 'created';
@@ -49,7 +49,10 @@ export async function takeInventory(blindata: Blindata): Promise<Inventory> {
   return inventory;
 }
 
-export async function fitOf({ subjects, tenant }: LocalPipeline, before: Inventory): Promise<Fit> {
+export async function fitOf(
+  { subjects, sink: tenant }: LocalEngine<LocalTenant>,
+  before: Inventory,
+): Promise<Fit> {
   const claimed = [...subjects.values()].flatMap(({ subject }) => {
     const claimant = tenant.definitions.find((definition) => claimStands(subject, definition));
     return claimant

@@ -1,21 +1,21 @@
 import { type Definition, policyFor } from '../../engine/definition.js';
 import type { Cause } from '../../engine/records.js';
-import type { Survey } from '../../engine/runs/sweep.js';
+import type { Survey } from '../../engine/survey.js';
 import { distinct } from '../../model/collections.js';
 import { subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
 import { type Blindata, Refusal } from './client/blindata.js';
 import type { Entity, System } from './client/objects.js';
 import { propertiesOf } from './client/properties.js';
-import type { EntityChange } from './tenant/changes.js';
-import { placementOf } from './resolve/places.js';
+import { type Locator, locator, placementOf } from './resolve/places.js';
 import { ownersOf, SYSTEM_STAMPS } from './resolve/system-rules.js';
-import type { Tenant } from './tenant/tenant.js';
+import type { EntityChange } from './tenant/changes.js';
 import { claimantOf, claimsOn } from './tenant/claims.js';
+import { hasPeoplesWork } from './tenant/stamps.js';
+import type { Tenant } from './tenant/tenant.js';
 import { contestFor } from './write/database-contest.js';
 import { lacksDatabase } from './write/entity-index.js';
 import { type Receipt, receiptKey } from './write/receipts.js';
-import { hasPeoplesWork } from './tenant/stamps.js';
 
 interface Suspect extends Required<Pick<Removal, 'ref' | 'entity'>> {
   isInPlace: boolean;
@@ -35,6 +35,7 @@ export async function findMisplaced(
   systems: readonly System[],
 ): Promise<Removal[]> {
   const suspects: Suspect[] = [];
+  const locate = locator(definition, systems);
   for (const system of systems) {
     try {
       for await (const listed of blindata.entities.list({ system: system.uuid })) {
@@ -42,7 +43,7 @@ export async function findMisplaced(
           listed.physicalFields || listed.additionalProperties?.length
             ? listed
             : await blindata.entities.get(listed.uuid);
-        if (entity) suspects.push(...suspectsOn(entity, system, surveyed, tenant, definition));
+        if (entity) suspects.push(...suspectsOn(entity, system, surveyed, locate, tenant, definition));
       }
     } catch (error) {
       // A System that cannot be listed proves nothing, and holds up no other.
@@ -137,15 +138,17 @@ function suspectsOn(
   entity: Entity,
   system: System,
   surveyed: Survey,
+  locate: Locator,
   tenant: Tenant,
   definition: Definition,
 ): Suspect[] {
   const claims = claimsOn(entity);
   return distinct(claims.map(({ subject }) => subject)).flatMap((id): Suspect | [] => {
-    const { ref, place, predecessors } = surveyed.get(id) ?? {};
+    const { ref, spelling, isWanted, predecessors } = surveyed.get(id) ?? {};
     if (!ref) return [];
     const claimant = claimantOf(tenant, [definition.name], predecessors);
     if (!claims.some((claim) => claim.subject === id && claimant.owns(claim))) return [];
+    const place = isWanted ? locate(ref, spelling).place : undefined;
     const contest = place && lacksDatabase(entity, place) ? contestFor(entity, id, place) : undefined;
     return {
       ref,

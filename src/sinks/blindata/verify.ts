@@ -1,20 +1,21 @@
-import { readSubjects } from '../../engine/catalog/log.js';
+import { CatalogLog } from '../../engine/catalog/log.js';
 import { readResults } from '../../engine/catalog/results-log.js';
-import { LocalPipeline } from '../../engine/local.js';
-import type { Pipeline } from '../../engine/pipeline.js';
+import type { Engine } from '../../engine/engine.js';
+import { LocalEngine } from '../../engine/local/engine.js';
+import { Outcomes } from '../../engine/outcomes.js';
 import type { ResultRecord } from '../../engine/records.js';
-import { reconcile } from '../../engine/runs/finish.js';
+import { reconcile } from '../../engine/runs/decide.js';
 import { distinctBy } from '../../model/collections.js';
 import { subjectId } from '../../model/ref.js';
 import type { Report } from '../../model/report.js';
 import type { Task } from '../../runtime/waiting.js';
 import { type Blindata, collect } from './client/blindata.js';
 import { InMemoryBlindata } from './client/in-memory.js';
-import { releasesOf } from './misplaced.js';
+import { LocalTenant } from './local.js';
 import { type Catalog, type FlowEnd, readCatalog } from './read-catalog.js';
+import { parseFlowName } from './tenant/flow-names.js';
 import type { Tenant } from './tenant/tenant.js';
 import { findUnattended, type Unattended } from './unattended.js';
-import { parseFlowName } from './tenant/flow-names.js';
 
 export interface Difference {
   kind: 'entity' | 'routine' | 'statement' | 'flow' | 'check';
@@ -26,7 +27,7 @@ export interface Difference {
 
 /** Reconciles a copy of the tenant in memory, and tells how that changed it. Blindata is only read. */
 export async function verify(
-  pipeline: Pipeline,
+  engine: Engine,
   tenant: Tenant,
   task: Task,
   tell: (step: string) => void,
@@ -39,27 +40,29 @@ export async function verify(
   const copy = await InMemoryBlindata.copyOf(tenant.blindata(task));
   const results = new Map<string, ResultRecord[]>();
   for (const { name } of tenant.definitions) {
-    for await (const some of readResults(pipeline.topics.results, name, {}))
+    for await (const some of readResults(engine.topics.results, name, {}))
       results.set(name, some.concat(results.get(name) ?? []));
   }
   if ([...results.values()].some(({ length }) => length > 0)) await copy.copyQualityOf(tenant.blindata(task));
   // People's checks keep a table from being deleted, and Tributary may have no results that would bring them into the copy.
   copy.checksOn = (entity) => tenant.blindata(task).checksOn(entity);
-  if (tenant.definitions.some(({ dataform }) => dataform)) await copy.copyBucketsOf(tenant.blindata(task));
+  if (tenant.definitions.some(({ actions }) => actions)) await copy.copyBucketsOf(tenant.blindata(task));
   const before = await readCatalog(copy);
 
   tell('Reading the catalog topic');
-  const local = new LocalPipeline(tenant.definitions, copy, tenant.deployment);
-  for await (const subject of readSubjects(pipeline.topics.catalog, task.signal))
+  const local = new LocalEngine(new LocalTenant(tenant.definitions, copy, tenant.deployment));
+  for await (const subject of new CatalogLog(engine.topics.catalog).scan(task.signal))
     local.subjects.set(subjectId(subject.ref), { subject });
 
   tell(`Comparing ${local.subjects.size} subjects`);
   const gaps: Report['gaps'] = [];
   for (const definition of tenant.definitions) {
-    const workshop = local.workshop(definition, task, results.get(definition.name));
+    const context = local.context(definition, task, results.get(definition.name));
     const cause = { definition: definition.name, run: 'verify' };
-    await workshop.enter({ type: 'open', run: cause.run, kind: 'reconcile' });
-    await workshop.release(releasesOf(await reconcile(cause, workshop), local.tenant, definition, cause));
+    await context.append({ type: 'open', run: cause.run, kind: 'reconcile' });
+    const outcomes = new Outcomes();
+    await context.target?.removeMisplaced(await reconcile(cause, context), cause, outcomes);
+    await context.appendOutcomes(outcomes);
     gaps.push(...local.close(definition, cause.run).gaps);
   }
   const unattended = await findUnattended(copy, tenant, (id) => local.subjects.get(id)?.subject);

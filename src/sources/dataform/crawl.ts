@@ -1,19 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import { type DataformDefinition, isLive } from '../../engine/definition.js';
+import { isLive } from '../../engine/definition.js';
+import type { RunTarget } from '../../engine/sink.js';
 import type { Gap } from '../../model/gaps.js';
 import type { EventTime } from '../../model/time.js';
 import type { Task } from '../../runtime/waiting.js';
-import type { Tenant } from '../../sinks/blindata/tenant/tenant.js';
+import type { DataformDefinition } from './analysis/configuration.js';
+import { fieldsOf } from './analysis/fields.js';
+import { tableRef } from './analysis/names.js';
 import { CrawlPlan } from './analysis/plan.js';
 import type { Compilation, Reading, TableLookup } from './analysis/reading.js';
 import type { CrawlItem, CrawlRecord } from './analysis/records.js';
 import { inDataOrder, type Step, stepsOf } from './analysis/steps.js';
 import { summarize } from './analysis/summary.js';
-import { missingPins, storedColumns } from './stored.js';
 
 /** Google Cloud, or a project compiled here. */
-export interface Source {
+export interface CrawlInput {
   readDataform: () => Promise<Reading>;
   readTables?: (names: readonly string[]) => Promise<Map<string, TableLookup>>;
 }
@@ -22,8 +24,8 @@ export interface CrawlContext extends Task {
   definition: DataformDefinition;
   /** When the crawl begins. It is the time of all that it finds. */
   at: EventTime;
-  /** Absent in a dry run, which calls Blindata for nothing. */
-  tenant?: Tenant;
+  /** The definition's connection. A dry run has none. */
+  target?: Pick<RunTarget, 'missingPins' | 'storedColumns'>;
   tell: (progress: string) => void;
 }
 
@@ -43,10 +45,10 @@ const GAPS_TOLD = 10;
 const ACTIONS_PER_TURN = 20;
 
 /** Reads everything before it gives a record, so each record can say whether its environment was read whole. */
-export async function crawl(source: Source, context: CrawlContext): Promise<Crawl> {
-  const { definition, tenant, at, tell, log, signal } = context;
+export async function crawl(source: CrawlInput, context: CrawlContext): Promise<Crawl> {
+  const { definition, target, at, tell, log, signal } = context;
   const { capabilities } = definition.dataform;
-  const pins = tenant ? await missingPins(tenant, definition, context) : [];
+  const pins = (await target?.missingPins()) ?? [];
   const reading = pins.length > 0 ? nothingRead(pins) : await source.readDataform();
   for (const { code, subject, message } of reading.gaps.slice(0, GAPS_TOLD))
     tell(`${code} ${subject}: ${message}`);
@@ -70,8 +72,11 @@ export async function crawl(source: Source, context: CrawlContext): Promise<Craw
   if (capabilities.bigQueryMetadata && source.readTables)
     plan.addMetadata(await source.readTables(plan.tables));
   if (capabilities.columnLineage) {
-    const stored = tenant ? await storedColumns(tenant, definition, plan, context) : [];
-    for (const [table, fields] of stored) plan.addColumns(table, fields);
+    const tables = plan.tablesWithoutColumns;
+    const stored = await target?.storedColumns(
+      tables.map((table) => ({ ref: tableRef(table), isBuilt: plan.isWritten(table) })),
+    );
+    stored?.forEach((columns, index) => plan.addColumns(tables[index] as string, fieldsOf(columns)));
     for (const step of inDataOrder(steps)) {
       plan.inferColumns(step);
       await takeTurns();

@@ -1,19 +1,20 @@
 /** Crawls into the `crawls` topic, for the schedule and for the commands alike. */
 import { GoogleClient } from '../../clients/google/client.js';
-import { type DataformDefinition, isLive } from '../../engine/definition.js';
-import type { Pipeline } from '../../engine/pipeline.js';
-import { crawlTopics } from '../../engine/topics.js';
+import { isLive } from '../../engine/definition.js';
+import type { Engine } from '../../engine/engine.js';
 import { sortBy } from '../../model/collections.js';
+import { labelOf } from '../../model/environment.js';
 import type { Gap, GapCode } from '../../model/gaps.js';
 import { fromMillis } from '../../model/time.js';
 import { UsageError } from '../../runtime/errors.js';
 import { retry, type Task } from '../../runtime/waiting.js';
+import type { DataformDefinition } from './analysis/configuration.js';
 import type { Reading } from './analysis/reading.js';
-import { labelOf } from '../../model/environment.js';
 import type { CrawlRecord } from './analysis/records.js';
-import { type Crawl, crawl, type CrawlContext, type Source } from './crawl.js';
+import { type Crawl, crawl, type CrawlContext, type CrawlInput } from './crawl.js';
 import { readMarks, writeMarks } from './marks.js';
 import { GoogleReader } from './read/reader.js';
+import { CRAWLS } from './topics.js';
 
 const RECORDS_PER_WRITE = 200;
 /** The gaps which say that Google refused or did not answer, rather than that a repository has a fault. */
@@ -28,7 +29,7 @@ const FAILURES_KEPT = 20;
 
 export class Crawler {
   constructor(
-    private readonly pipeline: Pipeline,
+    private readonly engine: Engine,
     private readonly definition: DataformDefinition,
     private readonly task: Task,
     private readonly tell: (progress: string) => void,
@@ -41,7 +42,7 @@ export class Crawler {
 
   /** Gives the id that the report will have. */
   async crawlGoogle(): Promise<string> {
-    const { pipeline, definition, task } = this;
+    const { engine, definition, task } = this;
     const startedAt = Date.now();
     const context = this.context();
     const { id, compilations, gaps } = await this.publish(await crawl(await this.google(context), context));
@@ -50,7 +51,7 @@ export class Crawler {
       mark ? [[labelOf(environment), mark] as const] : [],
     );
     if (isLive(definition))
-      await retry(() => writeMarks(pipeline, definition, { imports: new Map(imports) }), task);
+      await retry(() => writeMarks(engine, definition, { imports: new Map(imports) }), task);
     await retry(() => this.noteFailures(gaps, startedAt), task);
     return id;
   }
@@ -62,8 +63,8 @@ export class Crawler {
 
   /** A crawl goes on past what it cannot read, so `status` learns of that from the marks. */
   private async noteFailures(gaps: readonly Gap[], startedAt: number): Promise<void> {
-    const { pipeline, definition } = this;
-    const { failures: earlier = [] } = await readMarks(pipeline, definition);
+    const { engine, definition } = this;
+    const { failures: earlier = [] } = await readMarks(engine, definition);
     const met = gaps.filter(({ code }) => FAILURE_CODES.includes(code));
     const failures = sortBy(met, ({ subject }) => subject)
       .slice(0, FAILURES_KEPT)
@@ -71,19 +72,19 @@ export class Crawler {
         const since = earlier.find((failure) => failure.subject === subject)?.since ?? startedAt;
         return { subject, message, since };
       });
-    if (earlier.length > 0 || failures.length > 0) await writeMarks(pipeline, definition, { failures });
+    if (earlier.length > 0 || failures.length > 0) await writeMarks(engine, definition, { failures });
   }
 
   private context(): CrawlContext {
-    const { pipeline, definition, task, tell } = this;
-    const tenant = pipeline.tenantOf(definition);
-    return { signal: task.signal, log: task.log, definition, at: fromMillis(Date.now()), tenant, tell };
+    const { engine, definition, task, tell } = this;
+    const target = engine.targetOf(definition, task);
+    return { signal: task.signal, log: task.log, definition, at: fromMillis(Date.now()), target, tell };
   }
 
-  private async google({ at }: CrawlContext): Promise<Source> {
-    const { pipeline, definition, task, tell } = this;
+  private async google({ at }: CrawlContext): Promise<CrawlInput> {
+    const { engine, definition, task, tell } = this;
     const reader = new GoogleReader(this.client, definition.dataform, task, tell);
-    const { imports } = await retry(() => readMarks(pipeline, definition), task);
+    const { imports } = await retry(() => readMarks(engine, definition), task);
     return {
       readDataform: () => reader.readDataform(at, imports),
       readTables: (names) => reader.readTables(names),
@@ -95,7 +96,7 @@ export class Crawler {
       name,
       dataform: { connectionName },
     } = this.definition;
-    const connection = this.pipeline.config.googleConnections.find((one) => one.name === connectionName);
+    const connection = this.engine.config.googleConnections.find((one) => one.name === connectionName);
     if (!connection)
       throw new UsageError(`${name} names ${connectionName}, which is no GOOGLE_CLOUD connection`);
     return new GoogleClient(connection);
@@ -103,7 +104,7 @@ export class Crawler {
 
   /** A definition's records share a partition, so that tables come before the actions that name them. */
   private async publish(done: Crawl): Promise<Crawl> {
-    const { crawls } = crawlTopics(this.pipeline.topics);
+    const crawls = this.engine.topic(CRAWLS);
     this.tell(`Sending ${done.size} records as crawl ${done.id}`);
     const waiting: CrawlRecord[] = [];
     for (const record of done.records) {

@@ -1,7 +1,8 @@
 import { GoogleClient } from '../../clients/google/client.js';
 import { GoogleError, isLocationForbidden } from '../../clients/google/errors.js';
 import type { GoogleConnection } from '../../clients/google/settings.js';
-import { type Definition, isDataform } from '../../engine/definition.js';
+import type { Definition } from '../../engine/definition.js';
+import { isDataform } from './analysis/configuration.js';
 import { distinct } from '../../model/collections.js';
 import { messageOf, UsageError } from '../../runtime/errors.js';
 import { failed, type Finding, ok, skipped, warning } from '../../runtime/finding.js';

@@ -2,14 +2,17 @@ import type { z } from 'zod';
 import { parseOrNothing } from '../../clients/http/http.js';
 import type { KafkaRecord } from '../../clients/kafka/record.js';
 import { unframe } from '../../clients/kafka/registry.js';
-import { notInFormat } from '../../engine/dead-letters/letters.js';
-import type { DataformDefinition } from '../../engine/definition.js';
-import type { BatchMember } from '../../engine/intake.js';
+import { notInFormat, RETRY_HEADER } from '../../engine/dead-letters/letters.js';
+import { isLive } from '../../engine/definition.js';
+import type { Engine } from '../../engine/engine.js';
+import type { BatchMember, Verdict } from '../../engine/intake.js';
+import type { Reader } from '../../engine/source.js';
 import { gap } from '../../model/gaps.js';
 import { messageOf } from '../../runtime/errors.js';
-import type { Verdict } from '../openlineage/normalize.js';
+import type { DataformDefinition } from './analysis/configuration.js';
 import { factsOfCrawl } from './analysis/facts.js';
 import { CrawlRecord } from './analysis/records.js';
+import { CRAWLS } from './topics.js';
 
 const CrawlHeader = CrawlRecord.omit({ item: true });
 type CrawlHeader = z.infer<typeof CrawlHeader>;
@@ -41,6 +44,23 @@ export function judgeCrawled(record: CrawlRecord, { name, dataform }: DataformDe
   }
 }
 
-export function unreadable(record: KafkaRecord): Verdict {
-  return { outcome: 'rejected', reason: notInFormat(record) };
+export function crawlReader(engine: Engine, definition: DataformDefinition): Reader {
+  const crawls = engine.topic(CRAWLS);
+  const dryRun = !isLive(definition);
+  // A record that is sent again does not rejoin its crawl.
+  const rejoining = (record: KafkaRecord, header?: CrawlHeader): BatchMember | undefined =>
+    header && !record.headers[RETRY_HEADER] ? memberOf(header) : undefined;
+  return {
+    concurrency: 1,
+    // One action's SQL can take a while.
+    recordsPerTurn: 1,
+    isOwn: (record) => String(record.key) === definition.name && headerIn(record)?.dryRun !== !dryRun,
+    memberOf: (record) => rejoining(record, headerIn(record)),
+    read(record) {
+      const value = crawls.decode(record);
+      if (!value) return { verdict: { outcome: 'rejected', reason: notInFormat(record) } };
+      if (value.dryRun !== dryRun) return { verdict: { outcome: 'for another definition' } };
+      return { verdict: judgeCrawled(value, definition), member: rejoining(record, value) };
+    },
+  };
 }

@@ -1,8 +1,10 @@
 /** The `crawl-marks` topic: how far a definition's schedule and its import of results have come, and what fails. */
 import { type Definition, isLive } from '../../engine/definition.js';
-import type { Pipeline } from '../../engine/pipeline.js';
-import { crawlTopics } from '../../engine/topics.js';
+import type { Engine } from '../../engine/engine.js';
+import { type Problem, problem } from '../../engine/problem.js';
+import { topicOf, type Topics } from '../../engine/topics.js';
 import type { ImportMark } from './analysis/reading.js';
+import { CRAWL_MARKS } from './topics.js';
 
 /** Something that the last crawl could not read. */
 export interface CrawlFailure {
@@ -20,12 +22,9 @@ export interface Marks {
   failures?: CrawlFailure[];
 }
 
-export async function readMarks(
-  { topics }: Pick<Pipeline, 'topics'>,
-  definition: Definition,
-): Promise<Marks> {
+export async function readMarks({ topics }: Pick<Engine, 'topics'>, definition: Definition): Promise<Marks> {
   const marks: Marks = { imports: new Map() };
-  for await (const { value } of crawlTopics(topics)['crawl-marks'].readAll()) {
+  for await (const { value } of topicOf(topics, CRAWL_MARKS).readAll()) {
     if (value.definition !== definition.name || value.dryRun === isLive(definition)) continue;
     marks.servedUntil = value.servedUntil ?? marks.servedUntil;
     marks.failures = value.failures ?? marks.failures;
@@ -35,7 +34,7 @@ export async function readMarks(
 }
 
 export async function writeMarks(
-  { topics }: Pipeline,
+  { topics }: Engine,
   crawler: Definition,
   { servedUntil, imports = new Map(), failures }: Partial<Marks>,
 ): Promise<void> {
@@ -44,11 +43,32 @@ export async function writeMarks(
     key: JSON.stringify([definition, dryRun, value.imported?.environment]),
     value: { definition, dryRun, ...value },
   });
-  await crawlTopics(topics)['crawl-marks'].publish([
+  await topicOf(topics, CRAWL_MARKS).publish([
     ...Array.from(imports, ([environment, mark]) => entry({ imported: { environment, mark } })),
     ...(servedUntil === undefined ? [] : [entry({ servedUntil })]),
     ...(failures
       ? [{ key: JSON.stringify([definition, dryRun]), value: { definition, dryRun, failures } }]
       : []),
   ]);
+}
+
+export async function incompleteCrawls(
+  topics: Topics,
+  definitions: readonly Definition[],
+): Promise<Problem[]> {
+  const problems: Problem[] = [];
+  for (const definition of definitions) {
+    const { failures = [] } = await readMarks({ topics }, definition);
+    for (const { subject, message, since } of failures) {
+      problems.push(
+        problem('CRAWL_INCOMPLETE', {
+          subject: 'Google Cloud',
+          message: `The last crawl of ${definition.name} could not read ${subject}: ${message}`,
+          since,
+          stages: ['crawl'],
+        }),
+      );
+    }
+  }
+  return problems;
 }

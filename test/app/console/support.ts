@@ -1,7 +1,7 @@
 import { ANSWERS } from '../../../src/app/console/core/answers.js';
 import { knowledgeOf } from '../../../src/app/console/core/snapshot.js';
 import { snapshotOf } from '../../../src/app/console/one-file.js';
-import { LocalPipeline } from '../../../src/engine/local.js';
+import { LocalPipeline } from '../../../src/app/preview/pipeline.js';
 import { definitionOf, plain, task } from '../../support/catalog.js';
 import { bytesOf } from '../../support/events.js';
 

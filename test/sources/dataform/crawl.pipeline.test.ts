@@ -108,7 +108,7 @@ test('only a whole crawl removes, and cleanup deletes nothing that is live', asy
     const sent = [...records].filter(keeps);
     await pipeline.topics.crawls.publish(sent.map((value) => ({ key: definition.name, value })));
     if (sent.length < size) {
-      await pipeline.progress.passed(pipeline.progress.sourceHops(definition), task);
+      await pipeline.progress.passed(pipeline.progress.sourceInputs(definition), task);
       // As when its time is up.
       await pipeline.append({ definition: definition.name, dryRun: false }, { type: 'seal', run: id });
     }

@@ -132,7 +132,7 @@ test("a stranger's record on our topic is a dead letter, and one of a newer form
     status: 1,
     stderr: expect.stringContaining('has format version 99: upgrade'),
   });
-  expect(await pipeline.progress.lag(pipeline.progress.hop('merge'))).toBe(1);
+  expect(await pipeline.progress.lag(pipeline.progress.merge)).toBe(1);
 });
 
 test.each([

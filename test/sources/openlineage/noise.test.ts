@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { withoutRunIds } from '../../../src/model/names/noise.js';
-import { OpenLineageConfiguration } from '../../../src/sources/openlineage/settings.js';
+import { OpenLineageConfiguration } from '../../../src/sources/openlineage/events/settings.js';
 import { codesIn, preview, previewBatches } from '../../support/catalog.js';
 import {
   CLEANING,

@@ -1,4 +1,4 @@
-import { isDataform } from '../../../engine/definition.js';
+import { isDataform } from '../../../sources/dataform/analysis/configuration.js';
 import { UsageError } from '../../../runtime/errors.js';
 import { Crawler } from '../../../sources/dataform/crawler.js';
 import { type ConnectedOptions, withPipeline } from '../connect.js';

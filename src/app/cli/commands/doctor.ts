@@ -2,7 +2,6 @@ import { pino } from 'pino';
 import { groupBy } from '../../../model/collections.js';
 import type { Finding } from '../../../runtime/finding.js';
 import type { Log } from '../../../runtime/log.js';
-import { documentNamed } from '../../../sinks/blindata/doctor/document.js';
 import { loadConfig } from '../../config/load.js';
 import { areasOf } from '../../doctor/areas.js';
 import { checkConfiguration } from '../../doctor/configuration.js';
@@ -18,17 +17,16 @@ const LABEL_WIDTH = 9;
 export async function doctor(
   options: ConnectedOptions & { openapi?: string; write?: boolean },
 ): Promise<void> {
-  const { config: file, write } = options;
+  const { config: file, openapi, write } = options;
   // What would be logged as a warning is a finding here.
   const log = logOf(options, 'error');
   const ignored: string[] = [];
   const config = await loadConfig(file, process.env, noting(ignored));
-  const openapi = options.openapi === undefined ? undefined : await documentNamed(options.openapi);
 
   const findings = await examine(
     [
       { name: 'Configuration', check: () => Promise.resolve(checkConfiguration(config, file, ignored)) },
-      ...areasOf(config, { openapi, write, tell }),
+      ...(await areasOf(config, { openapi, write, tell })),
     ],
     { log, signal: stopSignal() },
   );

@@ -1,4 +1,5 @@
-import { assumedTenant, LocalPipeline } from '../../../engine/local.js';
+import { LocalPipeline } from '../../preview/pipeline.js';
+import { assumedTenant } from '../../../sinks/blindata/local.js';
 import type { Report } from '../../../model/report.js';
 import { UsageError } from '../../../runtime/errors.js';
 import { fitOf, takeInventory } from '../../../sinks/blindata/fit.js';

@@ -1,8 +1,9 @@
 import { createInterface } from 'node:readline/promises';
-import { readSubjects } from '../../../engine/catalog/log.js';
-import { allowsJobNamespace, decidesWithoutBlindata } from '../../../engine/definition.js';
+import { CatalogLog } from '../../../engine/catalog/log.js';
+import { allowsJobNamespace, decidesAlone } from '../../../engine/definition.js';
 import { reportsNewestFirst } from '../../../engine/runs/reports.js';
-import { survey, withdrawal } from '../../../engine/runs/sweep.js';
+import { withdrawal } from '../../../engine/runs/sweep.js';
+import { survey } from '../../../engine/survey.js';
 import { datasetName } from '../../../model/names/dataset-name.js';
 import { parseNamespace } from '../../../model/names/namespace.js';
 import { type Ref, refLabel } from '../../../model/ref.js';
@@ -10,7 +11,6 @@ import { removalKey } from '../../../model/removal.js';
 import type { Report } from '../../../model/report.js';
 import { fromMillis } from '../../../model/time.js';
 import { UsageError } from '../../../runtime/errors.js';
-import { Systems } from '../../../sinks/blindata/resolve/systems.js';
 import { type ConnectedOptions, definitionNamed, liveDefinitions, withPipeline } from '../connect.js';
 import { order } from '../follow.js';
 import { print, tell } from '../output.js';
@@ -51,9 +51,13 @@ export function withdraw(
     const owner = pipeline.config.definitions.find((one) => allowsJobNamespace(one, namespace));
     const definition = definitionNamed(pipeline.config, options.job ?? owner?.name);
     liveDefinitions(pipeline, definition.name);
-    const tenant = decidesWithoutBlindata(definition) ? undefined : pipeline.tenantOf(definition);
-    const systems = tenant && (await new Systems(tenant, task).refresh());
-    const surveyed = await survey(readSubjects(pipeline.topics.catalog, task.signal), definition, systems);
+    const target = decidesAlone(definition) ? undefined : pipeline.targetOf(definition, task);
+    const systems = await target?.systemFinder(true);
+    const surveyed = await survey(
+      new CatalogLog(pipeline.topics.catalog).scan(task.signal),
+      definition,
+      systems,
+    );
     const { removals, kept } = withdrawal(surveyed, namedBy(namespace, name), fromMillis(Date.now()));
     if (removals.length + kept.length === 0) {
       throw new UsageError(

@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { type Definition, isDataform } from '../../../engine/definition.js';
+import type { Definition } from '../../../engine/definition.js';
 import type { Pipeline } from '../../../engine/pipeline.js';
+import { labelOf } from '../../../model/environment.js';
 import type { Report } from '../../../model/report.js';
 import { UsageError } from '../../../runtime/errors.js';
 import type { Task } from '../../../runtime/waiting.js';
-import { labelOf } from '../../../model/environment.js';
+import { isDataform } from '../../../sources/dataform/analysis/configuration.js';
 import { Crawler } from '../../../sources/dataform/crawler.js';
-import { sendBatch } from '../../../sources/openlineage/inbox.js';
+import { sendBatch } from '../../../sources/openlineage/endpoint/inbox.js';
+import { isOpenLineage } from '../../../sources/openlineage/events/settings.js';
 import { type ConnectedOptions, definitionNamed, withPipeline } from '../connect.js';
 import { follow } from '../follow.js';
 import { type Input, readInputs } from '../inputs.js';
@@ -70,10 +72,7 @@ function dispatchOf(input: Input, job: string | undefined, pipeline: Pipeline, t
     };
     return { definition, submit };
   }
-  const definition = oneOf(
-    all.filter(({ dataform }) => !dataform),
-    'an OPENLINEAGE',
-  );
+  const definition = oneOf(all.filter(isOpenLineage), 'an OPENLINEAGE');
   const submit = async (): Promise<Sent> => {
     const [id, { events }] = [randomUUID(), input];
     // Beforehand, so that an interrupted batch can be told by its id.

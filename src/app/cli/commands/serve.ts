@@ -3,9 +3,7 @@ import { Pipeline } from '../../../engine/pipeline.js';
 import { type Role, ROLES } from '../../../engine/plugin.js';
 import { UsageError } from '../../../runtime/errors.js';
 import { retry, type Task } from '../../../runtime/waiting.js';
-import { requireEventFile } from '../../../sinks/openlineage/file.js';
-import { loadConfig } from '../../config/load.js';
-import { runConsole } from '../../console/live.js';
+import { type Config, loadConfig } from '../../config/load.js';
 import { serve } from '../../serve.js';
 import type { ConnectedOptions } from '../connect.js';
 import { logOf } from '../output.js';
@@ -26,8 +24,7 @@ export async function serveCommand(
   const { drain = false } = options;
   const isIdle = (role: Role): boolean => {
     if (role === 'export') return config.destinations.length === 0;
-    const key = FEEDERS[role];
-    return key !== undefined && !config.definitions.some((definition) => definition[key]);
+    return role in FEEDERS && !config.sources.some(({ services }) => services[role]);
   };
   const wanted = options.roles ?? ROLES.filter((role) => !isIdle(role) && !(drain && FEEDERS[role]));
   // Several processes may share a machine and a configuration, and only one can have the console's port.
@@ -36,16 +33,15 @@ export async function serveCommand(
   const idle = roles.find(isIdle);
   const need = idle && (FEEDERS[idle] ? `a job with a ${FEEDERS[idle]}` : 'a destination');
   if (idle) throw new UsageError(`The role ${idle} needs ${need} (${options.config})`);
-  for (const one of roles.includes('export') ? config.destinations : [])
-    if (one.type === 'OPENLINEAGE' && one.file) await requireEventFile(one.file);
+  for (const component of [...config.sources, ...config.sinks]) await component.prepare?.(roles);
 
   const monitor = await Monitor.start(config, task);
-  let pipeline: Pipeline | undefined;
+  let pipeline: Pipeline<Config> | undefined;
   try {
     // Kafka may well start after Tributary does.
     const retryIf = (error: unknown): boolean => !(error instanceof UsageError);
     pipeline = await retry(() => Pipeline.open(config, task.log), { ...task, retryIf });
-    await serve(pipeline, { roles, drain, monitor, runConsole }, task);
+    await serve(pipeline, { roles, drain, monitor }, task);
   } catch (error) {
     if (error !== task.signal.reason) throw error;
   } finally {

@@ -3,7 +3,7 @@ import { identityOf } from '../../../engine/dead-letters/letters.js';
 import type { DeadLetter } from '../../../engine/records.js';
 import { pendingDeadLetters } from '../../../engine/retry/retry.js';
 import { isLive } from '../../../engine/definition.js';
-import { accountOf, type Problem } from '../../../engine/monitor/problem.js';
+import { accountOf, type Problem } from '../../../engine/problem.js';
 import { problemsInRedis, problemsOf } from '../../../engine/monitor/problems.js';
 import { reportsNewestFirst } from '../../../engine/runs/reports.js';
 import { openRunsOf, stagesOf } from '../../../engine/monitor/status.js';
@@ -43,7 +43,7 @@ function problemLines(problems: readonly Problem[]): string[] {
 function printStatus(options: ConnectedOptions): Promise<void> {
   return withPipeline(options, async (pipeline) => {
     const { config, topics } = pipeline;
-    const stages = await stagesOf(pipeline, config.definitions);
+    const stages = await stagesOf(pipeline);
     const lastRuns = new Map<string, Report>();
     for await (const report of reportsNewestFirst(topics.reports)) {
       if (!lastRuns.has(report.definition)) lastRuns.set(report.definition, report);

@@ -1,5 +1,6 @@
 import { groupBy } from '../../../model/collections.js';
 import { UsageError } from '../../../runtime/errors.js';
+import { tenantsOf } from '../../../sinks/blindata/plugin.js';
 import { type Difference, verify } from '../../../sinks/blindata/verify.js';
 import { type ConnectedOptions, liveDefinitions, withPipeline } from '../connect.js';
 import { atMost, counted, EXIT, print, tell } from '../output.js';
@@ -12,10 +13,13 @@ const UNATTENDED =
 export function verifyCommand(options: ConnectedOptions): Promise<void> {
   return withPipeline(options, async (pipeline, task) => {
     const connections: ({ connection: string } & Awaited<ReturnType<typeof verify>>)[] = [];
-    const tenants = liveDefinitions(pipeline, undefined).flatMap((one) => pipeline.tenantOf(one) ?? []);
+    const live = liveDefinitions(pipeline, undefined);
+    const tenants = tenantsOf(pipeline).filter((tenant) =>
+      live.some(({ connection }) => connection === tenant.connection),
+    );
     if (tenants.length === 0)
       throw new UsageError('No definition writes to Blindata, so there is nothing to verify');
-    for (const tenant of new Set(tenants)) {
+    for (const tenant of tenants) {
       connections.push({ connection: tenant.connection, ...(await verify(pipeline, tenant, task, tell)) });
     }
     print(options, { connections }, () =>

@@ -1,5 +1,5 @@
 /** Every question that the page can ask. Each answer is bounded, however large the catalog. */
-import type { Problem } from '../../../engine/monitor/problem.js';
+import type { Problem } from '../../../engine/problem.js';
 import { groupBy } from '../../../model/collections.js';
 import { matchesGlob } from '../../../model/glob.js';
 import type { Report } from '../../../model/report.js';

@@ -1,5 +1,5 @@
 import type { ShownLetter } from '../../../engine/dead-letters/letters.js';
-import type { Problem } from '../../../engine/monitor/problem.js';
+import type { Problem } from '../../../engine/problem.js';
 import type { OpenRun, StageStatus } from '../../../engine/monitor/status.js';
 import type { Gap } from '../../../model/gaps.js';
 import type { Report } from '../../../model/report.js';

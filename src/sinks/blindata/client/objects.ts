@@ -4,8 +4,6 @@ import { z } from 'zod';
 /** Blindata may refuse a longer name, schema or scope. */
 export const MAX_NAME_LENGTH = 255;
 
-export const SYSTEM_SUBTYPES = ['APPLICATION', 'SERVICE', 'DATABASE', 'ARCHIVE', 'QUEUE', 'JOB'] as const;
-
 const Property = z.looseObject({ name: z.string(), value: z.string().nullish() });
 export type Property = z.infer<typeof Property>;
 

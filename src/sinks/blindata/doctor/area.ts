@@ -1,4 +1,3 @@
-import type { Config } from '../../../app/config/load.js';
 import type { BlindataConnection } from '../client/settings.js';
 import { type Area, WRITING_SECONDS } from '../../../engine/plugin.js';
 import { cleansDatasets, type Definition } from '../../../engine/definition.js';
@@ -30,7 +29,10 @@ export interface BlindataOptions {
 const KINDS_AT_ONCE = 4;
 const SAVE_IT = "Save the document behind the instance's API Docs link, and pass the file with --openapi.";
 
-export function blindataAreas({ connections, definitions }: Config, options: BlindataOptions): Area[] {
+export function blindataAreas(
+  { connections, definitions }: { connections: BlindataConnection[]; definitions: Definition[] },
+  options: BlindataOptions,
+): Area[] {
   if (connections.length === 0)
     return [{ name: 'Blindata', check: () => withoutConnection(definitions, options) }];
   return connections.map((connection) => {

@@ -25,7 +25,7 @@ const IN_QUALITY = {
 const IN_PARSER = {
   toRead: 'the permission to view query buckets',
   toChange: 'the permission to edit query buckets',
-  isUsedBy: ({ dataform }: Definition) => dataform?.capabilities.columnLineage === true,
+  isUsedBy: ({ actions }: Definition) => actions?.hasColumnLineage === true,
   isOptional: true,
 };
 

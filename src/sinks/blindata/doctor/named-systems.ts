@@ -44,11 +44,11 @@ export function checkNamedSystems(definition: Definition, systems: readonly Syst
 }
 
 /** Whether its events can lead to a new System. */
-export function mayCreateSystems({ rules, dataform }: Definition, systems: readonly System[]): boolean {
+export function mayCreateSystems({ rules, actions }: Definition, systems: readonly System[]): boolean {
   const lacks = (wanted: string | undefined): boolean => !systems.some(({ name }) => name === wanted);
   const catchAll = rules.systemPolicies.findIndex(({ match }) => match === '*');
   return (
-    dataform !== undefined ||
+    actions !== undefined ||
     catchAll < 0 ||
     rules.systemPolicies.slice(0, catchAll + 1).some(({ creation }) => creation !== 'NEVER') ||
     (rules.processLayer &&
@@ -59,7 +59,7 @@ export function mayCreateSystems({ rules, dataform }: Definition, systems: reado
   );
 }
 
-function namingsOf({ rules, dataform }: Definition): Naming[] {
+function namingsOf({ rules, actions }: Definition): Naming[] {
   return [
     ...rules.namespaceMappings.map((rule, index) => ({
       ...rule,
@@ -72,7 +72,7 @@ function namingsOf({ rules, dataform }: Definition): Naming[] {
       isCreated: rule.creation === 'IF_MISSING' && !rule.systemUuid,
       mustHoldJobs: !rule.shared,
     })),
-    ...(dataform?.systems.projectSystems ?? []).map((rule, index) => ({
+    ...(actions?.pins ?? []).map((rule, index) => ({
       ...rule,
       at: `systems.projectSystems[${index}]`,
       isCreated: !rule.systemUuid,

@@ -1,4 +1,4 @@
-import type { Definition } from '../../../engine/definition.js';
+import type { Definition, DefinitionId } from '../../../engine/definition.js';
 import { viewUnder } from '../../../engine/view.js';
 import { getOrAdd } from '../../../model/collections.js';
 import { shorten } from '../../../model/digest.js';
@@ -7,7 +7,6 @@ import { ofKind } from '../../../model/statement.js';
 import { saidBy, type Subject } from '../../../model/subject.js';
 import { type Environment, environmentOf } from '../../../model/environment.js';
 import { MAX_NAME_LENGTH } from '../client/objects.js';
-import type { DefinitionId } from '../tenant/claims.js';
 import { ownerFor } from '../tenant/flow-names.js';
 import type { FlowsChange } from '../tenant/changes.js';
 import { fieldName } from './wanted-entity.js';
@@ -20,7 +19,7 @@ export function wantedFlows(
   definition: Definition,
   predecessors: readonly DefinitionId[] = [],
 ): Pick<FlowsChange, 'scope' | 'ends' | 'flows' | 'action'> {
-  const { name, dataform } = definition;
+  const { name, actions } = definition;
   const ends: Ref[] = [];
   const indexes = new Map<string, number>();
   const indexOf = (ref: Ref): number => getOrAdd(indexes, refKey(ref), () => ends.push(ref) - 1);
@@ -31,7 +30,7 @@ export function wantedFlows(
     to: indexOf(to),
     columns: columns && { ...columns, from: fieldName(columns.from), to: fieldName(columns.to) },
   }));
-  if (!dataform) {
+  if (!actions) {
     const prefix = ref.type === 'job' ? SCOPE_PREFIXES.job : SCOPE_PREFIXES.dataset;
     return { scope: shorten(`${prefix}|${ref.namespace}|${ref.name}`, MAX_NAME_LENGTH), ends, flows };
   }
@@ -46,14 +45,14 @@ export function wantedFlows(
   const action = {
     owner,
     targets: [ref, ...ofKind(statements, 'target').map(({ content }) => content.dataset)].map(indexOf),
-    bucket: bucketName(dataform.queryBucketPattern, environmentOf(ref.namespace)),
+    bucket: bucketName(actions.bucketPattern, environmentOf(ref.namespace)),
     statement: {
       name: statementName(definition),
       formerNames: predecessors.length > 0 ? predecessors.map(statementName) : undefined,
       text: text ?? undefined,
     },
   };
-  return { scope: shorten(dataform.dataFlowScope, MAX_NAME_LENGTH), ends, flows, action };
+  return { scope: shorten(actions.scope, MAX_NAME_LENGTH), ends, flows, action };
 }
 
 function bucketName(pattern: string, { project, location, repository, name }: Environment): string {

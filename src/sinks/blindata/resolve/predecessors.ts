@@ -1,9 +1,8 @@
-import { type Definition, derivedUuid } from '../../../engine/definition.js';
+import { type Definition, type DefinitionId, derivedUuid } from '../../../engine/definition.js';
 import type { Deployment } from '../../../engine/deployment.js';
 import { wasEverClaimed } from '../../../model/standing.js';
 import { ofKind } from '../../../model/statement.js';
 import { definitionsOf, saidBy, type Subject } from '../../../model/subject.js';
-import type { DefinitionId } from '../tenant/claims.js';
 
 /** The definitions that have given the subject up to this one, so that what they wrote for it is now this one's. */
 export function predecessorsOf(
@@ -14,7 +13,7 @@ export function predecessorsOf(
   const succeeded = ofKind(saidBy(subject, [definition.name]), 'succession')
     .map(({ content }) => content.predecessor)
     .filter(({ name }) => !wasEverClaimed(subject, name));
-  if (!definition.dataform || subject.ref.type !== 'job') return succeeded;
+  if (!definition.actions || subject.ref.type !== 'job') return succeeded;
   // A renamed job's first crawl is written before it takes over, and must not create the action's flows again.
   const departed = definitionsOf(subject)
     .filter(

@@ -1,4 +1,4 @@
-import { allowsJobNamespace, type Definition, policyFor } from '../../../engine/definition.js';
+import { allowsJobNamespace, cleanupModeOf, type Definition, policyFor } from '../../../engine/definition.js';
 import { isAwaited, type Outcomes } from '../../../engine/outcomes.js';
 import type { Cause } from '../../../engine/records.js';
 import { viewUnder } from '../../../engine/view.js';
@@ -9,12 +9,12 @@ import { wasEverClaimed, wasEverRemoved } from '../../../model/standing.js';
 import { ofKind } from '../../../model/statement.js';
 import { saidBy, type Subject } from '../../../model/subject.js';
 import { type Task, retryOutages } from '../../../runtime/waiting.js';
-import type { Tenant } from '../tenant/tenant.js';
 import type { EntityChange, FlowsChange, Place } from '../tenant/changes.js';
+import type { Tenant } from '../tenant/tenant.js';
 import { wantedFlows } from './flows.js';
 import { type Placement, placementOf } from './places.js';
 import { predecessorsOf } from './predecessors.js';
-import { type Choice, cleanupModeOf } from './system-rules.js';
+import { type Choice, holdingSystem } from './system-rules.js';
 import { Systems } from './systems.js';
 import { wantedEntity } from './wanted-entity.js';
 
@@ -95,7 +95,7 @@ class Resolver {
         : await this.systems.find(placement.choose);
       const cleanup =
         ref.type === 'dataset' && choice.system
-          ? cleanupModeOf(definition, ref.namespace, choice.system)
+          ? cleanupModeOf(definition, ref.namespace, holdingSystem(definition, choice.system))
           : undefined;
       const concerned = causes.filter((cause) => stands && cause.definition === definition.name);
       for (const gap of [choice.gap, cleanup?.gap]) if (gap) this.outcomes.report(concerned, gap);
@@ -139,9 +139,9 @@ class Resolver {
     const stating = definitions.filter(({ name }) => ofKind(saidBy(subject, [name]), 'lineage').length > 0);
     // Once a subject is removed, its flows are to go.
     const removing = definitions.filter(({ name }) => wasEverRemoved(saidBy(subject, [name])));
-    const ofEvents = (stating.length > 0 ? stating : removing).filter(({ dataform }) => !dataform);
+    const ofEvents = (stating.length > 0 ? stating : removing).filter(({ actions }) => !actions);
     const writer = ofEvents.find((one) => allowsJobNamespace(one, subject.ref.namespace)) ?? ofEvents[0];
-    const crawlers = subject.ref.type === 'job' ? definitions.filter(({ dataform }) => dataform) : [];
+    const crawlers = subject.ref.type === 'job' ? definitions.filter(({ actions }) => actions) : [];
     for (const definition of writer ? [writer, ...crawlers] : crawlers) {
       const predecessors = predecessorsOf(subject, definition, this.tenant.deployment);
       this.changes.flows.push({

@@ -1,11 +1,16 @@
 /** Which System a subject belongs in, given the Systems that exist. Nothing here calls Blindata. */
-import { type DataformDefinition, type Definition, policyFor } from '../../../engine/definition.js';
+import {
+  type ActionRules,
+  type Definition,
+  type HoldingSystem,
+  policyFor,
+} from '../../../engine/definition.js';
+import type { PLACEHOLDERS } from '../../../engine/rules.js';
 import { shorten } from '../../../model/digest.js';
 import { type Gap, gap } from '../../../model/gaps.js';
 import { matchesGlob } from '../../../model/glob.js';
 import type { Location } from '../../../model/names/locate.js';
 import { matchesNamespace, parseNamespace } from '../../../model/names/namespace.js';
-import type { PLACEHOLDERS, SystemPolicy } from '../../../sources/openlineage/settings.js';
 import { type Draft, MAX_NAME_LENGTH, type System } from '../client/objects.js';
 import { valuesOf } from '../client/properties.js';
 
@@ -24,8 +29,6 @@ export const SYSTEM_STAMPS = {
 const PROJECT_SCHEME = 'bigquery://';
 
 export type Stamp = { name: string; value: string };
-
-export type CleanupMode = SystemPolicy['cleanupMode'];
 
 export interface Choice {
   system?: System;
@@ -170,13 +173,17 @@ export function pinNotFound(project: string): Gap {
   return gap('PINNED_SYSTEM_NOT_FOUND', project, `systems.projectSystems[${project}] not found`);
 }
 
-export function dataformSystem(definition: DataformDefinition, systems: readonly System[]): Choice {
-  const name = shorten(definition.dataform.systems.dataformSystem.name, MAX_NAME_LENGTH);
+export function actionSystem(
+  definition: Definition,
+  actions: ActionRules,
+  systems: readonly System[],
+): Choice {
+  const name = shorten(actions.system.name, MAX_NAME_LENGTH);
   const system = named({ systemName: name }, systems);
   const additionalProperties = [ownerStamp(definition)];
   return system
     ? { system }
-    : { draft: { name, technology: 'Google Dataform', subtype: 'JOB', additionalProperties } };
+    : { draft: { name, technology: actions.system.technology, subtype: 'JOB', additionalProperties } };
 }
 
 export function jobSystem(definition: Definition, namespace: string, systems: readonly System[]): Choice {
@@ -207,27 +214,6 @@ export function jobSystem(definition: Definition, namespace: string, systems: re
   return byDefault(gap('JOB_SYSTEM_NOT_FOUND', namespace, `There is no System ${wanted}`));
 }
 
-/** CUTOFF holds only where no other producer's events can refer to the System's entities. Without Blindata there is no System. */
-export function cleanupModeOf(
-  definition: Definition,
-  namespace: string,
-  system?: System,
-): { mode: CleanupMode; gap?: Gap } {
-  const { cleanupMode } = policyFor(definition, namespace);
-  if (!definition.rules.cleanup.enabled) return { mode: 'NONE' };
-  if (cleanupMode !== 'CUTOFF') return { mode: cleanupMode };
-  const [pattern = '*', ...others] = definition.rules.allowedJobNamespaces;
-  const obstacle =
-    system && !valuesOf(system, SYSTEM_STAMPS.owner).includes(definition.uuid)
-      ? 'this definition did not create the System'
-      : (others.length > 0 || pattern.includes('*')) && 'allowedJobNamespaces is not one pattern without *';
-  if (!obstacle) return { mode: 'CUTOFF' };
-  return {
-    mode: 'DAYS',
-    gap: gap('SHARED_SYSTEM_DOWNGRADED', system?.name ?? namespace, `CUTOFF is changed to DAYS: ${obstacle}`),
-  };
-}
-
 /** Every System is looked at for every namespace, so its own are parsed only once. */
 const parsedNamespaces = new WeakMap<System, string[]>();
 
@@ -244,8 +230,8 @@ export function ownersOf(system: System): string[] {
   return [SYSTEM_STAMPS.owner, SYSTEM_STAMPS.crawler].flatMap((stamp) => valuesOf(system, stamp));
 }
 
-export function ownerStamp({ uuid, dataform }: Definition): Stamp {
-  return { name: dataform ? SYSTEM_STAMPS.crawler : SYSTEM_STAMPS.owner, value: uuid };
+export function ownerStamp({ uuid, actions }: Definition): Stamp {
+  return { name: actions ? SYSTEM_STAMPS.crawler : SYSTEM_STAMPS.owner, value: uuid };
 }
 
 function named(
@@ -270,4 +256,8 @@ function fill(template: string, namespace: string): string {
     template.replace(/\{(\w+)\}/g, (_, name: keyof typeof values) => values[name]).trim(),
     MAX_NAME_LENGTH,
   );
+}
+
+export function holdingSystem({ uuid }: Definition, system: System): HoldingSystem {
+  return { name: system.name, isOwn: valuesOf(system, SYSTEM_STAMPS.owner).includes(uuid) };
 }

@@ -1,15 +1,11 @@
 /** Whose an object in Blindata is. Several definitions, of one deployment or of several, can need the same one. */
+import type { DefinitionId } from '../../../engine/definition.js';
 import { type Deployment, MARK_LENGTH } from '../../../engine/deployment.js';
 import { digest } from '../../../model/digest.js';
 import type { Named } from '../client/objects.js';
 import { valuesOf, withValues } from '../client/properties.js';
-import type { Tenant } from './tenant.js';
 import { shortened, STAMPS } from './stamps.js';
-
-export interface DefinitionId {
-  name: string;
-  uuid: string;
-}
+import type { Tenant } from './tenant.js';
 
 /** One definition needs an entity for one subject. */
 export interface Claim {

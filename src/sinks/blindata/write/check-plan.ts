@@ -1,15 +1,15 @@
 /** What a quality check is in Blindata's terms. Nothing here calls Blindata. */
 import type { ResultRecord } from '../../../engine/records.js';
 import { columnFinder } from '../../../model/columns.js';
-import { digest, shorten } from '../../../model/digest.js';
-import { type Ref, refLabel, subjectId } from '../../../model/ref.js';
-import { checkRef } from '../../../model/results.js';
+import { shorten } from '../../../model/digest.js';
+import { type Ref, refLabel } from '../../../model/ref.js';
+import { codeOf, suiteCodeOf } from '../../../model/results.js';
 import type { Check } from '../../../model/statement.js';
 import { formatEventTime } from '../../../model/time.js';
 import { type CheckImport, MAX_NAME_LENGTH, type QualityCheck, type ResultRow } from '../client/objects.js';
 import { fieldName } from '../resolve/wanted-entity.js';
-import type { Dependent, Plan, ReceiptOf } from './ends.js';
 import { documentedAs, looksTheSame } from '../tenant/stamps.js';
+import type { Dependent, Plan, ReceiptOf } from './ends.js';
 
 export type Measured = ResultRecord & { metric: number };
 
@@ -30,19 +30,9 @@ export interface CheckPlan extends Plan<CheckChange> {
 export const ASSERTION = { scoreStrategy: 'PERCENTAGE' };
 const METRIC = { scoreStrategy: 'MINIMUM', scoreLeftValue: 0, scoreExpectedValue: 0 };
 
-export function codeOf(check: Check): string {
-  return `${check.assertion ? 'dataform' : 'openlineage'}-${subjectId(checkRef(check))}`;
-}
-
-export function tablesOf({ dataset, assertion }: Check): Ref[] {
-  return assertion?.tables ?? [dataset];
-}
-
-/** That of its table, or for a Dataform assertion that of its environment. */
-export function suiteOf({ dataset, assertion }: Check): { code: string; name: string } {
-  if (assertion)
-    return { code: `dataform-${digest(assertion.suite)}`, name: shorten(assertion.suite, MAX_NAME_LENGTH) };
-  return { code: `openlineage-${subjectId(dataset)}`, name: shorten(refLabel(dataset), MAX_NAME_LENGTH) };
+export function suiteOf(check: Check): { code: string; name: string } {
+  const name = check.assertion ? check.assertion.suite : refLabel(check.dataset);
+  return { code: suiteCodeOf(check), name: shorten(name, MAX_NAME_LENGTH) };
 }
 
 export function rowOf({ check, metric, at }: Measured): ResultRow {

@@ -1,9 +1,11 @@
+import { resultKey } from '../../../engine/catalog/results-log.js';
 import { distinctCauses } from '../../../engine/outcomes.js';
 import type { ResultRecord } from '../../../engine/records.js';
 import { chunks, groupBy } from '../../../model/collections.js';
 import { digest } from '../../../model/digest.js';
 import { type Gap, gap } from '../../../model/gaps.js';
 import { refLabel } from '../../../model/ref.js';
+import { codeOf, tablesOf } from '../../../model/results.js';
 import { formatEventTime } from '../../../model/time.js';
 import { inParallel, retryOutages } from '../../../runtime/waiting.js';
 import { type Blindata, collect, Refusal } from '../client/blindata.js';
@@ -12,13 +14,11 @@ import type { Tenant } from '../tenant/tenant.js';
 import {
   type CheckChange,
   type CheckPlan,
-  codeOf,
   type Measured,
   planCheck,
   revisedCheck,
   rowOf,
   suiteOf,
-  tablesOf,
 } from './check-plan.js';
 import { type DependentContext, Ends } from './ends.js';
 import { holdsLargeMetrics, isLarge } from './large-metrics.js';
@@ -26,10 +26,6 @@ import { withFittingTexts } from './long-texts.js';
 import { checkKey, RECEIPT_SECONDS } from './receipts.js';
 import { withdrawResults } from './result-withdrawal.js';
 import { uploadAroundRefusals } from './upload.js';
-
-export function resultKey({ definition, check, run }: ResultRecord): string {
-  return `${definition}/${codeOf(check)}/${run}`;
-}
 
 /** Writes checks, each in the suite of its table, and then their results. */
 export async function writeResults(

@@ -1,31 +1,16 @@
 /** Taking back the quality results that a replay no longer finds. */
 import { distinctCauses } from '../../../engine/outcomes.js';
-import type { Cause, ResultRecord } from '../../../engine/records.js';
+import type { ResultRecord } from '../../../engine/records.js';
 import { groupBy } from '../../../model/collections.js';
 import { gap } from '../../../model/gaps.js';
-import { refKey } from '../../../model/ref.js';
-import type { Removal } from '../../../model/removal.js';
-import { checkRef } from '../../../model/results.js';
+import { codeOf } from '../../../model/results.js';
 import { formatEventTime } from '../../../model/time.js';
 import { inParallel, retryOutages } from '../../../runtime/waiting.js';
 import { type Blindata, collect, Refusal } from '../client/blindata.js';
 import type { Tenant } from '../tenant/tenant.js';
-import { codeOf } from './check-plan.js';
 import type { SinkContext } from './entity-sink.js';
 import { checkKey } from './receipts.js';
 import { hasPeoplesWork } from '../tenant/stamps.js';
-
-/** The records that take the place of those which the removals name. */
-export function withdrawalsOf(
-  results: readonly ResultRecord[],
-  removals: readonly Removal[],
-  cause: Cause,
-): ResultRecord[] {
-  const runsByCheck = new Map(removals.map(({ ref, runs }) => [refKey(ref), new Set(runs)]));
-  return results
-    .filter(({ check, run }) => runsByCheck.get(refKey(checkRef(check)))?.has(run))
-    .map((result) => ({ ...result, causes: [cause], isWithdrawn: true }));
-}
 
 export async function withdrawResults(
   withdrawn: readonly ResultRecord[],

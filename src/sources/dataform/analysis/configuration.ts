@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { exactlyOneOf, OutputOptions } from '../../openlineage/settings.js';
+import type { Definition } from '../../../engine/definition.js';
+import { exactlyOneOf, OutputOptions } from '../../../engine/rules.js';
 import { problemWithJavaPattern } from './java-pattern.js';
 
 const text = z.string().trim().min(1);
@@ -184,3 +185,11 @@ export const DataformConfiguration = z.object({
     .describe('Cleanup of the Dataform System.'),
 });
 export type DataformConfiguration = z.infer<typeof DataformConfiguration>;
+
+export interface DataformDefinition extends Definition {
+  dataform: DataformConfiguration;
+}
+
+export function isDataform(definition: Definition): definition is DataformDefinition {
+  return definition.type === 'DATAFORM';
+}

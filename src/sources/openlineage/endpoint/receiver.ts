@@ -1,14 +1,14 @@
 import { setImmediate } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import type { Definition } from '../../../engine/definition.js';
-import type { Pipeline } from '../../../engine/pipeline.js';
+import type { Engine } from '../../../engine/engine.js';
 import type { Gap } from '../../../model/gaps.js';
 import { messageOf, Outage } from '../../../runtime/errors.js';
 import { failures } from '../../../runtime/failures.js';
 import type { Log } from '../../../runtime/log.js';
+import { Normalizer } from '../events/normalize.js';
+import type { OpenLineageDefinition } from '../events/settings.js';
 import { splitEvents } from '../events/split.js';
-import { sendBatch, sendEvent } from '../inbox.js';
-import { Normalizer } from '../normalize.js';
+import { sendBatch, sendEvent } from './inbox.js';
 import { HttpError, unavailable } from './refusal.js';
 
 /** The standard clients give up after 5 seconds. A large body is given longer. */
@@ -25,18 +25,18 @@ export class Receiver {
   private readonly lag: LRUCache<'inbox', number>;
 
   constructor(
-    private readonly pipeline: Pipeline,
-    private readonly definition: Definition,
+    private readonly engine: Engine,
+    private readonly definition: OpenLineageDefinition,
     private readonly log: Log,
   ) {
-    this.normalizer = new Normalizer(definition, pipeline.deployment);
-    const [inbox] = pipeline.progress.sourceHops(definition);
-    this.lag = new LRUCache({ max: 1, ttl: LAG_CACHE_MS, fetchMethod: () => pipeline.progress.lag(inbox) });
+    this.normalizer = new Normalizer(definition, engine.deployment);
+    const [inbox] = engine.progress.sourceInputs(definition);
+    this.lag = new LRUCache({ max: 1, ttl: LAG_CACHE_MS, fetchMethod: () => engine.progress.lag(inbox) });
   }
 
   async event(bytes: Buffer): Promise<object> {
     const event = { bytes, origin: 'HTTP request' };
-    await this.write(bytes, () => sendEvent(this.pipeline.topics.inbox, this.definition, event));
+    await this.write(bytes, () => sendEvent(this.engine.topics.inbox, this.definition, event));
     const reason = this.rejectionOf(event);
     if (reason) throw new HttpError(400, `${reason.code}: ${reason.message}`);
     return { status: 'success' };
@@ -56,7 +56,7 @@ export class Receiver {
 
     const run =
       events.length > 0
-        ? await this.write(body, () => sendBatch(this.pipeline.topics.inbox, this.definition, events))
+        ? await this.write(body, () => sendBatch(this.engine.topics.inbox, this.definition, events))
         : undefined;
     const failed: object[] = [];
     for (const [index, event] of events.entries()) {

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { Pipeline } from '../../../engine/pipeline.js';
+import type { Engine } from '../../../engine/engine.js';
 import { messageOf, UsageError } from '../../../runtime/errors.js';
 import type { Task } from '../../../runtime/waiting.js';
+import { isOpenLineage } from '../events/settings.js';
 import { Bodies } from './body.js';
 import { Receiver } from './receiver.js';
 import { HttpError } from './refusal.js';
@@ -16,11 +17,12 @@ const REQUEST_TIMEOUT_MS = 120_000;
 const STOP_TIMEOUT_MS = 10_000;
 
 /** Serves OpenLineage's HTTP API until the task is aborted, and lets the requests under way finish. */
-export async function receive(pipeline: Pipeline, { signal, log }: Task): Promise<void> {
-  const { http, definitions } = pipeline.config;
+export async function receive(engine: Engine, { signal, log }: Task): Promise<void> {
+  const { http } = engine.config;
+  const definitions = engine.config.definitions.filter(isOpenLineage);
   const definitionOf = tokenChecker(definitions);
   const receivers = new Map(
-    definitions.map((definition) => [definition, new Receiver(pipeline, definition, log)]),
+    definitions.map((definition) => [definition, new Receiver(engine, definition, log)]),
   );
   const bodies = new Bodies(http.maxBodyBytes);
 

@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { distinct, distinctBy } from '../../../model/collections.js';
-import { endsAsSecretName, MASK } from '../../../model/redact.js';
 import type { Attributes, Column } from '../../../model/statement.js';
+import { cleanSourceCode, cleanSql, cleanTag } from '../../../model/texts.js';
 import { entries, type Facets, optionalText, rawText, requiredText } from './facets.js';
-import { cleanSourceCode, cleanSql, cleanText, type OnShortened } from '../../../model/texts.js';
 
 const Documentation = z.object({ description: rawText }).transform(({ description }) => description);
 const Ownership = z.object({ owners: entries });
@@ -92,12 +91,6 @@ function commonAttributes(facets: Facets): Attributes {
     owners: ownership && distinct(owners.map(({ name, type }) => (type ? `${name} (${type})` : name))),
     tags: tagged && distinctBy(tags, (tag) => JSON.stringify(tag)),
   };
-}
-
-/** A tag whose key ends like the name of a secret holds one, unless it is only a flag. */
-export function cleanTag(key: string, value: string, onShortened?: OnShortened): string {
-  const isSecret = endsAsSecretName(key) && !/^(?:true|false|)$/i.test(value);
-  return isSecret ? MASK : cleanText(value, onShortened);
 }
 
 /** Flattens nested fields into dotted names. A schema with no fields says nothing. */

@@ -1,14 +1,14 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { BlindataConnection } from '../../../../src/sinks/blindata/client/settings.js';
 import { examine } from '../../../../src/app/doctor/examine.js';
-import { define } from '../../../../src/engine/definition.js';
 import { SANDBOX_CREDENTIALS } from '../../../../src/sandbox/server.js';
 import { collect } from '../../../../src/sinks/blindata/client/blindata.js';
+import { BlindataConnection } from '../../../../src/sinks/blindata/client/settings.js';
 import { WIRE } from '../../../../src/sinks/blindata/client/wire.js';
 import { blindataAreas } from '../../../../src/sinks/blindata/doctor/area.js';
-import { OpenLineageConfiguration } from '../../../../src/sources/openlineage/settings.js';
+import { OpenLineageConfiguration } from '../../../../src/sources/openlineage/events/settings.js';
+import { defineOpenLineage } from '../../../../src/sources/openlineage/plugin.js';
 import { task } from '../../../support/catalog.js';
 import { offeredWire, problemsIn } from '../../../support/doctor.js';
 import { crawl, sandboxTenant } from '../../../support/tenant.js';
@@ -25,7 +25,7 @@ function doctor(url, { connection = {}, rules = {}, ...options } = {}) {
   });
   const config = {
     connections: [BlindataConnection.parse({ name: 'bd', url, tenant, user, apiKey, ...connection })],
-    definitions: [define({ name: 'etl', type: 'OPENLINEAGE' }, configuration)],
+    definitions: [defineOpenLineage({ name: 'etl', type: 'OPENLINEAGE' }, configuration)],
   };
   return examine(blindataAreas(config, { tell: () => {}, ...options }), task);
 }

@@ -1,5 +1,5 @@
 /** Gaps, dead letters and problems, each with what to do about it. */
-import type { Problem } from '../../../../engine/monitor/problem.js';
+import type { Problem } from '../../../../engine/problem.js';
 import type { Gap } from '../../../../model/gaps.js';
 import type { Mentions } from '../../core/answers.js';
 import type { Letter } from '../../core/knowledge.js';

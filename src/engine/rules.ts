@@ -1,14 +1,13 @@
+/** The rules of a job definition that the engine and the sinks go by, whatever its source. */
 import { z } from 'zod';
-import { parseNamespace } from '../../model/names/namespace.js';
-import { LINEAGE_REPLACEMENTS } from '../../model/runs-in-force.js';
-import { SYSTEM_SUBTYPES } from '../../sinks/blindata/client/objects.js';
-import { problemWith } from './events/naming.js';
+import { LINEAGE_REPLACEMENTS } from '../model/runs-in-force.js';
 
+export const SYSTEM_SUBTYPES = ['APPLICATION', 'SERVICE', 'DATABASE', 'ARCHIVE', 'QUEUE', 'JOB'] as const;
 export const PLACEHOLDERS = ['namespace', 'scheme', 'host', 'path', 'lastSegment'] as const;
 
 const text = z.string().trim().min(1);
 const count = z.int().min(1);
-const match = text.describe('A glob over the namespace. The first entry that matches is used.');
+export const match = text.describe('A glob over the namespace. The first entry that matches is used.');
 const creation = z
   .enum(['IF_MISSING', 'NEVER'])
   .default('IF_MISSING')
@@ -59,19 +58,6 @@ const NamespaceMapping = z
   })
   .check(exactlyOneOf('systemName', 'systemUuid'));
 
-const NameRewrite = z.object({
-  of: z.enum(['JOB', 'DATASET']).describe('Whose names it changes.'),
-  match: text.default('*').describe('A glob over the namespace.'),
-  pattern: z
-    .string()
-    .min(1)
-    .refine((pattern) => !problemWith(pattern), {
-      error: ({ input }) => `must be an RE2 regular expression: ${problemWith(String(input))}`,
-    })
-    .describe('An RE2 regular expression.'),
-  replacement: z.string().default('').describe('What each match becomes; `$1` is its first group.'),
-});
-
 export const SystemPolicy = z.object({
   match,
   creation,
@@ -93,17 +79,15 @@ export const OutputOptions = z
     dryRun: z.boolean().default(true).describe('Only report what would be written.'),
     targetConnectionName: text
       .optional()
-      .describe('The BLINDATA connection to write to. A live job needs one unless a destination takes it.'),
+      .describe('The connection to write to. A live job needs one unless a destination takes it.'),
   })
   .prefault({})
   .describe('Where the catalog goes. Without it, the job is a dry run.');
+export type CleanupMode = SystemPolicy['cleanupMode'];
 
-/** The configuration of a job of type OPENLINEAGE, as Blindata's own agent takes it. */
-export const OpenLineageConfiguration = z.object({
-  allowedJobNamespaces: z
-    .array(text)
-    .min(1)
-    .describe('Globs of the job namespaces that this definition accepts.'),
+export const Rules = z.object({
+  /** The job namespaces whose events belong to the definition. A source without events has none. */
+  allowedJobNamespaces: z.array(text).default([]),
   snapshotMode: z
     .enum(['INCREMENTAL', 'NONE', 'BATCH_SNAPSHOT'])
     .default('INCREMENTAL')
@@ -119,54 +103,11 @@ export const OpenLineageConfiguration = z.object({
     .boolean()
     .default(false)
     .describe('Make column flows for filters, joins and sorting too.'),
-  ignoredNamespaces: z
-    .array(text)
-    .default(['opensearch://*', 'elasticsearch://*'])
-    .describe('Globs of dataset namespaces to leave out. Setting it replaces the default.'),
-  ignoredDatasets: z
-    .array(text)
-    .default([])
-    .describe('Globs of datasets to leave out, over the name or `namespace/name`.'),
-  ignoredJobs: z
-    .array(text)
-    .default([])
-    .describe(
-      'Globs of jobs to leave out with all that their events say, over the name or `namespace/name`.',
-    ),
   includeJobsWithoutDatasets: z.boolean().default(true).describe('Catalog jobs that read and write nothing.'),
   storeSourceCode: z
     .boolean()
     .default(false)
     .describe('Store the `sourceCode` facet. Only secrets that a pattern recognizes are masked in it.'),
-  defaultMetastore: text
-    .refine(
-      (namespace) => parseNamespace(namespace).store.family === 'database',
-      'must be the namespace of a metastore, such as hive://host:9083',
-    )
-    .optional()
-    .describe('The namespace of the tables whose symlink gives a folder instead.'),
-  namespaceAliases: z
-    .array(z.object({ match, namespace: text.describe('The namespace to use instead.') }))
-    .default([])
-    .describe('Makes two dataset namespaces one.'),
-  nameRewrites: z
-    .array(NameRewrite)
-    .default([])
-    .describe('Changes names. Every entry that fits is applied, in order.'),
-  builtInRewrites: z
-    .object({
-      dateShards: z
-        .boolean()
-        .default(true)
-        .describe('BigQuery tables such as `events_20260301` become `events_*`.'),
-      dbtTemporaryTables: z
-        .boolean()
-        .default(true)
-        .describe('`orders__dbt_tmp` and `orders__dbt_backup` become `orders`.'),
-      runIds: z.boolean().default(true).describe('Run ids and timestamps are cut from job names.'),
-    })
-    .prefault({})
-    .describe('Rewrites that come after `nameRewrites`.'),
   openLineageSystem: z
     .object({ name: text.default('OpenLineage').describe('The name of the System.'), ...systemTraits })
     .prefault({})
@@ -225,4 +166,4 @@ export const OpenLineageConfiguration = z.object({
     .describe('Limits of a run.'),
   outputOptions: OutputOptions,
 });
-export type OpenLineageConfiguration = z.infer<typeof OpenLineageConfiguration>;
+export type Rules = z.infer<typeof Rules>;

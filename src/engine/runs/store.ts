@@ -3,21 +3,21 @@ import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
 import type { Report } from '../../model/report.js';
 import type { RunsRecord } from '../records.js';
 import type { Topics } from '../topics.js';
-import { Ledger } from './ledger.js';
+import { RunReducer } from './state.js';
 
 const CHECKPOINT_KEY = 'books';
 
-/** The ledger of one partition of `runs`, with its checkpoint in Kafka. After any failure, load it anew. */
-export class KeptLedger {
+/** The run states of one partition of `runs`, with their checkpoint in Kafka. After any failure, load it anew. */
+export class RunStore {
   private constructor(
     private readonly topics: Topics,
     private readonly partition: number,
-    readonly ledger: Ledger,
+    readonly reducer: RunReducer,
     private next: number | undefined,
     private chunkKeys: string[],
   ) {}
 
-  static async load(topics: Topics, partition: number): Promise<KeptLedger> {
+  static async load(topics: Topics, partition: number): Promise<RunStore> {
     const { checkpoints } = topics;
     const { start = 0, end = 0 } = (await checkpoints.topic.extents())[partition] ?? {};
     let last: KafkaRecord | undefined;
@@ -25,10 +25,10 @@ export class KeptLedger {
       last = records.findLast(({ key }) => String(key) === CHECKPOINT_KEY) ?? last;
     }
     const checkpoint = last && checkpoints.decode(last);
-    return new KeptLedger(
+    return new RunStore(
       topics,
       partition,
-      new Ledger(checkpoint?.books),
+      new RunReducer(checkpoint?.books),
       checkpoint?.next,
       last?.chunkKeys ?? [],
     );
@@ -46,14 +46,14 @@ export class KeptLedger {
 
   /**
    * Moves the checkpoint past an entry that was set aside. A run that cannot be sealed or closed is given up,
-   * as the keeper would otherwise enter that step again and again.
+   * as the coordinator would otherwise enter that step again and again.
    */
   async passOver(offset: number, value?: RunsRecord): Promise<void> {
     const reports = await this.catchUp(offset);
     if (value?.entry.type === 'seal' || value?.entry.type === 'close') {
-      const book = this.ledger.bookOf(value);
+      const state = this.reducer.stateOf(value);
       const { run } = value.entry;
-      book.runs = book.runs.filter(({ id }) => id !== run);
+      state.runs = state.runs.filter(({ id }) => id !== run);
     }
     this.next = Math.max(this.next ?? 0, offset + 1);
     await this.save(reports);
@@ -75,7 +75,7 @@ export class KeptLedger {
 
   private apply({ record, value }: Received<RunsRecord>): Report[] {
     if (record.offset < (this.next ?? 0)) return [];
-    const report = this.ledger.apply(value, positionOf(record));
+    const report = this.reducer.apply(value, positionOf(record));
     this.next = record.offset + 1;
     return report ? [report] : [];
   }
@@ -86,7 +86,7 @@ export class KeptLedger {
     const checkpoint = {
       partition,
       key: CHECKPOINT_KEY,
-      value: { next: this.next ?? 0, books: this.ledger.books },
+      value: { next: this.next ?? 0, books: this.reducer.states },
     };
     const [written] = await topics.checkpoints.publish([checkpoint]);
     await topics.checkpoints.publish(this.chunkKeys.map((key) => ({ partition, key, value: null })));

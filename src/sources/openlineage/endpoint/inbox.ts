@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { Topic } from '../../clients/kafka/topic.js';
-import { type Definition, isLive } from '../../engine/definition.js';
-import { HEADERS } from './headers.js';
-import type { SentEvent } from './normalize.js';
+import type { Topic } from '../../../clients/kafka/topic.js';
+import { type Definition, isLive } from '../../../engine/definition.js';
+import { HEADERS } from '../../../engine/headers.js';
+import type { SentEvent } from '../events/normalize.js';
 
 type Unsent = Omit<SentEvent, 'sentAt'>;
 

@@ -1,14 +1,14 @@
 import { LRUCache } from 'lru-cache';
-import { CONTENT_RESENT_AFTER_MS, type FactWriter, type Repetition } from '../../engine/facts.js';
-import { greatest, groupBy } from '../../model/collections.js';
-import type { Gap } from '../../model/gaps.js';
-import { keptJson } from '../../model/kept-json.js';
-import { subjectId } from '../../model/ref.js';
-import type { Sighting } from '../../model/statement.js';
-import type { Subject } from '../../model/subject.js';
-import type { LineageEvent } from './events/event.js';
-import { sightingOf } from './events/facts.js';
-import { fingerprintOf } from './events/fingerprint.js';
+import { CONTENT_RESENT_AFTER_MS, type FactWriter, type Repetition } from '../../../engine/facts.js';
+import { greatest, groupBy } from '../../../model/collections.js';
+import type { Gap } from '../../../model/gaps.js';
+import { keptJson } from '../../../model/kept-json.js';
+import { subjectId } from '../../../model/ref.js';
+import type { Sighting } from '../../../model/statement.js';
+import type { Subject } from '../../../model/subject.js';
+import type { LineageEvent } from './event.js';
+import { sightingOf } from './facts.js';
+import { fingerprintOf } from './fingerprint.js';
 
 /** A statement whose content is in the `facts` topic. Those of one subject come together. */
 type Pointer = [subject: string, partition: number, hash: string, contentAt: number, isLineage: boolean];

@@ -1,15 +1,16 @@
-import { allowsJobNamespace, type Definition, isLive } from '../../engine/definition.js';
-import { type Gap, gap } from '../../model/gaps.js';
-import type { Subject } from '../../model/subject.js';
-import { DAY, type EventTime, formatEventTime, fromMillis } from '../../model/time.js';
-import { messageOf } from '../../runtime/errors.js';
-import { decodeEvent, Rejection } from './events/decode.js';
-import { type LineageEvent, readEvent } from './events/event.js';
-import { exporterOf } from './events/exported.js';
-import { type FactRules, factsOf } from './events/facts.js';
-import { Naming } from './events/naming.js';
-import { EventTooLarge } from './events/tally.js';
+import { allowsJobNamespace, type Definition, isLive } from '../../../engine/definition.js';
+import { isDeadLetter, type Verdict } from '../../../engine/intake.js';
+import { type Gap, gap } from '../../../model/gaps.js';
+import { DAY, formatEventTime, fromMillis } from '../../../model/time.js';
+import { messageOf } from '../../../runtime/errors.js';
+import { decodeEvent, Rejection } from './decode.js';
+import { type LineageEvent, readEvent } from './event.js';
+import { exporterOf } from './exported.js';
+import { type FactRules, factsOf } from './facts.js';
+import { Naming } from './naming.js';
 import type { Repeats } from './repeats.js';
+import type { OpenLineageDefinition } from './settings.js';
+import { EventTooLarge } from './tally.js';
 
 export interface SentEvent {
   bytes: Buffer | null;
@@ -23,18 +24,7 @@ export interface SentEvent {
   isAddressed?: boolean;
 }
 
-export type Verdict =
-  | { outcome: 'accepted'; at: EventTime; facts: Subject[]; gaps: Gap[] }
-  | { outcome: 'rejected'; reason: Gap }
-  | { outcome: 'skipped' }
-  | { outcome: 'for another definition' };
-
 const GAPS_PER_EVENT = 50;
-
-/** Our own export is only counted: all that it says is in the catalog. */
-export function isDeadLetter(verdict: Verdict): verdict is Extract<Verdict, { outcome: 'rejected' }> {
-  return verdict.outcome === 'rejected' && verdict.reason.code !== 'OWN_EVENT';
-}
 
 /** Judges events for one definition. Each definition reads its topics for itself, at its own pace. */
 export class Normalizer {
@@ -42,7 +32,7 @@ export class Normalizer {
 
   /** The events that `deployment` has exported are rejected, or they would go round for ever. */
   constructor(
-    private readonly definition: Definition,
+    private readonly definition: OpenLineageDefinition,
     private readonly deployment?: string,
   ) {
     this.rules = {

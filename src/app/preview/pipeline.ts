@@ -1,0 +1,71 @@
+import { randomUUID } from 'node:crypto';
+import type { Definition } from '../../engine/definition.js';
+import type { Deployment } from '../../engine/deployment.js';
+import type { Verdict } from '../../engine/intake.js';
+import { LocalEngine } from '../../engine/local/engine.js';
+import { Report } from '../../model/report.js';
+import { fromMillis } from '../../model/time.js';
+import type { Task } from '../../runtime/waiting.js';
+import { InMemoryBlindata } from '../../sinks/blindata/client/in-memory.js';
+import { LocalTenant } from '../../sinks/blindata/local.js';
+import type { DataformDefinition } from '../../sources/dataform/analysis/configuration.js';
+import { crawl, type CrawlInput } from '../../sources/dataform/crawl.js';
+import { judgeCrawled, memberOf } from '../../sources/dataform/intake.js';
+import { Normalizer, type SentEvent } from '../../sources/openlineage/events/normalize.js';
+import type { OpenLineageDefinition } from '../../sources/openlineage/events/settings.js';
+
+/** The whole pipeline in one process: events and crawls in, and a Blindata tenant in memory out. */
+export class LocalPipeline extends LocalEngine<LocalTenant> {
+  private lastCrawlAt = 0;
+
+  constructor(
+    definitions: Definition[],
+    readonly blindata = new InMemoryBlindata(),
+    deployment?: Deployment,
+  ) {
+    super(new LocalTenant(definitions, blindata, deployment));
+  }
+
+  get tenant(): LocalTenant {
+    return this.sink;
+  }
+
+  /** Takes the events as one batch, and gives its report. */
+  run(definition: OpenLineageDefinition, events: readonly SentEvent[], task: Task): Promise<Report> {
+    const id = randomUUID();
+    const normalizer = new Normalizer(definition);
+    const judged = events.map((event, index) => ({
+      member: { id, index, size: events.length },
+      verdict: normalizer.judge(event, [definition]),
+    }));
+    return this.runBatch(definition, id, judged, task);
+  }
+
+  /** Takes the events as one window of a stream. With no event there is no report. */
+  runStream(
+    definition: OpenLineageDefinition,
+    stretches: AsyncIterable<readonly SentEvent[]>,
+    task: Task,
+  ): Promise<Report | undefined> {
+    const normalizer = new Normalizer(definition);
+    async function* verdicts(): AsyncGenerator<Verdict[]> {
+      for await (const events of stretches)
+        yield events.map((event) => normalizer.judge(event, [definition]));
+    }
+    return this.runWindow(definition, verdicts(), task);
+  }
+
+  /** Crawls the input, and gives the report. */
+  async runCrawl(definition: DataformDefinition, input: CrawlInput, task: Task): Promise<Report> {
+    // Two crawls in one millisecond still have an order.
+    const at = (this.lastCrawlAt = Math.max(fromMillis(Date.now()), this.lastCrawlAt + 1));
+    const tell = (progress: string): void => task.log.info(progress);
+    const { target } = this.context(definition, task);
+    const { id, records } = await crawl(input, { ...task, definition, at, target, tell });
+    const judged = Array.from(records, (record) => ({
+      member: memberOf(record),
+      verdict: judgeCrawled(record, definition),
+    }));
+    return this.runBatch(definition, id, judged, task);
+  }
+}

@@ -1,0 +1,198 @@
+/** What is done for a run between its last event and its report: reconciling, and deciding and making removals. */
+import { chunks } from '../../model/collections.js';
+import { type Gap, gap } from '../../model/gaps.js';
+import { correction, revisionOf } from '../../model/rebuilding.js';
+import { subjectId } from '../../model/ref.js';
+import { factOfRemoval, type Removal } from '../../model/removal.js';
+import { DAY, formatEventTime, fromMillis } from '../../model/time.js';
+import { type RemovedJobs, usageOfRemoved } from '../../model/usage.js';
+import { withdrawalsOf } from '../catalog/results-log.js';
+import { type Definition, takesSnapshots } from '../definition.js';
+import { type Delivery, type Fact, recheckOf } from '../facts.js';
+import { Outcomes } from '../outcomes.js';
+import type { Cause, Decision, Run, RunState } from '../records.js';
+import { type Survey, survey } from '../survey.js';
+import { underCap } from './cap.js';
+import type { RunContext } from './context.js';
+import { dropsInWaiting, hasRipeDrop, isWhole, reconciles, reportIdOf } from './state.js';
+import { type Evidence, ProducerClocks, stillDue, sweep } from './sweep.js';
+import { takeOver } from './takeover.js';
+
+const RECHECKS_PER_DELIVERY = 5000;
+
+/** A batch that is no snapshot sweeps at most once per day of event time, as a sweep reads the whole catalog. */
+export function needsDecision(
+  run: Run,
+  state: RunState,
+  { definition, graceMs }: Pick<RunContext, 'definition' | 'graceMs'>,
+): boolean {
+  if (run.kind !== 'batch') return run.kind !== 'window';
+  if (definition.source.crawls) return run.summary !== undefined && isWhole(run);
+  if (run.decision || takesSnapshots(definition)) return true;
+  const isSweepDue =
+    (run.newestEventAt ?? -Infinity) >= (state.sweptAt ?? -Infinity) + DAY ||
+    hasRipeDrop(state, Date.now() - graceMs, run);
+  return definition.rules.cleanup.enabled && isWhole(run) && isSweepDue;
+}
+
+/**
+ * The decision goes through the `runs` topic, where the first one for a run counts. So whoever carries it
+ * out, be it after a crash or a takeover, carries out the same one.
+ */
+export async function decideAndCarryOut(id: string, context: RunContext): Promise<void> {
+  const current = async (): Promise<Run | undefined> =>
+    (await context.state()).runs.find((run) => run.id === id);
+  let run = await current();
+  if (run && !run.decision) {
+    const decision = await decide(run, context);
+    context.signal.throwIfAborted();
+    await context.append({ type: 'decide', run: id, decision });
+    run = await current();
+  }
+  if (run?.decision) await carryOut(id, run.decision, context);
+}
+
+/** Sends every subject and result of the definition through the stages again, and gives what that leaves misplaced. */
+export async function reconcile(cause: Cause, context: RunContext): Promise<Removal[]> {
+  const { definition, target } = context;
+  const surveyed = await survey(context.subjects(), definition);
+  const recheck: Cause = { ...cause, recheck: 'all' };
+  await context.deliver(
+    Array.from(chunks([...surveyed.keys()], RECHECKS_PER_DELIVERY), (ids) => recheckOf(ids, recheck)),
+  );
+  await forgetUsage(removedUsersIn(surveyed), cause, context);
+  if (!target) return [];
+
+  // The results go straight to the connection. Put back into their topic, old ones could displace newer ones.
+  const outcomes = new Outcomes();
+  for await (const results of context.results(recheck)) await target.restoreResults(results, outcomes);
+  await context.appendOutcomes(outcomes);
+  return target.findMisplaced(await survey(context.subjects(), definition));
+}
+
+async function decide(run: Run, context: RunContext): Promise<Decision> {
+  const { definition, target } = context;
+  const approved = run.approved ?? [];
+  const surveyNow = async (): Promise<Survey> =>
+    survey(context.subjects(), definition, await target?.systemFinder());
+  const nothing: Decision = { removals: [], held: [], gaps: [] };
+  if (run.kind === 'removal') return { ...nothing, removals: stillDue(approved, await surveyNow()) };
+
+  await takeOver(run, context);
+  const capped = async (removals: Removal[], surveyed: Survey): Promise<Decision> =>
+    underCap({ run, removals, surveyed }, await context.state(), definition);
+  if (run.summary) {
+    const surveyed = await surveyNow();
+    return capped(definition.source.crawls?.removals(surveyed, run.summary) ?? [], surveyed);
+  }
+
+  const { snapshot, objection } = snapshotOf(run, await context.state(), definition);
+  if (objection) return { ...nothing, gaps: [objection] };
+
+  const misplaced = reconciles(run)
+    ? await reconcile({ definition: definition.name, run: run.id }, context)
+    : [];
+  const ripeBefore = Date.now() - context.graceMs;
+  // A job that looks stale, or a table that looks dropped, may have a newer event still in the topic.
+  await context.catchUp();
+  const surveyed = await surveyNow();
+  if (run.kind === 'replay')
+    return capped([...misplaced, ...stillDue(run.notInHistory ?? [], surveyed)], surveyed);
+
+  // Read after the survey, so that it knows of every drop in it.
+  const waiting = dropsInWaiting(await context.state(), ripeBefore, run);
+  const subjectsOf = (drops: RunState['drops']): Set<string> => new Set(drops.map(({ subject }) => subject));
+  const clocks = new ProducerClocks(surveyed, fromMillis(Date.now()));
+  const swept = sweep(surveyed, definition, {
+    clocks,
+    snapshot,
+    inGrace: subjectsOf(waiting.filter((drop) => !drop.isUnproven)),
+    unproven: subjectsOf(waiting.filter((drop) => drop.isUnproven)),
+  });
+  return {
+    ...(await capped([...misplaced, ...swept], surveyed)),
+    snapshotAt: snapshot?.at,
+    sweptAt: Number.isFinite(clocks.newest) ? clocks.newest : undefined,
+    ripeBefore,
+  };
+}
+
+function snapshotOf(
+  run: Run,
+  { snapshotAt = -Infinity }: RunState,
+  definition: Definition,
+): Pick<Evidence, 'snapshot'> & { objection?: Gap } {
+  if (run.kind !== 'batch' || !takesSnapshots(definition)) return {};
+  const { accepted, size, newestEventAt: at, members = [] } = run;
+  const objection = (reason: string): { objection: Gap } => ({
+    objection: gap('SNAPSHOT_NOT_APPLIED', reportIdOf(run), reason),
+  });
+  if (!isWhole(run) || at === undefined)
+    return objection(
+      accepted === size
+        ? 'Some of its facts could not be processed'
+        : `Only ${accepted} of ${size ?? 'its'} events were accepted`,
+    );
+  // A last snapshot from the future had a wrong clock, and must not outrank all that follow.
+  if (at < snapshotAt && snapshotAt <= fromMillis(Date.now()) + DAY)
+    return objection(`It is dated ${formatEventTime(at)}, and the last one ${formatEventTime(snapshotAt)}`);
+  const namesAllDatasets = !run.effects.gaps.some(
+    ({ code }) => code === 'INVALID_DATASET' || code === 'INVALID_FACET',
+  );
+  return { snapshot: { at, members, namesAllDatasets } };
+}
+
+/** Every step can be taken twice. */
+async function carryOut(run: string, { removals }: Decision, context: RunContext): Promise<void> {
+  if (removals.length === 0) return;
+  const { definition, target } = context;
+  const cause: Cause = { definition: definition.name, run };
+  const dated = removals.filter(({ at }) => at !== undefined);
+  const deliveries: Delivery[] = [];
+  for (const some of chunks(dated, definition.rules.cleanup.batchSize)) {
+    await context.record(run, some);
+    deliveries.push({
+      cause,
+      facts: some.map((removal) => ({
+        id: subjectId(removal.ref),
+        ...factOfRemoval(removal, definition.name),
+      })),
+    });
+  }
+  await context.deliver(deliveries);
+  const jobs = dated.filter(({ ref, parts }) => ref.type === 'job' && !parts);
+  await forgetUsage(new Map(jobs.map(({ ref, at = 0 }) => [subjectId(ref), at])), cause, context);
+  const ofChecks = removals.filter(({ runs }) => runs);
+  for await (const results of ofChecks.length > 0 ? context.results(cause) : [])
+    await context.publishResults(withdrawalsOf(results, ofChecks, cause));
+  const outcomes = new Outcomes();
+  await target?.removeMisplaced(removals, cause, outcomes);
+  await context.appendOutcomes(outcomes);
+}
+
+/** The removed jobs that some dataset still counts among its users. */
+function removedUsersIn(surveyed: Survey): RemovedJobs {
+  const removed = new Map<string, number>();
+  for (const { users } of surveyed.values()) {
+    for (const id of users) {
+      const user = surveyed.get(id);
+      if (user?.ref.type === 'job' && !user.standing) removed.set(id, user.removedAt);
+    }
+  }
+  return removed;
+}
+
+/** Has datasets forget the jobs that were removed. */
+async function forgetUsage(removed: RemovedJobs, cause: Cause, context: RunContext): Promise<void> {
+  if (removed.size === 0) return;
+  const { name } = context.definition;
+  const facts: Fact[] = [];
+  for await (const subject of context.subjects()) {
+    const usage = usageOfRemoved(subject, name, removed);
+    if (!usage) continue;
+    const revision = Math.max(fromMillis(Date.now()), revisionOf(subject.statements) + 1);
+    const statements = correction(name, usage.outdated, [usage.replacement], revision);
+    facts.push({ id: subjectId(subject.ref), ref: subject.ref, statements });
+  }
+  if (facts.length > 0) await context.deliver([{ cause, facts }]);
+}

@@ -1,0 +1,75 @@
+/** One definition's share of the catalog, as removals are decided on it. */
+import { describe } from '../model/describe.js';
+import { tablesByPath } from '../model/links.js';
+import { Ref, refKey, subjectId } from '../model/ref.js';
+import { isFromExport, retiredParts, type Standing, standingOf, wasEverClaimed } from '../model/standing.js';
+import { ActionPart, lastSeenOf, ofKind } from '../model/statement.js';
+import { saidBy, Subject } from '../model/subject.js';
+import type { EventTime } from '../model/time.js';
+import { usersIn } from '../model/usage.js';
+import { cleanupModeOf, type Definition, type HoldingSystem } from './definition.js';
+import type { CleanupMode } from './rules.js';
+import { claimStands } from './view.js';
+
+/** A subject as one definition sees it: small, so that a whole catalog of them fits in memory. */
+export interface Surveyed {
+  ref: Ref;
+  /** Absent once it has been removed. */
+  standing?: Standing;
+  isFromExport: boolean;
+  /** When it was last removed, or minus infinity. */
+  removedAt: EventTime;
+  /** Whether it should have an entity. */
+  isWanted: boolean;
+  /** Its name as the catalog shows it. */
+  spelling?: string;
+  cleanupMode: CleanupMode;
+  /** For a path, the id of the table that it holds. */
+  table?: string;
+  users: string[];
+  retired: ActionPart[];
+  /** The definitions from which it was taken over. */
+  predecessors?: { name: string; uuid: string }[];
+}
+
+export type Survey = Map<string, Surveyed>;
+
+/** Finds the System that holds a dataset, if any does. */
+export type SystemFinder = (dataset: Ref, spelling?: string) => HoldingSystem | undefined;
+
+/** With no `systemOf`, the connection has no say, and the policies alone tell what may go. */
+export async function survey(
+  subjects: AsyncIterable<Subject> | Iterable<Subject>,
+  definition: Definition,
+  systemOf?: SystemFinder,
+): Promise<Survey> {
+  const surveyed: Survey = new Map();
+  for await (const subject of subjects) {
+    const { ref } = subject;
+    if (!wasEverClaimed(subject, definition.name)) continue;
+    const statements = saidBy(subject, [definition.name]);
+    const spelling = describe(statements)?.spelling;
+    const system = ref.type === 'dataset' ? systemOf?.(ref, spelling) : undefined;
+    const table = tablesByPath(subject).get(refKey(ref));
+    const isWanted = claimStands(subject, definition);
+    surveyed.set(subjectId(ref), {
+      ref,
+      standing: standingOf(subject, definition.name),
+      isFromExport: isFromExport(statements),
+      removedAt: lastSeenOf(statements, 'removed'),
+      isWanted,
+      spelling,
+      cleanupMode:
+        ref.type === 'dataset' && (system || !systemOf) && !table
+          ? cleanupModeOf(definition, ref.namespace, system).mode
+          : 'NONE',
+      table: table && subjectId(table),
+      users: usersIn(statements).map(subjectId),
+      retired: retiredParts(statements),
+      predecessors: ofKind(statements, 'succession')
+        .map(({ content }) => content.predecessor)
+        .filter(({ name }) => !wasEverClaimed(subject, name)),
+    });
+  }
+  return surveyed;
+}
