@@ -1,22 +1,22 @@
 /**
- * The bounds on what a subject remembers, for producers whose names change in every run.
+ * Bounds on what a subject remembers, for producers whose names change in every run.
  *
- * Each bound keeps the first so many items of a fixed order, in which a later fact can only move an item
- * forward. So what is out of bounds stays out, and the join gives one result in any order of facts.
+ * Each bound keeps the first N items of a fixed order, and a later fact can move an item only towards the front. So
+ * dropping the rest loses nothing that could count again, and the join gives the same result in any order of facts.
  */
 import { compareText, distinct, groupBy, sortBy } from './collections.js';
 import { refKey } from './ref.js';
 import { type ContentOf, lastSeen, oldestFirst, type Statement } from './statement.js';
 
-/** Of the items whose names differ only in numbers, dates or ids. */
+/** The most items that are kept among those whose names differ only in numbers, dates or ids. */
 export const MOST_ALIKE = 100;
-/** Of all the items of one kind. */
+/** The most items that are kept of one kind, whatever their names. */
 export const MOST_OF_A_KIND = 1000;
 
 type Lineage = Statement<ContentOf<'lineage'>>;
 type Usage = Statement<ContentOf<'usage'>>;
 
-/** The name with each word blanked that has a digit or could be hexadecimal. */
+/** Replaces each word that has a digit or could be hexadecimal with `#`. Names with the same pattern are alike. */
 export function patternOf(name: string): string {
   return name.replace(/[a-z\d]+/gi, (word) => (/\d|^[a-f]+$/i.test(word) ? '#' : word));
 }
@@ -31,8 +31,11 @@ export function withinBounds<T>(items: readonly T[], patternOfItem: (item: T) =>
 }
 
 /**
- * The newest lineage. A statement also loses the sightings that are older than the last one within its bound,
- * as it would have lost them had it been out of bounds for a while. A declaration is always kept.
+ * Keeps the newest lineage statements, and every declaration.
+ *
+ * A kept statement also loses its sightings that are older than the oldest statement within the bound. In another order
+ * of arrival, the statement would have been dropped with those sightings and then seen again, and both orders must end
+ * in the same state.
  */
 export function boundedLineage(lineage: readonly Lineage[]): readonly Lineage[] {
   if (lineage.length < MOST_ALIKE) return lineage;
@@ -45,14 +48,17 @@ export function boundedLineage(lineage: readonly Lineage[]): readonly Lineage[] 
   return [...lineage.filter(({ content }) => content.declared), ...bounded];
 }
 
-/** Whether new lineage now pushes old lineage out. */
+/** Whether a bound has been reached, so that each new lineage statement pushes an old one out. */
 export function isLineageFull(lineage: readonly Lineage[]): boolean {
   if (lineage.length < MOST_ALIKE) return false;
   const { kept, lastOf } = rank(lineage);
   return kept.some((one) => lastOf(one).length > 0);
 }
 
-/** `lastOf` gives the last statement within each bound that applies to a statement and is reached. */
+/**
+ * `kept` is the lineage within the bounds. For each full bound that applies to a statement, `lastOf` gives the oldest
+ * statement within it.
+ */
 function rank(lineage: readonly Lineage[]): {
   kept: readonly Lineage[];
   lastOf: (one: Lineage) => Lineage[];
@@ -79,7 +85,7 @@ function patternOfLineage({ content: { inputs, outputs } }: Lineage): string {
   );
 }
 
-/** Usage has no time. Of each job's, that with the highest numbers in its columns is taken for the newest. */
+/** Usage has no time, so a job's newest is taken to be the one with the highest numbers in its column names. */
 export function boundedUsage(usage: readonly Usage[]): readonly Usage[] {
   if (usage.length <= MOST_ALIKE) return usage;
   return [...groupBy(usage, ({ content: { by } }) => by && refKey(by)).values()].flatMap((ofJob) =>

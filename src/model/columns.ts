@@ -14,7 +14,8 @@ export interface KnownColumn extends Column {
  * Spark sends no descriptions.
  */
 export function foldColumns(schemas: (Column[] | null | undefined)[], used: string[]): KnownColumn[] {
-  // Columns are grouped without case. A group has several only if one schema listed them together.
+  // Columns are grouped by their lower-case name. A group has several members only if one schema listed names that
+  // differ only in case.
   const groups = new Map<string, KnownColumn[]>();
   for (const schema of schemas) {
     if (schema === null) {

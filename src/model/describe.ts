@@ -4,7 +4,7 @@ import type { Notes } from './notes.js';
 import { refKey } from './ref.js';
 import { type Attributes, type ContentOf, ofKind, oldestFirst, type Statement } from './statement.js';
 
-/** A subject's attributes as they stand now. */
+/** A subject's current attributes. */
 export interface Description {
   spelling?: string;
   attributes: Omit<Attributes, 'columns' | 'columnsArePartial'>;
@@ -19,19 +19,22 @@ export function describe(statements: readonly Statement[]): Description | undefi
   const newest = new Map(descriptions.flatMap(({ attributes }) => statedEntries(attributes)));
   newest.delete('columns');
   newest.delete('columnsArePartial');
-  // One job's crawl cannot take back another's notes, and of two declarations the same one always counts.
+  // Notes are kept per definition, so that one definition's crawl cannot withdraw another's. If several declare the
+  // table, the first by name wins, so that the notes do not change with each crawl.
   const [built, declared] = [notesOf(descriptions, 'fromAction'), notesOf(descriptions, 'fromDeclaration')];
   if (built.size > 0) newest.set('fromAction', [...built.values()].at(-1));
   if (declared.size > 0)
     newest.set('fromDeclaration', sortBy(declared, ([definition]) => definition)[0]?.[1]);
-  // BigQuery has the last word on columns, or it would take turns with events that spell its types otherwise.
+  // BigQuery's schemas are folded last. Otherwise the columns would flip between BigQuery's spelling of a type and that
+  // of the events.
   const schemas = descriptions
     .toSorted(
       (a, b) => Number(Boolean(a.attributes.fromBigQuery)) - Number(Boolean(b.attributes.fromBigQuery)),
     )
     .map(({ attributes }) => attributes.columns);
   const usedColumns = ofKind(statements, 'usage').flatMap(({ content }) => content.columns);
-  // As if the oldest schema had listed them, and had been taken back at once.
+  // Columns that a replay took back are folded as a first schema that was withdrawn at once. They stay withdrawn unless
+  // something else names them.
   const disowned = oldestFirst(ofKind(statements, 'rebuilt')).flatMap(({ content }) => [
     content.columns.map((name) => ({ name })),
     null,
@@ -43,7 +46,10 @@ export function describe(statements: readonly Statement[]): Description | undefi
   };
 }
 
-/** Names each thing that a description can override in `describe`. One that wins none can be forgotten. */
+/**
+ * Lists the slots that a description fills, such as one attribute or one column's type. In `describe`, the newest
+ * description wins each slot, so a description that wins no slot can be forgotten.
+ */
 export function* slotsOf({
   spelling,
   attributes,
@@ -54,7 +60,7 @@ export function* slotsOf({
   yield via ? ['seen via', refKey(via)] : ['seen'];
   if (exported) yield ['exported'];
   yield ['spelling', `${Boolean(attributes.columns)} ${spelling}`];
-  // A declaration replaces the one before it, and so does its signature.
+  // A declaration replaces the previous one, so the signatures of all declarations share one slot.
   if (signature) yield ['signature', signature.declared ? 'declared' : signature.lineage.join()];
   if (attributes.columns && !attributes.columnsArePartial) yield ['whole schema'];
   for (const [key, value] of statedEntries(attributes))
@@ -69,7 +75,7 @@ export function* slotsOf({
   }
 }
 
-/** The notes that each definition stands by, oldest first. */
+/** The newest notes of each definition that has not withdrawn them, oldest first. */
 function notesOf(
   descriptions: ContentOf<'description'>[],
   key: 'fromAction' | 'fromDeclaration',
@@ -86,7 +92,7 @@ function statedEntries(attributes: Attributes): [string, unknown][] {
   return Object.entries(attributes).filter(([, value]) => value !== undefined);
 }
 
-/** Time plays no part: two producers that spell a table differently would rename it on every run. */
+/** The choice ignores time. Otherwise two producers that spell a table differently would rename it on every run. */
 function chooseSpelling(descriptions: ContentOf<'description'>[]): string | undefined {
   const spelled = descriptions.filter(({ spelling }) => spelling);
   const withSchema = spelled.filter(({ attributes }) => attributes.columns);

@@ -16,15 +16,16 @@ export function tablesByPath({ statements }: Subject): Map<string, Ref> {
 }
 
 /**
- * The facts that follow for others once a path is known to hold a table: whoever named the bare path
- * learns of the table, and the table learns what was said of the path. The facts lead to no more.
+ * The facts that other subjects need once a storage path is known to hold a table. Each job that named the path gets
+ * the link, and the table gets what was said of the path. These facts have no consequences of their own, so the process
+ * ends.
  */
 export function consequences({ ref, statements }: Subject): Subject[] {
   const links = ofKind(statements, 'link').filter(({ content }) => refKey(content.path) === refKey(ref));
   if (links.length === 0) return [];
 
   const users = usersIn(statements);
-  // Every table that the path ever held is told, or the outcome would depend on the order of events.
+  // Every table that the path ever held gets the statements, or the outcome would depend on the order of events.
   const tables = links.flatMap(({ content }) => content.table ?? []);
   const inherited = statements.flatMap((one) => forTable(one, ref));
   return [

@@ -6,9 +6,11 @@ import { outdatedColumns, retiredParts } from './standing.js';
 import { definitionsOf, saidBy, type Subject } from './subject.js';
 
 /**
- * A digest that changes whenever any reader, under any configuration, would see the subject change,
- * and stays put when things are merely seen again. A reader takes some set of definitions; as the
- * newest statement wins, every such set is settled by its pairs.
+ * A digest of the subject's content. It changes whenever a reader, under any configuration, would see a change. It
+ * stays the same when known statements are only seen again.
+ *
+ * A reader combines the statements of some set of definitions, and the newest statement wins. The winner in any set
+ * follows from the winner in each pair, so it is enough to digest the pairs.
  */
 export function meaningOf(subject: Subject): string {
   const definitions = definitionsOf(subject);

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** A closed list, so that a property which people named `dataform.…` is never taken for ours. */
+/** The `dataform.…` properties that Tributary writes. Any other property with that prefix is a person's. */
 export const NOTE_NAMES = [
   'actionType',
   'clusterBy',
@@ -33,13 +33,13 @@ const Note = z.object({
 });
 export type Note = z.infer<typeof Note>;
 
-/** All that one source of a crawl says of a table or an action. A newer crawl replaces it whole. */
+/** What one part of a crawl, such as BigQuery, says of a table or an action. A newer crawl replaces it all. */
 export const Notes = Note.extend({ columns: z.array(Note.extend({ name: z.string() })).optional() }).meta({
   id: 'Notes',
 });
 export type Notes = z.infer<typeof Notes>;
 
-/** Of a description and of each property, the first source that has one counts. */
+/** Combines notes. The description and each property come from the first notes that have them. */
 export function combine(sources: readonly (Note | null | undefined)[]): Note {
   const combined: Note = { properties: [] };
   for (const source of sources) {

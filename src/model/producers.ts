@@ -1,7 +1,7 @@
 import { getOrAdd } from './collections.js';
 import { ofKind, oldestFirst, type Statement } from './statement.js';
 
-/** The producers that are remembered to have stated each lineage statement, by its hash, the latest first. */
+/** The known producers of each lineage statement, by the statement's hash, the latest first. */
 export function producersOf(statements: readonly Statement[]): Map<string, string[]> {
   const producers = new Map<string, string[]>();
   for (const { content } of oldestFirst(ofKind(statements, 'description')).reverse()) {

@@ -1,6 +1,7 @@
 /**
- * Which statements can be seen again without any change to what their subject means, or to what follows
- * from it for others. Merge then needs only their times, and not the subject. Where in doubt, none can.
+ * Finds the statements for which a new sighting changes only timestamps: not the subject's content, and nothing that
+ * follows for other subjects. For those, merge updates the times without loading the subject. A doubtful statement is
+ * left out, which costs only speed.
  */
 import { greatest } from './collections.js';
 import { refKey } from './ref.js';
@@ -15,14 +16,17 @@ import {
 } from './statement.js';
 import { DESCRIPTIONS_REMEMBERED, type Subject } from './subject.js';
 
-/** It still holds after any sightings that it allows. */
+/**
+ * The statements for which a new sighting changes only timestamps. Such sightings keep this list valid. Any other fact
+ * about the subject makes it out of date.
+ */
 export interface Quiet {
   hashes: string[];
-  /** The runs of the other lineage statements. Seen in one of these, lineage would be paired with them. */
+  /** The runs of the other lineage statements. A sighting in one of them would add to that run's lineage. */
   otherRuns?: string[];
 }
 
-/** With any other kind, times have a meaning of their own. */
+/** A subject that has any other kind, such as a drop or a result, can change merely because a time moves. */
 const PLAIN_KINDS: Content['kind'][] = [
   'description',
   'lineage',
@@ -36,7 +40,7 @@ const PLAIN_KINDS: Content['kind'][] = [
 const MOST_OTHER_RUNS = 256;
 
 export function quietOf({ ref, statements }: Subject): Quiet {
-  // A path that holds a table passes its times on to that.
+  // A path that holds a table passes its times on to the table, so it always needs a full merge.
   const isPlain = statements.every(
     ({ content }) =>
       PLAIN_KINDS.includes(content.kind) &&
@@ -52,7 +56,7 @@ export function allows({ hashes, otherRuns }: Quiet, hash: string, seen: readonl
   return hashes.includes(hash) && !(otherRuns && seen.some(({ run }) => run && otherRuns.includes(run)));
 }
 
-/** Those that agree with every description that is as new, and that they could so overtake. */
+/** Seeing a description again moves it ahead of the newer ones. That changes nothing if it agrees with all of them. */
 function quietDescriptions(descriptions: Statement<ContentOf<'description'>>[]): string[] {
   return oldestFirst(descriptions)
     .slice(-DESCRIPTIONS_REMEMBERED)
@@ -74,7 +78,10 @@ function agree(
   );
 }
 
-/** The only statement, or else one that is a whole run by itself and has completed since all others were seen. */
+/**
+ * A lineage statement qualifies if it is the only one. So does the newest, if it has both inputs and outputs and its
+ * run completed after all the others were last seen.
+ */
 function quietLineage(lineage: Statement<ContentOf<'lineage'>>[]): Quiet {
   const [newest, ...others] = oldestFirst(lineage).reverse();
   if (!newest) return { hashes: [] };

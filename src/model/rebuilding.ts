@@ -1,28 +1,32 @@
 /**
- * A replay of the source topics can find that today's rules no longer give a statement. Taking one back is
- * the only change that is no join, so it gives the subject a new revision, which outranks all earlier states.
+ * A replay of the source topics can find that today's rules no longer produce a statement. Taking a statement back is
+ * the only change that a join cannot express. So it gives the subject a new revision, which replaces all states of
+ * earlier revisions.
  */
 import { distinct } from './collections.js';
 import { describe } from './describe.js';
 import { type Content, lastSeen, lastSeenOf, ofKind, type Statement, statement } from './statement.js';
 import type { EventTime } from './time.js';
 
-/** Results are taken back in their own topic, and old targets are where old flows are found. */
+/**
+ * The kinds that a replay never takes back. Results are taken back in their own topic, and old targets are needed to
+ * find an action's old flows.
+ */
 const KEPT: Content['kind'][] = ['check', 'result', 'rebuilt', 'succession', 'target'];
 
 export function revisionOf(statements: readonly Statement[]): EventTime {
   return lastSeenOf(statements, 'rebuilt');
 }
 
-/** Of two states of one subject, the statements that count. */
+/** Combines two states of one subject. If their revisions differ, only the statements of the later one count. */
 export function ofLatestRevision(a: readonly Statement[], b: readonly Statement[]): Statement[] {
   const [first, second] = [revisionOf(a), revisionOf(b)];
   return first === second ? [...a, ...b] : [...(first > second ? a : b)];
 }
 
 /**
- * What to send so that `stored`, all that one definition has said of a subject, becomes `rebuilt`. It takes
- * back only what it has seen, so events that have come since stay.
+ * The statements that turn `stored`, which is all that one definition has said of a subject, into `rebuilt`. Each
+ * retraction is limited to the times in `stored`, so events that arrive during the replay stay.
  */
 export function correction(
   definition: string,
@@ -47,7 +51,10 @@ export function correction(
   return [statement({ kind: 'rebuilt', definition, columns, retracts }, { at: revision }), ...rebuilt];
 }
 
-/** What is to be joined when statements arrive. It can be done twice. */
+/**
+ * Adds the arrived statements to the earlier ones, and applies any retractions among them. Applying the same arrivals
+ * twice gives the same result.
+ */
 export function withArrivals(earlier: readonly Statement[], arrived: readonly Statement[]): Statement[] {
   const corrections = ofKind(arrived, 'rebuilt');
   if (corrections.length === 0) return [...earlier, ...arrived];

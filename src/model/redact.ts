@@ -1,6 +1,6 @@
 /**
- * Masks the secrets that can be told by their place or their form, in text that has no grammar to go by.
- * Every repetition that can be retried is bounded, so the time taken is linear in the text.
+ * Masks secrets in free text, where they can be recognized only by their position or their form. Every repetition that
+ * can backtrack is bounded, so the time taken is linear in the length of the text.
  */
 import { digest } from './digest.js';
 
@@ -9,18 +9,18 @@ export const MASK = '***';
 const KEY_NAME = String.raw`(?:api|access|private|secret|aws)[_.-]?key(?:[_.-]?id)?|azure\.account\.key\.[\w.-]{1,128}`;
 /** The end of a name that stands for a credential wherever it is found. */
 const PASSWORD_NAME = `(?:password|passwd|passphrase|pwd|${KEY_NAME}|(?:access|api|auth|bearer|refresh|sas|session)[_.-]?token|(?:api|app|client)[_.-]?secret)`;
-/** The end of a name that may stand for one. A token is also a coin or a word. */
+/** The end of a name that may stand for a credential. `token`, for example, can also mean a coin or a word. */
 const SECRET_NAME = `(?:${PASSWORD_NAME}|secret|token|signature|credentials?|account[_.-]?key)`;
-/** The same with the short forms that scripts use. */
+/** `SECRET_NAME`, and the short forms that scripts use. */
 const SETTING_NAME = String.raw`(?:${SECRET_NAME}|(?<=\w[_.-])(?:pass|pw|auth)|(?:encryption|license|master|signing|symmetric)[_.-]?key)`;
 
 const QUOTE = String.raw`\\?['"]`;
 /** What follows a quote that closes a literal, as in `'token=' || x`. */
 const AFTER_LITERAL = String.raw`(?:, | ?\|\|| \+ )`;
-/** Shorter literals, as in `is_secret = 'Y'`, are data. */
+/** A quoted value of at least four characters. Shorter literals, as in `is_secret = 'Y'`, are data. */
 const QUOTED = String.raw`(?=(${QUOTE})(?!${AFTER_LITERAL}))(?:"""[^"]{4,4096}"""|\\?'[^'\n]{4,4096}'|\\?"[^"\n]{4,4096}")`;
 const BARE = String.raw`(?:\{[^{}\n]{1,256}\}|[^\s&;'"]*[^\s&;'"\\,)\]])`;
-/** A call or a flag, as in `password=hash(x)`, or the other side of a join, as in `a.token=b.id`. */
+/** Not secrets: a call as in `password=hash(x)`, a flag, or the other side of a join as in `a.token=b.id`. */
 const EXPRESSION = String.raw`(?:\w{1,64}\([^\n)]{0,256}\)|(?:true|false|null|\w{1,32}\.\w{0,32}${SECRET_NAME}|(?<=(?<![\w.])\w{1,32}\.\w{1,64}=)[a-z]\w{0,31}\.[a-z_]{1,64})(?![^\s,;)]))`;
 /** A short parameter of a job or a folder of a path, as in `load[token=BTC]`. */
 const LABEL = String.raw`(?<=[[/,](?:token|secret)=)[a-z]{1,12}(?:[\]/]|,\w{1,32}=)`;
@@ -49,7 +49,7 @@ const KNOWN_FORM = rule(
   'g',
 );
 
-/** They are certain enough to be applied to names, and to the literals that a repository's SQL keeps. */
+/** The rules that are certain enough to apply to names, and to the literals of a repository's SQL. */
 const CREDENTIALS = [
   rule(String.raw`(\?(?:[^\s?]{0,2048}&)?${PARAMETER_NAME})${BARE}`),
   rule(
@@ -57,7 +57,7 @@ const CREDENTIALS = [
   ),
   rule(`(${PASSWORD_NAME}=|--[\\w-]{0,32}${SECRET_NAME}[ =])(?!${EXPRESSION})${BARE}`),
   rule(String.raw`(${PASSWORD_NAME}(?:${QUOTE})? {0,8}(?:=>|[=:]) {0,8})${QUOTED}`),
-  // A long value of letters and digits is no coin or word.
+  // A long value that mixes letters and digits cannot be the name of a coin or a word.
   rule(String.raw`(${SECRET_NAME}=)(?!0x)(?=[\w+.-]{7})(?=[a-z_+.-]{0,64}\d)(?=[\d_+.-]{0,64}[a-z])${BARE}`),
   AUTHORIZATION,
 ];
@@ -93,7 +93,7 @@ const SETTINGS = [
 
 const IN_TEXT = [...LOGINS, ...SETTINGS, AUTHORIZATION, PRIVATE_KEY, KNOWN_FORM];
 const IN_LITERALS = [...LOGINS, ...CREDENTIALS, PRIVATE_KEY, KNOWN_FORM];
-/** Every rule needs one of these, and most text has none. */
+/** Text that matches none of these cannot match any rule. Most text is such, and skips the rules. */
 const HINT = /[@=:'"/_-]|identified by|AKIA|ASIA|AIza|ya29|dapi|eyJ/i;
 const IS_MASKED = /^\\?['"]?\*\*\*(?:~[\w-]{6})?\\?['"]?$/;
 
@@ -109,7 +109,10 @@ export function redactCredentials(text: string): string {
     : text;
 }
 
-/** Each mask ends in a short digest, so that two names stay two. Of a login, only the user goes into the digest. */
+/**
+ * Masks credentials in a name. Each mask ends in a short digest, so that different names stay different. For a login,
+ * the digest covers only the user, so that a new password does not change the name.
+ */
 export function redactName(name: string): string {
   if (!/[@=:]|--/.test(name)) return name;
   const distinctMask = (secret: string): string => `${MASK}~${digest(secret).slice(0, 6)}`;

@@ -20,7 +20,7 @@ export function refLabel({ namespace, name }: Pick<Ref, 'namespace' | 'name'>): 
   return `${namespace} ${name}`;
 }
 
-/** In one Unicode form, and with nothing that UTF-8 or a database cannot hold. */
+/** Normalizes the text to one Unicode form, and removes what UTF-8 or a database cannot hold. */
 export function storable(text: string): string {
   return /^[ -~]*$/.test(text) ? text : text.toWellFormed().normalize().replaceAll('\0', '');
 }

@@ -44,7 +44,7 @@ export function removalKey({ ref, entity }: Removal): string {
   return `${refKey(ref)} ${entity?.uuid ?? ''}`;
 }
 
-/** A removal as a dated fact. That of a misplaced entity, or of results, says nothing of its subject. */
+/** Turns a removal into a dated fact. Removing a misplaced entity or results gives no statement. */
 export function factOfRemoval({ ref, at, parts }: Removal, definition: string): Subject {
   const contents: Content[] = parts?.map((part) => ({ kind: 'retired', definition, part })) ?? [
     { kind: 'removed', definition },

@@ -45,7 +45,7 @@ export const Report = z.object({
 });
 export type Report = z.infer<typeof Report>;
 
-/** A code names this many subjects as examples; the rest share one row. */
+/** A report lists at most this many gaps of one code. The rest are counted in one row. */
 const SUBJECTS_PER_CODE = 20;
 const OTHER_SUBJECTS = '(others)';
 

@@ -24,8 +24,8 @@ interface Run {
 }
 
 /**
- * The lineage that counts now, as one list of statements per run. Run ids and times are gone from the
- * result, and so is any run that says no more than another, so a job that repeats itself changes nothing.
+ * The lineage that counts now, as one list of statements per run. The result has no run ids or times, and leaves out
+ * any run that another run contains. So it does not change when a job repeats itself.
  */
 export function runsInForce(statements: readonly Statement[], replacement: LineageReplacement): InForce[][] {
   const lineage = ofKind(statements, 'lineage');
@@ -69,8 +69,9 @@ function namesSomething({ content }: Lineage): boolean {
 }
 
 /**
- * A run may name its inputs in one event and its outputs in another. Once the half that every run
- * repeats has forgotten an old run, that run's other half stands alone, and is paired with it again.
+ * A run may name its inputs in one event and its outputs in another, which makes two statements. If one of them is the
+ * same in every run, it remembers only its latest runs, and an old run is left with only its other statement. This
+ * pairs the two again.
  */
 function withForgottenHalves(runs: Lineage[][]): Lineage[][] {
   const forgetful = [...new Set(runs.flat())].filter(({ seen }) => seen.length >= RUNS_REMEMBERED);

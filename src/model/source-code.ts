@@ -1,6 +1,6 @@
 /**
- * Source code is stored only while its definition asks for it. A statement keeps its hash when it loses its
- * source code, so two copies of one statement can differ in just that.
+ * Source code is stored only while its definition asks for it. A statement keeps its hash when its source code is
+ * removed, so two statements with the same hash can differ in whether they hold it.
  */
 import type { Content } from './statement.js';
 

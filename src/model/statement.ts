@@ -55,8 +55,8 @@ const said = { definition: z.string().describe('The name of the job definition t
 const via = Ref.optional().describe('It was said of this path, which at some time held the table.');
 
 /**
- * It has a description of its own, with no attribute. So a producer's new version changes neither the hash of
- * any other statement nor what the subject means.
+ * A signature travels in a description of its own, which has no attributes. So a new version of a producer changes
+ * neither the hash of any other statement nor the subject's content.
  */
 const Signature = z
   .object({
@@ -135,7 +135,7 @@ const Removed = z
   .object({ kind: z.literal('removed'), ...said })
   .describe('The definition takes back what it said up to this time. Only a newer event can undo it.');
 
-/** `scripts` are the routine, the statement and the column flows. */
+/** The removable parts of a Dataform action. `scripts` are its routine, query statement and column flows. */
 export const ActionPart = z.enum(['scripts', 'tableFlows']);
 export type ActionPart = z.infer<typeof ActionPart>;
 
@@ -214,7 +214,7 @@ export const Sighting = z
   .meta({ id: 'Sighting' });
 export type Sighting = z.infer<typeof Sighting>;
 
-/** What was said, apart from when: a run that repeats its last one adds only a sighting. */
+/** One thing said about a subject, and when. A run that repeats the previous one adds only a sighting. */
 export const Statement = z.object({ hash: z.string(), content: Content, seen: z.array(Sighting) });
 export interface Statement<C extends Content = Content> {
   hash: string;

@@ -7,26 +7,28 @@ import { resultsByRun } from './results.js';
 import { holdsSourceCode } from './source-code.js';
 import { lastSeen, lastSeenOf, ofKind, oldestFirst, type Sighting, Statement } from './statement.js';
 
-/** All that is known of one dataset, job or check. A fact is the same thing, only smaller. */
+/** All that is known of one dataset, job or check. A fact has the same shape, and holds only what one event says. */
 export const Subject = z.object({ ref: Ref, statements: z.array(Statement) });
 export interface Subject {
   ref: Ref;
   statements: Statement[];
 }
 
-/** How many runs a statement remembers, of those that completed with it and again of the others. */
+/** A statement remembers this many runs that completed with it, and as many other runs. */
 export const RUNS_REMEMBERED = 16;
 
-/** Overridden descriptions stay this long, so that producers taking turns add only sightings. */
+/** The newest descriptions are kept even if overridden, so that alternating producers add only sightings. */
 export const DESCRIPTIONS_REMEMBERED = 8;
 
-/** Each of these names another subject. The bound is far above what one job or table has to do with. */
+/** The most links, drops or targets that a subject keeps. It is far above what a real job or table has. */
 const RELATIONS_REMEMBERED = 5000;
 
 /**
- * The join: commutative, associative and idempotent. It is a union that keeps the latest times,
- * followed by forgetting. Forgetting keeps those laws because it only drops what newer things
- * outrank, and no later fact can make them older.
+ * The join, which combines statements. It is commutative, associative and idempotent, so the order and repetition of
+ * events do not matter.
+ *
+ * It takes the union, keeps the latest times, and then forgets what newer statements have replaced. Forgetting
+ * preserves those laws, because no later fact can make the newer statements older.
  */
 export function join(ref: Ref, statements: readonly Statement[]): Subject {
   const united = unite(statements, RUNS_REMEMBERED);
@@ -53,7 +55,7 @@ export function saidBy({ statements }: Subject, definitions: readonly string[]):
   return statements.filter(({ content }) => definitions.includes(content.definition));
 }
 
-/** The newest of each of the latest runs: first those that completed, then the others. */
+/** Keeps the newest sighting of each of the latest runs: first of the completed runs, then of the others. */
 export function joinSightings(sightings: Sighting[], runs = RUNS_REMEMBERED): Sighting[] {
   if (sightings.length < 2) return sightings;
   const completed = new Map<string | undefined, Sighting>();
@@ -65,7 +67,10 @@ export function joinSightings(sightings: Sighting[], runs = RUNS_REMEMBERED): Si
   return [...completed.values(), ...others.values()];
 }
 
-/** Works within one definition, because its statements must be able to stand without the others'. */
+/**
+ * Takes the statements of one definition. A reader may see only that definition, so no statement is forgotten because
+ * of another definition's.
+ */
 function forgetOutranked(statements: Statement[]): Statement[] {
   const removedAt = lastSeenOf(statements, 'removed');
   const sinceRemoval = seenOnly(statements, ({ at }) => at > removedAt);
@@ -110,7 +115,7 @@ function descriptionsThatCount(statements: Statement[]): Statement[] {
     }
   }
   const needed = [...winners].flatMap(([kind, slots]) =>
-    // A signature is named by hashes, which have no pattern.
+    // A signature's slot is named by hashes, which have no pattern, so all signatures count as alike.
     withinBounds([...slots], ([name]) => (kind === 'signature' ? '' : patternOf(name))).map(([, one]) => one),
   );
   return [...new Set([...newestFirst.slice(0, DESCRIPTIONS_REMEMBERED), ...needed])];

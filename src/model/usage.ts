@@ -1,6 +1,6 @@
 /**
- * A dataset knows the jobs that use it. It forgets those that are removed, or it would grow for ever,
- * and a job that comes back tells it again.
+ * A dataset has a usage statement for each job that uses it. The statements of removed jobs are dropped, or the dataset
+ * would grow for ever. A job that returns sends its usage again.
  */
 import { highestWithinBounds } from './bounds.js';
 import { distinct, getOrAdd } from './collections.js';
@@ -16,7 +16,7 @@ export function usersIn(statements: readonly Statement[]): Ref[] {
   return ofKind(statements, 'usage').flatMap(({ content }) => content.by ?? []);
 }
 
-/** The usage of removed jobs, and the one statement that keeps its columns. Nothing if the dataset has none. */
+/** The usage statements of removed jobs, if any, and one replacement that keeps the columns they named. */
 export function usageOfRemoved(
   dataset: Subject,
   definition: string,
@@ -32,7 +32,10 @@ export function usageOfRemoved(
   return { outdated, replacement: statement({ kind: 'usage', definition, columns }) };
 }
 
-/** The usage of a job that has come back. It is dated after the removal, so forgetting the old usage leaves it. */
+/**
+ * The usage statements of a job that has returned after a removal. They are dated after the removal, so that
+ * `usageOfRemoved` does not drop them.
+ */
 export function usageOnReturn(job: Subject): Subject[] {
   if (job.ref.type !== 'job' || ofKind(job.statements, 'removed').length === 0) return [];
   return definitionsOf(job).flatMap((definition) => {

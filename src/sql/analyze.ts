@@ -7,14 +7,14 @@ import { parseScript } from './syntax/scripts.js';
 import type { SqlInput, SqlLineage, TablesUsed } from './common/types.js';
 
 /**
- * Finds which columns feed which in a BigQuery statement or script. It throws on no SQL text:
- * what cannot be traced is listed in `problems`, and the rest is still analyzed.
+ * Finds which columns feed which in a BigQuery statement or script. Bad SQL never makes it throw: what cannot be traced
+ * is listed in `problems`, and the rest is still analyzed.
  */
 export function analyzeSql(input: SqlInput): SqlLineage {
   return analyzeStatements(input).lineage;
 }
 
-/** Also tells which tables meet in one statement. */
+/** Like `analyzeSql`, but also gives the tables that each statement reads and writes. */
 export function analyzeStatements(input: SqlInput): { lineage: SqlLineage; statements: TablesUsed[] } {
   const { sql } = input;
   const problems = new Problems();

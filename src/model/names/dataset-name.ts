@@ -9,7 +9,7 @@ export interface DatasetName {
   store: Store;
   /** The name in the case in which it was sent. It differs from `ref.name` only where case is ignored. */
   spelling: string;
-  /** The event named a partition, a shard or a stand-in, so its DROP is not the dataset's. */
+  /** The event named only a partition, a shard or a temporary table, so a DROP of it does not drop the dataset. */
   isPart: boolean;
 }
 
@@ -36,7 +36,7 @@ function canonicalize(sentNamespace: string, sentName: string): DatasetName | un
     url?.store.family === 'files' ? [url, ''] : [parseNamespace(sentNamespace), sentName];
 
   const { store, canonical } = namespace;
-  // Folder by folder, or the mask for `password=…` would take the rest of the path with it.
+  // A path is masked one folder at a time. Otherwise the mask for `password=…` would swallow the rest of the path.
   const masked =
     store.family === 'files' && !name.includes('://') ? name.replace(/[^/]+/g, redactName) : redactName(name);
   const spelling = { files: pathName, database: tableName, other: () => masked }[store.family](

@@ -6,7 +6,7 @@ import { knownStore, type Store, storeOf } from './stores.js';
 export interface Namespace {
   store: Store;
   canonical: string;
-  /** The folder that a file store's namespace named after its bucket or host. It belongs to the name. */
+  /** The folder that followed a file store's bucket or host in the namespace. It becomes part of the name. */
   folder: string;
 }
 
@@ -46,12 +46,12 @@ export function parseNamespace(sent: string): Namespace {
 }
 
 /**
- * Whether a glob fits a canonical namespace or another spelling of it. Matching spellings that could
- * have been sent, not those that were, puts a table in one place whichever producer names it.
+ * Whether a glob matches a canonical namespace, or another spelling of it. All possible spellings are tried, not the
+ * one that was sent, so that a rule applies to a table whichever producer names it.
  */
 export function matchesNamespace(pattern: string, canonical: string): boolean {
   const literal = pattern.includes('*') ? undefined : parseNamespace(pattern);
-  // A pattern that names a folder must not come to stand for the whole bucket.
+  // The canonical form drops a folder, so it is not used for a pattern that names one: it would match the whole bucket.
   const patterns = [pattern.replace(/^jdbc:/i, ''), ...(literal?.folder === '' ? [literal.canonical] : [])];
   const spellings = spellingsOf(canonical);
   return patterns.some((one) => {
@@ -85,9 +85,12 @@ function describedHosts(address: string): string | undefined {
   return Array.from(hosts, ([, host, port = '']) => `${host}:${port}`).join(',') || undefined;
 }
 
-/** A password may hold `/`, `?`, `;`, `=` or `@`, and so may a parameter, so neither can simply be cut first. */
+/**
+ * Drops the login and the parameters. A password may hold `/`, `?`, `;`, `=` or `@`, and so may a parameter, so neither
+ * can simply be cut off first.
+ */
 function withoutSecrets(address: string, store: Store): string {
-  // JDBC drivers also start theirs with other signs. In a path, `key=value` is a folder.
+  // JDBC drivers also start parameters with `/`, `:`, `,` or `(`. In a file path, `key=value` is a folder instead.
   const parameters = store.family === 'files' ? /[?;]/ : /[?;]|[/:,(]\w{1,64}=/;
   const withoutParameters = (text: string): string => text.split(parameters, 1)[0] ?? '';
   const head = withoutParameters(address);

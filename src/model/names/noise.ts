@@ -4,7 +4,7 @@ const DATE_SHARD = /_(?:(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])|\d
 const DBT_TEMPORARY = /(?<=[^.])__dbt_(?:tmp|backup)[\d_]*$/i;
 
 const RUN_IDS = [
-  // Only with separators: 32 bare digits are as likely a hash that tells two jobs apart.
+  // A UUID, but only with separators: 32 bare hexadecimal digits could be a hash that tells two jobs apart.
   String.raw`[0-9a-f]{8}([-_])[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{12}`,
   // Airflow, with or without the kind of its run.
   String.raw`(?:(?:scheduled|manual|backfill|dataset_triggered|asset_triggered)__)?\d{4}[-_]?\d\d[-_]?\d\dT\d\d[:_-]?\d\d[:_-]?\d\d(?:\.\d{1,9})?(?:Z|[+_-][01]\d[:_]?(?:00|30|45))?`,

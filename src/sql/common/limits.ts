@@ -7,7 +7,7 @@ export const LIMITS = {
   depth: 256,
   /** Columns of one row, STRUCT or FROM clause, nested ones included. */
   width: 1_000_000,
-  /** Steps of tracing, which bound both time and memory. An expression takes about ten, and passing a column on a few. */
+  /** Steps of tracing, which bound time and memory. An expression takes about ten, and copying a column a few. */
   work: 20_000_000,
   edges: 500_000,
   problems: 1000,
@@ -26,7 +26,7 @@ export function checkWidth(columns: number): void {
   if (columns > LIMITS.width) throw new LimitExceeded(`A row has more than ${figure(LIMITS.width)} columns`);
 }
 
-// An analysis is synchronous, so these can be shared instead of being handed to every function.
+// An analysis is synchronous, so its budget can be module state instead of an argument of every function.
 let workLeft = LIMITS.work;
 let depth = 0;
 
@@ -37,15 +37,15 @@ export function resetBudget(): void {
   depth = 0;
 }
 
-/** Called wherever work is not in proportion to the length of the SQL. */
+/** Charges the budget. Call it wherever the work can grow faster than the length of the SQL. */
 export function spend(steps: number): void {
   workLeft -= steps;
   if (workLeft < 0) throw new LimitExceeded(`Tracing takes more than ${figure(LIMITS.work)} steps`);
 }
 
 /**
- * Called around each recursion of tracing, as routines that call each other nest deeper than their text.
- * A level of the text takes up to `HEAVIEST` of these: a call (2) within a subscript (1) within an operation (1).
+ * Called before each recursion of tracing, because routines that call each other nest deeper than their text. One level
+ * of text weighs at most `HEAVIEST`: a call (2) within a subscript (1) within an operation (1).
  */
 export function descend(weight = 2): void {
   spend(4);

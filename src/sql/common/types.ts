@@ -22,7 +22,7 @@ export interface SqlInput {
 export interface ColumnRef {
   /** `project.dataset.table` */
   table: string;
-  /** A dotted path, to which arrays add nothing. */
+  /** A dotted path. An array adds nothing to it, so a field of the array `items` is `items.sku`. */
   column: string;
 }
 

@@ -25,7 +25,7 @@ export class Analysis {
   readonly state = new State();
   readonly fingerprints = new Fingerprints();
   private readonly routines = new Map<string, Routine>();
-  /** What routines gave in the current statement, by name and arguments. */
+  /** The results of the routine calls in the current statement, by name and arguments. */
   readonly results = new Map<string, Value>();
   readonly tableResults = new Map<string, Relation>();
   readonly target: string | undefined;
@@ -46,7 +46,7 @@ export class Analysis {
     this.routines.set(this.routineKey(routine.name), routine);
   }
 
-  /** One that the script has defined. */
+  /** Finds a routine that the script has defined. */
   routine(name: string): Routine | undefined {
     return this.routines.size === 0 ? undefined : this.routines.get(this.routineKey(name));
   }
@@ -55,7 +55,7 @@ export class Analysis {
     return name.split('.').length === 2 ? `${this.catalog.project?.toUpperCase()}.${name}` : name;
   }
 
-  /** Undefined for a view of metadata, and for a name that cannot be completed. */
+  /** Resolves a table's name. Undefined for a metadata view, and for a name that lacks its project or dataset. */
   table(path: Path, isTemporary = false): Table | undefined {
     const written = path.parts.join('.');
     if (isTemporary || SESSION.test(written) || this.state.table(written))
@@ -76,7 +76,7 @@ export class Analysis {
     );
   }
 
-  /** Without counting the table as read. */
+  /** The rows of a table. This does not count the table as read. */
   contents(table: Table | undefined): Relation {
     if (!table) return UNKNOWN_RELATION;
     const row = table.isTemporary ? this.state.table(table.name) : this.catalog.row(table.name);

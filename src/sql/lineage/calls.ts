@@ -61,7 +61,7 @@ export function asParameter(value: Value, parameter: Parameter | undefined): Val
   return parameter?.type ? conformed(value, blank(parameter.type)) : value;
 }
 
-/** For each parameter, what was given for it by name or by position. */
+/** Matches arguments to parameters, by name or by position. */
 export function inOrder<T>(
   parameters: readonly Parameter[],
   args: readonly Item[],

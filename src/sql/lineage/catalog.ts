@@ -6,7 +6,7 @@ import type { Field, SqlInput } from '../common/types.js';
 import { Source } from './sources.js';
 import { blank, changed, structOf, UNKNOWN, type Value } from './values.js';
 
-/** Views of metadata, which are no tables of any dataset. */
+/** Metadata views, which do not count as tables. */
 const METADATA = /(?:^|\.)(?:INFORMATION_SCHEMA\.[^.]+|__TABLES(?:_SUMMARY)?__)$/i;
 
 /** The real tables: their names, and their columns as given or as the script has left them. */
@@ -69,7 +69,7 @@ export class Catalog {
     this.redefine(table, fields);
   }
 
-  /** Its columns stay known, since the DROP may be in a branch that does not run. */
+  /** A dropped table keeps its columns, since the DROP may be in a branch that does not run. */
   drop(table: string): void {
     this.created.delete(table);
   }
@@ -107,7 +107,7 @@ export class Catalog {
   }
 }
 
-/** No table is without columns, so an empty list says nothing. */
+/** Every table has columns, so an empty list means that they are not known. */
 function nonEmpty(fields: readonly Field[] | undefined): readonly Field[] | undefined {
   return fields?.length ? fields : undefined;
 }

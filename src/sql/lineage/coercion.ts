@@ -1,4 +1,4 @@
-/** Making values share a type. BigQuery matches the fields of STRUCTs by position. */
+/** Converts values to a common type. BigQuery matches the fields of STRUCTs by position. */
 import { spend } from '../common/limits.js';
 import { commonType } from './data-types.js';
 import { positionOf, restOf } from './fields.js';
@@ -16,14 +16,14 @@ import {
   type Value,
 } from './values.js';
 
-/** One of several values, as in a CASE or a UNION. Fields are matched by position and named by the first. */
+/** A value that may be any of these, as in a CASE or a UNION. Fields match by position and take the first's names. */
 export function oneOf(values: readonly Value[]): Value {
   const [first = NULL] = values;
   if (values.every((value) => value === first)) return first;
   spend(4 + values.length);
   const structs = [...new Set(values.flatMap(({ struct }) => struct ?? []))];
   let struct = mergedStruct(structs);
-  // The first names the fields, so if its schema is missing it may have other names than the rest.
+  // The fields take their names from the first value. If its schema is missing, it may have names that the others lack.
   if (struct && isOpaque(first) && first.copied !== NONE)
     struct = structOf([...struct.columns, restOf(first)], struct.isBuilt).struct;
   return changed(UNKNOWN, {
@@ -46,7 +46,7 @@ function mergedStruct(structs: readonly Struct[]): Struct | undefined {
   ).struct;
 }
 
-/** STRUCTs of different lengths show that a schema is out of date, and then positions mean nothing. */
+/** If two STRUCTs differ in length, a schema is out of date, so fields are matched by name instead of position. */
 function linedUp(struct: Struct, first: Struct): readonly Column[] {
   const { columns } = struct;
   spend(columns.length + first.columns.length);
@@ -57,7 +57,7 @@ function linedUp(struct: Struct, first: Struct): readonly Column[] {
   );
 }
 
-/** Matches lists of columns by position, as far as positions are known, and names them by the first. */
+/** Merges lists of columns by position, as far as positions are known. The names come from the first list. */
 export function mergedColumns(lists: readonly (readonly Column[])[]): Column[] {
   const [first = []] = lists;
   const known = lists.map(positioned);
@@ -69,7 +69,7 @@ export function mergedColumns(lists: readonly (readonly Column[])[]): Column[] {
   );
 }
 
-/** The value as the type of `shape`, which also names its fields. */
+/** Converts the value to the type of `shape`. Its fields take their names from `shape` too. */
 export function conformed(value: Value, shape: Value): Value {
   if (isOpaque(shape) || shape.struct?.columns.some(({ rest }) => rest)) return value;
   const { type, isRepeated } = shape;

@@ -12,7 +12,7 @@ export function defineTables({ isRecursive, tables }: With, frame: Scope): void 
     for (const { name, query } of tables) defined.set(name.toLowerCase(), traceQuery(query, frame));
     return;
   }
-  // Even in a cycle, which BigQuery refuses, these names are not those of real tables.
+  // All names are defined first, so that none is taken for a real table, even in a cycle that BigQuery would refuse.
   for (const { name } of tables) defined.set(name.toLowerCase(), UNKNOWN_RELATION);
   for (const { name, query, mentions } of inOrderOfUse(tables)) {
     const key = name.toLowerCase();

@@ -2,7 +2,7 @@ import { spend } from '../common/limits.js';
 import type { Field } from '../common/types.js';
 import type { Column } from './values.js';
 
-/** To the spelling in which BigQuery's API describes a table. */
+/** Maps SQL's type names to those with which BigQuery's API describes a table. */
 const SPELLINGS = new Map([
   ...['INT64', 'INT', 'SMALLINT', 'BIGINT', 'TINYINT', 'BYTEINT'].map((name) => [name, 'INTEGER'] as const),
   ['FLOAT64', 'FLOAT'],
@@ -12,7 +12,7 @@ const SPELLINGS = new Map([
   ['BIGDECIMAL', 'BIGNUMERIC'],
 ]);
 
-/** Each takes in those before it. */
+/** The numeric types, each a supertype of those before it. */
 const NUMBERS: readonly (string | undefined)[] = ['INTEGER', 'NUMERIC', 'BIGNUMERIC', 'FLOAT'];
 
 export const isNumber = (type: string | undefined): boolean => NUMBERS.includes(type);
@@ -26,7 +26,8 @@ export function commonType(a: string | undefined, b: string | undefined): string
   if (a === 'NULL') return b;
   if (a === 'RECORD' || b === 'RECORD') return 'RECORD';
   if (!isNumber(a) || !isNumber(b)) return 'SCALAR';
-  // `1.5` is a FLOAT that yields to a NUMERIC, and a FLOAT column does not. Which it was is not kept.
+  // The literal `1.5` is coerced to NUMERIC, but a FLOAT column is not. Values do not record which they are, so the
+  // type is left open.
   if ([a, b].includes('FLOAT') && ![a, b].includes('INTEGER')) return 'SCALAR';
   return NUMBERS[Math.max(NUMBERS.indexOf(a), NUMBERS.indexOf(b))];
 }

@@ -9,7 +9,10 @@ import { changed, UNKNOWN, type Value } from './values.js';
 
 type Kind = ColumnEdge['kind'];
 
-/** A column's edges are a stretch of the list until it is written a second time, which is rare. Then they are indexed. */
+/**
+ * Where the edges into one column are. At first that is a range of the list. If the column is written again, which is
+ * rare, they are indexed by source to find duplicates.
+ */
 type Written = { start: number; end: number } | Map<string, ColumnEdge>;
 
 const TOO_MANY = `There are more than ${figure(LIMITS.edges)} edges`;
@@ -44,7 +47,7 @@ export class Edges {
     });
   }
 
-  /** A `*` in the statement may have said so already, at a better place. */
+  /** Reports unknown columns, unless a `*` in the statement has already done so at a more exact position. */
   reportUnknown(value: Value, at: number): void {
     if (value.copied !== NONE && !this.problems.hasFrom('UNKNOWN_SCHEMA', at))
       this.problems.report('UNKNOWN_SCHEMA', at, unknownColumns(value));
@@ -74,7 +77,7 @@ export class Edges {
     );
   }
 
-  /** A pair of columns has one edge, which is DIRECT if either way is. */
+  /** A pair of columns has one edge. If it is found both as DIRECT and as INDIRECT, it is DIRECT. */
   private linkOne(edge: ColumnEdge, bySource: Map<string, ColumnEdge>, at: number): void {
     const key = keyOf(edge.from);
     const known = bySource.get(key);

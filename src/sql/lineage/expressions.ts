@@ -88,7 +88,7 @@ function valueOf(expression: Expression, scope: Scope): Value {
   }
 }
 
-/** The value, computed from these others too. */
+/** Adds the sources of `others` to the value. */
 export function alsoFrom(value: Value, others: readonly Value[]): Value {
   if (others.length === 0) return value;
   const { derived, indirect } = computed(others);
@@ -101,7 +101,7 @@ export function alsoFrom(value: Value, others: readonly Value[]): Value {
 function operation(operands: readonly Value[], yields: Yield): Value {
   if (yields === 'boolean') return computed(operands, 'BOOLEAN');
   if (yields === 'concatenation') {
-    // Of unknown types, they are most likely text, and may be arrays of STRUCTs.
+    // Operands of unknown type are taken for text, although they could be arrays of STRUCTs.
     if (operands.some(({ isRepeated }) => isRepeated)) return oneOf(operands);
     return computed(operands, operands.find(({ type }) => type === 'STRING' || type === 'BYTES')?.type);
   }

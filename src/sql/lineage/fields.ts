@@ -1,4 +1,4 @@
-/** Looking into a STRUCT or a row. */
+/** Finds the fields of a STRUCT or a row. */
 import { spend } from '../common/limits.js';
 import { membersOf, NONE, union } from './sources.js';
 import {
@@ -68,7 +68,7 @@ export function positionOf(struct: Struct, name: string): number | undefined {
   return struct.positions.get(name.toLowerCase());
 }
 
-/** A name is taken from an unknown stretch of columns only if no other could have it. */
+/** Looks a name up among rests (placeholders for unknown columns). It resolves if exactly one could have it. */
 export function amongRests(rests: readonly Column[], name: string): Value | Miss {
   const key = name.toLowerCase();
   let only: Value | undefined;
@@ -81,14 +81,14 @@ export function amongRests(rests: readonly Column[], name: string): Value | Miss
   return only ? field(only, name) : 'missing';
 }
 
-/** The unknown stretch, less these names. */
+/** A copy of the rest that is known not to have these names. */
 export function restWithout(column: Column, keys: readonly string[]): Column {
   if (!column.rest || keys.length === 0) return column;
   spend(column.rest.except.size + keys.length);
   return { ...column, rest: { ...column.rest, except: new Set([...column.rest.except, ...keys]) } };
 }
 
-/** Says whose columns are wanted. */
+/** The message for a value whose columns are all needed but not known. */
 export function unknownColumns({ copied }: Value): string {
   const ref = membersOf(copied)[0]?.ref;
   if (!ref) return 'Every column is used, and they are not all known';

@@ -3,7 +3,7 @@ import { spend } from '../common/limits.js';
 import { membersOf, type Source, type Sources } from './sources.js';
 import type { Column, Value } from './values.js';
 
-/** Numbers values so that equal ones have equal numbers. It shows when tracing a loop again adds nothing. */
+/** Gives equal values the same number. That shows when another pass over a loop has added nothing. */
 export class Fingerprints {
   private readonly ofValues = new Map<Value, number>();
   private readonly numbers = new Map<Source | string, number>();

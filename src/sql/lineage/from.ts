@@ -40,7 +40,7 @@ export function addJoin({ side, item, on, using }: Join, left: Scope): void {
   left.filter(sourcesOf(on, left));
 }
 
-/** Gives a scope with the item alone. Of the tables to its left, only an array or a function's argument sees any. */
+/** Gives a scope with only this item. Only an array or a function's argument may refer to tables on its left. */
 function traceItem({ source, alias, offset, reshapes }: FromItem, left: Scope): Scope {
   let scope = left.sibling();
   const addArray = (array: Value, name: string | undefined): void => {

@@ -1,4 +1,4 @@
-/** What BigQuery's own functions do with their arguments. Any other is computed from all of them. */
+/** How BigQuery's built-in functions use their arguments. A function that is not listed depends on all of them. */
 import { words } from '../syntax/cursor.js';
 import { oneOf } from './coercion.js';
 import { isNumber } from './data-types.js';
@@ -86,7 +86,7 @@ const RULES: [names: string, rule: Rule][] = [
   ['ERROR', (args) => chosenBy(NULL, args)],
   ['GROUPING', (args) => chosenBy(constant('INTEGER'), args)],
 
-  // The rest differ only in their type.
+  // The remaining functions depend on all their arguments, and differ only in the type of their result.
   [
     `COUNT COUNTIF APPROX_COUNT_DISTINCT ROW_NUMBER RANK DENSE_RANK NTILE LENGTH CHAR_LENGTH CHARACTER_LENGTH
      BYTE_LENGTH ARRAY_LENGTH STRPOS INSTR DATE_DIFF DATETIME_DIFF TIME_DIFF TIMESTAMP_DIFF UNIX_DATE UNIX_SECONDS

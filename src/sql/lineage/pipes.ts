@@ -72,7 +72,7 @@ export class Pipe {
     }
   }
 
-  /** A value table stays one. */
+  /** Filtering a value table gives a value table. */
   private filter({ keys }: Of<'filter'>): void {
     const { table } = this;
     const scope = this.scope();
@@ -91,7 +91,7 @@ function aggregated({ aggregates, keys }: Of<'aggregate'>, scope: Scope): Relati
   return relationOf([...groups, ...selected({ items: aggregates, windows: [] }, scope)], scope.filters);
 }
 
-/** Every right side sees the columns as they were. */
+/** SET evaluates every right side before it changes any column. */
 function assign({ assignments }: Of<'assign'>, scope: Scope): void {
   const results = assignments.map(({ name, expression }) => ({ name, value: evaluate(expression, scope) }));
   for (const { name, value } of results) replace(name, { name: scope.spelling(name.text), value }, scope);

@@ -28,13 +28,13 @@ export function ownColumns({ row, isValue }: Relation): readonly Column[] {
 /** A column's place in the list that `*` gives. It is emptied when the column is dropped. */
 interface Slot {
   column: Column | undefined;
-  /** The names that have been dropped from an unknown stretch. */
+  /** If the column is a rest, which stands for unknown columns: the names that have been dropped from it. */
   dropped?: Set<string>;
 }
 
 /**
- * The names that an expression can see. It changes in place as tables are joined and pipe operators applied,
- * so that each costs what it adds and not what was there before.
+ * The names that an expression can see. A scope is changed in place as tables are joined and pipe operators applied.
+ * Copying it at each step would make a long chain take quadratic time.
  */
 export class Scope {
   filters = NONE;
@@ -47,11 +47,11 @@ export class Scope {
   windows?: Map<string, Sources>;
   /** Range variables, and the names that a lambda or a WITH expression binds. */
   readonly ranges = new Map<string, Value>();
-  /** The last part of a quoted `dataset.table`. Unlike a range variable, it yields to a column of its name. */
+  /** Tables by the last part of a quoted `dataset.table`. Unlike with a range variable, a column hides this name. */
   shortNames?: Map<string, Value>;
 
   private readonly slots: Slot[] = [];
-  /** The columns of each USING, which go before all that were there. */
+  /** The columns of each USING, which `*` lists before all earlier columns. */
   private readonly leading: Slot[][] = [];
   private readonly byName = new Map<string, Slot[]>();
   private readonly unknown: Slot[] = [];
@@ -65,7 +65,7 @@ export class Scope {
     return new Scope(this.analysis, this);
   }
 
-  /** An empty scope in this one's place. */
+  /** A new, empty scope with the same outer scope as this one. */
   sibling(): Scope {
     return new Scope(this.analysis, this.parent);
   }
@@ -122,7 +122,7 @@ export class Scope {
     return columns;
   }
 
-  /** Among the columns that are known by name. */
+  /** Looks a name up among the known columns only. */
   known(key: string): Value | 'ambiguous' | undefined {
     const slots = this.byName.get(key);
     if (!slots) return undefined;
@@ -133,7 +133,7 @@ export class Scope {
     return slots.every(({ column }) => column?.value === value) ? value : 'ambiguous';
   }
 
-  /** The first unknown stretches that could have this name: as many as it takes to show a doubt. */
+  /** The rests that could have this name. It stops at two, which is enough to show that the name is ambiguous. */
   restsWith(key: string): Column[] {
     const rests: Column[] = [];
     for (const { column, dropped } of this.unknown) {
@@ -145,7 +145,7 @@ export class Scope {
     return rests;
   }
 
-  /** A column of this scope alone. */
+  /** Looks a column up in this scope, without the outer ones. */
   column(name: string): Value | Miss {
     const key = name.toLowerCase();
     return this.known(key) ?? amongRests(this.restsWith(key), name);
@@ -182,7 +182,7 @@ export class Scope {
   }
 }
 
-/** The nearest scope's answer. */
+/** Applies `look` from this scope outwards, and gives the first answer. */
 export function inherited<T>(scope: Scope, look: (scope: Scope) => T | undefined): T | undefined {
   for (let outer: Scope | undefined = scope; outer; outer = outer.parent) {
     spend(1);

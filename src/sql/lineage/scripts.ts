@@ -19,7 +19,10 @@ export function traceScript(statements: readonly Statement[], analysis: Analysis
   new Script(analysis, new Set(resultsOf(statements))).run(statements);
 }
 
-/** The last bare query. If all are within blocks, the last of the last such block, in each of its branches. */
+/**
+ * The queries that give a script's result: its last bare query. If there is none at the top level, the last one in each
+ * branch of the last block that has any.
+ */
 function resultsOf(statements: readonly Statement[]): Statement[] {
   const last = statements.findLast(({ kind }) => kind === 'select');
   if (last) return [last];
@@ -125,7 +128,7 @@ class Script {
     state.join([atEnd(attempt), atEnd(recovery)]);
   }
 
-  /** Traced again until a pass adds nothing, as a value may take several to reach a table. */
+  /** A loop is traced until a pass adds nothing, because a value may need several passes to reach a table. */
   private loop({ condition, each, body }: Of<'loop'>, scope: Scope): void {
     const { state, fingerprints } = this.analysis;
     const hidden = each && state.variable(each.name);

@@ -10,7 +10,7 @@ import { allSources, type Column, positioned, UNKNOWN, type Value } from './valu
 
 type Operand = { relation: Relation; at: number };
 
-/** A run of the same operation is done at once, which keeps a long one linear. */
+/** A chain of the same operation is traced in one step, so that a long chain takes linear time. */
 export function traceSetOperation(left: Relation, operation: SetOperation, frame: Scope): Relation {
   const { operator, byName } = operation;
   const operands = operation.operands.map(({ body, at }) => ({ relation: traceBody(body, frame), at }));

@@ -10,7 +10,7 @@ export class Source {
   readonly ref: ColumnRef;
   private children?: Map<string, Source>;
 
-  /** `field` is absent if the table's schema is. */
+  /** `field` is undefined if the table's schema is not known. */
   constructor(
     table: string,
     column: string,
@@ -20,7 +20,7 @@ export class Source {
     this.ref = { table, column };
   }
 
-  /** BigQuery matches the fields of two STRUCTs by position. The inside of JSON has no path of its own. */
+  /** The source of one field. BigQuery matches STRUCT fields by position, and the inside of JSON has no path. */
   narrowed(name: string, position?: number): Source | undefined {
     const { field, ref, depth } = this;
     if (field ? !field.fields?.length : depth >= DEEPEST_PATH) return this;

@@ -14,7 +14,7 @@ export class State {
   frame = '';
 
   private readonly cells = new Map<string, Value | undefined>();
-  /** For each cell that was set in the current trial: what it held at first, then each value given to it. */
+  /** For each cell that the current `trial` has set: its first value, and then each value assigned to it. */
   private journal?: Outcome;
 
   variable(name: string): Value | undefined {
@@ -33,7 +33,7 @@ export class State {
     this.set(TABLE + name.toLowerCase(), row);
   }
 
-  /** Runs statements that may not run, and undoes their changes. Gives the values that they set, in order. */
+  /** Traces statements that may be skipped, undoes their changes, and gives the values they assigned, in order. */
   trial(run: () => void): Outcome {
     const outer = this.journal;
     const journal: Outcome = (this.journal = new Map<string, (Value | undefined)[]>());
@@ -43,7 +43,7 @@ export class State {
     return journal;
   }
 
-  /** Goes on from any one of the outcomes. Gives what each changed cell held before, and holds now. */
+  /** Merges the outcomes of alternative branches. Gives the old and the new value of each changed cell. */
   join(outcomes: readonly Outcome[]): [before: Value | undefined, after: Value | undefined][] {
     const all = new Map<string, (Value | undefined)[][]>();
     for (const outcome of outcomes)

@@ -9,7 +9,7 @@ import { ownColumns, type Relation, relationOf, Scope, UNKNOWN_RELATION } from '
 import { union, unionOf } from './sources.js';
 import { allSources, type Column, computed, constant, influenced, UNKNOWN, type Value } from './values.js';
 
-/** They return the columns of their input, beside others that depend on the model. */
+/** These functions return the columns of their input, and others that depend on the model. */
 const ANNOTATING = words(`
   ML.PREDICT ML.DETECT_ANOMALIES ML.EXPLAIN_PREDICT ML.GENERATE_TEXT ML.GENERATE_EMBEDDING ML.GENERATE_TEXT_EMBEDDING
   ML.TRANSLATE ML.UNDERSTAND_TEXT AI.GENERATE_TABLE AI.GENERATE_TEXT AI.GENERATE_EMBEDDING`);
@@ -94,7 +94,7 @@ function builtIn(
       );
     }
     default:
-      // Predictions come first, so no position is known.
+      // The model's columns come first and their number is not known, so no column has a known position.
       return ANNOTATING.has(name)
         ? relationOf([restOf(UNKNOWN), ...columnsOf(input.row)], input.filters)
         : undefined;

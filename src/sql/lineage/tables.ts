@@ -25,7 +25,7 @@ export function createTable(statement: CreateTable, analysis: Analysis): void {
   if (existing.struct) analysis.catalog.create(table.name, asFields(existing.struct.columns));
 }
 
-/** A list of columns names and types those of the query by position. */
+/** Applies a declared list of columns, which gives the query's columns their names and types by position. */
 function declared(
   fields: readonly Field[],
   relation: Relation | undefined,
@@ -40,7 +40,7 @@ function declared(
   return relationOf(columns, relation?.filters ?? NONE);
 }
 
-/** The columns that can be matched by position with so many others. */
+/** The columns that can be matched by position with `count` others. Reports a problem if that is not all of them. */
 export function fitted(
   columns: readonly Column[],
   count: number,
@@ -62,7 +62,7 @@ export function storedColumns({ row, isValue }: Relation): readonly Column[] {
   return isValue && !row.struct && !isOpaque(row) ? [{ name: undefined, value: row }] : columnsOf(row);
 }
 
-/** Makes the relation the whole of the table. */
+/** Replaces the table's contents and columns with the relation. */
 export function build(table: Table, relation: Relation, at: number, analysis: Analysis): void {
   const { catalog, edges, state } = analysis;
   const columns = named(storedColumns(relation), at, analysis);
@@ -75,7 +75,7 @@ export function build(table: Table, relation: Relation, at: number, analysis: An
   catalog.create(table.name, asFields(columns));
 }
 
-/** Names the anonymous columns as BigQuery does. Of two with one name, neither can be trusted. */
+/** Names the anonymous columns as BigQuery does. If two columns have the same name, neither can be trusted. */
 function named(columns: readonly Column[], at: number, { problems }: Analysis): Column[] {
   const byName = new Map<unknown, Column>();
   let anonymous = 0;
@@ -133,7 +133,7 @@ function alter(alteration: Exclude<Alteration, { kind: 'renameTable' }>, scope: 
   else scope.replace(name, { name: scope.spelling(name), value: conformed(value, blank(alteration.type)) });
 }
 
-/** The table stays in its dataset. */
+/** RENAME TO changes only the last part of the name: the table stays in its dataset. */
 function renameTable(path: Path, to: Path, analysis: Analysis): void {
   const old = analysis.table(path);
   if (!old) return;

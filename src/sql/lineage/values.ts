@@ -3,14 +3,14 @@ import type { DataType } from '../syntax/ast.js';
 import { canonicalType } from './data-types.js';
 import { membersOf, NONE, setOf, type Sources, union } from './sources.js';
 
-/** What is known of the result of an expression, or of a row. An array is its element, marked as repeated. */
+/** What is known of an expression's result, or of a row. An array is held as its element, marked as repeated. */
 export interface Value {
   /** `NULL` for a null that takes any type, and `SCALAR` for a type that is only known to be no STRUCT. */
   readonly type: string | undefined;
   readonly isRepeated: boolean;
-  /** Sources that it is a whole copy of. A field of the value comes from that field of theirs. */
+  /** The sources of which the value is an exact copy. Each field of the value comes from the same field of these. */
   readonly copied: Sources;
-  /** Sources that it is computed from. A field of the value comes from them all. */
+  /** The sources from which the value is computed. Each field of the value comes from all of these. */
   readonly derived: Sources;
   readonly indirect: Sources;
   readonly struct: Struct | undefined;
@@ -18,20 +18,20 @@ export interface Value {
 
 export interface Struct {
   readonly columns: readonly Column[];
-  /** False if it is only a type, whose columns have no sources of their own. */
+  /** False if the STRUCT only describes a type, so that its columns have no sources of their own. */
   readonly isBuilt: boolean;
   readonly depth: number;
   readonly width: number;
-  /** Made when first needed. -1 stands for a name that several columns have. */
+  /** Column positions by name, computed when first needed. -1 stands for a name that several columns have. */
   positions?: Map<string, number>;
-  /** Made when first needed. */
+  /** All columns as one computed value, made when first needed. */
   flattened?: Value;
 }
 
 export interface Column {
   readonly name: string | undefined;
   readonly value: Value;
-  /** Marks the stand-in for the fields of `value`, which are not known: what `*` gives for an unknown table. */
+  /** Marks a rest: a placeholder for the unknown fields of `value`. `*` gives one for a table with no schema. */
   readonly rest?: Rest;
 }
 
@@ -42,7 +42,7 @@ export interface Rest {
   readonly alias?: string;
 }
 
-/** Every value is made here, so that all are paid for and have one layout in memory. */
+/** Every value is made here, so that each is charged to the budget and all have the same layout in memory. */
 export function changed(base: Value, changes: Partial<Value>): Value {
   spend(4);
   return {
@@ -73,7 +73,7 @@ export const repeated = (value: Value): Value => changed(value, { isRepeated: tr
 export const element = (value: Value): Value =>
   value.isRepeated ? changed(value, { isRepeated: false }) : value;
 
-/** It may be a STRUCT, with any fields. */
+/** Whether the value could be a STRUCT whose fields are not known. */
 export const isOpaque = ({ type, struct }: Value): boolean =>
   !struct && (type === undefined || type === 'RECORD');
 
@@ -138,7 +138,7 @@ export function fieldOf(whole: Value, { name, value }: Column, position?: number
   });
 }
 
-/** The columns before the first unknown stretch: only their positions are known. */
+/** The columns before the first rest. The positions of later columns are not known. */
 export function positioned(columns: readonly Column[]): readonly Column[] {
   spend(columns.length >> 3);
   const end = columns.findIndex(({ rest }) => rest);

@@ -28,7 +28,7 @@ export function set({ names, value, at }: Of<'set'>, scope: Scope): void {
   names.forEach((name, position) => assign(name, parts[position]?.value ?? UNKNOWN, scope));
 }
 
-/** Two system variables move the defaults of table names. Set to anything but a literal, they leave none. */
+/** Two system variables set the default project and dataset. A value that is not a literal clears the default. */
 export function setSystem({ name, value }: Of<'setSystem'>, scope: Scope): void {
   evaluate(value, scope);
   const text = value.kind === 'literal' && value.type === 'STRING' ? value.text : undefined;

@@ -67,7 +67,7 @@ function rewritten(whole: Value, writes: readonly Write[], depth: number, replac
     byName.delete(key);
     return own ? { name: column.name, value: after(column.value, own) } : column;
   });
-  // What is left is among the columns that are not known.
+  // The remaining writes go to columns that are not known.
   const unknown = [...byName.values()].map((own) => {
     const name = own[0]?.path[depth] ?? '';
     const before = field(whole, name);

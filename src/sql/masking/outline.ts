@@ -1,4 +1,4 @@
-/** What is kept of SQL that is no query: its first keywords, and the names of the tables among them. */
+/** Masks SQL that is not a query. Only its first keywords are kept, and the table names among them. */
 import { MASK, redact } from '../../model/redact.js';
 import { type Lexeme, masked, setOf, VERBS } from './statements.js';
 
@@ -42,7 +42,7 @@ function lengthOfHead(lexemes: Lexeme[]): number {
   return index;
 }
 
-/** A name is written without spaces, and may be followed by a list of columns. The arguments of a call are no such list. */
+/** Finds the end of a name, which has no spaces. A list of columns after it is included; call arguments are not. */
 function endOfName(lexemes: Lexeme[], start: number): number {
   let end = start;
   while (isPartOfName(lexemes[end]) && (end === start || lexemes[end]?.lead === '')) end += 1;
@@ -53,7 +53,7 @@ function endOfName(lexemes: Lexeme[], start: number): number {
   return isPartOfName(lexemes[last]) && lexemes[last + 1]?.key === ')' ? last + 2 : end;
 }
 
-/** Some dialects take a URL in the quotes of a name. */
+/** Some dialects accept a URL as a quoted name, and a URL may hold credentials. */
 function isPartOfName(lexeme: Lexeme | undefined): boolean {
   if (!lexeme) return false;
   const { kind, key, text } = lexeme;

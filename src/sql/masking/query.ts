@@ -1,4 +1,4 @@
-/** Masks the literals of a query, except those that their place and their look show to be harmless. */
+/** Masks the literals of a query, except those whose position and form show them to be harmless. */
 import { endsAsSecretName, isSecretName, looksRandom, redact } from '../../model/redact.js';
 import { type Lexeme, masked, setOf } from './statements.js';
 import { contentOf } from './tokens.js';
@@ -24,29 +24,29 @@ interface Place extends Pick<Group, 'role' | 'clause' | 'term'> {
   isOperand: boolean;
 }
 
-/** In the other clauses, `=` assigns a value or sets an option. */
+/** The clauses in which `=` compares. In the others it assigns a value or sets an option. */
 const COMPARING_CLAUSES = setOf('BY HAVING ON PARTITION PREWHERE QUALIFY SELECT WHEN WHERE');
 const OTHER_CLAUSES = setOf('FROM FUNCTION INSERT INTO JOIN LIMIT SET UPDATE USING VALUE VALUES');
 const COMPARISONS = setOf('= == <> != < <= > >= <=> ~ ~* !~ !~* BETWEEN ILIKE LIKE REGEXP RLIKE');
 const BEFORE_HARMLESS = setOf('-> ->> #> #>> COLLATE DATE DATETIME ESCAPE INTERVAL TIME TIMESTAMP ZONE');
 const BEFORE_NAME = setOf('. AS FROM INTO JOIN TABLE UPDATE');
 const BEFORE_VALUE = setOf('|| + : := => ELSE THEN');
-/** After these, a bracket opens no call. */
+/** A bracket after one of these words does not start a function call. */
 const NO_FUNCTIONS = setOf(
   'ALL AND ANY AS DISTINCT ELSE EXCEPT EXISTS FILTER NOT OR OVER PIVOT THEN UNION UNPIVOT',
 );
-/** Their literals are units, formats and JSON paths. */
+/** Functions whose literals are units, formats and JSON paths. */
 const FORMAT_FUNCTIONS = setOf(`
   CONVERT_TIMEZONE DATEADD DATEDIFF DATE_ADD DATE_DIFF DATE_FORMAT DATE_PART DATE_TRUNC FORMAT_DATE
   FORMAT_TIMESTAMP GET_JSON_OBJECT JSON_EXTRACT JSON_EXTRACT_SCALAR JSON_QUERY JSON_VALUE PARSE_DATE
   PARSE_TIMESTAMP STRFTIME STRPTIME TO_CHAR TO_DATE TO_TIMESTAMP`);
-/** They take no options, so `=` compares in them, and their first argument is taken for a column. */
+/** Functions that take no options. `=` in their arguments compares, and their first argument is taken for a column. */
 const KNOWN_FUNCTIONS = setOf(`
   ABS AVG BOOL_AND BOOL_OR CAST COALESCE COUNT COUNTIF COUNT_IF DATE IF IFF IFNULL IIF LENGTH LOGICAL_AND LOGICAL_OR
   LOWER MAX MIN NULLIF NVL ROUND SUM SUMIF TRIM UPPER`);
 
 const SIGNS_OR_DATE = /^(?:[^\p{L}\p{N}]{0,3}|\d{4}-\d\d-\d\d(?:[ T][\d:.+Z-]{5,21})?)$/u;
-/** It has no quote, escape or line break, and nothing of a URL, a login or a connection string. */
+/** A plain value has no quote, escape or line break, and no part of a URL, a login or a connection string. */
 const PLAIN_VALUE = /^(?=[^'"`\\=\n]{0,64}$)(?!.*:\/|.*:.*@|bearer |basic \S{12})/i;
 const PLAIN_NAME = /^[\p{L}_][\p{L}\p{N}_ $%()-]{0,127}$/u;
 
@@ -55,7 +55,7 @@ export function maskQuery(lexemes: Lexeme[]): string {
   const keyAt = (index: number): string => lexemes[index]?.key ?? '';
   const isSurelyName = (index: number): boolean =>
     BEFORE_NAME.has(keyAt(index - 1)) || keyAt(index + 1) === '.';
-  // A query that puts a table or an alias in double quotes is of a dialect that has no strings in them.
+  // If a query puts a table or an alias in double quotes, its dialect uses them only for names.
   const quotesNames = lexemes.some(({ kind }, index) => kind === 'quoted' && isSurelyName(index));
   // A dialect that has backticks for names has strings in double quotes.
   const hasBackticks = lexemes.some(({ kind }) => kind === 'backticked');
@@ -87,7 +87,7 @@ export function maskQuery(lexemes: Lexeme[]): string {
     if (/^0x\w{9}/i.test(text)) return false;
     if (/^\d{4}/.test(text)) return !term.namesSecret && !(namesSecret && clause.startsWith('VALUE'));
     if (!term.namesSecret || isSurelyName(index) || keyAt(index + 1) === '(') return true;
-    // An option of a table function may go without quotes, and a template may have left a value without them.
+    // A secret can be unquoted: as an option of a table function, or where a template has inserted it.
     const isOption = role === 'unknown call' && ['=', '=>', ':='].includes(keyAt(index - 1));
     return !isOption && !looksRandom(text);
   };
@@ -138,7 +138,7 @@ function placesOf(lexemes: Lexeme[]): Place[] {
     // In `config['token'] = …` the string is a name. In `event = 'token_sent'` it is not.
     const isValue = kind === 'string' && place.isOperand && !BEFORE_HARMLESS.has(previous?.key ?? '');
     if (kind !== 'symbol' && !isValue && isSecretName(text)) noteSecret();
-    // A table of settings is asked with `name = 'password' AND value = …`.
+    // A query on a table of settings names the secret in a string: `name = 'password' AND value = …`.
     namesSecretSetting ||= isValue && endsAsSecretName(contentOf(lexeme));
     if (namesSecretSetting && /VAL(?:UE)?$/.test(key)) noteSecret();
     if (previous?.key === '.' && kind === 'word') return place;
@@ -168,7 +168,7 @@ function placesOf(lexemes: Lexeme[]): Place[] {
     }
     return place;
   });
-  // An outer term comes before its inner ones.
+  // An inner term inherits from its outer one. Outer terms come first in the list, so one pass is enough.
   for (const term of terms) term.namesSecret ||= term.outer?.namesSecret ?? false;
   return places;
 }

@@ -1,4 +1,4 @@
-/** Masks the SQL of a Dataform repository, which people write and review: only options and connection strings go. */
+/** Masks a Dataform repository's SQL. People review it, so only options and connection strings are masked. */
 import { isPasswordName, MASK, redactCredentials } from '../../model/redact.js';
 import { BIGQUERY, type Token, tokenize } from './tokens.js';
 

@@ -35,10 +35,10 @@ const OPENING_QUOTE = /(?:[benrx]|br|rb|u&|_[a-z\d]{3,10})?['"]|`/iy;
 const ORACLE_QUOTE = /n?q'\S/iy;
 const DOLLAR_QUOTE = /\$(?:[a-z_]\w*)?\$/iy;
 const TEMPLATE_OPENING = /\{[{%#]|\$\{/y;
-/** A call such as `{{ var('day') }}`, whose quotes do not close the string around it. */
+/** A template call such as `{{ var('day') }}`, whose quotes do not close the string around it. */
 const TEMPLATE_IN_STRING = /\{\{[ \w.|]+[([][^{}\n'"]*(?:(?:'[^{}\n'"]*'|"[^{}\n'"]*")[^{}\n'"]*){1,8}\}\}/y;
 const TEMPORARY_TABLE = /(?<=\b(?:from|join|into|table|update|exists) )##?\w+|##?\w+(?=\.\w)/iy;
-/** Anything else after a closing quote shows that the quote was no closing one. */
+/** What may follow a closing quote. Anything else shows that the quote did not close the string. */
 const AFTER_QUOTE = /$|[\s,;.:()[\]}|=<>!+*/%~…-]|(?:as|and|or|then|else|end|from|when|where|day)\b/iy;
 
 const CLOSINGS: Record<string, string> = {

@@ -17,7 +17,7 @@ export interface Path {
 export type Expression =
   | { kind: 'literal'; type?: string; text: string }
   | ({ kind: 'name' } & Path)
-  /** A run of operators. Precedence does not change lineage, so it is flat however long. */
+  /** A chain of operators. Precedence does not change lineage, so the chain is one flat node however long it is. */
   | { kind: 'operation'; operands: Expression[]; yields: Yield }
   /** Field names and subscripts, applied in turn. */
   | { kind: 'access'; base: Expression; steps: (string | Expression)[]; at: number }
@@ -38,7 +38,7 @@ export interface Call {
   name: string;
   written: string;
   args: Item[];
-  /** What only chooses or orders the rows of an aggregate. */
+  /** The expressions that only choose or order the rows of an aggregate. */
   controls: Expression[];
   over?: Window;
   at: number;
@@ -85,7 +85,7 @@ export type QueryBody = Select | Query | { kind: 'from'; from: From };
 
 export interface With {
   isRecursive: boolean;
-  /** `mentions` has the undotted table names in a recursive one's query, in lower case. */
+  /** Under WITH RECURSIVE, `mentions` has the undotted table names in a CTE's query, in lower case. */
   tables: { name: string; query: Query; mentions: string[] }[];
 }
 
@@ -94,7 +94,7 @@ export interface Select extends SelectList {
   from?: From;
   where?: Expression;
   groupsByAll: boolean;
-  /** Of GROUP BY, HAVING, QUALIFY and ORDER BY, which see the aliases and positions of the list. */
+  /** The keys of GROUP BY, HAVING, QUALIFY and ORDER BY, which may use the select list's aliases and positions. */
   keys: Expression[];
 }
 
@@ -194,7 +194,7 @@ export interface Parameter {
   mode?: 'IN' | 'OUT' | 'INOUT';
 }
 
-/** Without a body, it is in another language or remote. */
+/** A routine has no body if it is written in another language, or is remote. */
 export type Routine = { name: string; parameters: Parameter[] } & (
   | { kind: 'function'; returns?: DataType; body?: Expression }
   | { kind: 'tableFunction'; body?: Query }
@@ -202,7 +202,7 @@ export type Routine = { name: string; parameters: Parameter[] } & (
 );
 
 export type Action =
-  /** Without a query, it could not be parsed. */
+  /** `query` is absent if it could not be parsed. */
   | { kind: 'select'; query?: Query }
   | Modification
   | CreateTable
@@ -219,9 +219,9 @@ export type Action =
   | { kind: 'branch'; conditions: Expression[]; branches: Statement[][] }
   | { kind: 'loop'; condition?: Expression; each?: { name: string; query: Query }; body: Statement[] }
   | { kind: 'jump' }
-  /** It may read tables, and writes none: ASSERT, EXPORT DATA, CREATE MODEL, COMMIT. */
+  /** A statement that may read tables, and writes none: ASSERT, EXPORT DATA, CREATE MODEL, COMMIT. */
   | { kind: 'evaluate'; operands: Expression[] }
-  /** It manages access, capacity, indexes or options, and was passed over. */
+  /** A statement that manages access, capacity, indexes or options. The parser skips its text. */
   | { kind: 'administer' };
 
 export type Statement = Action & { at: number };

@@ -3,7 +3,7 @@ import { type Cursor, words } from './cursor.js';
 import { expression, sortKey } from './expressions.js';
 import { query, startsQuery, wholeTable } from './queries.js';
 
-/** The argument, counted from 0, that is a keyword such as MONTH or NFKC and would pass for a column. */
+/** For each function, the argument (from 0) that is a keyword such as MONTH, and must not be read as a column. */
 const KEYWORD_ARGUMENTS = new Map<string, number>([
   ...['DATE', 'DATETIME', 'TIME', 'TIMESTAMP'].flatMap((type): [string, number][] => [
     [`${type}_TRUNC`, 1],

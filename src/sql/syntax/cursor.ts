@@ -13,7 +13,7 @@ const RESERVED = words(`
   RECURSIVE RESPECT RIGHT ROLLUP ROWS SELECT SET SOME STRUCT TABLESAMPLE THEN TO TREAT TRUE UNBOUNDED UNION UNNEST
   USING WHEN WHERE WINDOW WITH WITHIN`);
 
-/** It is no Error, as a script may have many and a stack trace is costly. */
+/** A syntax error. It does not extend `Error`, because a script may have many and a stack trace is costly. */
 export class Mistake {
   constructor(
     readonly message: string,
@@ -64,7 +64,7 @@ export class Cursor {
     return this.token.key === ';' || this.token.kind === 'end';
   }
 
-  /** Passes these keys if all of them come next. */
+  /** Consumes these tokens if all of them come next. */
   take(key: string, second?: string, third?: string): boolean {
     if (!this.at(key, second, third)) return false;
     this.advance();
@@ -141,7 +141,7 @@ export class Cursor {
     return { text, at: start };
   }
 
-  /** A name where a reserved word will do too, as after a dot. */
+  /** Reads a name in a place where a reserved word is allowed too, as after a dot. */
   word(): string {
     if (this.token.kind !== 'word' && this.token.kind !== 'quoted') this.fail('a name');
     return this.advance().text;
@@ -171,7 +171,7 @@ export class Cursor {
     return { parts, at };
   }
 
-  /** The text of tokens that touch. It is split anew, as the `1.` of `project-1.logs` was read as a number. */
+  /** Reads adjacent tokens as one text, because the lexer takes the `1.` of `project-1.logs` for a number. */
   private unquotedRun(): string {
     if (this.token.kind !== 'word' && this.token.kind !== 'number') this.fail('a name');
     const { start } = this.token;

@@ -33,7 +33,7 @@ function structField(cursor: Cursor): Field {
   return { name: isNamed ? cursor.name().text : '', ...dataType(cursor) };
 }
 
-/** Passes one of the things that may follow the type of a column. */
+/** Skips one of the attributes that may follow the type of a column. */
 function attribute(cursor: Cursor): boolean {
   if (cursor.take('COLLATE')) expression(cursor);
   else if (cursor.at('OPTIONS', '(')) options(cursor);
@@ -68,7 +68,7 @@ export function columnDefinition(cursor: Cursor): Field {
   }
 }
 
-/** Passes a primary or foreign key, of a table or of one column. */
+/** Skips a primary or foreign key, of a table or of one column. */
 export function constraint(cursor: Cursor): boolean {
   const columns = (): unknown => cursor.at('(') && cursor.enclosed(() => cursor.name());
   if (cursor.at('CONSTRAINT') && ['FOREIGN', 'REFERENCES'].includes(cursor.peek(2).key)) {

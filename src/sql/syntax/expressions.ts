@@ -14,7 +14,7 @@ const OPERATORS = new Map([
   ...yielding('concatenation', '||'),
 ]);
 
-/** Of the operators in a run, the one that comes first here tells the type of the result. */
+/** If a chain has several kinds of operator, the one that comes first here decides the type of the result. */
 const DECISIVE: Yield[] = ['boolean', 'concatenation', 'quotient', 'sum', 'product'];
 
 const PREFIXES = words('NOT - + ~');
@@ -46,7 +46,7 @@ export function expression(cursor: Cursor, stop?: string): Expression {
   if (awaitsAnd) cursor.fail('AND');
   const [only] = operands;
   if (only && !yields) return cursor.ascend(only);
-  // The copy has none of the spare room of a list that grew, which would be most of the tree's memory.
+  // An array that has grown keeps spare capacity, which would be most of the tree's memory. The copy has none.
   return cursor.ascend({ kind: 'operation', operands: operands.slice(), yields: yields ?? 'product' });
 }
 
@@ -54,7 +54,7 @@ function stronger(known: Yield | undefined, other: Yield): Yield {
   return known && DECISIVE.indexOf(known) < DECISIVE.indexOf(other) ? known : other;
 }
 
-/** Parses the right side of the operators for which it is no plain operand. */
+/** Parses the right side of those operators that take something other than one plain operand. */
 function completesItself(cursor: Cursor, operator: string, operands: Expression[]): boolean {
   if (operator === 'IS') {
     cursor.take('NOT');
@@ -86,7 +86,7 @@ export function postfixed(cursor: Cursor, operand: Expression): Expression {
         steps.push(parts.join('.'));
         continue;
       }
-      // Each call of a chain holds those before it.
+      // Each call of a chain contains those before it, so it counts as one more level of nesting.
       cursor.descend();
       [base, steps] = [call(cursor, { parts, at }, soFar()), []];
     } else break;

@@ -116,7 +116,7 @@ export class Lexer {
           : this.token(kind, index + 1, unescaped(text));
       }
     }
-    // The line's semicolon is left to end the statement, so that the next one is not lost with it.
+    // An unclosed text ends before the semicolon of its line, so that the next statement is still parsed.
     const end = Math.min(index, sql.length);
     const line = sql.slice(open, end).trimEnd();
     const message = `A ${kind === 'quoted' ? 'quoted name' : 'string'} is not closed`;

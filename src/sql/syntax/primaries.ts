@@ -63,7 +63,7 @@ function named(cursor: Cursor): Expression {
   return cursor.at('(') ? call(cursor, { parts, at }) : { kind: 'name', parts, at };
 }
 
-/** Strings side by side are one. */
+/** Adjacent string literals are read as one. */
 function text(cursor: Cursor): string {
   const isText = (): boolean => cursor.token.kind === 'string' || cursor.token.kind === 'bytes';
   if (!isText()) cursor.fail('a string');

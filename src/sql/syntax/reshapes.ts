@@ -5,7 +5,7 @@ import { options } from './data-types.js';
 import { expression, sortKey } from './expressions.js';
 import { aliased } from './primaries.js';
 
-/** The words are not reserved, so alone they are an alias. */
+/** PIVOT and the like are not reserved words, so with nothing after them they are an alias. */
 export function startsReshape(cursor: Cursor): boolean {
   if (cursor.at('UNPIVOT')) return ['(', 'INCLUDE', 'EXCLUDE'].includes(cursor.peek().key);
   return cursor.at('PIVOT', '(') || cursor.at('MATCH_RECOGNIZE', '(');

@@ -50,7 +50,7 @@ function parameter(cursor: Cursor): Parameter {
   return { name, type, mode };
 }
 
-/** Passes what comes before the body, and tells whether that is in SQL. */
+/** Skips what comes before the body, and tells whether the body is in SQL. */
 function characteristics(cursor: Cursor): boolean {
   let isSql = true;
   for (;;) {

@@ -13,7 +13,7 @@ export function parseScript(sql: string, problems: Problems): Statement[] {
   return statements(new Cursor(sql, problems), false);
 }
 
-/** A statement that cannot be parsed is reported, and passed up to its semicolon. */
+/** A statement that cannot be parsed is reported, and skipped up to its semicolon. */
 function statements(cursor: Cursor, isNested = true): Statement[] {
   const parsed: Statement[] = [];
   const { depth } = cursor;
@@ -108,7 +108,7 @@ function loop(cursor: Cursor, keyword: string): Action {
   return closed(cursor, { kind: 'loop', condition, each, body }, keyword);
 }
 
-/** The statements within still count if the END is missing. */
+/** Expects the END of a block. If it is missing, the statements in the block still count. */
 function closed(cursor: Cursor, action: Action, keyword?: string): Action {
   cursor.salvage = action;
   cursor.expect('END');

@@ -63,7 +63,7 @@ function replacement(cursor: Cursor): Assignment {
   return { expression: value, name: cursor.name() };
 }
 
-/** The keys of a GROUP BY, out of their ROLLUP, CUBE and GROUPING SETS. Only a pipe's have aliases and an order. */
+/** The keys of a GROUP BY, also inside ROLLUP, CUBE and GROUPING SETS. Only pipe syntax allows aliases and order. */
 export function groupingKeys(cursor: Cursor, isPipe = false): Item[] {
   const key = (): Item[] => {
     if (cursor.take('(', ')')) return [];

@@ -8,7 +8,7 @@ import { expression } from './expressions.js';
 import { aliased } from './primaries.js';
 import { query, startsQuery } from './queries.js';
 
-/** By first word. Each is given the cursor after that word. */
+/** The parser of each statement, by its first word. A parser starts with the cursor after that word. */
 const PARSERS = new Map<string, (cursor: Cursor) => Action>([
   ['INSERT', insert],
   ['UPDATE', update],
@@ -39,7 +39,7 @@ const PARSERS = new Map<string, (cursor: Cursor) => Action>([
   ['ITERATE', jump],
 ]);
 
-/** A statement that holds no others, but for the body of a procedure. */
+/** A statement that contains no other statements, except as the body of a procedure. */
 export function simpleStatement(cursor: Cursor): Action {
   if (startsQuery(cursor) || cursor.at('(')) {
     cursor.salvage = { kind: 'select' };

@@ -106,7 +106,7 @@ export const ANSWERS: Answering = {
     const table = known.atlas.nodes.get(detail?.table ?? '');
     const whereabouts = detail ? await known.whereabouts(node.id, detail) : [];
     const mentions = mentionOf(node.name);
-    // A gap about a System names the namespace, or for BigQuery the project, and no table.
+    // A gap about a System does not name the table. It names the namespace, or for BigQuery the project.
     const systems = [node.namespace, `${node.namespace}://${node.name.split('.')[0]}`];
     const refused = whereabouts.flatMap(({ outcome, place }) =>
       outcome === 'refused' ? `System ${place?.system}` : [],
@@ -188,7 +188,7 @@ function nodeIn({ atlas }: Knowledge, asked: URLSearchParams): Node {
   return node;
 }
 
-/** `up.<id>` or `down.<id>`. */
+/** Parses a request for more neighbours: `up.<id>` or `down.<id>`. */
 function moreIn(text: string): More[] {
   const [direction, id = ''] = text.split('.');
   return direction === 'up' || direction === 'down' ? [[direction, id]] : [];

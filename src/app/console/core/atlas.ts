@@ -11,9 +11,9 @@ export interface Link {
 export interface Node extends Named {
   up: Link[];
   down: Link[];
-  /** The links that its lineage states. */
+  /** The links that this node's own lineage states. */
   states: Link[];
-  /** Its detail. Absent while only others' lineage names it. */
+  /** The node's packed `Detail`. Absent while the node is known only from the lineage of others. */
   packed?: string;
 }
 
@@ -28,7 +28,7 @@ const AS_IT_IS: Packing = { pack: (json) => json, unpack: (packed) => packed };
 /** The index of all tables and jobs, and of the edges between them. */
 export class Atlas {
   readonly nodes = new Map<string, Node>();
-  /** One copy of what many nodes and links share. */
+  /** These two maps intern values that many nodes and links share, to save memory. */
   private readonly namespaces = new Map<string, string>();
   private readonly origins = new Map<string, Origin>();
 
@@ -97,7 +97,7 @@ export class Atlas {
   }
 }
 
-/** A first `push` reserves room for 17 items, and most nodes have one or two. */
+/** The first `push` onto an array reserves room for 17 items, and most nodes have only one or two links. */
 function appended(links: Link[], link: Link): Link[] {
   if (links.length < 8) return links.concat(link);
   links.push(link);

@@ -6,7 +6,10 @@ import type { ColumnEdge, Direction, Named, Statement } from './shapes.js';
 import { type More, surroundingsOf } from './surroundings.js';
 import { columnKey, traceOf } from './trace.js';
 
-/** Two tables each way, with their jobs. A column's way is narrow, so it is followed further. */
+/**
+ * How many edges the graph follows in each direction. Four reach two tables and their jobs. A column's lineage has few
+ * branches, so it is followed further.
+ */
 const HOPS = { table: 4, job: 3, column: 12 };
 const MOST_ROWS = 16;
 const MOST_EDGES = 600;
@@ -15,7 +18,7 @@ export interface GraphQuestion {
   more: More[];
   /** The ids of the tables whose columns are shown, or `all`. */
   open: string[];
-  /** Of the focus. The graph is then the way of this column. */
+  /** A column of the focused table. If set, the graph shows only that column's lineage. */
   column?: string;
 }
 
@@ -40,9 +43,9 @@ export interface Graph {
   nodes: GraphNode[];
   edges: GraphEdge[];
   columnEdges: ColumnEdge[];
-  /** It can take no more nodes. */
+  /** Whether the graph has reached its limit on nodes. */
   isFull: boolean;
-  /** Some edges are left out. */
+  /** Whether edges were left out for being too many. */
   isCut: boolean;
 }
 
@@ -71,7 +74,7 @@ export function graphOf(atlas: Atlas, focus: Node, { more, open, column }: Graph
   const nodes = Array.from(shown, ([node, unshown]): GraphNode => {
     const columns = node.type === 'dataset' ? (atlas.detailOf(node)?.columns ?? []) : [];
     const isLinked = ({ name }: Column): boolean => linked.has(columnKey(node.id, name));
-    // Where not all fit, those with edges come first.
+    // If not all columns fit, those with edges are preferred.
     const others = isOpen(node) ? columns.filter((one) => !isLinked(one)) : [];
     const chosen = new Set([...columns.filter(isLinked), ...others].slice(0, MOST_ROWS));
     const rows = columns
@@ -97,6 +100,6 @@ function betweenRows(edges: readonly ColumnEdge[], nodes: readonly GraphNode[]):
     const toColumn = finders.get(edge.to)?.(edge.toColumn)?.name;
     return fromColumn === undefined || toColumn === undefined ? [] : { ...edge, fromColumn, toColumn };
   });
-  // A trace meets the edges of a cycle in both directions.
+  // A trace finds the edges of a cycle twice, once in each direction.
   return distinctBy(spelled, (edge) => JSON.stringify(edge));
 }

@@ -33,18 +33,18 @@ export interface Activity {
   openRuns: OpenRun[];
 }
 
-/** What answers are drawn from: the topics of a deployment, or the snapshot in a file. */
+/** The data behind the answers. It comes from the topics of a deployment, or from the snapshot in a preview's file. */
 export interface Knowledge {
   atlas: Atlas;
   runs: RunLog;
   definitions: DefinitionFacts[];
   report(key: string): Promise<Report | undefined>;
   whereabouts(id: string, detail: Detail): Promise<Whereabouts[]>;
-  /** A file has none. */
+  /** The state of the running pipeline. Absent in a preview's file. */
   live?: {
     activity(): Promise<Activity>;
     problems(): Promise<Problem[]>;
-    /** Newest first, each with the text that a search looks through. */
+    /** The dead letters, newest first, each with the text that a search looks through. */
     letters(): { letter: Letter; text: string }[];
     /** Whether older dead letters have been left out. */
     hasOlderLetters(): boolean;

@@ -4,7 +4,7 @@ import type { Report } from '../../../model/report.js';
 const MOST_RUNS = 2000;
 const MOST_GAPS = 10_000;
 
-/** A report as a list shows it. `key` finds the whole of it. */
+/** The summary of a report that a list shows. `key` finds the whole report. */
 export interface Run extends Pick<
   Report,
   'id' | 'definition' | 'kind' | 'status' | 'dryRun' | 'finishedAt' | 'events'
@@ -13,14 +13,14 @@ export interface Run extends Pick<
   codes: string[];
 }
 
-/** A gap, and the latest run that had it. A write to a destination has no `key`, as it has no page. */
+/** A gap, and the latest run that had it. A write to a destination has no page, and so no `key`. */
 export type Finding = Report['gaps'][number] & {
   source: { name: string; id: string; finishedAt: string; key?: string };
 };
 
 export type Write = Pick<ExportReport, 'destination' | 'status' | 'finishedAt'>;
 
-/** The latest runs, and the latest distinct gaps of all runs: a gap may be reported only once. */
+/** The latest runs and distinct gaps. Gaps outlive their runs here, because a gap may be reported only once. */
 export class RunLog {
   readonly lastWrites = new Map<string, Write>();
   private readonly runs = new Map<string, Run>();

@@ -11,19 +11,19 @@ export function wordsOf(query: string): string[] {
   return query.split(/\s+/).filter(Boolean).slice(0, MOST_WORDS);
 }
 
-/** Tells whether each word of the query is in one of some texts, in any case. */
+/** Makes a test of whether each word of the query occurs in one of the texts, ignoring case. */
 export function matcherOf(query: string): (...texts: string[]) => boolean {
   const words = wordsOf(query).map((word) => new RegExp(literal(word), 'i'));
   return (...texts) => words.every((word) => texts.some((text) => word.test(text)));
 }
 
-/** Tells whether a text has the name, and not merely a longer one. */
+/** Makes a test of whether a text has this exact name, and not only a longer name that contains it. */
 export function mentionOf(name: string): (text: string) => boolean {
   const pattern = new RegExp(String.raw`(?<![\w./-])${literal(name)}(?![\w/-]|\.\w)`, 'i');
   return (text) => pattern.test(text);
 }
 
-/** The closest first, and of those the best connected. An empty query gives the best connected of all. */
+/** Sorts by closeness of the match, then by number of edges. An empty query gives the best-connected nodes. */
 export function search({ nodes }: Atlas, query: string, count: number): Some<Named> {
   const matches = matcherOf(query);
   const last = literal(wordsOf(query).at(-1) ?? '');

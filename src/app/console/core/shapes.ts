@@ -11,7 +11,7 @@ export interface Named {
   type: 'dataset' | 'job';
   namespace: string;
   name: string;
-  /** The part of the name that people say. */
+  /** The short name to display, such as a table's name without its database and schema. */
   title: string;
   isRemoved?: boolean;
 }
@@ -22,13 +22,13 @@ export interface Origin {
   producers: string[];
 }
 
-/** What one definition makes of a subject. */
+/** The state of a subject under one definition. */
 export interface Claim {
   definition: string;
   state: 'stands' | 'removed' | 'path' | 'hidden' | 'unconfigured';
 }
 
-/** Tables and origins are given by their places in the summary's lists. */
+/** A column edge. `from` and `to` are indexes into the summary's `ends`, and `origin` into its `origins`. */
 export type ColumnLink = [
   from: number,
   fromColumn: string,
@@ -44,7 +44,7 @@ export interface Detail {
   description?: string;
   columns: Column[];
   claims: Claim[];
-  /** The id of the table that the subject, a path, holds. */
+  /** If the subject is a storage path, the id of the table that it holds. */
   table?: string;
   /** The ids of the ends of its edges. */
   ends: string[];
@@ -73,7 +73,7 @@ export interface ColumnEdge {
   statedBy: Statement;
 }
 
-/** The first of some items, and how many there are. */
+/** The first items of a list, and the length of the whole list. */
 export interface Some<T> {
   items: T[];
   total: number;

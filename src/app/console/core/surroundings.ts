@@ -1,20 +1,20 @@
-/** Which nodes a graph shows: a bounded walk from its focus, and then what people have asked for. */
+/** Chooses a graph's nodes: a bounded walk from the focused node, and then those that the user has expanded. */
 import type { Node } from './atlas.js';
 import { type Direction, DIRECTIONS } from './shapes.js';
 
-/** The neighbours of one node that are shown unasked. */
+/** How many neighbours of one node are shown at first. */
 const FAN = 6;
-/** The nodes on each side of the focus that are shown unasked. */
+/** How many nodes on each side of the focus are shown at first. */
 const SIDE = 20;
 /** The neighbours that each request for more adds. */
 const STEP = 10;
-/** More can be neither laid out quickly nor read. */
+/** A larger graph can be neither laid out quickly nor read. */
 export const MOST_NODES = 150;
 
 export type More = [direction: Direction, id: string];
 
 export interface Surroundings {
-  /** With how many neighbours each has left unshown, on its far side from the focus. */
+  /** The nodes to show, each with the number of its hidden neighbours on the side away from the focus. */
   shown: Map<Node, Record<Direction, number>>;
   isFull: boolean;
 }

@@ -2,10 +2,10 @@ import { getOrAdd, groupBy } from '../../../model/collections.js';
 import { type Atlas, byName, type Node } from './atlas.js';
 import { type ColumnEdge, type Direction, DIRECTIONS } from './shapes.js';
 
-/** In each direction. A key column can feed most of a catalog. */
+/** The limit in each direction. It is needed because a key column can feed most of a catalog. */
 const MOST_EDGES = 5000;
 
-/** All that one column comes from and goes to. */
+/** Everything upstream and downstream of one column. */
 export interface Trace {
   edges: ColumnEdge[];
   /** The tables and jobs on the way. */
@@ -52,7 +52,7 @@ function follow(atlas: Atlas, table: Node, column: string, direction: Direction)
     );
 
   const edges: ColumnEdge[] = [];
-  // A map is walked in the order of its additions, so this is breadth first.
+  // Iterating a Map also visits the entries that are added meanwhile, in order, so this walk is breadth first.
   const reached = new Map([[columnKey(table.id, column), table]]);
   for (const [key, node] of reached) {
     for (const owner of new Set(node[direction].map((link) => link.owner))) {

@@ -5,7 +5,7 @@ import { hasToken, isLive, keepToken } from './ui/source.js';
 
 const TYPING_PAUSE_MS = 120;
 
-/** Each with the views that belong to it. */
+/** The tabs, each with the views that belong to it. */
 const TABS: [label: string, ...views: [ViewName, ...ViewName[]]][] = [
   ['Overview', ''],
   ['Catalog', 'search', 'subject'],
@@ -59,7 +59,7 @@ export class Frame {
     addEventListener('keydown', (event) => this.key(event));
   }
 
-  /** Shows where the address now points. */
+  /** Updates the frame to match the current address. */
   follow(view: string, parameters: URLSearchParams): void {
     for (const { views, link } of this.tabs)
       link.ariaCurrent = views.some((one) => one === view) ? 'page' : null;
@@ -68,7 +68,7 @@ export class Frame {
     if (view !== 'search' || document.activeElement !== this.field) this.main.focus({ preventScroll: true });
   }
 
-  /** All that is typed in one go is one step for the back button. */
+  /** A search that is typed in one go makes one entry in the browser's history. */
   private search(): void {
     clearTimeout(this.typing);
     this.typing = undefined;

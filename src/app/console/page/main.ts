@@ -32,7 +32,7 @@ function route(frame: Frame): void {
   let current: { name: string; view: View } | undefined;
   const follow = (): void => {
     const { view, parameters } = here();
-    // A file has no pipeline to give an overview of.
+    // A preview's file has no pipeline and so no overview. It opens on the search instead.
     const name = view || (isLive ? '' : 'search');
     if (current?.name === name && current.view.update?.(parameters)) {
       if (name === 'search') frame.follow(name, parameters);
@@ -48,7 +48,7 @@ function route(frame: Frame): void {
   follow();
 }
 
-/** Keeps the page current while it is looked at, and says when it cannot be. */
+/** Refreshes the page while it is visible, and shows a banner when that fails. */
 async function watch({ banner }: Frame): Promise<void> {
   for (;;) {
     if (!document.hidden) {

@@ -8,7 +8,7 @@ import { draw, type Inspected } from './drawing.js';
 import { type Layout, layOut, stubId } from './layout.js';
 import { Viewport } from './viewport.js';
 
-/** The graph around one subject, with its tools. What it shows is all in the address. */
+/** The graph around one subject, with its controls. All its state is in the address. */
 export class GraphCard {
   readonly element: HTMLElement;
   private readonly viewport = new Viewport();
@@ -18,7 +18,7 @@ export class GraphCard {
   private readonly inspector = h('aside', { class: 'inspector', hidden: '', 'aria-live': 'polite' });
   private readonly region: Region<[Graph, string | null]>;
   private drawn?: { graph: Graph; layout: Layout; column: string | null };
-  /** The node that was last acted on, which stays where it is. */
+  /** The node that the user last acted on. It keeps its place on the screen when the layout changes. */
   private anchor: string;
 
   constructor(private readonly id: string) {

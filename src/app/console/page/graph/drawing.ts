@@ -62,7 +62,7 @@ export function draw(graph: Graph, layout: Layout, controls: Controls): Child {
       element: stub(node, direction, graph.isFull, controls),
     })),
   ];
-  // The tab key then goes from left to right. It reaches the edges last, as there are many.
+  // In this order, the tab key goes from left to right. It reaches the edges last, because there are many.
   return [
     boxes
       .sort((a, b) => a.box.x + a.box.width / 2 - b.box.x - b.box.width / 2 || a.box.y - b.box.y)
@@ -181,7 +181,7 @@ function table(node: GraphNode, controls: Controls, light: (key?: string) => voi
   );
 }
 
-/** The kind of store, and as much of the rest of the name as fits, from its end. */
+/** A node's subtitle: the kind of store, and the name before its title, cut to the last part if it is too long. */
 function contextOf({ namespace, name, title }: GraphNode): string {
   const store = /^[\w+-]*/.exec(namespace)?.[0] ?? '';
   const rest = name.endsWith(title) ? name.slice(0, -title.length).replace(/[./]$/, '') : name;

@@ -34,7 +34,7 @@ export interface Layout {
   columnPathOf: (edge: ColumnEdge) => string;
 }
 
-/** The id of the button that stands for a node's unshown neighbours. It is also what asks for them. */
+/** The id of the button that stands for a node's hidden neighbours. The same text requests them from the server. */
 export function stubId(direction: Direction, id: string): string {
   return `${direction}.${id}`;
 }
@@ -90,7 +90,7 @@ export function layOut(graph: Graph): Layout {
   };
 }
 
-/** Of a long name, the end tells most: the task, and not its DAG. */
+/** A long job name keeps its end, which tells most: in Airflow that is the task, and not its DAG. */
 export function jobLabel({ title }: GraphNode): string {
   return title.length > 22 ? title.slice(title.lastIndexOf('.', title.length - 2) + 1) : title;
 }
@@ -100,8 +100,8 @@ function widthOf(node: GraphNode): number {
 }
 
 /**
- * A job's box is as high as its tables', and is empty below its head: the column edges pass there. What hangs
- * alone on one side of a node is as high as that, so that the two line up.
+ * A job's box is as high as those of its tables, and is empty below its head, where the column edges pass. A box that
+ * is the only neighbour on one side of a node gets that node's height, so that the two line up.
  */
 function boxHeights(nodes: readonly GraphNode[], links: readonly Link[]): Map<string, number> {
   const own = ({ rows, columnCount }: GraphNode): number =>
@@ -133,7 +133,7 @@ function connect(from: Box, fromOffset: number, to: Box, toOffset: number, via: 
     const side = from.x + from.width;
     return `M${side},${fromY}C${side + 28},${fromY} ${side + 28},${toY} ${to.x + to.width},${toY}`;
   }
-  // An edge that closes a cycle runs a little lower, beside the one that it answers.
+  // An edge that closes a cycle runs a little lower, so that it does not cover the edge in the other direction.
   const [start, end] =
     from.x < to.x
       ? [

@@ -38,7 +38,7 @@ export class Viewport {
     this.stage.addEventListener('focusin', ({ target }) => this.reveal(target as Element));
   }
 
-  /** Grows or shrinks to the height that a drawing will have, as far as the style lets it. */
+  /** Resizes the viewport to the height that a drawing will have, within the limits of the style sheet. */
   makeRoom({ width, height }: Pick<Box, 'width' | 'height'>): void {
     const scale = within((this.element.clientWidth - 2 * MARGIN) / width, SCALES.legible, SCALES.fitted);
     this.element.style.setProperty('--drawn', `${Math.ceil(height * scale)}px`);
@@ -103,7 +103,7 @@ export class Viewport {
     const follow = (event: PointerEvent): void => {
       const [byX, byY] = [event.clientX - last.clientX, event.clientY - last.clientY];
       if (!event.isPrimary || (last === start && Math.hypot(byX, byY) < 4)) return;
-      // From here on it is no click on whatever it began on.
+      // The pointer has moved far enough for a drag. Capturing it prevents a click on the element where it began.
       this.element.setPointerCapture(start.pointerId);
       this.move(byX, byY);
       last = event;

@@ -5,7 +5,7 @@ export type ViewName = '' | 'search' | 'subject' | 'runs' | 'report' | 'letters'
 
 export interface View {
   content: Child;
-  /** Follows a change of the parameters in place, or gives false if the view must be built anew. */
+  /** Applies changed parameters in place, or returns false if the view must be built again. */
   update?: (parameters: URLSearchParams) => boolean;
 }
 
@@ -30,7 +30,7 @@ export function go(change: (parameters: URLSearchParams) => void): void {
   location.hash = changed(change);
 }
 
-/** Notes a parameter without making a step of it. */
+/** Stores a parameter in the address without adding an entry to the browser's history. */
 export function remember(name: string, value: string): void {
   history.replaceState(
     null,

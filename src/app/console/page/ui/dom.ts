@@ -33,7 +33,7 @@ export function svg(tag: string, attributes: Attributes, ...children: Child[]): 
   return filled(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 }
 
-/** Replaces the content, and gives the focus to what takes the place of the element that had it. */
+/** Replaces the content. If an element in it had the focus, its replacement gets the focus. */
 export function refill(parent: Element, content: Child): void {
   const keyOf = (element: Element): string | null =>
     element.getAttribute('data-key') ?? element.getAttribute('href');

@@ -6,7 +6,7 @@ import { empty, numeral } from './parts.js';
 import { Region } from './region.js';
 
 interface List<Page> {
-  /** Starts the names of its parameters in the address. */
+  /** The prefix of this list's parameters in the address. */
   key: string;
   title: string;
   filterLabel: string;

@@ -72,7 +72,7 @@ export function empty(text: Child): Child {
   return h('div', 'empty', h('p', {}, text));
 }
 
-/** A head that starts with `#` is that of numbers, and one that starts with `~` goes on a narrow screen. */
+/** A heading that starts with `#` marks a column of numbers; `~` marks one that a narrow screen hides. */
 export function table(heads: readonly string[], cells: readonly Child[][]): Child {
   const classOf = (column: number): string =>
     ({ '#': 'number', '~': 'optional' })[heads[column]?.[0] ?? ''] ?? '';

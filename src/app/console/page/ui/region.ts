@@ -21,13 +21,13 @@ export class Region<T> {
     for (const region of regions) if (!region.isWaiting) void region.reload(true);
   }
 
-  /** Their view has been left, so answers that are still to come are dropped. */
+  /** Called when the user leaves a view, so that answers which are still to come are dropped. */
   static abandonAll(): void {
     for (const region of regions) region.asked += 1;
     regions.clear();
   }
 
-  /** In the background, a failure leaves the last answer standing: the page's banner tells of it. */
+  /** If a reload in the background fails, the last answer stays, and the page's banner reports the failure. */
   async reload(isBackground = false): Promise<void> {
     const turn = (this.asked += 1);
     this.isWaiting = true;

@@ -36,7 +36,7 @@ export async function ask<Q extends Question>(
   throw response.status === 401 ? new NotSignedIn(error) : new Error(error);
 }
 
-/** It is kept for this tab only. Not in a cookie, which every other port of the host would be sent too. */
+/** The token is kept for this tab only. A cookie would also be sent to every other port of the host. */
 export function keepToken(token: string | undefined): void {
   if (token === undefined) sessionStorage.removeItem(TOKEN_KEY);
   else sessionStorage.setItem(TOKEN_KEY, token);

@@ -49,7 +49,7 @@ function found([subjects, mentions]: [Answers['catalog'], Mentions | undefined])
   return h('div', 'pair', h('div', 'stack', list, left), h('div', 'stack', right, otherCauses(mentions)));
 }
 
-/** The ways to go missing that leave no gap and no dead letter with the name in it. */
+/** Lists the reasons for a missing table that leave no gap or dead letter with its name. */
 function otherCauses({ ignores, dryRuns }: Mentions): Child {
   const rule = ({ definition, key, pattern, isMatch }: Mentions['ignores'][number]): Child =>
     h(

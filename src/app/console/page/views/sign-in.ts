@@ -4,12 +4,12 @@ import { ask, keepToken } from '../ui/source.js';
 
 export function signInForm(onSignedIn: () => void): HTMLElement {
   setTitle('Sign in');
-  // With no name, the field could not end up in an address even if the form were submitted.
+  // The field has no name, so the token could not end up in an address even if the form were submitted.
   const field = h('input', { id: 'token', type: 'password', autocomplete: 'current-password', required: '' });
   const problem = h('p', { class: 'problem', role: 'alert' });
   const submit = (event: Event): void => {
     event.preventDefault();
-    // Other signs cannot go into a header, and are in no token.
+    // Other characters are not allowed in a header, and no valid token has them.
     keepToken(field.value.trim().replace(/[^!-~]/g, '?'));
     ask('state').then(onSignedIn, ({ message }: Error) => {
       keepToken(undefined);
