@@ -4,7 +4,7 @@ import { RedisSettings } from '../clients/redis/settings.js';
 import { Addresses } from '../runtime/settings/addresses.js';
 import { Tls } from '../runtime/settings/tls.js';
 import { count, httpUrl, kafkaName, text } from '../runtime/settings/values.js';
-import { MAX_EVENT_BYTES } from '../sources/openlineage/events/decode.js';
+import { MAX_EVENT_BYTES } from '../model/json-limits.js';
 import { Schedule, TimeZone } from './cron.js';
 
 export const OAuth2 = z.object({

@@ -10,7 +10,7 @@ import { Report } from '../model/report.js';
 import { messageOf, UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import { allFinished } from '../runtime/waiting.js';
-import { MAX_EVENT_BYTES } from '../sources/openlineage/events/decode.js';
+import { MAX_EVENT_BYTES } from '../model/json-limits.js';
 import { migrateCatalog, migrateFacts, migrateResult } from './migration.js';
 import type { PipelineConfig } from './pipeline.js';
 import type { TopicDeclaration } from './plugin.js';

@@ -8,6 +8,7 @@ import { downloadOnce } from '../../scripts/services/install/download.mjs';
 import { EVERY_KIND, full, graphOf, hoursAgo, NOW } from '../sources/dataform/read/graphs.js';
 import { bigQuerySandbox, FULL_BATCH } from '../support/bigquery.js';
 import { ROOT } from '../support/cli.js';
+import { Dataform } from '../../src/sources/dataform/client/dataform.js';
 import { googleSandbox, PROJECT } from '../support/google.js';
 
 const STORAGE_DOCUMENT = 'googleapiclient/discovery_cache/documents/storage.v1.json';
@@ -214,7 +215,7 @@ test.each([
 test('every regional endpoint that Google lists is known for its region', async () => {
   const google = await googleSandbox();
   const regionOf = (dataformEndpoint) =>
-    google.client({ dataformEndpoint }).open(google.task, {}).dataform.region;
+    new Dataform(google.client({ dataformEndpoint }).session(google.task, 1), 1).region;
   expect(DATAFORM.endpoints.map(({ endpointUrl }) => regionOf(endpointUrl))).toEqual(
     DATAFORM.endpoints.map(({ location }) => location),
   );

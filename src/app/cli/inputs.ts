@@ -6,7 +6,7 @@ import { readCompiledGraph } from '../../sources/dataform/analysis/compiled-grap
 import type { Reading } from '../../sources/dataform/analysis/reading.js';
 import { SETTINGS_FILES } from '../../sources/dataform/analysis/settings.js';
 import { compileProject } from '../../sources/dataform/compile-project.js';
-import { splitEvents } from '../../sources/openlineage/events/split.js';
+import { splitEvents } from '../../model/split-json.js';
 import type { SentEvent } from '../../sources/openlineage/events/normalize.js';
 import { graphAmong } from '../../sources/dataform/saved-graph.js';
 

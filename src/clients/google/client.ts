@@ -1,36 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import { sharePulse } from '../../runtime/pulse.js';
 import type { Task } from '../../runtime/waiting.js';
-import { Bucket } from '../../sinks/bigquery/client/bucket.js';
-import { BigQueryDataset } from '../../sinks/bigquery/client/dataset.js';
-import { BigQueryJobs } from '../../sinks/bigquery/client/jobs.js';
-import { BigQuery, type DatasetName } from '../../sources/dataform/client/bigquery.js';
-import { Dataform } from '../../sources/dataform/client/dataform.js';
 import { Credentials } from './credentials.js';
-import type { Line } from './service.js';
+import type { Session } from './service.js';
 import type { GoogleConnection } from './settings.js';
 import { Transport } from './transport.js';
-import { type Clock, patiently, WALL_CLOCK } from './waiting.js';
+import { type Clock, retryTransient, WALL_CLOCK } from './waiting.js';
 
-export interface CallLimits {
-  retryMaxAttempts: number;
-  invocationRequestsPerMinute: number;
-}
-
-export interface WarehouseAddress extends DatasetName {
-  billingProject: string;
-  location: string;
-  bucket: string;
-}
-
-/** All that loading into one dataset takes. */
-export interface Warehouse {
-  dataset: BigQueryDataset;
-  jobs: BigQueryJobs;
-  bucket: Bucket;
-}
-
-/** A Google Cloud connection. It keeps nothing between uses, so each crawl sees a rotated key. */
+/** A Google Cloud connection. It keeps nothing between sessions, so each session sees a rotated key. */
 export class GoogleClient {
   constructor(
     private readonly connection: GoogleConnection,
@@ -42,34 +19,19 @@ export class GoogleClient {
    * is not valid, and a `SignInError` if Google gives no token.
    */
   async testConnection(task: Task, attempts = 2): Promise<void> {
-    const { credentials, patience } = this.lineFor(task, attempts);
-    await patiently(() => credentials.headers(), patience);
+    const session = this.session(task, attempts);
+    await retryTransient(() => session.credentials.headers(), session);
   }
 
-  /** The calls of one crawl, which share a token. */
-  open(task: Task, limits: CallLimits): { dataform: Dataform; bigQuery: BigQuery } {
-    const line = this.lineFor(task, limits.retryMaxAttempts);
-    return { dataform: new Dataform(line, limits.invocationRequestsPerMinute), bigQuery: new BigQuery(line) };
-  }
-
-  /** The calls of one export, which share a token. */
-  openWarehouse(task: Task, address: WarehouseAddress, attempts: number): Warehouse {
-    const line = this.lineFor(task, attempts);
-    return {
-      dataset: new BigQueryDataset(line, address),
-      jobs: new BigQueryJobs(line, address.billingProject, address.location),
-      bucket: new Bucket(line, address.bucket),
-    };
-  }
-
-  private lineFor(task: Task, attempts: number): Line {
+  /** `attempts` is how often each call of the session is tried. */
+  session(task: Task, attempts: number): Session {
     const { connection, clock } = this;
-    // Every call under way listens to it, and many at once are no leak.
+    // Every call under way listens to the signal, so Node's warning about many listeners does not apply.
     const signal = AbortSignal.any([task.signal]);
     sharePulse(task.signal, signal);
     setMaxListeners(Infinity, signal);
     const transport = new Transport(connection, signal);
     const credentials = new Credentials(connection, transport, clock.now);
-    return { connection, transport, credentials, patience: { signal, log: task.log, attempts, clock } };
+    return { connection, transport, credentials, signal, log: task.log, attempts, clock };
   }
 }

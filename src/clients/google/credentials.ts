@@ -1,9 +1,9 @@
 import { type AuthClient, gaxios, GoogleAuth, Impersonated, JWT } from 'google-auth-library';
 import { UsageError } from '../../runtime/errors.js';
-import { refusalOf, SignInError } from './errors.js';
+import { errorOf, SignInError } from './errors.js';
 import { invalidConnection, readKey } from './key.js';
 import type { GoogleConnection } from './settings.js';
-import { silenceOf, type Transport } from './transport.js';
+import { describeNoAnswer, type Transport } from './transport.js';
 
 const SCOPES = ['https://www.googleapis.com/auth/cloud-platform'];
 
@@ -30,8 +30,8 @@ export class Credentials {
   }
 
   /**
-   * Each kind of client caches its token in its own way, so the whole client goes. A refusal that comes
-   * late must not discard the token's successor.
+   * Drops the token that Google refused, unless a newer one has replaced it already. Each kind of client
+   * caches its token differently, so the whole client is dropped.
    */
   discard(refused: Headers): void {
     if (refused.get('authorization') === this.authorization) this.client = this.authorization = undefined;
@@ -43,8 +43,8 @@ export class Credentials {
     const client = targetPrincipal
       ? new Impersonated({ sourceClient, targetPrincipal, targetScopes: SCOPES })
       : sourceClient;
-    // Options do not reach the source of an impersonating credential file. Replacing the transport
-    // afterwards also drops the library's debug log, which prints tokens.
+    // The library does not pass options on to the source client of an impersonating credential file, so the
+    // transport is set on each client afterwards. That also removes the library's debug log, which prints tokens.
     type Link = AuthClient & { sourceClient?: Link };
     for (let link: Link | undefined = client; link; link = link.sourceClient)
       link.transporter = this.transport;
@@ -59,7 +59,7 @@ export class Credentials {
   private defaultClient(): Promise<AuthClient> {
     // Given no project, the library runs gcloud and asks the metadata server for one that nobody needs.
     return new GoogleAuth({ scopes: SCOPES, projectId: 'unused' }).getClient().catch((error: unknown) => {
-      // Its own message can quote the file.
+      // The library's message is not passed on, because it can quote the credential file.
       const problem = String(error).includes('Could not load the default credentials')
         ? 'no Application Default Credentials were found; set GOOGLE_APPLICATION_CREDENTIALS, or run: gcloud auth application-default login'
         : "the Application Default Credentials cannot be read; check the file that GOOGLE_APPLICATION_CREDENTIALS names, or else gcloud's";
@@ -74,15 +74,15 @@ export class Credentials {
     const account = /([^/]+):generateAccessToken$/.exec(String(error.config.url))?.[1];
     const service = account ? `unable to impersonate ${account}: IAM` : 'the token endpoint';
     if (!error.response)
-      return new SignInError(`${failed}: ${service} ${silenceOf(error, this.connection)}`, {
+      return new SignInError(`${failed}: ${service} ${describeNoAnswer(error, this.connection)}`, {
         isTransient: true,
       });
-    const { message, particulars } = refusalOf(service, error.response, this.now());
+    const { message, particulars } = errorOf(service, error.response, this.now());
     return new SignInError(`${failed}: ${message}`, { ...particulars, isNotFound: false });
   }
 }
 
-/** To a crawl under way, a key that has become unreadable is one more way to have no token. */
+/** A key that becomes unreadable during a crawl is reported as a failed sign-in, not as wrong usage. */
 export function asSignInError(error: unknown): unknown {
   return error instanceof UsageError ? new SignInError(error.message) : error;
 }

@@ -8,9 +8,9 @@ interface Particulars {
   reason?: string;
   /** Another attempt may succeed. */
   isTransient?: boolean;
-  /** How long Google asks to be left alone. */
+  /** How long Google asks the caller to wait before trying again. */
   waitMs?: number;
-  /** Google's own word that there is no such thing, which the 404 of a proxy is not. */
+  /** Google itself says that the resource does not exist. A 404 from a proxy does not count. */
   isNotFound?: boolean;
   /** A policy closes the region to the project, whatever permissions the caller has. */
   isLocationForbidden?: boolean;
@@ -45,7 +45,7 @@ const ApiError = z.object({
 const TokenError = z.object({ error: z.string(), error_description: optionalText });
 
 /** Reads an answer that is not a success. Only the words of Google's error formats are quoted. */
-export function refusalOf(service: string, { status, headers, data }: Answer, now: number): GoogleError {
+export function errorOf(service: string, { status, headers, data }: Answer, now: number): GoogleError {
   const api = ApiError.safeParse(data).data?.error;
   const token = TokenError.safeParse(data).data;
   const details = [...(api?.errors ?? []), ...(api?.details ?? [])];
@@ -58,7 +58,7 @@ export function refusalOf(service: string, { status, headers, data }: Answer, no
     isTransient: TRANSIENT_STATUSES.includes(status) || (status === 403 && reason === 'rateLimitExceeded'),
     waitMs: askedWaitMs(headers.get('retry-after'), details.find((it) => it.retryDelay)?.retryDelay, now),
     isNotFound: status === 404 && api !== undefined,
-    // It may follow a general reason, such as `forbidden`.
+    // This reason may come after a general one, such as `forbidden`.
     isLocationForbidden: status === 403 && details.some((it) => it.reason === 'LOCATION_POLICY_VIOLATED'),
   });
 }
@@ -85,12 +85,12 @@ export function isLocationForbidden(error: unknown): boolean {
   return error instanceof GoogleError && error.particulars.isLocationForbidden === true;
 }
 
-/** Whether the thing was made. One that exists is left alone: it may be from a call whose reply was lost. */
+/** Whether the resource was created. It is no error if it exists, as after a call whose reply was lost. */
 export function unlessExists(creation: Promise<unknown>): Promise<boolean> {
   return creation.then(
     () => true,
     (error: unknown) => {
-      // Cloud Storage says it with 412.
+      // Cloud Storage answers 412 instead of 409.
       if (error instanceof GoogleError && [409, 412].includes(error.particulars.status ?? 0)) return false;
       throw error;
     },

@@ -1,17 +1,16 @@
 import { gaxios } from 'google-auth-library';
 import { z } from 'zod';
 import { asSignInError, type Credentials } from './credentials.js';
-import { type Answer, GoogleError, refusalOf, SignInError } from './errors.js';
+import { type Answer, GoogleError, errorOf, SignInError } from './errors.js';
 import type { GoogleConnection } from './settings.js';
-import { silenceOf, type Transport } from './transport.js';
-import { type Pace, type Patience, patiently } from './waiting.js';
+import { describeNoAnswer, type Transport } from './transport.js';
+import { type Pace, type RetryPolicy, retryTransient } from './waiting.js';
 
-/** What the services of one crawl or export share. */
-export interface Line {
+/** What the calls of one crawl or export share, such as their token. */
+export interface Session extends RetryPolicy {
   connection: GoogleConnection;
   transport: Transport;
   credentials: Credentials;
-  patience: Patience;
 }
 
 export interface Call {
@@ -43,7 +42,7 @@ export interface Listing<T> {
 }
 
 const PAGE_SIZE = 1000;
-/** After so many calls in a row have used up their attempts, the rest would only add hours to the crawl. */
+/** Once this many calls in a row have used up their attempts, the API is down. Trying the rest would take hours. */
 const FAILURES_OF_AN_OUTAGE = 10;
 
 const Page = z.looseObject({
@@ -58,25 +57,25 @@ export function segment(id: string): string {
 /** The calls to one API in one piece of work: signed in, retried, paged and checked. They throw `GoogleError`. */
 export class Service {
   private failuresInARow = 0;
-  /** Once set, it is the outcome of every call. */
-  private lastWord?: GoogleError;
+  /** Once this is set, every further call fails with it at once. */
+  private fatalError?: GoogleError;
 
   constructor(
     private readonly name: string,
     private readonly root: string,
-    private readonly line: Line,
+    private readonly session: Session,
   ) {}
 
   get<T>(call: Call, shape: z.ZodType<T>): Promise<T> {
     return this.request(call, shape);
   }
 
-  /** It is retried as a read is, so it must be safe to repeat. */
+  /** A change is retried like a read, so it must be idempotent. */
   change<T>(change: Change, shape: z.ZodType<T>): Promise<T> {
     return this.request(change, shape);
   }
 
-  /** Only a missing token ends a listing: a page may be short, or empty. */
+  /** A page may be short or empty, so a listing ends only with a page that has no `nextPageToken`. */
   async list<T>(call: ListCall, shape: z.ZodType<T>): Promise<Listing<T>> {
     const { field, limit = Infinity, sizeParameter = 'pageSize' } = call;
     const Items = z.array(shape).default([]);
@@ -85,7 +84,7 @@ export class Service {
     const tokens = new Set<string>();
     let pageToken: string | undefined;
     do {
-      // One more than the limit shows whether it cuts anything off.
+      // Asking for one item more than the limit shows whether the limit cuts the listing short.
       const size = String(Math.min(PAGE_SIZE, limit + 1 - items.length));
       const query = { ...call.query, [sizeParameter]: size, ...(pageToken && { pageToken }) };
       const page = await this.get({ ...call, query }, Page);
@@ -99,34 +98,33 @@ export class Service {
   }
 
   private async request<T>(call: Call, shape: z.ZodType<T>): Promise<T> {
-    const { patience } = this.line;
-    patience.signal.throwIfAborted();
-    if (this.lastWord) throw this.lastWord;
+    this.session.signal.throwIfAborted();
+    if (this.fatalError) throw this.fatalError;
     try {
-      const data = await patiently(() => this.attempt(call), patience);
+      const data = await retryTransient(() => this.attempt(call), this.session);
       this.failuresInARow = 0;
       return this.checked(data, shape);
     } catch (thrown) {
       const error = asSignInError(thrown);
-      if (error instanceof GoogleError) this.note(error);
+      if (error instanceof GoogleError) this.countFailure(error);
       throw error;
     }
   }
 
   private async attempt(call: Call, mayRenew = true): Promise<unknown> {
-    const { credentials, patience } = this.line;
+    const { credentials, clock } = this.session;
     await call.pace?.turn();
     const headers = await credentials.headers();
     const answer = await this.exchange(call, headers);
     if (answer.status === 200 || answer.status === 204) return answer.data;
-    if (answer.status !== 401 || !mayRenew) throw refusalOf(this.name, answer, patience.clock.now());
+    if (answer.status !== 401 || !mayRenew) throw errorOf(this.name, answer, clock.now());
     credentials.discard(headers);
     return this.attempt(call, false);
   }
 
   private async exchange(call: Call & Partial<Change>, signed: Headers): Promise<Answer> {
     const { path, query, method = 'GET', body: data } = call;
-    const { transport, connection } = this.line;
+    const { transport, connection } = this.session;
     const url = `${this.root}/${path}${query ? `?${new URLSearchParams(query).toString()}` : ''}`;
     const headers = new Headers(signed);
     if (data) headers.set('content-type', `application/${Buffer.isBuffer(data) ? 'octet-stream' : 'json'}`);
@@ -141,7 +139,7 @@ export class Service {
       });
     } catch (error) {
       if (!(error instanceof gaxios.GaxiosError)) throw new GoogleError(`${this.name} could not be called`);
-      throw new GoogleError(`${this.name} ${silenceOf(error, connection)}`, { isTransient: true });
+      throw new GoogleError(`${this.name} ${describeNoAnswer(error, connection)}`, { isTransient: true });
     }
   }
 
@@ -152,8 +150,9 @@ export class Service {
     throw new GoogleError(`${this.name} gave a reply of an unexpected form${place && `, at ${place}`}`);
   }
 
-  private note(error: GoogleError): void {
+  private countFailure(error: GoogleError): void {
     this.failuresInARow = error.particulars.isTransient ? this.failuresInARow + 1 : 0;
-    if (error instanceof SignInError || this.failuresInARow >= FAILURES_OF_AN_OUTAGE) this.lastWord ??= error;
+    if (error instanceof SignInError || this.failuresInARow >= FAILURES_OF_AN_OUTAGE)
+      this.fatalError ??= error;
   }
 }

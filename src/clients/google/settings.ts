@@ -1,8 +1,7 @@
 import { z } from 'zod';
+import { text } from '../../runtime/settings/values.js';
 
-const text = z.string().trim().min(1);
-
-/** Tokens go to these addresses, so nobody on the way may be able to read them. */
+/** Tokens are sent to these addresses, so the connection must be encrypted or local. */
 function isSafeBaseUrl(address: string): boolean {
   if (!URL.canParse(address) || /[?#]/.test(address)) return false;
   const { protocol, hostname, username, password } = new URL(address);
@@ -15,7 +14,7 @@ const baseUrl = text.refine(
   'must be an https URL, or an http one on loopback, with no user, password or query',
 );
 
-/** A form or a variable that is left empty says nothing. */
+/** Treats an empty value, as from an unset variable, as absent. */
 export const unlessBlank = <Shape extends z.ZodType>(shape: Shape): z.ZodType<z.output<Shape> | undefined> =>
   z.preprocess(
     (value) => (value === null || (typeof value === 'string' && !value.trim()) ? undefined : value),

@@ -6,7 +6,7 @@ const GOOGLE_HOST =
   /^https:\/\/(?:oauth2|iamcredentials|bigquery|storage|dataform(?:\.[\w-]+\.rep)?)\.googleapis\.com(?::443)?(?=\/)/;
 const LOOPBACK = /^https?:\/\/(?:localhost|127(?:\.\d+){3}|\[::1\])[:/]/;
 
-/** The library's own fetch, which ends the process with an unhandled error if given a body and an aborted signal. */
+/** node-fetch ends the process with an unhandled error if it is given a body and a signal that is already aborted. */
 function fetchUnlessAborted(url: URL, init: RequestInit): Promise<Response> {
   return init.signal?.aborted ? Promise.reject(new Error('The request was aborted')) : nodeFetch(url, init);
 }
@@ -34,10 +34,10 @@ export class Transport extends gaxios.Gaxios {
       // The library's own retries ignore Retry-After, and would multiply ours.
       retry: false,
       retryConfig: undefined,
-      // Following one would hand a credential to wherever it leads.
+      // Following a redirect would send the credential to another address.
       redirect: 'manual',
       noProxy: [LOOPBACK],
-      // It blanks the error's description along with the request. No error of the library is kept anyway.
+      // The redactor would also blank the error's description. The library's errors are never logged.
       errorRedactor: false,
       signal: ending.signal,
       fetchImplementation: fetchUnlessAborted as unknown as typeof fetch,
@@ -50,7 +50,7 @@ export class Transport extends gaxios.Gaxios {
 }
 
 /** Why a request had no answer, without the URL that the library quotes. */
-export function silenceOf(error: gaxios.GaxiosError, { timeoutSeconds }: GoogleConnection): string {
+export function describeNoAnswer(error: gaxios.GaxiosError, { timeoutSeconds }: GoogleConnection): string {
   if (error.config.signal?.aborted) return `did not answer within ${timeoutSeconds} s`;
   return `cannot be reached (${error.code ?? 'the connection failed'})`;
 }

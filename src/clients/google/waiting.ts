@@ -9,19 +9,22 @@ export interface Clock {
 
 export const WALL_CLOCK: Clock = { now: () => Date.now(), sleep };
 
-export interface Patience extends Task {
+export interface RetryPolicy extends Task {
   attempts: number;
   clock: Clock;
 }
 
 const MINUTE_MS = 60_000;
-/** The four waits between the default five attempts then outlast the minute over which quotas count. */
+/** With this step, the waits between the default five attempts add up to a minute, over which Google counts quotas. */
 const STEP_MS = 6_000;
 const LONGEST_STEP_MS = 30_000;
 const LONGEST_ASKED_WAIT_MS = 5 * MINUTE_MS;
 
-/** Repeats work that fails in a way that passes, after the wait that Google asks for or a growing one. */
-export function patiently<T>(work: () => Promise<T>, { signal, log, attempts, clock }: Patience): Promise<T> {
+/** Retries transient failures, after the wait that Google asks for or a growing one. */
+export function retryTransient<T>(
+  work: () => Promise<T>,
+  { signal, log, attempts, clock }: RetryPolicy,
+): Promise<T> {
   return retry(work, {
     signal,
     log,
@@ -43,11 +46,11 @@ export class Pace {
 
   constructor(
     private readonly perMinute: number,
-    private readonly patience: Patience,
+    private readonly policy: RetryPolicy,
   ) {}
 
   async turn(): Promise<void> {
-    const { clock, signal, log } = this.patience;
+    const { clock, signal, log } = this.policy;
     const now = clock.now();
     const oldest = this.turns.length < this.perMinute ? undefined : this.turns.shift();
     const waitMs = oldest === undefined ? 0 : Math.max(0, oldest + MINUTE_MS - now);

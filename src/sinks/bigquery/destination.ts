@@ -9,6 +9,9 @@ import { messageOf } from '../../runtime/errors.js';
 import type { Finding } from '../../runtime/finding.js';
 import { allFinished, backoffMs, retry, type Task } from '../../runtime/waiting.js';
 import { checkSite } from './check.js';
+import { Bucket } from './client/bucket.js';
+import { BigQueryDataset } from './client/dataset.js';
+import { BigQueryJobs } from './client/jobs.js';
 import { JobFailure } from './client/jobs.js';
 import { mergeScript, type StagedBatch } from './merge-sql.js';
 import { prepare, type Site } from './prepare.js';
@@ -69,13 +72,11 @@ export class BigQueryDestination implements Destination {
 
   private open(task: Task, attempts: number): Site {
     const { settings } = this;
-    const address = {
-      ...settings,
-      billingProject: billingProjectOf(settings),
-      bucket: settings.stagingBucket,
-    };
+    const session = this.google.session(task, attempts);
     return {
-      ...this.google.openWarehouse(task, address, attempts),
+      dataset: new BigQueryDataset(session, settings),
+      jobs: new BigQueryJobs(session, billingProjectOf(settings), settings.location),
+      bucket: new Bucket(session, settings.stagingBucket),
       signal: task.signal,
       log: task.log,
       settings,

@@ -1,5 +1,5 @@
 /** The script that applies a staged batch. Its text holds names and counts, and nothing from a row. */
-import type { DatasetName } from '../../sources/dataform/client/bigquery.js';
+import type { DatasetName } from '../../clients/google/bigquery.js';
 import type { Table } from './schema.js';
 import { LAST_EXPORT, VERSIONS } from './tables.js';
 

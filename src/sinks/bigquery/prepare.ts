@@ -1,9 +1,10 @@
 /** What must hold of the bucket, the dataset and the tables before a load. */
-import type { Warehouse } from '../../clients/google/client.js';
 import { GoogleError } from '../../clients/google/errors.js';
 import { messageOf } from '../../runtime/errors.js';
 import { allFinished, type Task } from '../../runtime/waiting.js';
-import type { Field, StoredDataset, StoredTable } from './client/dataset.js';
+import type { Bucket } from './client/bucket.js';
+import type { BigQueryDataset, Field, StoredDataset, StoredTable } from './client/dataset.js';
+import type { BigQueryJobs } from './client/jobs.js';
 import { expiriesOf, EXPIRY_LABELS, hasDefaultExpiry, isLabelled } from './expiry.js';
 import { evolve, fieldsOf, type Table } from './schema.js';
 import type { BigQueryDestinationSettings as Settings } from './settings.js';
@@ -11,7 +12,10 @@ import { TABLES } from './tables.js';
 import { datasetOf, explaining, Trouble } from './troubles.js';
 
 /** What one write or one check works with. */
-export interface Site extends Warehouse, Task {
+export interface Site extends Task {
+  dataset: BigQueryDataset;
+  jobs: BigQueryJobs;
+  bucket: Bucket;
   settings: Settings;
 }
 

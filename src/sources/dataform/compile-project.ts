@@ -10,7 +10,7 @@ import { graphAmong } from './saved-graph.js';
 import { excerpt } from '../../model/gaps.js';
 import { messageOf, UsageError } from '../../runtime/errors.js';
 import { readUtf8 } from '../../runtime/files.js';
-import { splitEvents } from '../openlineage/events/split.js';
+import { splitEvents } from '../../model/split-json.js';
 import { type ProjectConfig, readSettings, SETTINGS_FILES } from './analysis/settings.js';
 
 const TIME_LIMIT_MS = 5 * 60_000;

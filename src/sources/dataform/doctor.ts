@@ -7,7 +7,7 @@ import { distinct } from '../../model/collections.js';
 import { messageOf, UsageError } from '../../runtime/errors.js';
 import { failed, type Finding, ok, skipped, warning } from '../../runtime/finding.js';
 import { inParallel, type Task } from '../../runtime/waiting.js';
-import type { Dataform } from './client/dataform.js';
+import { Dataform } from './client/dataform.js';
 
 const TIMEOUT_SECONDS = 10;
 const CALLS_AT_ONCE = 8;
@@ -37,7 +37,7 @@ export async function* checkGoogle(
   );
 
   for (const { name, dataform: job } of jobs) {
-    const { dataform } = client.open(task, { ...job.limits, retryMaxAttempts: 1 });
+    const dataform = new Dataform(client.session(task, 1), job.limits.invocationRequestsPerMinute);
     for (const project of distinct(job.projects))
       yield await checkProject(`project ${project} of ${name}`, dataform, project, job.locations);
   }

@@ -1,8 +1,8 @@
 import { UsageError } from '../../runtime/errors.js';
+import { excessIn, MAX_EVENT_DEPTH, MAX_EVENT_VALUES } from '../../model/json-limits.js';
+import type { Piece } from '../../model/split-json.js';
 import { ACTION_LISTS } from './analysis/compiled-action.js';
 import { isCompiledGraph } from './analysis/compiled-graph.js';
-import { excessIn, MAX_EVENT_DEPTH, MAX_EVENT_VALUES } from '../openlineage/events/decode.js';
-import type { Piece } from '../openlineage/events/split.js';
 
 const GRAPH_KEYS = [...ACTION_LISTS, 'projectConfig', 'graphErrors', 'targets', 'tests'];
 const GRAPH_OPENING = new RegExp(`^\\{\\s*"(?:${GRAPH_KEYS.join('|')})"\\s*:`);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { kafkajs } from '../../../src/clients/kafka/kafkajs.js';
 import { readDeadLetters } from '../../../src/engine/dead-letters/letters.js';
-import { MAX_EVENT_BYTES } from '../../../src/sources/openlineage/events/decode.js';
+import { MAX_EVENT_BYTES } from '../../../src/model/json-limits.js';
 import { codesIn, namesIn } from '../../support/catalog.js';
 import { deploy, plainKafka, total, uniqueName } from '../../support/deployment.js';
 import { bytesOf, columnLineage, from, runEvent, table } from '../../support/events.js';

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { redact } from '../../../src/model/redact.js';
-import { MAX_EVENT_BYTES, MAX_EVENT_DEPTH } from '../../../src/sources/openlineage/events/decode.js';
-import { splitEvents } from '../../../src/sources/openlineage/events/split.js';
+import { MAX_EVENT_BYTES, MAX_EVENT_DEPTH } from '../../../src/model/json-limits.js';
+import { splitEvents } from '../../../src/model/split-json.js';
 import { anEvent } from '../../support/arbitrary-events.js';
 import { preview } from '../../support/catalog.js';
 import { columnLineage, dataset, documented, from, runEvent, schema, table } from '../../support/events.js';

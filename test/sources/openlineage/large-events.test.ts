@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { graphAmong } from '../../../src/sources/dataform/saved-graph.js';
-import { decodeEvent, excessIn, MAX_EVENT_VALUES } from '../../../src/sources/openlineage/events/decode.js';
+import { excessIn, MAX_EVENT_VALUES } from '../../../src/model/json-limits.js';
+import { decodeEvent } from '../../../src/sources/openlineage/events/decode.js';
 import { Normalizer } from '../../../src/sources/openlineage/events/normalize.js';
 import { definitionOf } from '../../support/catalog.js';
 import { bytesOf, columnLineage, from, runEvent, schema, table } from '../../support/events.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { unlessExists, unlessNotFound } from '../../../clients/google/errors.js';
-import { type Line, segment, Service } from '../../../clients/google/service.js';
+import { type Session, segment, Service } from '../../../clients/google/service.js';
 
 const Located = z.object({ location: z.string() });
 
@@ -10,10 +10,10 @@ export class Bucket {
   private readonly path: string;
 
   constructor(
-    line: Line,
+    session: Session,
     private readonly name: string,
   ) {
-    this.service = new Service('Cloud Storage', 'https://storage.googleapis.com', line);
+    this.service = new Service('Cloud Storage', 'https://storage.googleapis.com', session);
     this.path = `storage/v1/b/${segment(name)}`;
   }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { unlessExists, unlessNotFound } from '../../../clients/google/errors.js';
-import { type Line, segment, type Service } from '../../../clients/google/service.js';
-import { bigQueryService, type DatasetName, datasetPath } from '../../../sources/dataform/client/bigquery.js';
+import { type Session, segment, type Service } from '../../../clients/google/service.js';
+import { bigQueryService, type DatasetName, datasetPath } from '../../../clients/google/bigquery.js';
 
 /** Loose, because a patch must give back what it does not mean to drop, such as policy tags. */
 const Field = z.looseObject({
@@ -83,8 +83,8 @@ export class BigQueryDataset {
   private readonly path: string;
   private readonly reference: Omit<TableReference, 'tableId'>;
 
-  constructor(line: Line, name: DatasetName) {
-    this.service = bigQueryService(line);
+  constructor(session: Session, name: DatasetName) {
+    this.service = bigQueryService(session);
     this.path = datasetPath(name);
     this.reference = { projectId: name.project, datasetId: name.dataset };
   }

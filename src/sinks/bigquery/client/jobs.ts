@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { GoogleError, outcomeOf, withoutTokens } from '../../../clients/google/errors.js';
-import { type Line, segment, type Service } from '../../../clients/google/service.js';
-import { bigQueryService } from '../../../sources/dataform/client/bigquery.js';
+import { type Session, segment, type Service } from '../../../clients/google/service.js';
+import { bigQueryService } from '../../../clients/google/bigquery.js';
 import type { Field, TableReference } from './dataset.js';
 
 const FIRST_POLL_MS = 200;
@@ -68,11 +68,11 @@ export class BigQueryJobs {
   private readonly path: string;
 
   constructor(
-    private readonly line: Line,
+    private readonly session: Session,
     private readonly projectId: string,
     private readonly location: string,
   ) {
-    this.service = bigQueryService(line);
+    this.service = bigQueryService(session);
     this.path = `projects/${segment(projectId)}/jobs`;
   }
 
@@ -102,7 +102,7 @@ export class BigQueryJobs {
   }
 
   private async run(id: string, { timeoutSeconds }: Limited, work: object): Promise<FinishedJob> {
-    const { clock, signal } = this.line.patience;
+    const { clock, signal } = this.session;
     const jobTimeoutMs = timeoutSeconds > 0 ? String(timeoutSeconds * 1000) : undefined;
     const poll = (): Promise<z.infer<typeof Job>> =>
       this.service.get({ path: `${this.path}/${segment(id)}`, query: { location: this.location } }, Job);

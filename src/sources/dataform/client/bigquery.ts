@@ -1,11 +1,7 @@
 import { z } from 'zod';
-import { type Line, type Listing, segment, Service } from '../../../clients/google/service.js';
+import { bigQueryService, type DatasetName, datasetPath } from '../../../clients/google/bigquery.js';
+import { type Listing, segment, type Service, type Session } from '../../../clients/google/service.js';
 import { BigQueryField, type TableMetadata } from '../analysis/reading.js';
-
-export interface DatasetName {
-  project: string;
-  dataset: string;
-}
 
 const Identity = z.object({
   tableReference: z.object({ tableId: z.string() }),
@@ -42,20 +38,14 @@ const Table = Identity.extend({
   };
 });
 
-export const bigQueryService = (line: Line): Service =>
-  new Service('BigQuery', 'https://bigquery.googleapis.com/bigquery/v2', line);
-
-export const datasetPath = ({ project, dataset }: DatasetName): string =>
-  `projects/${segment(project)}/datasets/${segment(dataset)}`;
-
 const tablesPath = (dataset: DatasetName): string => `${datasetPath(dataset)}/tables`;
 
 /** The metadata reads of BigQuery's v2 API. No query is run, so nothing is billed. */
 export class BigQuery {
   private readonly service: Service;
 
-  constructor(line: Line) {
-    this.service = bigQueryService(line);
+  constructor(session: Session) {
+    this.service = bigQueryService(session);
   }
 
   table(dataset: DatasetName, name: string): Promise<TableMetadata> {

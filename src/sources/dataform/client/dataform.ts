@@ -1,5 +1,5 @@
 import { GoogleError } from '../../../clients/google/errors.js';
-import { type Line, type Listing, segment, Service } from '../../../clients/google/service.js';
+import { type Session, type Listing, segment, Service } from '../../../clients/google/service.js';
 import { Pace } from '../../../clients/google/waiting.js';
 import { getOrAdd } from '../../../model/collections.js';
 import type { EventTime } from '../../../model/time.js';
@@ -39,14 +39,14 @@ export class Dataform {
   private takesFilter = true;
 
   constructor(
-    private readonly line: Line,
+    private readonly session: Session,
     private readonly invocationRequestsPerMinute: number,
   ) {
-    const endpoint = new URL(line.connection.dataformEndpoint ?? 'https://dataform.googleapis.com');
+    const endpoint = new URL(session.connection.dataformEndpoint ?? 'https://dataform.googleapis.com');
     const root = `${endpoint.href.replace(/(?:\/v1(?:beta1)?)?\/*$/, '')}/v1`;
     this.region = /^dataform\.([\w-]+)\.rep\.googleapis\.com$/.exec(endpoint.hostname)?.[1];
-    this.service = new Service('Dataform', root, line);
-    this.invocationService = new Service('Dataform', root, line);
+    this.service = new Service('Dataform', root, session);
+    this.invocationService = new Service('Dataform', root, session);
   }
 
   locations(project: string): Promise<Listing<string>> {
@@ -119,7 +119,7 @@ export class Dataform {
 
   /** The quota is per project and region. */
   private paceOf(place: Place): Pace {
-    const create = (): Pace => new Pace(this.invocationRequestsPerMinute, this.line.patience);
+    const create = (): Pace => new Pace(this.invocationRequestsPerMinute, this.session);
     return getOrAdd(this.paces, placePath(place), create);
   }
 }

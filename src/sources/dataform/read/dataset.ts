@@ -1,6 +1,7 @@
+import type { DatasetName } from '../../../clients/google/bigquery.js';
 import { GoogleError, isNotFound, outcomeOf } from '../../../clients/google/errors.js';
 import type { TableLookup } from '../analysis/reading.js';
-import type { BigQuery, DatasetName } from '../client/bigquery.js';
+import type { BigQuery } from '../client/bigquery.js';
 import { Shards } from './shards.js';
 
 /** More than one, as access can be granted table by table. */

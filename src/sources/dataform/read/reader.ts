@@ -2,8 +2,9 @@ import type { GoogleClient } from '../../../clients/google/client.js';
 import type { EventTime } from '../../../model/time.js';
 import { inParallel, type Task } from '../../../runtime/waiting.js';
 import type { ImportMark, Reading, TableLookup } from '../analysis/reading.js';
-import type { Dataform } from '../client/dataform.js';
 import type { DataformConfiguration } from '../analysis/configuration.js';
+import { BigQuery } from '../client/bigquery.js';
+import { Dataform } from '../client/dataform.js';
 import { Findings } from './findings.js';
 import { findRepositories } from './repositories.js';
 import { readRepository } from './repository.js';
@@ -24,9 +25,10 @@ export class GoogleReader {
     task: Task,
     private readonly tell: (progress: string) => void,
   ) {
-    const { dataform, bigQuery } = google.open(task, configuration.limits);
-    this.dataform = dataform;
-    this.tables = new Tables(bigQuery, configuration.limits, tell);
+    const { limits } = configuration;
+    const session = google.session(task, limits.retryMaxAttempts);
+    this.dataform = new Dataform(session, limits.invocationRequestsPerMinute);
+    this.tables = new Tables(new BigQuery(session), limits, tell);
   }
 
   /** `marks` are by the label of their environment. */

@@ -7,7 +7,7 @@ import { failures } from '../../../runtime/failures.js';
 import type { Log } from '../../../runtime/log.js';
 import { Normalizer } from '../events/normalize.js';
 import type { OpenLineageDefinition } from '../events/settings.js';
-import { splitEvents } from '../events/split.js';
+import { splitEvents } from '../../../model/split-json.js';
 import { sendBatch, sendEvent } from './inbox.js';
 import { HttpError, unavailable } from './refusal.js';
 
