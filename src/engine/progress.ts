@@ -1,6 +1,6 @@
 import { type Admin, lagBehind } from '../clients/kafka/admin.js';
 import { distinct } from '../model/collections.js';
-import { waitingFor } from '../runtime/pulse.js';
+import { waitingFor } from '../runtime/watchdog.js';
 import { retry, type Task, until } from '../runtime/waiting.js';
 import { type Definition, isLive } from './definition.js';
 import type { PipelineConfig } from './pipeline.js';
@@ -92,7 +92,7 @@ export class Progress {
         }
       };
       const past = until(() => retry(isPast, task), task.signal);
-      await waitingFor(`The stage ${input.stage}`, past, task);
+      await waitingFor(`The stage ${input.stage}`, past);
     }
   }
 

@@ -2,17 +2,17 @@ import type { Log } from './log.js';
 
 /** A piece of work that has failed, and that is being tried again. Times are in milliseconds since 1970. */
 export interface Failure {
-  /** Of the latest attempt. */
+  /** The error of the latest attempt. */
   error: unknown;
-  /** Its bindings say whose work it is. */
+  /** The logger's bindings, such as the stage, say whose work failed. */
   log: Log;
   firstAt: number;
   lastAt: number;
-  /** Set once an attempt succeeds. Work that is only given up, as in a rebalance, is not mended. */
+  /** Set once an attempt succeeds. It stays unset if the work is only given up, as in a rebalance. */
   isMended?: boolean;
 }
 
-/** Calls time out sooner than this, so an attempt that has lasted this long is past what failed the last one. */
+/** Every call times out sooner than this. So an attempt that has run for this long has got past the call that failed. */
 export const RECOVERED_AFTER_MS = 120_000;
 
 export class Failures {
@@ -31,7 +31,7 @@ export class Failures {
     this.forget(work);
   }
 
-  /** For work that never returns while it goes well, such as a consumer, and is known by its last error. */
+  /** For work that never returns while it succeeds, such as a consumer. Its last error identifies it. */
   mendedAfter(error: unknown): void {
     for (const [work, failure] of this.byWork) if (failure.error === error) this.mended(work);
   }
@@ -49,5 +49,5 @@ function isRecent({ lastAt }: Failure): boolean {
   return Date.now() - lastAt <= RECOVERED_AFTER_MS;
 }
 
-/** Those of this process. Like its metrics, they are noted wherever they happen and read in one place. */
+/** The failures of this process. Like metrics, they are recorded where they happen and read by the monitor. */
 export const failures = new Failures();

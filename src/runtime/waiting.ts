@@ -3,9 +3,9 @@ import pLimit from 'p-limit';
 import { FatalError, messageOf, Outage } from './errors.js';
 import { failures } from './failures.js';
 import type { Log } from './log.js';
-import { excused, pulseOf } from './pulse.js';
+import { currentWatchdog, pauseWatchdog } from './watchdog.js';
 
-/** What a piece of work is handed: when to give up, and where to say how it goes. */
+/** The context of a piece of work: the signal that cancels it, and its logger. */
 export interface Task {
   signal: AbortSignal;
   log: Log;
@@ -16,7 +16,7 @@ const LONGEST_BACKOFF_MS = 15_000;
 
 /** Rejects with the signal's own reason, which kafkajs needs back unchanged in order to rejoin. */
 export async function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
-  await excused(delay(milliseconds, undefined, { signal }), signal).catch(() => signal?.throwIfAborted());
+  await pauseWatchdog(delay(milliseconds, undefined, { signal })).catch(() => signal?.throwIfAborted());
 }
 
 /** Doubles with each attempt, with jitter so that instances do not retry in step. */
@@ -24,7 +24,7 @@ export function backoffMs(attempt: number): number {
   return Math.min(FIRST_BACKOFF_MS * 2 ** (attempt - 1), LONGEST_BACKOFF_MS) * (0.75 + Math.random() / 2);
 }
 
-interface Retrying extends Task {
+interface RetryOptions extends Task {
   attempts?: number;
   retryIf?: (error: unknown) => boolean;
   /** What is done between two attempts, instead of logging and backing off. */
@@ -32,13 +32,13 @@ interface Retrying extends Task {
 }
 
 /** Runs the work until it succeeds, by default for ever: an outage means waiting. */
-export async function retry<T>(work: () => Promise<T>, options: Retrying): Promise<T> {
+export async function retry<T>(work: () => Promise<T>, options: RetryOptions): Promise<T> {
   const { signal, attempts = Infinity, retryIf = (error) => !(error instanceof FatalError) } = options;
-  const pulse = pulseOf(options);
+  const watchdog = currentWatchdog();
   try {
     for (let attempt = 1; ; attempt += 1) {
       signal.throwIfAborted();
-      pulse?.beat();
+      watchdog?.progressed();
       try {
         const result = await work();
         failures.mended(work);
@@ -46,13 +46,13 @@ export async function retry<T>(work: () => Promise<T>, options: Retrying): Promi
       } catch (error) {
         signal.throwIfAborted();
         if (attempt >= attempts || !retryIf(error)) throw error;
-        pulse?.failed(work, error);
+        watchdog?.failed(work, error);
         failures.failed(work, error, options.log);
         await (options.pause?.(error, attempt) ?? backOff(error, attempt, options));
       }
     }
   } finally {
-    pulse?.recovered(work);
+    watchdog?.recovered(work);
     failures.forget(work);
   }
 }
@@ -89,7 +89,7 @@ export function inParallel<T, R>(
   return allFinished(Array.from(items, (item) => limit(work, item)));
 }
 
-/** Retries in place, so that the rest of a batch is not done again because one part of it met an outage. */
+/** Retries one step of a batch through an outage, so that the steps before it need not be repeated. */
 export function retryOutages<T>(work: () => Promise<T>, { signal, log }: Task): Promise<T> {
   return retry(work, { signal, log, retryIf: (error) => error instanceof Outage });
 }

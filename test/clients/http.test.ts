@@ -91,7 +91,16 @@ test("a caller's header replaces a default one, whatever its case", async () => 
 test('Retry-After is seconds or a date, and at most an hour', () => {
   const now = Date.parse('2026-01-01T00:00:00Z');
   const headers = ['2', '0.5', 'Thu, 01 Jan 2026 00:00:07 GMT', ['3', '4'], '99999', '-5', 'soon', undefined];
-  expect(headers.map((one) => retryAfterMs(one, now))).toEqual([2000, 500, 7000, 3000, 3_600_000, 0, 0, 0]);
+  expect(headers.map((one) => retryAfterMs(one, now))).toEqual([
+    2000,
+    500,
+    7000,
+    3000,
+    3_600_000,
+    0,
+    undefined,
+    undefined,
+  ]);
 });
 
 test("HTTPS goes through a tunnel of HTTPS_PROXY, with the proxy's login", async () => {

@@ -13,6 +13,7 @@ import { gap } from '../../src/model/gaps.js';
 import { Outage } from '../../src/runtime/errors.js';
 import { registry } from '../../src/runtime/metrics.js';
 import { retry } from '../../src/runtime/waiting.js';
+import { currentWatchdog } from '../../src/runtime/watchdog.js';
 import { BlindataClient } from '../../src/sinks/blindata/client/client.js';
 import { task } from '../support/catalog.js';
 import { ROOT, scratchFolder } from '../support/cli.js';
@@ -32,9 +33,14 @@ function stopClock() {
 function watchedBatch() {
   const [vitals, cancel] = [new ConsumerHealth(), new AbortController()];
   const batch = { signal: cancel.signal, log: task.log.child({}) };
-  vitals.watch(batch.signal, batch.log);
+  let watchdog;
+  void vitals.watch(() => new Promise(() => (watchdog = currentWatchdog())));
   onTestFinished(() => cancel.abort());
-  return { batch, condition: () => vitals.condition(10 * MINUTE_MS) };
+  return {
+    batch,
+    inBatch: (work) => watchdog.watch(work),
+    condition: () => vitals.condition(10 * MINUTE_MS),
+  };
 }
 
 function load(settings, variables = {}) {
@@ -83,13 +89,13 @@ test('a process is ready once its consumers have joined, through a rebalance, an
 
 test('an outage counts from its first failure, and is over when a long batch gets on again', async () => {
   const advance = stopClock();
-  const { batch, condition } = watchedBatch();
+  const { batch, inBatch, condition } = watchedBatch();
   let attempts = 0;
   const work = () => {
     advance(MINUTE_MS);
     return (attempts += 1) <= 20 ? Promise.reject(new Outage('Down')) : new Promise(() => {});
   };
-  void retry(work, { ...batch, pause: async () => {} });
+  void inBatch(() => retry(work, { ...batch, pause: async () => {} }));
   await vi.waitFor(() => expect(attempts).toBe(21));
   expect(condition()).toMatchObject({ state: 'waiting', wait: { reason: 'Down', since: MINUTE_MS } });
   advance(2 * MINUTE_MS);
@@ -100,14 +106,14 @@ test('an outage counts from its first failure, and is over when a long batch get
 
 test('a batch is alive while it waits for an earlier stage, also under a signal of its own', async () => {
   const advance = stopClock();
-  const { batch, condition } = watchedBatch();
+  const { batch, inBatch, condition } = watchedBatch();
   const committed = vi.fn(async () => (advance(4 * MINUTE_MS), new Map()));
   const progress = new Progress(
     { extents: async () => [{ partition: 0, start: 0, end: 1 }], committed },
     't',
   );
   const signal = AbortSignal.any([batch.signal]);
-  progress.passed([{ ...progress.merge, stage: 'sink' }], { ...batch, signal }).catch(() => {});
+  inBatch(() => progress.passed([{ ...progress.merge, stage: 'sink' }], { ...batch, signal })).catch(() => {});
   await vi.waitFor(() => expect(committed.mock.calls.length).toBeGreaterThan(3));
   expect(condition()).toMatchObject({
     state: 'waiting',
@@ -121,11 +127,8 @@ test("a batch is alive while its call is queued behind another's Retry-After", a
   const client = new BlindataClient({ ...connection, timeoutSeconds: 30, concurrency: 1, pageSize: 1 });
   sandbox.addFault({ status: 429, retryAfter: '3600' });
   const [paused, queued] = [watchedBatch(), watchedBatch()];
-  const call = ({ batch }) =>
-    client
-      .for(batch)
-      .systems.create({ name: 'a' })
-      .catch(() => {});
+  const call = ({ batch, inBatch }) =>
+    inBatch(() => client.for(batch).systems.create({ name: 'a' })).catch(() => {});
   await call(paused);
   void [call(paused), call(queued)];
   await vi.waitFor(() => expect(paused.condition().wait?.reason).toContain('Retry-After'));

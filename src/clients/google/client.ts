@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import { sharePulse } from '../../runtime/pulse.js';
 import type { Task } from '../../runtime/waiting.js';
 import { Credentials } from './credentials.js';
 import type { Session } from './service.js';
@@ -28,7 +27,6 @@ export class GoogleClient {
     const { connection, clock } = this;
     // Every call under way listens to the signal, so Node's warning about many listeners does not apply.
     const signal = AbortSignal.any([task.signal]);
-    sharePulse(task.signal, signal);
     setMaxListeners(Infinity, signal);
     const transport = new Transport(connection, signal);
     const credentials = new Credentials(connection, transport, clock.now);

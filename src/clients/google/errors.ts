@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { excerpt } from '../../model/gaps.js';
+import { retryAfterMs } from '../http/http.js';
 
 interface Particulars {
   /** Absent when no answer came. */
@@ -63,13 +64,10 @@ export function errorOf(service: string, { status, headers, data }: Answer, now:
   });
 }
 
-/** `Retry-After` holds seconds or a date, and `RetryInfo` a duration such as `1.5s`. */
+/** Google asks for a wait with `Retry-After`, or with a `RetryInfo` duration such as `1.5s`. The longer one counts. */
 function askedWaitMs(header: string | null, duration: string | undefined, now: number): number | undefined {
-  const waits = [
-    header && /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header ?? '') - now,
-    parseFloat(duration ?? '') * 1000,
-  ].filter((wait) => !Number.isNaN(wait));
-  return waits.length > 0 ? Math.max(0, ...waits) : undefined;
+  const [ofHeader, ofDuration] = [retryAfterMs(header, now), parseFloat(duration ?? '') * 1000];
+  return Number.isNaN(ofDuration) ? ofHeader : Math.max(ofDuration, ofHeader ?? 0);
 }
 
 /** A gateway may echo what it was sent: an access token, a refresh token or a signed assertion. */

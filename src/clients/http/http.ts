@@ -2,6 +2,7 @@
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
+import { pauseWatchdog } from '../../runtime/watchdog.js';
 
 export interface Sent {
   method: string;
@@ -40,17 +41,20 @@ export async function exchange(url: URL, sent: Sent): Promise<Answer> {
     timeout.signal.onabort = () => reject(timeout.signal.reason as Error);
   });
   try {
-    return await Promise.race([send(url, sent, timeout.signal), timedOut]);
+    return await pauseWatchdog(Promise.race([send(url, sent, timeout.signal), timedOut]));
   } finally {
     clearTimeout(timer);
   }
 }
 
-/** `Retry-After` holds seconds or a date. Without a usable one, there is no wait. */
-export function retryAfterMs(header: string | string[] | null | undefined, now = Date.now()): number {
+/** The wait that a `Retry-After` header asks for, in seconds or as a date. Undefined if it holds neither. */
+export function retryAfterMs(
+  header: string | string[] | null | undefined,
+  now = Date.now(),
+): number | undefined {
   const [text = ''] = [header ?? []].flat();
   const milliseconds = /^[\d.]+$/.test(text) ? Number(text) * 1000 : Date.parse(text) - now;
-  return milliseconds > 0 ? Math.min(milliseconds, LONGEST_RETRY_AFTER_MS) : 0;
+  return Number.isNaN(milliseconds) ? undefined : Math.min(Math.max(milliseconds, 0), LONGEST_RETRY_AFTER_MS);
 }
 
 export function parseOrNothing(text: string): unknown {

@@ -16,7 +16,7 @@ export interface Assignment {
   /** Aborted once the member has rejoined, crashed or been told to stop. */
   signal: AbortSignal;
   commit: (positions: readonly Position[]) => Promise<void>;
-  /** Does work outside the handler, so that the member's health shows it. */
+  /** Runs work outside the handler under a watchdog, so that the member's health shows it. */
   attend: (work: (task: Task) => Promise<void>) => Promise<void>;
 }
 
@@ -26,6 +26,7 @@ export function assignmentOf(
   vitals: ConsumerHealth,
   { signal, log }: Task,
 ): Assignment {
+  setMaxListeners(0, signal);
   return {
     partitions: Object.entries(held).flatMap(([topic, some]) =>
       some.map((partition) => ({ topic, partition })),
@@ -37,15 +38,7 @@ export function assignmentOf(
       ),
     async attend(work) {
       signal.throwIfAborted();
-      const own = new AbortController();
-      const stop = (): void => own.abort(signal.reason);
-      setMaxListeners(0, own.signal);
-      signal.addEventListener('abort', stop);
-      const unwatch = vitals.watch(own.signal);
-      await work({ signal: own.signal, log }).finally(() => {
-        unwatch();
-        signal.removeEventListener('abort', stop);
-      });
+      await vitals.watch(() => work({ signal, log }));
     },
   };
 }

@@ -1,59 +1,60 @@
 import { failures } from '../../runtime/failures.js';
-import type { Log } from '../../runtime/log.js';
-import { Pulse, type Wait } from '../../runtime/pulse.js';
+import { type Wait, Watchdog } from '../../runtime/watchdog.js';
 
 export const CONSUMER_STATES = ['joining', 'idle', 'working', 'waiting', 'stuck'] as const;
 
 export interface Condition {
   state: (typeof CONSUMER_STATES)[number];
   partitions: number;
-  /** What has held it up longest. An outage comes before any other wait. */
+  /** What has held the member up longest. An outage takes precedence over other waits. */
   wait?: Wait;
 }
 
-/** What a group member is doing, as far as its signs of life tell. */
+/** What a group member is doing. One watchdog follows its fetching, and one each batch in progress. */
 export class ConsumerHealth {
-  /** Whether it has ever been let into its group. */
+  /** Whether the member has ever joined its group. */
   hasJoined = false;
   /** Of the records handed to the handler, those committed are either `out` or `rejected`. */
   readonly records = { in: 0, out: 0, rejected: 0 };
   private partitions?: number;
-  private readonly own = new Pulse();
-  private readonly batches = new Map<Pulse, Log | undefined>();
+  private readonly fetching = new Watchdog();
+  private readonly batches = new Map<Watchdog, string | undefined>();
   private lastCrash?: unknown;
 
   joined(partitions: number): void {
     this.hasJoined = true;
     this.partitions = partitions;
-    this.own.beat();
+    this.fetching.progressed();
   }
 
   left(): void {
     this.partitions = undefined;
-    this.own.beat();
+    this.fetching.progressed();
   }
 
-  /** Also one with no partition fetches, and finds nothing. */
+  /** A member with no partition fetches too, so it does not look stuck. */
   fetched(): void {
-    this.own.beat();
-    this.own.recovered(this);
+    this.fetching.progressed();
+    this.fetching.recovered(this);
     if (this.lastCrash) failures.mendedAfter(this.lastCrash);
     this.lastCrash = undefined;
   }
 
   crashed(error: unknown): void {
-    this.own.failed(this, error);
+    this.fetching.failed(this, error);
     this.lastCrash = error;
   }
 
-  /** Follows the work that has this signal, and this log, to itself. Gives the function to call at its end. */
-  watch(signal: AbortSignal, log?: Log): () => void {
-    const pulse = new Pulse().follow(signal, log);
-    this.batches.set(pulse, log);
-    return () => {
-      this.batches.delete(pulse);
-      this.own.beat();
-    };
+  /** Runs a batch, or other work of the member, under a watchdog of its own. `batch` names it in reports. */
+  async watch<T>(work: () => Promise<T>, batch?: string): Promise<T> {
+    const watchdog = new Watchdog();
+    this.batches.set(watchdog, batch);
+    try {
+      return await watchdog.watch(work);
+    } finally {
+      this.batches.delete(watchdog);
+      this.fetching.progressed();
+    }
   }
 
   condition(stuckAfterMs: number): Condition {
@@ -66,21 +67,18 @@ export class ConsumerHealth {
   }
 
   waits(): Wait[] {
-    return this.pulses().flatMap((pulse) => pulse.currentWaits);
+    return this.watchdogs().flatMap((watchdog) => watchdog.currentWaits);
   }
 
   /** The work that has been silent for too long. A batch is named by its partition. */
   stuck(stuckAfterMs: number): { batch?: string; silentMs: number }[] {
-    return this.pulses()
+    return this.watchdogs()
       .filter(({ silentMs }) => silentMs > stuckAfterMs)
-      .map((pulse) => {
-        const { topic, partition } = this.batches.get(pulse)?.bindings() ?? {};
-        return { batch: topic ? `${topic}[${partition}]` : undefined, silentMs: pulse.silentMs };
-      });
+      .map((watchdog) => ({ batch: this.batches.get(watchdog), silentMs: watchdog.silentMs }));
   }
 
-  /** Nothing is fetched while a batch is worked on. */
-  private pulses(): Pulse[] {
-    return this.batches.size > 0 ? [...this.batches.keys()] : [this.own];
+  /** Nothing is fetched during a batch, so the watchdog of fetching counts only between batches. */
+  private watchdogs(): Watchdog[] {
+    return this.batches.size > 0 ? [...this.batches.keys()] : [this.fetching];
   }
 }

@@ -18,8 +18,8 @@ export interface Batch extends Task {
   /** Resolves only if this member still owned the partition after the call was made. */
   confirmOwnership: () => Promise<void>;
   /**
-   * Names this pass over the partition. It outlasts crashes and rebalances, and changes when the group's
-   * offset is reset: so it tells a record that is delivered again from one that is read again on purpose.
+   * An id for this pass over the partition. It survives crashes and rebalances, and changes when the group's
+   * offset is reset. So it tells a redelivered record from one that is read again on purpose.
    */
   pass: () => Promise<string>;
 }
@@ -29,15 +29,18 @@ export interface Subscription {
   topics: string[];
   /** How many partitions are worked on at once. */
   concurrency: number;
-  /** The size of a batch. A larger one is less work per record, and takes more memory. */
+  /** The most bytes in a batch. Larger batches cost less per record, and take more memory. */
   fetchBytes?: number;
-  /** Runs again and again until it succeeds. Only then does the offset move. It may say how many records it rejected. */
+  /** Is retried until it succeeds, and only then does the offset move. It may say how many records it rejected. */
   handle: (batch: Batch) => Promise<{ rejected: number } | void>;
-  /** Rebalances are eager and have no revoke hook, so whatever is held per partition ends here. No list: out of the group. */
+  /**
+   * Is called after each rebalance, and with no list when the member has left the group. kafkajs has no
+   * hook for revoked partitions, so state that is kept per partition must be dropped here.
+   */
   onAssigned?: (partitions?: number[]) => void;
-  /** With it, offsets move only by the assignment's `commit`, and not when `handle` returns. */
+  /** If set, offsets move only by the assignment's `commit`, and not when `handle` returns. */
   commitsLater?: (assignment: Assignment) => void;
-  /** The batch's commit failed: another member may have overtaken it, and its writes may have come late. */
+  /** The batch's commit failed. Another member may own the partition by now, and this batch may have overwritten its writes. */
   onOvertaken?: (batch: Batch) => Promise<void>;
   onOffsetsLost: (reset: OffsetReset) => Promise<void>;
 }
@@ -47,9 +50,9 @@ const HEARTBEAT_GAP_MS = 200;
 /** How soon a new partition is noticed. */
 const METADATA_AGE_MS = 10_000;
 const FETCH_BYTES = 512 * 1024;
-/** So many partitions' worth is all that a member holds from one broker, however far it falls behind. */
+/** Bounds memory: a fetch from one broker returns at most this many full batches. */
 const PARTITIONS_PER_FETCH = 6;
-/** A crash that comes after fetching for so long is a new trouble, and not the last one going on. */
+/** Once a consumer has fetched for this long, the backoff after a crash starts over. */
 const HEALTHY_SPELL_MS = 30_000;
 
 /** One member of a consumer group, with delivery at least once. */
@@ -57,12 +60,12 @@ export class GroupMember {
   readonly vitals = new ConsumerHealth();
   private readonly stopping = new AbortController();
   private readonly heartbeatMs: number;
-  /** Kept as the metadata of the committed offsets, which a reset erases. */
+  /** The id of each partition's pass. It is stored as the metadata of the committed offset, which a reset erases. */
   private readonly passes = new Map<string, string>();
   private readonly partitionCounts = new Map<string, number>();
-  /** How many calls of `confirmOwnership` are under way, for which the broker must be asked. */
+  /** How many calls of `confirmOwnership` are under way. While there is one, no heartbeat is skipped. */
   private confirming = 0;
-  /** Since the consumer last fetched for a healthy spell. */
+  /** Crashes in a row, which lengthen the backoff. */
   private crashes = 0;
 
   constructor(
@@ -162,14 +165,15 @@ export class GroupMember {
         autoCommit: !commitsLater,
         // So that kafkajs commits a batch of only transaction markers, which no handler sees.
         autoCommitThreshold: 1,
-        eachBatch: (payload) => this.work(payload),
+        eachBatch: (payload) =>
+          this.vitals.watch(() => this.work(payload), `${payload.batch.topic}[${payload.batch.partition}]`),
       });
       throw await ended;
     } finally {
       assigned.abort();
       this.vitals.left();
       await consumer.disconnect().catch(() => undefined);
-      // A join may have been under way.
+      // A join that finished during the disconnect has made a new assignment.
       assigned.abort();
       onAssigned?.();
     }
@@ -205,7 +209,7 @@ export class GroupMember {
     const pass = known ?? randomUUID().slice(0, 8);
     this.passes.set(key, pass);
     if (known) return pass;
-    // Before any work, so that a successor finds it.
+    // A new id is committed before any work, so that the partition's next owner finds it.
     await payload
       .commitOffsetsIfNecessary({
         topics: [{ topic, partitions: [{ partition, offset: messages[0]?.offset ?? '0' }] }],
@@ -248,7 +252,6 @@ export class GroupMember {
         cancel.signal.throwIfAborted();
       },
     };
-    const unwatch = this.vitals.watch(batch.signal, batch.log);
     const { records } = this.vitals;
     records.in += messages.length;
     try {
@@ -265,13 +268,12 @@ export class GroupMember {
       // A heartbeat's error, thrown back unchanged, makes kafkajs rejoin.
       throw error;
     } finally {
-      unwatch();
       clearInterval(timer);
       this.stopping.signal.removeEventListener('abort', stop);
     }
   }
 
-  /** What cost the commit, an outage of Kafka, is likely to fail this too. Nobody else knows of the late writes. */
+  /** Is retried, because the outage that failed the commit may still last, and only this member knows of its late writes. */
   private async reportOvertaken(batch: Batch): Promise<void> {
     const task = { signal: this.stopping.signal, log: batch.log };
     await retry(async () => this.subscription.onOvertaken?.(batch), task).catch((failure) => {

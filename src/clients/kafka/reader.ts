@@ -1,6 +1,7 @@
 import type { Batch, Cluster, Kafka as Client } from 'kafkajs';
 import pLimit from 'p-limit';
 import { Outage } from '../../runtime/errors.js';
+import { reportProgress } from '../../runtime/watchdog.js';
 import { internal } from './kafkajs.js';
 import { type KafkaRecord, toRecord } from './record.js';
 
@@ -32,6 +33,7 @@ export class Reader {
   async *read(topic: string, partition: number, from: number, to: number): AsyncGenerator<KafkaRecord[]> {
     for (let next = from; next < to;) {
       const batch = await this.inTurn(() => this.fetch(topic, partition, next));
+      reportProgress();
       if (typeof batch === 'number') {
         if (batch <= next) return;
         next = batch;

@@ -1,5 +1,7 @@
 import type { Condition, ConsumerHealth } from '../../clients/kafka/consumer-health.js';
-import { Pulse, type Wait } from '../../runtime/pulse.js';
+import { messageOf } from '../../runtime/errors.js';
+import { failures } from '../../runtime/failures.js';
+import type { Wait } from '../../runtime/watchdog.js';
 import type { Heartbeat } from './heartbeats.js';
 
 /** Well above the longest that a call to Kafka takes to fail, with all its retries. */
@@ -28,16 +30,13 @@ export interface HealthReport extends Waiting {
  * the one that it replaces. No outage undoes either: all replicas would go at once, and the endpoint with them.
  */
 export class Health {
-  private readonly startup: Pulse;
   private served?: readonly Consumer[];
 
   /** The signal is that of the whole process. */
   constructor(
     private readonly signal: AbortSignal,
     private readonly stuckAfterMs = STUCK_AFTER_MS,
-  ) {
-    this.startup = new Pulse().follow(signal);
-  }
+  ) {}
 
   serving(consumers: readonly Consumer[]): void {
     this.served = consumers;
@@ -65,7 +64,7 @@ export class Health {
       live,
       ready: live && state === 'serving' && consumers.every(({ vitals }) => vitals.hasJoined),
       state,
-      ...(state === 'starting' && shown(this.startup.currentWaits[0])),
+      ...(state === 'starting' && startupFailure()),
       consumers: consumers.map(({ stage, state, partitions, wait }) => ({
         stage,
         state,
@@ -78,6 +77,16 @@ export class Health {
 
 export function secondsOf({ since }: Wait): number {
   return Math.round((performance.now() - since) / 1000);
+}
+
+/** Before the consumers run, any work that is being retried holds up the start. */
+function startupFailure(): Waiting | undefined {
+  const [failure] = failures.current();
+  if (!failure) return undefined;
+  return {
+    waitingFor: messageOf(failure.error),
+    waitingSeconds: Math.round((Date.now() - failure.firstAt) / 1000),
+  };
 }
 
 function shown(wait: Wait | undefined): Waiting | undefined {

@@ -4,7 +4,7 @@ import { excerpt } from '../../model/gaps.js';
 import { refKey } from '../../model/ref.js';
 import { messageOf, Outage } from '../../runtime/errors.js';
 import { failed, type Finding, ok, warning } from '../../runtime/finding.js';
-import { excused, waitingFor } from '../../runtime/pulse.js';
+import { waitingFor } from '../../runtime/watchdog.js';
 import { BadItem, Triage } from '../../runtime/triage.js';
 import { inParallel, sleep, type Task, retryOutages } from '../../runtime/waiting.js';
 import type { OutgoingEvent } from './events.js';
@@ -70,7 +70,7 @@ export class HttpTransport implements Transport {
   async check({ signal }: Task): Promise<Finding> {
     const check = 'endpoint';
     try {
-      const answer = await this.post({}, signal);
+      const answer = await this.post({});
       const { status } = answer;
       if (passesEmptyObject(answer))
         return ok(check, `${this.shownUrl} is there, and did not refuse the login`);
@@ -140,20 +140,18 @@ export class HttpTransport implements Transport {
         if (other && !this.lastDelivered && (await takes(other))) return true;
       }
       const isTrusted = (isSmall && !this.lastDelivered) || Date.now() >= startedAt + DOUBT_MS;
-      return isTrusted && passesEmptyObject(await this.post({}, task.signal));
+      return isTrusted && passesEmptyObject(await this.post({}));
     };
   }
 
   /** Gives the reason if the event is refused for good. */
-  private async deliver(event: OutgoingEvent, task: Task): Promise<string | undefined> {
-    const { signal } = task;
+  private async deliver(event: OutgoingEvent, { signal }: Task): Promise<string | undefined> {
     while (Date.now() < this.pausedUntil)
       await waitingFor(
         "The end of the destination's Retry-After",
         sleep(this.pausedUntil - Date.now(), signal),
-        task,
       );
-    const answer = await this.post(event.json, signal);
+    const answer = await this.post(event.json);
     const { status, headers } = answer;
     if (status >= 200 && status < 300) {
       this.lastDelivered = event;
@@ -161,12 +159,12 @@ export class HttpTransport implements Transport {
       return undefined;
     }
     if (this.settings.refusalStatuses.includes(status)) return this.quote(answer);
-    this.pausedUntil = Math.max(this.pausedUntil, Date.now() + retryAfterMs(headers['retry-after']));
+    this.pausedUntil = Math.max(this.pausedUntil, Date.now() + (retryAfterMs(headers['retry-after']) ?? 0));
     const message = [this.quote(answer), HINTS[status]].filter(Boolean).join('. ');
     throw status === 500 && !headers['retry-after'] ? new ServerError(message) : new Outage(message);
   }
 
-  private post(body: object, signal: AbortSignal): Promise<Answer> {
+  private post(body: object): Promise<Answer> {
     const sent = {
       method: 'POST',
       headers: this.headers,
@@ -174,7 +172,7 @@ export class HttpTransport implements Transport {
       timeoutMs: this.settings.timeoutSeconds * 1000,
       maxReplyBytes: MAX_REPLY_BYTES,
     };
-    return excused(exchange(this.url, sent), signal).catch((cause: unknown) => {
+    return exchange(this.url, sent).catch((cause: unknown) => {
       throw new Outage(`${this.shownUrl} did not answer`, { cause });
     });
   }

@@ -6,6 +6,7 @@ import { Health } from '../../../src/engine/monitor/health.js';
 import { listenForProbes } from '../../../src/engine/monitor/server.js';
 import { Outage } from '../../../src/runtime/errors.js';
 import { sleep } from '../../../src/runtime/waiting.js';
+import { reportProgress } from '../../../src/runtime/watchdog.js';
 import { task } from '../../support/catalog.js';
 import { eventually, service, uniqueName } from '../../support/deployment.js';
 import { routesAt } from '../../support/monitoring.js';
@@ -40,7 +41,7 @@ test('only a consumer that hangs, in its handler or in fetching, fails the liven
     idle: async () => {},
     unassigned: async () => {},
     async slow({ signal }) {
-      for (;;) await delay(100).then(() => signal.throwIfAborted());
+      while (!signal.aborted) await delay(100).then(reportProgress);
     },
     pausing: ({ signal }) => sleep(3_600_000, signal),
     waiting: () => Promise.reject(new Outage('No answer from https://me:hunter2@example.invalid')),

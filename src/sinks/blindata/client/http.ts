@@ -1,7 +1,7 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import { type Answer, exchange, parseOrNothing, retryAfterMs } from '../../../clients/http/http.js';
 import { Outage } from '../../../runtime/errors.js';
-import { excused, waitingFor } from '../../../runtime/pulse.js';
+import { pauseWatchdog, waitingFor } from '../../../runtime/watchdog.js';
 import { retry, sleep, type Task } from '../../../runtime/waiting.js';
 import { Refusal, ServerError } from './blindata.js';
 import { type Credentials, quote } from './credentials.js';
@@ -58,11 +58,8 @@ export class Http {
   }
 
   once(request: Request, { signal }: Task): Promise<unknown> {
-    // Its turn can be long in coming, behind calls that time out or are paused, but it comes.
-    return excused(
-      this.limit(() => this.attempt(request, signal)),
-      signal,
-    );
+    // The call may queue for long behind others that time out or are paused, but that wait always ends.
+    return pauseWatchdog(this.limit(() => this.attempt(request, signal)));
   }
 
   /** Makes a server's words safe to show. */
@@ -72,9 +69,7 @@ export class Http {
 
   private async attempt(request: Request, signal: AbortSignal): Promise<unknown> {
     while (Date.now() < this.pausedUntil)
-      await waitingFor("The end of Blindata's Retry-After", sleep(this.pausedUntil - Date.now(), signal), {
-        signal,
-      });
+      await waitingFor("The end of Blindata's Retry-After", sleep(this.pausedUntil - Date.now(), signal));
     signal.throwIfAborted();
     const call = `${request.method} ${request.path}`;
     const { status, headers, text } = await this.exchange(request).catch((cause: unknown) => {
@@ -86,7 +81,7 @@ export class Http {
     const { message } = (json ?? {}) as { message?: unknown };
     const answer = `Blindata answered ${status} to ${call}${typeof message === 'string' ? `: ${this.quote(message)}` : ''}`;
     if (request.refusals.includes(status)) throw new Refusal(status, answer);
-    this.pausedUntil = Math.max(this.pausedUntil, Date.now() + retryAfterMs(headers['retry-after']));
+    this.pausedUntil = Math.max(this.pausedUntil, Date.now() + (retryAfterMs(headers['retry-after']) ?? 0));
     if (status === 500 && !headers['retry-after']) throw new ServerError(answer);
     throw new Outage(HINTS[status] ? `${answer}; ${HINTS[status]}` : answer);
   }
