@@ -67,7 +67,7 @@ export class HttpTransport implements Transport {
   }
 
   /** An object that is no event changes nothing, and is refused only after the route and the login have passed. */
-  async check({ signal }: Task): Promise<Finding> {
+  async check(): Promise<Finding> {
     const check = 'endpoint';
     try {
       const answer = await this.post({});
