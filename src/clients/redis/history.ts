@@ -9,6 +9,7 @@
  */
 import { randomUUID } from 'node:crypto';
 import type { Redis as Client } from 'ioredis';
+import type { Connection } from './connection.js';
 
 /** A process that has written nothing for this long begins a new history, which only costs time. */
 const COUNT_KEPT_SECONDS = 30 * 86_400;
@@ -50,5 +51,10 @@ export class History {
   async write(client: Client, script: string, keys: string[], args: Argument[] = []): Promise<void> {
     const count = (await this.read(client, script + COUNT_WRITE, keys, args)) as number;
     this.confirmedWrites = Math.max(this.confirmedWrites, count);
+  }
+
+  /** Only this process reads its count, so the count goes when the process ends. */
+  async forget(connection: Connection): Promise<void> {
+    if (this.confirmedWrites > 0) await connection.use((client) => client.del(this.countKey));
   }
 }

@@ -66,6 +66,8 @@ export class Redis implements Cache {
   }
 
   close(): void {
+    // Closing still sends what was written before it. If that fails, the count expires by itself.
+    this.history.forget(this.connection).catch(() => undefined);
     this.connection.close();
   }
 }
