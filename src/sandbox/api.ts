@@ -1,9 +1,10 @@
 import { z } from 'zod';
-import { TOKEN_PATH, type Authenticator } from './auth.js';
+import type { Authenticator } from './auth.js';
 import type { Quirks } from './controls/quirks.js';
 import { HttpError } from './http/errors.js';
-import type { Reply, Request } from './http/messages.js';
-import { dispatch, templateOf, type Routes } from './http/router.js';
+import type { Request } from './http/messages.js';
+import { isCatalogPath, TOKEN_PATH } from './http/paths.js';
+import { type Endpoint, endpointsOf, noRoute, type Routes } from './http/router.js';
 import { OPENAPI_PATH, openApiDocument } from './openapi.js';
 import { QUALITY_ROUTES } from './quality/routes.js';
 import { entities } from './resources/entities.js';
@@ -41,14 +42,6 @@ const PUBLIC_ROUTES: Routes<{ authenticator: Authenticator; quirks: Quirks }> = 
 
 const tenantId = z.guid();
 
-export function isCatalogPath(path: string): boolean {
-  return `${path}/`.startsWith('/api/v1/');
-}
-
-export function routeName(method: string, path: string): string {
-  return `${method} ${templateOf(CATALOG_ROUTES, path)}`;
-}
-
 /** The part that plays Blindata, as opposed to the controls around it. */
 export class Api {
   readonly #catalogByTenant = new Map<string, Catalog>();
@@ -59,19 +52,28 @@ export class Api {
     private readonly maxPageSize: number,
   ) {}
 
-  answer(request: Request, discardRows?: string): Reply | Promise<Reply> {
+  endpoints(): Endpoint[] {
     const { authenticator, quirks } = this;
-    if (!isCatalogPath(request.path)) return dispatch(PUBLIC_ROUTES, request, { authenticator, quirks });
+    return [
+      ...endpointsOf(CATALOG_ROUTES, (request, { discardRows }) => ({
+        ...this.#admit(request),
+        discardRows,
+      })),
+      ...endpointsOf(PUBLIC_ROUTES, () => ({ authenticator, quirks })),
+    ];
+  }
+
+  /** Only a caller that is admitted learns that a route of the catalog does not exist. */
+  fallback(request: Request): never {
+    if (isCatalogPath(request.path)) this.#admit(request);
+    noRoute(request);
+  }
+
+  #admit(request: Request): ApiContext {
+    const { authenticator, quirks, maxPageSize } = this;
     authenticator.authenticate(request);
     quirks.authorize(request);
-    const { behaviour } = quirks;
-    const context = {
-      catalog: this.#catalogFor(request),
-      maxPageSize: this.maxPageSize,
-      behaviour,
-      discardRows,
-    };
-    return dispatch(CATALOG_ROUTES, request, context);
+    return { catalog: this.#catalogFor(request), maxPageSize, behaviour: quirks.behaviour };
   }
 
   #catalogFor({ headers }: Request): Catalog {

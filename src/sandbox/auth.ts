@@ -11,8 +11,6 @@ export const SANDBOX_CREDENTIALS = {
   clientSecret: 'sandbox-client-secret',
 };
 
-export const TOKEN_PATH = '/oauth/token';
-
 export class Authenticator {
   readonly #expiryByToken = new Map<string, number>();
 

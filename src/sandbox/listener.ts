@@ -1,67 +1,114 @@
-import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
+/** The HTTP server of both stand-ins. It takes each call through the counters and faults to its endpoint. */
+import { once, setMaxListeners } from 'node:events';
+import { createServer, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Api } from './api.js';
+import { getRequestListener, type HttpBindings } from '@hono/node-server';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
+import type { Context } from 'hono';
+import { Hono } from 'hono/tiny';
 import type { CallCounter } from './controls/calls.js';
-import type { Faults } from './controls/faults.js';
-import type { Quirks } from './controls/quirks.js';
-import { BLINDATA_CONTROL_ROUTES, CONTROL_PREFIX } from './controls/routes.js';
-import { errorBody, HttpError } from './http/errors.js';
-import { send, type Reply, type Request } from './http/messages.js';
-import { dispatch } from './http/router.js';
+import type { Fault, Faults } from './controls/faults.js';
+import { CONTROL_PREFIX } from './controls/routes.js';
+import { HttpError } from './http/errors.js';
+import type { Reply, Request } from './http/messages.js';
+import { type Endpoint, noRoute } from './http/router.js';
 
-interface Parts {
-  api: Api;
+const HOST = '127.0.0.1';
+/** Takes the place of a path that a rename has vacated. It matches no endpoint. */
+const NOT_SERVED = '/not-served';
+
+interface StandIn {
   calls: CallCounter;
   faults: Faults;
-  quirks: Quirks;
-  /** Cuts delays short. */
-  closing: AbortSignal;
+  /** The first that matches answers. */
+  endpoints: Endpoint[];
+  /** Answers a request that matches no endpoint. */
+  fallback: Endpoint['answer'];
+  errorReply: (error: HttpError, path: string) => Reply;
+  /** The path under which the endpoints know a path that is asked for, or nothing if that is not served. */
+  ownPath?: (askedPath: string) => string | undefined;
+  observe?: (request: Request, reply: Reply) => void;
 }
 
-/** Takes a request through the counters and faults to the API, or straight to the controls. */
-export function requestListener({ api, calls, faults, quirks, closing }: Parts): RequestListener {
-  async function serveCall(request: Request, response: ServerResponse, isGone: boolean): Promise<void> {
-    const { delayMs, status, retryAfter, dropReply, discardRows } = faults.take(request) ?? {};
-    if (delayMs) await sleep(delayMs, undefined, { signal: closing });
-    const reply = await replyTo(request, () => {
-      if (status) throw new HttpError(status, 'Injected fault');
-      if (isGone) throw new HttpError(404, `There is no route ${request.path}`);
-      return api.answer(request, discardRows);
-    });
-    if (retryAfter !== undefined) response.setHeader('retry-after', retryAfter);
-    if (dropReply) response.destroy();
-    else send(response, reply);
-  }
+export interface Listener {
+  url: string;
+  /** Waits neither for open connections nor for delayed requests. */
+  close: () => Promise<void>;
+}
 
-  async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { method = 'GET', headers } = incoming;
-    const { pathname, searchParams: query } = new URL(`http://127.0.0.1${incoming.url}`);
-    const ownPath = quirks.inward(pathname);
-    const path = ownPath ?? pathname;
-    const receive = async () => ({ method, path, query, headers, body: await buffer(incoming) });
-    if (path.startsWith(CONTROL_PREFIX)) {
-      const request = await receive();
-      send(
-        response,
-        await replyTo(request, () => dispatch(BLINDATA_CONTROL_ROUTES, request, { calls, faults, quirks })),
-      );
-    } else {
-      await calls.count(method, path, async () =>
-        serveCall(await receive(), response, ownPath === undefined),
-      );
+export async function listen(port: number, standIn: StandIn): Promise<Listener> {
+  const { calls, faults, errorReply, observe, ownPath = (path) => path } = standIn;
+  const closing = new AbortController();
+  // Every delayed request listens to the signal, so Node's warning about many listeners does not apply.
+  setMaxListeners(Infinity, closing.signal);
+
+  async function respond(request: Request, answer: StandIn['fallback'], fault: Fault = {}): Promise<Reply> {
+    if (fault.delayMs) await sleep(fault.delayMs, undefined, { signal: closing.signal });
+    try {
+      if (fault.status) throw new HttpError(fault.status, 'Injected fault');
+      return await answer(request, fault);
+    } catch (error) {
+      return errorReply(error instanceof HttpError ? error : new HttpError(500, String(error)), request.path);
     }
   }
 
-  // What is left to fail has nobody to answer: the caller hung up mid-request, or the server is closing.
-  return (incoming, response) => void serve(incoming, response).catch(() => response.destroy());
+  async function serve(
+    c: Context<{ Bindings: HttpBindings }>,
+    { name, answer }: { name?: string; answer: Endpoint['answer'] },
+  ): Promise<Response> {
+    const { incoming, outgoing } = c.env;
+    const { method = 'GET', headers } = incoming;
+    const { pathname, searchParams: query } = new URL(c.req.url);
+    const path = ownPath(pathname) ?? pathname;
+    const params = name === undefined ? {} : c.req.param();
+    const receive = async () => ({ method, path, params, query, headers, body: await buffer(incoming) });
+    if (path.startsWith(CONTROL_PREFIX)) return send(outgoing, await respond(await receive(), answer));
+
+    return calls.count(method, name ?? path, async () => {
+      const request = await receive();
+      const fault = faults.take(request);
+      const reply = await respond(request, c.req.path === NOT_SERVED ? noRoute : answer, fault);
+      observe?.(request, reply);
+      if (fault?.retryAfter !== undefined) outgoing.setHeader('retry-after', fault.retryAfter);
+      return fault?.dropReply ? hangUp(outgoing) : send(outgoing, reply);
+    });
+  }
+
+  const app = new Hono<{ Bindings: HttpBindings }>({
+    getPath: ({ url }) => ownPath(new URL(url).pathname) ?? NOT_SERVED,
+  });
+  for (const endpoint of standIn.endpoints)
+    app.on(endpoint.method, endpoint.pattern, (c) => serve(c, endpoint));
+  app.notFound((c) => serve(c, { answer: standIn.fallback }));
+  // Such an error has nobody to answer: the caller hung up while sending, or the server is closing.
+  app.onError((_, c) => hangUp(c.env.outgoing));
+
+  const listener = getRequestListener(app.fetch, { hostname: HOST, overrideGlobalObjects: false });
+  const server = createServer((request, response) => void listener(request, response));
+  // Closing an idle connection just as a client reuses it would be a fault that nobody asked for.
+  server.keepAliveTimeout = 0;
+  await once(server.listen(port, HOST), 'listening');
+  return {
+    url: `http://${HOST}:${(server.address() as AddressInfo).port}`,
+    close: () =>
+      new Promise((resolve) => {
+        closing.abort();
+        server.close(() => resolve()).closeAllConnections();
+      }),
+  };
 }
 
-async function replyTo({ path }: Request, work: () => Reply | Promise<Reply>): Promise<Reply> {
-  try {
-    return await work();
-  } catch (thrown) {
-    const error = thrown instanceof HttpError ? thrown : new HttpError(500, String(thrown));
-    return { status: error.status, headers: error.headers, body: errorBody(error, path) };
-  }
+/** Writes to Node's response, which is much faster than making a web `Response`. The benchmark runs against this. */
+function send(response: ServerResponse, { status, body, headers }: Reply): Response {
+  if (body === undefined) response.writeHead(status, headers).end();
+  else
+    response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
+  return RESPONSE_ALREADY_SENT;
+}
+
+function hangUp(response: ServerResponse): Response {
+  response.destroy();
+  return RESPONSE_ALREADY_SENT;
 }

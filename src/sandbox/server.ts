@@ -1,17 +1,15 @@
-import { once, setMaxListeners } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { Api } from './api.js';
 import { Authenticator } from './auth.js';
 import { CallCounter, type Calls } from './controls/calls.js';
 import { Faults, type Fault } from './controls/faults.js';
 import { Quirks, type QuirkSettings } from './controls/quirks.js';
-import { requestListener } from './listener.js';
+import { BLINDATA_CONTROL_ROUTES } from './controls/routes.js';
+import { errorReply } from './http/errors.js';
+import { endpointsOf } from './http/router.js';
+import { listen, type Listener } from './listener.js';
 
 export { SANDBOX_CREDENTIALS } from './auth.js';
 export type { Calls, Fault };
-
-const HOST = '127.0.0.1';
 
 export interface SandboxOptions {
   /** By default, any free port. */
@@ -21,8 +19,7 @@ export interface SandboxOptions {
   tokenLifetimeSeconds?: number;
 }
 
-export interface Sandbox {
-  url: string;
+export interface Sandbox extends Listener {
   calls(): Calls;
   resetCalls(): void;
   addFault(fault: Fault): void;
@@ -30,8 +27,6 @@ export interface Sandbox {
   /** Replaces those set before. */
   setQuirks(quirks: QuirkSettings): void;
   revokeTokens(): void;
-  /** Waits neither for open connections nor for delayed requests. */
-  close(): Promise<void>;
 }
 
 /**
@@ -45,28 +40,25 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   const api = new Api(authenticator, quirks, maxPageSize);
   const calls = new CallCounter();
   const faults = new Faults();
-  const closing = new AbortController();
-  // Every delayed request listens to it, and many at once are no leak.
-  setMaxListeners(Infinity, closing.signal);
-
-  const server = createServer(requestListener({ api, calls, faults, quirks, closing: closing.signal }));
-  // Closing an idle connection just as a client reuses it would be a fault that nobody asked for.
-  server.keepAliveTimeout = 0;
-  await once(server.listen(port, HOST), 'listening');
+  const listener = await listen(port, {
+    calls,
+    faults,
+    endpoints: [
+      ...api.endpoints(),
+      ...endpointsOf(BLINDATA_CONTROL_ROUTES, () => ({ calls, faults, quirks })),
+    ],
+    fallback: (request) => api.fallback(request),
+    errorReply,
+    ownPath: (path) => quirks.inward(path),
+  });
 
   return {
-    url: `http://${HOST}:${(server.address() as AddressInfo).port}`,
+    ...listener,
     calls: () => calls.snapshot(),
     resetCalls: () => calls.reset(),
     addFault: (fault) => faults.add(fault),
     clearFaults: () => faults.clear(),
     setQuirks: (settings) => quirks.set(settings),
     revokeTokens: () => authenticator.revokeTokens(),
-    close: () =>
-      new Promise((resolve) => {
-        closing.abort();
-        server.close(() => resolve());
-        server.closeAllConnections();
-      }),
   };
 }

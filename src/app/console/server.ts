@@ -1,30 +1,22 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage } from 'node:http';
+import type { HonoRequest } from 'hono';
+import { tokenChecker } from '../../runtime/bearer-tokens.js';
 import { messageOf, UsageError } from '../../runtime/errors.js';
+import { createApp, HttpError, startServer } from '../../runtime/http-server.js';
 import type { Task } from '../../runtime/waiting.js';
-import { HttpError } from '../../sources/openlineage/endpoint/refusal.js';
-import { accessCheck } from './access.js';
 import { contentPolicy, htmlPage, readAsset } from './assets.js';
-import { ANSWERS, NotFound, type Question } from './core/answers.js';
+import { ANSWERS, NotFound } from './core/answers.js';
 import type { Knowledge } from './core/knowledge.js';
-import type { ConsoleSettings } from './settings.js';
+import { type ConsoleSettings, isLoopback } from './settings.js';
 
 const HEADERS = {
   'Content-Security-Policy': `${contentPolicy("'self'", "'self'", "'self'")}; frame-ancestors 'none'`,
   'Cross-Origin-Resource-Policy': 'same-origin',
   'Cache-Control': 'no-store',
   'Referrer-Policy': 'no-referrer',
-  'X-Content-Type-Options': 'nosniff',
 };
 
-interface Reply {
-  type: string;
-  body: string;
-  status?: number;
-  headers?: Record<string, string>;
-}
-
-const json = (value: unknown): Reply => ({ type: 'application/json', body: JSON.stringify(value) });
+const ofType = (type: string): Record<string, string> => ({ 'Content-Type': `${type}; charset=utf-8` });
 
 /** Serves the page and answers its questions until the task is aborted. */
 export async function listen(
@@ -34,41 +26,39 @@ export async function listen(
 ): Promise<void> {
   // The links are relative, so that a proxy can put the console under any path.
   const html = htmlPage('<link rel="stylesheet" href="page.css">', '<script src="page.js"></script>');
-  const files = new Map<string, Reply>([
-    ['/', { type: 'text/html', body: html }],
-    ['/page.js', { type: 'text/javascript', body: await readAsset('page.js') }],
-    ['/page.css', { type: 'text/css', body: await readAsset('page.css') }],
-  ]);
-  const checkAccess = accessCheck(settings);
+  const [script, style] = await Promise.all([readAsset('page.js'), readAsset('page.css')]);
+  const holderOf = tokenChecker([settings]);
 
-  const handle = async (request: IncomingMessage): Promise<Reply> => {
-    const [path = '', ...query] = (request.url ?? '').split('?');
-    const file = files.get(path);
-    checkAccess(request, file === undefined);
-    if (file) return file;
-    const question = path.replace(/^\/api\//, '');
-    if (!Object.hasOwn(ANSWERS, question)) throw new NotFound('There is no such route');
-    return json(await ANSWERS[question as Question](known, new URLSearchParams(query.join('?'))));
-  };
-  const refusal = (error: unknown): Reply => {
-    if (error instanceof HttpError)
-      return { ...json({ error: error.message }), status: error.status, headers: error.headers };
-    if (error instanceof NotFound) return { ...json({ error: error.message }), status: 404 };
-    log.warn({ error: messageOf(error) }, 'The console could not answer');
-    return { ...json({ error: messageOf(error) }), status: 503 };
-  };
-  const server = createServer((request, response) => {
-    void handle(request)
-      .catch(refusal)
-      .then(({ status = 200, type, body, headers }) =>
-        response
-          .writeHead(status, { ...HEADERS, ...headers, 'Content-Type': `${type}; charset=utf-8` })
-          .end(body),
-      );
+  const app = await createApp({
+    notFound: 'There is no such route',
+    onError(error) {
+      if (error instanceof NotFound) return new HttpError(404, error.message);
+      log.warn({ error: messageOf(error) }, 'The console could not answer');
+      return new HttpError(503, messageOf(error));
+    },
   });
+  app.use((c, next) => {
+    for (const [name, value] of Object.entries(HEADERS)) c.header(name, value);
+    if (settings.token === undefined) requireLoopbackHost(c.req);
+    if (c.req.method === 'GET' || c.req.method === 'HEAD') return next();
+    throw new HttpError(405, 'The console is read-only', { Allow: 'GET, HEAD' });
+  });
+  // The page holds no data and is where people sign in, so only the routes after it need the token.
+  app.get('/', (c) => c.body(html, 200, ofType('text/html')));
+  app.get('/page.js', (c) => c.body(script, 200, ofType('text/javascript')));
+  app.get('/page.css', (c) => c.body(style, 200, ofType('text/css')));
+  app.use((c, next) => {
+    if (settings.token === undefined || holderOf(c.req.header('Authorization'))) return next();
+    throw new HttpError(401, 'The token is missing or wrong', { 'WWW-Authenticate': 'Bearer' });
+  });
+  for (const [question, answer] of Object.entries(ANSWERS))
+    app.get(`/api/${question}`, async (c) => {
+      const answered = await answer(known, new URL(c.req.url).searchParams);
+      return c.body(JSON.stringify(answered), 200, ofType('application/json'));
+    });
 
   const { host, port } = settings;
-  await once(server.listen(port, host), 'listening').catch((error: unknown) => {
+  const server = await startServer(app, settings).catch((error: unknown) => {
     throw new UsageError(`The console cannot listen on ${host}:${port}: ${messageOf(error)}`);
   });
   const bound = (server.address() as { port: number }).port;
@@ -78,4 +68,14 @@ export async function listen(
   );
   if (!signal.aborted) await once(signal, 'abort');
   server.close().closeAllConnections();
+}
+
+/** Guards against DNS rebinding: any site could point its own name at loopback, and then read the answers. */
+function requireLoopbackHost(request: HonoRequest): void {
+  const host = request.header('Host') ?? '';
+  if (!isLoopback(host.replace(/:\d+$/, '').replace(/^\[(.*)\]$/, '$1')))
+    throw new HttpError(
+      403,
+      'Without console.token, the console answers only at localhost or a loopback address',
+    );
 }

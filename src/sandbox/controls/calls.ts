@@ -1,5 +1,4 @@
-import { isCatalogPath, routeName } from '../api.js';
-import { TOKEN_PATH } from '../auth.js';
+import { isCatalogPath, TOKEN_PATH } from '../http/paths.js';
 
 /** Requests count when they arrive, whatever becomes of them. */
 export interface Calls {
@@ -20,16 +19,16 @@ export class CallCounter {
   #calls = noCalls();
   #inFlight = 0;
 
-  async count(method: string, path: string, serve: () => Promise<void>): Promise<void> {
+  async count<T>(method: string, path: string, serve: () => Promise<T>): Promise<T> {
     const calls = this.#calls;
-    const route = routeName(method, path);
+    const route = `${method} ${path}`;
     calls.total++;
     calls.byRoute[route] = (calls.byRoute[route] ?? 0) + 1;
     if (isCatalogPath(path)) calls[method === 'GET' ? 'reads' : 'writes']++;
     if (path === TOKEN_PATH) calls.tokens++;
     calls.peakConcurrency = Math.max(calls.peakConcurrency, ++this.#inFlight);
     try {
-      await serve();
+      return await serve();
     } finally {
       this.#inFlight--;
     }

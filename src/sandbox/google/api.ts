@@ -1,5 +1,6 @@
 import { HttpError } from '../http/errors.js';
 import { NO_CONTENT, type Reply, type Request } from '../http/messages.js';
+import type { Endpoint } from '../http/router.js';
 import type { Table } from './cloud.js';
 import { DATAFORM_ROUTES } from './dataform-api.js';
 import { found } from './errors.js';
@@ -53,28 +54,20 @@ function datasetOf({ cloud, ids }: Call): Map<string, Table> {
   return found(cloud.datasets.get(name), `Dataset ${name}`);
 }
 
-export function routeOf({ method, path }: Pick<Request, 'method' | 'path'>): Route | undefined {
-  return ROUTES.find((it) => it.method === method && it.pattern.test(path));
+export function googleEndpoints(world: World): Endpoint[] {
+  return ROUTES.map((route) => ({ ...route, answer: (request) => answer(route, request, world) }));
 }
 
-export function answer(request: Request, world: World): Reply {
-  const route = found(routeOf(request), `${request.method} ${request.path}`);
+function answer(route: Route, request: Request, world: World): Reply {
   if (!route.isPublic && !world.identity.accountOf(request))
     throw new HttpError(401, 'The request has no valid access token');
   world.troubles.check(request);
   const unknown = [...request.query.keys()].find((parameter) => !route.parameters.includes(parameter));
   if (unknown !== undefined) throw new HttpError(400, `The stand-in takes no parameter ${unknown} here`);
-  const encoded = Object.entries(route.pattern.exec(request.path)?.groups ?? {});
-  const ids = Object.fromEntries(encoded.map(([key, value]) => [key, decoded(value)]));
+  const ids = Object.fromEntries(
+    Object.entries(request.params).map(([key, id = '']) => [key, id.replace(route.verb, '')]),
+  );
   const headers = route.name === 'metadata.token' ? METADATA_FLAVOR : undefined;
   const body = route.answer({ ...world, request, ids });
   return body ? { status: 200, headers, body: withoutDefaults(body) } : NO_CONTENT;
-}
-
-function decoded(segment: string): string {
-  try {
-    return decodeURIComponent(segment);
-  } catch {
-    throw new HttpError(400, 'The path is not percent-encoded');
-  }
 }

@@ -30,8 +30,7 @@ export class ApiError extends HttpError {
 export const isBigQuery = (path: string): boolean => path.startsWith('/bigquery/');
 
 /** The token endpoint, BigQuery and the other APIs each have a format of their own. */
-export function errorReply(thrown: unknown, path: string): Reply {
-  const error = thrown instanceof HttpError ? thrown : new HttpError(500, String(thrown));
+export function errorReply(error: HttpError, path: string): Reply {
   const { status: code, message, headers } = error;
   const { reason, retryDelay }: Partial<ApiError> = error;
   const [status, usualReason] = NAMES[code] ?? ['UNKNOWN', 'backendError'];

@@ -23,7 +23,10 @@ export interface Route {
   /** Calls are counted under it. */
   name: string;
   method: string;
-  pattern: RegExp;
+  /** In Hono's syntax. */
+  pattern: string;
+  /** Such as `:query`, or empty. Hono matches whole segments, so the verb is part of the last placeholder. */
+  verb: string;
   /** The query parameters that it takes. Any other is refused. */
   parameters: readonly string[];
   isPublic?: boolean;
@@ -39,6 +42,7 @@ export function route(
   answer: Route['answer'],
 ): Route {
   const [method = '', path = ''] = template.split(' ');
-  const pattern = new RegExp(`^${path.replace(/\{(\w+)\}/g, '(?<$1>[^/]+)')}$`);
-  return { name, method, pattern, parameters, answer };
+  const verb = /:\w+$/.exec(path)?.[0] ?? '';
+  const pattern = path.replace(/\{(\w+)\}(:\w+)$/, ':$1{[^/]+$2}').replace(/\{(\w+)\}/g, ':$1');
+  return { name, method, pattern, verb, parameters, answer };
 }

@@ -1,11 +1,14 @@
-import { once, setMaxListeners } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { CallCounter, type Calls } from '../controls/calls.js';
 import { type Fault, Faults } from '../controls/faults.js';
+import { HttpError } from '../http/errors.js';
+import type { Reply, Request } from '../http/messages.js';
+import { endpointsOf } from '../http/router.js';
+import { listen, type Listener } from '../listener.js';
+import { googleEndpoints } from './api.js';
 import { Cloud, type RepositoryOptions, type TableOptions } from './cloud.js';
+import { GOOGLE_CONTROL_ROUTES } from './controls.js';
+import { errorReply } from './errors.js';
 import { Identity } from './identity.js';
-import { googleListener, type Observer } from './listener.js';
 import type { Repository } from './repository.js';
 import { type Denial, type Forbidden, type Throttle, Troubles, type Unreachable } from './troubles.js';
 import { Warehouse } from './warehouse.js';
@@ -18,13 +21,11 @@ export interface GoogleSandboxOptions {
   tokenLifetimeSeconds?: number;
   /** Answers 400 to the undocumented filter on invocations, as Google may. */
   refusesFilters?: boolean;
-  /** Sees each call and its reply before that is sent. */
-  observe?: Observer;
+  /** Sees each call, its reply before that is sent, and the account whose token the call had. */
+  observe?: (exchange: { request: Request; reply: Reply; account?: string }) => void;
 }
 
-export interface GoogleSandbox extends Pick<Identity, 'key' | 'userCredentials' | 'impersonable'> {
-  /** A connection's `apiRoot`. */
-  url: string;
+export interface GoogleSandbox extends Listener, Pick<Identity, 'key' | 'userCredentials' | 'impersonable'> {
   /** Datasets, buckets and jobs, with the ways in which a job can fail. */
   warehouse: Warehouse;
   /** Replaces one of the same name. */
@@ -45,7 +46,6 @@ export interface GoogleSandbox extends Pick<Identity, 'key' | 'userCredentials' 
   /** Ends throttling, denials, and unreachable and forbidden locations too. */
   clearFaults(): void;
   expireTokens(): void;
-  close(): Promise<void>;
 }
 
 /**
@@ -58,16 +58,19 @@ export async function startGoogleSandbox(options: GoogleSandboxOptions = {}): Pr
   const [cloud, troubles, faults, calls] = [new Cloud(), new Troubles(), new Faults(), new CallCounter()];
   const warehouse = new Warehouse(cloud);
   const world = { cloud, warehouse, identity, troubles, faults, calls, maxPageSize, refusesFilters };
-  const closing = new AbortController();
-  setMaxListeners(Infinity, closing.signal);
-  const server = createServer(
-    { keepAliveTimeout: 0 },
-    googleListener(world, closing.signal, options.observe),
-  );
-  await once(server.listen(port, '127.0.0.1'), 'listening');
+  const listener = await listen(port, {
+    calls,
+    faults,
+    endpoints: [...googleEndpoints(world), ...endpointsOf(GOOGLE_CONTROL_ROUTES, () => world)],
+    fallback({ method, path }) {
+      throw new HttpError(404, `Not found: ${method} ${path}`);
+    },
+    errorReply,
+    observe: (request, reply) => options.observe?.({ request, reply, account: identity.accountOf(request) }),
+  });
 
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    ...listener,
     warehouse,
     key: identity.key,
     userCredentials: identity.userCredentials,
@@ -88,11 +91,5 @@ export async function startGoogleSandbox(options: GoogleSandboxOptions = {}): Pr
       troubles.clear();
     },
     expireTokens: () => identity.expireTokens(),
-    async close() {
-      closing.abort();
-      const closed = new Promise((resolve) => server.close(resolve));
-      server.closeAllConnections();
-      await closed;
-    },
   };
 }

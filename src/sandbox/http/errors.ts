@@ -1,5 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import type { z } from 'zod';
+import type { Reply } from './messages.js';
 
 const ERROR_NAMES: Record<number, string> = {
   404: 'ResourceNotFoundException',
@@ -17,10 +18,11 @@ export class HttpError extends Error {
   }
 }
 
-export function errorBody({ status, message }: HttpError, path: string): object {
+export function errorReply({ status, message, headers }: HttpError, path: string): Reply {
   const error = STATUS_CODES[status] ?? 'Unknown';
   const errorName = ERROR_NAMES[status] ?? `${error.replace(/\W/g, '')}Exception`;
-  return { status: String(status), timestamp: Date.now(), error, message, path, errorName };
+  const body = { status: String(status), timestamp: Date.now(), error, message, path, errorName };
+  return { status, headers, body };
 }
 
 export function validate<Output>(schema: z.ZodType<Output>, input: unknown): Output {

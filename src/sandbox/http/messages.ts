@@ -1,10 +1,12 @@
-import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
+import type { IncomingHttpHeaders } from 'node:http';
 import { HttpError } from './errors.js';
 
 /** A request whose body has arrived in full. */
 export interface Request {
   method: string;
   path: string;
+  /** The decoded values of the path's placeholders. */
+  params: Partial<Record<string, string>>;
   query: URLSearchParams;
   headers: IncomingHttpHeaders;
   body: Buffer;
@@ -34,8 +36,13 @@ export function jsonBody(request: Request): unknown {
   }
 }
 
-export function send(response: ServerResponse, { status, body, headers }: Reply): void {
-  if (body === undefined) response.writeHead(status, headers).end();
-  else
-    response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
+export async function filePart(request: Request, name: string): Promise<Buffer> {
+  requireContentType(request, 'multipart/form-data');
+  const headers = { 'content-type': request.headers['content-type'] ?? '' };
+  const form = await new Response(request.body, { headers }).formData().catch(() => {
+    throw new HttpError(400, 'The multipart body is malformed');
+  });
+  const file = form.getAll(name).find((part) => typeof part !== 'string');
+  if (!file) throw new HttpError(400, `The body has no file part named '${name}'`);
+  return Buffer.from(await file.arrayBuffer());
 }

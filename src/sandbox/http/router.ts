@@ -24,27 +24,36 @@ export function described<Context>(contract: Contract, handler: Handler<Context>
 /** Handlers by path, then by method. The last segment of a path may be `{uuid}`. */
 export type Routes<Context> = Record<string, Record<string, Handler<Context>>>;
 
-export function uuidInPath(path: string): string {
-  return path.slice(path.lastIndexOf('/') + 1);
+/** A route as the server mounts it. */
+export interface Endpoint {
+  /** Calls are counted under this name. */
+  name: string;
+  method: string;
+  /** In Hono's syntax. */
+  pattern: string;
+  answer: (request: Request, fault: { discardRows?: string }) => Reply | Promise<Reply>;
 }
 
-/** The path as the routes spell it, or unchanged when they do not know it. */
-export function templateOf<Context>(routes: Routes<Context>, path: string): string {
-  const withPlaceholder = path.replace(/[^/]+$/, '{uuid}');
-  return !Object.hasOwn(routes, path) && Object.hasOwn(routes, withPlaceholder) ? withPlaceholder : path;
+export function noRoute({ path }: Request): never {
+  throw new HttpError(404, `There is no route ${path}`);
 }
 
-export function dispatch<Context>(
+/** `contextOf` runs first, so a request that it refuses learns nothing of the route's methods. */
+export function endpointsOf<Context>(
   routes: Routes<Context>,
-  request: Request,
-  context: Context,
-): Reply | Promise<Reply> {
-  const handlers = routes[templateOf(routes, request.path)];
-  if (!handlers) throw new HttpError(404, `There is no route ${request.path}`);
-  const handler = handlers[request.method];
-  if (!handler) {
-    const allow = Object.keys(handlers).join(', ');
-    throw new HttpError(405, `This route accepts ${allow}, not ${request.method}`, { allow });
-  }
-  return handler(request, context);
+  contextOf: (...call: Parameters<Endpoint['answer']>) => Context,
+): Endpoint[] {
+  return Object.entries(routes).map(([path, handlers]) => ({
+    name: path,
+    method: 'ALL',
+    // Blindata has a literal `*` in a path.
+    pattern: path.replace('{uuid}', ':uuid').replace('*', ':star{[*]}'),
+    answer(request, fault) {
+      const context = contextOf(request, fault);
+      const handler = handlers[request.method];
+      if (handler) return handler(request, context);
+      const allow = Object.keys(handlers).join(', ');
+      throw new HttpError(405, `This route accepts ${allow}, not ${request.method}`, { allow });
+    },
+  }));
 }

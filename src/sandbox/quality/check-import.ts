@@ -11,8 +11,6 @@ import { requireConsistentScoring } from './scoring.js';
 import { suiteBody, suites, suiteTable, type Suite } from './suites.js';
 import { resolveTargets } from './targets.js';
 
-export const CHECK_IMPORT_PATH = `${suites.path}/*/import-objects`;
-
 // Checks are validated one by one, so that a bad one does not sink the others.
 const importBody = z.object({ qualitySuite: suiteBody, qualityChecks: z.array(z.unknown()) });
 

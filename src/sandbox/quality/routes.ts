@@ -1,7 +1,8 @@
+import { CHECK_IMPORT_PATH } from '../http/paths.js';
 import { described, type Routes } from '../http/router.js';
 import { deleteHandler, getHandler, itemPath, listHandler, type ApiContext } from '../resources/resource.js';
 import { uploadRoutes } from '../resources/upload.js';
-import { CHECK_IMPORT_PATH, IMPORT_CONTRACT, importChecks } from './check-import.js';
+import { IMPORT_CONTRACT, importChecks } from './check-import.js';
 import { checks } from './checks.js';
 import { resultUpload } from './result-upload.js';
 import { results } from './results.js';

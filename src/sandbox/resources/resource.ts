@@ -3,7 +3,7 @@ import type { Behaviour } from '../controls/quirks.js';
 import { HttpError } from '../http/errors.js';
 import { jsonBody, NO_CONTENT, type Request } from '../http/messages.js';
 import { pageOf, pageShape, readListQuery } from '../http/paging.js';
-import { described, uuidInPath, type Handler, type Routes } from '../http/router.js';
+import { described, type Handler, type Routes } from '../http/router.js';
 import type { Catalog } from '../store/catalog.js';
 import type { Row, TableDefinition } from '../store/table.js';
 import { comparator } from './sorting.js';
@@ -126,8 +126,8 @@ function shown({ shape }: { shape: z.ZodObject }): z.ZodType {
   return shape.extend({ uuid: z.string() });
 }
 
-function addressedRow<Data>(table: TableDefinition<Data>, { path }: Request, catalog: Catalog): Row<Data> {
-  const uuid = uuidInPath(path);
+function addressedRow<Data>(table: TableDefinition<Data>, { params }: Request, catalog: Catalog): Row<Data> {
+  const { uuid = '' } = params;
   const row = catalog.table(table).get(uuid);
   if (!row) throw new HttpError(404, `There is no ${table.label} ${uuid}`);
   return row;

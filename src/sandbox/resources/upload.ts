@@ -1,14 +1,14 @@
 import { CsvError, parse } from 'csv-parse/sync';
 import { z } from 'zod';
 import { HttpError } from '../http/errors.js';
-import { filePart } from '../http/multipart.js';
+import { filePart } from '../http/messages.js';
+import { UPLOAD_PREFIX } from '../http/paths.js';
 import { described, type Routes } from '../http/router.js';
 import type { TableDefinition } from '../store/table.js';
 import { applyDiscardFault, bulkCounts, SUCCESS_MESSAGE, upsertRows } from './bulk.js';
 import type { ApiContext } from './resource.js';
 import { requireShortTexts } from './text-limit.js';
 
-export const UPLOAD_PREFIX = '/api/v1/upload/';
 const MAX_ROWS = 500;
 const PART = 'file';
 

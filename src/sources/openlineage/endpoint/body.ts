@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import pLimit from 'p-limit';
-import { HttpError, unavailable } from './refusal.js';
+import { HttpError, unavailable } from '../../../runtime/http-server.js';
 
 const inflate = promisify(gunzip);
 /** The bodies that may be in memory at once, in units of the largest one. */

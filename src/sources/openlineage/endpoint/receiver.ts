@@ -9,7 +9,7 @@ import { Normalizer } from '../events/normalize.js';
 import type { OpenLineageDefinition } from '../events/settings.js';
 import { splitEvents } from '../../../model/split-json.js';
 import { sendBatch, sendEvent } from './inbox.js';
-import { HttpError, unavailable } from './refusal.js';
+import { HttpError, unavailable } from '../../../runtime/http-server.js';
 
 /** The standard clients give up after 5 seconds. A large body is given longer. */
 const DEADLINE_MS = 4000;

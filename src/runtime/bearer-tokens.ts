@@ -1,6 +1,6 @@
 import { hash, timingSafeEqual } from 'node:crypto';
 
-/** Finds the holder of a bearer token. It compares digests, and all of them, so that time tells nothing. */
+/** Finds the holder of a bearer token. It compares the digests of all tokens, so that timing reveals nothing. */
 export function tokenChecker<Holder extends { token?: string }>(
   holders: readonly Holder[],
 ): (authorization?: string) => Holder | undefined {
