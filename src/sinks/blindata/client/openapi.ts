@@ -11,7 +11,6 @@ export interface Operation {
   path: string;
   /** The paths of the servers that it is under. */
   bases: string[];
-  isDeprecated: boolean;
   query: string[];
   /** The properties of the request's body. */
   sent: string[];
@@ -83,7 +82,6 @@ class Document {
     const names = (entries: [string, unknown][]): string[] => [...new Set(entries.map(([name]) => name))];
     return {
       bases: this.basesOf([operation, item, this.root]),
-      isDeprecated: operation.deprecated === true,
       query: names(query),
       sent: names(sent),
       // Unless it is told otherwise, springdoc shows a file as a JSON property or a query parameter.

@@ -102,10 +102,8 @@ async function* checkConnection(
           mismatches: [],
         };
 
-  // A mismatch says the same, and has the better remedy.
-  const explained = new Set<string | undefined>(
-    mismatches.filter(({ key, guess }) => guess ?? key?.endsWith('.route')).map(({ key }) => key),
-  );
+  // A route that the document lacks too is reported once, as a mismatch.
+  const explained = new Set<string>(mismatches.flatMap(({ key }) => (key?.endsWith('.route') ? key : [])));
   yield* trialFindings(trials, vital).filter(({ check }) => !explained.has(check));
   if (isAdmitted && !isUsed('checks', jobs) && jobs.some(cleansDatasets)) {
     const { listing } = await tryKind(probe, wire, 'checks', false);

@@ -1,4 +1,3 @@
-import { stringify } from 'yaml';
 import { failed, type Finding, ok, warning } from '../../../runtime/finding.js';
 import type { Operation } from '../client/openapi.js';
 import { WIRE, type Wire } from '../client/wire.js';
@@ -45,37 +44,33 @@ export function routeFindings(
 ): Finding[] {
   if (mismatches.length === 0)
     return [ok('routes', `Routes, methods, parameters and names agree with ${source}`)];
-  const findings = mismatches.map((mismatch) => findingOf(mismatch, expectation));
-  const guesses = mismatches.flatMap(({ key, guess }) => (key && guess ? [[key, guess] as const] : []));
-  const summary = `${source} differs from the route table in ${mismatches.length === 1 ? 'one place' : `${mismatches.length} places`}`;
-  const wire = { ...expectation.overrides, ...Object.fromEntries(guesses) };
-  const remedy =
-    guesses.length === 0
-      ? 'See each of them above.'
-      : 'Check the guesses against the document, give the connection this key, and run `tributary doctor --write`:\n' +
-        stringify({ wire }, { lineWidth: 0 }).trimEnd().replace(/^/gm, '    ');
-  return [...findings, warning('routes', summary, remedy)];
+  const places = mismatches.length === 1 ? 'one place' : `${mismatches.length} places`;
+  return [
+    ...mismatches.map((mismatch) => findingOf(mismatch, expectation)),
+    warning(
+      'routes',
+      `${source} differs from the route table in ${places}`,
+      "Set the keys named above under the connection's wire, and run `tributary doctor --write`.",
+    ),
+  ];
 }
 
-function findingOf({ kind, key, message, guess }: Mismatch, { answering, isVital }: Expectation): Finding {
+function findingOf({ kind, key, message }: Mismatch, { answering, isVital }: Expectation): Finding {
   if (!key)
     return warning(
       `${kind} in the document`,
       message,
       'No override renames these. `tributary doctor --write` shows whether the instance takes them all the same.',
     );
-  const remedy = guess
-    ? `A guess is this override under wire: \`${key}: ${guess}\``
-    : `Nothing in the document is a likely match. Look for one, and set ${key} under the connection's wire.`;
   const answers = key.endsWith('.route') && answering.has(kind);
-  // With no better name to offer, the instance's own answers decide: a document may be incomplete.
-  const isDoubtful = !guess && (answers || key.includes('.filter.'));
-  // The rows that an upload has taken are counted too, so a loss shows without these.
+  // A document may be incomplete. Listings and filters are also tried on the instance, and its answers decide.
+  const isTried = answers || key.includes('.filter.');
+  // The rows that an upload has taken are counted too, so a loss shows without these two names.
   const isHarmless = key === 'upload.json.errors' || key === 'upload.json.discarded';
-  const finding = isVital(kind) && !isDoubtful && !isHarmless ? failed : warning;
+  const finding = isVital(kind) && !isTried && !isHarmless ? failed : warning;
   return finding(
     key,
     answers ? `${message}, although the instance answers a listing there` : message,
-    remedy,
+    `Find its name in the document, and set ${key} under the connection's wire.`,
   );
 }

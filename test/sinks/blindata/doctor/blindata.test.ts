@@ -10,7 +10,7 @@ import { blindataAreas } from '../../../../src/sinks/blindata/doctor/area.js';
 import { OpenLineageConfiguration } from '../../../../src/sources/openlineage/events/settings.js';
 import { defineOpenLineage } from '../../../../src/sources/openlineage/plugin.js';
 import { task } from '../../../support/catalog.js';
-import { offeredWire, problemsIn } from '../../../support/doctor.js';
+import { problemsIn } from '../../../support/doctor.js';
 import { crawl, sandboxTenant } from '../../../support/tenant.js';
 
 const { tenant, user, apiKey } = SANDBOX_CREDENTIALS;
@@ -189,11 +189,12 @@ describe('the OpenAPI document', () => {
     ]);
   });
 
-  test('gives the overrides for a new version of the API, with which all passes', async () => {
+  test('names the keys to override for a new version of the API, with which all passes', async () => {
     const { sandbox } = await sandboxTenant();
     sandbox.setQuirks({ rename: { '/api/v1': '/api/v2' } });
-    const wire = offeredWire(await doctor(sandbox.url, { connection: { wire: { 'upload.part': 'file' } } }));
-    expect(wire).toMatchObject({ 'upload.part': 'file', 'systems.route': '/api/v2/systems' });
+    const keys = (await doctor(sandbox.url)).map(({ check }) => check).filter((check) => check in WIRE);
+    expect(keys).toContain('systems.route');
+    const wire = Object.fromEntries(keys.map((key) => [key, WIRE[key].replace('/v1/', '/v2/')]));
     expect(await problems(sandbox.url, { connection: { wire }, write: true })).toEqual([]);
   });
 });

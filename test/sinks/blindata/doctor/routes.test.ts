@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { startSandbox } from '../../../../src/sandbox/server.js';
 import { readOpenApi } from '../../../../src/sinks/blindata/client/openapi.js';
@@ -21,96 +21,45 @@ const compare = (document, expectation = {}) =>
     },
     { overrides: {}, root: '', answering: new Set(), isVital: () => true, ...expectation },
   );
-const guesses = (...args) => Object.fromEntries(compare(...args).map(({ key, guess }) => [key, guess]));
+const differingKeys = (...args) => compare(...args).map(({ key }) => key);
 
-/** Routes of other things, whose names are like those that are looked for. */
-const DECOYS = [
-  ['logicalfields', 'uuid name description dataCategory'],
-  ['datacategories', 'uuid name description'],
-  ['dataproducts', 'uuid name domain'],
-  ['governance/policies/results', 'uuid policy outcome'],
-  ['governance/workflows', 'uuid name steps'],
-  ['users/groups', 'uuid name members'],
-  ['settings/health/checks', 'name state'],
-  ['settings/systemlogs', 'uuid line'],
-];
-
-/** The stand-in's document among decoys. Without `schemas`, it describes no object. */
-function documentWith(renames = {}, { schemas = true } = {}) {
-  const document = JSON.parse(original);
-  for (const [path, names] of DECOYS) {
-    const schema = { properties: Object.fromEntries(names.split(' ').map((name) => [name, {}])) };
-    const responses = { 200: { content: { '*/*': { schema } } } };
-    document.paths[`/api/v1/${path}`] = { get: {}, post: {} };
-    document.paths[`/api/v1/${path}/{id}`] = { get: { responses }, put: {}, delete: {} };
-  }
-  for (const path of ['upload/physicalfields', 'governance/policy-evaluations/*/upload'])
-    document.paths[`/api/v1/${path}`] = { post: {} };
-  const text = JSON.stringify(document, (key, value) =>
-    (key === 'responses' || key === 'requestBody') && !schemas ? undefined : value,
+/** The stand-in's document, with some names changed. */
+const documentWith = (renames = {}) =>
+  JSON.parse(
+    Object.entries(renames).reduce((all, [from, to]) => all.replaceAll(`"${from}`, `"${to}`), original),
   );
-  return JSON.parse(
-    Object.entries(renames).reduce((all, [from, to]) => all.replaceAll(`"${from}`, `"${to}`), text),
-  );
-}
 
 test("the stand-in's document agrees with the route table, as JSON and as YAML", () => {
   expect(compare(original)).toEqual([]);
   expect(compare(stringify(JSON.parse(original)))).toEqual([]);
 });
 
-describe.each([true, false])('a renamed route is guessed (objects described: %s)', (schemas) => {
-  test.each([
-    ['entities.route', '/api/v1/physicalEntities'],
-    ['entities.route', '/api/v1/physical-entity'],
-    ['entities.route', '/api/v1/catalog/physical_entities'],
-    ['entities.route', '/api/v1/tables'],
-    ['fields.route', '/api/v1/columns'],
-    ['fields.route', '/api/v1/inventory/physicalfields'],
-    ['routines.route', '/api/v1/routines'],
-    ['routines.route', '/api/v1/stored-procedures'],
-    ['flows.route', '/api/v1/data-flows'],
-    ['flows.route', '/api/v1/lineage/flows'],
-    ['flows.route', '/api/v2/dataflow'],
-    ['flows.route', '/api/v1/data-lineage'],
-    ['buckets.route', '/api/v1/querybuckets'],
-    ['buckets.route', '/api/v1/sql-lineage/buckets'],
-    ['statements.route', '/api/v1/queryparser/queries'],
-    ['checks.route', '/api/v1/qualitychecks'],
-    ['checks.route', '/api/v1/dq/rules'],
-    ['results.route', '/api/v1/quality/check-results'],
-    ['systems.route', '/api/v1/Systems'],
-    ['flows.upload', '/api/v1/upload/data-flows'],
-    ['flows.upload', '/api/v1/dataflows/*/import'],
-    ['results.upload', '/api/v1/import/qualityresults'],
-    ['checks.import', '/api/v1/data-quality/suites/*/import'],
-    ['checks.import', '/api/v1/data-quality/checks/bulk'],
-  ])('%s at %s', (key, path) => {
-    const document = documentWith({ [WIRE[key]]: path }, { schemas });
-    expect(guesses(document)).toEqual({ [key]: path });
-    expect(compare(document, { overrides: { [key]: path } })).toEqual([]);
-  });
+test.each(Object.entries(WIRE).filter(([, value]) => value.startsWith('/')))(
+  'a route that is gone or has moved is named by its key, %s, and an override settles it',
+  (key, route) => {
+    const lacking = documentWith();
+    delete lacking.paths[route];
+    expect(differingKeys(lacking)).toEqual([key]);
 
-  test('for a new version of the whole API', () => {
-    const routes = Object.entries(WIRE).filter(([, value]) => value.startsWith('/'));
-    expect(guesses(documentWith({ '/api/v1/': '/api/v2/' }, { schemas }))).toEqual(
-      Object.fromEntries(routes.map(([key, path]) => [key, path.replace('v1', 'v2')])),
-    );
-  });
+    const moved = documentWith({ [`${route}"`]: '/api/v2/moved"', [`${route}/{`]: '/api/v2/moved/{' });
+    expect(compare(moved)).toMatchObject([{ key, message: expect.stringContaining(route) }]);
+    expect(compare(moved, { overrides: { [key]: '/api/v2/moved' } })).toEqual([]);
+  },
+);
 
-  test('but not for one that is gone', () => {
-    for (const [key, route] of Object.entries(WIRE).filter(([, value]) => value.startsWith('/'))) {
-      const document = documentWith({}, { schemas });
-      delete document.paths[route];
-      expect(guesses(document)).toEqual({ [key]: undefined });
-    }
-  });
+test('a document that describes no object is compared by its routes and filters', () => {
+  const isSchema = (key) => key === 'responses' || key === 'requestBody';
+  expect(
+    compare(JSON.stringify(documentWith(), (key, value) => (isSchema(key) ? undefined : value))),
+  ).toEqual([]);
 });
 
-test('a route under an unforeseen word is known by its objects', () => {
-  expect(guesses(documentWith({ '/api/v1/dataflows': '/api/v1/movements' }))).toEqual({
-    'flows.route': '/api/v1/movements',
+test('an upload may be documented with a template', () => {
+  const document = documentWith({
+    [WIRE['flows.upload']]: '/api/v1/upload/{type}',
+    '/api/v1/data-quality/suites/*': '/api/v1/data-quality/suites/{id}',
   });
+  expect(compare(document)).toEqual([]);
 });
 
 test('a missing method is named', () => {
@@ -135,19 +84,11 @@ test.each([
   ['dataFlowStrategy', 'dataFlowsGenerationMode', ['buckets.json.dataFlowStrategy']],
   ['rowCreated', 'insertedRows', ['upload.json.created']],
   ['file', 'csv', ['upload.part']],
-])('the name %s is guessed to be %s', (ours, theirs, keys) => {
-  const found = guesses(documentWith({ [`${ours}"`]: `${theirs}"` }));
-  const columns = ours === 'scope' ? { 'flows.csv.scope': `dataFlow.${theirs}` } : {};
-  expect(found).toEqual({ ...Object.fromEntries(keys.map((key) => [key, theirs])), ...columns });
-});
-
-test('a name that means something else, or that would be read as a variable, is no guess', () => {
-  expect(guesses(documentWith({ bucketUuid: 'bucketName' }))).toEqual({
-    'statements.filter.bucket': undefined,
-  });
-  expect(guesses(documentWith({ '/api/v1/dataflows': '/api/v1/${HOME}/dataflows' }))).toEqual({
-    'flows.route': undefined,
-  });
+])('where %s is called %s, the keys and the names of the document are shown', (ours, theirs, keys) => {
+  const document = documentWith({ [`${ours}"`]: `${theirs}"` });
+  const message = expect.stringMatching(new RegExp(`no .*${ours};.* has .*${theirs}`));
+  expect(compare(document)).toMatchObject(keys.map((key) => ({ key, message })));
+  expect(compare(document, { overrides: Object.fromEntries(keys.map((key) => [key, theirs])) })).toEqual([]);
 });
 
 test('base paths and servers count, unless the instance has answered without them', () => {
@@ -155,7 +96,7 @@ test('base paths and servers count, unless the instance has answered without the
   const variables = { version: { default: 'v1' }, host: { default: 'example.com' } };
   expect(compare(under([{ url: '/old' }, { url: 'https://{host}/api/{version}/', variables }]))).toEqual([]);
   expect(compare(under([{ url: 'https://example.com/bd/api/v1' }]), { root: '/bd' })).toEqual([]);
-  expect(guesses(under([{ url: '/api/v3' }]))['systems.route']).toBe('/api/v3/systems');
+  expect(differingKeys(under([{ url: '/api/v3' }]))).toContain('systems.route');
   expect(compare(under([{ url: '/inner' }]), { answering: new Set(['systems']) })).toEqual([]);
 });
 
