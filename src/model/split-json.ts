@@ -1,3 +1,5 @@
+import { withoutByteOrderMark } from './byte-order-mark.js';
+
 export interface Piece {
   /** From 1: the line on which the piece starts. */
   line: number;
@@ -6,7 +8,6 @@ export interface Piece {
 
 /** Bounds the search for the end of a value, in a file in which every line is cut short. */
 const LOOK_AHEAD_DEPTH = 32;
-const BYTE_ORDER_MARK = Buffer.from('\uFEFF');
 
 const byte = (char: string): number => char.charCodeAt(0);
 const [NEWLINE, QUOTE, BACKSLASH, COMMA, COLON] = [...'\n"\\,:'].map(byte);
@@ -26,20 +27,24 @@ export function* splitEvents(file: Buffer): Generator<Piece> {
   let position = 0;
   const advanceTo = (end: number): void => {
     for (; position < end; position += 1)
-      if (file[position] === NEWLINE) [line, lineStart] = [line + 1, position + 1];
+      if (file[position] === NEWLINE) {
+        line += 1;
+        lineStart = position + 1;
+      }
   };
 
   while (position < file.length) {
+    // Files that were joined each bring their own mark.
+    position = file.length - withoutByteOrderMark(file.subarray(position)).length;
+    if (position === file.length) break;
     const code = file[position];
-    // Files that were joined each bring their own.
-    if (BYTE_ORDER_MARK.equals(file.subarray(position, position + BYTE_ORDER_MARK.length))) {
-      advanceTo(position + BYTE_ORDER_MARK.length);
-      continue;
-    }
     const isArrayBracket: boolean = inArray
       ? code === CLOSE_ARRAY
       : code === OPEN_ARRAY && opensEvents(file, position);
-    if (isArrayBracket) [inArray, arrayStart] = [!inArray, position];
+    if (isArrayBracket) {
+      inArray = !inArray;
+      arrayStart = position;
+    }
     if (isArrayBracket || isBlank(code) || code === COMMA) {
       advanceTo(position + 1);
       continue;

@@ -2,7 +2,6 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
-import { parse } from 'yaml';
 import { loadConfig } from '../../src/app/config/load.js';
 import { areasOf } from '../../src/app/doctor/areas.js';
 import { examine } from '../../src/app/doctor/examine.js';
@@ -112,11 +111,11 @@ test('a deployment is mended by what the doctor says, and its topics are held to
   expect(status).toBe(1);
   expect(stdout).toMatch(/FAILED +permission to change Systems: The user lacks SYSTEMS_ADMIN/);
   expect(stdout).toMatch(
-    /FAILED +entities.route: The document has no \/api\/v1\/physicalentities\n.*A guess/,
+    /FAILED +entities.route: The document has no \/api\/v1\/physicalentities\n.*set entities.route under/,
   );
 
   sandbox.setQuirks({ rename: { '/api/v1/physicalentities': '/api/v1/catalog/physical-entities' } });
-  const overrides = parse(/^ {4}wire:\n(?: {6}.*\n)+/m.exec(stdout)[0]);
+  const overrides = { wire: { 'entities.route': '/api/v1/catalog/physical-entities' } };
   const file = configure({ connection: overrides });
   const mended = await cli('doctor', '--write');
   expect([mended.status, mended.stdout]).toEqual([

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { withoutByteOrderMark } from '../../../model/byte-order-mark.js';
 import type { GapCode } from '../../../model/gaps.js';
 import { endOfString, excessIn, MAX_EVENT_BYTES } from '../../../model/json-limits.js';
 
@@ -31,7 +32,7 @@ export function decodeEvent(record: Buffer | null): { json: unknown } | Rejectio
     );
 
   if (!isUtf8(bytes)) return invalid('The record is not UTF-8 text');
-  const text = bytes.toString().replace(/^\uFEFF/, '');
+  const text = withoutByteOrderMark(bytes).toString();
   const excess = excessIn(text);
   if (excess) return new Rejection(excess.code, excess.message);
   try {
