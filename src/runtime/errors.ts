@@ -9,7 +9,7 @@ export class FatalError extends Error {}
 /** An outside system cannot be used for now. */
 export class Outage extends Error {}
 
-/** Text that is safe to log. Error objects are not: clients hang requests and credentials on them. */
+/** The messages of an error and its causes, redacted. Never log the error itself: clients attach requests and credentials to it. */
 export function messageOf(error: unknown): string {
   const messages: string[] = [];
   for (let link = error; link !== undefined && link !== null && messages.length < 5;) {

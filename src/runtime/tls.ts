@@ -9,14 +9,14 @@ export interface TlsFiles {
   passphrase?: string;
 }
 
-/** Loads the files once, so that a wrong one is an error of configuration and not of each connection. */
+/** Loads the files at start-up, so that a wrong file is one configuration error and does not fail each connection. */
 export async function tlsOptions(tls: true | TlsFiles, setting: string): Promise<ConnectionOptions> {
   const files = tls === true ? {} : tls;
   const read = async (name: 'ca' | 'certificate' | 'key'): Promise<Buffer | undefined> => {
     const path = files[name];
     if (path === undefined) return undefined;
     const pem = await readUtf8(path);
-    // Node takes any bytes for a CA, and then trusts nobody.
+    // Node accepts any bytes as a CA, and then trusts no server.
     if (!pem.includes('-----BEGIN ')) throw new UsageError(`${setting}.${name} is not a PEM file (${path})`);
     return pem;
   };

@@ -10,8 +10,8 @@ export interface Suspect<T> {
   /** Whether an error could be about the item alone. A timeout, a 401, a 429 or a 503 cannot. */
   isSuspicious: (error: unknown) => boolean;
   /**
-   * Says whether the route works for something else, by a call that does no harm. It is asked only when
-   * no other item has succeeded meanwhile, and `isDecisive` is true in the round that gives the verdict.
+   * Makes a harmless call, and says whether the route works. It is used only if no other item has succeeded
+   * in the meantime. `isDecisive` is true in the last round.
    */
   control: (isDecisive: boolean) => Promise<boolean>;
   signal: AbortSignal;
@@ -21,7 +21,7 @@ export interface Suspect<T> {
 
 const ROUNDS = 4;
 
-/** The evidence about one route. Calls that take the same route share it. */
+/** Counts the successes on one route. All calls to that route share one instance. */
 export class Triage {
   private successes = 0;
   private recoveries = 0;
@@ -54,11 +54,11 @@ export class Triage {
         last = error as Error;
       }
     }
-    // If another suspect has got through meanwhile, the route fails at random, and this one may just be unlucky.
+    // If another failing item has succeeded on a retry, the route fails at random, so this item is not blamed.
     throw this.recoveries === recoveries ? new BadItem(last.message) : last;
   }
 
-  /** Suspects that ask at the same time share one call. */
+  /** Items that are examined at the same time share one control call. */
   private control({ control }: Suspect<unknown>, isDecisive: boolean): Promise<boolean> {
     const answer =
       this.controls.get(isDecisive) ??

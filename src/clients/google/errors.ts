@@ -66,7 +66,8 @@ export function errorOf(service: string, { status, headers, data }: Answer, now:
 
 /** Google asks for a wait with `Retry-After`, or with a `RetryInfo` duration such as `1.5s`. The longer one counts. */
 function askedWaitMs(header: string | null, duration: string | undefined, now: number): number | undefined {
-  const [ofHeader, ofDuration] = [retryAfterMs(header, now), parseFloat(duration ?? '') * 1000];
+  const ofHeader = retryAfterMs(header, now);
+  const ofDuration = parseFloat(duration ?? '') * 1000;
   return Number.isNaN(ofDuration) ? ofHeader : Math.max(ofDuration, ofHeader ?? 0);
 }
 

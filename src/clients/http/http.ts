@@ -29,7 +29,7 @@ const utf8 = new TextDecoder();
 const direct = new Agent();
 let proxied: Dispatcher | undefined;
 
-/** One request and its whole answer. It follows no redirect, as that would hand credentials to wherever it leads. */
+/** One request and its whole answer. It follows no redirect, which could send credentials to another host. */
 export async function exchange(url: URL, sent: Sent): Promise<Answer> {
   const timeout = new AbortController();
   const timer = setTimeout(
@@ -87,7 +87,7 @@ async function send(url: URL, sent: Sent, signal: AbortSignal): Promise<Answer> 
   return { status: reply.statusCode, headers: reply.headers, text: utf8.decode(bytes) };
 }
 
-/** A proxy would take a loopback address for its own, so those are always reached directly. */
+/** Loopback addresses bypass the proxy, where they would mean the proxy's own machine. */
 function dispatcherFor({ hostname }: URL): Dispatcher {
   if (LOOPBACK.test(hostname)) return direct;
   // Many proxies allow a tunnel only to port 443, so plain HTTP is forwarded instead.

@@ -34,7 +34,7 @@ export class AccessTokens {
     return (this.request ??= this.requestToken().finally(() => (this.request = undefined)));
   }
 
-  /** A refusal that comes late must not discard the token's successor. */
+  /** Drops the token that a server refused, unless a newer one has replaced it already. */
   discard(refused: string | undefined): void {
     if (this.token && refused === this.token.value) this.token.renewAt = 0;
   }

@@ -32,7 +32,7 @@ export function lagBehind(extents: readonly Extent[], committed: ReadonlyMap<num
   }, 0);
 }
 
-/** The cluster answered, and will not have the topic. Any other failure of `create` may pass. */
+/** Whether the cluster refused to create the topic. Any other failure of `create` is worth a retry. */
 export function isTopicRefusal(error: unknown): boolean {
   const { errors } = error as { errors?: { retriable?: boolean }[] };
   return errors?.some(({ retriable }) => !retriable) ?? false;
@@ -54,12 +54,12 @@ export class Admin {
   private readonly inTurn = pLimit(1);
 
   /**
-   * Asking kafkajs for the metadata of some topics can make it forget all others, and a question about one
-   * of those that is under way then finds no partition. So such asking has a client of its own, `lookout`.
+   * Fetching the metadata of some topics can make a kafkajs client forget all other topics. A concurrent call
+   * about one of those then finds no partition. So `partitionCounts` has a client of its own.
    */
   constructor(
     private readonly admin: ClientAdmin,
-    private readonly lookout: ClientAdmin,
+    private readonly metadataAdmin: ClientAdmin,
   ) {}
 
   connect(): Promise<void> {
@@ -67,7 +67,7 @@ export class Admin {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.admin.disconnect(), this.lookout.disconnect()]);
+    await Promise.all([this.admin.disconnect(), this.metadataAdmin.disconnect()]);
   }
 
   async clusterId(): Promise<string> {
@@ -93,7 +93,7 @@ export class Admin {
   /** Another instance creating the topic at the same moment is no error. */
   async create({ name, partitions, replicationFactor = -1, settings }: TopicSpec): Promise<void> {
     const configEntries = Object.entries(settings).map(([key, value]) => ({ name: key, value }));
-    // KRaft may briefly deny a topic that it has just made, which kafkajs does not wait through.
+    // KRaft may briefly report a new topic as unknown, on which kafkajs's own wait for leaders fails.
     await this.admin.createTopics({
       waitForLeaders: false,
       topics: [{ topic: name, numPartitions: partitions, replicationFactor, configEntries }],
@@ -117,8 +117,8 @@ export class Admin {
 
   async partitionCounts(names: string[]): Promise<Map<string, number>> {
     const { topics } = await this.inTurn(async () => {
-      await this.lookout.connect();
-      return this.lookout.fetchTopicMetadata({ topics: names });
+      await this.metadataAdmin.connect();
+      return this.metadataAdmin.fetchTopicMetadata({ topics: names });
     });
     return new Map(topics.map(({ name, partitions }) => [name, partitions.length]));
   }
@@ -143,7 +143,7 @@ export class Admin {
   async metadataOf(groupId: string, topic: string, partition: number): Promise<string | undefined> {
     const [ofTopic] = await this.admin.fetchOffsets({ groupId, topics: [topic] });
     const committed = ofTopic?.partitions.find((one) => one.partition === partition);
-    // Taken for "no metadata", silence would begin a new pass, and count its records again.
+    // Treating a missing answer as no metadata would begin a new pass, and count its records twice.
     if (!committed) throw new Outage(`Kafka said nothing of ${topic}[${partition}] in the group ${groupId}`);
     return committed.metadata ?? undefined;
   }

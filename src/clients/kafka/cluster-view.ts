@@ -1,6 +1,7 @@
-/** Metadata in version 8, which kafkajs lacks. It says what the asker may do to each topic, so nothing has to be tried. */
+/** Version 8 of the Metadata request, which kafkajs lacks. Its reply lists the client's rights on each topic, so the doctor need not try them. */
 import type { Operation } from './acl.js';
 import { internal } from './kafkajs.js';
+import { Encoder } from './protocol/internals.js';
 
 export interface PartitionView {
   partition: number;
@@ -25,10 +26,6 @@ export interface ClusterView {
   topics: TopicView[];
 }
 
-interface Encoder {
-  writeArray(items: readonly string[], type: 'string'): Encoder;
-  writeBoolean(value: boolean): Encoder;
-}
 interface Decoder {
   readInt16(): number;
   readInt32(): number;
@@ -36,7 +33,6 @@ interface Decoder {
   readString(): string;
   readArray<T>(read: () => T): T[];
 }
-const Encoder = internal<new () => Encoder>('protocol/encoder');
 const Decoder = internal<new (bytes: Buffer) => Decoder>('protocol/decoder');
 
 export const METADATA_KEY = 3;
@@ -87,7 +83,7 @@ function readTopic(bytes: Decoder, version: number): TopicView {
   const partitions = bytes.readArray(() => readPartition(bytes, version));
   const bits = version >= 8 ? bytes.readInt32() : 0;
   const allowed = (Object.keys(BITS) as Operation[]).filter((operation) => bits & (1 << BITS[operation]));
-  // Whoever is shown a topic may describe it, so a broker that denies even that has not filled the field in.
+  // A client that is shown a topic may always describe it. If that bit is unset, the broker left the field empty.
   return { name, presence, partitions, allowed: allowed.includes('Describe') ? allowed : undefined };
 }
 
@@ -97,7 +93,8 @@ function readPartition(bytes: Decoder, version: number): PartitionView {
   const partition = bytes.readInt32();
   const hasLeader = bytes.readInt32() >= 0;
   if (version >= 7) bytes.readInt32(); // leader epoch
-  const [replicas, inSync] = [countNodes(), countNodes()];
+  const replicas = countNodes();
+  const inSync = countNodes();
   if (version >= 5) countNodes(); // offline replicas
   return { partition, hasLeader, replicas, inSync };
 }

@@ -28,7 +28,7 @@ const Broker = internal<new (options: { connectionPool: Pool; logger: Logger }) 
 const TIMEOUT_MS = 8000;
 const SILENT = new kafkajs.Kafka({ brokers: [], logLevel: kafkajs.logLevel.NOTHING }).logger();
 
-/** Puts questions to single brokers, each once. None of them changes anything. */
+/** Sends read-only requests to single brokers, with no retry, for the doctor. */
 export class Inspector {
   private readonly brokers = new Map<string, Promise<Broker>>();
 
@@ -53,7 +53,7 @@ export class Inspector {
     return new Inspector(pools, sockets);
   }
 
-  /** Logs in at a broker, and asks it of the cluster and of these topics. The error names the cause. */
+  /** Logs in at a broker, and asks it about the cluster and these topics. An error names its cause. */
   async view(address: string, topics: readonly string[]): Promise<ClusterView> {
     try {
       const { connectionPool, versions } = await this.broker(address);
@@ -64,7 +64,7 @@ export class Inspector {
     }
   }
 
-  /** Gives nothing if they may not be described. */
+  /** Undefined if the ACLs do not allow describing the topic's settings. */
   async settingsOf(address: string, topic: string): Promise<Record<string, string> | undefined> {
     const resources = [{ type: kafkajs.ConfigResourceTypes.TOPIC, name: topic }];
     try {
@@ -86,8 +86,8 @@ export class Inspector {
   }
 
   /**
-   * Any broker checks the right to read a group before it finds that a heartbeat is from no member.
-   * Looking for the group's coordinator would make a new cluster create its topic of offsets.
+   * Sends a heartbeat from an unknown member: any broker checks the ACL before it rejects the member.
+   * Looking up the group's coordinator instead would make a new cluster create its offsets topic.
    */
   async mayReadGroup(address: string, groupId: string): Promise<boolean> {
     try {
@@ -99,7 +99,7 @@ export class Inspector {
     return true;
   }
 
-  /** A broker that never answered is still being connected to, and ends with its socket. */
+  /** Closing the sockets also ends a connection attempt to a broker that never answered. */
   close(): void {
     for (const broker of this.brokers.values()) broker.then((one) => one.disconnect()).catch(() => undefined);
     this.sockets.close();

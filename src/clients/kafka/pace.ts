@@ -5,13 +5,13 @@ import type { GroupHooks } from './protocol/group-hooks.js';
 
 /** How long a stage lets records gather before it works on them. */
 export const FLUSH_INTERVAL_MS = 100;
-/** The same while the process has no time to spare: larger batches then get the work done sooner. */
+/** The interval while the event loop is busy. Larger batches then get the work done sooner. */
 export const BUSY_FLUSH_INTERVAL_MS = 1000;
 const BUSY_UTILIZATION = 0.8;
 
 /**
- * Gives a member that keeps up at most one round of batches per interval. One that was idle takes a
- * record at once, and one that lags never waits.
+ * Limits a member that has caught up to one fetch per interval, so that records arrive in batches.
+ * A member that was idle takes a record at once, and a member that lags never waits.
  */
 export function paced(): GroupHooks['fetch'] {
   const caughtUpAt = new Map<number, number>();

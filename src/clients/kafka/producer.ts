@@ -71,12 +71,14 @@ export function sizeOf({ key, value, headers }: OutgoingRecord): number {
 }
 
 function* inRequests(records: readonly OutgoingRecord[]): Generator<OutgoingRecord[]> {
-  let [start, bytes] = [0, 0];
+  let start = 0;
+  let bytes = 0;
   for (const [index, record] of records.entries()) {
     const size = sizeOf(record);
     if (index > start && bytes + size > BATCH_BYTES) {
       yield records.slice(start, index);
-      [start, bytes] = [index, 0];
+      start = index;
+      bytes = 0;
     }
     bytes += size;
   }

@@ -29,7 +29,7 @@ export class Reader {
     this.cluster = createCluster({ metadataMaxAge: 300_000, allowAutoTopicCreation: false });
   }
 
-  /** Yields what is left of the offsets from `from` up to but not including `to`, a fetch at a time. */
+  /** Yields the records from `from` up to but not including `to` that the topic still has, a fetch at a time. */
   async *read(topic: string, partition: number, from: number, to: number): AsyncGenerator<KafkaRecord[]> {
     for (let next = from; next < to;) {
       const batch = await this.inTurn(() => this.fetch(topic, partition, next));

@@ -15,8 +15,8 @@ export interface Written {
 
 /**
  * One of our own topics. A value of any size fits: one that the broker would refuse is written as
- * chunks, followed by a record that lists their offsets. Readers skip chunks and fetch them on meeting
- * that record, so a writer that dies halfway leaves nothing that anyone waits for.
+ * chunks, followed by a record that lists their offsets. Readers skip chunks, and fetch them when they reach
+ * that record. So the chunks of a writer that died halfway are simply ignored.
  */
 export class Topic {
   readonly partitions: number;
@@ -62,7 +62,7 @@ export class Topic {
       yield this.assemble(records);
   }
 
-  /** Drops chunks and restores the values made of them. One whose chunks are gone is dropped too. */
+  /** Restores the values that were written as chunks. Leaves out the chunks, and any record whose chunks are gone. */
   async assemble(records: readonly KafkaRecord[]): Promise<KafkaRecord[]> {
     const whole: KafkaRecord[] = [];
     for (const record of records) {

@@ -33,7 +33,7 @@ export async function clientFor(settings: RedisSettings, keyPrefix: string): Pro
     enableOfflineQueue: false,
     commandTimeout: TIMEOUT_MS,
     retryStrategy,
-    // The master has become a replica. Its name may lead to the new one by now.
+    // READONLY means that the master has become a replica. Its host name may point to the new master by now.
     reconnectOnError: ({ message }) => message.includes('READONLY'),
   };
   if (!sentinel) return new Client(url ?? '', options);

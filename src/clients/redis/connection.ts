@@ -7,7 +7,7 @@ import { clientFor, type RedisSettings, TIMEOUT_MS } from './client.js';
 
 const KEYS_PER_COMMAND = 1000;
 
-/** Sends a command at once or not at all. One left in a queue could run after its step had been done again. */
+/** Sends a command at once or fails. A queued command could run after a retry, and overwrite newer values. */
 export class Connection {
   private lastError?: Error;
   private connecting?: Promise<void>;
@@ -32,7 +32,7 @@ export class Connection {
     }
   }
 
-  /** So that no one command holds the server up. */
+  /** Splits a long list over several commands, so that none blocks the server for long. */
   async inChunks<Item, T>(
     items: readonly Item[],
     command: (client: Client, some: Item[]) => Promise<T>,
@@ -48,7 +48,7 @@ export class Connection {
     this.client.disconnect();
   }
 
-  /** The client reconnects by itself. This tells how its next attempt ends. */
+  /** ioredis reconnects by itself. This waits for its next attempt, and fails if that does. */
   private async nextAttempt(): Promise<void> {
     if (this.isClosed) throw new Error('the connection was closed');
     const { client } = this;
@@ -64,7 +64,7 @@ export class Connection {
   }
 }
 
-/** The client calls a sentinel unreachable whatever went wrong with it, and drops the errors of TLS. */
+/** ioredis reports every failure of a sentinel as unreachable, even a wrong login or TLS setting. */
 function explained(error: Error): Error {
   const words =
     'no sentinel names the master; check the addresses, login, masterName and tls of redis.sentinel.';

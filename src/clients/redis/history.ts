@@ -1,11 +1,11 @@
 /**
- * A replica that takes over, like a server that restarts from a snapshot, may lack the latest writes. The
- * cache has then gone back in time, and would be believed. So each value is stamped with the history that it
- * was written in, and one from an earlier history is taken for lost. Either of two signs begins a new history:
+ * Detects that Redis has lost recent writes, as after a failover to a lagging replica or a restart from a
+ * snapshot. Its old values would otherwise pass for current ones. Each value is stamped with the id of a
+ * history, and a value with another stamp counts as missing. A new history begins in either of two cases:
  *
- * - Redis gives its data a new replication id. Not every server lets scripts see that.
- * - A process finds fewer of its own writes counted than Redis has confirmed to it. That also shows the
- *   writes that a former master took after the failover.
+ * - Redis has a new replication id. Not every server lets scripts see that id.
+ * - A process finds that Redis counts fewer of its writes than Redis has confirmed. This also catches
+ *   writes that a former master accepted after the failover.
  */
 import { randomUUID } from 'node:crypto';
 import type { Redis as Client } from 'ioredis';
@@ -18,7 +18,7 @@ const COUNT_KEPT_SECONDS = 30 * 86_400;
 export const WITH_HISTORY = `
   local history = string.match(tostring(redis.pcall('INFO', 'replication')), 'master_replid:(%x%x%x%x%x%x%x%x)') or ''`;
 
-/** It takes its own keys and arguments off the ends of the lists. */
+/** Sets `history`. It removes its own keys and arguments from the ends of KEYS and ARGV, so that the script sees only its own. */
 const PRELUDE = `${WITH_HISTORY}
   local countKey = table.remove(KEYS)
   local breakKey = table.remove(KEYS)

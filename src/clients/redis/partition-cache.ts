@@ -10,8 +10,8 @@ export class CacheLost extends Error {
 }
 
 /**
- * A hash that reflects more than the log holds belongs to a topic that has been deleted since.
- * A hash in another format is refilled too, since only the log's records are migrated.
+ * Empties the hash if its offset is beyond the end of the log, which means that the topic was recreated.
+ * Also empties a hash in another format, because records are migrated only as they are read from the log.
  */
 const CLAIM = `${WITH_HISTORY}
   local next = tonumber(redis.call('HGET', KEYS[1], '@next') or 0)
@@ -22,7 +22,7 @@ const CLAIM = `${WITH_HISTORY}
   redis.call('HSET', KEYS[1], '@owner', ARGV[1], '@history', history, '@next', next, '@format', ARGV[3])
   return next`;
 
-/** After a failover the claim of a successor may be missing, so no claim from before it counts. */
+/** A failover may have lost a later owner's claim, so a claim from before the failover no longer allows writes. */
 const WRITE = `${WITH_HISTORY}
   local held = redis.call('HMGET', KEYS[1], '@owner', '@history', '@next')
   if held[1] ~= ARGV[1] or held[2] ~= history or tonumber(held[3]) < tonumber(ARGV[2]) then return 0 end
@@ -31,9 +31,9 @@ const WRITE = `${WITH_HISTORY}
   return 1`;
 
 /**
- * The values folded from one partition of a log, with the offset that they reflect. All are in one
- * hash, so they are lost together, and the loss shows: a missing value is then never taken for "none".
- * An older copy, as a replica may have, shows by its offset, and the next claim goes on from there.
+ * The values folded from one partition of a log, with the offset that they reflect. They share one hash with
+ * the owner's id, so a loss is always noticed, and a lost value is never mistaken for one that does not exist.
+ * An older copy of the hash, as on a replica, has a lower offset, and the next claim continues from there.
  */
 export class PartitionCache {
   private owner = '';

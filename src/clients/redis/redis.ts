@@ -17,11 +17,11 @@ const GET = `
   end
   return values`;
 
-/** Deleting nothing is no write that could be lost, so it is not counted. */
+/** Returns before the write is counted if no key existed, as there is then no write to lose. */
 const DELETE = `
   if redis.call('DEL', unpack(KEYS)) == 0 then return 0 end`;
 
-/** Each value is stamped with the server's history, and one from an earlier history is not there. */
+/** The cache in Redis. A value from before a loss of writes counts as missing: see `History`. */
 export class Redis implements Cache {
   private readonly history = new History();
 

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { Addresses } from '../../runtime/settings/addresses.js';
 import { Tls } from '../../runtime/settings/tls.js';
+import { text } from '../../runtime/settings/values.js';
 
-const text = z.string().trim().min(1);
 const password = z.string().min(1);
 
 const Sentinel = z.object({

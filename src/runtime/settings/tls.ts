@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** Messages quote a path, so a key that is pasted in its place must not pass for one. */
+/** Error messages quote the path. A private key pasted in its place is refused here, so that it is never printed. */
 const pemFile = z
   .string()
   .trim()
@@ -17,7 +17,7 @@ const TlsFiles = z
   .refine(({ certificate, key }) => !certificate === !key, 'needs both certificate and key, or neither');
 
 export const Tls = z.preprocess(
-  // A variable gives text.
+  // An environment variable gives text, not a boolean.
   (tls) => (tls === 'true' || tls === 'false' ? tls === 'true' : tls),
   z.union(
     [z.boolean(), TlsFiles],

@@ -29,6 +29,8 @@ export function replaceModule<T>(path: string, replacement: T): void {
 interface Encoder {
   buffer: Buffer;
   writeString(text: string | null): Encoder;
+  writeArray(items: readonly string[], type: 'string'): Encoder;
+  writeBoolean(value: boolean): Encoder;
   writeInt16(number: number): Encoder;
   writeInt32(number: number): Encoder;
 }

@@ -1,11 +1,12 @@
 const MAGIC = 0x184d2204;
-const [HAS_BLOCK_CHECKSUMS, HAS_CONTENT_SIZE, HAS_CONTENT_CHECKSUM, HAS_DICTIONARY] = [
-  0x10, 0x08, 0x04, 0x01,
-];
+const HAS_BLOCK_CHECKSUMS = 0x10;
+const HAS_CONTENT_SIZE = 0x08;
+const HAS_CONTENT_CHECKSUM = 0x04;
+const HAS_DICTIONARY = 0x01;
 const STORED = 0x8000_0000;
 const MIN_MATCH = 4;
 
-/** Adds up an LZ4 frame's content without making it. A frame need not state its size, and may state it falsely. */
+/** Measures an LZ4 frame's content without decompressing it. The size in the frame's header is optional, and may be false. */
 export function measureFrame(bytes: Buffer): { contentBytes: number; frameBytes: number } {
   if (bytes.readUInt32LE() !== MAGIC) throw new Error('it is not an LZ4 frame');
   const flags = bytes.readUInt8(4);
@@ -22,7 +23,8 @@ export function measureFrame(bytes: Buffer): { contentBytes: number; frameBytes:
 
 /** A block is a series of literals, each but the last followed by a match. */
 function measureBlock(block: Buffer): number {
-  let [position, size] = [0, 0];
+  let position = 0;
+  let size = 0;
   const lengthFrom = (nibble: number): number => {
     let length = nibble;
     for (let more = nibble === 15 ? 255 : 0; more === 255; length += more) more = block.readUInt8(position++);

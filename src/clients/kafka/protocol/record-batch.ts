@@ -61,9 +61,10 @@ export function unpack(batch: Buffer, batchContext: FetchedMessage['batchContext
     cursor.at += 1;
     const timestamp = String(firstTimestamp + cursor.readNumber());
     const offset = String(firstOffset + cursor.readNumber());
-    const [key, value] = [cursor.readBytes(), cursor.readBytes()];
+    const key = cursor.readBytes();
+    const value = cursor.readBytes();
     const headers: FetchedMessage['headers'] = {};
-    // Of a header that is repeated, the last counts.
+    // If a header is repeated, its last value counts.
     for (let count = cursor.readNumber(); count > 0; count -= 1)
       headers[String(cursor.readBytes())] = cursor.readBytes();
     if (cursor.at !== end) throw new Error('a record is not as long as it says');

@@ -16,14 +16,17 @@ export function snappyBlocks(compressed: Buffer): Buffer[] {
 
 /** The size that a block states. It is checked, because snappyjs pads a block that is cut short with zeros. */
 export function snappySize(block: Buffer): number {
-  let [position, stated, actual] = [0, 0, 0];
+  let position = 0;
+  let stated = 0;
+  let actual = 0;
   for (let byte = 0x80; byte >= 0x80; position += 1) {
     byte = block.readUInt8(position);
     stated += (byte & 0x7f) * 128 ** position;
   }
   while (position < block.length) {
     const tag = block.readUInt8(position++);
-    const [kind, length] = [tag & 3, (tag >> 2) + 1];
+    const kind = tag & 3;
+    const length = (tag >> 2) + 1;
     if (kind === 0) {
       const lengthBytes = Math.max(0, length - LONGEST_SHORT_LITERAL);
       const literals = lengthBytes > 0 ? block.readUIntLE(position, lengthBytes) + 1 : length;

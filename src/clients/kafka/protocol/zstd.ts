@@ -11,7 +11,7 @@ const SMALLEST_FRAME_BYTES = 8;
 let compiled: object;
 
 const decoder = new ZSTDDecoder();
-/** Makes the library work in this instance, and look at its memory afresh. */
+/** Points the library at a WebAssembly instance, and at that instance's current memory. */
 const adopt = decoder._init.bind(decoder) as (instantiated: Instantiated) => void;
 decoder._init = (instantiated: Instantiated): void => {
   compiled = instantiated.module;
@@ -21,11 +21,12 @@ await decoder.init();
 
 /** Yields the content in small parts, so that the caller can stop at any size. */
 export function* unzstd(compressed: Buffer): Generator<Uint8Array> {
-  let [idleTurns, isFinished] = [0, false];
+  let idleTurns = 0;
+  let isFinished = false;
   try {
     for (const part of decoder.decodeStreaming([compressed])) {
       if (part.length > 0) yield part;
-      // On an error the decoder yields nothing for ever. Sound input does so at most once per frame.
+      // After an error the decoder yields empty parts for ever. Valid input yields at most one per frame.
       else if (++idleTurns > compressed.length / SMALLEST_FRAME_BYTES)
         throw new Error('it is not valid zstd');
     }
@@ -35,7 +36,7 @@ export function* unzstd(compressed: Buffer): Generator<Uint8Array> {
   }
 }
 
-/** A stream that is abandoned never frees its memory, which goes only with the whole instance. */
+/** The library never frees the memory of an abandoned stream, so the whole WebAssembly instance is replaced. */
 function replaceInstance(): void {
   const refresh = (): void => adopt({ module: compiled, instance });
   const instance = new WebAssembly.Instance(compiled, { env: { emscripten_notify_memory_growth: refresh } });
