@@ -113,7 +113,9 @@ test('a batch is alive while it waits for an earlier stage, also under a signal 
     't',
   );
   const signal = AbortSignal.any([batch.signal]);
-  inBatch(() => progress.passed([{ ...progress.merge, stage: 'sink' }], { ...batch, signal })).catch(() => {});
+  inBatch(() => progress.passed([{ ...progress.merge, stage: 'sink' }], { ...batch, signal })).catch(
+    () => {},
+  );
   await vi.waitFor(() => expect(committed.mock.calls.length).toBeGreaterThan(3));
   expect(condition()).toMatchObject({
     state: 'waiting',
