@@ -8,7 +8,7 @@ import type { Catalog } from '../store/catalog.js';
 import type { Row } from '../store/table.js';
 import { checkBody, checkTable, type Check } from './checks.js';
 import { requireConsistentScoring } from './scoring.js';
-import { suiteBody, suites, suiteTable, type Suite } from './suites.js';
+import { suiteBody, suiteTable, type Suite } from './suites.js';
 import { resolveTargets } from './targets.js';
 
 // Checks are validated one by one, so that a bad one does not sink the others.

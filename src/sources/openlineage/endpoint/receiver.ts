@@ -43,7 +43,7 @@ export class Receiver {
   }
 
   async batch(body: Buffer): Promise<object> {
-    if (!/^\uFEFF?\s*\[/.test(body.toString('utf8', 0, 4096)))
+    if (!body.toString('utf8', 0, 4096).trimStart().startsWith('['))
       throw new HttpError(400, 'The body must be a JSON array of events');
     const { maxPendingEvents } = this.definition.rules.limits;
     const events: { bytes: Buffer; origin: string }[] = [];
