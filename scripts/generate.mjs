@@ -2,19 +2,20 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { format, resolveConfig } from 'prettier';
+import { ALL_TOPICS, CHART_STAGES } from '../dist/app/declarations.js';
 import { jsonSchemaOf } from '../dist/clients/kafka/typed-topic.js';
-import { DeadLetter } from '../dist/engine/records.js';
 import { ROLES } from '../dist/engine/plugin.js';
-import { CHANNELS } from '../dist/engine/topics.js';
+import { DeadLetter } from '../dist/engine/records.js';
 import { chartSchema } from './chart-schema.mjs';
 import { ROOT } from './project.mjs';
 import { EDITOR_SCHEMAS, TABLES } from './reference.mjs';
 
 const json = (value) => `${JSON.stringify(value, null, 2)}\n`;
 const files = new Map([
-  ...Object.entries(CHANNELS).map(([name, { shape }]) => [`schemas/${name}.json`, json(jsonSchemaOf(shape))]),
+  ...ALL_TOPICS.map(({ name, shape }) => [`schemas/${name}.json`, json(jsonSchemaOf(shape))]),
   ['schemas/dead-letter-header.json', json(jsonSchemaOf(DeadLetter))],
   ...Object.entries(EDITOR_SCHEMAS).map(([name, schema]) => [`schemas/config/${name}.json`, json(schema)]),
+  ['helm/stages.json', json(CHART_STAGES)],
   ['helm/values.schema.json', json(chartSchema(EDITOR_SCHEMAS.tributary, ROLES))],
 ]);
 

@@ -1,8 +1,8 @@
 import type { Definition } from './definition.js';
 
-/** One installation of Tributary. Several can write to one tenant, and their definitions can have the same names. */
+/** One installation of Tributary. Several can write to one catalog, and their definitions can have the same names. */
 export interface Deployment {
-  /** Stands on all that the deployment writes to Blindata. */
+  /** A connection stamps this on all that the deployment writes. */
   mark: string;
   /** The marks that it had before it moved to another prefix or cluster. */
   formerMarks: readonly string[];

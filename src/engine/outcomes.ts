@@ -65,7 +65,7 @@ export class Outcomes {
     if (definition && shape) this.newNames.push({ definition, run, namespace, shape });
   }
 
-  /** What to enter in the ledger. A drop matters only to a sweeping definition that may remove its subject. */
+  /** The entries for the `runs` topic. A drop matters only to a sweeping definition that may remove its subject. */
   entries(sweeping: readonly Definition[]): Entry[] {
     return [
       ...Array.from(this.byRun.values(), ({ definition, run, effects }): Entry => ({

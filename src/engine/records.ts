@@ -16,7 +16,7 @@ export const Cause = z
       .enum(['ends', 'entity', 'all'])
       .optional()
       .describe(
-        '`entity`, `all`: compare that with Blindata itself, past the cache. `ends`: an end of the flows has come or gone.',
+        '`entity`, `all`: compare that with what the sink has stored, past the cache. `ends`: an end of the flows has come or gone.',
       ),
   })
   .meta({ id: 'Cause', description: 'Why a record was written.' });
@@ -61,7 +61,7 @@ export const ResultRecord = z.object({
   at: z.number().describe('The eventTime, in microseconds since 1970.'),
   metric: z.number().optional().describe('Absent if the record only defines the check.'),
   replaces: z.array(z.number()).describe('The times of what the same run said earlier.'),
-  mayBeStored: z.boolean().describe('Blindata may have a result of this run already.'),
+  mayBeStored: z.boolean().describe('The sink may have stored a result of this run already.'),
   isWithdrawn: z.literal(true).optional().describe('A replay no longer finds it, and it is to be deleted.'),
 });
 export type ResultRecord = z.infer<typeof ResultRecord>;
@@ -266,7 +266,7 @@ export const RunState = z.object({
     .number()
     .optional()
     .describe(
-      'When the last run that accepted an event ended without an error; until one has, when the book began.',
+      'When the last run that accepted an event ended without an error; until one has, the time of the first entry.',
     ),
   reconciled: z.object({ at: z.number(), fingerprint: z.string() }).optional(),
 });

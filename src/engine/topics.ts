@@ -27,7 +27,7 @@ import {
 const Checkpoint = z.object({
   next: z
     .number()
-    .describe('The first offset of the same partition of `runs` that the books do not reflect.'),
+    .describe('The first offset of the same partition of `runs` that these run states do not reflect.'),
   books: z.array(RunState),
 });
 

@@ -105,20 +105,19 @@ test("a consumer's failure is over when it fetches, although its loop never retu
   expect(failures.current()).toEqual([]);
 });
 
-test('a stuck batch is named by its partition, since its last sign of life', () => {
+test('a stuck batch is named by its partition, since its last sign of life', async () => {
   stopClock();
   const [health, vitals] = [new Health(new AbortController().signal), new ConsumerHealth()];
   health.serving([{ stage: 'merge', vitals }]);
-  const unwatch = vitals.watch(
-    new AbortController().signal,
-    task.log.child({ topic: 'facts', partition: 3 }),
-  );
+  let finish;
+  const batch = vitals.watch(() => new Promise((resolve) => (finish = resolve)), 'facts[3]');
   const problems = () => problemsIn([{ process: 'pod:1', outages: [], stuck: health.stuck() }]);
   vi.advanceTimersByTime(11 * 60_000);
   expect(problems()).toMatchObject([
     { kind: 'STUCK', subject: 'A batch of facts[3]', stages: ['merge'], since: '2026-01-01T12:00:00.000Z' },
   ]);
-  unwatch();
+  finish();
+  await batch;
   expect(problems()).toEqual([]);
 });
 

@@ -191,7 +191,7 @@ function memoryTopic(name) {
 function memoryPipeline() {
   const channels = ALL_TOPICS.map(({ name, shape }) => [name, new TypedTopic(memoryTopic(name), shape)]);
   const topics = { ...Object.fromEntries(channels), 'dead-letters': memoryTopic('dead-letters') };
-  return { topics, redis: new MemoryCache(), recheck: async () => {} };
+  return { topics, redis: new MemoryCache(), recheck: async () => {}, declarationOf: () => undefined };
 }
 
 const failure = (offset, code = 'PROCESSING_FAILED', more = {}) => ({

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { GoogleConnection } from '../../clients/google/settings.js';
 import { EngineSettings, Job } from '../../engine/settings.js';
 import type { SinkPlugin } from '../../engine/sink.js';
-import { ConsoleSettings } from '../console/settings.js';
+import { ConsoleSettings } from './console.js';
 import { SINKS, SOURCES } from '../plugins.js';
 
 const Connection = oneOf([...settingsIn('connections'), GoogleConnection]);

@@ -15,7 +15,7 @@ import { RunLog } from './core/run-log.js';
 import { factsOfDefinition } from './definitions.js';
 import { LetterBox, MOST_LETTERS } from './letter-box.js';
 import { listen } from './server.js';
-import { ConsoleSettings } from './settings.js';
+import { ConsoleSettings } from '../config/console.js';
 import { Tail } from './tail.js';
 import { whereaboutsOf } from './whereabouts.js';
 

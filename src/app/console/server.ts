@@ -7,7 +7,7 @@ import type { Task } from '../../runtime/waiting.js';
 import { contentPolicy, htmlPage, readAsset } from './assets.js';
 import { ANSWERS, NotFound } from './core/answers.js';
 import type { Knowledge } from './core/knowledge.js';
-import { type ConsoleSettings, isLoopback } from './settings.js';
+import { type ConsoleSettings, isLoopback } from '../config/console.js';
 
 const HEADERS = {
   'Content-Security-Policy': `${contentPolicy("'self'", "'self'", "'self'")}; frame-ancestors 'none'`,

@@ -6,7 +6,7 @@ import type { System } from '../../sinks/blindata/client/objects.js';
 import { placementOf } from '../../sinks/blindata/resolve/places.js';
 import { systemsKey } from '../../sinks/blindata/resolve/systems.js';
 import type { Tenant } from '../../sinks/blindata/tenant/tenant.js';
-import { type Receipt, receiptKey } from '../../sinks/blindata/write/receipts.js';
+import { type WriteCacheEntry, entityKey } from '../../sinks/blindata/write/write-cache.js';
 import type { Whereabouts } from './core/knowledge.js';
 import type { Claim, Detail } from './core/shapes.js';
 
@@ -65,12 +65,12 @@ async function verdictOf(
       : 'is now a dry run';
     return { outcome: 'elsewhere', explanation: `The definition ${why}, so nothing goes to Blindata.` };
   }
-  const keys = [receiptKey(tenant, definition.name, subjectId(ref)), systemsKey(tenant)];
+  const keys = [entityKey(tenant, definition.name, subjectId(ref)), systemsKey(tenant)];
   // Redis is a cache: without it there is less to say, and no error.
   const cached = await tenant.cache.get(keys).catch(() => []);
-  const [receipt, systems] = cached as [Receipt?, System[]?];
-  if (receipt?.stored) {
-    const { system, schema, name } = receipt.stored;
+  const [cacheEntry, systems] = cached as [WriteCacheEntry?, System[]?];
+  if (cacheEntry?.stored) {
+    const { system, schema, name } = cacheEntry.stored;
     const place = { system, schema, name };
     return isPreview
       ? { outcome: 'planned', explanation: 'in a dry run', place }
@@ -82,12 +82,12 @@ async function verdictOf(
   if (choice.gap && !choice.system && !choice.draft) return missing(choice.gap);
   const { schema = '', name = '' } = placeIn({ system: { uuid: '', name: '' } }) ?? {};
   const place = { system: (choice.system ?? choice.draft)?.name, schema, name };
-  if (receipt?.isRefused) {
+  if (cacheEntry?.isRefused) {
     const explanation =
       'Blindata refused the last write of it, or of its System. The gaps that concern it say why.';
     return { outcome: 'refused', explanation, place };
   }
-  if (!receipt || receipt.isWithdrawn) {
+  if (!cacheEntry || cacheEntry.isWithdrawn) {
     const explanation =
       'It belongs here, but no write is on record: the sink has yet to reach it, or its cache has forgotten. To be sure, run: tributary verify';
     return { outcome: 'unconfirmed', explanation, place };

@@ -1,7 +1,7 @@
 import type { Definition } from '../../engine/definition.js';
 import { type Finding, ok, warning } from '../../runtime/finding.js';
 import type { Config } from '../config/load.js';
-import { isLoopback } from '../console/settings.js';
+import { isLoopback } from '../config/console.js';
 
 /** What loads, and yet may not be what was meant. `ignored` holds the loader's warnings. */
 export function checkConfiguration(config: Config, file: string, ignored: readonly string[]): Finding[] {

@@ -45,7 +45,7 @@ export interface CheckMove {
   to: string;
 }
 
-/** Gives each heir the results that it lacks of its checks, so that it can refill a tenant with them. */
+/** Gives each heir the results that it lacks of its checks, so that it can refill its connection with them. */
 export async function copyResults(
   typedTopic: TypedTopic<ResultRecord>,
   moves: readonly CheckMove[],

@@ -8,7 +8,7 @@ import type { Cause, ResultRecord } from '../records.js';
 
 /**
  * The results that new statements about a check add to its time series. A run has one: its newest
- * word. The check remembers only its latest runs, so of an older one Blindata has to be asked.
+ * statement. The check remembers only its latest runs, so the sink must look whether it has stored an older one.
  */
 export function newResults(
   before: readonly Statement[],
@@ -24,7 +24,7 @@ export function newResults(
     const check = (defined ?? runs[0]?.[0])?.content.check;
     const own = causes.filter((cause) => cause.definition === definition);
 
-    // Blindata keeps one result per millisecond, so runs that share one share the worst.
+    // A sink may keep only one result per millisecond, so runs in the same millisecond all get the worst metric.
     const byTime = groupBy(runs, ([{ sighting }]) => formatEventTime(sighting.at));
 
     const results = runs.flatMap(([{ hash, sighting }, ...outdated], rank): ResultRecord | [] => {

@@ -9,7 +9,7 @@ const counter = <Label extends string>(name: string, help: string, labelNames: L
 
 const runs = counter('tributary_runs_total', 'Runs reported.', ['definition', 'status']);
 const gaps = counter('tributary_gaps_total', 'Gaps in the runs reported.', ['code']);
-const objects = counter('tributary_objects_total', 'What the live runs reported did in Blindata.', [
+const objects = counter('tributary_objects_total', 'What the live runs reported did at their connections.', [
   'kind',
   'outcome',
 ]);

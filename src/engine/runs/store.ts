@@ -46,7 +46,7 @@ export class RunStore {
 
   /**
    * Moves the checkpoint past an entry that was set aside. A run that cannot be sealed or closed is given up,
-   * as the coordinator would otherwise enter that step again and again.
+   * as the coordinator would otherwise append that step again and again.
    */
   async passOver(offset: number, value?: RunsRecord): Promise<void> {
     const reports = await this.catchUp(offset);

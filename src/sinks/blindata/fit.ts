@@ -6,7 +6,7 @@ import { locate } from '../../model/names/locate.js';
 import { type Ref, refLabel, subjectId } from '../../model/ref.js';
 import { type Blindata, collect } from './client/blindata.js';
 import { LocalTenant } from './local.js';
-import { type Receipt, receiptKey } from './write/receipts.js';
+import { type WriteCacheEntry, entityKey } from './write/write-cache.js';
 
 type Outcome = 'matched' | 'created';
 
@@ -56,12 +56,12 @@ export async function fitOf(
   const claimed = [...subjects.values()].flatMap(({ subject }) => {
     const claimant = tenant.definitions.find((definition) => claimStands(subject, definition));
     return claimant
-      ? { ref: subject.ref, key: receiptKey(tenant, claimant.name, subjectId(subject.ref)) }
+      ? { ref: subject.ref, key: entityKey(tenant, claimant.name, subjectId(subject.ref)) }
       : [];
   });
   const wanted = sortBy(claimed, ({ ref }) => refLabel(ref));
-  const receipts = await tenant.cache.get<Receipt>(wanted.map(({ key }) => key));
-  const placed = wanted.map(({ ref }, index) => ({ ref, stored: receipts[index]?.stored }));
+  const cacheEntries = await tenant.cache.get<WriteCacheEntry>(wanted.map(({ key }) => key));
+  const placed = wanted.map(({ ref }, index) => ({ ref, stored: cacheEntries[index]?.stored }));
   const datasets = placed.filter(({ ref }) => ref.type === 'dataset');
   const outcomeOf = (isKnown: boolean): Outcome => (isKnown ? 'matched' : 'created');
 

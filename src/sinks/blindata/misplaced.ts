@@ -15,7 +15,7 @@ import { hasPeoplesWork } from './tenant/stamps.js';
 import type { Tenant } from './tenant/tenant.js';
 import { contestFor } from './write/database-contest.js';
 import { lacksDatabase } from './write/entity-index.js';
-import { type Receipt, receiptKey } from './write/receipts.js';
+import { type WriteCacheEntry, entityKey } from './write/write-cache.js';
 
 interface Suspect extends Required<Pick<Removal, 'ref' | 'entity'>> {
   isInPlace: boolean;
@@ -52,17 +52,19 @@ export async function findMisplaced(
   }
   // The sink has the last word on which entity a subject has: it tells two in one place apart, and
   // while a new rule is being rolled out it may still follow the old one.
-  const receipts = await tenant.cache.get<Receipt>(
-    suspects.map(({ ref }) => receiptKey(tenant, definition.name, subjectId(ref))),
+  const cacheEntries = await tenant.cache.get<WriteCacheEntry>(
+    suspects.map(({ ref }) => entityKey(tenant, definition.name, subjectId(ref))),
   );
   const housed = new Set(suspects.filter(({ isInPlace }) => isInPlace).map(({ ref }) => subjectId(ref)));
   return suspects
     .filter(({ ref, entity, isInPlace, isOutranked }, index) => {
       if (isOutranked) return true;
-      const receipt = receipts[index];
+      const cacheEntry = cacheEntries[index];
       // An entity goes only once its successor is there, or it is known that there is to be none.
-      if (receipt)
-        return receipt.stored ? receipt.stored.uuid !== entity.uuid : !receipt.isRefused && !isInPlace;
+      if (cacheEntry)
+        return cacheEntry.stored
+          ? cacheEntry.stored.uuid !== entity.uuid
+          : !cacheEntry.isRefused && !isInPlace;
       return !isInPlace && (housed.has(subjectId(ref)) || !surveyed.get(subjectId(ref))?.isWanted);
     })
     .map(({ ref, entity }) => ({ ref, reason: 'MISPLACED', entity }));

@@ -5,6 +5,7 @@ import type { RunTarget } from '../../engine/sink.js';
 import type { Gap } from '../../model/gaps.js';
 import type { EventTime } from '../../model/time.js';
 import type { Task } from '../../runtime/waiting.js';
+import { reportProgress } from '../../runtime/watchdog.js';
 import type { DataformDefinition } from './analysis/configuration.js';
 import { fieldsOf } from './analysis/fields.js';
 import { tableRef } from './analysis/names.js';
@@ -56,6 +57,7 @@ export async function crawl(source: CrawlInput, context: CrawlContext): Promise<
   let turns = 0;
   const takeTurns = async (): Promise<void> => {
     if ((turns += 1) % ACTIONS_PER_TURN === 0) await setImmediate();
+    reportProgress();
     signal.throwIfAborted();
   };
   const steps: Step[] = [];

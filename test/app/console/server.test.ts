@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { knowledgeOf } from '../../../dist/app/console/core/snapshot.js';
 import { LetterBox } from '../../../dist/app/console/letter-box.js';
 import { listen } from '../../../dist/app/console/server.js';
-import { ConsoleSettings } from '../../../dist/app/console/settings.js';
+import { ConsoleSettings } from '../../../dist/app/config/console.js';
 import { scratchFolder, tributary } from '../../support/cli.js';
 
 const TOKEN = 'the-token-of-the-console';

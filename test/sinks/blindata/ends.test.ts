@@ -2,7 +2,7 @@ import { expect, test, vi } from 'vitest';
 import { MemoryCache } from '../../../src/clients/redis/cache.js';
 import { subjectId } from '../../../src/model/ref.js';
 import { Ends } from '../../../src/sinks/blindata/write/ends.js';
-import { receiptKey } from '../../../src/sinks/blindata/write/receipts.js';
+import { entityKey } from '../../../src/sinks/blindata/write/write-cache.js';
 
 const table = (name) => ({ type: 'dataset', namespace: 'postgres://db:5432', name });
 const flowsTo = (name, cause = {}) => ({
@@ -10,19 +10,19 @@ const flowsTo = (name, cause = {}) => ({
   causes: [{ definition: 'etl', ...cause }],
   ends: [table(name)],
 });
-const planOne = (change, receiptOf) => ({
+const planOne = (change, cacheEntryOf) => ({
   change,
-  missing: new Map(change.ends.filter((end) => !receiptOf(end)).map((end) => [end, 1])),
+  missing: new Map(change.ends.filter((end) => !cacheEntryOf(end)).map((end) => [end, 1])),
 });
 
 function sinkWith(entitiesWritten) {
   const tenant = { cache: new MemoryCache(), cacheKey: 'tenant' };
   const context = { recheck: vi.fn(), entitiesWritten: vi.fn(entitiesWritten) };
-  const write = (name) => tenant.cache.set([[receiptKey(tenant, 'etl', subjectId(table(name))), {}]]);
+  const write = (name) => tenant.cache.set([[entityKey(tenant, 'etl', subjectId(table(name))), {}]]);
   return { context, write, ends: new Ends(tenant, context, planOne) };
 }
 
-test('the wait for ends may stop once all of them have a receipt, and no sooner', async () => {
+test('the wait for ends may stop once all of them have a cache entry, and no sooner', async () => {
   const answers = [];
   const { ends, write, context } = sinkWith(async (isEnough) => {
     for (const name of ['another', 'visits', 'orders']) {
@@ -36,7 +36,7 @@ test('the wait for ends may stop once all of them have a receipt, and no sooner'
   expect(context.recheck).not.toHaveBeenCalled();
 });
 
-test('for a recheck, a receipt from before it does not end the wait', async () => {
+test('for a recheck, a cache entry from before it does not end the wait', async () => {
   const { ends, write, context } = sinkWith();
   await write('orders');
   await ends.plan([flowsTo('orders', { recheck: 'all' })]);

@@ -4,7 +4,7 @@ import { type Role, ROLES } from '../../../engine/plugin.js';
 import { UsageError } from '../../../runtime/errors.js';
 import { retry, type Task } from '../../../runtime/waiting.js';
 import { type Config, loadConfig } from '../../config/load.js';
-import { serve } from '../../serve.js';
+import { serve } from '../run-roles.js';
 import type { ConnectedOptions } from '../connect.js';
 import { logOf } from '../output.js';
 import { stopSignal } from '../signals.js';

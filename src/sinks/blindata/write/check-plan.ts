@@ -9,7 +9,7 @@ import { formatEventTime } from '../../../model/time.js';
 import { type CheckImport, MAX_NAME_LENGTH, type QualityCheck, type ResultRow } from '../client/objects.js';
 import { fieldName } from '../resolve/wanted-entity.js';
 import { documentedAs, looksTheSame } from '../tenant/stamps.js';
-import type { Dependent, Plan, ReceiptOf } from './ends.js';
+import type { Dependent, Plan, CacheEntryOf } from './ends.js';
 
 export type Measured = ResultRecord & { metric: number };
 
@@ -44,13 +44,13 @@ export function rowOf({ check, metric, at }: Measured): ResultRow {
   };
 }
 
-export function planCheck(change: CheckChange, receiptOf: ReceiptOf): CheckPlan {
+export function planCheck(change: CheckChange, cacheEntryOf: CacheEntryOf): CheckPlan {
   const { column, assertion } = change.check;
   const missing = new Map<Ref, number>();
   const target: CheckPlan['target'] = { physicalEntities: [], physicalFields: [], uuids: [] };
   for (const table of change.ends) {
-    const end = receiptOf(table)?.table ?? table;
-    const { stored, isWithdrawn } = receiptOf(end) ?? {};
+    const end = cacheEntryOf(table)?.table ?? table;
+    const { stored, isWithdrawn } = cacheEntryOf(end) ?? {};
     const field = stored && column ? columnFinder(stored.fields)(fieldName(column)) : undefined;
     const lacksField =
       column && !field && !stored?.removedFields.some((name) => name.toLowerCase() === column.toLowerCase());

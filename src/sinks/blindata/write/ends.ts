@@ -5,7 +5,7 @@ import type { Gap } from '../../../model/gaps.js';
 import { type Ref, subjectId } from '../../../model/ref.js';
 import type { Tenant } from '../tenant/tenant.js';
 import type { SinkContext } from './entity-sink.js';
-import { type Receipt, receiptKey } from './receipts.js';
+import { type WriteCacheEntry, entityKey } from './write-cache.js';
 
 export interface DependentContext extends SinkContext {
   /** Resolves once every fact published so far has reached its entity. It may ask `isEnough`, and end sooner. */
@@ -25,26 +25,26 @@ export interface Plan<Change> {
   missing: Map<Ref, number>;
 }
 
-export type ReceiptOf = (end: Ref) => Receipt | undefined;
+export type CacheEntryOf = (end: Ref) => WriteCacheEntry | undefined;
 
 const WITNESS_SECONDS = 86_400;
 
 /**
  * Plans writes once their ends are in Blindata. An entity has one writer, the entity sink. Others wait
- * for its receipt, and if none comes, ask for the entity to be checked. Entities wait for nothing, so
+ * for its cache entry, and if none comes, ask for the entity to be checked. Entities wait for nothing, so
  * the wait always ends.
  */
 export class Ends<Change extends Dependent, Planned extends Plan<Change>> {
-  private readonly receipts = new Map<string, Receipt>();
+  private readonly cacheEntries = new Map<string, WriteCacheEntry>();
 
   constructor(
     private readonly tenant: Tenant,
     private readonly context: DependentContext,
-    private readonly planOne: (change: Change, receiptOf: ReceiptOf) => Planned,
+    private readonly planOne: (change: Change, cacheEntryOf: CacheEntryOf) => Planned,
   ) {}
 
   async plan(changes: readonly Change[]): Promise<Planned[]> {
-    // In a batch or a recheck, receipts from before it are not good enough.
+    // In a batch or a recheck, cache entries from before it are not good enough.
     if (changes.some(({ causes }) => causes.some(isAwaited))) await this.context.entitiesWritten();
     else {
       const plans = await this.planNow(changes);
@@ -55,7 +55,7 @@ export class Ends<Change extends Dependent, Planned extends Plan<Change>> {
     return this.planAfterRecheck(await this.planNow(changes), missingEnds);
   }
 
-  /** For what Blindata discarded: an end may have been renamed or deleted since its receipt. */
+  /** For what Blindata discarded: an end may have been renamed or deleted since its cache entry. */
   replan(plans: Planned[]): Promise<Planned[]> {
     return this.planAfterRecheck(plans, ({ change }) => change.ends);
   }
@@ -63,9 +63,9 @@ export class Ends<Change extends Dependent, Planned extends Plan<Change>> {
   /** The failure of a missing end that will be tried again. The plan must then be a dead letter too. */
   failureOf({ change, missing }: Planned): Gap | undefined {
     const keys = Array.from(missing.keys(), (end) =>
-      receiptKey(this.tenant, change.definition, subjectId(end)),
+      entityKey(this.tenant, change.definition, subjectId(end)),
     );
-    return keys.map((key) => this.receipts.get(key)?.failure).find(Boolean);
+    return keys.map((key) => this.cacheEntries.get(key)?.failure).find(Boolean);
   }
 
   /** Takes off the list those whose ends have come, and stops at one whose have not, so that asking often is cheap. */
@@ -86,24 +86,24 @@ export class Ends<Change extends Dependent, Planned extends Plan<Change>> {
     const replanned = await this.planNow(plans.map(({ change }) => change));
     const [wasCacheKept] = await cache.get<boolean>([witness]);
     await cache.delete([witness]);
-    // With Redis emptied meanwhile, a missing receipt proves nothing.
+    // With Redis emptied meanwhile, a missing cache entry proves nothing.
     return wasCacheKept ? replanned : this.planAfterRecheck(replanned, missingEnds);
   }
 
   private async planNow(changes: readonly Change[]): Promise<Planned[]> {
     const keyOf = ({ definition }: Change, end: Ref): string =>
-      receiptKey(this.tenant, definition, subjectId(end));
+      entityKey(this.tenant, definition, subjectId(end));
     const fetchFor = async (endsOf: (change: Change) => Ref[]): Promise<void> => {
       const keys = [...new Set(changes.flatMap((change) => endsOf(change).map((end) => keyOf(change, end))))];
-      for (const [index, receipt] of (await this.tenant.cache.get<Receipt>(keys)).entries()) {
-        if (receipt) this.receipts.set(keys[index] ?? '', receipt);
+      for (const [index, cacheEntry] of (await this.tenant.cache.get<WriteCacheEntry>(keys)).entries()) {
+        if (cacheEntry) this.cacheEntries.set(keys[index] ?? '', cacheEntry);
       }
     };
     await fetchFor(({ ends }) => ends);
     await fetchFor((change) =>
-      change.ends.flatMap((end) => this.receipts.get(keyOf(change, end))?.table ?? []),
+      change.ends.flatMap((end) => this.cacheEntries.get(keyOf(change, end))?.table ?? []),
     );
-    return changes.map((change) => this.planOne(change, (end) => this.receipts.get(keyOf(change, end))));
+    return changes.map((change) => this.planOne(change, (end) => this.cacheEntries.get(keyOf(change, end))));
   }
 }
 

@@ -12,13 +12,13 @@ import type { Documented, EntityChange, FlowsChange, Place, WantedEntity } from 
 import { keyOfChange } from '../resolve/places.js';
 import { systemsKey } from '../resolve/systems.js';
 import type { Tenant } from '../tenant/tenant.js';
-import { BatchReceipts } from './batch-receipts.js';
+import { BatchCache } from './batch-cache.js';
 import type { CheckChange } from './check-plan.js';
 import { type Claimant, claimantOf, claimsOn } from '../tenant/claims.js';
 import { EntityIndex } from './entity-index.js';
 import { EntityWriter } from './entity-writer.js';
 import { type Fit, withFittingTexts } from './long-texts.js';
-import { type Receipt, receiptKey } from './receipts.js';
+import { type WriteCacheEntry, entityKey } from './write-cache.js';
 import { givenName } from '../tenant/stamps.js';
 
 export interface SinkContext extends Task {
@@ -31,7 +31,7 @@ export interface SinkContext extends Task {
 
 interface Work extends SinkContext {
   blindata: Blindata;
-  receipts: BatchReceipts;
+  cacheEntries: BatchCache;
 }
 
 /** Writes entities, with their fields and routines, to one tenant. */
@@ -46,28 +46,28 @@ export class EntitySink {
     const changes = latest(batch, ({ subject, place, definitions, misplaced }) =>
       JSON.stringify([subject, place?.system.uuid, definitions, misplaced]),
     );
-    const receipts = await BatchReceipts.read(
+    const cacheEntries = await BatchCache.read(
       cache,
-      changes.flatMap((change) => this.receiptKeys(change)),
+      changes.flatMap((change) => this.entityKeys(change)),
     );
-    const work = { ...context, receipts, blindata: this.tenant.blindata(context) };
+    const work = { ...context, cacheEntries, blindata: this.tenant.blindata(context) };
     try {
       await inParallel(groupBy(changes, keyOfChange).values(), concurrency, async (ofOneName) => {
         for (const change of ofOneName) await this.writeOne(change, work);
       });
     } finally {
-      await receipts.flush();
+      await cacheEntries.flush();
     }
   }
 
   private async writeOne(change: EntityChange, context: Work): Promise<void> {
-    const { receipts } = context;
+    const { cacheEntries } = context;
     const { causes, place, entity, table, misplaced, definitions, mayCreate, mayReplaceDocumentation } =
       change;
-    // The subject's receipt is about the entity that it has elsewhere.
+    // The subject's cache entry is about the entity that it has elsewhere.
     if (misplaced && place) return void (await this.store({ ...change, place }, misplaced, context));
-    const keys = this.receiptKeys(change);
-    const earlier = keys.map((key) => receipts.get(key));
+    const keys = this.entityKeys(change);
+    const earlier = keys.map((key) => cacheEntries.get(key));
     const hash = digest([
       place,
       entity,
@@ -78,7 +78,7 @@ export class EntitySink {
       mayReplaceDocumentation,
     ]);
     if (
-      earlier.every((receipt) => receipt?.hash === hash) &&
+      earlier.every((cacheEntry) => cacheEntry?.hash === hash) &&
       !causes.some(({ recheck }) => recheck === 'entity' || recheck === 'all')
     ) {
       if (!entity) return;
@@ -88,14 +88,14 @@ export class EntitySink {
       return;
     }
 
-    // Should the write's outcome never be learned, no receipt must vouch for the old state.
-    await receipts.revoke(keys);
+    // Should the write's outcome never be learned, no cache entry must vouch for the old state.
+    await cacheEntries.revoke(keys);
     const knownUuid = earlier[0]?.stored?.uuid;
     const { stored, isAmbiguous } = place ? await this.store({ ...change, place }, knownUuid, context) : {};
     const failure = stored instanceof Refusal ? gapOf(change, stored) : change.systemFailure;
     if (entity && change.systemFailure && !isEcho(change)) context.refuse(change, change.systemFailure);
     const isRefused = failure !== undefined || change.isSystemRefused || undefined;
-    const receipt: Receipt = entity
+    const cacheEntry: WriteCacheEntry = entity
       ? {
           isRefused,
           failure: failure?.code === 'WRITE_FAILED' ? failure : undefined,
@@ -108,7 +108,7 @@ export class EntitySink {
             }),
         }
       : { hash: isRefused ? undefined : hash, isWithdrawn: true, table };
-    await receipts.give(keys, receipt);
+    await cacheEntries.give(keys, cacheEntry);
   }
 
   /** Gives the stored entity, nothing if there is none, or Blindata's refusal. */
@@ -156,8 +156,8 @@ export class EntitySink {
     }
   }
 
-  private receiptKeys({ definitions, subject }: EntityChange): string[] {
-    return definitions.map((definition) => receiptKey(this.tenant, definition, subject));
+  private entityKeys({ definitions, subject }: EntityChange): string[] {
+    return definitions.map((definition) => entityKey(this.tenant, definition, subject));
   }
 }
 
@@ -191,7 +191,7 @@ function whereabouts(
   place: Place,
   removedFields: string[],
   claimant: Claimant,
-): Receipt['stored'] {
+): WriteCacheEntry['stored'] {
   const { uuid, schema, name, physicalFields } = entity;
   const fields = (physicalFields ?? []).map((field) => ({
     uuid: field.uuid ?? '',

@@ -6,7 +6,7 @@ import { type Ref, subjectId } from '../../../model/ref.js';
 import type { Flow, FlowRow } from '../client/objects.js';
 import type { FlowsChange } from '../tenant/changes.js';
 import type { Claimant } from '../tenant/claims.js';
-import type { Plan, ReceiptOf } from './ends.js';
+import type { Plan, CacheEntryOf } from './ends.js';
 import {
   claimedFlow,
   DESCRIPTION_PREFIX,
@@ -15,7 +15,7 @@ import {
   isHeldByAnotherDeployment,
 } from './flow-claims.js';
 import { type FlowName, formatFlowName, parseFlowName } from '../tenant/flow-names.js';
-import type { Receipt } from './receipts.js';
+import type { WriteCacheEntry } from './write-cache.js';
 import { looksTheSame } from '../tenant/stamps.js';
 
 export interface PlannedFlow {
@@ -44,11 +44,11 @@ interface End {
   stored?: { uuid: string; names: [system: string, schema: string, entity: string, field: string] };
 }
 
-export function planFlows(change: FlowsChange, receiptOf: ReceiptOf, claimant: Claimant): FlowPlan {
+export function planFlows(change: FlowsChange, cacheEntryOf: CacheEntryOf, claimant: Claimant): FlowPlan {
   const { ends, flows, action } = change;
   const missing = new Map<Ref, number>();
   const finders = ends.map((ref) =>
-    endFinder(ref, receiptOf(ref), () => missing.set(ref, (missing.get(ref) ?? 0) + 1)),
+    endFinder(ref, cacheEntryOf(ref), () => missing.set(ref, (missing.get(ref) ?? 0) + 1)),
   );
   const spared: string[] = [];
   const found = flows.flatMap(({ from: fromIndex, to: toIndex, columns }) => {
@@ -100,21 +100,21 @@ export function planFlows(change: FlowsChange, receiptOf: ReceiptOf, claimant: C
   );
   const targets = (action?.targets ?? []).flatMap((index) => {
     const end = ends[index];
-    const receipt = end && receiptOf(end);
-    if (end && !receipt) missing.set(end, missing.get(end) ?? 0);
-    return receipt?.stored?.uuid ?? [];
+    const cacheEntry = end && cacheEntryOf(end);
+    if (end && !cacheEntry) missing.set(end, missing.get(end) ?? 0);
+    return cacheEntry?.stored?.uuid ?? [];
   });
-  const isShared = ends.some((end) => receiptOf(end)?.stored?.isShared);
+  const isShared = ends.some((end) => cacheEntryOf(end)?.stored?.isShared);
   return { change, claimant, isShared, flows: planned, spared, missing, targets: distinct(targets) };
 }
 
 /** Gives nothing for an end that is known not to be in Blindata. */
 function endFinder(
   ref: Ref,
-  receipt: Receipt | undefined,
+  cacheEntry: WriteCacheEntry | undefined,
   onMissing: () => void,
 ): (column?: string) => End | undefined {
-  const entity = receipt?.stored;
+  const entity = cacheEntry?.stored;
   const findField = columnFinder(entity?.fields ?? []);
   const twins = groupBy(entity?.fields ?? [], ({ name }) => name.toLowerCase());
   const removed = new Set(entity?.removedFields.map((name) => name.toLowerCase()));
@@ -123,7 +123,7 @@ function endFinder(
 
   return (column) => {
     const folded = column?.toLowerCase();
-    if (receipt?.isWithdrawn || (folded !== undefined && removed.has(folded))) return undefined;
+    if (cacheEntry?.isWithdrawn || (folded !== undefined && removed.has(folded))) return undefined;
     const field = column === undefined ? undefined : findField(column);
     const key = field && twins.get(field.name.toLowerCase())?.length !== 1 ? field.name : folded;
     const end =
@@ -140,7 +140,7 @@ function endFinder(
       };
     }
     onMissing();
-    return receipt && !entity && !receipt.isRefused ? undefined : end;
+    return cacheEntry && !entity && !cacheEntry.isRefused ? undefined : end;
   };
 }
 

@@ -24,7 +24,7 @@ import {
   revisedFlow,
 } from './flow-plan.js';
 import { withFittingTexts } from './long-texts.js';
-import { RECEIPT_SECONDS } from './receipts.js';
+import { WRITE_CACHE_SECONDS } from './write-cache.js';
 import { looksTheSame } from '../tenant/stamps.js';
 import { writeStatements } from './statement-sink.js';
 import { releaseFlow, wholeFlows } from './stored-flows.js';
@@ -67,8 +67,8 @@ class FlowWriter {
 
   async write(changes: FlowsChange[]): Promise<void> {
     await this.lookForFirstLoad(changes);
-    const ends = new Ends(this.tenant, this.context, (change: FlowsChange, receiptOf) =>
-      planFlows(change, receiptOf, claimantOf(this.tenant, [change.definition], change.predecessors)),
+    const ends = new Ends(this.tenant, this.context, (change: FlowsChange, cacheEntryOf) =>
+      planFlows(change, cacheEntryOf, claimantOf(this.tenant, [change.definition], change.predecessors)),
     );
     const plans = await this.withoutKnown(await ends.plan(changes));
     // Should the outcome never be learned, no hash must vouch for the old state.
@@ -82,7 +82,7 @@ class FlowWriter {
     await this.synchronize(retried);
 
     await this.each([...settled, ...retried], (plan) => this.conclude(plan, ends.failureOf(plan)));
-    await this.tenant.cache.set(this.written, RECEIPT_SECONDS);
+    await this.tenant.cache.set(this.written, WRITE_CACHE_SECONDS);
   }
 
   /** Before the wait for ends, and so before any instance can have written a flow. */

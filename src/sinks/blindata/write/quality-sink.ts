@@ -23,7 +23,7 @@ import {
 import { type DependentContext, Ends } from './ends.js';
 import { holdsLargeMetrics, isLarge } from './large-metrics.js';
 import { withFittingTexts } from './long-texts.js';
-import { checkKey, RECEIPT_SECONDS } from './receipts.js';
+import { checkKey, WRITE_CACHE_SECONDS } from './write-cache.js';
 import { withdrawResults } from './result-withdrawal.js';
 import { uploadAroundRefusals } from './upload.js';
 
@@ -133,7 +133,7 @@ class QualityWriter {
     try {
       await cache.delete([key]);
       const stored = await retryOutages(() => this.ensureCheck(change, target), this.context);
-      await cache.set([[key, hash]], RECEIPT_SECONDS);
+      await cache.set([[key, hash]], WRITE_CACHE_SECONDS);
       return stored && isDoubted && change.results.length > 0
         ? await retryOutages(() => this.withoutStored(change, stored), this.context)
         : change.results;

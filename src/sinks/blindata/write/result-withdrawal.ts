@@ -9,7 +9,7 @@ import { inParallel, retryOutages } from '../../../runtime/waiting.js';
 import { type Blindata, collect, Refusal } from '../client/blindata.js';
 import type { Tenant } from '../tenant/tenant.js';
 import type { SinkContext } from './entity-sink.js';
-import { checkKey } from './receipts.js';
+import { checkKey } from './write-cache.js';
 import { hasPeoplesWork } from '../tenant/stamps.js';
 
 export async function withdrawResults(

@@ -12,7 +12,7 @@ import type { Tenant } from '../tenant/tenant.js';
 import { type Claimant, claimantOf } from '../tenant/claims.js';
 import type { SinkContext } from './entity-sink.js';
 import { holdsText, withFittingTexts } from './long-texts.js';
-import { RECEIPT_SECONDS } from './receipts.js';
+import { WRITE_CACHE_SECONDS } from './write-cache.js';
 import { hasPeoplesWork, looksTheSame, markedStale, newObject, STAMPS } from '../tenant/stamps.js';
 
 type Wanted = NonNullable<FlowsChange['action']> & { causes: Cause[]; change: FlowsChange };
@@ -70,7 +70,7 @@ export async function writeStatements(
         const bucket = await found;
         const outcome = bucket && (await patiently(() => write(bucket, wanted)));
         if (outcome) context.outcomes.count(wanted.causes, 'statements', outcome);
-        await cache.set([[keyOf(wanted), hashOf(wanted)]], RECEIPT_SECONDS);
+        await cache.set([[keyOf(wanted), hashOf(wanted)]], WRITE_CACHE_SECONDS);
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
         if (error.code === 'WRITE_FAILED')

@@ -2,11 +2,11 @@ import type { Gap } from '../../../model/gaps.js';
 import type { Ref } from '../../../model/ref.js';
 import type { Tenant } from '../tenant/tenant.js';
 
-export const RECEIPT_SECONDS = 30 * 86_400;
+export const WRITE_CACHE_SECONDS = 30 * 86_400;
 
-/** What became of a subject's latest change. It spares the next equal change, and tells flows where their ends are. */
-export interface Receipt {
-  /** Of the change. Absent if it failed, so that it is tried again. */
+/** What became of a subject's latest change. An equal change is then not written again, and flows find their ends by it. */
+export interface WriteCacheEntry {
+  /** The hash of the change. Absent if the write failed, so that it is tried again. */
   hash?: string;
   stored?: {
     uuid: string;
@@ -29,7 +29,7 @@ export interface Receipt {
   table?: Ref;
 }
 
-export function receiptKey({ cacheKey }: Tenant, definition: string, subject: string): string {
+export function entityKey({ cacheKey }: Tenant, definition: string, subject: string): string {
   return `${cacheKey}:entity:${definition}:${subject}`;
 }
 

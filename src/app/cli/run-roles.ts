@@ -1,16 +1,16 @@
 import { once, setMaxListeners } from 'node:events';
-import type { Subscription } from '../clients/kafka/consumer.js';
-import { mergeStage } from '../engine/merge/stage.js';
-import { Monitor } from '../engine/monitor/monitor.js';
-import { normalizeStage } from '../engine/normalize/stage.js';
-import { Pipeline } from '../engine/pipeline.js';
-import { type Component, type Role, ROLES, type Service } from '../engine/plugin.js';
-import type { StageInput } from '../engine/progress.js';
-import { Retrier } from '../engine/retry/retrier.js';
-import { RunCoordinator } from '../engine/runs/coordinator.js';
-import { allFinished, retry, type Task } from '../runtime/waiting.js';
-import type { Config } from './config/load.js';
-import { runConsole } from './console/live.js';
+import type { Subscription } from '../../clients/kafka/consumer.js';
+import { mergeStage } from '../../engine/merge/stage.js';
+import { Monitor } from '../../engine/monitor/monitor.js';
+import { normalizeStage } from '../../engine/normalize/stage.js';
+import { Pipeline } from '../../engine/pipeline.js';
+import { type Component, type Role, ROLES, type Service } from '../../engine/plugin.js';
+import type { StageInput } from '../../engine/progress.js';
+import { Retrier } from '../../engine/retry/retrier.js';
+import { RunCoordinator } from '../../engine/runs/coordinator.js';
+import { allFinished, retry, type Task } from '../../runtime/waiting.js';
+import type { Config } from '../config/load.js';
+import { runConsole } from '../console/live.js';
 
 export interface ServeOptions {
   roles: readonly Role[];
