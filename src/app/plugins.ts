@@ -1,15 +1,17 @@
 /** The one place that lists sources and sinks. The configuration, topics, ACLs, the doctor, `serve` and the chart follow from it. */
 import type { SinkPlugin } from '../engine/sink.js';
 import type { SourcePlugin } from '../engine/source.js';
-import { bigQuerySink } from '../sinks/bigquery/plugin.js';
-import { blindataSink } from '../sinks/blindata/plugin.js';
-import { openLineageSink } from '../sinks/openlineage/plugin.js';
-import { dataformSource } from '../sources/dataform/plugin.js';
-import { openLineageSource } from '../sources/openlineage/plugin.js';
 
-export const SOURCES: SourcePlugin[] = [openLineageSource, dataformSource];
+export const SOURCES: SourcePlugin[] = [
+  (await import('../sources/openlineage/plugin.js')).openLineageSource,
+  (await import('../sources/dataform/plugin.js')).dataformSource,
+];
 
-export const SINKS: SinkPlugin[] = [blindataSink, openLineageSink, bigQuerySink];
+export const SINKS: SinkPlugin[] = [
+  (await import('../sinks/blindata/plugin.js')).blindataSink,
+  (await import('../sinks/openlineage/plugin.js')).openLineageSink,
+  (await import('../sinks/bigquery/plugin.js')).bigQuerySink,
+];
 
 /** A dry run reports what it would write to an empty Blindata tenant. */
 export { dryRunTenant as dryRunSink } from '../sinks/blindata/local.js';

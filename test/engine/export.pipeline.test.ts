@@ -29,9 +29,9 @@ const copy = (input, output, at = 0) =>
   });
 
 /** Resolves once the destination has committed all that there is. */
-const caughtUp = ({ pipeline: { progress } }, name) =>
+const caughtUp = ({ pipeline: { progress, config } }, name) =>
   eventually(async () => {
-    for (const hop of [progress.hop('merge'), ...progress.exportHops({ name, type })])
+    for (const hop of [progress.merge, ...config.sinks.find((sink) => sink.name === name).needs.inputs])
       expect(await progress.lag(hop)).toBe(0);
   });
 

@@ -2,7 +2,6 @@
 import { z } from 'zod';
 import { batchSink } from '../../engine/export/batch-sink.js';
 import { DestinationKeys } from '../../engine/export/destination.js';
-import { FolderDestination } from './destination.js';
 
 export const folderSink = batchSink({
   type: 'FOLDER',
@@ -11,5 +10,8 @@ export const folderSink = batchSink({
     path: z.string().min(1).describe('An existing folder, relative to this file.'),
     maxFileBytes: z.int().min(1).default(10_000_000).describe('A larger table or job is rejected.'),
   }),
-  open: ({ path, maxFileBytes }, site) => new FolderDestination(site.locate(path), maxFileBytes),
+  async open({ path, maxFileBytes }, site) {
+    const { FolderDestination } = await import('./destination.js');
+    return new FolderDestination(site.locate(path), maxFileBytes);
+  },
 });

@@ -1,7 +1,6 @@
 /** What `replay` and `reports` do for a destination. */
-import { EXPORT_REPORTS } from '../../engine/export/batch-writer.js';
 import { orderReplay } from '../../engine/export/replay.js';
-import { type ExportReport, SENT_KINDS, summed } from '../../engine/export/reports.js';
+import { EXPORT_REPORTS, type ExportReport, SENT_KINDS, summed } from '../../engine/export/reports.js';
 import type { Pipeline } from '../../engine/pipeline.js';
 import { newestFirst } from '../../engine/runs/reports.js';
 import type { Sink } from '../../engine/sink.js';

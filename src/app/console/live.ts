@@ -1,5 +1,5 @@
 import { CatalogLog } from '../../engine/catalog/log.js';
-import { EXPORT_REPORTS } from '../../engine/export/batch-writer.js';
+import { EXPORT_REPORTS } from '../../engine/export/reports.js';
 import { problemsOf } from '../../engine/monitor/problems.js';
 import { openRunsOf, stagesOf } from '../../engine/monitor/status.js';
 import type { Pipeline } from '../../engine/pipeline.js';

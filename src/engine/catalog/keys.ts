@@ -10,7 +10,6 @@ import type { KafkaRecord } from '../../clients/kafka/record.js';
 import { ofLatestRevision } from '../../model/rebuilding.js';
 import { join, type Subject } from '../../model/subject.js';
 import type { Known } from '../facts.js';
-import type { Seen } from '../merge/times-text.js';
 import type { CatalogRecord } from '../records.js';
 
 export interface Logged extends Known {
@@ -53,7 +52,7 @@ export function versionOf(record: KafkaRecord, generation = generationOf(record)
   return [generation, record.offset].map((part) => String(part).padStart(16, '0')).join('.');
 }
 
-export function withTimes({ ref, statements }: Subject, seen: Seen): Subject {
+export function withTimes({ ref, statements }: Subject, seen: NonNullable<CatalogRecord['seen']>): Subject {
   const times = new Map(seen.map((one) => [one.hash, one.seen]));
   const seenAgain = statements
     .filter(({ hash }) => times.has(hash))

@@ -58,10 +58,3 @@ export class CatalogLog {
     }
   }
 }
-
-export function readSubjects(
-  catalog: TypedTopic<CatalogRecord>,
-  signal: AbortSignal,
-): AsyncGenerator<Subject> {
-  return new CatalogLog(catalog).scan(signal);
-}

@@ -12,16 +12,18 @@ import {
 } from '../plugin.js';
 import { inputsOf } from '../progress.js';
 import type { Sink, SinkPlugin } from '../sink.js';
-import { EXPORT_REPORTS } from './batch-writer.js';
 import type { Destination, DestinationKeys } from './destination.js';
-import { exportService } from './exporter.js';
+import { EXPORT_REPORTS } from './reports.js';
 
 export interface DestinationPlugin<Settings extends DestinationKeys> extends Pick<
   SinkPlugin<Settings>,
   'type' | 'settings' | 'problems'
 > {
-  /** It must call no outside system until the destination is used. `deployment` identifies the installation. */
-  open(settings: Settings, site: Site, deployment: string): Destination;
+  /**
+   * It must call no outside system until the destination is used. Every command loads the plugins, so this is the
+   * place to import a client library. `deployment` identifies the installation.
+   */
+  open(settings: Settings, site: Site, deployment: string): Promise<Destination>;
   /** Whether batches also hold the reports of runs. */
   takesReports?: boolean;
   /** Called before `serve` starts exporting. It throws a UsageError if the destination could never work. */
@@ -71,23 +73,19 @@ function createSink<Settings extends DestinationKeys>(
   // While all its jobs are dry runs, a destination has no consumer group.
   const inputs = definitions.length > 0 ? inputsOf(site.kafka.prefix, stage, name) : [];
   const group = inputs[0]?.group;
-  const open = (deployment: string): Destination => plugin.open(settings, site, deployment);
+  const open = (deployment: string): Promise<Destination> => plugin.open(settings, site, deployment);
   return {
     name,
     definitions,
     needs: { topics: [EXPORT_REPORTS], inputs, writes: plugin.writes?.(settings) },
     credentialUrls: plugin.credentialUrls?.(settings),
     services: {
-      export: (engine, task) =>
-        group
-          ? [
-              exportService(
-                engine,
-                { name, group, inputs, definitions, destination: open(engine.deployment) },
-                task,
-              ),
-            ]
-          : [],
+      async export(engine, task) {
+        if (!group) return [];
+        const { exportService } = await import('./exporter.js');
+        const destination = await open(engine.deployment);
+        return [exportService(engine, { name, group, inputs, definitions, destination }, task)];
+      },
     },
     async prepare(roles) {
       if (roles.includes('export')) await plugin.prepare?.(settings, site);
@@ -95,16 +93,16 @@ function createSink<Settings extends DestinationKeys>(
     // A check exports nothing, so the deployment need not be known.
     areas: ({ write }) => [doctorArea(name, () => open('unknown'), write)],
     retryPath: (letter, { progress }) =>
-      group && letter.destination === name ? [progress.hop('merge'), ...inputs] : [],
+      group && letter.destination === name ? [progress.merge, ...inputs] : [],
   };
 }
 
-function doctorArea(name: string, open: () => Destination, mayWrite?: boolean): Area {
+function doctorArea(name: string, open: () => Promise<Destination>, mayWrite?: boolean): Area {
   return {
     name: `Destination (${name})`,
     limitSeconds: mayWrite ? WRITING_SECONDS : undefined,
     async check(task) {
-      const destination = open();
+      const destination = await open();
       return destination.check(task, mayWrite).finally(() => destination.close?.());
     },
   };

@@ -12,22 +12,13 @@ import { faultGap } from '../dead-letters/guard.js';
 import { objectItem, type Undeliverable, writeDeadLetters } from '../dead-letters/letters.js';
 import type { Definition } from '../definition.js';
 import type { Engine } from '../engine.js';
-import type { TopicDeclaration } from '../plugin.js';
 import type { StageInput } from '../progress.js';
-import { keptFor } from '../topics.js';
 import type { Change } from './changes.js';
 import type { Destination, End, ExportBatch, Rejection } from './destination.js';
 import type { ChangeBuffer } from './buffer.js';
-import { countsOf, ExportReport, outcomeOf } from './reports.js';
+import { countsOf, EXPORT_REPORTS, type ExportReport, outcomeOf } from './reports.js';
 import { contentOf, DedupStore } from './dedup-store.js';
 import { EndColumns, endOf, withLiveEnds } from './subjects.js';
-
-export const EXPORT_REPORTS = {
-  name: 'export-reports',
-  shape: ExportReport,
-  settings: keptFor(30),
-  isUnpartitioned: true,
-} satisfies TopicDeclaration<ExportReport>;
 
 /** One destination, and what it takes. */
 export interface Route {

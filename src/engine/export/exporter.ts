@@ -18,7 +18,7 @@ import { ChangeBuffer } from './buffer.js';
 import { replayedBy, replayOrderedBy } from './replay.js';
 
 export function exportService(engine: Engine, route: Route, { signal, log }: Task): Service {
-  const exporter = new BatchExporter(engine, route, { signal, log: log.child({ destination: route.name }) });
+  const exporter = new Exporter(engine, route, { signal, log: log.child({ destination: route.name }) });
   return {
     subscription: exporter.subscription(),
     drain: () => exporter.drain(),
@@ -30,7 +30,7 @@ export function exportService(engine: Engine, route: Route, { signal, log }: Tas
  * One destination's consumer. Its handler fills a buffer from all partitions and topics, and a loop beside it
  * writes the buffer when it is due and then commits. So it holds at most two batches: one being written, and the next.
  */
-class BatchExporter {
+class Exporter {
   private readonly inputs: [Topic, ...Topic[]];
   private readonly catalog: CatalogLog;
   private readonly reader: ChangeReader;

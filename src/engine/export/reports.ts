@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { type Gap, GAPS } from '../../model/gaps.js';
 import { addGap, type Effects, noEffects, Report, statusOf } from '../../model/report.js';
+import type { TopicDeclaration } from '../plugin.js';
+import { keptFor } from '../topics.js';
 import type { ExportBatch } from './destination.js';
 
 export const SENT_KINDS = ['datasets', 'jobs', 'removals', 'results', 'reports'] as const;
@@ -19,6 +21,13 @@ export const ExportReport = Report.pick({
   unchanged: z.number().describe('What was left out, as the destination has it already.'),
 });
 export type ExportReport = z.infer<typeof ExportReport>;
+
+export const EXPORT_REPORTS = {
+  name: 'export-reports',
+  shape: ExportReport,
+  settings: keptFor(30),
+  isUnpartitioned: true,
+} satisfies TopicDeclaration<ExportReport>;
 
 export function countsOf({
   subjects = [],

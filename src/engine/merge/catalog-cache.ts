@@ -78,18 +78,6 @@ export class CatalogCache {
   }
 }
 
-/** For other stages: the states, without their latest times, as of the offset `next` or later. */
-export async function peekAt(
-  cache: PartitionCache,
-  ids: readonly string[],
-  format: string,
-): Promise<{ known: Map<string, Logged>; next: number }> {
-  const { values, next } = await cache.peek(ids, format);
-  const known = new Map<string, Logged>();
-  ids.forEach((id, index) => values[index] && known.set(id, JSON.parse(values[index]) as Logged));
-  return { known, next };
-}
-
 /** The first line of a subject's times. The second is left unparsed. */
 type Head = [generation: number, leanLength: number, chunkKeys: string[], quiet: Quiet];
 

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { type TypedTopic, type Entry, Serialized } from '../../clients/kafka/typed-topic.js';
 import type { Batch } from '../../clients/kafka/consumer.js';
+import { type TypedTopic, type Entry, Serialized } from '../../clients/kafka/typed-topic.js';
 import { distinct } from '../../model/collections.js';
 import { absorb, type Logged, OWNER_KEY, stateKey, subjectIdOf, timesKey } from '../catalog/keys.js';
-import type { Pipeline } from '../pipeline.js';
+import type { Engine } from '../engine.js';
 import type { CatalogRecord } from '../records.js';
 import { cacheFormatOf, CatalogCache, type LoggedTimes } from './catalog-cache.js';
 import type { Update } from './merge.js';
@@ -27,7 +27,7 @@ export class CatalogPartition {
   ) {}
 
   /** Brings the cache up to the end of the log: a little after a handover, and all of it after Redis was emptied. */
-  static async takeOver({ config, topics, redis }: Pipeline, batch: Batch): Promise<CatalogPartition> {
+  static async takeOver({ config, topics, redis }: Engine, batch: Batch): Promise<CatalogPartition> {
     const { partition, signal, log } = batch;
     const [marker] = await topics.catalog.publish([{ partition, key: OWNER_KEY, value: {} }]);
     const generation = marker?.offset ?? 0;

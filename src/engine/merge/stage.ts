@@ -2,14 +2,14 @@ import type { Subscription } from '../../clients/kafka/consumer.js';
 import type { Received } from '../../clients/kafka/typed-topic.js';
 import { publishResults } from '../catalog/results-log.js';
 import { restoreFacts } from '../facts.js';
-import { Pipeline } from '../pipeline.js';
+import type { Engine } from '../engine.js';
 import type { FactsRecord } from '../records.js';
 import { subscribe } from '../stages/subscribe.js';
 import { CatalogPartition } from './catalog-partition.js';
 import { merge } from './merge.js';
 import { takeSeenAgain } from './seen-again.js';
 
-export function mergeStage(engine: Pipeline): Subscription {
+export function mergeStage(engine: Engine): Subscription {
   const { facts } = engine.topics;
   let owned = new Map<number, CatalogPartition>();
 

@@ -1,6 +1,5 @@
 import { batchSink } from '../../engine/export/batch-sink.js';
 import { UsageError } from '../../runtime/errors.js';
-import { BigQueryDestination } from './destination.js';
 import { BigQueryDestinationSettings } from './settings.js';
 
 export const bigQuerySink = batchSink({
@@ -22,9 +21,10 @@ export const bigQuerySink = batchSink({
       };
   },
 
-  open(settings, { googleConnections }, deployment) {
+  async open(settings, { googleConnections }, deployment) {
     const connection = googleConnections.find(({ name }) => name === settings.connectionName);
     if (!connection) throw new UsageError(`There is no GOOGLE_CLOUD connection ${settings.connectionName}`);
+    const { BigQueryDestination } = await import('./destination.js');
     return new BigQueryDestination(settings, connection, deployment);
   },
 });

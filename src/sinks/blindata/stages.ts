@@ -8,7 +8,7 @@
  * Flows and results have their own groups, so that they can wait for their entities without holding those up.
  */
 import type { Subscription } from '../../clients/kafka/consumer.js';
-import { holdsState } from '../../engine/catalog/keys.js';
+import { holdsState } from '../../engine/catalog/log.js';
 import { CatalogLog } from '../../engine/catalog/log.js';
 import { resultKey } from '../../engine/catalog/results-log.js';
 import { objectItem } from '../../engine/dead-letters/letters.js';

@@ -1,7 +1,6 @@
 import { batchSink } from '../../engine/export/batch-sink.js';
 import { producerOf } from '../../model/export-mark.js';
 import { VERSION } from '../../runtime/version.js';
-import { OpenLineageDestination } from './destination.js';
 import { requireEventFile } from './file.js';
 import { OpenLineageDestinationSettings } from './settings.js';
 
@@ -14,7 +13,8 @@ export const openLineageSink = batchSink({
       yield { path: ['topic'], rule: `must not be ${topic}: the prefix is for Tributary's own topics` };
   },
 
-  open(settings, site, deployment) {
+  async open(settings, site, deployment) {
+    const { OpenLineageDestination } = await import('./destination.js');
     const file = settings.file && site.locate(settings.file);
     return new OpenLineageDestination({ ...settings, file }, site, producerOf(VERSION, deployment));
   },
