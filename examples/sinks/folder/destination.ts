@@ -22,10 +22,14 @@ export class FolderDestination implements Destination {
     for (const { id, ref, entity, edges } of subjects) {
       // Producers choose the names, so only the id is safe in a path.
       const file = join(this.folder, `${id}.json`);
-      const json = JSON.stringify({ ...ref, ...entity, edges }, null, 2);
+      if (!entity) {
+        await rm(file, { force: true });
+        continue;
+      }
+      const { description, owners, tags, columns, sql } = entity;
+      const json = JSON.stringify({ ...ref, description, owners, tags, columns, sql, edges }, null, 2);
       const bytes = Buffer.byteLength(json);
-      if (!entity) await rm(file, { force: true });
-      else if (bytes <= this.maxFileBytes) await replaceFile(file, json);
+      if (bytes <= this.maxFileBytes) await replaceFile(file, json);
       else
         rejections.push({ id, subject: refLabel(ref), message: `Its ${bytes} bytes are over maxFileBytes` });
     }
