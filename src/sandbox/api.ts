@@ -1,20 +1,16 @@
 import { z } from 'zod';
 import type { Authenticator } from './auth.js';
 import type { Quirks } from './controls/quirks.js';
-import { HttpError } from './http/errors.js';
-import type { Request } from './http/messages.js';
+import { HttpError, type Request } from './http/messages.js';
 import { isCatalogPath, TOKEN_PATH } from './http/paths.js';
 import { type Endpoint, endpointsOf, noRoute, type Routes } from './http/router.js';
 import { OPENAPI_PATH, openApiDocument } from './openapi.js';
 import { QUALITY_ROUTES } from './quality/routes.js';
-import { entities } from './resources/entities.js';
-import { fields } from './resources/fields.js';
-import { flowUpload } from './resources/flow-upload.js';
-import { flows } from './resources/flows.js';
+import { entities, fields } from './resources/entities.js';
+import { flows, flowUpload } from './resources/flows.js';
 import { buckets, statements } from './resources/query-buckets.js';
-import { crudRoutes, type ApiContext } from './resources/resource.js';
-import { routines } from './resources/routines.js';
-import { systems } from './resources/systems.js';
+import { type ApiContext, crudRoutes } from './resources/resource.js';
+import { routines, systems } from './resources/systems.js';
 import { uploadRoutes } from './resources/upload.js';
 import { Catalog } from './store/catalog.js';
 

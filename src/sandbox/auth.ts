@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { HttpError } from './http/errors.js';
-import { requireContentType, type Reply, type Request } from './http/messages.js';
+import { HttpError, type Reply, type Request, requireContentType } from './http/messages.js';
 
 /** Public on purpose: the stand-in listens on loopback only and keeps nothing. */
 export const SANDBOX_CREDENTIALS = {

@@ -11,8 +11,7 @@ import { Hono } from 'hono/tiny';
 import type { CallCounter } from './controls/calls.js';
 import type { Fault, Faults } from './controls/faults.js';
 import { CONTROL_PREFIX } from './controls/routes.js';
-import { HttpError } from './http/errors.js';
-import type { Reply, Request } from './http/messages.js';
+import { HttpError, type Reply, type Request } from './http/messages.js';
 import { type Endpoint, noRoute } from './http/router.js';
 
 const HOST = '127.0.0.1';

@@ -1,10 +1,10 @@
 import { Api } from './api.js';
 import { Authenticator } from './auth.js';
 import { CallCounter, type Calls } from './controls/calls.js';
-import { Faults, type Fault } from './controls/faults.js';
+import { type Fault, Faults } from './controls/faults.js';
 import { Quirks, type QuirkSettings } from './controls/quirks.js';
 import { BLINDATA_CONTROL_ROUTES } from './controls/routes.js';
-import { errorReply } from './http/errors.js';
+import { errorReply } from './http/messages.js';
 import { endpointsOf } from './http/router.js';
 import { listen, type Listener } from './listener.js';
 

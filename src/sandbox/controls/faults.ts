@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { validate } from '../http/errors.js';
-import type { Request } from '../http/messages.js';
+import { type Request, validate } from '../http/messages.js';
 import { CHECK_IMPORT_PATH, UPLOAD_PREFIX } from '../http/paths.js';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;

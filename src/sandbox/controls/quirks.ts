@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { HttpError, validate } from '../http/errors.js';
-import type { Request } from '../http/messages.js';
+import { HttpError, type Request, validate } from '../http/messages.js';
 
 const Permission = z.templateLiteral([
   z.enum(['SYSTEMS', 'QUALITY']),

@@ -1,5 +1,4 @@
-import { HttpError } from '../http/errors.js';
-import { NO_CONTENT, type Reply, type Request } from '../http/messages.js';
+import { HttpError, NO_CONTENT, type Reply, type Request } from '../http/messages.js';
 import type { Endpoint } from '../http/router.js';
 import type { Table } from './cloud.js';
 import { DATAFORM_ROUTES } from './dataform-api.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { HttpError, validate } from '../http/errors.js';
+import { HttpError, validate } from '../http/messages.js';
 import { convertGraph } from './graph.js';
 import { Repository } from './repository.js';
 

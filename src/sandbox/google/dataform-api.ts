@@ -1,4 +1,4 @@
-import { HttpError } from '../http/errors.js';
+import { HttpError } from '../http/messages.js';
 import { found } from './errors.js';
 import type { Repository } from './repository.js';
 import { type Call, route, type Route } from './route.js';

@@ -1,5 +1,4 @@
-import { HttpError } from '../http/errors.js';
-import type { Reply } from '../http/messages.js';
+import { HttpError, type Reply } from '../http/messages.js';
 
 /** By HTTP status: the name in every API's errors, and the reason in BigQuery's. */
 const NAMES: Partial<Record<number, [status: string, reason: string]>> = {

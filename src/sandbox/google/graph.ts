@@ -1,6 +1,6 @@
 /** Turns the output of `dataform compile --json` into what the API gives for the same project. */
 import { z } from 'zod';
-import { validate } from '../http/errors.js';
+import { validate } from '../http/messages.js';
 
 const text = z.string().optional();
 const texts = z.array(z.string()).optional();

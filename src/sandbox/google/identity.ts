@@ -1,7 +1,6 @@
 import { generateKeyPairSync, type KeyPairKeyObjectResult, randomBytes, verify } from 'node:crypto';
 import { z } from 'zod';
-import { HttpError, validate } from '../http/errors.js';
-import { jsonBody, type Request, requireContentType } from '../http/messages.js';
+import { HttpError, jsonBody, type Request, requireContentType, validate } from '../http/messages.js';
 import { ApiError } from './errors.js';
 
 const SCOPE = 'https://www.googleapis.com/auth/cloud-platform';

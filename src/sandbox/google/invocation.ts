@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { HttpError } from '../http/errors.js';
+import { HttpError } from '../http/messages.js';
 import type { ApiAction } from './graph.js';
 
 const Outcome = z.union([

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { validate } from '../http/errors.js';
+import { validate } from '../http/messages.js';
 import { found } from './errors.js';
 import { type ApiAction, convertGraph } from './graph.js';
 import { InvocationOptions, runActions } from './invocation.js';

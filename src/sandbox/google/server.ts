@@ -1,7 +1,6 @@
 import { CallCounter, type Calls } from '../controls/calls.js';
 import { type Fault, Faults } from '../controls/faults.js';
-import { HttpError } from '../http/errors.js';
-import type { Reply, Request } from '../http/messages.js';
+import { HttpError, type Reply, type Request } from '../http/messages.js';
 import { endpointsOf } from '../http/router.js';
 import { listen, type Listener } from '../listener.js';
 import { googleEndpoints } from './api.js';

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { validate } from '../http/errors.js';
-import type { Request } from '../http/messages.js';
+import { type Request, validate } from '../http/messages.js';
 import { ApiError, isBigQuery } from './errors.js';
 
 /** A substring of the path as it was sent. By default, any call to Dataform or BigQuery. */

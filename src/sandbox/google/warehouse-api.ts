@@ -1,7 +1,6 @@
 /** The routes of BigQuery that write, and those of Cloud Storage. */
 import { z } from 'zod';
-import { HttpError, validate } from '../http/errors.js';
-import { jsonBody } from '../http/messages.js';
+import { HttpError, jsonBody, validate } from '../http/messages.js';
 import type { Table } from './cloud.js';
 import { found } from './errors.js';
 import { type Call, route, type Route } from './route.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { HttpError } from '../http/errors.js';
+import { HttpError } from '../http/messages.js';
 import type { Cloud, Table } from './cloud.js';
 import { found } from './errors.js';
 

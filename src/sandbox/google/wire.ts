@@ -1,7 +1,6 @@
 /** The habits of Google's JSON that catch a careless client out. */
 import { createHash } from 'node:crypto';
-import { HttpError } from '../http/errors.js';
-import type { Request } from '../http/messages.js';
+import { HttpError, type Request } from '../http/messages.js';
 
 /** The sizes of a listing's first pages: a short one, then an empty one. */
 const FIRST_PAGES = [2, 0];

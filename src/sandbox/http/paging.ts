@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { HttpError, validate } from './errors.js';
+import { HttpError, validate } from './messages.js';
 
 const DEFAULT_PAGE_SIZE = 20;
 

@@ -1,6 +1,5 @@
 import type { z } from 'zod';
-import { HttpError } from './errors.js';
-import type { Reply, Request } from './messages.js';
+import { HttpError, type Reply, type Request } from './messages.js';
 
 export interface Handler<Context> {
   (request: Request, context: Context): Reply | Promise<Reply>;

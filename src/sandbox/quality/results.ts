@@ -1,10 +1,14 @@
+/** Quality results, which are written only by CSV upload. */
 import { z } from 'zod';
+import type { Behaviour } from '../controls/quirks.js';
+import { HttpError, validate } from '../http/messages.js';
 import { reference, showAttributes } from '../resources/attributes.js';
 import type { ReadableResource } from '../resources/resource.js';
+import type { Upload } from '../resources/upload.js';
 import type { Row, TableDefinition } from '../store/table.js';
-import type { Check } from './checks.js';
+import { type Check, checkTable } from './checks.js';
 
-export type Result = {
+type Result = {
   qualityCheck: Row<Check>;
   metric: number;
   totalElements: number;
@@ -12,7 +16,7 @@ export type Result = {
   startedAt: number;
 };
 
-export const resultTable: TableDefinition<Result> = {
+const resultTable: TableDefinition<Result> = {
   label: 'quality result',
   columns: {
     qualityCheckUuid: (result) => result.qualityCheck.uuid,
@@ -33,3 +37,40 @@ export const results: ReadableResource<Result> = {
     return { ...showAttributes(row), qualityCheck: { uuid: check.uuid, code: check.data.code } };
   },
 };
+
+const wholeNumber = z.string().regex(/^\d+$/, 'must be a whole number').transform(Number).pipe(z.int());
+
+const resultRow = z.object({
+  qualityCheckCode: z.string(),
+  metric: wholeNumber,
+  totalElements: wholeNumber,
+  startedAt: z.iso.datetime({ precision: 3 }).transform((text) => Date.parse(text)),
+});
+
+const ATTRIBUTES = Object.keys(resultRow.shape);
+const columnOf = (attribute: string): string => `qualityResult.${attribute}`;
+
+export const resultUpload: Upload<Result> = {
+  name: 'quality-results',
+  table: resultTable,
+  columns: ATTRIBUTES.map(columnOf),
+
+  read(cell, { catalog, behaviour }) {
+    const cells = Object.fromEntries(ATTRIBUTES.map((attribute) => [attribute, cell(columnOf(attribute))]));
+    const { qualityCheckCode: code, ...values } = validate(resultRow, cells);
+    const [qualityCheck] = catalog.table(checkTable).where({ code });
+    if (!qualityCheck) throw new HttpError(400, `There is no ${checkTable.label} '${code}'`);
+    const [metric, totalElements] = [
+      stored(values.metric, behaviour),
+      stored(values.totalElements, behaviour),
+    ];
+    return { ...values, metric, totalElements, qualityCheck };
+  },
+};
+
+function stored(count: number, { int32Metrics }: Behaviour): number {
+  const wrapped = count | 0;
+  if (!int32Metrics || wrapped === count) return count;
+  if (int32Metrics === 'wrap') return wrapped;
+  throw new HttpError(int32Metrics === 'fail' ? 500 : 400, `For input string: "${count}"`);
+}

@@ -1,11 +1,9 @@
 import { CHECK_IMPORT_PATH } from '../http/paths.js';
 import { described, type Routes } from '../http/router.js';
-import { deleteHandler, getHandler, itemPath, listHandler, type ApiContext } from '../resources/resource.js';
+import { type ApiContext, deleteHandler, getHandler, itemPath, listHandler } from '../resources/resource.js';
 import { uploadRoutes } from '../resources/upload.js';
-import { IMPORT_CONTRACT, importChecks } from './check-import.js';
-import { checks } from './checks.js';
-import { resultUpload } from './result-upload.js';
-import { results } from './results.js';
+import { checks, IMPORT_CONTRACT, importChecks } from './checks.js';
+import { results, resultUpload } from './results.js';
 import { suites } from './suites.js';
 
 export const QUALITY_ROUTES: Routes<ApiContext> = {

@@ -1,6 +1,6 @@
 /** Statements are only stored: the stand-in parses no SQL, whatever a bucket's `dataFlowStrategy`. */
 import { z } from 'zod';
-import { validate } from '../http/errors.js';
+import { validate } from '../http/messages.js';
 import type { Row, TableDefinition } from '../store/table.js';
 import {
   catalogObject,

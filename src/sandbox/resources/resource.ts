@@ -1,13 +1,11 @@
+/** The routes that every resource has: list, get, create, replace and delete. */
 import { z } from 'zod';
 import type { Behaviour } from '../controls/quirks.js';
-import { HttpError } from '../http/errors.js';
-import { jsonBody, NO_CONTENT, type Request } from '../http/messages.js';
-import { pageOf, pageShape, readListQuery } from '../http/paging.js';
+import { HttpError, jsonBody, NO_CONTENT, type Request } from '../http/messages.js';
+import { pageOf, pageShape, readListQuery, type SortOrder } from '../http/paging.js';
 import { described, type Handler, type Routes } from '../http/router.js';
 import type { Catalog } from '../store/catalog.js';
 import type { Row, TableDefinition } from '../store/table.js';
-import { comparator } from './sorting.js';
-import { requireShortTexts } from './text-limit.js';
 
 export interface ApiContext {
   catalog: Catalog;
@@ -131,4 +129,40 @@ function addressedRow<Data>(table: TableDefinition<Data>, { params }: Request, c
   const row = catalog.table(table).get(uuid);
   if (!row) throw new HttpError(404, `There is no ${table.label} ${uuid}`);
   return row;
+}
+
+type AnyRow = Row<Record<string, unknown>>;
+type SortValue = string | number | null;
+
+const ROW_PROPERTIES = new Map<string, (row: AnyRow) => SortValue>([
+  ['uuid', (row) => row.uuid],
+  ['creationDate', (row) => row.createdAt],
+  ['modificationDate', (row) => row.modifiedAt],
+]);
+
+function comparator(
+  { property, descending }: SortOrder,
+  attributes: string[],
+): (a: AnyRow, b: AnyRow) => number {
+  const sortable = [...ROW_PROPERTIES.keys(), ...attributes];
+  if (!sortable.includes(property)) {
+    throw new HttpError(400, `Cannot sort by '${property}', only by ${sortable.join(', ')}`);
+  }
+  const valueOf = ROW_PROPERTIES.get(property) ?? ((row: AnyRow) => row.data[property] as SortValue);
+  return (a, b) => compareNullsLast(valueOf(a), valueOf(b)) * (descending ? -1 : 1);
+}
+
+function compareNullsLast(a: SortValue, b: SortValue): number {
+  if (a === b) return 0;
+  return a === null || (b !== null && a > b) ? 1 : -1;
+}
+
+/** Fails as a database does whose columns are too short, if any text within the value is over the limit. */
+export function requireShortTexts(value: unknown, behaviour: Behaviour, key = ''): void {
+  const { maxTextLength, unlimitedTexts } = behaviour;
+  if (maxTextLength === undefined || unlimitedTexts.includes(key)) return;
+  if (typeof value === 'string' && [...value].length > maxTextLength)
+    throw new HttpError(500, 'could not execute statement');
+  if (value instanceof Object)
+    for (const [inner, member] of Object.entries(value)) requireShortTexts(member, behaviour, inner);
 }

@@ -1,13 +1,54 @@
+/** Writes of many rows at once, of which some may be discarded. */
 import { CsvError, parse } from 'csv-parse/sync';
 import { z } from 'zod';
-import { HttpError } from '../http/errors.js';
-import { filePart } from '../http/messages.js';
+import { filePart, HttpError } from '../http/messages.js';
 import { UPLOAD_PREFIX } from '../http/paths.js';
 import { described, type Routes } from '../http/router.js';
-import type { TableDefinition } from '../store/table.js';
-import { applyDiscardFault, bulkCounts, SUCCESS_MESSAGE, upsertRows } from './bulk.js';
-import type { ApiContext } from './resource.js';
-import { requireShortTexts } from './text-limit.js';
+import type { Table, TableDefinition } from '../store/table.js';
+import { type ApiContext, requireShortTexts } from './resource.js';
+
+export const bulkCounts = z.object({ rowCreated: z.int(), rowUpdated: z.int(), rowDiscarded: z.int() });
+
+export const SUCCESS_MESSAGE = 'Import completed';
+
+interface BulkOutcome {
+  counts: z.infer<typeof bulkCounts>;
+  savedUuids: string[];
+  /** Rows count from 1. */
+  errors: { row: number; message: string }[];
+}
+
+/** Overwrites by natural key. `read` throws an HttpError to discard a row, and the others still go in. A 500 ends the upload halfway. */
+export function upsertRows<Input, Data>(
+  table: Table<Data>,
+  inputs: Input[],
+  read: (input: Input) => Data,
+): BulkOutcome {
+  const outcome: BulkOutcome = {
+    counts: { rowCreated: 0, rowUpdated: 0, rowDiscarded: 0 },
+    savedUuids: [],
+    errors: [],
+  };
+  for (const [position, input] of inputs.entries()) {
+    try {
+      const data = read(input);
+      const existing = table.withKeyOf(data);
+      outcome.savedUuids.push(table.saveUnchecked(data, existing).uuid);
+      outcome.counts[existing ? 'rowUpdated' : 'rowCreated']++;
+    } catch (error) {
+      if (!(error instanceof HttpError) || error.status === 500) throw error;
+      outcome.errors.push({ row: position + 1, message: error.message });
+      outcome.counts.rowDiscarded++;
+    }
+  }
+  return outcome;
+}
+
+export function applyDiscardFault(rowTexts: string[], discardRows: string | undefined): void {
+  if (discardRows !== undefined && rowTexts.some((text) => text.includes(discardRows))) {
+    throw new HttpError(400, 'Discarded by an injected fault');
+  }
+}
 
 const MAX_ROWS = 500;
 const PART = 'file';

@@ -1,5 +1,5 @@
-import { HttpError } from '../http/errors.js';
-import { Table, type Row, type TableDefinition } from './table.js';
+import { HttpError } from '../http/messages.js';
+import { type Row, Table, type TableDefinition } from './table.js';
 
 /** Everything that one tenant has stored. */
 export class Catalog {

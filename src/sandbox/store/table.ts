@@ -1,7 +1,34 @@
-import { LRUCache } from 'lru-cache';
+/** Most keys have a single value. Giving each of those a Set would cost gigabytes in a large catalog. */
+class Multimap<Value extends object> {
+  readonly #entries = new Map<string, Value | Set<Value>>();
+
+  add(key: string, value: Value): void {
+    const entry = this.#entries.get(key);
+    if (entry instanceof Set) entry.add(value);
+    else this.#entries.set(key, entry ? new Set([entry, value]) : value);
+  }
+
+  delete(key: string, value: Value): void {
+    const entry = this.#entries.get(key);
+    const emptied = entry instanceof Set ? entry.delete(value) && entry.size === 0 : entry === value;
+    if (emptied) this.#entries.delete(key);
+  }
+
+  count(key: string): number {
+    const entry = this.#entries.get(key);
+    return entry instanceof Set ? entry.size : Number(entry !== undefined);
+  }
+
+  get(key: string): Value[] {
+    const entry = this.#entries.get(key);
+    if (entry instanceof Set) return [...entry];
+    return entry ? [entry] : [];
+  }
+}
+
 import { randomUUID } from 'node:crypto';
-import { HttpError } from '../http/errors.js';
-import { Multimap } from './multimap.js';
+import { LRUCache } from 'lru-cache';
+import { HttpError } from '../http/messages.js';
 
 /** A row keeps its identity through updates, so other rows point at it and always see its current data. */
 export interface Row<Data> {
