@@ -6,19 +6,17 @@ import { digest } from '../model/digest.js';
 import { UsageError } from '../runtime/errors.js';
 import type { Log } from '../runtime/log.js';
 import type { Task } from '../runtime/waiting.js';
-import { type Definition, isLive } from './definition.js';
-import { type Deployment, MARK_LENGTH } from './deployment.js';
+import { type Definition, type Deployment, isLive, MARK_LENGTH } from './definition.js';
 import type { Engine, EngineConfig } from './engine.js';
 import { FactWriter, recheckOf } from './facts.js';
 import { collectGarbageSooner } from './heap.js';
-import { holdToLayout } from './layout.js';
+import { holdToLayout, openTopics, topicOf, type Topics, topicsNeeded } from './topics.js';
 import type { Outcomes } from './outcomes.js';
 import type { TopicDeclaration } from './plugin.js';
 import { Progress } from './progress.js';
 import type { Cause, RunEntry, RunsRecord } from './records.js';
 import type { LocalSink, RunTarget, Sink } from './sink.js';
 import type { Source } from './source.js';
-import { openTopics, topicOf, type Topics, topicsNeeded } from './topics.js';
 
 export interface PipelineConfig extends EngineConfig {
   sources: Source[];

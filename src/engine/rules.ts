@@ -1,12 +1,11 @@
 /** The rules of a job definition that the engine and the sinks go by, whatever its source. */
 import { z } from 'zod';
 import { LINEAGE_REPLACEMENTS } from '../model/runs-in-force.js';
+import { count, text } from '../runtime/settings/values.js';
 
 export const SYSTEM_SUBTYPES = ['APPLICATION', 'SERVICE', 'DATABASE', 'ARCHIVE', 'QUEUE', 'JOB'] as const;
 export const PLACEHOLDERS = ['namespace', 'scheme', 'host', 'path', 'lastSegment'] as const;
 
-const text = z.string().trim().min(1);
-const count = z.int().min(1);
 export const match = text.describe('A glob over the namespace. The first entry that matches is used.');
 const creation = z
   .enum(['IF_MISSING', 'NEVER'])

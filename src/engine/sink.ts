@@ -8,8 +8,7 @@ import { Ref } from '../model/ref.js';
 import { Removal } from '../model/removal.js';
 import { Subject } from '../model/subject.js';
 import type { Task } from '../runtime/waiting.js';
-import type { Definition } from './definition.js';
-import type { Deployment } from './deployment.js';
+import type { Definition, Deployment } from './definition.js';
 import type { Engine, EngineConfig } from './engine.js';
 import { Outcomes } from './outcomes.js';
 import type {

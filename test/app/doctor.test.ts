@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { init } from '../../src/app/cli/commands/init.js';
-import { STARTER } from '../../src/app/cli/starter.js';
+import { init, STARTER } from '../../src/app/cli/commands/init.js';
 import { loadConfig } from '../../src/app/config/load.js';
 import { checkConfiguration } from '../../src/app/doctor/configuration.js';
 import { partitionProblems, replicaProblems, settingProblems } from '../../src/app/doctor/topic-rules.js';

@@ -1,7 +1,7 @@
 import { copyFileSync, linkSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { checkPageFile } from '../../src/app/cli/page-file.js';
+import { checkPageFile } from '../../src/app/cli/commands/preview.js';
 import { FileTransport } from '../../src/sinks/openlineage/file.js';
 import { ROOT, scratchFolder, tributary } from '../support/cli.js';
 import { endpoint } from '../support/export.js';

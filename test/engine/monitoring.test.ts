@@ -6,7 +6,7 @@ import { loadConfig } from '../../src/app/config/load.js';
 import { GroupMember } from '../../src/clients/kafka/consumer.js';
 import { ConsumerHealth } from '../../src/clients/kafka/consumer-health.js';
 import { Health } from '../../src/engine/monitor/health.js';
-import { readRunStates } from '../../src/engine/monitor/readings.js';
+import { readRunStates } from '../../src/engine/monitor/monitor.js';
 import { Progress } from '../../src/engine/progress.js';
 import { RunReducer } from '../../src/engine/runs/state.js';
 import { gap } from '../../src/model/gaps.js';

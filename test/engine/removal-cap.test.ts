@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { LocalPipeline } from '../../src/app/preview/pipeline.js';
 import { subjectId } from '../../src/model/ref.js';
 import { statement } from '../../src/model/statement.js';
-import { producerOf } from '../../src/sources/openlineage/events/exported.js';
+import { producerOf } from '../../src/model/export-mark.js';
 import { codesIn, definitionOf, preview, previewBatches, task } from '../support/catalog.js';
 import { compilation, crawling, moveClock, relation } from '../support/dataform.js';
 import {

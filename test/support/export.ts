@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 import { resultOf } from '../../src/engine/export/changes.js';
 import { endOf, viewOf, withLiveEnds } from '../../src/engine/export/subjects.js';
 import { LocalPipeline } from '../../src/app/preview/pipeline.js';
-import { newResults } from '../../src/engine/merge/results.js';
+import { newResults } from '../../src/engine/merge/merge.js';
 import { refKey, subjectId } from '../../src/model/ref.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { eventsOf } from '../../src/sinks/openlineage/events.js';

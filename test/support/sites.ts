@@ -4,7 +4,7 @@ import { LocalPipeline } from '../../src/app/preview/pipeline.js';
 import { decideAndCarryOut } from '../../src/engine/runs/decide.js';
 import { InMemoryBlindata } from '../../src/sinks/blindata/client/in-memory.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
-import { findUnattended } from '../../src/sinks/blindata/unattended.js';
+import { findUnattended } from '../../src/sinks/blindata/verify.js';
 import { definitionOf, namesIn, plain, task } from './catalog.js';
 import { compilation, LIVE } from './dataform.js';
 import { bytesOf } from './events.js';

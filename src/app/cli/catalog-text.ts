@@ -1,4 +1,5 @@
 import { distinct, groupBy } from '../../model/collections.js';
+import type { Fit } from '../../sinks/blindata/fit.js';
 import type { Catalog, FlowEnd } from '../../sinks/blindata/read-catalog.js';
 import { atMost, counted, table } from './output.js';
 import { paragraphs } from './report-text.js';
@@ -91,4 +92,29 @@ function labelOf({ role, tableType, schema, name }: Catalog['entities'][number])
 
 function keyOf({ system, schema, name }: FlowEnd): string {
   return JSON.stringify([system, schema, name]);
+}
+
+const TABLES_SHOWN = 10;
+
+export function fitLines(connection: string, { systems, tables, suggestedMappings }: Fit): string[] {
+  const rowOf = ({ namespace, name, entity }: Fit['tables'][number]): string[] => [
+    `${namespace} ${name}`,
+    entity ? `→ ${entity.system} / ${entity.schema} / ${entity.name}` : '',
+  ];
+  const suggestions = suggestedMappings.map(
+    ({ mapping, found, of }) => `  ${JSON.stringify(mapping)}  (has ${found} of ${of} tables by name)`,
+  );
+  return paragraphs([
+    [
+      `Systems in ${connection}`,
+      ...table(systems.map(({ name, outcome }) => [name, outcome])).map((line) => `  ${line}`),
+    ],
+    ...[...groupBy(tables, ({ outcome }) => outcome)].map(([outcome, alike]) => [
+      `Tables ${outcome} × ${alike.length}`,
+      ...atMost(TABLES_SHOWN, table(alike.map(rowOf)), '  '),
+    ]),
+    suggestions.length > 0
+      ? ['Suggested for namespaceMappings (map only one database to a System)', ...suggestions]
+      : [],
+  ]);
 }

@@ -7,8 +7,7 @@ import type { Task } from '../../runtime/waiting.js';
 import { BlindataClient } from '../../sinks/blindata/client/client.js';
 import { InMemoryBlindata } from '../../sinks/blindata/client/in-memory.js';
 import { BlindataConnection } from '../../sinks/blindata/client/settings.js';
-import { sentEventOf } from '../../sources/openlineage/events/headers.js';
-import type { SentEvent } from '../../sources/openlineage/events/normalize.js';
+import { type SentEvent, sentEventOf } from '../../sources/openlineage/events/normalize.js';
 import type { Config } from '../config/load.js';
 import { counted, tell } from './output.js';
 

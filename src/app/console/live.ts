@@ -1,23 +1,28 @@
-import { CatalogLog } from '../../engine/catalog/log.js';
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import type { KafkaRecord } from '../../clients/kafka/record.js';
+import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
+import { CatalogLog, holdsState } from '../../engine/catalog/log.js';
+import type { Definition } from '../../engine/definition.js';
 import { EXPORT_REPORTS } from '../../engine/export/reports.js';
 import { problemsOf } from '../../engine/monitor/problems.js';
 import { openRunsOf, stagesOf } from '../../engine/monitor/status.js';
 import type { Pipeline } from '../../engine/pipeline.js';
 import type { Problem } from '../../engine/problem.js';
+import type { CatalogRecord } from '../../engine/records.js';
 import type { Report } from '../../model/report.js';
 import { messageOf } from '../../runtime/errors.js';
 import { allFinished, retry, sleep, type Task } from '../../runtime/waiting.js';
 import { tenantsOf } from '../../sinks/blindata/plugin.js';
+import { ConsoleSettings } from '../config/console.js';
 import type { Config } from '../config/load.js';
-import { CatalogIndex } from './catalog-index.js';
+import { Atlas, type Packing } from './core/atlas.js';
 import type { Activity, Knowledge } from './core/knowledge.js';
 import { RunLog } from './core/run-log.js';
-import { factsOfDefinition } from './definitions.js';
+import { factsOfDefinition, whereaboutsOf } from './whereabouts.js';
 import { LetterBox, MOST_LETTERS } from './letter-box.js';
 import { listen } from './server.js';
-import { ConsoleSettings } from '../config/console.js';
+import { summaryOf } from './summary.js';
 import { Tail } from './tail.js';
-import { whereaboutsOf } from './whereabouts.js';
 
 const POLL_MS = 1000;
 const WRITES_READ_BACK = 100_000;
@@ -156,4 +161,29 @@ function shared<T>(ask: () => Promise<T>): () => Promise<T> {
     last = { expiresAt: Infinity, answer };
     return answer;
   };
+}
+
+/** As one-byte text, since each Buffer would cost more than its content. */
+const DEFLATED: Packing = {
+  pack: (json) => deflateRawSync(json, { memLevel: 4, chunkSize: 1024 }).toString('latin1'),
+  unpack: (packed) => inflateRawSync(Buffer.from(packed, 'latin1'), { chunkSize: 2048 }).toString(),
+};
+
+/** Keeps an atlas in step with `catalog` without keeping any subject. Records of times alone change nothing that is shown. */
+export class CatalogIndex {
+  readonly atlas = new Atlas(DEFLATED);
+
+  constructor(
+    private readonly typedTopic: Pick<TypedTopic<CatalogRecord>, 'decode'>,
+    private readonly definitions: readonly Definition[],
+  ) {}
+
+  /** The records come from `CatalogLog.changes`. */
+  take(records: readonly KafkaRecord[]): void {
+    for (const record of records.filter(holdsState)) {
+      const { subject } = this.typedTopic.decode(record) ?? {};
+      const summary = subject && summaryOf(subject, this.definitions);
+      if (summary) this.atlas.put(summary);
+    }
+  }
 }

@@ -3,9 +3,8 @@ import type { LocalPipeline } from '../preview/pipeline.js';
 import type { Report } from '../../model/report.js';
 import { contentPolicy, htmlPage, readAsset } from './assets.js';
 import type { Snapshot } from './core/knowledge.js';
-import { factsOfDefinition } from './definitions.js';
+import { factsOfDefinition, whereaboutsOf } from './whereabouts.js';
 import { summaryOf } from './summary.js';
-import { whereaboutsOf } from './whereabouts.js';
 
 /** The console's page with all that a preview found in it, as one file that asks for nothing else. */
 export async function oneFile(pipeline: LocalPipeline, reports: Report[]): Promise<string> {

@@ -1,13 +1,15 @@
 /** Where a subject is in Blindata, by its claims and by what the sink has cached. Blindata is never called. */
 import { type Definition, isLive, policyFor } from '../../engine/definition.js';
 import { type Gap, gap, GAPS } from '../../model/gaps.js';
+import { redact } from '../../model/redact.js';
 import { type Ref, refLabel, subjectId } from '../../model/ref.js';
 import type { System } from '../../sinks/blindata/client/objects.js';
 import { placementOf } from '../../sinks/blindata/resolve/places.js';
 import { systemsKey } from '../../sinks/blindata/resolve/systems.js';
 import type { Tenant } from '../../sinks/blindata/tenant/tenant.js';
 import { type WriteCacheEntry, entityKey } from '../../sinks/blindata/write/write-cache.js';
-import type { Whereabouts } from './core/knowledge.js';
+import { isOpenLineage } from '../../sources/openlineage/events/settings.js';
+import type { DefinitionFacts, Whereabouts } from './core/knowledge.js';
 import type { Claim, Detail } from './core/shapes.js';
 
 export interface Destinations {
@@ -107,4 +109,21 @@ async function verdictOf(
 function missing(reason: Gap): Verdict {
   const { meaning, remedy } = GAPS[reason.code];
   return { outcome: 'missing', explanation: meaning, gap: { ...reason, remedy } };
+}
+
+const IGNORE_KEYS = ['ignoredNamespaces', 'ignoredDatasets', 'ignoredJobs'] as const;
+
+/** The little of a definition that a page may see. */
+export function factsOfDefinition(definition: Definition): DefinitionFacts {
+  const { name, source } = definition;
+  return {
+    name,
+    isCrawler: source.crawls !== undefined,
+    isDryRun: !isLive(definition),
+    ignores: isOpenLineage(definition)
+      ? IGNORE_KEYS.flatMap((key) =>
+          definition.rules[key].map((pattern) => ({ key, pattern: redact(pattern) })),
+        )
+      : [],
+  };
 }

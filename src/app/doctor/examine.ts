@@ -1,9 +1,15 @@
 import { once } from 'node:events';
-import type { Area } from '../../engine/plugin.js';
+import type { Area, DoctorOptions } from '../../engine/plugin.js';
 import { redact } from '../../model/redact.js';
 import { messageOf } from '../../runtime/errors.js';
 import { failed, type Finding } from '../../runtime/finding.js';
 import { sleep, type Task } from '../../runtime/waiting.js';
+import type { Config } from '../config/load.js';
+import { SINKS } from '../plugins.js';
+import { checkKafka } from './kafka.js';
+import { checkPipeline } from './pipeline.js';
+import { checkRedis } from './redis.js';
+import { checkRegistry } from './registry.js';
 
 export interface AreaFinding extends Finding {
   area: string;
@@ -52,4 +58,22 @@ async function examineOne(area: Area, { signal: stop, log }: Task): Promise<Area
     done.abort();
   }
   return findings.map((finding) => ({ area: name, ...finding, message: redact(finding.message) }));
+}
+
+/** All that `tributary doctor` checks once the configuration has loaded, in the order in which it is shown. */
+export async function areasOf(config: Config, options: DoctorOptions): Promise<Area[]> {
+  const { schemaRegistry, sources, sinks } = config;
+  const absent = SINKS.filter(({ section }) => config[section].length === 0);
+  const ofPlugins = await Promise.all([
+    ...sources.map(async (source) => source.areas(options)),
+    ...absent.map(async (plugin) => plugin.areasIfAbsent?.(config, options) ?? []),
+    ...sinks.map(async (sink) => sink.areas(options)),
+  ]);
+  return [
+    { name: 'Kafka', check: (task) => checkKafka(config, task) },
+    { name: 'Redis', check: () => checkRedis(config) },
+    ...(schemaRegistry ? [{ name: 'Schema registry', check: () => checkRegistry(schemaRegistry) }] : []),
+    ...ofPlugins.flat(),
+    { name: 'Pipeline', check: (task) => checkPipeline(config, task) },
+  ];
 }

@@ -6,8 +6,7 @@ import { messageOf } from '../../runtime/errors.js';
 import { failed, type Finding, ok, skipped, warning } from '../../runtime/finding.js';
 import type { Task } from '../../runtime/waiting.js';
 import type { Config } from '../config/load.js';
-import { checkGroupRights } from './kafka-rights.js';
-import { checkTopics } from './kafka-topics.js';
+import { checkGroupRights, checkTopics } from './kafka-topics.js';
 
 /** By the setting that the diagnosis names. The first that matches counts. */
 const REMEDIES: [RegExp, string][] = [

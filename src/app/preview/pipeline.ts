@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Definition } from '../../engine/definition.js';
-import type { Deployment } from '../../engine/deployment.js';
+import type { Definition, Deployment } from '../../engine/definition.js';
 import type { Verdict } from '../../engine/intake.js';
 import { LocalEngine } from '../../engine/local/engine.js';
 import { Report } from '../../model/report.js';

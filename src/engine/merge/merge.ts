@@ -1,17 +1,19 @@
 import { isLineageFull, MOST_ALIKE, MOST_OF_A_KIND } from '../../model/bounds.js';
-import { groupBy } from '../../model/collections.js';
+import { distinct, greatest, groupBy } from '../../model/collections.js';
 import { gap } from '../../model/gaps.js';
+import { consequences } from '../../model/links.js';
 import { meaningOf } from '../../model/meaning.js';
 import { withArrivals } from '../../model/rebuilding.js';
-import { refLabel } from '../../model/ref.js';
-import { standingOf } from '../../model/standing.js';
-import { ofKind } from '../../model/statement.js';
-import { join, type Subject } from '../../model/subject.js';
+import { type Ref, refLabel, subjectId } from '../../model/ref.js';
+import { resultsByRun } from '../../model/results.js';
+import { outdatedColumns, standingOf, wasEverRemoved } from '../../model/standing.js';
+import { lastSeen, ofKind, oldestFirst, type Statement } from '../../model/statement.js';
+import { definitionsOf, join, RUNS_REMEMBERED, saidBy, type Subject } from '../../model/subject.js';
+import { formatEventTime } from '../../model/time.js';
+import { usageOnReturn } from '../../model/usage.js';
 import { type Delivery, type Fact, type Known, recheckOf } from '../facts.js';
 import { distinctCauses, isAwaited, type Outcomes } from '../outcomes.js';
 import type { Cause, ResultRecord } from '../records.js';
-import { newConsequences, usersToRevisit } from './follow-ups.js';
-import { newResults } from './results.js';
 
 export interface Update extends Required<Known> {
   id: string;
@@ -98,4 +100,80 @@ function noteDrops(
     const isStatedAgain = isDropped && ofKind(statements, 'drop').length > 0;
     if (was !== isDropped || isStatedAgain) outcomes.noteDrop(cause, after.ref, isDropped === true);
   }
+}
+
+// What a change to one subject means for others. It is written back to `facts`, and leads to nothing further.
+
+function newConsequences(before: Subject | undefined, after: Subject): Fact[] {
+  const keyOf = (ref: Ref, one: Statement): string => `${subjectId(ref)} ${one.hash} ${lastSeen(one)}`;
+  const allOf = (subject: Subject): Subject[] => [...consequences(subject), ...usageOnReturn(subject)];
+  const earlier = before ? allOf(before) : [];
+  const passedOn = new Set(
+    earlier.flatMap(({ ref, statements }) => statements.map((one) => keyOf(ref, one))),
+  );
+  return allOf(after)
+    .map(({ ref, statements }) => ({
+      id: subjectId(ref),
+      ref,
+      statements: statements.filter((one) => !passedOn.has(keyOf(ref, one))),
+    }))
+    .filter(({ statements }) => statements.length > 0);
+}
+
+/** The subjects whose flows end at a dataset or column that has just gone or come back, or may have. */
+function usersToRevisit(before: Subject, after: Subject, causes: readonly Cause[]): string[] {
+  // A reconcile, which has a run, rechecks the users anyway.
+  const isDoubted = causes.some(({ recheck, run }) => recheck === 'all' && run === undefined);
+  const users = definitionsOf(after).flatMap((definition) => {
+    const [then, now] = [saidBy(before, [definition]), saidBy(after, [definition])];
+    const hasTurned =
+      wasEverRemoved(now) && !standingOf(before, definition) !== !standingOf(after, definition);
+    const [outdatedThen, outdatedNow] = [outdatedColumns(then), outdatedColumns(now)];
+    const hasMoved = (column: string): boolean =>
+      outdatedThen.includes(column) !== outdatedNow.includes(column);
+    return ofKind(now, 'usage')
+      .filter(
+        ({ content }) =>
+          isDoubted || hasTurned || content.columns.some((column) => hasMoved(column.toLowerCase())),
+      )
+      .flatMap(({ content }) => (content.by ? subjectId(content.by) : []));
+  });
+  return distinct(users);
+}
+
+/**
+ * The results that new statements about a check add to its time series. A run has one: its newest
+ * statement. The check remembers only its latest runs, so the sink must look whether it has stored an older one.
+ */
+export function newResults(
+  before: readonly Statement[],
+  arrived: readonly Statement[],
+  causes: Cause[],
+): ResultRecord[] {
+  return [...groupBy(arrived, ({ content }) => content.definition)].flatMap(([definition, statements]) => {
+    const known = before.filter(({ content }) => content.definition === definition);
+    const remembered = new Map(resultsByRun(known).map(([result]) => [result.sighting.run, result]));
+    const mentioned = new Set(statements.flatMap(({ seen }) => seen.map(({ run }) => run)));
+    const runs = resultsByRun([...known, ...statements]);
+    const defined = oldestFirst(ofKind([...known, ...statements], 'check')).at(-1);
+    const check = (defined ?? runs[0]?.[0])?.content.check;
+    const own = causes.filter((cause) => cause.definition === definition);
+
+    // A sink may keep only one result per millisecond, so runs in the same millisecond all get the worst metric.
+    const byTime = groupBy(runs, ([{ sighting }]) => formatEventTime(sighting.at));
+
+    const results = runs.flatMap(([{ hash, sighting }, ...outdated], rank): ResultRecord | [] => {
+      const { run = '', at } = sighting;
+      const prior = remembered.get(run);
+      const isRepeat = prior?.hash === hash && prior.sighting.at === at;
+      if (!check || !mentioned.has(run) || (isRepeat && !causes.some(isAwaited))) return [];
+      const replaces = [...new Set(outdated.map((one) => one.sighting.at))].filter((time) => time !== at);
+      const mayBeStored = prior !== undefined || replaces.length > 0 || rank >= RUNS_REMEMBERED;
+      const metric = greatest(byTime.get(formatEventTime(at))?.map(([{ content }]) => content.metric) ?? []);
+      return { causes: own, definition, check, run, at, metric, replaces, mayBeStored };
+    });
+    if (!defined || !statements.includes(defined)) return results;
+    const bare = { run: '', at: lastSeen(defined), replaces: [], mayBeStored: false };
+    return [{ causes: own, definition, check: defined.content.check, ...bare }, ...results];
+  });
 }

@@ -7,10 +7,9 @@ import { retry, sleep, type Task } from '../../runtime/waiting.js';
 import type { Pipeline } from '../pipeline.js';
 import type { StageInput } from '../progress.js';
 import { isFault } from '../dead-letters/faults.js';
-import { type Dead, idOf, isSetAside, readDeadLetters } from '../dead-letters/letters.js';
+import { type Dead, idOf, isSetAside, readDeadLetters, tryAgain } from '../dead-letters/letters.js';
 import { retryPath, Resender } from './resend.js';
 import { settle } from './retry.js';
-import { tryAgain } from '../dead-letters/tries.js';
 
 const POLL_MS = 2000;
 const SHORTEST_PAUSE_MS = 3000;

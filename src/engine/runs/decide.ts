@@ -3,17 +3,19 @@ import { chunks } from '../../model/collections.js';
 import { type Gap, gap } from '../../model/gaps.js';
 import { correction, revisionOf } from '../../model/rebuilding.js';
 import { subjectId } from '../../model/ref.js';
-import { factOfRemoval, type Removal } from '../../model/removal.js';
+import { factOfRemoval, Removal } from '../../model/removal.js';
+import { Subject } from '../../model/subject.js';
 import { DAY, formatEventTime, fromMillis } from '../../model/time.js';
 import { type RemovedJobs, usageOfRemoved } from '../../model/usage.js';
-import { withdrawalsOf } from '../catalog/results-log.js';
-import { type Definition, takesSnapshots } from '../definition.js';
+import type { Task } from '../../runtime/waiting.js';
+import { type CheckMove, withdrawalsOf } from '../catalog/results-log.js';
+import { type Definition, type Deployment, takesSnapshots } from '../definition.js';
 import { type Delivery, type Fact, recheckOf } from '../facts.js';
 import { Outcomes } from '../outcomes.js';
-import type { Cause, Decision, Run, RunState } from '../records.js';
+import { Cause, type Decision, ResultRecord, type Run, RunEntry, RunState } from '../records.js';
+import type { RunTarget } from '../sink.js';
 import { type Survey, survey } from '../survey.js';
 import { underCap } from './cap.js';
-import type { RunContext } from './context.js';
 import { dropsInWaiting, hasRipeDrop, isWhole, reconciles, reportIdOf } from './state.js';
 import { type Evidence, ProducerClocks, stillDue, sweep } from './sweep.js';
 import { takeOver } from './takeover.js';
@@ -195,4 +197,28 @@ async function forgetUsage(removed: RemovedJobs, cause: Cause, context: RunConte
     facts.push({ id: subjectId(subject.ref), ref: subject.ref, statements });
   }
   if (facts.length > 0) await context.deliver([{ cause, facts }]);
+}
+
+/** Where a run is finished: on Kafka, or in one process for a preview. Each call returns once it has had its effect. */
+export interface RunContext extends Task {
+  definition: Definition;
+  deployment: Deployment;
+  /** The definition's connection. Absent if it has none, or if the run decides without it. */
+  target?: RunTarget;
+  graceMs: number;
+  /** The definition's run state, with all entries appended so far. */
+  state: () => Promise<RunState>;
+  append: (entry: RunEntry) => Promise<void>;
+  appendOutcomes: (outcomes: Outcomes) => Promise<void>;
+  /** Waits for the definition's events that have been sent so far. */
+  catchUp: () => Promise<void>;
+  subjects: () => AsyncIterable<Subject> | Iterable<Subject>;
+  deliver: (deliveries: Delivery[]) => Promise<void>;
+  /** The definition's quality results, put down to a new cause. */
+  results: (cause: Cause) => AsyncIterable<ResultRecord[]> | Iterable<ResultRecord[]>;
+  publishResults: (results: ResultRecord[]) => Promise<void>;
+  /** Gives the results of checks to the definitions that take those over. */
+  copyResults: (moves: CheckMove[]) => Promise<void>;
+  /** Keeps removals for good, so that a replay can apply them again. */
+  record: (run: string, removals: Removal[]) => Promise<void>;
 }

@@ -1,5 +1,9 @@
+import { Counter } from 'prom-client';
 import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
-import type { Report } from '../../model/report.js';
+import { GAPS } from '../../model/gaps.js';
+import { OBJECT_KINDS, OUTCOMES, Report } from '../../model/report.js';
+import { registry } from '../../runtime/metrics.js';
+import type { Definition } from '../definition.js';
 
 const STRETCH = 500;
 
@@ -27,4 +31,30 @@ export async function* newestFirst<T extends object>(
       }
     }
   }
+}
+
+const counter = <Label extends string>(name: string, help: string, labelNames: Label[]): Counter<Label> =>
+  new Counter({ name, help, labelNames, registers: [registry] });
+
+const runs = counter('tributary_runs_total', 'Runs reported.', ['definition', 'status']);
+const gaps = counter('tributary_gaps_total', 'Gaps in the runs reported.', ['code']);
+const objects = counter('tributary_objects_total', 'What the live runs reported did at their connections.', [
+  'kind',
+  'outcome',
+]);
+
+/** Prometheus sees no increase in a series that begins with its first count. */
+export function countFromZero(definitions: readonly Definition[]): void {
+  for (const { name } of definitions)
+    for (const status of Report.shape.status.options) runs.inc({ definition: name, status }, 0);
+  for (const code of Object.keys(GAPS)) gaps.inc({ code }, 0);
+  for (const kind of OBJECT_KINDS) for (const outcome of OUTCOMES) objects.inc({ kind, outcome }, 0);
+}
+
+export function countReport(report: Report): void {
+  runs.inc({ definition: report.definition, status: report.status });
+  for (const { code, count } of report.gaps) gaps.inc({ code }, count);
+  if (report.dryRun) return;
+  for (const kind of OBJECT_KINDS)
+    for (const outcome of OUTCOMES) objects.inc({ kind, outcome }, report.objects[kind][outcome]);
 }

@@ -9,7 +9,7 @@ import type { CheckMove } from '../catalog/results-log.js';
 import { type DefinitionId, derivedUuid } from '../definition.js';
 import type { Fact } from '../facts.js';
 import type { Run } from '../records.js';
-import type { RunContext } from './context.js';
+import type { RunContext } from './decide.js';
 import { Heirs, saidByEach } from './heirs.js';
 import { reconciles } from './state.js';
 

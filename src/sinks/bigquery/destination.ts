@@ -11,8 +11,7 @@ import { allFinished, backoffMs, retry, type Task } from '../../runtime/waiting.
 import { checkSite } from './check.js';
 import { Bucket } from './client/bucket.js';
 import { BigQueryDataset } from './client/dataset.js';
-import { BigQueryJobs } from './client/jobs.js';
-import { JobFailure } from './client/jobs.js';
+import { BigQueryJobs, JobFailure } from './client/jobs.js';
 import { mergeScript, type StagedBatch } from './merge-sql.js';
 import { prepare, type Site } from './prepare.js';
 import { rowsByTable, versionRows } from './rows.js';

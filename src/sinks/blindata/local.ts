@@ -1,7 +1,6 @@
 /** The stages of `stages.ts` in one process, joined by queues. */
 import { MemoryCache } from '../../clients/redis/cache.js';
-import type { Definition } from '../../engine/definition.js';
-import { type Deployment, localDeployment } from '../../engine/deployment.js';
+import { type Definition, type Deployment, localDeployment } from '../../engine/definition.js';
 import { latest, Outcomes } from '../../engine/outcomes.js';
 import type { LocalContext, LocalSink, Merged, RunTarget } from '../../engine/sink.js';
 import { subjectId } from '../../model/ref.js';

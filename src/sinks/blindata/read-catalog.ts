@@ -1,7 +1,6 @@
 import { sortBy } from '../../model/collections.js';
 import { type Blindata, collect, noneIfRefused } from './client/blindata.js';
-import type { Entity, Named } from './client/objects.js';
-import { propertiesOf } from './client/properties.js';
+import { type Entity, type Named, propertiesOf } from './client/objects.js';
 import { JOB_TABLE_TYPE } from './resolve/wanted-entity.js';
 import { ASSERTION } from './write/check-plan.js';
 import { STAMP_PREFIX, STAMPS } from './tenant/stamps.js';

@@ -8,8 +8,7 @@
  * Flows and results have their own groups, so that they can wait for their entities without holding those up.
  */
 import type { Subscription } from '../../clients/kafka/consumer.js';
-import { holdsState } from '../../engine/catalog/log.js';
-import { CatalogLog } from '../../engine/catalog/log.js';
+import { CatalogLog, holdsState } from '../../engine/catalog/log.js';
 import { resultKey } from '../../engine/catalog/results-log.js';
 import { objectItem } from '../../engine/dead-letters/letters.js';
 import type { Engine } from '../../engine/engine.js';
@@ -24,7 +23,7 @@ import type { TenantStages } from './target.js';
 import { EntityChange, FlowsChange } from './tenant/changes.js';
 import type { Tenant } from './tenant/tenant.js';
 import { CHANGES, FLOWS, type Inputs } from './tenant/topics.js';
-import { EmptyScopes } from './write/empty-scopes.js';
+import { EmptyScopes } from './write/stored-flows.js';
 import type { DependentContext } from './write/ends.js';
 import { EntitySink } from './write/entity-sink.js';
 import { writeFlows } from './write/flow-sink.js';

@@ -5,17 +5,22 @@ import { LocalEngine } from '../../engine/local/engine.js';
 import { Outcomes } from '../../engine/outcomes.js';
 import type { ResultRecord } from '../../engine/records.js';
 import { reconcile } from '../../engine/runs/decide.js';
-import { distinctBy } from '../../model/collections.js';
+import { distinctBy, groupBy } from '../../model/collections.js';
 import { subjectId } from '../../model/ref.js';
 import type { Report } from '../../model/report.js';
+import { standingOf } from '../../model/standing.js';
+import type { Subject } from '../../model/subject.js';
 import type { Task } from '../../runtime/waiting.js';
 import { type Blindata, collect } from './client/blindata.js';
 import { InMemoryBlindata } from './client/in-memory.js';
+import type { Entity, Flow } from './client/objects.js';
 import { LocalTenant } from './local.js';
 import { type Catalog, type FlowEnd, readCatalog } from './read-catalog.js';
+import { type Claim, Claimant, claimsOn, deploymentOf } from './tenant/claims.js';
 import { parseFlowName } from './tenant/flow-names.js';
+import { isStale } from './tenant/stamps.js';
 import type { Tenant } from './tenant/tenant.js';
-import { findUnattended, type Unattended } from './unattended.js';
+import { holdersOf } from './write/flow-claims.js';
 
 export interface Difference {
   kind: 'entity' | 'routine' | 'statement' | 'flow' | 'check';
@@ -133,4 +138,51 @@ function differencesBetween(stored: Catalog, wanted: Catalog): Difference[] {
       ({ name, code }) => `${name} (${code})`,
     ),
   ];
+}
+
+// What Tributary wrote to a tenant, and no configured definition looks after any more.
+
+export interface Unattended {
+  entities: Entity[];
+  flows: Flow[];
+  /** The other deployments that write to the tenant, or that this one was before it moved. */
+  otherDeployments: { mark: string; entities: number }[];
+}
+
+export async function findUnattended(
+  blindata: Blindata,
+  { deployment, definitions }: Tenant,
+  subjectOf: (id: string) => Subject | undefined,
+): Promise<Unattended> {
+  const all = new Claimant({ ...deployment, formerMarks: [] }, definitions);
+  const isForeign = (holder: string | undefined): boolean => new Claimant(deployment, []).isForeign(holder);
+  const isAttended = (claim: Claim): boolean => {
+    const subject = subjectOf(claim.subject);
+    if (isForeign(claim.holder)) return true;
+    // Format version 1 named no deployment, so a claim for a subject that this one never had is another's.
+    if (!subject) return claim.holder === undefined;
+    return definitions.some(({ name }) => standingOf(subject, name));
+  };
+
+  const entities = await collect(blindata.entities.list());
+  const marks = entities.flatMap((entity) => [
+    ...new Set(
+      claimsOn(entity).flatMap(({ holder }) => (holder && isForeign(holder) ? deploymentOf(holder) : [])),
+    ),
+  ]);
+  return {
+    entities: entities.filter((entity) => claimsOn(entity).length > 0 && !claimsOn(entity).some(isAttended)),
+    flows: await collect(blindata.flows.list(), (flow) => {
+      const holders = holdersOf(flow);
+      return (
+        holders.length > 0 &&
+        !isStale(flow) &&
+        !holders.some((holder) => isForeign(holder) || all.isHolder(holder))
+      );
+    }),
+    otherDeployments: Array.from(
+      groupBy(marks, (mark) => mark),
+      ([mark, { length }]) => ({ mark, entities: length }),
+    ),
+  };
 }

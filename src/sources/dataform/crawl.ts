@@ -8,12 +8,11 @@ import type { Task } from '../../runtime/waiting.js';
 import { reportProgress } from '../../runtime/watchdog.js';
 import type { DataformDefinition } from './analysis/configuration.js';
 import { fieldsOf } from './analysis/fields.js';
-import { tableRef } from './analysis/names.js';
-import { CrawlPlan } from './analysis/plan.js';
+import { tableRef } from './analysis/action.js';
+import { CrawlPlan, summarize } from './analysis/plan.js';
 import type { Compilation, Reading, TableLookup } from './analysis/reading.js';
 import type { CrawlItem, CrawlRecord } from './analysis/records.js';
 import { inDataOrder, type Step, stepsOf } from './analysis/steps.js';
-import { summarize } from './analysis/summary.js';
 
 /** Google Cloud, or a project compiled here. */
 export interface CrawlInput {

@@ -12,9 +12,8 @@ import type { DataformDefinition } from './analysis/configuration.js';
 import type { Reading } from './analysis/reading.js';
 import type { CrawlRecord } from './analysis/records.js';
 import { type Crawl, crawl, type CrawlContext, type CrawlInput } from './crawl.js';
-import { readMarks, writeMarks } from './marks.js';
+import { CRAWLS, readMarks, writeMarks } from './topics.js';
 import { GoogleReader } from './read/reader.js';
-import { CRAWLS } from './topics.js';
 
 const RECORDS_PER_WRITE = 200;
 /** The gaps which say that Google refused or did not answer, rather than that a repository has a fault. */

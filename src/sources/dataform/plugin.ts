@@ -9,9 +9,8 @@ import type { SourcePlugin } from '../../engine/source.js';
 import type { Task } from '../../runtime/waiting.js';
 import { DataformConfiguration, type DataformDefinition } from './analysis/configuration.js';
 import { crawlReader } from './intake.js';
-import { incompleteCrawls } from './marks.js';
+import { CRAWL_MARKS, CRAWL_ORDERS, CRAWL_STAGE, CRAWLS, incompleteCrawls } from './topics.js';
 import { crawlRemovals, groupsOf, objectionTo, sizesListed } from './removals.js';
-import { CRAWL_MARKS, CRAWL_ORDERS, CRAWL_STAGE, CRAWLS } from './topics.js';
 
 export const dataformSource: SourcePlugin<DataformConfiguration, DataformDefinition> = {
   type: 'DATAFORM',

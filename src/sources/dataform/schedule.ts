@@ -15,8 +15,7 @@ import { greatest } from '../../model/collections.js';
 import { allFinished, retry, sleep, type Task } from '../../runtime/waiting.js';
 import { type DataformDefinition, isDataform } from './analysis/configuration.js';
 import { Crawler } from './crawler.js';
-import { readMarks, writeMarks } from './marks.js';
-import { CRAWL_ORDERS, CRAWL_STAGE } from './topics.js';
+import { CRAWL_ORDERS, CRAWL_STAGE, readMarks, writeMarks } from './topics.js';
 
 /** So that a clock which is set, or a machine that was suspended, delays a crawl by no more. */
 const LONGEST_SLEEP_MS = 60_000;

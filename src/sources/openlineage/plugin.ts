@@ -7,8 +7,7 @@ import type { Service } from '../../engine/plugin.js';
 import type { JobSettings } from '../../engine/settings.js';
 import type { Judged, Reader, SourcePlugin } from '../../engine/source.js';
 import type { Task } from '../../runtime/waiting.js';
-import { batchMemberOf, sentEventOf } from './events/headers.js';
-import { Normalizer } from './events/normalize.js';
+import { batchMemberOf, Normalizer, sentEventOf } from './events/normalize.js';
 import { Patterns, Repeats } from './events/repeats.js';
 import { isOpenLineage, OpenLineageConfiguration, type OpenLineageDefinition } from './events/settings.js';
 

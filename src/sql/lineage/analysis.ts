@@ -1,14 +1,14 @@
 import { getOrAdd } from '../../model/collections.js';
+import { spend } from '../common/limits.js';
 import type { Problems } from '../common/problems.js';
-import type { Path, Routine } from '../syntax/ast.js';
 import type { SqlInput, TablesUsed } from '../common/types.js';
+import type { Path, Routine } from '../syntax/ast.js';
 import { Catalog } from './catalog.js';
 import { Edges } from './edges.js';
-import { Fingerprints } from './fingerprints.js';
 import { type Relation, UNKNOWN_RELATION } from './scope.js';
-import { NONE } from './sources.js';
+import { membersOf, NONE, type Source, type Sources } from './sources.js';
 import { State } from './state.js';
-import { changed, type Value } from './values.js';
+import { changed, type Column, type Value } from './values.js';
 
 const SESSION = /^_SESSION\./i;
 
@@ -83,5 +83,34 @@ export class Analysis {
     if (!row) return UNKNOWN_RELATION;
     const filters = row.indirect;
     return { row: filters === NONE ? row : changed(row, { indirect: NONE }), isValue: false, filters };
+  }
+}
+
+/** Gives equal values the same number. That shows when another pass over a loop has added nothing. */
+class Fingerprints {
+  private readonly ofValues = new Map<Value, number>();
+  private readonly numbers = new Map<Source | string, number>();
+
+  of(value: Value): number {
+    return getOrAdd(this.ofValues, value, () => {
+      spend(10);
+      const { type, isRepeated, copied, derived, indirect, struct } = value;
+      const sets = [copied, derived, indirect].map((sources) => this.ofSources(sources));
+      const columns = struct?.columns.map((column) => this.ofColumn(column));
+      return this.number(JSON.stringify([type, isRepeated, sets, columns]));
+    });
+  }
+
+  private ofColumn({ name, value, rest }: Column): unknown[] {
+    return [name, this.of(value), rest && [...rest.except].sort()];
+  }
+
+  private ofSources(sources: Sources): number[] {
+    spend(3 * membersOf(sources).length);
+    return sources.members.map((source) => this.number(source)).sort((a, b) => a - b);
+  }
+
+  private number(key: Source | string): number {
+    return getOrAdd(this.numbers, key, () => this.numbers.size);
   }
 }

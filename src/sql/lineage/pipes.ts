@@ -1,5 +1,5 @@
 import type { Name, Step } from '../syntax/ast.js';
-import { defineTables } from './ctes.js';
+import { defineTables } from './queries.js';
 import { columnOf, evaluate, sourcesOf } from './expressions.js';
 import { addJoin } from './from.js';
 import { columnIn } from './names.js';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { CatalogIndex } from '../../../src/app/console/catalog-index.js';
+import { CatalogIndex } from '../../../src/app/console/live.js';
 import { mentionOf } from '../../../src/app/console/core/search.js';
 import { summaryOf } from '../../../src/app/console/summary.js';
 import { whereaboutsOf } from '../../../src/app/console/whereabouts.js';

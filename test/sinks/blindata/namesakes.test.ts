@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Namesakes } from '../../../src/sinks/blindata/write/namesakes.js';
+import { Namesakes } from '../../../src/sinks/blindata/write/entity-index.js';
 
 const aListed = fc.record({
   uuid: fc.constantFrom('1', '2', '3'),

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { globsOverlap, matchesGlob } from '../../../src/model/glob.js';
 import { collect } from '../../../src/sinks/blindata/client/blindata.js';
-import { valuesOf } from '../../../src/sinks/blindata/client/properties.js';
+import { valuesOf } from '../../../src/sinks/blindata/client/objects.js';
 import { codesIn, definitionOf, localPipeline, namesIn } from '../../support/catalog.js';
 import { dataset, datasetEvent, DB, file, runEvent, schema, table } from '../../support/events.js';
 import { crawl, forNamespace } from '../../support/tenant.js';

@@ -3,13 +3,11 @@ import { groupBy } from '../../../model/collections.js';
 import type { Finding } from '../../../runtime/finding.js';
 import type { Log } from '../../../runtime/log.js';
 import { loadConfig } from '../../config/load.js';
-import { areasOf } from '../../doctor/areas.js';
+import { type AreaFinding, areasOf, examine } from '../../doctor/examine.js';
 import { checkConfiguration } from '../../doctor/configuration.js';
-import { type AreaFinding, examine } from '../../doctor/examine.js';
 import type { ConnectedOptions } from '../connect.js';
-import { counted, EXIT, logOf, print, tell } from '../output.js';
+import { counted, EXIT, logOf, print, stopSignal, tell } from '../output.js';
 import { paragraphs } from '../report-text.js';
-import { stopSignal } from '../signals.js';
 
 const LABELS = { ok: 'ok', warning: 'warning', failed: 'FAILED', skipped: 'skipped' };
 const LABEL_WIDTH = 9;

@@ -6,8 +6,7 @@ import { messageOf, UsageError } from '../../../runtime/errors.js';
 import { readUtf8 } from '../../../runtime/files.js';
 import { type GoogleSandbox, startGoogleSandbox } from '../../../sandbox/google/server.js';
 import { SANDBOX_CREDENTIALS, startSandbox } from '../../../sandbox/server.js';
-import { type OutputOptions, print } from '../output.js';
-import { stopSignal } from '../signals.js';
+import { type OutputOptions, print, stopSignal } from '../output.js';
 
 const GOOGLE_PORT = 8481;
 

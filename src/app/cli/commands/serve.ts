@@ -6,8 +6,7 @@ import { retry, type Task } from '../../../runtime/waiting.js';
 import { type Config, loadConfig } from '../../config/load.js';
 import { serve } from '../run-roles.js';
 import type { ConnectedOptions } from '../connect.js';
-import { logOf } from '../output.js';
-import { stopSignal } from '../signals.js';
+import { logOf, stopSignal } from '../output.js';
 
 /** Within the 30 seconds that Kubernetes gives by default. */
 const STOP_TIMEOUT_MS = 20_000;

@@ -1,12 +1,21 @@
 import { stringify } from 'csv-stringify/sync';
 import type { Task } from '../../../runtime/waiting.js';
 import { BadObjects, type ObjectRequest } from './bad-objects.js';
-import { type Blindata, collect, type Collection, INVALID, Refusal, type UploadResult } from './blindata.js';
+import {
+  type Blindata,
+  checksOn,
+  collect,
+  type Collection,
+  FILTERS,
+  INVALID,
+  Refusal,
+  type UploadResult,
+} from './blindata.js';
 import { credentialsOf, type Login } from './credentials.js';
-import { checksOn, FILTERS } from './filters.js';
 import { Http, type HttpSettings, type Request } from './http.js';
 import {
   Flow,
+  propertiesOf,
   QualityCheck,
   QualityResult,
   QualitySuite,
@@ -15,7 +24,6 @@ import {
   Routine,
   System,
 } from './objects.js';
-import { propertiesOf } from './properties.js';
 import { RestCollection, type RestContext, withoutEmptyLists } from './rest-collection.js';
 import { RestEntities } from './rest-entities.js';
 import { section, WIRE, type Wire } from './wire.js';

@@ -3,8 +3,7 @@ import { z } from 'zod';
 import { Outage } from '../../../runtime/errors.js';
 import { allFinished } from '../../../runtime/waiting.js';
 import type { ObjectRequest } from './bad-objects.js';
-import { type Collection, INVALID, nothingIfRefused, Refusal } from './blindata.js';
-import type { Values } from './filters.js';
+import { type Collection, INVALID, nothingIfRefused, Refusal, type Values } from './blindata.js';
 import type { Draft } from './objects.js';
 import { section, type Wire } from './wire.js';
 

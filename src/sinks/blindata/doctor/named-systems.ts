@@ -2,8 +2,7 @@
 import { closest, distance } from 'fastest-levenshtein';
 import type { Definition } from '../../../engine/definition.js';
 import { failed, type Finding, ok, warning } from '../../../runtime/finding.js';
-import type { System } from '../client/objects.js';
-import { valuesOf } from '../client/properties.js';
+import { type System, valuesOf } from '../client/objects.js';
 import { SYSTEM_STAMPS } from '../resolve/system-rules.js';
 
 interface Naming {

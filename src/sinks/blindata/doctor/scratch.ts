@@ -2,8 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf } from '../../../runtime/errors.js';
 import { collect, type Collection } from '../client/blindata.js';
-import type { Named } from '../client/objects.js';
-import { valuesOf } from '../client/properties.js';
+import { type Named, valuesOf } from '../client/objects.js';
 
 /** With what a CSV file or a careless server would mangle. */
 export const TEXT = 'Made by tributary doctor, and "safe" to delete: é';

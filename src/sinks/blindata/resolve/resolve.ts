@@ -1,22 +1,32 @@
-import { allowsJobNamespace, cleanupModeOf, type Definition, policyFor } from '../../../engine/definition.js';
+import {
+  allowsJobNamespace,
+  cleanupModeOf,
+  type Definition,
+  type DefinitionId,
+  type Deployment,
+  derivedUuid,
+  policyFor,
+} from '../../../engine/definition.js';
 import { isAwaited, type Outcomes } from '../../../engine/outcomes.js';
 import type { Cause } from '../../../engine/records.js';
 import { viewUnder } from '../../../engine/view.js';
-import { groupBy } from '../../../model/collections.js';
+import { getOrAdd, groupBy } from '../../../model/collections.js';
+import { shorten } from '../../../model/digest.js';
+import { type Environment, environmentOf } from '../../../model/environment.js';
 import { type Gap, GAPS } from '../../../model/gaps.js';
-import { subjectId } from '../../../model/ref.js';
+import { type Ref, refKey, subjectId } from '../../../model/ref.js';
 import { wasEverClaimed, wasEverRemoved } from '../../../model/standing.js';
 import { ofKind } from '../../../model/statement.js';
-import { saidBy, type Subject } from '../../../model/subject.js';
+import { definitionsOf, saidBy, type Subject } from '../../../model/subject.js';
 import { type Task, retryOutages } from '../../../runtime/waiting.js';
+import { MAX_NAME_LENGTH } from '../client/objects.js';
 import type { EntityChange, FlowsChange, Place } from '../tenant/changes.js';
+import { ownerFor } from '../tenant/flow-names.js';
 import type { Tenant } from '../tenant/tenant.js';
-import { wantedFlows } from './flows.js';
 import { type Placement, placementOf } from './places.js';
-import { predecessorsOf } from './predecessors.js';
 import { type Choice, holdingSystem } from './system-rules.js';
 import { Systems } from './systems.js';
-import { wantedEntity } from './wanted-entity.js';
+import { fieldName, wantedEntity } from './wanted-entity.js';
 
 export interface News {
   subject: Subject;
@@ -174,4 +184,74 @@ class Resolver {
 
 function nonEmpty<T>(items: T[]): T[] | undefined {
   return items.length > 0 ? items : undefined;
+}
+
+/** The definitions that have given the subject up to this one, so that what they wrote for it is now this one's. */
+function predecessorsOf(subject: Subject, definition: Definition, deployment: Deployment): DefinitionId[] {
+  const succeeded = ofKind(saidBy(subject, [definition.name]), 'succession')
+    .map(({ content }) => content.predecessor)
+    .filter(({ name }) => !wasEverClaimed(subject, name));
+  if (!definition.actions || subject.ref.type !== 'job') return succeeded;
+  // A renamed job's first crawl is written before it takes over, and must not create the action's flows again.
+  const departed = definitionsOf(subject)
+    .filter(
+      (name) => wasEverClaimed(subject, name) && !deployment.definitions.some((one) => one.name === name),
+    )
+    .map((name) => ({ name, uuid: derivedUuid(name) }));
+  return [...succeeded, ...departed];
+}
+
+export const SCOPE_PREFIXES = { job: 'openlineage', dataset: 'openlineage-dataset' };
+
+/** The scope of a subject's lineage, and every flow that it should hold. */
+function wantedFlows(
+  subject: Subject,
+  definition: Definition,
+  predecessors: readonly DefinitionId[] = [],
+): Pick<FlowsChange, 'scope' | 'ends' | 'flows' | 'action'> {
+  const { name, actions } = definition;
+  const ends: Ref[] = [];
+  const indexes = new Map<string, number>();
+  const indexOf = (ref: Ref): number => getOrAdd(indexes, refKey(ref), () => ends.push(ref) - 1);
+  const { ref } = subject;
+  const statements = saidBy(subject, [name]);
+  const flows = viewUnder(subject, [definition]).edges.map(({ from, to, columns }) => ({
+    from: indexOf(from),
+    to: indexOf(to),
+    columns: columns && { ...columns, from: fieldName(columns.from), to: fieldName(columns.to) },
+  }));
+  if (!actions) {
+    const prefix = ref.type === 'job' ? SCOPE_PREFIXES.job : SCOPE_PREFIXES.dataset;
+    return { scope: shorten(`${prefix}|${ref.namespace}|${ref.name}`, MAX_NAME_LENGTH), ends, flows };
+  }
+
+  const owner = ownerFor(definition.uuid, subjectId(ref));
+  // Two environments, or two jobs, can have one bucket.
+  const statementName = ({ uuid }: DefinitionId): string =>
+    `${shorten(ref.name, MAX_NAME_LENGTH - 20)} @${ownerFor(uuid, subjectId(ref))}`;
+  // An action has a statement even if `processLayer` gives it no entity.
+  const text = viewUnder(subject, [definition], { processLayer: true, includeJobsWithoutDatasets: true })
+    .entity?.queryText;
+  const action = {
+    owner,
+    targets: [ref, ...ofKind(statements, 'target').map(({ content }) => content.dataset)].map(indexOf),
+    bucket: bucketName(actions.bucketPattern, environmentOf(ref.namespace)),
+    statement: {
+      name: statementName(definition),
+      formerNames: predecessors.length > 0 ? predecessors.map(statementName) : undefined,
+      text: text ?? undefined,
+    },
+  };
+  return { scope: shorten(actions.scope, MAX_NAME_LENGTH), ends, flows, action };
+}
+
+function bucketName(pattern: string, { project, location, repository, name }: Environment): string {
+  const values = { projectId: project, location, repository, environment: name };
+  return shorten(
+    pattern.replace(
+      /<(projectId|location|repository|environment)>/g,
+      (_, key: keyof typeof values) => values[key],
+    ),
+    MAX_NAME_LENGTH,
+  );
 }

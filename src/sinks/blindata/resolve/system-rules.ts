@@ -11,8 +11,7 @@ import { type Gap, gap } from '../../../model/gaps.js';
 import { matchesGlob } from '../../../model/glob.js';
 import type { Location } from '../../../model/names/locate.js';
 import { matchesNamespace, parseNamespace } from '../../../model/names/namespace.js';
-import { type Draft, MAX_NAME_LENGTH, type System } from '../client/objects.js';
-import { valuesOf } from '../client/properties.js';
+import { type Draft, MAX_NAME_LENGTH, type System, valuesOf } from '../client/objects.js';
 
 /** The properties by which Blindata's own connectors mark Systems. */
 export const SYSTEM_STAMPS = {

@@ -3,8 +3,7 @@ import { gap } from '../../../model/gaps.js';
 import type { Outcome } from '../../../model/report.js';
 import type { Task } from '../../../runtime/waiting.js';
 import { type Blindata, collect, isConflict, Refusal } from '../client/blindata.js';
-import type { System } from '../client/objects.js';
-import { propertiesOf, valuesOf } from '../client/properties.js';
+import { propertiesOf, type System, valuesOf } from '../client/objects.js';
 import type { Tenant } from '../tenant/tenant.js';
 import type { Choice, Stamp } from './system-rules.js';
 

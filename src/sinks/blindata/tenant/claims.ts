@@ -1,9 +1,7 @@
 /** Whose an object in Blindata is. Several definitions, of one deployment or of several, can need the same one. */
-import type { DefinitionId } from '../../../engine/definition.js';
-import { type Deployment, MARK_LENGTH } from '../../../engine/deployment.js';
+import { type DefinitionId, type Deployment, MARK_LENGTH } from '../../../engine/definition.js';
 import { digest } from '../../../model/digest.js';
-import type { Named } from '../client/objects.js';
-import { valuesOf, withValues } from '../client/properties.js';
+import { type Named, valuesOf, withValues } from '../client/objects.js';
 import { shortened, STAMPS } from './stamps.js';
 import type { Tenant } from './tenant.js';
 

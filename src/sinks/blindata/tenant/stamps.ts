@@ -1,8 +1,7 @@
 /** Blindata is its own ledger: these properties tell what Tributary wrote from what people and crawlers did. */
 import { digest, shorten } from '../../../model/digest.js';
 import { NOTE_NAMES } from '../../../model/notes.js';
-import { MAX_NAME_LENGTH, type Named } from '../client/objects.js';
-import { propertiesOf, valuesOf, withValues } from '../client/properties.js';
+import { MAX_NAME_LENGTH, type Named, propertiesOf, valuesOf, withValues } from '../client/objects.js';
 import type { Documented } from './changes.js';
 
 /** Starts the properties that show what events said. */

@@ -1,6 +1,5 @@
 import type { Cache } from '../../../clients/redis/cache.js';
-import type { Definition } from '../../../engine/definition.js';
-import type { Deployment } from '../../../engine/deployment.js';
+import type { Definition, Deployment } from '../../../engine/definition.js';
 import type { Task } from '../../../runtime/waiting.js';
 import type { Blindata } from '../client/blindata.js';
 

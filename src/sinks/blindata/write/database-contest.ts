@@ -5,8 +5,7 @@
  */
 import { distinct } from '../../../model/collections.js';
 import { nameParts } from '../../../model/names/dataset-name.js';
-import type { Entity, Named } from '../client/objects.js';
-import { valuesOf, withValues } from '../client/properties.js';
+import { type Entity, type Named, valuesOf, withValues } from '../client/objects.js';
 import type { Place } from '../tenant/changes.js';
 import { ORIGIN, STAMPS } from '../tenant/stamps.js';
 

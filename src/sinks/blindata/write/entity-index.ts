@@ -1,11 +1,11 @@
 import { LRUCache } from 'lru-cache';
 import { sortBy } from '../../../model/collections.js';
+import { keptJson } from '../../../model/kept-json.js';
 import { type Blindata, Refusal } from '../client/blindata.js';
 import type { Entity } from '../client/objects.js';
 import type { Place } from '../tenant/changes.js';
-import { type Listed, Namesakes } from './namesakes.js';
-import { subjectsOf } from './renames.js';
 import { isCreatedByUs } from '../tenant/stamps.js';
+import { subjectsOf } from './revise.js';
 
 interface Listing {
   entities: Promise<Namesakes>;
@@ -121,4 +121,51 @@ function fitOf({ schema, name, isOurs }: Listed, place: Place): 'as named' | 'wi
 
 function listedOf(entity: Entity): Listed {
   return { uuid: entity.uuid, schema: entity.schema ?? '', name: entity.name, isOurs: isCreatedByUs(entity) };
+}
+
+export interface Listed {
+  uuid: string;
+  schema: string;
+  name: string;
+  isOurs: boolean;
+}
+
+type Row = [uuid: string, schema: string, name: string, isOurs: boolean];
+
+/** The entities of a System by their name, in any case, and by their subjects. */
+export class Namesakes {
+  /** Most names have one entity, which as text takes a third of the memory that a map by uuid would. */
+  private readonly byName = new Map<string, string | Map<string, Listed>>();
+  private readonly bySubject = new Map<string, string>();
+
+  of(name: string): Listed[] {
+    return [...this.byUuid(name).values()];
+  }
+
+  /** The uuid of an entity that stands for the subject, whatever its name. */
+  standingFor(subject: string): string | undefined {
+    return this.bySubject.get(subject);
+  }
+
+  add(listed: Listed, subjects: readonly string[] = []): void {
+    const { uuid, schema, name, isOurs } = listed;
+    for (const subject of subjects) this.bySubject.set(subject, uuid);
+    const all = this.byUuid(name).set(uuid, listed);
+    this.byName.set(
+      name.toLowerCase(),
+      all.size > 1 ? all : keptJson([uuid, schema, name, isOurs] satisfies Row),
+    );
+  }
+
+  delete(name: string, uuid: string): void {
+    const all = this.byUuid(name);
+    if (all.delete(uuid)) this.byName.set(name.toLowerCase(), all);
+  }
+
+  private byUuid(anyCase: string): Map<string, Listed> {
+    const kept = this.byName.get(anyCase.toLowerCase()) ?? new Map<string, Listed>();
+    if (typeof kept !== 'string') return kept;
+    const [uuid, schema, name, isOurs] = JSON.parse(kept) as Row;
+    return new Map([[uuid, { uuid, schema, name, isOurs }]]);
+  }
 }

@@ -12,13 +12,12 @@ import type { Documented, EntityChange, FlowsChange, Place, WantedEntity } from 
 import { keyOfChange } from '../resolve/places.js';
 import { systemsKey } from '../resolve/systems.js';
 import type { Tenant } from '../tenant/tenant.js';
-import { BatchCache } from './batch-cache.js';
+import { BatchCache, entityKey, type WriteCacheEntry } from './write-cache.js';
 import type { CheckChange } from './check-plan.js';
 import { type Claimant, claimantOf, claimsOn } from '../tenant/claims.js';
 import { EntityIndex } from './entity-index.js';
 import { EntityWriter } from './entity-writer.js';
 import { type Fit, withFittingTexts } from './long-texts.js';
-import { type WriteCacheEntry, entityKey } from './write-cache.js';
 import { givenName } from '../tenant/stamps.js';
 
 export interface SinkContext extends Task {

@@ -9,8 +9,15 @@ import { contestFor, entered, isWaiting, rivalsOf } from './database-contest.js'
 import { type EntityIndex, isAt, lacksDatabase } from './entity-index.js';
 import { isDocumentedFlow, isHeldBy, isHeldByAnotherDeployment, isOurFlow } from './flow-claims.js';
 import { parseFlowName } from '../tenant/flow-names.js';
-import { subjectsOf } from './renames.js';
-import { claimed, newEntity, otherClaimsOn, released, type Terms, withOurClaims } from './revise.js';
+import {
+  claimed,
+  newEntity,
+  otherClaimsOn,
+  released,
+  subjectsOf,
+  type Terms,
+  withOurClaims,
+} from './revise.js';
 import { syncRoutine } from './routine-writer.js';
 import { hasPeoplesWork, looksTheSame } from '../tenant/stamps.js';
 import { releaseFlow, wholeFlows } from './stored-flows.js';

@@ -1,7 +1,6 @@
 /** Whose a stored flow is, and what it becomes when a definition needs it or gives it up. Nothing here calls Blindata. */
-import type { Flow } from '../client/objects.js';
-import { valuesOf, withValues } from '../client/properties.js';
-import { SCOPE_PREFIXES } from '../resolve/flows.js';
+import { type Flow, valuesOf, withValues } from '../client/objects.js';
+import { SCOPE_PREFIXES } from '../resolve/resolve.js';
 import type { Claimant } from '../tenant/claims.js';
 import {
   crawlerFor,

@@ -12,7 +12,7 @@ import { isEcho, latest } from '../../../engine/outcomes.js';
 import type { FlowsChange } from '../tenant/changes.js';
 import type { Tenant } from '../tenant/tenant.js';
 import { claimantOf } from '../tenant/claims.js';
-import type { EmptyScopes } from './empty-scopes.js';
+import { type EmptyScopes, releaseFlow, wholeFlows } from './stored-flows.js';
 import { type DependentContext, Ends } from './ends.js';
 import { parseFlowName, partsOfOwner } from '../tenant/flow-names.js';
 import {
@@ -27,7 +27,6 @@ import { withFittingTexts } from './long-texts.js';
 import { WRITE_CACHE_SECONDS } from './write-cache.js';
 import { looksTheSame } from '../tenant/stamps.js';
 import { writeStatements } from './statement-sink.js';
-import { releaseFlow, wholeFlows } from './stored-flows.js';
 import { type UploadFailure, uploadAroundRefusals } from './upload.js';
 
 /** Makes one tenant hold exactly the flows of each job or action, and an action's statement. */

@@ -10,10 +10,13 @@ import { formatEventTime } from '../../../model/time.js';
 import { inParallel, retryOutages } from '../../../runtime/waiting.js';
 import { type Blindata, collect, Refusal } from '../client/blindata.js';
 import type { QualityCheck } from '../client/objects.js';
+import { hasPeoplesWork } from '../tenant/stamps.js';
 import type { Tenant } from '../tenant/tenant.js';
 import {
   type CheckChange,
   type CheckPlan,
+  holdsLargeMetrics,
+  isLarge,
   type Measured,
   planCheck,
   revisedCheck,
@@ -21,11 +24,10 @@ import {
   suiteOf,
 } from './check-plan.js';
 import { type DependentContext, Ends } from './ends.js';
-import { holdsLargeMetrics, isLarge } from './large-metrics.js';
+import type { SinkContext } from './entity-sink.js';
 import { withFittingTexts } from './long-texts.js';
-import { checkKey, WRITE_CACHE_SECONDS } from './write-cache.js';
-import { withdrawResults } from './result-withdrawal.js';
 import { uploadAroundRefusals } from './upload.js';
+import { checkKey, WRITE_CACHE_SECONDS } from './write-cache.js';
 
 /** Writes checks, each in the suite of its table, and then their results. */
 export async function writeResults(
@@ -233,4 +235,48 @@ function latestOf(records: [Measured, ...Measured[]]): Measured {
 
 function labelOf({ check }: CheckChange): string {
   return `${refLabel(check.dataset)}, check ${check.name}`;
+}
+
+// Taking back the quality results that a replay no longer finds.
+
+async function withdrawResults(
+  withdrawn: readonly ResultRecord[],
+  tenant: Tenant,
+  context: SinkContext,
+): Promise<void> {
+  const blindata = tenant.blindata(context);
+  await inParallel(
+    groupBy(withdrawn, ({ check }) => codeOf(check)),
+    tenant.concurrency,
+    async ([code, records]) => {
+      const causes = distinctCauses(records.flatMap((record) => record.causes));
+      const count = (kind: 'checks' | 'results'): void => context.outcomes.count(causes, kind, 'removed');
+      await tenant.cache.delete([checkKey(tenant, code)]);
+      try {
+        await retryOutages(() => removeFromCheck(blindata, code, records, count), context);
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        const [{ definition, check }] = records;
+        const reason = gap(error.code, `check ${check.name}`, error.message);
+        context.refuse({ causes, definition, ends: [], check, results: [], records }, reason);
+      }
+    },
+  );
+}
+
+/** A check goes with its last result, unless people have worked on it. */
+async function removeFromCheck(
+  { checks, results }: Blindata,
+  code: string,
+  records: readonly ResultRecord[],
+  count: (kind: 'checks' | 'results') => void,
+): Promise<void> {
+  const [check] = await collect(checks.list({ code }));
+  if (!check) return;
+  const times = new Set(records.map(({ at }) => formatEventTime(at)));
+  const stored = await collect(results.list({ check: check.uuid }));
+  const going = stored.filter(({ startedAt }) => times.has(startedAt));
+  for (const { uuid } of going) await results.remove(uuid).then(() => count('results'));
+  if (going.length === stored.length && !hasPeoplesWork(check))
+    await checks.remove(check.uuid).then(() => count('checks'));
 }

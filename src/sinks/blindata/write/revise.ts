@@ -1,23 +1,27 @@
 /** What a stored entity becomes under a change. Nothing here calls Blindata. */
+import { distinct } from '../../../model/collections.js';
 import { columnFinder } from '../../../model/columns.js';
-import type { Draft, Entity, Field, Named } from '../client/objects.js';
-import { valuesOf } from '../client/properties.js';
+import { parseNamespace } from '../../../model/names/namespace.js';
+import { subjectId } from '../../../model/ref.js';
+import { type Draft, type Entity, type Field, type Named, valuesOf } from '../client/objects.js';
+import { JOB_TABLE_TYPE } from '../resolve/wanted-entity.js';
 import type { Documented, Place, WantedEntity } from '../tenant/changes.js';
 import { type Claim, type Claimant, claimsOn, withClaims } from '../tenant/claims.js';
-import { isWaiting, rivalsOf, withContendersOf } from './database-contest.js';
-import { isRenamedEntity } from './renames.js';
 import {
   addedToOurs,
   documentedAs,
   givenName,
   hasPeoplesWork,
   isCreatedByUs,
+  isStale,
   markedStale,
   namedAs,
   newObject,
+  ORIGIN,
   STAMPS,
   withoutOurWork,
 } from '../tenant/stamps.js';
+import { isWaiting, rivalsOf, withContendersOf } from './database-contest.js';
 
 export interface Terms {
   subject: string;
@@ -163,4 +167,31 @@ function releasedField(field: Field, terms: Terms): Field | undefined {
 
 function mattersToOthers(object: Entity | Field, { usedByOthers, mayReplaceDocumentation }: Terms): boolean {
   return usedByOthers.has(object.uuid ?? '') || (!mayReplaceDocumentation && hasPeoplesWork(object));
+}
+
+// How an entity is recognized after a person has renamed it. Nothing here calls Blindata.
+
+/** The subjects that the entity stands for. A stale one has no claim left, but still shows what it was. */
+export function subjectsOf(entity: Entity): string[] {
+  if (!isStale(entity)) return distinct(claimsOn(entity).map(({ subject }) => subject));
+  const [namespace = ''] = valuesOf(entity, ORIGIN.namespace);
+  const [spelling = ''] = valuesOf(entity, ORIGIN.name);
+  if (entity.tableType === JOB_TABLE_TYPE) return [subjectId({ type: 'job', namespace, name: spelling })];
+  const name = parseNamespace(namespace).store.ignoresCase ? spelling.toLowerCase() : spelling;
+  return [subjectId({ type: 'dataset', namespace, name })];
+}
+
+/** Whether an entity that we created has another name than we gave it. */
+function isRenamedEntity(
+  entity: Pick<Entity, 'schema' | 'name' | 'additionalProperties'>,
+  place: Place,
+): boolean {
+  const [spelling = ''] = valuesOf(entity, ORIGIN.name);
+  const differs = (stored: string, wanted: string): boolean => {
+    if (stored === wanted) return false;
+    if (!place.ignoresCase || stored.toLowerCase() !== wanted.toLowerCase()) return true;
+    // Events can change the spelling too. The one that we last wrote is in the entity's properties.
+    return !spelling.includes(stored);
+  };
+  return differs(entity.schema ?? '', place.schema) || differs(entity.name, place.name);
 }

@@ -1,7 +1,6 @@
 import type { Outcome } from '../../../model/report.js';
 import { type Blindata, collect } from '../client/blindata.js';
-import type { Draft, Routine } from '../client/objects.js';
-import { valuesOf } from '../client/properties.js';
+import { type Draft, type Routine, valuesOf } from '../client/objects.js';
 import type { Place, WantedEntity } from '../tenant/changes.js';
 import { type Claimant, statedOn } from '../tenant/claims.js';
 import {

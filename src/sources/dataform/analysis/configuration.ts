@@ -1,10 +1,9 @@
 import { z } from 'zod';
 import type { Definition } from '../../../engine/definition.js';
 import { exactlyOneOf, OutputOptions } from '../../../engine/rules.js';
+import { count, text } from '../../../runtime/settings/values.js';
 import { problemWithJavaPattern } from './java-pattern.js';
 
-const text = z.string().trim().min(1);
-const count = z.int().min(1);
 const flag = (byDefault: boolean, meaning: string) => z.boolean().default(byDefault).describe(meaning);
 
 const projectId = z

@@ -1,21 +1,21 @@
 /** Turns one record of a crawl into facts. Its time is the crawl's start. */
-import { distinctBy } from '../../../model/collections.js';
+import { distinctBy, sortBy } from '../../../model/collections.js';
 import { digest } from '../../../model/digest.js';
+import { labelOf, namespaceOf } from '../../../model/environment.js';
 import { type Gap, gap } from '../../../model/gaps.js';
+import type { Note, NoteName, Notes } from '../../../model/notes.js';
 import { type Ref, refKey } from '../../../model/ref.js';
 import { checkRef } from '../../../model/results.js';
 import { bigQuerySql, type Attributes, type Check, statement } from '../../../model/statement.js';
 import type { Subject } from '../../../model/subject.js';
-import type { EventTime } from '../../../model/time.js';
-import type { SqlProblem } from '../../../sql/common/types.js';
 import { cleanName, cleanRepositorySql, cleanText, type OnShortened } from '../../../model/texts.js';
-import { type Action, partsOf } from './action.js';
+import { type EventTime, formatEventTime } from '../../../model/time.js';
+import type { SqlProblem } from '../../../sql/common/types.js';
+import { type Action, actionRef, type Descriptor, isTable, partsOf, tableRef } from './action.js';
 import { columnsOf } from './fields.js';
 import { lineageOf } from './lineage.js';
-import { actionRef, isTable, tableRef } from './names.js';
-import { labelOf, namespaceOf } from '../../../model/environment.js';
-import { actionNotes, runNotes, tableNotes } from './notes.js';
 import type { Capabilities } from './plan.js';
+import type { LastRun } from './reading.js';
 import type { ActionItem, CrawlRecord, TableItem } from './records.js';
 import { analyze, isScript, scriptOf } from './scripts.js';
 
@@ -162,4 +162,66 @@ function checkFacts(
     ),
   ];
   return [{ ref: checkRef(check), statements }];
+}
+
+// Descriptions and settings, as the catalog shows them.
+
+type Values = Partial<Record<NoteName, string | number | true | readonly string[]>>;
+
+function tableNotes(descriptor: Descriptor, onShortened: OnShortened, tags: readonly string[] = []): Notes {
+  const { description, labels = {}, columns, clusterBy, uniqueKey, ...settings } = descriptor;
+  return {
+    ...note(
+      description,
+      {
+        ...settings,
+        tag: tags,
+        label: Object.entries(labels).map(([key, value]) => (value ? `${key}=${value}` : key)),
+        // In one value each, since their order matters.
+        clusterBy: clusterBy?.join(', '),
+        uniqueKey: uniqueKey?.join(', '),
+      },
+      onShortened,
+    ),
+    columns: columns?.map((column) => ({
+      name: cleanName(column.name),
+      ...note(column.description, { policyTag: column.policyTags }, onShortened),
+    })),
+  };
+}
+
+function actionNotes({ action, environment }: ActionItem, onShortened: OnShortened): Note {
+  const { name, ...repository } = environment;
+  const { kind, descriptor, filePath, disabled, tags } = action;
+  return note(
+    descriptor.description,
+    {
+      ...repository,
+      environment: name,
+      actionType: kind,
+      filePath,
+      disabled,
+      tag: tags,
+    },
+    onShortened,
+  );
+}
+
+function runNotes({ at, state }: LastRun): Note {
+  return note(undefined, { lastRunAt: formatEventTime(at), lastRunState: state });
+}
+
+function note(description: string | undefined, values: Values, onShortened?: OnShortened): Note {
+  const properties = Object.entries(values).flatMap(([name, value]) =>
+    [value ?? []]
+      .flat()
+      .map((one): Note['properties'][number] => [name as NoteName, cleanText(String(one), onShortened)]),
+  );
+  return {
+    description: (description && cleanText(description, onShortened).trim()) || undefined,
+    properties: sortBy(
+      properties.filter(([, value]) => value),
+      (property) => property.join('='),
+    ),
+  };
 }

@@ -3,7 +3,7 @@ import { distinct, distinctBy, groupBy } from '../../../model/collections.js';
 import { type Ref, refKey } from '../../../model/ref.js';
 import type { Output } from '../../../model/statement.js';
 import type { ColumnEdge, TablesUsed } from '../../../sql/common/types.js';
-import { tableRef } from './names.js';
+import { tableRef } from './action.js';
 import type { ActionItem } from './records.js';
 import type { Analysis } from './scripts.js';
 

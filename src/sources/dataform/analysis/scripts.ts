@@ -3,8 +3,7 @@ import { distinct } from '../../../model/collections.js';
 import { analyzeStatements } from '../../../sql/analyze.js';
 import { maskRepositorySql } from '../../../sql/masking/repository-sql.js';
 import type { ProblemCode, SqlInput, SqlLineage, TablesUsed } from '../../../sql/common/types.js';
-import { type Action, type Build, RELATION_KINDS } from './action.js';
-import { isTable } from './names.js';
+import { type Action, type Build, isTable, RELATION_KINDS } from './action.js';
 
 /** On a line of its own, since the piece before it may end in a comment. */
 const SEPARATOR = '\n;\n';

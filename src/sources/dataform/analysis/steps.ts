@@ -1,7 +1,6 @@
 /** Which tables each action reads and writes. It needs no columns, and tells whose columns to ask for. */
 import { distinct, getOrAdd } from '../../../model/collections.js';
-import { type Action, partsOf } from './action.js';
-import { isTable } from './names.js';
+import { type Action, isTable, partsOf } from './action.js';
 import type { Compilation } from './reading.js';
 import { analyze, isRelation } from './scripts.js';
 

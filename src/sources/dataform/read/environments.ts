@@ -2,9 +2,8 @@ import { GoogleError, outcomeOf } from '../../../clients/google/errors.js';
 import { distinctBy } from '../../../model/collections.js';
 import { labelOf } from '../../../model/environment.js';
 import type { CompilationResult, ReleaseConfig } from '../client/replies.js';
-import { unreachable } from './findings.js';
+import { repositoryLabel, unreachable, type Walk } from './findings.js';
 import { type History, isPrivate, whole } from './history.js';
-import { repositoryLabel, type Walk } from './walk.js';
 
 export const FALLBACK_ENVIRONMENT = 'default';
 

@@ -1,8 +1,11 @@
 import { type GoogleError, SignInError } from '../../../clients/google/errors.js';
 import { distinct, distinctBy, sortBy } from '../../../model/collections.js';
-import { type Gap, gap, type GapCode } from '../../../model/gaps.js';
-import type { Compilation, Reading, Skip } from '../analysis/reading.js';
 import { labelOf } from '../../../model/environment.js';
+import { type Gap, gap, type GapCode } from '../../../model/gaps.js';
+import type { EventTime } from '../../../model/time.js';
+import type { DataformConfiguration } from '../analysis/configuration.js';
+import type { Compilation, Reading, Skip } from '../analysis/reading.js';
+import type { Dataform, RepositoryName } from '../client/dataform.js';
 
 /** Gathers what a walk finds, in whatever order, into a reading that has only one. */
 export class Findings {
@@ -41,4 +44,16 @@ export class Findings {
 
 export function unreachable(locations: readonly string[]): string {
   return `Dataform could not reach ${locations.join(', ')}, so its listing is partial`;
+}
+
+/** What every step of one reading of Dataform is handed. */
+export interface Walk {
+  dataform: Dataform;
+  configuration: DataformConfiguration;
+  startedAt: EventTime;
+  findings: Findings;
+}
+
+export function repositoryLabel({ project, location, repository }: RepositoryName): string {
+  return [project, location, repository].join('/');
 }

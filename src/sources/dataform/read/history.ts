@@ -2,10 +2,11 @@ import { outcomeOf, GoogleError, unlessNotFound } from '../../../clients/google/
 import type { Listing } from '../../../clients/google/service.js';
 import { compareText, getOrAdd } from '../../../model/collections.js';
 import type { EventTime } from '../../../model/time.js';
+import type { Compilation } from '../analysis/reading.js';
 import type { RepositoryName } from '../client/dataform.js';
 import type { CompilationResult, Invocation, InvocationAction } from '../client/replies.js';
-import { unreachable } from './findings.js';
-import type { Walk } from './walk.js';
+import { nameOf } from './action.js';
+import { unreachable, type Walk } from './findings.js';
 
 export interface Run extends Invocation {
   start: EventTime;
@@ -122,4 +123,39 @@ export class History {
 export function whole<L extends Listing<unknown>>(listing: L): L {
   if (listing.unreachable.length > 0) throw new GoogleError(unreachable(listing.unreachable));
   return listing;
+}
+
+/** What became of one action in one run. */
+export interface Outcome {
+  target: string;
+  state: string;
+  at: EventTime;
+  failureReason: string;
+}
+
+/** The runs of a repository, as one of its environments sees them. */
+export class EnvironmentRuns {
+  private readonly outcomes = new Map<string, Promise<Outcome[]>>();
+
+  constructor(
+    readonly compilation: Compilation,
+    readonly history: History,
+    private readonly releaseConfig: string | undefined,
+  ) {}
+
+  has(run: Run): Promise<boolean> {
+    return this.history.isRunOf(run, this.releaseConfig);
+  }
+
+  outcomesOf(run: Run): Promise<Outcome[]> {
+    return getOrAdd(this.outcomes, run.name, async () =>
+      (await this.history.actionsOf(run)).flatMap(
+        ({ target, state = 'PENDING', failureReason = '', invocationTiming: timing }) => {
+          if (!target) return [];
+          const at = timing?.startTime ?? timing?.endTime ?? run.start;
+          return [{ target: nameOf(target, this.compilation.defaultProject), state, at, failureReason }];
+        },
+      ),
+    );
+  }
 }

@@ -1,13 +1,10 @@
 import { GoogleError, outcomeOf } from '../../../clients/google/errors.js';
-import { getOrAdd } from '../../../model/collections.js';
+import { distinct, getOrAdd } from '../../../model/collections.js';
+import { labelOf } from '../../../model/environment.js';
 import type { EventTime } from '../../../model/time.js';
 import type { AssertionResult, Compilation, ImportMark } from '../analysis/reading.js';
-import { labelOf } from '../../../model/environment.js';
-import type { EnvironmentRuns, Outcome } from './environment-runs.js';
-import { unreachable } from './findings.js';
-import type { Run, Runs } from './history.js';
-import { advance, hidesNewRuns } from './mark.js';
-import type { Walk } from './walk.js';
+import type { EnvironmentRuns, Outcome, Run, Runs } from './history.js';
+import { unreachable, type Walk } from './findings.js';
 
 /** As the service and the open-source CLI word it. Any other failure is of the query, not of the data. */
 const BAD_DATA = /Assertion failed(?:, expected zero rows|: query returned \d+ row)/i;
@@ -95,4 +92,38 @@ async function readNewRuns(
   }
   if (firstFailure) findings.gap('RUNS_UNREADABLE', label, firstFailure);
   return { read, owed };
+}
+
+/** A run may show in the listing later than one that began after it. */
+const LISTING_DELAY: EventTime = 3_600_000_000;
+
+/** Whether the listing's cap may hide runs that the mark does not cover. */
+function hidesNewRuns({ items, isCapped, cameInOrder }: Runs, mark: ImportMark): boolean {
+  return isCapped && !(cameInOrder && (items.at(-1)?.start ?? Infinity) <= mark.since);
+}
+
+interface Progress {
+  imported: readonly Run[];
+  /** Still running, beyond this crawl's share, or unreadable: a later crawl must come back to them. */
+  owed: readonly Run[];
+  startedAt: EventTime;
+  maxDone: number;
+}
+
+/** Moves `since` by the times of the runs that were seen, so that our own clock cannot carry it past one. */
+function advance(mark: ImportMark, runs: Runs, { imported, owed, startedAt, maxDone }: Progress): ImportMark {
+  const done = new Set([...mark.done, ...imported.map(({ name }) => name)]);
+  const [newest, oldest] = [runs.items[0], runs.items.at(-1)];
+  const mayLackAny = runs.unreachable.length > 0 || (runs.isCapped && !runs.cameInOrder);
+  if (!newest || !oldest || mayLackAny) return { since: mark.since, done: distinct(done).slice(-maxDone) };
+
+  const settled = Math.min(newest.start, startedAt) - LISTING_DELAY;
+  // What lies behind the cap only recedes further, so waiting for it would hold the mark for ever.
+  const reached = runs.isCapped ? Math.max(settled, oldest.start) : settled;
+  const since = Math.max(
+    mark.since,
+    owed.reduce((earliest, { start }) => Math.min(earliest, start), reached),
+  );
+  const kept = runs.items.filter(({ name, start }) => start >= since && done.has(name));
+  return { since, done: distinct(kept.map(({ name }) => name)) };
 }

@@ -5,7 +5,8 @@ import { redact } from '../../../model/redact.js';
 import { cleanName } from '../../../model/texts.js';
 import { type EventTime, parseEventTime } from '../../../model/time.js';
 import { Rejection } from './decode.js';
-import { exporterOf, withoutRun } from './exported.js';
+import { withoutRun } from './exported.js';
+import { exporterOf } from '../../../model/export-mark.js';
 
 export interface DatasetEvent {
   kind: 'dataset';

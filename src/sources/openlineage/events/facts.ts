@@ -16,15 +16,15 @@ import { jobAttributes } from './attributes.js';
 import { readColumnLineage } from './column-lineage.js';
 
 import { Datasets, type Listed } from './datasets.js';
-import { countEdges, type EdgeSettings } from './edge-count.js';
+import { countEdges, type EdgeSettings, Tally } from './tally.js';
 import type { DatasetEvent, JobEvent, LineageEvent } from './event.js';
 import { ExplicitLineage } from './explicit-lineage.js';
-import { exporterOf, Removal } from './exported.js';
+import { Removal } from './exported.js';
+import { exporterOf } from '../../../model/export-mark.js';
 import { Facets } from './facets.js';
 import { LineageBuilder, type LineageParts } from './lineage.js';
 import type { Naming } from './naming.js';
 import { type QualityRules, readResults } from './quality.js';
-import { Tally } from './tally.js';
 import { cleanText } from '../../../model/texts.js';
 
 const MAX_PRODUCER_LENGTH = 300;

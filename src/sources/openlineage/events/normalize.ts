@@ -1,11 +1,14 @@
+import { type KafkaRecord, positionOf } from '../../../clients/kafka/record.js';
 import { allowsJobNamespace, type Definition, isLive } from '../../../engine/definition.js';
-import { isDeadLetter, type Verdict } from '../../../engine/intake.js';
+import { headerOf } from '../../../engine/headers.js';
+import { type BatchMember, isDeadLetter, type Verdict } from '../../../engine/intake.js';
 import { type Gap, gap } from '../../../model/gaps.js';
+import { cleanName } from '../../../model/texts.js';
 import { DAY, formatEventTime, fromMillis } from '../../../model/time.js';
 import { messageOf } from '../../../runtime/errors.js';
 import { decodeEvent, Rejection } from './decode.js';
 import { type LineageEvent, readEvent } from './event.js';
-import { exporterOf } from './exported.js';
+import { exporterOf } from '../../../model/export-mark.js';
 import { type FactRules, factsOf } from './facts.js';
 import { Naming } from './naming.js';
 import type { Repeats } from './repeats.js';
@@ -139,4 +142,26 @@ export class Normalizer {
       return { outcome: 'skipped' };
     return { outcome: 'rejected', reason: gap(code, subject ?? sent.origin, message) };
   }
+}
+
+const MAX_BATCH_ID_LENGTH = 200;
+
+/** With any of the three headers missing or senseless, the record is part of the stream. */
+export function batchMemberOf(record: KafkaRecord): BatchMember | undefined {
+  const id = headerOf(record, 'batchId');
+  if (!id || id.length > MAX_BATCH_ID_LENGTH) return undefined;
+  const [index = NaN, size = NaN] = (['batchIndex', 'batchSize'] as const).map((name) =>
+    Number(/^\d{1,9}$/.exec(headerOf(record, name) ?? '')?.[0]),
+  );
+  return index < size ? { id: cleanName(id), index, size } : undefined;
+}
+
+export function sentEventOf(record: KafkaRecord): SentEvent {
+  return {
+    bytes: record.value,
+    unreadable: record.unreadable,
+    sentAt: record.timestamp > 0 ? record.timestamp : Date.now(),
+    origin: headerOf(record, 'origin') ?? positionOf(record),
+    isAddressed: headerOf(record, 'definition') !== undefined,
+  };
 }

@@ -2,9 +2,8 @@ import { z } from 'zod';
 import type { Definition } from '../../../engine/definition.js';
 import { match, Rules } from '../../../engine/rules.js';
 import { parseNamespace } from '../../../model/names/namespace.js';
+import { text } from '../../../runtime/settings/values.js';
 import { problemWith } from './naming.js';
-
-const text = z.string().trim().min(1);
 
 const NameRewrite = z.object({
   of: z.enum(['JOB', 'DATASET']).describe('Whose names it changes.'),
