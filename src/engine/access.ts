@@ -21,7 +21,7 @@ export function accessOf(config: PipelineConfig): Access {
   const own = ownTopics(config);
   const sources = sourceTopics(config).map(({ name }) => name);
   const written = distinct(needs.flatMap(({ writes = [] }) => writes));
-  const groups = distinct(allInputs(config).map(({ group }) => group));
+  const groups = [...new Set(allInputs(config).map(({ group }) => group))];
   const formerGroups = distinct(needs.flatMap((one) => one.formerGroups ?? []));
   const onOwn: Operation[] = ['Read', 'Write', 'Describe', 'DescribeConfigs'];
   if (config.kafka.createTopics) onOwn.push('Create');

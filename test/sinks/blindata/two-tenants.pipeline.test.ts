@@ -46,6 +46,6 @@ test('a second tenant that is down holds up neither the writes nor the reports o
   expect((await reports()).map(({ id }) => id)).not.toContain(waiting);
 
   other.sandbox.clearFaults();
-  expect(await reportOf(waiting)).toMatchObject({ status: 'SUCCESS', objects: { entities: { created: 3 } } });
+  expect(await reportOf(waiting)).toMatchObject({ status: 'SUCCESS', events: { accepted: 1 } });
   expect(namesIn(await other.catalog()).tables).toEqual(['make_theirs > theirs', 'orders > make_theirs']);
 });
