@@ -14,7 +14,10 @@ const REASONS: Partial<Record<string, string>> = {
 export async function readUtf8(path: string): Promise<Buffer> {
   try {
     const saved = await (path === '-' ? buffer(process.stdin) : readFile(path));
-    return toUtf8(saved[0] === 0x1f && saved[1] === 0x8b ? gunzipSync(saved) : saved);
+    const text = toUtf8(saved[0] === 0x1f && saved[1] === 0x8b ? gunzipSync(saved) : saved);
+    if (text.subarray(0, 2).includes(0))
+      throw new Error('it is neither UTF-8, nor UTF-16 with a byte order mark');
+    return text;
   } catch (error) {
     const reason = REASONS[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
     throw new UsageError(`Cannot read ${path}: ${reason}`);

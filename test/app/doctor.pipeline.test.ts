@@ -22,7 +22,7 @@ async function deadEnd() {
 }
 
 async function problemsOf(file) {
-  const areas = areasOf(await loadConfig(file, {}, task.log), { tell: () => {} });
+  const areas = await areasOf(await loadConfig(file, {}, task.log), { tell: () => {} });
   return problemsIn(await examine(areas, task));
 }
 

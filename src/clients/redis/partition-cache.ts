@@ -65,21 +65,6 @@ export class PartitionCache {
     return values;
   }
 
-  /** For one who is not the owner: the values, which reflect at least the offsets before `next`. */
-  async peek(
-    fields: readonly string[],
-    format: string,
-  ): Promise<{ values: (string | null)[]; next: number }> {
-    const replies = await this.connection.inChunks(fields, (client, some) =>
-      client.hmget(this.key, '@format', '@next', ...some),
-    );
-    if (replies.some(([held]) => held !== format)) return { values: fields.map(() => null), next: 0 };
-    return {
-      values: replies.flatMap((reply) => reply.slice(2)),
-      next: Math.min(...replies.map(([, next]) => Number(next))),
-    };
-  }
-
   /** Each field is followed by its value. */
   async write(fieldsAndValues: readonly string[], nextOffset: number): Promise<void> {
     const args = [WRITE, 1, this.key, this.owner, this.next, nextOffset, ...fieldsAndValues];
