@@ -71,10 +71,6 @@ export class Progress {
     return sourceInputs(this.prefix, definition);
   }
 
-  hop(stage: 'merge'): StageInput {
-    return this[stage];
-  }
-
   async lag({ group, topic }: StageInput): Promise<number> {
     return this.admin.lag(group, topic, await this.admin.extents(topic));
   }

@@ -3,7 +3,7 @@ import { loadConfig } from '../../src/app/config/load.js';
 import { MemoryCache } from '../../src/clients/redis/cache.js';
 import { accessOf } from '../../src/engine/access.js';
 import { ChangeReader } from '../../src/engine/export/changes.js';
-import { ChangeBuffer } from '../../src/engine/export/buffer.js';
+import { ChangeBuffer } from '../../src/engine/export/batch-writer.js';
 import { DedupStore } from '../../src/engine/export/dedup-store.js';
 import { task } from '../support/catalog.js';
 import { scratchFolder } from '../support/cli.js';

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { withTimes } from '../../src/engine/catalog/keys.js';
 import { merge } from '../../src/engine/merge/merge.js';
 import { takeSeenAgain } from '../../src/engine/merge/seen-again.js';
-import { seenIn, textOf, withSeen } from '../../src/engine/merge/times-text.js';
+import { seenIn, textOf, withSeen } from '../../src/engine/catalog/times-text.js';
 import { Outcomes } from '../../src/engine/outcomes.js';
 import { quietOf } from '../../src/model/quiet.js';
 import { statement } from '../../src/model/statement.js';

@@ -13,8 +13,7 @@ import { itemOf } from '../dead-letters/own-records.js';
 import type { Engine } from '../engine.js';
 import type { Service } from '../plugin.js';
 import { type Change, ChangeReader } from './changes.js';
-import { BatchWriter, publishReport, type Route } from './batch-writer.js';
-import { ChangeBuffer } from './buffer.js';
+import { BatchWriter, publishReport, type Route, ChangeBuffer } from './batch-writer.js';
 import { replayedBy, replayOrderedBy } from './replay.js';
 
 export function exportService(engine: Engine, route: Route, { signal, log }: Task): Service {

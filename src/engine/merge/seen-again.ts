@@ -1,18 +1,12 @@
 /** The short way through merge, for the subjects of which a batch says only that they were seen again. */
 import type { Received } from '../../clients/kafka/typed-topic.js';
 import { getOrAdd } from '../../model/collections.js';
-import { allows, type Quiet } from '../../model/quiet.js';
+import { allows } from '../../model/quiet.js';
 import { holdsSourceCode } from '../../model/source-code.js';
+import type { Times } from '../catalog/cache.js';
+import { withSeen } from '../catalog/times-text.js';
 import { isAwaited, type Outcomes } from '../outcomes.js';
 import type { FactsRecord } from '../records.js';
-import { type TimesText, withSeen } from './times-text.js';
-
-/** What is enough to know of a subject as long as it is quiet. */
-export interface Times {
-  quiet: Quiet;
-  /** What has been seen since the subject's state was last written. */
-  seen: TimesText;
-}
 
 /**
  * Moves the times of the quiet subjects on, in place. Gives those that have moved, and the records

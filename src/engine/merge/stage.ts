@@ -5,13 +5,13 @@ import { restoreFacts } from '../facts.js';
 import type { Engine } from '../engine.js';
 import type { FactsRecord } from '../records.js';
 import { subscribe } from '../stages/subscribe.js';
-import { CatalogPartition } from './catalog-partition.js';
+import { PartitionWriter } from '../catalog/partition-writer.js';
 import { merge } from './merge.js';
 import { takeSeenAgain } from './seen-again.js';
 
 export function mergeStage(engine: Engine): Subscription {
   const { facts } = engine.topics;
-  let owned = new Map<number, CatalogPartition>();
+  let owned = new Map<number, PartitionWriter>();
 
   return subscribe(engine, {
     stage: engine.progress.merge,
@@ -24,7 +24,7 @@ export function mergeStage(engine: Engine): Subscription {
     handle: async (batch) => {
       const { partition, received, outcomes } = batch;
       const holds = owned;
-      const catalog = holds.get(partition) ?? (await CatalogPartition.takeOver(engine, batch));
+      const catalog = holds.get(partition) ?? (await PartitionWriter.takeOver(engine, batch));
       // It is held again only if the whole batch succeeds.
       holds.delete(partition);
 

@@ -4,21 +4,20 @@ import { messageOf } from '../../runtime/errors.js';
 import { failed, type Finding, ok, skipped, warning } from '../../runtime/finding.js';
 import { allFinished } from '../../runtime/waiting.js';
 import type { Expiry, StoredDataset, StoredTable } from './client/dataset.js';
-import { expiriesOf } from './expiry.js';
-import { neededFields, type Site, verifiedDataset, verifyBucket } from './prepare.js';
+import { expiriesOf, neededFields, type Warehouse, verifiedDataset, verifyBucket } from './prepare.js';
 import { versionRows } from './rows.js';
 import { Staging } from './staging.js';
 import { TABLES, VERSIONS } from './tables.js';
-import { billingProjectOf, datasetOf, explaining, Trouble } from './troubles.js';
+import { billingProjectOf, datasetOf, explaining, SetupError } from './errors.js';
 
 const DAY_MS = 86_400_000;
 
-export async function checkSite(
-  site: Site,
+export async function checkWarehouse(
+  warehouse: Warehouse,
   signIn: () => Promise<void>,
   mayWrite: boolean,
 ): Promise<Finding[]> {
-  const { settings, jobs } = site;
+  const { settings, jobs } = warehouse;
   const login = await attempt('authentication', async (check) => {
     await explaining('sign in', settings, signIn());
     return ok(check, `The connection ${settings.connectionName} gives a token`);
@@ -36,11 +35,11 @@ export async function checkSite(
       return ok(check, `Jobs can be created in ${billingProjectOf(settings)}`);
     }),
     attempt('staging bucket', async (check) => {
-      await verifyBucket(site);
+      await verifyBucket(warehouse);
       return ok(check, `${settings.stagingBucket} exists in ${settings.location}`);
     }),
     attempt('dataset', async (check) => {
-      dataset = await verifiedDataset(site);
+      dataset = await verifiedDataset(warehouse);
       return judgeDataset(check, settings, dataset);
     }),
   ]);
@@ -48,19 +47,19 @@ export async function checkSite(
   const mayLoad = hasDataset && findings.every(({ status }) => status !== 'failed');
   findings.push(
     hasDataset
-      ? await attempt('tables', (check) => checkTables(check, site, dataset))
+      ? await attempt('tables', (check) => checkTables(check, warehouse, dataset))
       : skipped('tables', 'It needs the dataset'),
   );
   if (mayWrite)
     findings.push(
       mayLoad
-        ? await attempt('load', (check) => checkLoad(check, site))
+        ? await attempt('load', (check) => checkLoad(check, warehouse))
         : skipped('load', 'It needs jobs, the bucket and the dataset'),
     );
   return [login, ...findings];
 }
 
-function judgeDataset(check: string, settings: Site['settings'], stored?: StoredDataset): Finding {
+function judgeDataset(check: string, settings: Warehouse['settings'], stored?: StoredDataset): Finding {
   const { location } = settings;
   const name = datasetOf(settings);
   if (!stored)
@@ -74,7 +73,7 @@ function judgeDataset(check: string, settings: Site['settings'], stored?: Stored
 
 async function checkTables(
   check: string,
-  { settings, dataset }: Site,
+  { settings, dataset }: Warehouse,
   defaults?: StoredDataset,
 ): Promise<Finding> {
   const expiring: string[] = [];
@@ -106,9 +105,9 @@ function expiryText(name: string, { expiresAt = 0, partitioning }: StoredTable, 
 }
 
 /** Takes one row the way of a batch, short of the merge. */
-async function checkLoad(check: string, site: Site): Promise<Finding> {
+async function checkLoad(check: string, warehouse: Warehouse): Promise<Finding> {
   const row = versionRows([{ id: 'doctor', version: '0', changedAt: 0 }], 'doctor');
-  const staging = new Staging(site, randomUUID(), VERSIONS, row);
+  const staging = new Staging(warehouse, randomUUID(), VERSIONS, row);
   await staging.load(0).catch(async (error: unknown) => {
     await Promise.allSettled([staging.remove()]);
     throw error;
@@ -121,7 +120,7 @@ async function attempt(check: string, work: (check: string) => Promise<Finding>)
   try {
     return await work(check);
   } catch (error) {
-    if (!(error instanceof Trouble))
+    if (!(error instanceof SetupError))
       return failed(
         check,
         messageOf(error),

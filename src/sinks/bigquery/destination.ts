@@ -8,17 +8,17 @@ import type { Destination, ExportBatch, Rejection } from '../../engine/export/de
 import { messageOf } from '../../runtime/errors.js';
 import type { Finding } from '../../runtime/finding.js';
 import { allFinished, backoffMs, retry, type Task } from '../../runtime/waiting.js';
-import { checkSite } from './check.js';
+import { checkWarehouse } from './check.js';
 import { Bucket } from './client/bucket.js';
 import { BigQueryDataset } from './client/dataset.js';
 import { BigQueryJobs, JobFailure } from './client/jobs.js';
 import { mergeScript, type StagedBatch } from './merge-sql.js';
-import { prepare, type Site } from './prepare.js';
+import { prepare, type Warehouse } from './prepare.js';
 import { rowsByTable, versionRows } from './rows.js';
 import type { BigQueryDestinationSettings as Settings } from './settings.js';
 import { Staging } from './staging.js';
 import { VERSIONS } from './tables.js';
-import { billingProjectOf, explaining, isConflict, isInternalError, Trouble } from './troubles.js';
+import { billingProjectOf, explaining, isConflict, isInternalError, SetupError } from './errors.js';
 
 const CALL_ATTEMPTS = 3;
 const MERGE_ATTEMPTS = 12;
@@ -59,17 +59,17 @@ export class BigQueryDestination implements Destination {
       });
     } catch (error) {
       const seconds = Math.min(this.settings.batchSeconds, LONGEST_REST_SECONDS);
-      if ((error instanceof Trouble ? error.answer : error) instanceof JobFailure)
+      if ((error instanceof SetupError ? error.answer : error) instanceof JobFailure)
         this.rest = { error, until: this.clock.now() + seconds * 1000 };
       throw error;
     }
   }
 
   check(task: Task, mayWrite = false): Promise<Finding[]> {
-    return checkSite(this.open(task, 1), () => this.google.testConnection(task, 1), mayWrite);
+    return checkWarehouse(this.open(task, 1), () => this.google.testConnection(task, 1), mayWrite);
   }
 
-  private open(task: Task, attempts: number): Site {
+  private open(task: Task, attempts: number): Warehouse {
     const { settings } = this;
     const session = this.google.session(task, attempts);
     return {
@@ -124,12 +124,12 @@ export class BigQueryDestination implements Destination {
     return [...rejections.flat(), ...setAside];
   }
 
-  private async apply(batch: ExportBatch, site: Site): Promise<Rejection[]> {
-    await prepare(site);
+  private async apply(batch: ExportBatch, warehouse: Warehouse): Promise<Rejection[]> {
+    await prepare(warehouse);
     const tables = new Map(
       Array.from(rowsByTable(batch), ([table, rows]) => [
         table,
-        rows.length > 0 ? new Staging(site, batch.id, table, rows) : undefined,
+        rows.length > 0 ? new Staging(warehouse, batch.id, table, rows) : undefined,
       ]),
     );
     const staged = [...tables.values()].filter((staging) => staging !== undefined);
@@ -147,20 +147,23 @@ export class BigQueryDestination implements Destination {
     const incomplete = new Set(rejections.map(({ id }) => id));
     const whole = itemsOf(batch).filter(({ id }) => !incomplete.has(id));
     if (whole.length > 0) {
-      const versions = new Staging(site, batch.id, VERSIONS, versionRows(whole, this.deployment));
+      const versions = new Staging(warehouse, batch.id, VERSIONS, versionRows(whole, this.deployment));
       await versions.load(0);
-      await explaining('merge', this.settings, this.merge(site, { versions, tables }));
+      await explaining('merge', this.settings, this.merge(warehouse, { versions, tables }));
       staged.push(versions);
       this.lastWritten = whole[0];
     }
     await allFinished(staged.map((staging) => staging.remove())).catch((error: unknown) =>
-      site.log.warn({ error: messageOf(error) }, 'The batch is in BigQuery, but some of its staging is left'),
+      warehouse.log.warn(
+        { error: messageOf(error) },
+        'The batch is in BigQuery, but some of its staging is left',
+      ),
     );
     return rejections;
   }
 
   /** Never adopted: it is safe to repeat, and the tables may have been emptied since an earlier one. */
-  private merge({ jobs, signal, log }: Site, staged: StagedBatch): Promise<void> {
+  private merge({ jobs, signal, log }: Warehouse, staged: StagedBatch): Promise<void> {
     const { maximumBytesBilled, jobTimeoutSeconds: timeoutSeconds } = this.settings;
     const query = { sql: mergeScript(this.settings, staged), maximumBytesBilled, timeoutSeconds };
     const attempt = async (): Promise<void> => {

@@ -4,10 +4,10 @@ import { Outage } from '../../runtime/errors.js';
 import { allFinished } from '../../runtime/waiting.js';
 import type { FinishedJob, JobError } from './client/jobs.js';
 import type { StagingTable } from './merge-sql.js';
-import type { Site } from './prepare.js';
+import type { Warehouse } from './prepare.js';
 import type { Row } from './rows.js';
 import { fieldsOf, type Table } from './schema.js';
-import { explaining } from './troubles.js';
+import { explaining } from './errors.js';
 
 /** An object is sent in one request, which must end within the connection's timeout. */
 const OBJECT_BYTES = 16 * 2 ** 20;
@@ -36,12 +36,12 @@ export class Staging implements StagingTable {
   private readonly parts: Part[];
 
   constructor(
-    private readonly site: Site,
+    private readonly warehouse: Warehouse,
     batchId: string,
     readonly table: Table,
     private readonly sent: readonly Row[],
   ) {
-    const { project, dataset, stagingPrefix } = site.settings;
+    const { project, dataset, stagingPrefix } = warehouse.settings;
     const hash = createHash('sha256').update(JSON.stringify([project, dataset, batchId, table.columns]));
     for (const { line } of sent) hash.update(line);
     this.id = `${table.name.replace(/^_/, '')}_${hash.digest('hex').slice(0, 24)}`;
@@ -53,7 +53,7 @@ export class Staging implements StagingTable {
   }
 
   async load(maxBadRecords: number): Promise<void> {
-    const { settings, bucket, dataset } = this.site;
+    const { settings, bucket, dataset } = this.warehouse;
     for (const { object, rows } of this.parts) {
       const content = Buffer.from(Array.from(rows.values(), ({ line }) => `${line}\n`).join(''));
       await explaining('stage', settings, bucket.add(object, content));
@@ -72,7 +72,7 @@ export class Staging implements StagingTable {
 
   /** Objects with rejected rows are kept as evidence. */
   async remove(): Promise<void> {
-    const { settings, bucket, dataset } = this.site;
+    const { settings, bucket, dataset } = this.warehouse;
     const parts = this.rejected.length > 0 ? [] : this.parts;
     await allFinished([
       explaining('use dataset', settings, dataset.deleteTable(this.name)),
@@ -81,7 +81,7 @@ export class Staging implements StagingTable {
   }
 
   private async runJob(maxBadRecords: number): Promise<FinishedJob> {
-    const { settings, bucket, dataset, jobs } = this.site;
+    const { settings, bucket, dataset, jobs } = this.warehouse;
     const load = {
       uris: this.parts.map(({ object }) => bucket.uriOf(object)),
       table: dataset.referenceTo(this.name),
@@ -98,12 +98,12 @@ export class Staging implements StagingTable {
   }
 
   private async holdsRowsOf({ failure, outputRows }: FinishedJob): Promise<boolean> {
-    return !failure && (await this.site.dataset.findTable(this.name))?.rows === outputRows;
+    return !failure && (await this.warehouse.dataset.findTable(this.name))?.rows === outputRows;
   }
 
   /** A job describes only its first errors, so the table is asked which rows it got. */
   private async findRejected(errors: readonly JobError[]): Promise<RejectedRow[]> {
-    const { bucket, dataset } = this.site;
+    const { bucket, dataset } = this.warehouse;
     const loaded = await dataset.textsOf(this.name, '_id');
     if (loaded.size !== this.rows)
       throw new Outage(`The staging table ${this.name} has changed since its load`);

@@ -3,12 +3,11 @@ import type { Site } from '../../engine/plugin.js';
 import { refLabel } from '../../model/ref.js';
 import type { Finding } from '../../runtime/finding.js';
 import type { Task } from '../../runtime/waiting.js';
-import { eventsOf } from './events.js';
+import { eventsOf, type Transport } from './events.js';
 import { FileTransport } from './file.js';
 import { HttpTransport } from './http.js';
 import type { OpenLineageDestinationSettings } from './settings.js';
 import { TopicTransport } from './topic.js';
-import type { Transport } from './transport.js';
 
 export class OpenLineageDestination implements Destination {
   readonly batching = { seconds: 0.5, rows: 20_000 };

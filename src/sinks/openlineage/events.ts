@@ -8,9 +8,11 @@ import type {
   ExportedSubject,
 } from '../../engine/export/destination.js';
 import { chunks, groupBy } from '../../model/collections.js';
-import { type Ref, refKey } from '../../model/ref.js';
-import { VERSION } from '../../runtime/version.js';
 import type { JsonObject } from '../../model/json.js';
+import { type Ref, refKey } from '../../model/ref.js';
+import type { Finding } from '../../runtime/finding.js';
+import { VERSION } from '../../runtime/version.js';
+import type { Task } from '../../runtime/waiting.js';
 import {
   CORE_SCHEMA,
   datasetFacets,
@@ -22,9 +24,9 @@ import {
   RETURNED_DATASET,
   stamped,
   withDeletions,
+  qualityFacets,
 } from './facets.js';
 import { Lineage } from './lineage.js';
-import { qualityFacets } from './quality.js';
 import type { EventStyle } from './settings.js';
 
 export interface OutgoingEvent {
@@ -211,4 +213,19 @@ function ownLineage({ ref, entity, table, mayHaveLostLineage }: ExportedSubject,
   if (lineage.inputs.length > 0) return { ...lineage.columnsOf(target), lineage: lineage.sourcesOf(target) };
   if (!entity || !mayHaveLostLineage) return {};
   return { columnLineage: { _deleted: true, fields: {} }, lineage: { _deleted: true } };
+}
+
+export interface Refused {
+  event: OutgoingEvent;
+  message: string;
+  /** It was not refused, but keeps failing while others pass. */
+  hasFailed?: true;
+}
+
+/** A way out for events. It keeps the order of those that are about one dataset or job. */
+export interface Transport {
+  send(events: readonly OutgoingEvent[], task: Task): Promise<Refused[]>;
+  check(task: Task): Promise<Finding>;
+  onAssigned?(): void;
+  close?(): Promise<void>;
 }

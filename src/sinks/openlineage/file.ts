@@ -3,8 +3,7 @@ import { dirname } from 'node:path';
 import { messageOf, Outage, UsageError } from '../../runtime/errors.js';
 import { startOf } from '../../runtime/files.js';
 import { failed, type Finding, ok } from '../../runtime/finding.js';
-import type { OutgoingEvent } from './events.js';
-import type { Refused, Transport } from './transport.js';
+import type { OutgoingEvent, Refused, Transport } from './events.js';
 
 const NOT_EVENTS = 'holds something other than an event per line, and is left as it is';
 const EVENT_START = '{"eventTime"';

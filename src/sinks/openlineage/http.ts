@@ -7,9 +7,8 @@ import { failed, type Finding, ok, warning } from '../../runtime/finding.js';
 import { waitingFor } from '../../runtime/watchdog.js';
 import { BadItem, Triage } from '../../runtime/triage.js';
 import { inParallel, sleep, type Task, retryOutages } from '../../runtime/waiting.js';
-import type { OutgoingEvent } from './events.js';
+import type { OutgoingEvent, Refused, Transport } from './events.js';
 import type { OpenLineageDestinationSettings } from './settings.js';
-import type { Refused, Transport } from './transport.js';
 
 const DEFAULT_PATH = '/api/v1/lineage';
 const MAX_REPLY_BYTES = 2 ** 20;

@@ -8,8 +8,7 @@ import type { Site } from '../../engine/plugin.js';
 import { messageOf, Outage } from '../../runtime/errors.js';
 import { failed, type Finding, ok } from '../../runtime/finding.js';
 import type { Task } from '../../runtime/waiting.js';
-import type { OutgoingEvent } from './events.js';
-import type { Refused, Transport } from './transport.js';
+import type { OutgoingEvent, Refused, Transport } from './events.js';
 
 const ASK = "For what to ask of the cluster's administrator, run: tributary topics --print";
 /** A broker gives these for a whole request when it will not have one record of it. */

@@ -2,12 +2,20 @@ import { randomUUID } from 'node:crypto';
 import type { Batch } from '../../clients/kafka/consumer.js';
 import { type TypedTopic, type Entry, Serialized } from '../../clients/kafka/typed-topic.js';
 import { distinct } from '../../model/collections.js';
-import { absorb, type Logged, OWNER_KEY, stateKey, subjectIdOf, timesKey } from '../catalog/keys.js';
+import { absorb, type Logged, OWNER_KEY, stateKey, subjectIdOf, timesKey } from './keys.js';
 import type { Engine } from '../engine.js';
-import type { CatalogRecord } from '../records.js';
-import { cacheFormatOf, CatalogCache, type LoggedTimes } from './catalog-cache.js';
-import type { Update } from './merge.js';
+import type { Known } from '../facts.js';
+import type { CatalogRecord, Cause } from '../records.js';
+import { cacheFormatOf, CatalogCache, type LoggedTimes } from './cache.js';
 import { textOf } from './times-text.js';
+
+/** A subject that merge has changed. */
+export interface Update extends Required<Known> {
+  id: string;
+  causes: Cause[];
+  /** Otherwise only times have moved, and no reader needs to hear of it. */
+  isNews: boolean;
+}
 
 /** A record for the topic, and what becomes of the cache once it is written. */
 interface Planned {
@@ -17,8 +25,8 @@ interface Planned {
   stage: (chunkKeys: string[]) => void;
 }
 
-/** One owner's hold on one partition of `catalog`, with Redis as its cache. After any failure, take it over anew. */
-export class CatalogPartition {
+/** Writes one partition of `catalog` for its owner, with Redis as a cache. After any failure, call `takeOver` again. */
+export class PartitionWriter {
   private constructor(
     private readonly typedTopic: TypedTopic<CatalogRecord>,
     readonly cache: CatalogCache,
@@ -27,13 +35,13 @@ export class CatalogPartition {
   ) {}
 
   /** Brings the cache up to the end of the log: a little after a handover, and all of it after Redis was emptied. */
-  static async takeOver({ config, topics, redis }: Engine, batch: Batch): Promise<CatalogPartition> {
+  static async takeOver({ config, topics, redis }: Engine, batch: Batch): Promise<PartitionWriter> {
     const { partition, signal, log } = batch;
     const [marker] = await topics.catalog.publish([{ partition, key: OWNER_KEY, value: {} }]);
     const generation = marker?.offset ?? 0;
     const hash = redis.partition(`catalog:${partition}`);
     const from = await hash.claim(randomUUID(), generation, cacheFormatOf(config.definitions));
-    // No successor had begun by then, so generations and claims both follow the order of ownership.
+    // This proves that no later owner had begun, so generations and cache claims both follow the order of ownership.
     await batch.confirmOwnership();
 
     const cache = new CatalogCache(hash, generation);
@@ -47,7 +55,7 @@ export class CatalogPartition {
       if (last) await cache.commit(last.offset + 1);
     }
     await cache.commit(generation + 1);
-    return new CatalogPartition(topics.catalog, cache, partition, generation);
+    return new PartitionWriter(topics.catalog, cache, partition, generation);
   }
 
   /** The log first and the cache after it, so that the cache never knows what the log does not. */
@@ -71,7 +79,7 @@ export class CatalogPartition {
     await this.cache.commit((last?.offset ?? 0) + 1);
   }
 
-  /** Times alone need the state that they belong to under the same generation. */
+  /** A record of times is written only if the subject's state is in the topic under this generation already. */
   private planUpdate({ id, subject, meaning, causes, isNews }: Update, keys: string[]): Planned {
     const { partition, generation } = this;
     const isWhole = isNews || !keys.includes(stateKey(id, generation));

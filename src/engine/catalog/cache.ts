@@ -2,10 +2,16 @@ import type { PartitionCache } from '../../clients/redis/partition-cache.js';
 import { distinct } from '../../model/collections.js';
 import { FORMAT_VERSION } from '../../model/format.js';
 import { type Quiet, quietOf } from '../../model/quiet.js';
-import { type Logged, timesKey, withTimes } from '../catalog/keys.js';
+import { type Logged, timesKey, withTimes } from './keys.js';
 import type { Definition } from '../definition.js';
-import type { Times } from './seen-again.js';
 import { seenIn, type TimesText } from './times-text.js';
+
+/** What is enough to know of a subject as long as it is quiet. */
+export interface Times {
+  quiet: Quiet;
+  /** What has been seen since the subject's state was last written. */
+  seen: TimesText;
+}
 
 /** `seen` is what the topic holds under the subject's `timesKey` of this generation. */
 export interface LoggedTimes extends Times {

@@ -4,7 +4,8 @@ import { Outage, UsageError } from '../../runtime/errors.js';
 import { JobFailure } from './client/jobs.js';
 import type { BigQueryDestinationSettings as Settings } from './settings.js';
 
-export class Trouble extends Outage {
+/** It is an outage, so the destination waits until a person has applied the remedy. */
+export class SetupError extends Outage {
   constructor(
     readonly problem: string,
     readonly remedy: string,
@@ -31,20 +32,20 @@ export function isInternalError(error: unknown): error is GoogleError {
   return status === 500 || (error instanceof JobFailure && reason === 'internalError');
 }
 
-/** Does the work, and throws a refusal of it as a `Trouble`. A failure that passes is thrown as it is. */
+/** Does the work, and throws a refusal of it as a `SetupError`. A failure that passes is thrown as it is. */
 export async function explaining<T>(step: Step, settings: Settings, work: Promise<T>): Promise<T> {
   try {
     return await work;
   } catch (error) {
-    throw troubleOf(error, step, settings) ?? error;
+    throw setupErrorOf(error, step, settings) ?? error;
   }
 }
 
-function troubleOf(error: unknown, step: Step, settings: Settings): Trouble | undefined {
-  if (error instanceof UsageError) return troubleOf(new SignInError(error.message), step, settings);
+function setupErrorOf(error: unknown, step: Step, settings: Settings): SetupError | undefined {
+  if (error instanceof UsageError) return setupErrorOf(new SignInError(error.message), step, settings);
   if (!(error instanceof GoogleError) || error.particulars.isTransient) return undefined;
   const advice = adviceOnCause(error, settings) ?? adviceOnStep(error, step, settings);
-  return advice && new Trouble(...advice, error);
+  return advice && new SetupError(...advice, error);
 }
 
 type Advice = [problem: string, remedy: string];
