@@ -30,10 +30,10 @@ test('a bug in any stage, or a 500 for one event, costs one record until it is m
   const { send, catalog, pipeline, prefix, json, cli } = deployment;
   const { plant, pending, serve } = withBugs(deployment);
   plant(
-    { in: 'stages/normalize/normalize', on: 'poison_1' },
-    { in: 'stages/merge/catalog-partition', on: 'poison_2' },
-    { in: 'stages/resolve/stage', on: 'poison_3' },
-    { in: 'stages/export/sent', on: 'poison_4' },
+    { in: 'sources/openlineage/events/normalize', on: 'poison_1' },
+    { in: 'engine/catalog/partition-writer', on: 'poison_2' },
+    { in: 'sinks/blindata/stages', on: 'poison_3' },
+    { in: 'engine/export/dedup-store', on: 'poison_4' },
   );
   const server = serve();
   const names = ['good_0', 'poison_1', 'poison_2', 'poison_3', 'poison_4', 'poison_5', 'good_6'];
@@ -102,12 +102,12 @@ test('a snapshot whose facts were set aside removes nothing, and a bug in decidi
   serve();
   await deployment.send([writing('good_0'), writing('poison_1')]);
 
-  plant({ in: 'stages/merge/catalog-partition', on: 'poison_2' });
+  plant({ in: 'engine/catalog/partition-writer', on: 'poison_2' });
   const cutShort = await deployment.send([writing('good_0', 1), writing('poison_2', 1)]);
   expect(codesIn(cutShort)).toEqual(expect.arrayContaining(['PROCESSING_FAILED', 'SNAPSHOT_NOT_APPLIED']));
   expect(cutShort.removals).toEqual([]);
 
-  plant({ in: 'stages/runs/', on: 'poison_1' });
+  plant({ in: 'engine/runs/', on: 'poison_1' });
   expect(await deployment.send([writing('good_0', 2), writing('poison_2', 2)])).toMatchObject({
     gaps: [{ code: 'PROCESSING_FAILED', subject: 'deciding and making removals' }],
     removals: [],
