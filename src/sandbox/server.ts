@@ -3,9 +3,8 @@ import { Authenticator } from './auth.js';
 import { CallCounter, type Calls } from './controls/calls.js';
 import { type Fault, Faults } from './controls/faults.js';
 import { Quirks, type QuirkSettings } from './controls/quirks.js';
-import { BLINDATA_CONTROL_ROUTES } from './controls/routes.js';
+import { control, controlEndpoints } from './controls/routes.js';
 import { errorReply } from './http/messages.js';
-import { endpointsOf } from './http/router.js';
 import { listen, type Listener } from './listener.js';
 
 export { SANDBOX_CREDENTIALS } from './auth.js';
@@ -40,13 +39,14 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   const api = new Api(authenticator, quirks, maxPageSize);
   const calls = new CallCounter();
   const faults = new Faults();
+  const controls = controlEndpoints(calls, {
+    faults: { POST: control((body) => faults.add(body)), DELETE: control(() => faults.clear()) },
+    quirks: { PUT: control((body) => quirks.set(body)) },
+  });
   const listener = await listen(port, {
     calls,
     faults,
-    endpoints: [
-      ...api.endpoints(),
-      ...endpointsOf(BLINDATA_CONTROL_ROUTES, () => ({ calls, faults, quirks })),
-    ],
+    endpoints: [...api.endpoints(), ...controls],
     fallback: (request) => api.fallback(request),
     errorReply,
     ownPath: (path) => quirks.inward(path),

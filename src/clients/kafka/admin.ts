@@ -1,4 +1,4 @@
-import type { Admin as ClientAdmin } from 'kafkajs';
+import type { Admin as ClientAdmin, DescribeConfigResponse, ITopicConfig } from 'kafkajs';
 import pLimit from 'p-limit';
 import { Outage } from '../../runtime/errors.js';
 import { backoffMs, sleep } from '../../runtime/waiting.js';
@@ -36,6 +36,16 @@ export function lagBehind(extents: readonly Extent[], committed: ReadonlyMap<num
 export function isTopicRefusal(error: unknown): boolean {
   const { errors } = error as { errors?: { retriable?: boolean }[] };
   return errors?.some(({ retriable }) => !retriable) ?? false;
+}
+
+export function creationOf({ name, partitions, replicationFactor = -1, settings }: TopicSpec): ITopicConfig {
+  const configEntries = Object.entries(settings).map(([key, value]) => ({ name: key, value }));
+  return { topic: name, numPartitions: partitions, replicationFactor, configEntries };
+}
+
+export function settingsIn({ resources }: DescribeConfigResponse): Record<string, string> {
+  const entries = resources.flatMap(({ configEntries }) => configEntries);
+  return Object.fromEntries(entries.map(({ configName, configValue }) => [configName, configValue]));
 }
 
 /** A new topic takes a moment to be known to every broker. */
@@ -91,28 +101,20 @@ export class Admin {
   }
 
   /** Another instance creating the topic at the same moment is no error. */
-  async create({ name, partitions, replicationFactor = -1, settings }: TopicSpec): Promise<void> {
-    const configEntries = Object.entries(settings).map(([key, value]) => ({ name: key, value }));
+  async create(spec: TopicSpec): Promise<void> {
     // KRaft may briefly report a new topic as unknown, on which kafkajs's own wait for leaders fails.
-    await this.admin.createTopics({
-      waitForLeaders: false,
-      topics: [{ topic: name, numPartitions: partitions, replicationFactor, configEntries }],
-    });
+    await this.admin.createTopics({ waitForLeaders: false, topics: [creationOf(spec)] });
   }
 
   async describe(name: string): Promise<TopicFacts> {
     const { length: partitions } = await this.ready(name);
-    const { resources } = await whileNew(() =>
+    const described = await whileNew(() =>
       this.admin.describeConfigs({
         includeSynonyms: false,
         resources: [{ type: kafkajs.ConfigResourceTypes.TOPIC, name }],
       }),
     );
-    const entries = resources.flatMap(({ configEntries }) => configEntries);
-    return {
-      partitions,
-      settings: Object.fromEntries(entries.map((entry) => [entry.configName, entry.configValue])),
-    };
+    return { partitions, settings: settingsIn(described) };
   }
 
   async partitionCounts(names: string[]): Promise<Map<string, number>> {

@@ -1,7 +1,7 @@
 import type { Broker as ClientBroker, DescribeConfigResponse, Logger } from 'kafkajs';
 import { getOrAdd } from '../../model/collections.js';
 import { tlsOptions } from '../../runtime/tls.js';
-import type { TopicSpec } from './admin.js';
+import { creationOf, settingsIn, type TopicSpec } from './admin.js';
 import { type ClusterView, METADATA_KEY, viewExchange } from './cluster-view.js';
 import { errorTypeOf, isDenial, unusable } from './failures.js';
 import type { KafkaSettings } from './kafka.js';
@@ -69,8 +69,7 @@ export class Inspector {
     const resources = [{ type: kafkajs.ConfigResourceTypes.TOPIC, name: topic }];
     try {
       const reply = await (await this.broker(address)).describeConfigs({ resources, includeSynonyms: false });
-      const entries = reply.resources.flatMap(({ configEntries }) => configEntries);
-      return Object.fromEntries(entries.map(({ configName, configValue }) => [configName, configValue]));
+      return settingsIn(reply);
     } catch (error) {
       if (isDenial(error)) return undefined;
       throw error;
@@ -79,9 +78,7 @@ export class Inspector {
 
   /** Throws what creating the topic would, and creates nothing. */
   async rehearseCreation(address: string, spec: TopicSpec): Promise<void> {
-    const { name: topic, partitions: numPartitions, replicationFactor = -1, settings } = spec;
-    const configEntries = Object.entries(settings).map(([name, value]) => ({ name, value }));
-    const topics = [{ topic, numPartitions, replicationFactor, configEntries }];
+    const topics = [creationOf(spec)];
     await (await this.broker(address)).createTopics({ topics, validateOnly: true, timeout: TIMEOUT_MS });
   }
 

@@ -1,5 +1,5 @@
 import { type Cache, parse } from './cache.js';
-import type { RedisSettings } from './client.js';
+import type { RedisSettings } from './settings.js';
 import { Connection } from './connection.js';
 import { ExpiringMap } from './expiring-map.js';
 import { History } from './history.js';

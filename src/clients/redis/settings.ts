@@ -31,3 +31,4 @@ export const RedisSettings = z
     path: ['tls'],
     error: 'must not be false with a rediss:// URL',
   });
+export type RedisSettings = z.infer<typeof RedisSettings>;

@@ -1,16 +1,19 @@
+import { z } from 'zod';
 import { CallCounter, type Calls } from '../controls/calls.js';
 import { type Fault, Faults } from '../controls/faults.js';
-import { HttpError, type Reply, type Request } from '../http/messages.js';
-import { endpointsOf } from '../http/router.js';
+import { control, controlEndpoints } from '../controls/routes.js';
+import { HttpError, type Reply, type Request, validate } from '../http/messages.js';
 import { listen, type Listener } from '../listener.js';
 import { googleEndpoints } from './api.js';
 import { Cloud, type RepositoryOptions, type TableOptions } from './cloud.js';
-import { GOOGLE_CONTROL_ROUTES } from './controls.js';
-import { errorReply } from './errors.js';
+import { errorReply, found } from './errors.js';
 import { Identity } from './identity.js';
 import type { Repository } from './repository.js';
 import { type Denial, type Forbidden, type Throttle, Troubles, type Unreachable } from './troubles.js';
 import { Warehouse } from './warehouse.js';
+
+const NamedTable = z.looseObject({ name: z.string() });
+const NamedInvocation = z.looseObject({ repository: z.string() });
 
 export interface GoogleSandboxOptions {
   /** By default, any free port. */
@@ -56,11 +59,35 @@ export async function startGoogleSandbox(options: GoogleSandboxOptions = {}): Pr
   const identity = new Identity(tokenLifetimeSeconds);
   const [cloud, troubles, faults, calls] = [new Cloud(), new Troubles(), new Faults(), new CallCounter()];
   const warehouse = new Warehouse(cloud);
-  const world = { cloud, warehouse, identity, troubles, faults, calls, maxPageSize, refusesFilters };
+  const world = { cloud, warehouse, identity, troubles, maxPageSize, refusesFilters };
+
+  function clearFaults(): void {
+    faults.clear();
+    troubles.clear();
+  }
+  function addTable(body: unknown): void {
+    const { name, ...table } = validate(NamedTable, body);
+    cloud.addTable(name, table);
+  }
+  function invoke(body: unknown): void {
+    const { repository: id, ...invocation } = validate(NamedInvocation, body);
+    const repository = cloud.repositories().find((it) => it.id === id);
+    found(repository, `repository ${id}`).invoke(invocation);
+  }
+  const controls = controlEndpoints(calls, {
+    faults: { POST: control((body) => faults.add(body)), DELETE: control(clearFaults) },
+    tokens: { DELETE: control(() => identity.expireTokens()) },
+    throttle: { POST: control((body) => troubles.throttle(body)) },
+    deny: { POST: control((body) => troubles.deny(body)) },
+    forbid: { POST: control((body) => troubles.forbid(body)) },
+    unreachable: { POST: control((body) => troubles.makeUnreachable(body)) },
+    tables: { POST: control(addTable) },
+    invocations: { POST: control(invoke) },
+  });
   const listener = await listen(port, {
     calls,
     faults,
-    endpoints: [...googleEndpoints(world), ...endpointsOf(GOOGLE_CONTROL_ROUTES, () => world)],
+    endpoints: [...googleEndpoints(world), ...controls],
     fallback({ method, path }) {
       throw new HttpError(404, `Not found: ${method} ${path}`);
     },
@@ -85,10 +112,7 @@ export async function startGoogleSandbox(options: GoogleSandboxOptions = {}): Pr
     deny: (denial = {}) => troubles.deny(denial),
     makeUnreachable: (unreachable) => troubles.makeUnreachable(unreachable),
     forbid: (forbidden) => troubles.forbid(forbidden),
-    clearFaults() {
-      faults.clear();
-      troubles.clear();
-    },
+    clearFaults,
     expireTokens: () => identity.expireTokens(),
   };
 }
