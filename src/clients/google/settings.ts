@@ -30,7 +30,7 @@ export const GoogleConnection = z
       .default(false)
       .describe('Whether to sign in as the identity that the process runs as, instead of with a key.'),
     keyFile: unlessBlank(text).describe(
-      "The path of a service account's key file from this one, or the JSON that it holds.",
+      "The path of a service account's key file, relative to this file, or the JSON that it holds.",
     ),
     impersonateServiceAccount: unlessBlank(
       text.regex(/^[\w.+-]+@[\w.-]+$/, 'must be the email address of a service account'),
