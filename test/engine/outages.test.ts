@@ -3,7 +3,7 @@ import { GoogleError } from '../../src/clients/google/errors.js';
 import { ConsumerHealth } from '../../src/clients/kafka/consumer-health.js';
 import { MemoryCache } from '../../src/clients/redis/cache.js';
 import { Health } from '../../src/engine/monitor/health.js';
-import { Outages } from '../../src/engine/monitor/outages.js';
+import { Outages } from '../../src/engine/monitor/heartbeats.js';
 import { problemsIn, setAside } from '../../src/engine/monitor/problems.js';
 import { Outage } from '../../src/runtime/errors.js';
 import { Failures, failures } from '../../src/runtime/failures.js';

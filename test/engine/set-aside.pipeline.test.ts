@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { idOf } from '../../src/engine/dead-letters/letters.js';
-import { pendingDeadLetters } from '../../src/engine/retry/retry.js';
+import { pendingDeadLetters } from '../../src/engine/retry/retrier.js';
 import { codesIn, namesIn, preview } from '../support/catalog.js';
 import { start } from '../support/cli.js';
 import { deploy, eventually } from '../support/deployment.js';

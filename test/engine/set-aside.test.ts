@@ -7,8 +7,12 @@ import { CacheLost } from '../../src/clients/redis/partition-cache.js';
 import { publishResults } from '../../src/engine/catalog/results-log.js';
 import { guarded } from '../../src/engine/dead-letters/guard.js';
 import { deadLetterIn, idOf, tryAgain, writeDeadLetters } from '../../src/engine/dead-letters/letters.js';
-import { pauseAfter } from '../../src/engine/retry/retrier.js';
-import { dismissDeadLetters, pendingDeadLetters, retryDeadLetters } from '../../src/engine/retry/retry.js';
+import {
+  dismissDeadLetters,
+  pauseAfter,
+  pendingDeadLetters,
+  retryDeadLetters,
+} from '../../src/engine/retry/retrier.js';
 import { RunStore } from '../../src/engine/runs/store.js';
 import { FatalError, Outage } from '../../src/runtime/errors.js';
 import { task } from '../support/catalog.js';

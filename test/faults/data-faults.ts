@@ -1,7 +1,7 @@
 /** Faults in what is sent or stored, while every service stays up. */
 import { expect } from 'vitest';
 import { kafkajs } from '../../src/clients/kafka/kafkajs.js';
-import { pendingDeadLetters } from '../../src/engine/retry/retry.js';
+import { pendingDeadLetters } from '../../src/engine/retry/retrier.js';
 import { runEvent, table } from '../support/events.js';
 import { contentsOf } from './contents.js';
 import { beatOf, minuteOf, REJECTED_KEY, tableOf } from './traffic.js';

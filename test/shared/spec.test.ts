@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { unknownKeys } from '../../src/app/config/validate.js';
+import { DEFAULT_MAX_REMOVALS } from '../../src/engine/runs/cap.js';
 import { GAPS } from '../../src/model/gaps.js';
 import { OpenLineageConfiguration } from '../../src/sources/openlineage/events/settings.js';
 import { codesIn, namesIn, preview } from '../support/catalog.js';
@@ -41,11 +42,12 @@ test('a missing key takes the default that the full example shows', () => {
     'ignoredNamespaces',
     'includeIndirect',
     'quality',
-    'cleanup',
     'limits',
   ]) {
     expect(defaults[key], key).toEqual(full[key]);
   }
+  // The cap needs to know whether it was stated, so it applies that default itself.
+  expect({ maxRemovalsPerRun: DEFAULT_MAX_REMOVALS, ...defaults.cleanup }).toEqual(full.cleanup);
 });
 
 test.each([

@@ -1,9 +1,13 @@
+import { randomUUID } from 'node:crypto';
 import type { Definition } from '../../engine/definition.js';
+import { stagesOf } from '../../engine/monitor/problems.js';
 import { Pipeline } from '../../engine/pipeline.js';
+import type { Removal } from '../../model/removal.js';
+import type { Report } from '../../model/report.js';
 import { UsageError } from '../../runtime/errors.js';
-import type { Task } from '../../runtime/waiting.js';
+import { retry, type Task, until } from '../../runtime/waiting.js';
 import { type Config, loadConfig } from '../config/load.js';
-import { logOf, type OutputOptions } from './output.js';
+import { logOf, type OutputOptions, tell } from './output.js';
 
 export interface ConnectedOptions extends OutputOptions {
   config: string;
@@ -43,4 +47,72 @@ export function liveDefinitions(pipeline: Pipeline, name: string | undefined): D
   if (live.length === 0)
     throw new UsageError(`${name ?? 'Every definition'} is a dry run, and has no catalog`);
   return live;
+}
+
+const PROGRESS_EVERY_MS = 2000;
+const STALLS_BEFORE_HINT = 5;
+
+/** Starts a run of the definition and waits for its report, saying meanwhile where the work stands. */
+export async function follow(
+  pipeline: Pipeline,
+  definition: Definition,
+  start: () => Promise<string>,
+  task: Task,
+): Promise<Report> {
+  const { reports } = pipeline.topics;
+  const positions = (await reports.topic.extents()).map(({ end }) => end);
+  const id = await start();
+
+  const { progress: barriers } = pipeline;
+  const awaited = [
+    ...barriers.sourceInputs(definition),
+    barriers.merge,
+    ...(pipeline.connectionOf(definition)?.needs.inputs ?? []),
+    barriers.runs,
+  ];
+  let report: Report | undefined;
+  const readOn = async (): Promise<void> => {
+    for (const { partition, end } of await reports.topic.extents()) {
+      for await (const { value } of reports.read(partition, positions[partition] ?? 0, end))
+        if (value.id === id) report = value;
+      positions[partition] = end;
+    }
+  };
+  let [told, toldAt, stalls] = ['', Date.now(), 0];
+  const tellProgress = async (): Promise<void> => {
+    const busy = (await stagesOf(pipeline, awaited)).filter(({ lag }) => lag > 0);
+    const parts = busy.map(
+      ({ stage, lag, consumers }) =>
+        `${stage} ${lag}${consumers > 0 ? '' : ' (no consumer: is tributary serve running?)'}`,
+    );
+    const progress = parts.length > 0 ? `Records waiting: ${parts.join(', ')}` : 'Waiting for the report';
+    stalls = progress === told ? stalls + 1 : 0;
+    if (stalls === 0) tell(progress);
+    if (stalls === STALLS_BEFORE_HINT)
+      tell('No progress lately. If something is down or refuses us, the log of tributary serve says what.');
+    [told, toldAt] = [progress, Date.now()];
+  };
+
+  await until(async () => {
+    await retry(readOn, task);
+    if (!report && Date.now() - toldAt > PROGRESS_EVERY_MS) await retry(tellProgress, task);
+    return report !== undefined;
+  }, task.signal);
+  return report as Report;
+}
+
+/** Has the run coordinator make a run that has no events, and waits for its report. */
+export function order(
+  pipeline: Pipeline,
+  definition: Definition,
+  what: { kind: 'reconcile' | 'removal'; approved?: Removal[] },
+  task: Task,
+): Promise<Report> {
+  const run = randomUUID();
+  const start = async (): Promise<string> => {
+    await pipeline.append({ definition: definition.name, dryRun: false }, { type: 'open', run, ...what });
+    tell(`Queued as run ${run}. It goes ahead even if this command is interrupted.`);
+    return run;
+  };
+  return follow(pipeline, definition, start, task);
 }

@@ -5,10 +5,9 @@ import { readUtf8 } from '../../runtime/files.js';
 import { readCompiledGraph } from '../../sources/dataform/analysis/compiled-graph.js';
 import type { Reading } from '../../sources/dataform/analysis/reading.js';
 import { SETTINGS_FILES } from '../../sources/dataform/analysis/settings.js';
-import { compileProject } from '../../sources/dataform/compile-project.js';
+import { compileProject, graphAmong } from '../../sources/dataform/compile-project.js';
 import { splitEvents } from '../../model/split-json.js';
 import type { SentEvent } from '../../sources/openlineage/events/normalize.js';
-import { graphAmong } from '../../sources/dataform/saved-graph.js';
 
 export type Input = { name: string; events: SentEvent[] } | { name: string; reading: Reading };
 

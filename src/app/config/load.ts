@@ -12,9 +12,16 @@ import { isObject } from '../../model/json.js';
 import { redact } from '../../model/redact.js';
 import type { Log } from '../../runtime/log.js';
 import { dryRunSink, SINKS, SOURCES } from '../plugins.js';
-import { readDocument, substitute } from './document.js';
+import {
+  configurationError,
+  keyOf,
+  type Path,
+  readDocument,
+  substitute,
+  unknownKeys,
+  validate,
+} from './validate.js';
 import { type Entry, Settings } from './settings.js';
-import { configurationError, keyOf, type Path, unknownKeys, validate } from './validate.js';
 
 export interface Config extends Omit<Settings, 'connections' | 'jobs'>, PipelineConfig {
   /** The connections of sinks. */

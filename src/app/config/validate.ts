@@ -1,8 +1,10 @@
 import { closest, distance } from 'fastest-levenshtein';
+import { LineCounter, parseDocument } from 'yaml';
 import { z } from 'zod';
 import type { ConfigProblem } from '../../engine/plugin.js';
 import { isObject } from '../../model/json.js';
 import { UsageError } from '../../runtime/errors.js';
+import { readUtf8 } from '../../runtime/files.js';
 
 export type Path = readonly PropertyKey[];
 
@@ -88,4 +90,48 @@ export function mapLeaves(value: unknown, path: Path, map: (leaf: unknown, path:
   if (!isObject(value)) return map(value, path);
   const entries = Object.entries(value).map(([key, inner]) => [key, mapLeaves(inner, [...path, key], map)]);
   return Object.fromEntries(entries.filter(([, inner]) => inner !== undefined));
+}
+
+/** Reads YAML or JSON. A null stands for a missing key, as it does for Blindata's agent. */
+export async function readDocument(file: string): Promise<unknown> {
+  const lineCounter = new LineCounter();
+  // Pretty errors quote the line, which may hold a secret.
+  const document = parseDocument((await readUtf8(file)).toString(), {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+  });
+  const fail = (rule: string): Error => configurationError(file, [{ path: [], rule }]);
+  const [error] = document.errors;
+  if (error) {
+    const { line, col } = lineCounter.linePos(error.pos[0]);
+    throw fail(`is not valid YAML or JSON at line ${line}, column ${col}: ${error.message.split(':')[0]}`);
+  }
+  try {
+    return mapLeaves(document.toJS(), [], (value) => value ?? undefined);
+  } catch {
+    throw fail('has an alias (*name) that cannot be resolved; quote a value that starts with *');
+  }
+}
+
+/**
+ * Fills `${NAME}` and `${NAME:-default}` in values; `$${` gives `${`. It runs after parsing, so a
+ * variable cannot change the document's structure.
+ */
+export function substitute(
+  document: unknown,
+  variables: NodeJS.ProcessEnv,
+): { filled: unknown; problems: ConfigProblem[] } {
+  const problems: ConfigProblem[] = [];
+  const filled = mapLeaves(document, [], (value, path) => {
+    if (typeof value !== 'string') return value;
+    return value.replace(/\$\$\{|\$\{(\w+)(?::-([^}]*))?\}/g, (_, name?: string, fallback?: string) => {
+      if (name === undefined) return '${';
+      const found = variables[name] || (fallback ?? variables[name]);
+      if (found === undefined)
+        problems.push({ path, rule: `refers to the variable ${name}, which is not set` });
+      return found ?? '';
+    });
+  });
+  return { filled, problems };
 }

@@ -1,7 +1,7 @@
 import { Kafka } from '../../clients/kafka/kafka.js';
 import { Redis } from '../../clients/redis/redis.js';
 import type { DeadLetter } from '../../engine/records.js';
-import { pendingDeadLetters } from '../../engine/retry/retry.js';
+import { pendingDeadLetters } from '../../engine/retry/retrier.js';
 import { accountOf, type Problem } from '../../engine/problem.js';
 import { problemsInRedis, problemsOf } from '../../engine/monitor/problems.js';
 import { openTopics } from '../../engine/topics.js';

@@ -9,7 +9,7 @@ import { InMemoryBlindata } from '../../sinks/blindata/client/in-memory.js';
 import { LocalTenant } from '../../sinks/blindata/local.js';
 import type { DataformDefinition } from '../../sources/dataform/analysis/configuration.js';
 import { crawl, type CrawlInput } from '../../sources/dataform/crawl.js';
-import { judgeCrawled, memberOf } from '../../sources/dataform/intake.js';
+import { judgeCrawled, memberOf } from '../../sources/dataform/plugin.js';
 import { Normalizer, type SentEvent } from '../../sources/openlineage/events/normalize.js';
 import type { OpenLineageDefinition } from '../../sources/openlineage/events/settings.js';
 

@@ -4,12 +4,14 @@ import type { Kafka } from '../../clients/kafka/kafka.js';
 import type { Redis } from '../../clients/redis/redis.js';
 import { distinct, groupBy } from '../../model/collections.js';
 import { excerpt } from '../../model/gaps.js';
+import type { Report } from '../../model/report.js';
 import { messageOf } from '../../runtime/errors.js';
 import { isSetAside } from '../dead-letters/letters.js';
 import type { Pipeline } from '../pipeline.js';
 import { type Problem, problem } from '../problem.js';
 import { allInputs, type StageInput } from '../progress.js';
 import type { DeadLetter } from '../records.js';
+import { RunStore } from '../runs/store.js';
 import { type Heartbeat, readFromKafka, readFromRedis } from './heartbeats.js';
 
 export type Observed = Pick<Pipeline, 'config' | 'kafka' | 'topics' | 'redis'>;
@@ -118,4 +120,46 @@ export function setAside(letters: readonly DeadLetter[]): Problem[] {
       since: alike.map(sinceOf).reduce((a, b) => Math.min(a, b)),
     });
   });
+}
+
+export interface StageStatus extends StageInput {
+  consumers: number;
+  lag: number;
+}
+
+/** The consumers and the lag of each stage, by default of all. */
+export function stagesOf(
+  { config, kafka, progress }: Pipeline,
+  inputs = allInputs(config),
+): Promise<StageStatus[]> {
+  return Promise.all(
+    inputs.map(async (input) => ({
+      ...input,
+      consumers: await kafka.admin.memberCount(input.group),
+      lag: await progress.lag(input),
+    })),
+  );
+}
+
+export interface OpenRun extends Pick<Report, 'id' | 'definition' | 'kind' | 'startedAt'> {
+  read: number;
+  size?: number;
+}
+
+export async function openRunsOf({ topics }: Pipeline): Promise<OpenRun[]> {
+  const kept = await Promise.all(
+    Array.from({ length: topics.runs.topic.partitions }, (_, partition) => RunStore.load(topics, partition)),
+  );
+  return kept
+    .flatMap(({ reducer }) => reducer.states)
+    .flatMap(({ definition, runs }) =>
+      runs.map(({ id, kind, startedAt, accepted, rejected, size }) => ({
+        id,
+        definition,
+        kind,
+        startedAt: new Date(startedAt).toISOString(),
+        read: accepted + rejected,
+        size,
+      })),
+    );
 }

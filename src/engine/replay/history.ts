@@ -9,7 +9,7 @@ import type { Engine } from '../engine.js';
 import type { Verdict } from '../intake.js';
 import { ownRecords } from '../normalize/stage.js';
 import type { RunState } from '../records.js';
-import { positionsThatCrash } from '../retry/retry.js';
+import { positionsThatCrash } from '../retry/retrier.js';
 import { RunStore } from '../runs/store.js';
 import type { Reader } from '../source.js';
 

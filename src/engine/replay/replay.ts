@@ -17,8 +17,7 @@ import { CatalogLog } from '../catalog/log.js';
 import { readResults } from '../catalog/results-log.js';
 import type { Definition } from '../definition.js';
 import type { Engine } from '../engine.js';
-import { Checkpoint, Fold } from './fold.js';
-import { correctionsFor, Stored } from './corrections.js';
+import { Checkpoint, correctionsFor, Fold, Stored } from './fold.js';
 import { History } from './history.js';
 
 const FACTS_PER_WRITE = 2000;

@@ -14,7 +14,7 @@ import type { Pipeline } from '../pipeline.js';
 import type { StageInput } from '../progress.js';
 import type { DeadLetter, ResultRecord } from '../records.js';
 import { type Dead, identityOf, isSetAside, RETRY_HEADER } from '../dead-letters/letters.js';
-import { withValue } from '../dead-letters/own-records.js';
+import { withValue } from '../stages/subscribe.js';
 
 /** The results to send again from one partition. A key maps to whether a run is to report the outcome. */
 interface WantedResults {

@@ -10,7 +10,7 @@ import { stillDue } from './sweep.js';
 import type { Survey } from '../survey.js';
 
 /** These two hold where `maxRemovalsPerRun` is not stated. */
-const DEFAULT_MAX_REMOVALS = 100;
+export const DEFAULT_MAX_REMOVALS = 100;
 const FEW_REMOVALS = 10;
 
 export interface Proposal {

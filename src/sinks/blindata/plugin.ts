@@ -13,7 +13,7 @@ import { BlindataConnection } from './client/settings.js';
 import { KafkaStages } from './stages.js';
 import { TenantTarget } from './target.js';
 import type { Tenant } from './tenant/tenant.js';
-import { CHANGES, FLOWS, type Inputs, STAGES } from './tenant/topics.js';
+import { CHANGES, FLOWS, type Inputs, STAGES } from './tenant/changes.js';
 
 export const blindataSink: SinkPlugin<BlindataConnection> = {
   type: 'BLINDATA',

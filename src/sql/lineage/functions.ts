@@ -1,7 +1,6 @@
 /** How BigQuery's built-in functions use their arguments. A function that is not listed depends on all of them. */
 import { words } from '../syntax/cursor.js';
-import { oneOf } from './coercion.js';
-import { isNumber } from './data-types.js';
+import { isNumber, oneOf } from './coercion.js';
 import { alsoFrom } from './expressions.js';
 import { unionOf } from './sources.js';
 import {

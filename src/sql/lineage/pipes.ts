@@ -1,12 +1,10 @@
 import type { Name, Step } from '../syntax/ast.js';
-import { defineTables } from './queries.js';
+import { defineTables, traceSetOperation } from './queries.js';
 import { columnOf, evaluate, sourcesOf } from './expressions.js';
-import { addJoin } from './from.js';
+import { addJoin, reshaped } from './from.js';
 import { columnIn } from './names.js';
-import { reshaped } from './reshapes.js';
 import { type Relation, relationOf, Scope } from './scope.js';
 import { isPosition, keySources, selected, shaped } from './select.js';
-import { traceSetOperation } from './set-operations.js';
 import { unionOf } from './sources.js';
 import { tableFunction } from './table-functions.js';
 import { allSources, type Column, positioned } from './values.js';

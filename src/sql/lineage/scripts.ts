@@ -1,9 +1,8 @@
 import { ascend, descend, spend } from '../common/limits.js';
 import type { Call, Query, Statement } from '../syntax/ast.js';
 import type { Analysis } from './analysis.js';
-import { asParameter, inOrder } from './calls.js';
+import { asParameter, evaluate, evaluateAll, inOrder } from './expressions.js';
 import { modify } from './dml.js';
-import { evaluate, evaluateAll } from './expressions.js';
 import { traceQuery } from './queries.js';
 import { Scope, UNKNOWN_RELATION } from './scope.js';
 import { atEnd, type Outcome } from './state.js';

@@ -1,7 +1,6 @@
 import { checkWidth, spend } from '../common/limits.js';
 import type { Expression, Item, Select, SelectList, Star } from '../syntax/ast.js';
-import { windowSources } from './calls.js';
-import { columnOf, evaluate, sourcesOf } from './expressions.js';
+import { columnOf, evaluate, sourcesOf, windowSources } from './expressions.js';
 import { columnsOf, restWithout, unknownColumns } from './fields.js';
 import { traceFrom } from './from.js';
 import { orReported, resolvePath } from './names.js';

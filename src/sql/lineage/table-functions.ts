@@ -1,8 +1,7 @@
 import { getOrAdd } from '../../model/collections.js';
 import type { Call, Item, Routine } from '../syntax/ast.js';
 import { words } from '../syntax/cursor.js';
-import { asParameter, inOrder } from './calls.js';
-import { evaluate } from './expressions.js';
+import { asParameter, evaluate, inOrder } from './expressions.js';
 import { columnsOf, field, restOf } from './fields.js';
 import { traceQuery } from './queries.js';
 import { ownColumns, type Relation, relationOf, Scope, UNKNOWN_RELATION } from './scope.js';

@@ -1,6 +1,6 @@
 import { checkWidth, LIMITS, spend, tooDeep } from '../common/limits.js';
 import type { DataType } from '../syntax/ast.js';
-import { canonicalType } from './data-types.js';
+import { canonicalType } from './coercion.js';
 import { membersOf, NONE, setOf, type Sources, union } from './sources.js';
 
 /** What is known of an expression's result, or of a row. An array is held as its element, marked as repeated. */

@@ -1,13 +1,11 @@
 import type { Action, Alteration, CreateTable, DataType, Parameter } from './ast.js';
-import { routineName } from './calls.js';
+import { aliased, routineName } from './primaries.js';
 import { type Cursor, words } from './cursor.js';
 import { bareType, columnDefinition, columnList, constraint, dataType, options } from './data-types.js';
 import { expression } from './expressions.js';
 import { timeTravel } from './from.js';
-import { aliased } from './primaries.js';
-import { query, wholeTable } from './queries.js';
+import { query, selectItem, wholeTable } from './queries.js';
 import { block } from './scripts.js';
-import { selectItem } from './select.js';
 
 /** The first words of the objects that hold no rows. */
 const OTHER_OBJECTS = words(`

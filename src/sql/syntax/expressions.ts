@@ -1,7 +1,6 @@
 import type { Expression, Yield } from './ast.js';
-import { call } from './calls.js';
+import { call, parenthesized, primary } from './primaries.js';
 import { type Cursor, words } from './cursor.js';
-import { parenthesized, primary } from './primaries.js';
 
 const yielding = (yields: Yield, keys: string): [string, Yield][] =>
   [...words(keys)].map((key) => [key, yields]);

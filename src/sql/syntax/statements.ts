@@ -1,11 +1,10 @@
 import type { Action, Expression } from './ast.js';
-import { call } from './calls.js';
+import { aliased, call } from './primaries.js';
 import type { Cursor } from './cursor.js';
 import { dataType } from './data-types.js';
 import { administer, alter, create, drop, exportStatement, load, otherObject } from './ddl.js';
 import { deletion, insert, merge, update } from './dml.js';
 import { expression } from './expressions.js';
-import { aliased } from './primaries.js';
 import { query, startsQuery } from './queries.js';
 
 /** The parser of each statement, by its first word. A parser starts with the cursor after that word. */

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { CatalogIndex } from '../../../src/app/console/live.js';
-import { mentionOf } from '../../../src/app/console/core/search.js';
+import { mentionOf } from '../../../src/app/console/core/atlas.js';
 import { summaryOf } from '../../../src/app/console/summary.js';
 import { whereaboutsOf } from '../../../src/app/console/whereabouts.js';
 import { MemoryCache } from '../../../src/clients/redis/cache.js';

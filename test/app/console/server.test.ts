@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { knowledgeOf } from '../../../dist/app/console/core/snapshot.js';
-import { LetterBox } from '../../../dist/app/console/letter-box.js';
+import { knowledgeOf } from '../../../dist/app/console/core/knowledge.js';
+import { LetterBox } from '../../../dist/app/console/tail.js';
 import { listen } from '../../../dist/app/console/server.js';
 import { ConsoleSettings } from '../../../dist/app/config/console.js';
 import { scratchFolder, tributary } from '../../support/cli.js';

@@ -1,5 +1,5 @@
 import { ANSWERS } from '../../../src/app/console/core/answers.js';
-import { knowledgeOf } from '../../../src/app/console/core/snapshot.js';
+import { knowledgeOf } from '../../../src/app/console/core/knowledge.js';
 import { snapshotOf } from '../../../src/app/console/one-file.js';
 import { LocalPipeline } from '../../../src/app/preview/pipeline.js';
 import { definitionOf, plain, task } from '../../support/catalog.js';

@@ -25,7 +25,7 @@ test('under every quirk at once, a bad object is a dead letter and all else is r
   sandbox.addFault({ method: 'POST', path: '/physicalentities', bodyIncludes: '"name":"odd"', status: 500 });
   const events = [copy('a', 'b', documented('word '.repeat(80))), copy('b', 'odd')];
   serve();
-  expect(codesIn(await send(events)).sort()).toEqual(['FLOW_END_MISSING', 'TEXT_SHORTENED', 'WRITE_FAILED']);
+  expect(codesIn(await send(events)).sort()).toEqual(['TEXT_SHORTENED', 'WRITE_FAILED']);
   expect(namesIn(await catalog())).toMatchObject({ datasets: ['a', 'b'], columns: ['a.n > b.n'] });
   const { deadLetters } = await json('dead-letters', 'list');
   expect(deadLetters.map(({ code }) => code)).toEqual(['WRITE_FAILED', 'WRITE_FAILED']);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { graphAmong } from '../../../src/sources/dataform/saved-graph.js';
+import { graphAmong } from '../../../src/sources/dataform/compile-project.js';
 import { excessIn, MAX_EVENT_VALUES } from '../../../src/model/json-limits.js';
 import { decodeEvent } from '../../../src/sources/openlineage/events/decode.js';
 import { Normalizer } from '../../../src/sources/openlineage/events/normalize.js';

@@ -1,8 +1,7 @@
 import { isDataform } from '../../../sources/dataform/analysis/configuration.js';
 import { UsageError } from '../../../runtime/errors.js';
 import { Crawler } from '../../../sources/dataform/crawler.js';
-import { type ConnectedOptions, withPipeline } from '../connect.js';
-import { follow } from '../follow.js';
+import { type ConnectedOptions, follow, withPipeline } from '../connect.js';
 import { print, tell } from '../output.js';
 import { printReports } from '../report-text.js';
 

@@ -5,7 +5,7 @@ import {
   dismissDeadLetters,
   pendingDeadLetters,
   retryDeadLetters,
-} from '../../../engine/retry/retry.js';
+} from '../../../engine/retry/retrier.js';
 import { GAPS } from '../../../model/gaps.js';
 import { UsageError } from '../../../runtime/errors.js';
 import { type ConnectedOptions, withPipeline } from '../connect.js';

@@ -11,8 +11,7 @@ import { removalKey } from '../../../model/removal.js';
 import type { Report } from '../../../model/report.js';
 import { fromMillis } from '../../../model/time.js';
 import { UsageError } from '../../../runtime/errors.js';
-import { type ConnectedOptions, definitionNamed, liveDefinitions, withPipeline } from '../connect.js';
-import { order } from '../follow.js';
+import { type ConnectedOptions, definitionNamed, liveDefinitions, order, withPipeline } from '../connect.js';
 import { print, tell } from '../output.js';
 import { printReports, removalText } from '../report-text.js';
 

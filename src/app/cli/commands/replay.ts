@@ -1,9 +1,8 @@
 import { SourceReplay } from '../../../engine/replay/replay.js';
 import type { Report } from '../../../model/report.js';
 import { UsageError } from '../../../runtime/errors.js';
-import { type ConnectedOptions, liveDefinitions, withPipeline } from '../connect.js';
+import { type ConnectedOptions, follow, liveDefinitions, order, withPipeline } from '../connect.js';
 import { exportLines, replayDestination } from '../destinations.js';
-import { follow, order } from '../follow.js';
 import { exitBy, print, tell } from '../output.js';
 import { printReports } from '../report-text.js';
 

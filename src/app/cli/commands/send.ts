@@ -9,8 +9,7 @@ import { isDataform } from '../../../sources/dataform/analysis/configuration.js'
 import { Crawler } from '../../../sources/dataform/crawler.js';
 import { sendBatch } from '../../../sources/openlineage/endpoint/inbox.js';
 import { isOpenLineage } from '../../../sources/openlineage/events/settings.js';
-import { type ConnectedOptions, definitionNamed, withPipeline } from '../connect.js';
-import { follow } from '../follow.js';
+import { type ConnectedOptions, definitionNamed, follow, withPipeline } from '../connect.js';
 import { type Input, readInputs } from '../inputs.js';
 import { counted, exitBy, print, tell } from '../output.js';
 import { paragraphs, reportLines } from '../report-text.js';

@@ -1,10 +1,17 @@
+import { once, setMaxListeners } from 'node:events';
+import type { Subscription } from '../../../clients/kafka/consumer.js';
+import { mergeStage } from '../../../engine/merge/stage.js';
 import { Monitor } from '../../../engine/monitor/monitor.js';
+import { normalizeStage } from '../../../engine/normalize/stage.js';
 import { Pipeline } from '../../../engine/pipeline.js';
-import { type Role, ROLES } from '../../../engine/plugin.js';
+import { type Component, type Role, ROLES, type Service } from '../../../engine/plugin.js';
+import type { StageInput } from '../../../engine/progress.js';
+import { Retrier } from '../../../engine/retry/retrier.js';
+import { RunCoordinator } from '../../../engine/runs/coordinator.js';
 import { UsageError } from '../../../runtime/errors.js';
-import { retry, type Task } from '../../../runtime/waiting.js';
+import { allFinished, retry, type Task } from '../../../runtime/waiting.js';
 import { type Config, loadConfig } from '../../config/load.js';
-import { serve } from '../run-roles.js';
+import { runConsole } from '../../console/live.js';
 import type { ConnectedOptions } from '../connect.js';
 import { logOf, stopSignal } from '../output.js';
 
@@ -58,4 +65,133 @@ function limitStop({ signal, log }: Task): void {
       process.exit();
     }, STOP_TIMEOUT_MS).unref();
   });
+}
+
+export interface ServeOptions {
+  roles: readonly Role[];
+  /** Stop once nothing is pending. */
+  drain: boolean;
+  monitor: Monitor;
+}
+
+/** Runs the roles until the task is aborted. If one fails for good, all stop and the failure is thrown. */
+async function serve(
+  pipeline: Pipeline<Config>,
+  { roles, drain, monitor }: ServeOptions,
+  { signal: outer, log }: Task,
+): Promise<void> {
+  const stop = new AbortController();
+  const signal = AbortSignal.any([outer, stop.signal]);
+  setMaxListeners(0, signal);
+  const task = { signal, log };
+  const { definitions, sources, sinks, dryRunSink } = pipeline.config;
+  const coordinator = roles.includes('sink') ? new RunCoordinator(pipeline, task) : undefined;
+  const retrier = new Retrier(pipeline, task);
+
+  const ofEngine: Component['services'] = {
+    async normalize() {
+      await retry(() => skipHistory(pipeline), task);
+      return definitions.map((one) => ({
+        subscription: normalizeStage(pipeline, one, () => dryRunSink(one)),
+      }));
+    },
+    merge: () => [{ subscription: mergeStage(pipeline) }],
+    sink: () => (coordinator ? runServices(coordinator, retrier) : []),
+    console: () => [{ run: () => runConsole(pipeline, task) }],
+  };
+  const services: Service[] = [];
+  for (const role of ROLES.filter((one) => roles.includes(one))) {
+    for (const byRole of [...[...sources, ...sinks].map((plugin) => plugin.services), ofEngine])
+      services.push(...((await byRole[role]?.(pipeline, task)) ?? []));
+  }
+
+  const members = services.flatMap(({ subscription }) =>
+    subscription ? pipeline.kafka.member(subscription) : [],
+  );
+  const isServed = ({ group }: StageInput): boolean => members.some((member) => member.group === group);
+  const drainOnce = async (): Promise<void> => {
+    await drainStages(pipeline, isServed, coordinator, task);
+    await allFinished(services.flatMap((service) => service.drain?.() ?? []));
+  };
+  const drainAll = async (): Promise<void> => {
+    try {
+      await drainOnce();
+      if (await retrier.drain(isServed)) await drainOnce();
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
+  };
+  const work: Promise<unknown>[] = [
+    ...members.map((member) => member.run(signal)),
+    ...services.flatMap((service) => service.run?.() ?? []),
+    // A role may have no work on this site, and the process still stays up.
+    ...(signal.aborted ? [] : [once(signal, 'abort')]),
+    ...(drain ? [drainAll()] : []),
+  ];
+
+  monitor.serving(pipeline, members, coordinator);
+  log.info({ roles }, 'Serving');
+  await allFinished(work.map((one) => one.finally(() => stop.abort()))).finally(() =>
+    allFinished(services.flatMap((service) => service.close?.() ?? [])),
+  );
+  log.info('Stopped');
+}
+
+/** The retrier follows the coordinator's partitions, so that it needs no consumer group of its own. */
+function runServices(coordinator: RunCoordinator, retrier: Retrier): Service[] {
+  const ofRuns = coordinator.subscription();
+  const subscription: Subscription = {
+    ...ofRuns,
+    onAssigned: (partitions) => {
+      ofRuns.onAssigned?.(partitions);
+      retrier.onAssigned(partitions);
+    },
+  };
+  return [{ subscription, run: () => coordinator.run() }, { run: () => retrier.run() }];
+}
+
+async function skipHistory({ config, kafka, progress }: Pipeline): Promise<void> {
+  for (const definition of config.definitions.filter(({ startFrom }) => startFrom === 'latest')) {
+    const [, ...ofTopics] = progress.sourceInputs(definition);
+    for (const { group, topic } of ofTopics) await kafka.admin.skipHistory(group, topic);
+  }
+}
+
+async function drainStages(
+  pipeline: Pipeline,
+  isServed: (input: StageInput) => boolean,
+  coordinator: RunCoordinator | undefined,
+  task: Task,
+): Promise<void> {
+  const { config, progress } = pipeline;
+  const lagOf = async (inputs: StageInput[]): Promise<number> => {
+    const lags = await retry(() => Promise.all(inputs.map((input) => progress.lag(input))), task);
+    return lags.reduce((sum, lag) => sum + lag, 0);
+  };
+
+  for (const definition of config.definitions) {
+    const inputs = progress.sourceInputs(definition).filter(isServed);
+    for (let drains = 1; ; drains += 1) {
+      await progress.passed(inputs, task);
+      const waiting = await lagOf(inputs);
+      if (waiting === 0) break;
+      if (drains < definition.rules.limits.maxDrainsPerRun) continue;
+      task.log.info(
+        { definition: definition.name },
+        `OpenLineage run read the inbox ${drains} times; ${waiting} events wait for the next run`,
+      );
+      break;
+    }
+  }
+  const connections = config.sinks
+    .filter((sink) => sink.target !== undefined)
+    .flatMap(({ needs }) => needs.inputs);
+  await progress.passed(
+    [progress.merge, progress.merge, ...connections, progress.runs].filter(isServed),
+    task,
+  );
+  if (!coordinator) return;
+  await coordinator.finishOpenRuns();
+  // The last report is out before its offset is committed.
+  await progress.passed([progress.runs], task);
 }

@@ -4,8 +4,7 @@ import { UsageError } from '../../../runtime/errors.js';
 import { readUtf8 } from '../../../runtime/files.js';
 import { analyzeSql } from '../../../sql/analyze.js';
 import type { ColumnEdge, Field, SqlInput, SqlLineage } from '../../../sql/common/types.js';
-import { readDocument } from '../../config/document.js';
-import { keyOf, validate } from '../../config/validate.js';
+import { keyOf, readDocument, validate } from '../../config/validate.js';
 import { EXIT, type OutputOptions, print, table } from '../output.js';
 import { paragraphs } from '../report-text.js';
 

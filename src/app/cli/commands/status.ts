@@ -1,12 +1,11 @@
 import { Redis } from '../../../clients/redis/redis.js';
 import { identityOf } from '../../../engine/dead-letters/letters.js';
 import type { DeadLetter } from '../../../engine/records.js';
-import { pendingDeadLetters } from '../../../engine/retry/retry.js';
+import { pendingDeadLetters } from '../../../engine/retry/retrier.js';
 import { isLive } from '../../../engine/definition.js';
 import { accountOf, type Problem } from '../../../engine/problem.js';
-import { problemsInRedis, problemsOf } from '../../../engine/monitor/problems.js';
+import { openRunsOf, problemsInRedis, problemsOf, stagesOf } from '../../../engine/monitor/problems.js';
 import { reportsNewestFirst } from '../../../engine/runs/reports.js';
-import { openRunsOf, stagesOf } from '../../../engine/monitor/status.js';
 import type { Report } from '../../../model/report.js';
 import { UsageError } from '../../../runtime/errors.js';
 import { loadConfig } from '../../config/load.js';

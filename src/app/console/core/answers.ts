@@ -4,13 +4,20 @@ import { groupBy } from '../../../model/collections.js';
 import { matchesGlob } from '../../../model/glob.js';
 import type { Report } from '../../../model/report.js';
 import type { Column } from '../../../model/statement.js';
-import { farEnd, namedOf, neighboursOf, type Node, statementOf } from './atlas.js';
-import { type Graph, graphOf } from './graph.js';
+import {
+  farEnd,
+  matcherOf,
+  mentionOf,
+  namedOf,
+  neighboursOf,
+  type Node,
+  search,
+  statementOf,
+} from './atlas.js';
+import { type Graph, graphOf, type More } from './graph.js';
 import type { Activity, DefinitionFacts, Knowledge, Letter, Whereabouts } from './knowledge.js';
 import type { Finding, Run, Write } from './run-log.js';
-import { matcherOf, mentionOf, search } from './search.js';
 import { firstOf, type Named, type Some, type Statement } from './shapes.js';
-import type { More } from './surroundings.js';
 
 export const PAGE_SIZE = 25;
 const MENTIONS = 10;

@@ -1,10 +1,10 @@
 import type { ShownLetter } from '../../../engine/dead-letters/letters.js';
+import type { OpenRun, StageStatus } from '../../../engine/monitor/problems.js';
 import type { Problem } from '../../../engine/problem.js';
-import type { OpenRun, StageStatus } from '../../../engine/monitor/status.js';
 import type { Gap } from '../../../model/gaps.js';
 import type { Report } from '../../../model/report.js';
-import type { Atlas } from './atlas.js';
-import type { RunLog } from './run-log.js';
+import { Atlas } from './atlas.js';
+import { RunLog } from './run-log.js';
 import type { Detail, Summary } from './shapes.js';
 
 /** A definition, with the rules by which it leaves things out. */
@@ -59,4 +59,17 @@ export interface Snapshot {
   reports: Report[];
   definitions: DefinitionFacts[];
   whereabouts: Record<string, Whereabouts[]>;
+}
+
+export function knowledgeOf({ summaries, reports, definitions, whereabouts }: Snapshot): Knowledge {
+  const [atlas, runs] = [new Atlas(), new RunLog()];
+  for (const summary of summaries) atlas.put(summary);
+  reports.forEach((report, index) => runs.add(String(index), report));
+  return {
+    atlas,
+    runs,
+    definitions,
+    report: (key) => Promise.resolve(reports.find((_, index) => String(index) === key)),
+    whereabouts: (id) => Promise.resolve(whereabouts[id] ?? []),
+  };
 }

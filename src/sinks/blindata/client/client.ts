@@ -1,6 +1,12 @@
 import { stringify } from 'csv-stringify/sync';
 import type { Task } from '../../../runtime/waiting.js';
-import { BadObjects, type ObjectRequest } from './bad-objects.js';
+import {
+  BadObjects,
+  type ObjectRequest,
+  RestCollection,
+  type RestContext,
+  withoutEmptyLists,
+} from './rest-collection.js';
 import {
   type Blindata,
   checksOn,
@@ -11,8 +17,7 @@ import {
   Refusal,
   type UploadResult,
 } from './blindata.js';
-import { credentialsOf, type Login } from './credentials.js';
-import { Http, type HttpSettings, type Request } from './http.js';
+import { credentialsOf, Http, type HttpSettings, type Login, type Request } from './http.js';
 import {
   Flow,
   propertiesOf,
@@ -24,7 +29,6 @@ import {
   Routine,
   System,
 } from './objects.js';
-import { RestCollection, type RestContext, withoutEmptyLists } from './rest-collection.js';
 import { RestEntities } from './rest-entities.js';
 import { section, WIRE, type Wire } from './wire.js';
 

@@ -1,6 +1,6 @@
 import { type Answer, exchange, parseOrNothing } from '../../../clients/http/http.js';
 import type { BlindataSettings } from './client.js';
-import { type Credentials, credentialsOf, quote } from './credentials.js';
+import { type Credentials, credentialsOf, quote } from './http.js';
 
 const TIMEOUT_SECONDS = 10;
 

@@ -210,7 +210,8 @@ class FlowWriter {
       const message = `${discarded} of ${flows.length} flows were discarded: ${doubt.message}`;
       this.context.refuse(change, gap(doubt.code, change.scope, message));
     } else if (endFailure) this.context.refuse(change, endFailure);
-    for (const [end, count] of missing) {
+    // An end that was set aside is tried again by itself, and its flows with it. There is nothing else to report.
+    for (const [end, count] of endFailure ? [] : missing) {
       if (count === 0) continue;
       this.context.outcomes.report(
         change.causes,

@@ -75,7 +75,7 @@ export async function writeResults(
     const { change, missing, target } = plan;
     const failure = ends.failureOf(plan);
     if (failure) context.refuse(change, failure);
-    for (const [end, count] of target ? [] : missing) {
+    for (const [end, count] of target || failure ? [] : missing) {
       context.outcomes.report(
         change.causes,
         gap('CHECK_TARGET_MISSING', refLabel(end), `It is the table of the check ${change.check.name}`),

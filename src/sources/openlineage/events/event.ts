@@ -1,12 +1,12 @@
+import { z } from 'zod';
+import { exporterOf } from '../../../model/export-mark.js';
 import { isObject, type JsonObject } from '../../../model/json.js';
 import { MAX_NAME_LENGTH } from '../../../model/names/dataset-name.js';
-import { type Ref, storable } from '../../../model/ref.js';
 import { redact } from '../../../model/redact.js';
+import { type Ref, storable } from '../../../model/ref.js';
 import { cleanName } from '../../../model/texts.js';
 import { type EventTime, parseEventTime } from '../../../model/time.js';
 import { Rejection } from './decode.js';
-import { withoutRun } from './exported.js';
-import { exporterOf } from '../../../model/export-mark.js';
 
 export interface DatasetEvent {
   kind: 'dataset';
@@ -85,4 +85,17 @@ function typeName(value: unknown): string {
   if (value === undefined) return 'nothing';
   if (value === null) return 'null';
   return Array.isArray(value) ? 'an array' : typeof value === 'object' ? 'an object' : `a ${typeof value}`;
+}
+
+// Knowing the events that a Tributary has exported. Each states all that holds of a job or dataset, whatever its kind.
+
+/** Of a job's `tributary` facet. */
+export const Removal = z.object({ isRemoved: z.boolean().optional() });
+
+/** Of an exported RunEvent, the JobEvent or the DatasetEvent that it stands for. */
+function withoutRun({ run, ...event }: JsonObject): JsonObject {
+  const { job, inputs, outputs, ...rest } = event;
+  const own = run && isObject(job) && isObject(job.facets) ? job.facets.tributary : undefined;
+  if (!isObject(own) || own.isCarrier !== true) return event;
+  return { ...rest, dataset: [outputs, inputs].flat()[0] };
 }

@@ -1,10 +1,9 @@
 import { z } from 'zod';
 import { type Ref, refKey, refLabel } from '../../../model/ref.js';
-import { columnEdge, Transformations } from './column-lineage.js';
+import { columnEdge, LineageBuilder, Transformations } from './lineage.js';
 import type { Datasets, Listed, Mention } from './datasets.js';
 import { jobRef } from './event.js';
 import { entries, entriesByName, type Facets, optionalText } from './facets.js';
-import { LineageBuilder } from './lineage.js';
 import type { Naming } from './naming.js';
 
 const end = {

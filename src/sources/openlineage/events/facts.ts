@@ -13,16 +13,14 @@ import {
 } from '../../../model/statement.js';
 import type { Subject } from '../../../model/subject.js';
 import { jobAttributes } from './attributes.js';
-import { readColumnLineage } from './column-lineage.js';
+import { LineageBuilder, type LineageParts, readColumnLineage } from './lineage.js';
 
 import { Datasets, type Listed } from './datasets.js';
 import { countEdges, type EdgeSettings, Tally } from './tally.js';
-import type { DatasetEvent, JobEvent, LineageEvent } from './event.js';
+import { type DatasetEvent, type JobEvent, type LineageEvent, Removal } from './event.js';
 import { ExplicitLineage } from './explicit-lineage.js';
-import { Removal } from './exported.js';
 import { exporterOf } from '../../../model/export-mark.js';
 import { Facets } from './facets.js';
-import { LineageBuilder, type LineageParts } from './lineage.js';
 import type { Naming } from './naming.js';
 import { type QualityRules, readResults } from './quality.js';
 import { cleanText } from '../../../model/texts.js';

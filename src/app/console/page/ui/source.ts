@@ -1,7 +1,6 @@
 /** Where the page gets its answers: from the server, or from the snapshot in its own file. */
 import { ANSWERS, type Answers, type Question } from '../../core/answers.js';
-import type { Snapshot } from '../../core/knowledge.js';
-import { knowledgeOf } from '../../core/snapshot.js';
+import { knowledgeOf, type Snapshot } from '../../core/knowledge.js';
 
 const TOKEN_KEY = 'tributary-token';
 const TIMEOUT_MS = 30_000;
