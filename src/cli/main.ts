@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { EXIT } from '../app/cli/output.js';
-import { program } from '../app/cli/program.js';
+import { program } from './program.js';
 import { messageOf, UsageError } from '../runtime/errors.js';
 
 // Piping into `head` is no failure.

@@ -39,11 +39,11 @@ export function recheckOf(ids: Iterable<string>, cause: Cause): Delivery {
 
 type WireFact = FactsRecord['facts'][number];
 
-/** A fact that is abridged already. */
+/** A fact that repeats an earlier one, and so has only hashes and times. */
 export interface Repetition {
   fact: WireFact;
   partition: number;
-  /** It has lineage. */
+  /** Whether the fact has lineage, and so must be published after the facts of its datasets. */
   hasEnds: boolean;
 }
 
@@ -56,7 +56,7 @@ export class FactWriter {
 
   constructor(private readonly typedTopic: TypedTopic<FactsRecord>) {}
 
-  /** Lineage and results go last: whoever then sees one knows that the facts of its ends are in the topic. */
+  /** Lineage and results go last, so that a stage which sees them knows that their datasets' facts are in the topic. */
   async publish(deliveries: readonly Delivery[]): Promise<void> {
     const hasEnds = ({ statements }: Fact): boolean =>
       statements.some(({ content }) => ['lineage', 'check', 'result'].includes(content.kind));

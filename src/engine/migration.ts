@@ -5,7 +5,7 @@
 import type { Notes } from '../model/notes.js';
 import { withoutSourceCode } from '../model/source-code.js';
 import type { Attributes, Content } from '../model/statement.js';
-import { cleanRepositorySql, cleanSourceCode, cleanSql, cleanTag, cleanText } from '../model/texts.js';
+import { cleanRepositorySql, cleanSourceCode, cleanSql, cleanTag, cleanText } from '../sql/masking/texts.js';
 import type { Definition } from './definition.js';
 import type { CatalogRecord, FactsRecord, ResultRecord } from './records.js';
 

@@ -34,7 +34,7 @@ const Kafka = z.object({
     .describe("Starts the name of each of Tributary's topics, consumer groups and Redis keys."),
   clientId: text.default('tributary').describe('The client id that brokers see.'),
   tls: Tls.optional().describe(
-    '`true` for TLS, or an object of `ca`, `certificate`, `key` (PEM files, from this one) and `passphrase`.',
+    '`true` for TLS, or an object of `ca`, `certificate`, `key` (PEM files, relative to this file) and `passphrase`.',
   ),
   sasl: Sasl.optional().describe('The login at the brokers.'),
   createTopics: z
@@ -96,7 +96,7 @@ export const Job = z.object({
       [text, z.record(z.string(), z.unknown())],
       'must be the job configuration, or the path of its file',
     )
-    .describe('The job configuration, or the path of its file from this one.'),
+    .describe('The job configuration, or its path, relative to this file.'),
 });
 export type JobSettings = Omit<z.input<typeof Job>, 'configuration'>;
 

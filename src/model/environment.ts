@@ -1,4 +1,4 @@
-/** Where the actions of a crawl live, and the job namespace that stands for that. */
+/** The Dataform environment of a crawl's actions, and the job namespace that stands for it. */
 import { z } from 'zod';
 import { storable } from './ref.js';
 
@@ -11,7 +11,7 @@ export const Environment = z.object({
 });
 export type Environment = z.infer<typeof Environment>;
 
-/** In the place of a region, for a project that was compiled here. */
+/** The location of a project that was compiled locally, and so has no Google Cloud region. */
 export const LOCAL = 'local';
 
 const SCHEME = 'dataform://';

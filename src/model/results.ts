@@ -9,13 +9,13 @@ export interface StatedResult {
   sighting: Sighting;
 }
 
-/** A check's name is unique for its dataset, and holds its column. */
+/** A check's name is unique within its dataset, and includes the name of its column. */
 export function checkRef({ dataset, name, assertion }: Check): Ref {
   if (assertion) return { type: 'check', namespace: assertion.suite, name: dataset.name };
   return { type: 'check', namespace: dataset.namespace, name: JSON.stringify([dataset.name, name]) };
 }
 
-/** What each run said of one check, newest run first. A run has one result: the first of its list. */
+/** The results of one check, grouped by run, newest run first. The first of each group is that run's result. */
 export function resultsByRun(statements: readonly Statement[]): [StatedResult, ...StatedResult[]][] {
   const newestFirst = ofKind(statements, 'result')
     .flatMap(({ hash, content, seen }) => seen.map((sighting) => ({ hash, content, sighting })))

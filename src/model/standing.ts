@@ -1,4 +1,4 @@
-/** Whether a subject, or a column of it, still stands by what one definition has said. */
+/** Whether a subject, or a column of it, still exists according to one definition's statements. */
 import { distinct, greatest } from './collections.js';
 import { tablesByPath } from './links.js';
 import { type Ref, refKey } from './ref.js';
@@ -12,11 +12,11 @@ export interface Standing {
   droppedAt?: EventTime;
 }
 
-/** Nothing if the subject was never described, or has been removed since. */
+/** When the subject was last seen or dropped. Undefined if it was never described, or has been removed since. */
 export function standingOf(subject: Subject, definition: string): Standing | undefined {
   const statements = saidBy(subject, [definition]);
   const tables = tablesByPath(subject);
-  // What was said of a path keeps alive, or drops, only the table that the path holds now.
+  // A statement about a storage path counts only for the table that the path holds now.
   const counts = ({ content: { via } }: { content: { via?: Ref } }): boolean => {
     const table = via && tables.get(refKey(via));
     return !via || (table !== undefined && refKey(table) === refKey(subject.ref));
@@ -29,7 +29,7 @@ export function standingOf(subject: Subject, definition: string): Standing | und
   return drops.length > 0 ? { seenAt, droppedAt: greatest(drops.map(lastSeen)) } : { seenAt };
 }
 
-/** Whether the last word on the subject is an export's. It is not said again while it holds, so its age means nothing. */
+/** Whether the newest description came from an export. Exports send only changes, so it never goes stale. */
 export function isFromExport(statements: readonly Statement[]): boolean {
   const seenAt = lastSeenOf(statements, 'description');
   return ofKind(statements, 'description').some((one) => one.content.exported && lastSeen(one) === seenAt);
@@ -55,8 +55,8 @@ export function wasEverClaimed(subject: Subject, definition: string): boolean {
 }
 
 /**
- * In lower case: the columns that some schema listed, and a newer, whole one does not. A removal has
- * taken the schemas before it, so there the columns that lineage names stand in for them.
+ * The columns, in lower case, that some schema listed and the newest complete schema does not. A removal makes the
+ * subject forget its earlier schemas, so after one, the columns that lineage names are checked too.
  */
 export function outdatedColumns(statements: readonly Statement[]): string[] {
   const schemas = ofKind(statements, 'description').filter(({ content }) => content.attributes.columns);

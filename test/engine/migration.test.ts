@@ -5,7 +5,7 @@ import { describe as describeSubject } from '../../src/model/describe.js';
 import { FORMAT_VERSION } from '../../src/model/format.js';
 import { statement } from '../../src/model/statement.js';
 import { join } from '../../src/model/subject.js';
-import { MAX_SCRIPT_LENGTH, MAX_TEXT_LENGTH } from '../../src/model/texts.js';
+import { MAX_SCRIPT_LENGTH, MAX_TEXT_LENGTH } from '../../src/sql/masking/texts.js';
 import { definitionOf } from '../support/catalog.js';
 import { dataformDefinition } from '../support/dataform.js';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { cleanSourceCode, cleanSql } from '../../src/model/texts.js';
+import { cleanSourceCode, cleanSql } from '../../src/sql/masking/texts.js';
 import { maskSql } from '../../src/sql/masking/event-sql.js';
 import { maskRepositorySql } from '../../src/sql/masking/repository-sql.js';
 import { IN_SCRIPTS, IN_SQL } from '../support/credentials.js';

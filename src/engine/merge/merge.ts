@@ -18,7 +18,7 @@ import type { Cause, ResultRecord } from '../records.js';
 export interface Update extends Required<Known> {
   id: string;
   causes: Cause[];
-  /** Otherwise only times have moved, and no reader needs to hear of it. */
+  /** Whether the sinks must see the update. If not, only the subject's times have moved. */
   isNews: boolean;
 }
 

@@ -15,7 +15,7 @@ import type { LocalSink } from '../sink.js';
 import type { Reader } from '../source.js';
 import { reportLoss } from '../stages/subscribe.js';
 
-/** Above this, a dry run of events forgets all subjects. That only makes its counts of new objects an upper bound. */
+/** A dry run of events forgets its subjects once it has this many. It may then count an object as new twice. */
 const DRY_RUN_SUBJECTS = 20_000;
 
 /** `dryRunSink` gives the sink in memory that a dry run writes to. */
@@ -29,7 +29,7 @@ export function normalizeStage(
   const dryRun = !isLive(definition);
   const runLog = { definition: definition.name, dryRun };
   let local: LocalEngine | undefined;
-  // One batch is judged while others wait for Kafka. Side by side, they would all wait at the same time.
+  // Batches are judged one at a time, so that one uses the processor while the others wait for Kafka.
   const inTurn = pLimit(1);
 
   const intakeFor = async (batch: Batch): Promise<Intake> =>
@@ -112,6 +112,6 @@ export async function ownRecords(
   const topic = name === inbox.name ? inbox : declared && engine.topic(declared).topic;
   if (!topic) return records;
   const isOwn = (record: KafkaRecord): boolean => reader.isOwn(record);
-  // A record that was in chunks may tell only now that it is not the definition's.
+  // The filter runs again, because a chunked record may show its definition only once it is assembled.
   return (await topic.assemble(records.filter(isOwn))).filter(isOwn);
 }

@@ -60,7 +60,7 @@ export const dataformSource: SourcePlugin<DataformConfiguration, DataformDefinit
           name: `Google Cloud (${connection.name})`,
           async *check(task) {
             const { checkGoogle } = await import('./doctor.js');
-            yield* await checkGoogle(connection, definitions, task);
+            yield* checkGoogle(connection, definitions, task);
           },
         })),
     };

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { crawl } from '../../../src/sources/dataform/crawl.js';
 import { maskRecord } from '../../../src/engine/dead-letters/mask-record.js';
-import { cleanName, cleanText, MAX_SCRIPT_LENGTH, MAX_TEXT_LENGTH } from '../../../src/model/texts.js';
+import { cleanName, cleanText, MAX_SCRIPT_LENGTH, MAX_TEXT_LENGTH } from '../../../src/sql/masking/texts.js';
 import { preview, task } from '../../support/catalog.js';
 import { compilation, crawling, dataformDefinition, operations } from '../../support/dataform.js';
 import {

@@ -54,7 +54,7 @@ interface Claim {
   definition: Definition;
   stands: boolean;
   place?: Place;
-  /** Why Blindata would not write its System. */
+  /** Set if Blindata refused to write the subject's System. */
   refusal?: Gap;
 }
 
@@ -76,13 +76,13 @@ class Resolver {
     const definitions = this.tenant.definitions.filter(({ name }) => wasEverClaimed(subject, name));
     const [first] = definitions;
     if (!first) return;
-    // A cause from no definition of this tenant is put down to one that has the subject.
+    // Work caused by another connection's definition is counted for the first of this tenant's that has the subject.
     const isOwn = ({ definition }: Cause): boolean =>
       this.tenant.definitions.some(({ name }) => name === definition);
     const causes = (allCauses.length > 0 ? allCauses : [{}]).map((cause: Cause) =>
       isOwn(cause) ? cause : { definition: first.name, recheck: cause.recheck },
     );
-    // Whoever sends again has often just mapped a System, and expects that to count.
+    // A user who sends a batch again has often just mapped a System, so the cached list of Systems is refreshed.
     if (!this.hasRefreshed && causes.some(isAwaited)) {
       await this.systems.refresh();
       this.hasRefreshed = true;

@@ -8,7 +8,7 @@ import { Cause, SubjectId } from '../../../engine/records.js';
 import { keptFor } from '../../../engine/topics.js';
 import { Gap } from '../../../model/gaps.js';
 import { Ref } from '../../../model/ref.js';
-import { cleanRepositorySql, cleanSourceCode, cleanSql, cleanTag } from '../../../model/texts.js';
+import { cleanRepositorySql, cleanSourceCode, cleanSql, cleanTag } from '../../../sql/masking/texts.js';
 import { PROPERTY_PREFIX } from './stamps.js';
 
 export const Place = z.object({

@@ -63,8 +63,11 @@ export class EntitySink {
     const { cacheEntries } = context;
     const { causes, place, entity, table, misplaced, definitions, mayCreate, mayReplaceDocumentation } =
       change;
-    // The subject's cache entry is about the entity that it has elsewhere.
-    if (misplaced && place) return void (await this.store({ ...change, place }, misplaced, context));
+    // Removing a misplaced entity bypasses the write cache, whose entry describes the subject's correct entity.
+    if (misplaced && place) {
+      await this.store({ ...change, place }, misplaced, context);
+      return;
+    }
     const keys = this.entityKeys(change);
     const earlier = keys.map((key) => cacheEntries.get(key));
     const hash = digest([
@@ -87,7 +90,7 @@ export class EntitySink {
       return;
     }
 
-    // Should the write's outcome never be learned, no cache entry must vouch for the old state.
+    // The entry is deleted first. If the process died during the write, the old entry could hide a later change.
     await cacheEntries.revoke(keys);
     const knownUuid = earlier[0]?.stored?.uuid;
     const { stored, isAmbiguous } = place ? await this.store({ ...change, place }, knownUuid, context) : {};

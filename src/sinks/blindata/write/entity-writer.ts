@@ -28,11 +28,11 @@ const OUR_CHECK = /^(?:openlineage|dataform)-[\w-]{16}$/;
 export class EntityWriter {
   /** The subjects on the entity whose standing there has changed. */
   readonly affected: string[] = [];
-  /** It is not settled which database the crawled table is of. */
+  /** Whether several databases compete for the crawled table, with no mapping to decide. */
   isAmbiguous = false;
   private attempts = 0;
   private isCounted = false;
-  /** Those at the entity, as this attempt read them. */
+  /** The flows that start or end at the entity, as this attempt read them. */
   private flows?: Promise<Flow[]>;
 
   constructor(
@@ -225,7 +225,7 @@ export class EntityWriter {
     }
   }
 
-  /** Once, though a failure further on may bring the attempt here again. */
+  /** Counts the entity only once, even if a later failure makes the attempt start over. */
   private count(
     outcome: keyof Effects['objects']['entities'],
     fields: Partial<Effects['objects']['fields']>,

@@ -70,7 +70,7 @@ class FlowWriter {
       planFlows(change, cacheEntryOf, claimantOf(this.tenant, [change.definition], change.predecessors)),
     );
     const plans = await this.withoutKnown(await ends.plan(changes));
-    // Should the outcome never be learned, no hash must vouch for the old state.
+    // The hashes are deleted first. If the process died during the write, an old hash could hide a later change.
     await this.tenant.cache.delete(plans.map((plan) => this.keyOf(plan)));
     await this.synchronize(plans);
 
@@ -84,7 +84,7 @@ class FlowWriter {
     await this.tenant.cache.set(this.written, WRITE_CACHE_SECONDS);
   }
 
-  /** Before the wait for ends, and so before any instance can have written a flow. */
+  /** Runs before the wait for the flows' ends, and so before any instance can have written one of these flows. */
   private async lookForFirstLoad(changes: FlowsChange[]): Promise<void> {
     if (!this.emptyScopes || this.emptyScopes.hasLooked) return;
     const hashes = await this.tenant.cache.get<string>(changes.map((change) => this.keyOf({ change })));

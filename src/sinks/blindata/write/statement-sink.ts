@@ -41,7 +41,7 @@ export async function writeStatements(
     if (isKnown && wanted.statement.text) context.outcomes.count(wanted.causes, 'statements', 'unchanged');
     return !isKnown;
   });
-  // Should the outcome never be learned, no hash must vouch for the old state.
+  // The hashes are deleted first. If the process died during the write, an old hash could hide a later change.
   await cache.delete(due.map(keyOf));
 
   const patiently = <T>(work: () => Promise<T>): Promise<T> =>

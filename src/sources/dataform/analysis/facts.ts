@@ -14,7 +14,7 @@ import {
   statement,
 } from '../../../model/statement.js';
 import type { Subject } from '../../../model/subject.js';
-import { cleanName, cleanRepositorySql, cleanText, type OnShortened } from '../../../model/texts.js';
+import { cleanName, cleanRepositorySql, cleanText, type OnShortened } from '../../../sql/masking/texts.js';
 import { type EventTime, formatEventTime } from '../../../model/time.js';
 import type { ColumnEdge, SqlProblem, TablesUsed } from '../../../sql/common/types.js';
 import { type Action, actionRef, type Descriptor, isTable, partsOf, tableRef } from './action.js';

@@ -1,6 +1,6 @@
 /** Between BigQuery's nested fields and the catalog's dotted columns. */
 import type { Column } from '../../../model/statement.js';
-import { cleanText, type OnShortened } from '../../../model/texts.js';
+import { cleanText, type OnShortened } from '../../../sql/masking/texts.js';
 import type { BigQueryField } from './reading.js';
 
 /** A record keeps a row of its own, before those of its fields. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { distinct, distinctBy } from '../../../model/collections.js';
 import type { Attributes, Column } from '../../../model/statement.js';
-import { cleanSourceCode, cleanSql, cleanTag } from '../../../model/texts.js';
+import { cleanSourceCode, cleanSql, cleanTag } from '../../../sql/masking/texts.js';
 import { entries, type Facets, optionalText, rawText, requiredText } from './facets.js';
 
 const Documentation = z.object({ description: rawText }).transform(({ description }) => description);

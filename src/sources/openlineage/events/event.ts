@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from '../../../model/json.js';
 import { MAX_NAME_LENGTH } from '../../../model/names/dataset-name.js';
 import { redact } from '../../../model/redact.js';
 import { type Ref, storable } from '../../../model/ref.js';
-import { cleanName } from '../../../model/texts.js';
+import { cleanName } from '../../../sql/masking/texts.js';
 import { type EventTime, parseEventTime } from '../../../model/time.js';
 import { Rejection } from './decode.js';
 

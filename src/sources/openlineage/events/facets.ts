@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { GapCode } from '../../../model/gaps.js';
 import { isObject, type JsonObject } from '../../../model/json.js';
 import type { Tally } from './tally.js';
-import { cleanName, cleanText, type OnShortened } from '../../../model/texts.js';
+import { cleanName, cleanText, type OnShortened } from '../../../sql/masking/texts.js';
 
 /** Text that names something, such as a column, a type or an owner. */
 export const text = z.string().transform(cleanName);

@@ -23,7 +23,7 @@ import { exporterOf } from '../../../model/export-mark.js';
 import { Facets } from './facets.js';
 import type { Naming } from './naming.js';
 import { type QualityRules, readResults } from './quality.js';
-import { cleanText } from '../../../model/texts.js';
+import { cleanText } from '../../../sql/masking/texts.js';
 
 const MAX_PRODUCER_LENGTH = 300;
 
@@ -46,7 +46,7 @@ export function factsOf(event: LineageEvent, rules: FactRules): { facts: Subject
   return { facts: reading.facts, gaps: reading.tally.gaps };
 }
 
-/** How the lineage of the event is seen. All else that it states has only the time. */
+/** The sighting for the event's lineage: its time and its run. The event's other statements get only the time. */
 export function sightingOf(event: LineageEvent): Sighting {
   const { at } = event;
   if (event.kind === 'dataset' || !event.run) return { at };
@@ -122,7 +122,7 @@ class Reading {
       this.stateResults([listed]);
     }
     this.stateDatasets(listed?.mention.name.ref);
-    // From others, a DROP counts only once its run has completed.
+    // A DROP in a DatasetEvent counts only if Tributary exported it. Other producers' DROPs need a completed run.
     for (const ref of exporterOf(this.event) ? this.datasets.dropped : [])
       this.state(ref, { kind: 'drop', definition: this.rules.definition }, { at });
   }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { distinct, distinctBy, getOrAdd, sortBy } from '../../../model/collections.js';
 import { type Ref, refKey } from '../../../model/ref.js';
 import type { ColumnEdge, ContentOf, Output } from '../../../model/statement.js';
-import { cleanText } from '../../../model/texts.js';
+import { cleanText } from '../../../sql/masking/texts.js';
 import type { Datasets, Listed, Mention } from './datasets.js';
 import { entries, entriesByName, rawText, requiredText, shortList } from './facets.js';
 

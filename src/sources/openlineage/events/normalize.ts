@@ -3,7 +3,7 @@ import { allowsJobNamespace, type Definition, isLive } from '../../../engine/def
 import { headerOf } from '../../../engine/headers.js';
 import { type BatchMember, isDeadLetter, type Verdict } from '../../../engine/intake.js';
 import { type Gap, gap } from '../../../model/gaps.js';
-import { cleanName } from '../../../model/texts.js';
+import { cleanName } from '../../../sql/masking/texts.js';
 import { DAY, formatEventTime, fromMillis } from '../../../model/time.js';
 import { messageOf } from '../../../runtime/errors.js';
 import { decodeEvent, Rejection } from './decode.js';
@@ -17,9 +17,9 @@ import { EventTooLarge } from './tally.js';
 
 export interface SentEvent {
   bytes: Buffer | null;
-  /** Why the bytes are a whole record batch that could not be read, and no event. */
+  /** Set, with the reason, if `bytes` is not an event but a Kafka record batch that could not be decoded. */
   unreadable?: string;
-  /** When it was handed over, in milliseconds. */
+  /** When the producer sent the event, in milliseconds since 1970. */
   sentAt: number;
   /** Where people can find it: a line of a file, or an offset of a topic. */
   origin: string;
@@ -67,7 +67,7 @@ export class Normalizer {
   rejectionOf(sent: SentEvent): Gap | undefined {
     const verdict = this.admit(sent, [this.definition], () => undefined);
     const reason = verdict && isDeadLetter(verdict) ? verdict.reason : undefined;
-    // A fault of ours is not the sender's, and the event is tried again without them.
+    // A bug in Tributary is not reported to the sender, because the event is retried automatically.
     return reason?.code === 'PROCESSING_FAILED' ? undefined : reason;
   }
 
@@ -126,7 +126,9 @@ export class Normalizer {
     return [gap('LATE_EVENT', subject, `It waited for more than ${maxEventAgeDays} days`)];
   }
 
-  /** The first definition answers for it. A dry run writes no dead letter, so the first live one does too. */
+  /**
+   * The topic's first definition rejects such an event. So does the first live one, as a dry run writes no dead letter.
+   */
   private rejectUnowned(
     { code, message, subject }: Rejection,
     sent: SentEvent,

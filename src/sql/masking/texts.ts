@@ -1,23 +1,23 @@
-/** Text as it may enter a fact: storable, masked, and of bounded length. */
-import { maskSql } from '../sql/masking/event-sql.js';
-import { maskRepositorySql } from '../sql/masking/repository-sql.js';
-import { shorten } from './digest.js';
-import { endsAsSecretName, looksRandom, MASK, redact, redactName } from './redact.js';
-import { storable } from './ref.js';
+/** Prepares text for a fact: makes it storable, masks its secrets, and limits its length. */
+import { maskSql } from './event-sql.js';
+import { maskRepositorySql } from './repository-sql.js';
+import { shorten } from '../../model/digest.js';
+import { endsAsSecretName, looksRandom, MASK, redact, redactName } from '../../model/redact.js';
+import { storable } from '../../model/ref.js';
 
 /** In characters, for SQL and source code. */
 export const MAX_SCRIPT_LENGTH = 250_000;
 /** In characters, for any other text. BigQuery allows a description of 16,384. */
 export const MAX_TEXT_LENGTH = 20_000;
-/** So much is masked beyond the cut, so that a secret which straddles the cut is still recognized. */
+/** This many characters beyond the cut are masked too, so that a secret which straddles the cut is still recognized. */
 const OVERLAP = 8192;
 /** Masking the shortened text again can make its end a little longer. */
 const ROOM_FOR_MASK = 100;
 
-/** Is told why a text has been shortened. */
+/** Is called with the reason when a text has been shortened. */
 export type OnShortened = (problem: string) => void;
 
-/** Two different names stay different. */
+/** Masks and shortens a name in such a way that different names stay different. */
 export function cleanName(name: string): string {
   return shorten(redactName(storable(name)), MAX_TEXT_LENGTH);
 }
