@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { inputsOf } from '../../src/engine/progress.js';
+import { openLineageSink } from '../../src/sinks/openlineage/plugin.js';
 import { codesIn, namesIn, preview } from '../support/catalog.js';
 import { EXAMPLE_GRAPH, JOB } from '../support/dataform.js';
 import { deploy, eventually } from '../support/deployment.js';
@@ -29,10 +31,10 @@ const copy = (input, output, at = 0) =>
   });
 
 /** Resolves once the destination has committed all that there is. */
-const caughtUp = ({ pipeline: { progress, config } }, name) =>
+const caughtUp = ({ pipeline: { progress }, prefix }, name) =>
   eventually(async () => {
-    for (const hop of [progress.merge, ...config.sinks.find((sink) => sink.name === name).needs.inputs])
-      expect(await progress.lag(hop)).toBe(0);
+    for (const input of [progress.merge, ...inputsOf(prefix, openLineageSink.stages[0], name)])
+      expect(await progress.lag(input)).toBe(0);
   });
 
 test('two destinations and Blindata are each down in turn, and hold up no other', async () => {
