@@ -1,5 +1,5 @@
 /**
- * Facts, and their form on the `facts` topic. Nearly every event repeats its job's last run, so a statement's
+ * Facts, and their form on the `facts` topic. Nearly every event repeats the last job run, so a statement's
  * content is sent once, and after that only its hash, its time and the offset of the record that has the content.
  */
 import { LRUCache } from 'lru-cache';

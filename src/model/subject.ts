@@ -14,7 +14,7 @@ export interface Subject {
   statements: Statement[];
 }
 
-/** A statement remembers this many runs that completed with it, and as many other runs. */
+/** A statement remembers this many job runs that completed with it, and as many other job runs. */
 export const RUNS_REMEMBERED = 16;
 
 /** The newest descriptions are kept even if overridden, so that alternating producers add only sightings. */

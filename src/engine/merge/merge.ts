@@ -142,7 +142,7 @@ function usersToRevisit(before: Subject, after: Subject, causes: readonly Cause[
 }
 
 /**
- * The results that new statements about a check add to its time series. A run has one: its newest
+ * The results that new statements about a check add to its time series. A job run has one: its newest
  * statement. The check remembers only its latest runs, so the sink must look whether it has stored an older one.
  */
 export function newResults(

@@ -36,7 +36,7 @@ export function mergeStage(engine: Engine): Subscription {
         known,
         outcomes,
       );
-      // Once the catalog has the updates, the same facts would bring no follow-ups or results.
+      // These go first. After a crash, facts that the catalog already has would look unchanged, and bring none.
       await engine.facts.publish(followUps);
       await publishResults(engine.topics.results, results);
       await catalog.write(updates, known, moved);

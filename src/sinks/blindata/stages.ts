@@ -167,6 +167,7 @@ export class KafkaStages {
   /** Waiting for commits costs a flush interval per stage. What `isEnough` looks for usually arrives sooner, so both are polled. */
   private async entitiesWritten(task: Task, isEnough?: () => Promise<boolean>): Promise<void> {
     const { progress } = this.engine;
+    // Merge comes twice, because its follow-ups pass through it again.
     const path = [progress.merge, progress.merge, this.inputs.resolve, this.inputs.entities];
     if (!isEnough) return progress.passed(path, task);
     const ended = new AbortController();

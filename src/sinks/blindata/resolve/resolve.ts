@@ -144,7 +144,7 @@ class Resolver {
     }
   }
 
-  /** A scope has one writer: the definition that the job's namespace belongs to. Each crawler has flows of its own. */
+  /** A scope has one writer: the definition that the job's namespace belongs to. Each Dataform definition has flows of its own. */
   private addFlows(subject: Subject, definitions: Definition[], causes: Cause[]): void {
     const stating = definitions.filter(({ name }) => ofKind(saidBy(subject, [name]), 'lineage').length > 0);
     // Once a subject is removed, its flows are to go.
@@ -192,7 +192,7 @@ function predecessorsOf(subject: Subject, definition: Definition, deployment: De
     .map(({ content }) => content.predecessor)
     .filter(({ name }) => !wasEverClaimed(subject, name));
   if (!definition.actions || subject.ref.type !== 'job') return succeeded;
-  // A renamed job's first crawl is written before it takes over, and must not create the action's flows again.
+  // A renamed definition's first crawl is written before it takes over, and must not create the action's flows again.
   const departed = definitionsOf(subject)
     .filter(
       (name) => wasEverClaimed(subject, name) && !deployment.definitions.some((one) => one.name === name),
@@ -226,10 +226,10 @@ function wantedFlows(
   }
 
   const owner = ownerFor(definition.uuid, subjectId(ref));
-  // Two environments, or two jobs, can have one bucket.
+  // Two environments, or two definitions, can have one bucket.
   const statementName = ({ uuid }: DefinitionId): string =>
     `${shorten(ref.name, MAX_NAME_LENGTH - 20)} @${ownerFor(uuid, subjectId(ref))}`;
-  // An action has a statement even if `processLayer` gives it no entity.
+  // An action has a query statement even if `processLayer` gives it no entity.
   const text = viewUnder(subject, [definition], { processLayer: true, includeJobsWithoutDatasets: true })
     .entity?.queryText;
   const action = {

@@ -44,7 +44,7 @@ export class Ends<Change extends Dependent, Planned extends Plan<Change>> {
   ) {}
 
   async plan(changes: readonly Change[]): Promise<Planned[]> {
-    // In a batch or a recheck, cache entries from before it are not good enough.
+    // The report of a user's batch, or a recheck, waits for this change. Cache entries from before it are not good enough.
     if (changes.some(({ causes }) => causes.some(isAwaited))) await this.context.entitiesWritten();
     else {
       const plans = await this.planNow(changes);

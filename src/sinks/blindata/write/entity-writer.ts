@@ -76,7 +76,7 @@ export class EntityWriter {
     };
     const listed = (): Promise<Entity | undefined> => this.index.find(this.blindata, place, isRetry, subject);
     if (misplaced) return known();
-    // A full recheck looks afresh, as a crawler may have stored the table since.
+    // A full recheck looks afresh, as one of Blindata's crawlers may have stored the table since.
     if (causes.some(({ recheck }) => recheck === 'all')) return (await listed()) ?? known();
     return (await known()) ?? listed();
   }
@@ -138,7 +138,7 @@ export class EntityWriter {
     const stamped = entered(stored, subject, place);
     if (hasTable) return this.enrich(stored, wanted, stamped);
 
-    // The database may have got an entity of its own before the crawler came.
+    // The database may have got an entity of its own before Blindata's crawler came.
     const own = await this.index.find(this.blindata, { ...place, database: undefined }, false);
     if (own) {
       this.flows = undefined;

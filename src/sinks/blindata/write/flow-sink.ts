@@ -29,7 +29,7 @@ import { looksTheSame } from '../tenant/stamps.js';
 import { writeStatements } from './statement-sink.js';
 import { type UploadFailure, uploadAroundRefusals } from './upload.js';
 
-/** Makes one tenant hold exactly the flows of each job or action, and an action's statement. */
+/** Makes one tenant hold exactly the flows of each job or action, and an action's query statement. */
 export async function writeFlows(
   batch: readonly FlowsChange[],
   tenant: Tenant,

@@ -46,7 +46,7 @@ export function factsOf(event: LineageEvent, rules: FactRules): { facts: Subject
   return { facts: reading.facts, gaps: reading.tally.gaps };
 }
 
-/** The sighting for the event's lineage: its time and its run. The event's other statements get only the time. */
+/** The sighting for the event's lineage: its time and its job run. Descriptions, links and drops get only the time. */
 export function sightingOf(event: LineageEvent): Sighting {
   const { at } = event;
   if (event.kind === 'dataset' || !event.run) return { at };

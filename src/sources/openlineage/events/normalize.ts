@@ -51,11 +51,11 @@ export class Normalizer {
   }
 
   /**
-   * `readers` are all the definitions that see this event, in the order of the configuration. Given
+   * `candidates` are all the definitions that see this event, in the order of the configuration. Given
    * `repeats`, an event that only repeats an earlier one is accepted with no facts, and is left there.
    */
-  judge(sent: SentEvent, readers: readonly Definition[], repeats?: Repeats): Verdict {
-    return this.admit(sent, readers, (event) => {
+  judge(sent: SentEvent, candidates: readonly Definition[], repeats?: Repeats): Verdict {
+    return this.admit(sent, candidates, (event) => {
       const inFull = (): ReturnType<typeof factsOf> => factsOf(event, this.rules);
       const { facts, gaps } = repeats ? repeats.read(event, inFull) : inFull();
       const all = this.lateness(event, sent).concat(gaps).slice(0, GAPS_PER_EVENT);
@@ -73,7 +73,7 @@ export class Normalizer {
 
   private admit<T>(
     sent: SentEvent,
-    readers: readonly Definition[],
+    candidates: readonly Definition[],
     accept: (event: LineageEvent) => T,
   ): T | Verdict {
     try {
@@ -81,34 +81,36 @@ export class Normalizer {
         ? new Rejection('UNREADABLE_BATCH', sent.unreadable)
         : decodeEvent(sent.bytes);
       const event = decoded instanceof Rejection ? decoded : readEvent(decoded.json);
-      if (event instanceof Rejection) return this.rejectUnowned(event, sent, readers);
-      return this.turnAway(event, sent, readers) ?? accept(event);
+      if (event instanceof Rejection) return this.rejectUnowned(event, sent, candidates);
+      return this.turnAway(event, sent, candidates) ?? accept(event);
     } catch (error) {
       if (error instanceof EventTooLarge)
         return { outcome: 'rejected', reason: gap('EVENT_TOO_LARGE', sent.origin, error.message) };
       // A fault of ours on one odd event must not stop the partition.
-      return this.rejectUnowned(new Rejection('PROCESSING_FAILED', messageOf(error)), sent, readers);
+      return this.rejectUnowned(new Rejection('PROCESSING_FAILED', messageOf(error)), sent, candidates);
     }
   }
 
   private turnAway(
     event: LineageEvent,
     sent: SentEvent,
-    readers: readonly Definition[],
+    candidates: readonly Definition[],
   ): Verdict | undefined {
     if (this.deployment !== undefined && exporterOf(event) === this.deployment) {
       const rejection = new Rejection('OWN_EVENT', 'It has come back from a destination', 'exported events');
-      return this.rejectUnowned(rejection, sent, readers);
+      return this.rejectUnowned(rejection, sent, candidates);
     }
     const namespace = event.kind === 'job' ? event.job.namespace : undefined;
-    const owner = readers.find((reader) => namespace === undefined || allowsJobNamespace(reader, namespace));
+    const owner = candidates.find(
+      (candidate) => namespace === undefined || allowsJobNamespace(candidate, namespace),
+    );
     if (!owner) {
       const rejection = new Rejection(
         'JOB_NAMESPACE_NOT_ALLOWED',
         `Job namespace not allowed: ${namespace}`,
         namespace,
       );
-      return this.rejectUnowned(rejection, sent, readers);
+      return this.rejectUnowned(rejection, sent, candidates);
     }
     if (owner !== this.definition) return { outcome: 'for another definition' };
     // A producer with a wrong clock sets the record's timestamp by that clock too.
@@ -132,15 +134,19 @@ export class Normalizer {
   private rejectUnowned(
     { code, message, subject }: Rejection,
     sent: SentEvent,
-    readers: readonly Definition[],
+    candidates: readonly Definition[],
   ): Verdict {
-    const answerable = [readers[0], readers.find(isLive)];
+    const answerable = [candidates[0], candidates.find(isLive)];
     if (!answerable.includes(this.definition)) return { outcome: 'for another definition' };
     const isForeign =
       code === 'JOB_NAMESPACE_NOT_ALLOWED' ||
       (code === 'INVALID_JOB_NAMESPACE' &&
-        !readers.some((reader) => allowsJobNamespace(reader, subject ?? '')));
-    if (isForeign && !sent.isAddressed && readers.some(({ unclaimedEvents }) => unclaimedEvents === 'skip'))
+        !candidates.some((candidate) => allowsJobNamespace(candidate, subject ?? '')));
+    if (
+      isForeign &&
+      !sent.isAddressed &&
+      candidates.some(({ unclaimedEvents }) => unclaimedEvents === 'skip')
+    )
       return { outcome: 'skipped' };
     return { outcome: 'rejected', reason: gap(code, subject ?? sent.origin, message) };
   }
