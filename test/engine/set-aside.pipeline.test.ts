@@ -72,10 +72,12 @@ test('a bug in any stage, or a 500 for one event, costs one record until it is m
     const enough = tries() + 4;
     await eventually(() => expect(tries()).toBeGreaterThanOrEqual(enough));
   };
-  await moreTries();
-  const before = await sizes();
-  await moreTries();
-  expect(await sizes()).toEqual(before);
+  // A first try can reach another consumer, which then writes a first letter of its own.
+  await eventually(async () => {
+    const before = await sizes();
+    await moreTries();
+    expect(await sizes()).toEqual(before);
+  });
 
   expect((await cli('dead-letters', 'dismiss')).status).toBe(2);
   const [{ id }] = (await json('dead-letters', 'list', '--code', 'INVALID_JSON')).deadLetters;

@@ -156,11 +156,11 @@ export async function deploy(initial: Record<string, unknown> = {}) {
 
 export const total = (reports, outcome) => reports.reduce((sum, { events }) => sum + events[outcome], 0);
 
-/** Only this deployment's keys, since other tests share the server. Gives how many there were. */
+/** Only this deployment's keys, since other tests share the server. Gives how many there were, but for those by which a process shows that it is alive, which expire. */
 async function emptyRedis(prefix) {
   const redis = new Redis(service('REDIS_URL'));
   const keys = await redis.keys(`${prefix}:*`);
   if (keys.length > 0) await redis.del(keys);
   redis.disconnect();
-  return keys.length;
+  return keys.filter((key) => !/^[^:]+:(heartbeats|writes:)/.test(key)).length;
 }
