@@ -3,7 +3,8 @@ import type { Authenticator } from './auth.js';
 import type { Quirks } from './controls/quirks.js';
 import { HttpError, type Request } from './http/messages.js';
 import { isCatalogPath, TOKEN_PATH } from './http/paths.js';
-import { type Endpoint, endpointsOf, noRoute, type Routes } from './http/router.js';
+import { endpointsOf, noRoute, type Routes } from './http/router.js';
+import type { StandIn } from './listener.js';
 import { OPENAPI_PATH, openApiDocument } from './openapi.js';
 import { QUALITY_ROUTES } from './quality/routes.js';
 import { entities, fields } from './resources/entities.js';
@@ -39,44 +40,31 @@ const PUBLIC_ROUTES: Routes<{ authenticator: Authenticator; quirks: Quirks }> = 
 const tenantId = z.guid();
 
 /** The part that plays Blindata, as opposed to the controls around it. */
-export class Api {
-  readonly #catalogByTenant = new Map<string, Catalog>();
-
-  constructor(
-    private readonly authenticator: Authenticator,
-    private readonly quirks: Quirks,
-    private readonly maxPageSize: number,
-  ) {}
-
-  endpoints(): Endpoint[] {
-    const { authenticator, quirks } = this;
-    return [
-      ...endpointsOf(CATALOG_ROUTES, (request, { discardRows }) => ({
-        ...this.#admit(request),
-        discardRows,
-      })),
-      ...endpointsOf(PUBLIC_ROUTES, () => ({ authenticator, quirks })),
-    ];
-  }
-
-  /** Only a caller that is admitted learns that a route of the catalog does not exist. */
-  fallback(request: Request): never {
-    if (isCatalogPath(request.path)) this.#admit(request);
-    noRoute(request);
-  }
-
-  #admit(request: Request): ApiContext {
-    const { authenticator, quirks, maxPageSize } = this;
+export function blindataApi(
+  authenticator: Authenticator,
+  quirks: Quirks,
+  maxPageSize: number,
+): Pick<StandIn, 'endpoints' | 'fallback'> {
+  const catalogByTenant = new Map<string, Catalog>();
+  function admit(request: Request): ApiContext {
     authenticator.authenticate(request);
     quirks.authorize(request);
-    return { catalog: this.#catalogFor(request), maxPageSize, behaviour: quirks.behaviour };
+    const tenant = tenantId.safeParse(request.headers['x-bd-tenant']).data?.toLowerCase();
+    if (!tenant) throw new HttpError(400, 'The header X-BD-Tenant must hold the uuid of a tenant');
+    const catalog = catalogByTenant.get(tenant) ?? new Catalog();
+    catalogByTenant.set(tenant, catalog);
+    return { catalog, maxPageSize, behaviour: quirks.behaviour };
   }
 
-  #catalogFor({ headers }: Request): Catalog {
-    const tenant = tenantId.safeParse(headers['x-bd-tenant']).data?.toLowerCase();
-    if (!tenant) throw new HttpError(400, 'The header X-BD-Tenant must hold the uuid of a tenant');
-    const catalog = this.#catalogByTenant.get(tenant) ?? new Catalog();
-    this.#catalogByTenant.set(tenant, catalog);
-    return catalog;
-  }
+  return {
+    endpoints: [
+      ...endpointsOf(CATALOG_ROUTES, (request, { discardRows }) => ({ ...admit(request), discardRows })),
+      ...endpointsOf(PUBLIC_ROUTES, () => ({ authenticator, quirks })),
+    ],
+    // Only a caller that is admitted learns that a route of the catalog does not exist.
+    fallback(request) {
+      if (isCatalogPath(request.path)) admit(request);
+      noRoute(request);
+    },
+  };
 }

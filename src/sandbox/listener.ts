@@ -8,19 +8,20 @@ import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import type { Context } from 'hono';
 import { Hono } from 'hono/tiny';
-import type { CallCounter } from './controls/calls.js';
-import type { Fault, Faults } from './controls/faults.js';
-import { CONTROL_PREFIX } from './controls/routes.js';
+import { CallCounter, type Calls } from './controls/calls.js';
+import { type Fault, Faults } from './controls/faults.js';
+import { control, CONTROL_PREFIX, controlEndpoints } from './controls/routes.js';
 import { HttpError, type Reply, type Request } from './http/messages.js';
-import { type Endpoint, noRoute } from './http/router.js';
+import { type Endpoint, noRoute, type Routes } from './http/router.js';
 
 const HOST = '127.0.0.1';
 /** Takes the place of a path that a rename has vacated. It matches no endpoint. */
 const NOT_SERVED = '/not-served';
 
-interface StandIn {
-  calls: CallCounter;
-  faults: Faults;
+export interface StandIn {
+  /** Its own controls, by name and method. Every stand-in also has `calls` and `faults`. */
+  controls: Routes<void>;
+  onClearFaults?: () => void;
   /** The first that matches answers. */
   endpoints: Endpoint[];
   /** Answers a request that matches no endpoint. */
@@ -35,10 +36,25 @@ export interface Listener {
   url: string;
   /** Waits neither for open connections nor for delayed requests. */
   close: () => Promise<void>;
+  calls(): Calls;
+  resetCalls(): void;
+  addFault(fault: Fault): void;
+  clearFaults(): void;
 }
 
 export async function listen(port: number, standIn: StandIn): Promise<Listener> {
-  const { calls, faults, errorReply, observe, ownPath = (path) => path } = standIn;
+  const { errorReply, observe, ownPath = (path) => path } = standIn;
+  const calls = new CallCounter();
+  const faults = new Faults();
+  const clearFaults = (): void => {
+    faults.clear();
+    standIn.onClearFaults?.();
+  };
+  const controls = controlEndpoints({
+    calls: { GET: () => ({ status: 200, body: calls.snapshot() }), DELETE: control(() => calls.reset()) },
+    faults: { POST: control((body) => faults.add(body)), DELETE: control(clearFaults) },
+    ...standIn.controls,
+  });
   const closing = new AbortController();
   // Every delayed request listens to the signal, so Node's warning about many listeners does not apply.
   setMaxListeners(Infinity, closing.signal);
@@ -78,7 +94,7 @@ export async function listen(port: number, standIn: StandIn): Promise<Listener> 
   const app = new Hono<{ Bindings: HttpBindings }>({
     getPath: ({ url }) => ownPath(new URL(url).pathname) ?? NOT_SERVED,
   });
-  for (const endpoint of standIn.endpoints)
+  for (const endpoint of [...standIn.endpoints, ...controls])
     app.on(endpoint.method, endpoint.pattern, (c) => serve(c, endpoint));
   app.notFound((c) => serve(c, { answer: standIn.fallback }));
   // Such an error has nobody to answer: the caller hung up while sending, or the server is closing.
@@ -91,6 +107,10 @@ export async function listen(port: number, standIn: StandIn): Promise<Listener> 
   await once(server.listen(port, HOST), 'listening');
   return {
     url: `http://${HOST}:${(server.address() as AddressInfo).port}`,
+    calls: () => calls.snapshot(),
+    resetCalls: () => calls.reset(),
+    addFault: (fault) => faults.add(fault),
+    clearFaults,
     close: () =>
       new Promise((resolve) => {
         closing.abort();

@@ -1,9 +1,9 @@
-import { Api } from './api.js';
+import { blindataApi } from './api.js';
 import { Authenticator } from './auth.js';
-import { CallCounter, type Calls } from './controls/calls.js';
-import { type Fault, Faults } from './controls/faults.js';
+import type { Calls } from './controls/calls.js';
+import type { Fault } from './controls/faults.js';
 import { Quirks, type QuirkSettings } from './controls/quirks.js';
-import { control, controlEndpoints } from './controls/routes.js';
+import { control } from './controls/routes.js';
 import { errorReply } from './http/messages.js';
 import { listen, type Listener } from './listener.js';
 
@@ -19,10 +19,6 @@ export interface SandboxOptions {
 }
 
 export interface Sandbox extends Listener {
-  calls(): Calls;
-  resetCalls(): void;
-  addFault(fault: Fault): void;
-  clearFaults(): void;
   /** Replaces those set before. */
   setQuirks(quirks: QuirkSettings): void;
   revokeTokens(): void;
@@ -36,28 +32,15 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   const { port = 0, maxPageSize = 200, tokenLifetimeSeconds = 3600 } = options;
   const authenticator = new Authenticator(tokenLifetimeSeconds);
   const quirks = new Quirks();
-  const api = new Api(authenticator, quirks, maxPageSize);
-  const calls = new CallCounter();
-  const faults = new Faults();
-  const controls = controlEndpoints(calls, {
-    faults: { POST: control((body) => faults.add(body)), DELETE: control(() => faults.clear()) },
-    quirks: { PUT: control((body) => quirks.set(body)) },
-  });
   const listener = await listen(port, {
-    calls,
-    faults,
-    endpoints: [...api.endpoints(), ...controls],
-    fallback: (request) => api.fallback(request),
+    ...blindataApi(authenticator, quirks, maxPageSize),
+    controls: { quirks: { PUT: control((body) => quirks.set(body)) } },
     errorReply,
     ownPath: (path) => quirks.inward(path),
   });
 
   return {
     ...listener,
-    calls: () => calls.snapshot(),
-    resetCalls: () => calls.reset(),
-    addFault: (fault) => faults.add(fault),
-    clearFaults: () => faults.clear(),
     setQuirks: (settings) => quirks.set(settings),
     revokeTokens: () => authenticator.revokeTokens(),
   };

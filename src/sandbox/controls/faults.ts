@@ -51,14 +51,11 @@ export class Faults {
 }
 
 function matches({ method, path = '', bodyIncludes = '', discardRows }: Fault, request: Request): boolean {
+  const isBulk = request.path.startsWith(UPLOAD_PREFIX) || request.path === CHECK_IMPORT_PATH;
   return (
     (method === undefined || method === request.method) &&
-    (discardRows === undefined || isBulkPath(request.path)) &&
+    (discardRows === undefined || isBulk) &&
     request.path.includes(path) &&
     request.body.includes(bodyIncludes)
   );
-}
-
-function isBulkPath(path: string): boolean {
-  return path.startsWith(UPLOAD_PREFIX) || path === CHECK_IMPORT_PATH;
 }

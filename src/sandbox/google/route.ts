@@ -1,4 +1,5 @@
 import type { Request } from '../http/messages.js';
+import type { Endpoint } from '../http/router.js';
 import type { Cloud } from './cloud.js';
 import type { Identity } from './identity.js';
 import type { Troubles } from './troubles.js';
@@ -19,12 +20,7 @@ export interface Call extends World {
   ids: Partial<Record<string, string>>;
 }
 
-export interface Route {
-  /** Calls are counted under it. */
-  name: string;
-  method: string;
-  /** In Hono's syntax. */
-  pattern: string;
+export interface Route extends Omit<Endpoint, 'answer'> {
   /** Such as `:query`, or empty. Hono matches whole segments, so the verb is part of the last placeholder. */
   verb: string;
   /** The query parameters that it takes. Any other is refused. */

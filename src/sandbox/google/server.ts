@@ -1,16 +1,18 @@
 import { z } from 'zod';
-import { CallCounter, type Calls } from '../controls/calls.js';
-import { type Fault, Faults } from '../controls/faults.js';
-import { control, controlEndpoints } from '../controls/routes.js';
-import { HttpError, type Reply, type Request, validate } from '../http/messages.js';
+import { control } from '../controls/routes.js';
+import { HttpError, NO_CONTENT, type Reply, type Request, validate } from '../http/messages.js';
+import type { Endpoint } from '../http/router.js';
 import { listen, type Listener } from '../listener.js';
-import { googleEndpoints } from './api.js';
 import { Cloud, type RepositoryOptions, type TableOptions } from './cloud.js';
+import { DATAFORM_ROUTES } from './dataform-api.js';
 import { errorReply, found } from './errors.js';
 import { Identity } from './identity.js';
 import type { Repository } from './repository.js';
+import { route, type Route, type World } from './route.js';
 import { type Denial, type Forbidden, type Throttle, Troubles, type Unreachable } from './troubles.js';
+import { WAREHOUSE_ROUTES } from './warehouse-api.js';
 import { Warehouse } from './warehouse.js';
+import { withoutDefaults } from './wire.js';
 
 const NamedTable = z.looseObject({ name: z.string() });
 const NamedInvocation = z.looseObject({ repository: z.string() });
@@ -27,6 +29,10 @@ export interface GoogleSandboxOptions {
   observe?: (exchange: { request: Request; reply: Reply; account?: string }) => void;
 }
 
+/**
+ * In its `calls`, routes are named like `GET tables.get` and `POST token`.
+ * `clearFaults` ends throttling, denials, and unreachable and forbidden locations too.
+ */
 export interface GoogleSandbox extends Listener, Pick<Identity, 'key' | 'userCredentials' | 'impersonable'> {
   /** Datasets, buckets and jobs, with the ways in which a job can fail. */
   warehouse: Warehouse;
@@ -36,17 +42,11 @@ export interface GoogleSandbox extends Listener, Pick<Identity, 'key' | 'userCre
   /** `name` is `project.dataset.table`. */
   addTable(name: string, options?: TableOptions): void;
   removeTable(name: string): void;
-  /** Routes are named like `GET tables.get` and `POST token`. */
-  calls(): Calls;
-  resetCalls(): void;
-  addFault(fault: Fault): void;
   throttle(throttle?: Throttle): void;
   deny(denial?: Denial): void;
   makeUnreachable(unreachable: Unreachable): void;
   /** The location is still listed, but a policy refuses every call to it. */
   forbid(forbidden: Forbidden): void;
-  /** Ends throttling, denials, and unreachable and forbidden locations too. */
-  clearFaults(): void;
   expireTokens(): void;
 }
 
@@ -57,14 +57,11 @@ export interface GoogleSandbox extends Listener, Pick<Identity, 'key' | 'userCre
 export async function startGoogleSandbox(options: GoogleSandboxOptions = {}): Promise<GoogleSandbox> {
   const { port = 0, maxPageSize = 200, tokenLifetimeSeconds = 3600, refusesFilters = false } = options;
   const identity = new Identity(tokenLifetimeSeconds);
-  const [cloud, troubles, faults, calls] = [new Cloud(), new Troubles(), new Faults(), new CallCounter()];
+  const cloud = new Cloud();
+  const troubles = new Troubles();
   const warehouse = new Warehouse(cloud);
   const world = { cloud, warehouse, identity, troubles, maxPageSize, refusesFilters };
 
-  function clearFaults(): void {
-    faults.clear();
-    troubles.clear();
-  }
   function addTable(body: unknown): void {
     const { name, ...table } = validate(NamedTable, body);
     cloud.addTable(name, table);
@@ -74,8 +71,7 @@ export async function startGoogleSandbox(options: GoogleSandboxOptions = {}): Pr
     const repository = cloud.repositories().find((it) => it.id === id);
     found(repository, `repository ${id}`).invoke(invocation);
   }
-  const controls = controlEndpoints(calls, {
-    faults: { POST: control((body) => faults.add(body)), DELETE: control(clearFaults) },
+  const controls = {
     tokens: { DELETE: control(() => identity.expireTokens()) },
     throttle: { POST: control((body) => troubles.throttle(body)) },
     deny: { POST: control((body) => troubles.deny(body)) },
@@ -83,11 +79,11 @@ export async function startGoogleSandbox(options: GoogleSandboxOptions = {}): Pr
     unreachable: { POST: control((body) => troubles.makeUnreachable(body)) },
     tables: { POST: control(addTable) },
     invocations: { POST: control(invoke) },
-  });
+  };
   const listener = await listen(port, {
-    calls,
-    faults,
-    endpoints: [...googleEndpoints(world), ...controls],
+    controls,
+    onClearFaults: () => troubles.clear(),
+    endpoints: googleEndpoints(world),
     fallback({ method, path }) {
       throw new HttpError(404, `Not found: ${method} ${path}`);
     },
@@ -105,14 +101,52 @@ export async function startGoogleSandbox(options: GoogleSandboxOptions = {}): Pr
     removeRepository: (repository) => cloud.removeRepository(repository),
     addTable: (name, table) => cloud.addTable(name, table),
     removeTable: (name) => cloud.removeTable(name),
-    calls: () => calls.snapshot(),
-    resetCalls: () => calls.reset(),
-    addFault: (fault) => faults.add(fault),
     throttle: (throttle = {}) => troubles.throttle(throttle),
     deny: (denial = {}) => troubles.deny(denial),
     makeUnreachable: (unreachable) => troubles.makeUnreachable(unreachable),
     forbid: (forbidden) => troubles.forbid(forbidden),
-    clearFaults,
     expireTokens: () => identity.expireTokens(),
   };
+}
+
+const METADATA_TOKEN = 'GET /computeMetadata/v1/instance/service-accounts/default/token';
+const METADATA_FLAVOR = { 'metadata-flavor': 'Google' };
+
+const SIGN_IN_ROUTES: Route[] = [
+  route('token', 'POST /token', [], ({ identity, request }) => identity.exchange(request)),
+  route('metadata.token', METADATA_TOKEN, ['scopes'], ({ identity, request }) => {
+    if (request.headers['metadata-flavor'] !== 'Google')
+      throw new HttpError(403, 'Metadata-Flavor is missing');
+    return identity.issue('instance');
+  }),
+];
+
+const ROUTES: Route[] = [
+  ...SIGN_IN_ROUTES.map((it) => ({ ...it, isPublic: true })),
+  route(
+    'generateAccessToken',
+    'POST /v1/projects/-/serviceAccounts/{account}:generateAccessToken',
+    [],
+    ({ identity, request, ids }) => identity.impersonate(request, ids.account ?? ''),
+  ),
+  ...DATAFORM_ROUTES,
+  ...WAREHOUSE_ROUTES,
+];
+
+function googleEndpoints(world: World): Endpoint[] {
+  return ROUTES.map((route) => ({ ...route, answer: (request) => answer(route, request, world) }));
+}
+
+function answer(route: Route, request: Request, world: World): Reply {
+  if (!route.isPublic && !world.identity.accountOf(request))
+    throw new HttpError(401, 'The request has no valid access token');
+  world.troubles.check(request);
+  const unknown = [...request.query.keys()].find((parameter) => !route.parameters.includes(parameter));
+  if (unknown !== undefined) throw new HttpError(400, `The stand-in takes no parameter ${unknown} here`);
+  const ids = Object.fromEntries(
+    Object.entries(request.params).map(([key, id = '']) => [key, id.replace(route.verb, '')]),
+  );
+  const headers = route.name === 'metadata.token' ? METADATA_FLAVOR : undefined;
+  const body = route.answer({ ...world, request, ids });
+  return body ? { status: 200, headers, body: withoutDefaults(body) } : NO_CONTENT;
 }

@@ -1,10 +1,10 @@
-/** The routes of BigQuery that write, and those of Cloud Storage. */
+/** The routes of BigQuery and of Cloud Storage. */
 import { z } from 'zod';
 import { HttpError, jsonBody, validate } from '../http/messages.js';
 import type { Table } from './cloud.js';
 import { found } from './errors.js';
 import { type Call, route, type Route } from './route.js';
-import { type Dataset, JobRequest } from './warehouse.js';
+import { type Bucket, type Dataset, JobRequest } from './warehouse.js';
 import { pageOf } from './wire.js';
 
 const PROJECT = '/bigquery/v2/projects/{project}';
@@ -49,10 +49,7 @@ const datasetName = ({ ids }: Call): string => `${ids.project}.${ids.dataset}`;
 const tableOf = (call: Call, name = call.ids.table ?? ''): Table =>
   found(call.warehouse.tablesOf(datasetName(call)).get(name), `Table ${name}`);
 
-const bucketOf = ({
-  warehouse,
-  ids: { bucket = '' },
-}: Call): { location: string; objects: Map<string, Buffer> } =>
+const bucketOf = ({ warehouse, ids: { bucket = '' } }: Call): Bucket =>
   found(warehouse.buckets.get(bucket), `bucket ${bucket}`);
 
 export const WAREHOUSE_ROUTES: Route[] = [
@@ -65,6 +62,22 @@ export const WAREHOUSE_ROUTES: Route[] = [
     if (warehouse.datasets.has(name)) throw new HttpError(409, `Already Exists: Dataset ${name}`);
     warehouse.addDataset(name, dataset);
     return dataset;
+  }),
+  route('tables.list', `GET ${DATASET}/tables`, ['maxResults', 'pageToken'], (call) => {
+    const all = [...call.warehouse.tablesOf(datasetName(call)).values()];
+    const { items, nextPageToken } = pageOf(all, call.request, call.maxPageSize);
+    const tables = items.map(({ kind, tableReference, type, creationTime }) => ({
+      kind,
+      tableReference,
+      type,
+      creationTime,
+    }));
+    return { kind: 'bigquery#tableList', tables, nextPageToken, totalItems: all.length };
+  }),
+  route('tables.get', `GET ${TABLE}`, ['view'], (call) => {
+    const { table = '' } = call.ids;
+    if (table.includes('*')) throw new HttpError(400, `Invalid table ID ${table}`);
+    return tableOf(call);
   }),
   route('tables.insert', `POST ${DATASET}/tables`, [], (call) => {
     const { tableReference, schema, ...rest } = validate(NewTable, jsonBody(call.request));

@@ -57,11 +57,12 @@ export interface Dataset {
   defaultPartitionExpirationMs?: string;
 }
 
+export type Bucket = { location: string; objects: Map<string, Buffer> };
 export type Row = Record<string, unknown>;
 
 /** What a load needs: buckets, datasets and jobs. A load job moves its rows. A query is noted, and not run. */
 export class Warehouse {
-  readonly buckets = new Map<string, { location: string; objects: Map<string, Buffer> }>();
+  readonly buckets = new Map<string, Bucket>();
   /** By `project.dataset`: its location, and any other field of BigQuery's `Dataset`. */
   readonly datasets = new Map<string, Dataset>();
   /** By id, oldest first. */

@@ -1,4 +1,4 @@
-/** Quality checks, which are written only by importing a suite. */
+/** Quality suites and their checks, which are written only by importing a suite. */
 import { z } from 'zod';
 import { HttpError, type Reply, type Request, validate } from '../http/messages.js';
 import type { Contract } from '../http/router.js';
@@ -23,7 +23,25 @@ import { type ApiContext, type ReadableResource, writtenBody } from '../resource
 import { applyDiscardFault, bulkCounts, SUCCESS_MESSAGE, upsertRows } from '../resources/upload.js';
 import type { Catalog } from '../store/catalog.js';
 import type { Row, TableDefinition } from '../store/table.js';
-import { type Suite, suiteBody, suiteTable } from './suites.js';
+
+const suiteBody = catalogObject.extend({ code: requiredText });
+
+export type Suite = z.infer<typeof suiteBody>;
+
+const suiteTable: TableDefinition<Suite> = {
+  label: 'quality suite',
+  columns: { code: (suite) => suite.code, search: (suite) => suite.name },
+  key: ['code'],
+};
+
+export const suites: ReadableResource<Suite> = {
+  path: '/api/v1/data-quality/suites',
+  table: suiteTable,
+  shape: suiteBody,
+  filters: ['search'],
+  sortable: ['code', 'name'],
+  show: showAttributes,
+};
 
 const threshold = z.number().positive().max(100);
 const bound = optional(z.number());

@@ -60,10 +60,8 @@ export const resultUpload: Upload<Result> = {
     const { qualityCheckCode: code, ...values } = validate(resultRow, cells);
     const [qualityCheck] = catalog.table(checkTable).where({ code });
     if (!qualityCheck) throw new HttpError(400, `There is no ${checkTable.label} '${code}'`);
-    const [metric, totalElements] = [
-      stored(values.metric, behaviour),
-      stored(values.totalElements, behaviour),
-    ];
+    const metric = stored(values.metric, behaviour);
+    const totalElements = stored(values.totalElements, behaviour);
     return { ...values, metric, totalElements, qualityCheck };
   },
 };

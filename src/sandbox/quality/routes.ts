@@ -2,9 +2,8 @@ import { CHECK_IMPORT_PATH } from '../http/paths.js';
 import { described, type Routes } from '../http/router.js';
 import { type ApiContext, deleteHandler, getHandler, itemPath, listHandler } from '../resources/resource.js';
 import { uploadRoutes } from '../resources/upload.js';
-import { checks, IMPORT_CONTRACT, importChecks } from './checks.js';
+import { checks, IMPORT_CONTRACT, importChecks, suites } from './checks.js';
 import { results, resultUpload } from './results.js';
-import { suites } from './suites.js';
 
 export const QUALITY_ROUTES: Routes<ApiContext> = {
   [CHECK_IMPORT_PATH]: { POST: described(IMPORT_CONTRACT, importChecks) },

@@ -79,16 +79,8 @@ function fieldsOf(entity: Row<Entity>, catalog: Catalog): Row<Field>[] {
 /** Does all the checking and none of the writing, so that a refused entity changes nothing. */
 function planFields(entityBody: unknown, catalog: Catalog, entity?: Row<Entity>): FieldPlan {
   const sent = validate(bodyWithFields, entityBody).physicalFields ?? [];
-  refuseRepeats(
-    sent.map((field) => field.name),
-    409,
-    'name',
-  );
-  refuseRepeats(
-    sent.flatMap((field) => field.uuid ?? []),
-    400,
-    'uuid',
-  );
+  refuseRepeats(sent, 'name', 409);
+  refuseRepeats(sent, 'uuid', 400);
 
   // Uuids claim their fields first, so a new field may take the name that a renamed one gives up.
   const unclaimed = new Map(entity && fieldsOf(entity, catalog).map((row) => [row.data.name, row]));
@@ -114,9 +106,9 @@ function replaceFields(plan: FieldPlan, catalog: Catalog, physicalEntity: Row<En
   }
 }
 
-function refuseRepeats(values: string[], status: number, attribute: string): void {
+function refuseRepeats(sent: NestedField[], attribute: 'name' | 'uuid', status: number): void {
   const seen = new Set<string>();
-  for (const value of values) {
+  for (const value of sent.flatMap((field) => field[attribute] ?? [])) {
     if (seen.has(value)) throw new HttpError(status, `Two physical fields have the ${attribute} '${value}'`);
     seen.add(value);
   }

@@ -1,3 +1,7 @@
+import { randomUUID } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { HttpError } from '../http/messages.js';
+
 /** Most keys have a single value. Giving each of those a Set would cost gigabytes in a large catalog. */
 class Multimap<Value extends object> {
   readonly #entries = new Map<string, Value | Set<Value>>();
@@ -25,10 +29,6 @@ class Multimap<Value extends object> {
     return entry ? [entry] : [];
   }
 }
-
-import { randomUUID } from 'node:crypto';
-import { LRUCache } from 'lru-cache';
-import { HttpError } from '../http/messages.js';
 
 /** A row keeps its identity through updates, so other rows point at it and always see its current data. */
 export interface Row<Data> {
