@@ -3,7 +3,6 @@ import { type Role, ROLES } from '../engine/plugin.js';
 import { LOG_LEVELS } from '../runtime/log.js';
 import { VERSION } from '../runtime/version.js';
 
-const JSON_FLAG = ['--json', 'print JSON'] as const;
 const INPUTS =
   'event files (one event, several, an array or NDJSON), compiled Dataform graphs or project folders; - is standard input';
 const REPOSITORY_FLAG = [
@@ -46,7 +45,6 @@ export function program(): Command {
       'list what would be matched in this Blindata and what created, and suggest mappings',
     )
     .option('--html <file>', 'also write the lineage graph and the reports as one web page')
-    .option(...JSON_FLAG)
     .action(run(async () => (await import('../app/cli/commands/preview.js')).preview));
 
   command('sql', 'show which columns feed which in BigQuery SQL')
@@ -55,12 +53,10 @@ export function program(): Command {
     .option('--target <table>', 'the table that a bare query builds')
     .option('--default-project <id>', 'the project of tables that name none')
     .option('--default-dataset <id>', 'the dataset of tables that name none')
-    .option(...JSON_FLAG)
     .action(run(async () => (await import('../app/cli/commands/sql.js')).sql));
 
   command('init', 'write a commented starter configuration')
     .argument('[path]', 'a folder or a .yaml file (default: tributary.yaml)')
-    .option(...JSON_FLAG)
     .action(run(async () => (await import('../app/cli/commands/init.js')).init));
 
   connected('doctor', 'check the configuration and every connection; exits with 1 if a check fails')
@@ -72,7 +68,6 @@ export function program(): Command {
       '--write',
       'also write scratch objects to Blindata and a scratch row to BigQuery, and remove them',
     )
-    .option(...JSON_FLAG)
     .action(run(async () => (await import('../app/cli/commands/doctor.js')).doctor));
 
   connected('serve', 'run the pipeline')
@@ -90,25 +85,22 @@ export function program(): Command {
     .option(...REPOSITORY_FLAG)
     .option('--job <name>', 'the definition to send to, if there are several')
     .option('--wait', "show progress, and print each batch's report")
-    .option(...JSON_FLAG)
     .action(run(async () => (await import('../app/cli/commands/send.js')).send));
 
   connected('crawl', 'crawl Dataform now')
     .argument('<job>', 'the name of a DATAFORM job')
     .option('--wait', "print the crawl's report")
-    .option(...JSON_FLAG)
     .action(run(async () => (await import('../app/cli/commands/crawl.js')).crawlCommand));
 
   connected('reports', 'print the latest run reports')
     .option('--job <name>', 'only those of this definition')
     .addOption(new Option('--destination <name>', 'only the writes to this destination').conflicts('job'))
     .option('--last <count>', 'how many', wholeNumber(1), 10)
-    .option(...JSON_FLAG)
     .action(run(async () => (await import('../app/cli/commands/reports.js')).reports));
 
-  connected('status', "show each stage's consumers and lag, and each definition's last run")
-    .option(...JSON_FLAG)
-    .action(run(async () => (await import('../app/cli/commands/status.js')).status));
+  connected('status', "show each stage's consumers and lag, and each definition's last run").action(
+    run(async () => (await import('../app/cli/commands/status.js')).status),
+  );
 
   const deadLetters = root
     .command('dead-letters')
@@ -117,27 +109,22 @@ export function program(): Command {
     .option('--job <name>', 'only those of this definition')
     .option('--code <code>', 'only those with this reason')
     .option('--last <count>', 'how many', wholeNumber(1), 20)
-    .option(...JSON_FLAG)
     .action(run(async () => (await import('../app/cli/commands/dead-letters.js')).list));
   connected('retry', 'send dead letters again, after a fix', deadLetters)
     .option('--job <name>', 'only those of this definition')
     .option('--code <code>', 'only those with this reason')
-    .option(...JSON_FLAG)
     .action(run(async () => (await import('../app/cli/commands/dead-letters.js')).retry));
   connected('dismiss', 'stop listing, counting and retrying dead letters', deadLetters)
     .argument('[id...]', 'ids or source positions, as list shows them')
     .option('--job <name>', 'those of this definition')
     .option('--code <code>', 'those with this reason')
     .addOption(new Option('--all', 'every dead letter').conflicts(['job', 'code']))
-    .option(...JSON_FLAG)
     .action(run(async () => (await import('../app/cli/commands/dead-letters.js')).dismiss));
 
   connected(
     'verify',
     'show how Blindata differs from the catalog topic, writing nothing; exits with 1 if it does',
-  )
-    .option(...JSON_FLAG)
-    .action(run(async () => (await import('../app/cli/commands/verify.js')).verifyCommand));
+  ).action(run(async () => (await import('../app/cli/commands/verify.js')).verifyCommand));
 
   connected(
     'replay',
@@ -154,21 +141,18 @@ export function program(): Command {
         'job',
       ),
     )
-    .option(...JSON_FLAG)
     .action(run(async () => (await import('../app/cli/commands/replay.js')).replay));
 
   const removals = root.command('removals').description('approve removals, or ask for them');
   connected('approve', 'make the removals that the cap held back in a run', removals)
     .argument('<run>', 'the id in its report')
     .option('--job <name>', 'the definition, should several have a run of this id')
-    .option(...JSON_FLAG)
     .action(run(async () => (await import('../app/cli/commands/removals.js')).approve));
   connected('withdraw', 'show what would go with a job or a namespace, and remove it for good', removals)
     .argument('<namespace>', 'a job namespace or a dataset namespace')
     .argument('[name]', 'one job or dataset in it')
     .option('--job <name>', 'the definition, if there are several')
     .option('--yes', 'go ahead without asking')
-    .option(...JSON_FLAG)
     .action(run(async () => (await import('../app/cli/commands/removals.js')).withdraw));
 
   command('sandbox', 'run stand-ins for Blindata and Google Cloud on loopback')
@@ -179,13 +163,15 @@ export function program(): Command {
       wholeNumber(0, 65_535),
     )
     .option('--dataform <file...>', 'compiled graphs to serve as Dataform repositories')
-    .option(...JSON_FLAG)
     .action(run(async () => (await import('../app/cli/commands/sandbox.js')).sandbox));
 
   connected('topics', 'list the topics, consumer groups and ACLs that a cluster must provide')
     .requiredOption('--print', 'print them, with no connection')
-    .option(...JSON_FLAG)
     .action(run(async () => (await import('../app/cli/commands/topics.js')).topics));
+
+  // Every command prints a result, except for `serve`, which only logs.
+  for (const one of [root, deadLetters, removals].flatMap(({ commands }) => commands))
+    if (one.commands.length === 0 && one.name() !== 'serve') one.option('--json', 'print JSON');
   return root;
 }
 

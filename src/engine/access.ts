@@ -16,6 +16,10 @@ export interface Access {
   acls: Acl[];
 }
 
+function acl(resource: Acl['resource'], name: string, operations: Operation[]): Acl {
+  return { resource, name, operations };
+}
+
 export function accessOf(config: PipelineConfig): Access {
   const needs = [...config.sources, ...config.sinks].map((component) => component.needs);
   const own = ownTopics(config);
@@ -25,26 +29,19 @@ export function accessOf(config: PipelineConfig): Access {
   const formerGroups = distinct(needs.flatMap((one) => one.formerGroups ?? []));
   const onOwn: Operation[] = ['Read', 'Write', 'Describe', 'DescribeConfigs'];
   if (config.kafka.createTopics) onOwn.push('Create');
+  const onWritten = onOwn.filter((one) => one !== 'Read');
   return {
     topics: Object.values(own),
     sourceTopics: sources,
     destinationTopics: written.length > 0 ? written : undefined,
     groups,
     acls: [
-      ...Object.values(own).map(({ name }): Acl => ({ resource: 'topic', name, operations: onOwn })),
+      ...Object.values(own).map(({ name }) => acl('topic', name, onOwn)),
       // A replay asks whether a source is compacted.
-      ...sources.map((name): Acl => ({
-        resource: 'topic',
-        name,
-        operations: ['Read', 'Describe', 'DescribeConfigs'],
-      })),
-      ...written.map((name): Acl => ({
-        resource: 'topic',
-        name,
-        operations: onOwn.filter((one) => one !== 'Read'),
-      })),
-      ...groups.map((name): Acl => ({ resource: 'group', name, operations: ['Read', 'Describe'] })),
-      ...formerGroups.map((name): Acl => ({ resource: 'group', name, operations: ['Describe'] })),
+      ...sources.map((name) => acl('topic', name, ['Read', 'Describe', 'DescribeConfigs'])),
+      ...written.map((name) => acl('topic', name, onWritten)),
+      ...groups.map((name) => acl('group', name, ['Read', 'Describe'])),
+      ...formerGroups.map((name) => acl('group', name, ['Describe'])),
     ],
   };
 }

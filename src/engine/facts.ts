@@ -30,6 +30,14 @@ export interface Known {
   meaning?: string;
 }
 
+/** A subject that merge has changed. */
+export interface Update extends Required<Known> {
+  id: string;
+  causes: Cause[];
+  /** Whether the sinks must see the update. If not, only the subject's times have moved. */
+  isNews: boolean;
+}
+
 export function recheckOf(ids: Iterable<string>, cause: Cause): Delivery {
   return {
     cause,

@@ -1,54 +1,10 @@
 /** The part of the configuration file that the engine itself reads. */
 import { z } from 'zod';
+import { KafkaSettings, RegistrySettings } from '../clients/kafka/settings.js';
 import { RedisSettings } from '../clients/redis/settings.js';
-import { Addresses } from '../runtime/settings/addresses.js';
-import { Tls } from '../runtime/settings/tls.js';
-import { count, httpUrl, kafkaName, text } from '../runtime/settings/values.js';
+import { bearerToken, count, kafkaName, text } from '../runtime/settings/values.js';
 import { MAX_EVENT_BYTES } from '../model/json-limits.js';
 import { Schedule, TimeZone } from './cron.js';
-
-export const OAuth2 = z.object({
-  tokenUrl: httpUrl.describe('The token endpoint.'),
-  clientId: text.describe('The client id.'),
-  clientSecret: text.describe('The client secret.'),
-  scope: text.optional().describe('The scope to ask for.'),
-});
-
-const Sasl = z
-  .object({
-    mechanism: z.enum(['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512', 'OAUTHBEARER']).describe('How to log in.'),
-    username: text.optional().describe('For PLAIN and SCRAM.'),
-    password: z.string().min(1).optional().describe('For PLAIN and SCRAM.'),
-    oauth2: OAuth2.optional().describe('Client credentials, for OAUTHBEARER.'),
-  })
-  .refine(
-    ({ mechanism, username, password, oauth2 }) =>
-      mechanism === 'OAUTHBEARER' ? oauth2 && !username && !password : username && password && !oauth2,
-    'needs oauth2 alone for OAUTHBEARER, and username and password alone for the other mechanisms',
-  );
-
-const Kafka = z.object({
-  brokers: Addresses.describe('Brokers as `host:port`: a list, or one text with commas.'),
-  prefix: kafkaName(100)
-    .default('tributary')
-    .describe("Starts the name of each of Tributary's topics, consumer groups and Redis keys."),
-  clientId: text.default('tributary').describe('The client id that brokers see.'),
-  tls: Tls.optional().describe(
-    '`true` for TLS, or an object of `ca`, `certificate`, `key` (PEM files, relative to this file) and `passphrase`.',
-  ),
-  sasl: Sasl.optional().describe('The login at the brokers.'),
-  createTopics: z
-    .boolean()
-    .default(true)
-    .describe(
-      'Whether missing topics are created. If not, `tributary topics --print` lists what to ask for.',
-    ),
-  partitions: count
-    .default(6)
-    .describe('For topics that are created. It bounds how many consumers share a stage.'),
-  replicationFactor: count.optional().describe("For topics that are created. By default, the broker's."),
-  sessionTimeoutSeconds: count.default(30).describe('How long a silent consumer keeps its partitions.'),
-});
 
 /** The keys of a job, whatever its source. */
 export const Job = z.object({
@@ -86,9 +42,7 @@ export const Job = z.object({
     .positive()
     .default(24)
     .describe('How often its connection is compared with the catalog topic, and repaired.'),
-  token: z
-    .string()
-    .regex(/^[!-~]{16,}$/, 'must be at least 16 printable ASCII characters with no space')
+  token: bearerToken
     .optional()
     .describe("The bearer token of the definition's producers at the HTTP endpoint."),
   configuration: z
@@ -101,16 +55,11 @@ export const Job = z.object({
 export type JobSettings = Omit<z.input<typeof Job>, 'configuration'>;
 
 export const EngineSettings = z.object({
-  kafka: Kafka.describe('The cluster.'),
+  kafka: KafkaSettings.describe('The cluster.'),
   redis: RedisSettings.describe('The cache.'),
-  schemaRegistry: z
-    .object({
-      url: httpUrl.describe('The root of the Confluent-compatible API.'),
-      username: text.optional().describe('For basic authentication.'),
-      password: text.optional().describe('For basic authentication.'),
-    })
-    .optional()
-    .describe("Frames Tributary's own records. Without it they are plain JSON."),
+  schemaRegistry: RegistrySettings.optional().describe(
+    "Frames Tributary's own records. Without it they are plain JSON.",
+  ),
   http: z
     .object({
       host: text.default('127.0.0.1').describe('The address to listen on.'),

@@ -111,10 +111,8 @@ export function ownTopics(config: PipelineConfig): Record<string, TopicSpec> {
 }
 
 /** The topics that producers write to. */
-export function sourceTopics({
-  kafka: { partitions, replicationFactor },
-  definitions,
-}: PipelineConfig): TopicSpec[] {
+export function sourceTopics({ kafka, definitions }: PipelineConfig): TopicSpec[] {
+  const { partitions, replicationFactor } = kafka;
   const names = new Set(definitions.flatMap(({ topics }) => topics));
   return Array.from(names, (name) => ({ name, partitions, replicationFactor, settings: {} }));
 }

@@ -106,6 +106,6 @@ export function edgeKey({ from, to, columns }: Edge): string {
   return JSON.stringify([refKey(from), refKey(to), columns?.from, columns?.to]);
 }
 
-function isLoop({ from, to, columns }: Edge): boolean {
+export function isLoop({ from, to, columns }: Edge): boolean {
   return columns?.from === columns?.to && refKey(from) === refKey(to);
 }

@@ -1,13 +1,7 @@
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
 import { messageOf, UsageError } from './errors.js';
 import { readUtf8 } from './files.js';
-
-export interface TlsFiles {
-  ca?: string;
-  certificate?: string;
-  key?: string;
-  passphrase?: string;
-}
+import type { TlsFiles } from './settings/values.js';
 
 /** Loads the files at start-up, so that a wrong file is one configuration error and does not fail each connection. */
 export async function tlsOptions(tls: true | TlsFiles, setting: string): Promise<ConnectionOptions> {

@@ -1,4 +1,5 @@
 /** Tells one item that a service cannot take from an outage of the service. Both can look like a 500. */
+import { getOrAdd } from '../model/collections.js';
 import { backoffMs, sleep } from './waiting.js';
 
 /** The item kept failing while its route worked. Its message is that of the last failure. */
@@ -60,12 +61,10 @@ export class Triage {
 
   /** Items that are examined at the same time share one control call. */
   private control({ control }: Suspect<unknown>, isDecisive: boolean): Promise<boolean> {
-    const answer =
-      this.controls.get(isDecisive) ??
+    return getOrAdd(this.controls, isDecisive, () =>
       control(isDecisive)
         .catch(() => false)
-        .finally(() => this.controls.delete(isDecisive));
-    this.controls.set(isDecisive, answer);
-    return answer;
+        .finally(() => this.controls.delete(isDecisive)),
+    );
   }
 }

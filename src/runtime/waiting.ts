@@ -70,6 +70,13 @@ export async function until(holds: () => Promise<boolean> | boolean, signal?: Ab
     await sleep(pauseMs, signal);
 }
 
+/** Ends quietly if the work fails once the signal has told it to stop. */
+export async function untilAborted(signal: AbortSignal, work: () => Promise<unknown>): Promise<void> {
+  await work().catch((error: unknown) => {
+    if (!signal.aborted) throw error;
+  });
+}
+
 /** Like `Promise.all`, but a failure waits for the rest, so that no work outlives its caller. */
 export async function allFinished<T>(work: Iterable<Promise<T>>): Promise<T[]> {
   const results = await Promise.allSettled(work);

@@ -2,7 +2,7 @@
 import { orderReplay } from '../../engine/export/replay.js';
 import { EXPORT_REPORTS, type ExportReport, SENT_KINDS, summed } from '../../engine/export/reports.js';
 import type { Pipeline } from '../../engine/pipeline.js';
-import { newestFirst } from '../../engine/runs/reports.js';
+import { latestOf, newestFirst } from '../../engine/runs/reports.js';
 import type { Sink } from '../../engine/sink.js';
 import { UsageError } from '../../runtime/errors.js';
 import { retry, type Task } from '../../runtime/waiting.js';
@@ -18,20 +18,13 @@ export function requireDestination({ config: { sinks } }: Pipeline, name: string
 }
 
 /** Oldest first. */
-export async function latestExports(
+export function latestExports(
   pipeline: Pipeline,
   count: number,
   destination?: string,
 ): Promise<ExportReport[]> {
-  const found: ExportReport[] = [];
-  for await (const report of newestFirst(
-    pipeline.topic(EXPORT_REPORTS),
-    ({ id, startedAt }) => id + startedAt,
-  )) {
-    if (report.destination === (destination ?? report.destination)) found.unshift(report);
-    if (found.length === count) break;
-  }
-  return found;
+  const newest = newestFirst(pipeline.topic(EXPORT_REPORTS), ({ id, startedAt }) => id + startedAt);
+  return latestOf(newest, count, (report) => report.destination === (destination ?? report.destination));
 }
 
 /** Gives the sum of the writes that the replay took. */
@@ -59,16 +52,8 @@ export async function replayDestination(pipeline: Pipeline, name: string, task: 
   return summed(head, [...writes.values()]);
 }
 
-export function exportLines({
-  id,
-  destination,
-  status,
-  finishedAt,
-  replays,
-  sent,
-  unchanged,
-  gaps,
-}: ExportReport): string[] {
+export function exportLines(report: ExportReport): string[] {
+  const { id, destination, status, finishedAt, replays, sent, unchanged, gaps } = report;
   const counts = SENT_KINDS.flatMap((kind) =>
     sent[kind] > 0 ? `${sent[kind]} ${sent[kind] === 1 ? kind.slice(0, -1) : kind}` : [],
   );

@@ -37,12 +37,8 @@ export async function* historyOf(config: Config, topic: string, log: Log): Async
     if (!(await kafka.admin.topicNames()).has(topic))
       throw new UsageError(`There is no topic ${topic}, or Describe on it is not granted`);
     const extents = await kafka.admin.extents(topic);
-    tell(
-      `Reading ${counted(
-        extents.reduce((sum, { start, end }) => sum + end - start, 0),
-        'record',
-      )} of ${topic}`,
-    );
+    const size = extents.reduce((sum, { start, end }) => sum + end - start, 0);
+    tell(`Reading ${counted(size, 'record')} of ${topic}`);
     for (const { partition, start, end } of extents) {
       for await (const records of kafka.reader.read(topic, partition, start, end))
         yield records.map(sentEventOf);

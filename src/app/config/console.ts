@@ -1,5 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { z } from 'zod';
+import { bearerToken, text } from '../../runtime/settings/values.js';
 
 const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet('127.0.0.0', 8);
@@ -14,11 +15,9 @@ export function isLoopback(host: string): boolean {
 
 export const ConsoleSettings = z
   .object({
-    host: z.string().trim().min(1).default('127.0.0.1').describe('The address to listen on.'),
+    host: text.default('127.0.0.1').describe('The address to listen on.'),
     port: z.int().min(0).max(65_535).default(8470).describe('The port to listen on.'),
-    token: z
-      .string()
-      .regex(/^[!-~]{16,}$/, 'must be at least 16 printable ASCII characters with no space')
+    token: bearerToken
       .optional()
       .describe('What people sign in with. Required unless `host` is a loopback address.'),
   })

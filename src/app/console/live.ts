@@ -10,7 +10,7 @@ import type { Problem } from '../../engine/problem.js';
 import type { CatalogRecord } from '../../engine/records.js';
 import type { Report } from '../../model/report.js';
 import { messageOf } from '../../runtime/errors.js';
-import { allFinished, retry, sleep, type Task } from '../../runtime/waiting.js';
+import { allFinished, retry, sleep, type Task, untilAborted } from '../../runtime/waiting.js';
 import { tenantsOf } from '../../sinks/blindata/plugin.js';
 import { ConsoleSettings } from '../config/console.js';
 import type { Config } from '../config/load.js';
@@ -34,9 +34,7 @@ export async function runConsole(pipeline: Pipeline<Config>, { signal: outer, lo
   const deployment = new Deployment(pipeline);
   const work = [
     listen(pipeline.config.console ?? ConsoleSettings.parse({}), deployment.knowledge(), task),
-    deployment.follow(task).catch((error: unknown) => {
-      if (!task.signal.aborted) throw error;
-    }),
+    untilAborted(task.signal, () => deployment.follow(task)),
   ];
   await allFinished(work.map((one) => one.finally(() => stop.abort())));
 }

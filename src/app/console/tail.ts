@@ -69,16 +69,8 @@ export class LetterBox {
       if (this.retried.has(offset)) continue;
       const letter = { ...shownLetter(dead), position: positionOf(dead.letter.source) };
       const { code, definition, destination, subject, message, position } = letter;
-      const text = [
-        code,
-        definition,
-        destination,
-        subject,
-        message,
-        position,
-        letter.excerpt,
-        namesIn(value),
-      ].join('\n');
+      const shown = [code, definition, destination, subject, message, position, letter.excerpt];
+      const text = [...shown, namesIn(value)].join('\n');
       const identity = identityOf(dead.letter);
       letter.since = this.held.get(identity)?.letter.since ?? letter.since;
       this.hasOverflowed ||= this.held.size === MOST_LETTERS && !this.held.has(identity);

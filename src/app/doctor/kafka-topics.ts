@@ -6,7 +6,7 @@ import type { Inspector } from '../../clients/kafka/inspector.js';
 import { Kafka } from '../../clients/kafka/kafka.js';
 import { Topic } from '../../clients/kafka/topic.js';
 import { type Access, accessOf } from '../../engine/access.js';
-import { notedCounts, ownTopics, PAIRED, sourceTopics } from '../../engine/topics.js';
+import { HOUR_MS, notedCounts, ownTopics, PAIRED, sourceTopics } from '../../engine/topics.js';
 import { groupBy, sortBy } from '../../model/collections.js';
 import { messageOf } from '../../runtime/errors.js';
 import { failed, type Finding, ok, skipped, warning } from '../../runtime/finding.js';
@@ -172,10 +172,8 @@ function* checkTopicRights(topics: SeenTopic[], { acls, sourceTopics }: Access):
       ? warning(check, `${message}, which a replay needs`, ASK_ADMINISTRATOR)
       : failed(check, message, ASK_ADMINISTRATOR);
   }
-  const untold = topics
-    .filter(({ presence, allowed }) => presence !== 'hidden' && !allowed)
-    .map(({ name }) => name);
-  if (untold.length > 0) yield skipped(check, `The broker does not tell those on ${untold.join(', ')}`);
+  const untold = topics.filter(({ presence, allowed }) => presence !== 'hidden' && !allowed);
+  if (untold.length > 0) yield skipped(check, `The broker does not tell those on ${namesOf(untold)}`);
   else if (lacking.length === 0) yield ok(check, 'All that are needed are granted');
 }
 
@@ -202,8 +200,6 @@ export interface FoundTopic extends SeenTopic {
   /** As it should be. That of a source topic has no settings. */
   spec: TopicSpec;
 }
-
-const HOUR_MS = 3_600_000;
 
 export function settingProblems({ name, spec: { settings: wanted }, settings = {} }: FoundTopic): Finding[] {
   const check = `topic ${name}`;

@@ -1,6 +1,6 @@
 import type { ClusterView } from '../../clients/kafka/cluster-view.js';
 import { Inspector } from '../../clients/kafka/inspector.js';
-import type { RegistrySettings } from '../../clients/kafka/registry.js';
+import type { RegistrySettings } from '../../clients/kafka/settings.js';
 import { accessOf } from '../../engine/access.js';
 import { distinct } from '../../model/collections.js';
 import { messageOf } from '../../runtime/errors.js';

@@ -1,13 +1,7 @@
 import { z } from 'zod';
 import { Outage } from '../../runtime/errors.js';
+import type { OAuth2 } from '../../runtime/settings/values.js';
 import { exchange, parseOrNothing } from './http.js';
-
-export interface OAuth2Settings {
-  tokenUrl: string;
-  clientId: string;
-  clientSecret: string;
-  scope?: string;
-}
 
 const MAX_REPLY_BYTES = 2 ** 20;
 
@@ -24,7 +18,7 @@ export class AccessTokens {
 
   /** `place` tells people where the settings are in the configuration. */
   constructor(
-    private readonly settings: OAuth2Settings,
+    private readonly settings: OAuth2,
     private readonly timeoutMs: number,
     private readonly place: string,
   ) {}

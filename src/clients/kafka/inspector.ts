@@ -4,9 +4,9 @@ import { tlsOptions } from '../../runtime/tls.js';
 import { creationOf, settingsIn, type TopicSpec } from './admin.js';
 import { type ClusterView, METADATA_KEY, viewExchange } from './cluster-view.js';
 import { errorTypeOf, isDenial, unusable } from './failures.js';
-import type { KafkaSettings } from './kafka.js';
 import { internal, kafkajs } from './kafkajs.js';
 import { saslOptions } from './sasl.js';
+import type { KafkaSettings } from './settings.js';
 import { Sockets } from './sockets.js';
 
 interface Pool {

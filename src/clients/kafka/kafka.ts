@@ -2,23 +2,16 @@ import type { Kafka as Client, KafkaConfig, LogEntry } from 'kafkajs';
 import { redact } from '../../model/redact.js';
 import { messageOf } from '../../runtime/errors.js';
 import type { Log } from '../../runtime/log.js';
-import { type TlsFiles, tlsOptions } from '../../runtime/tls.js';
+import { tlsOptions } from '../../runtime/tls.js';
 import { Admin } from './admin.js';
 import { GroupMember, type Subscription } from './consumer.js';
 import { unusable } from './failures.js';
 import { kafkajs } from './kafkajs.js';
 import { Producer } from './producer.js';
 import { Reader } from './reader.js';
-import { saslOptions, type SaslSettings } from './sasl.js';
+import { saslOptions } from './sasl.js';
+import type { KafkaSettings } from './settings.js';
 import { Sockets } from './sockets.js';
-
-export interface KafkaSettings {
-  brokers: string[];
-  clientId: string;
-  sessionTimeoutSeconds: number;
-  tls?: boolean | TlsFiles;
-  sasl?: SaslSettings;
-}
 
 /** Every value is set, because kafkajs swaps its defaults when NODE_ENV is `test`. */
 const RETRY = { retries: 3, initialRetryTime: 100, maxRetryTime: 2000, factor: 0.2, multiplier: 2 };

@@ -1,5 +1,4 @@
 import { performance } from 'node:perf_hooks';
-import type { Batch } from 'kafkajs';
 import { sleep } from '../../runtime/waiting.js';
 import type { GroupHooks } from './protocol/group-hooks.js';
 
@@ -19,7 +18,8 @@ export function paced(): GroupHooks['fetch'] {
     await gather(caughtUpAt.get(broker) ?? -Infinity);
     const batches = await fetch();
     const taken = batches.filter((batch) => !batch.isEmpty());
-    if (taken.length > 0 && taken.every(isAtEnd)) caughtUpAt.set(broker, performance.now());
+    const isAtEnd = taken.length > 0 && taken.every((batch) => Number(batch.offsetLag()) <= 0);
+    if (isAtEnd) caughtUpAt.set(broker, performance.now());
     else caughtUpAt.delete(broker);
     return batches;
   };
@@ -34,8 +34,4 @@ async function gather(since: number): Promise<void> {
     mark = performance.eventLoopUtilization();
     await sleep(Math.min(FLUSH_INTERVAL_MS, leftOf(BUSY_FLUSH_INTERVAL_MS)));
   }
-}
-
-function isAtEnd(batch: Batch): boolean {
-  return Number(batch.offsetLag()) <= 0;
 }

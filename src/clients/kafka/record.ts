@@ -46,10 +46,8 @@ export function toRecord(
   };
 }
 
-export function positionOf({
-  topic,
-  partition,
-  offset,
-}: Pick<KafkaRecord, 'topic' | 'partition' | 'offset'>): string {
+export type Located = Pick<KafkaRecord, 'topic' | 'partition' | 'offset'>;
+
+export function positionOf({ topic, partition, offset }: Located): string {
   return `${topic}[${partition}]@${offset}`;
 }

@@ -3,12 +3,7 @@ import { SchemaRegistry, SchemaType } from '@kafkajs/confluent-schema-registry';
 import type { SchemaRegistryAPIClient } from '@kafkajs/confluent-schema-registry/dist/api/index.js';
 import { getOrAdd } from '../../model/collections.js';
 import { Outage } from '../../runtime/errors.js';
-
-export interface RegistrySettings {
-  url: string;
-  username?: string;
-  password?: string;
-}
+import type { RegistrySettings } from './settings.js';
 
 type Options = ConstructorParameters<typeof SchemaRegistry>[0];
 

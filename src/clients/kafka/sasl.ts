@@ -1,23 +1,12 @@
 import type { AuthenticationProviderArgs, Mechanism, SASLOptions } from 'kafkajs';
-import { AccessTokens, type OAuth2Settings } from '../http/oauth2.js';
-
-export interface SaslSettings {
-  mechanism: 'PLAIN' | 'SCRAM-SHA-256' | 'SCRAM-SHA-512' | 'OAUTHBEARER';
-  username?: string;
-  password?: string;
-  oauth2?: OAuth2Settings;
-}
+import { AccessTokens } from '../http/oauth2.js';
+import type { Sasl } from './settings.js';
 
 const TOKEN_TIMEOUT_MS = 10_000;
 const LENGTH_BYTES = 4;
 const SEPARATOR = '\x01';
 
-export function saslOptions({
-  mechanism,
-  username,
-  password,
-  oauth2,
-}: SaslSettings): SASLOptions | Mechanism {
+export function saslOptions({ mechanism, username, password, oauth2 }: Sasl): SASLOptions | Mechanism {
   if (!oauth2) return { mechanism: mechanism.toLowerCase(), username, password } as SASLOptions;
   const tokens = new AccessTokens(oauth2, TOKEN_TIMEOUT_MS, 'kafka.sasl.oauth2');
   return {

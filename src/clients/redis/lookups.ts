@@ -1,12 +1,6 @@
-import { Counter } from 'prom-client';
-import { registry } from '../../runtime/metrics.js';
+import { counter } from '../../runtime/metrics.js';
 
-const lookups = new Counter({
-  name: 'tributary_cache_lookups_total',
-  help: 'Keys looked up in Redis.',
-  labelNames: ['cache', 'result'] as const,
-  registers: [registry],
-});
+const lookups = counter('tributary_cache_lookups_total', 'Keys looked up in Redis.', ['cache', 'result']);
 
 export function countLookups(cache: 'catalog' | 'receipts', values: readonly unknown[]): void {
   const hits = values.reduce((count: number, value) => (value ? count + 1 : count), 0);

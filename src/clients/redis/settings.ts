@@ -1,7 +1,5 @@
 import { z } from 'zod';
-import { Addresses } from '../../runtime/settings/addresses.js';
-import { Tls } from '../../runtime/settings/tls.js';
-import { text } from '../../runtime/settings/values.js';
+import { Addresses, text, Tls } from '../../runtime/settings/values.js';
 
 const password = z.string().min(1);
 

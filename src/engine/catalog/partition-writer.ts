@@ -4,18 +4,10 @@ import { type TypedTopic, type Entry, Serialized } from '../../clients/kafka/typ
 import { distinct } from '../../model/collections.js';
 import { absorb, type Logged, OWNER_KEY, stateKey, subjectIdOf, timesKey } from './keys.js';
 import type { Engine } from '../engine.js';
-import type { Known } from '../facts.js';
-import type { CatalogRecord, Cause } from '../records.js';
+import type { Update } from '../facts.js';
+import type { CatalogRecord } from '../records.js';
 import { cacheFormatOf, CatalogCache, type LoggedTimes } from './cache.js';
 import { textOf } from './times-text.js';
-
-/** A subject that merge has changed. */
-export interface Update extends Required<Known> {
-  id: string;
-  causes: Cause[];
-  /** Otherwise only times have moved, and no reader needs to hear of it. */
-  isNews: boolean;
-}
 
 /** A record for the topic, and what becomes of the cache once it is written. */
 interface Planned {

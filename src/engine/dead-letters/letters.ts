@@ -1,14 +1,13 @@
 import { hash, randomUUID } from 'node:crypto';
-import { Counter } from 'prom-client';
 import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
 import type { Topic } from '../../clients/kafka/topic.js';
 import type { Cache } from '../../clients/redis/cache.js';
-import { groupBy } from '../../model/collections.js';
 import { FORMAT_VERSION } from '../../model/format.js';
 import { excerpt, type Gap, gap, GAPS } from '../../model/gaps.js';
-import { registry } from '../../runtime/metrics.js';
+import { counter } from '../../runtime/metrics.js';
 import type { Engine } from '../engine.js';
 import { DeadLetter } from '../records.js';
+import type { Failure } from './guard.js';
 import { maskRecord } from './mask-record.js';
 
 const REASON_HEADER = 'tributary-dead-letter';
@@ -17,14 +16,11 @@ export const RETRY_HEADER = 'tributary-retry-of';
 const EXCERPT_LENGTH = 400;
 const ID_LENGTH = 12;
 
-export interface Undeliverable {
-  record: KafkaRecord;
-  reason: Gap;
+export interface Undeliverable extends Failure {
   definition?: string;
   destination?: string;
   /** See `objectItem`. By default, what is set aside is the record itself. */
   item?: string;
-  hasCrashed?: true;
 }
 
 export function notInFormat(record: KafkaRecord): Gap {
@@ -78,7 +74,7 @@ export async function writeDeadLetters(
       headers: { ...headers, [REASON_HEADER]: JSON.stringify({ version: FORMAT_VERSION, ...letter }) },
     })),
   );
-  countDeadLetters(fresh.map(({ letter }) => letter));
+  for (const { letter } of fresh) written.inc({ code: letter.code });
 }
 
 function letterOf({ record, reason, definition, destination, item, hasCrashed }: Undeliverable): DeadLetter {
@@ -133,18 +129,9 @@ export function shownLetter({ letter, original: { value } }: Dead): ShownLetter 
   };
 }
 
-const written = new Counter({
-  name: 'tributary_dead_letters_total',
-  help: 'Dead letters written.',
-  labelNames: ['code'] as const,
-  registers: [registry],
-});
+const written = counter('tributary_dead_letters_total', 'Dead letters written.', ['code']);
 // Prometheus sees no increase in a series that begins with its first count.
 for (const code of Object.keys(GAPS)) written.inc({ code }, 0);
-
-function countDeadLetters(reasons: readonly Gap[]): void {
-  for (const [code, alike] of groupBy(reasons, (reason) => reason.code)) written.inc({ code }, alike.length);
-}
 
 // The outcome of trying a dead letter again. It is kept in Redis, so that no topic grows with each try.
 //

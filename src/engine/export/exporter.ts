@@ -2,13 +2,12 @@ import type { Assignment } from '../../clients/kafka/assignment.js';
 import type { Batch, Subscription } from '../../clients/kafka/consumer.js';
 import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
 import type { Topic } from '../../clients/kafka/topic.js';
-import { gap } from '../../model/gaps.js';
 import { messageOf } from '../../runtime/errors.js';
 import { retry, type Task, until } from '../../runtime/waiting.js';
 import { CatalogLog } from '../catalog/log.js';
 import { type Failure, faultGap, guarded, isFault } from '../dead-letters/guard.js';
 import { writeDeadLetters } from '../dead-letters/letters.js';
-import { itemOf } from '../stages/subscribe.js';
+import { itemOf, offsetsLost } from '../stages/subscribe.js';
 import type { Engine } from '../engine.js';
 import type { Service } from '../plugin.js';
 import { type Change, ChangeReader } from './changes.js';
@@ -66,14 +65,7 @@ class Exporter {
         this.buffer = new ChangeBuffer(this.route.destination.batching);
         this.writing = this.writing.then(() => this.keepWriting(assignment));
       },
-      onOffsetsLost: (reset) =>
-        publishReport(this.engine, this.route, [
-          gap(
-            'OFFSETS_LOST',
-            positionOf(reset),
-            'The offset is no longer in the topic; reading goes on from its start',
-          ),
-        ]),
+      onOffsetsLost: (reset) => publishReport(this.engine, this.route, [offsetsLost(reset)]),
     });
   }
 

@@ -2,7 +2,7 @@
 import { distinctBy, getOrAdd } from '../../model/collections.js';
 import { columnFinder } from '../../model/columns.js';
 import type { CurrentColumn, CurrentEdge, CurrentEntity } from '../../model/current.js';
-import { edgeKey } from '../../model/edges.js';
+import { edgeKey, isLoop } from '../../model/edges.js';
 import { type Ref, refKey } from '../../model/ref.js';
 import { wasEverRemoved } from '../../model/standing.js';
 import { bigQuerySql } from '../../model/statement.js';
@@ -75,10 +75,6 @@ export function withLiveEnds<View extends SubjectView>(view: View, ends: Readonl
   const edges = live.map((edge) => endColumns.respelled(edge)).filter((edge) => !isLoop(edge));
   const hasLost = edges.length === 0 && view.edges.length > 0;
   return { ...view, edges, mayHaveLostLineage: view.mayHaveLostLineage || hasLost };
-}
-
-function isLoop({ from, to, columns }: ExportedEdge): boolean {
-  return columns?.from === columns?.to && refKey(from) === refKey(to);
 }
 
 function hasLostColumn({ removedColumns }: End, column: string): boolean {

@@ -11,16 +11,9 @@ import { lastSeen, ofKind, oldestFirst, type Statement } from '../../model/state
 import { definitionsOf, join, RUNS_REMEMBERED, saidBy, type Subject } from '../../model/subject.js';
 import { formatEventTime } from '../../model/time.js';
 import { usageOnReturn } from '../../model/usage.js';
-import { type Delivery, type Fact, type Known, recheckOf } from '../facts.js';
+import { type Delivery, type Fact, type Known, recheckOf, type Update } from '../facts.js';
 import { distinctCauses, isAwaited, type Outcomes } from '../outcomes.js';
 import type { Cause, ResultRecord } from '../records.js';
-
-export interface Update extends Required<Known> {
-  id: string;
-  causes: Cause[];
-  /** Whether the sinks must see the update. If not, only the subject's times have moved. */
-  isNews: boolean;
-}
 
 /** Folds facts into their subjects. `followUps` are facts for other subjects, to be delivered in turn. */
 export function merge(
@@ -37,10 +30,8 @@ export function merge(
     const before = known.get(id);
     const ref = before?.subject.ref ?? facts.find((fact) => fact.ref)?.ref;
     if (!ref) continue;
-    const [earlier, arrived] = [
-      before?.subject.statements ?? [],
-      facts.flatMap(({ statements }) => statements),
-    ];
+    const earlier = before?.subject.statements ?? [];
+    const arrived = facts.flatMap(({ statements }) => statements);
     const subject = join(ref, withArrivals(earlier, arrived));
     const meaning = meaningOf(subject);
     const causes = distinctCauses(facts.map(({ cause }) => cause));

@@ -37,22 +37,8 @@ export function isHealthy({ outages, stuck }: Heartbeat): boolean {
   return outages.length === 0 && stuck.length === 0;
 }
 
-function heartbeatsIn(redis: Redis): ExpiringMap<Heartbeat> {
+export function heartbeatsIn(redis: Redis): ExpiringMap<Heartbeat> {
   return redis.expiringMap('heartbeats');
-}
-
-export function sendToRedis(redis: Redis, id: string, heartbeat: Heartbeat): Promise<void> {
-  const heartbeats = heartbeatsIn(redis);
-  return isHealthy(heartbeat) ? heartbeats.delete(id) : heartbeats.put(id, heartbeat, KEPT_IN_REDIS_SECONDS);
-}
-
-export function readFromRedis(redis: Redis): Promise<Heartbeat[]> {
-  return heartbeatsIn(redis).values();
-}
-
-export async function sendToKafka(checkpoints: Topic, id: string, heartbeat: Heartbeat): Promise<void> {
-  const headers = { [HEADER]: JSON.stringify(heartbeat) };
-  await checkpoints.write([{ partition: 0, key: `heartbeat ${id}`, value: null, headers }]);
 }
 
 export async function readFromKafka(checkpoints: Topic): Promise<Heartbeat[]> {
@@ -127,7 +113,9 @@ export class HeartbeatSender {
 
   private async send(heartbeat: Heartbeat): Promise<void> {
     try {
-      await sendToRedis(this.redis, this.id, heartbeat);
+      const heartbeats = heartbeatsIn(this.redis);
+      if (isHealthy(heartbeat)) await heartbeats.delete(this.id);
+      else await heartbeats.put(this.id, heartbeat, KEPT_IN_REDIS_SECONDS);
       failures.mended(this);
     } catch (error) {
       failures.failed(this, error, this.log);
@@ -140,7 +128,8 @@ export class HeartbeatSender {
   private async keepInKafka(heartbeat: Heartbeat): Promise<void> {
     if (!this.checkpoints || (isHealthy(heartbeat) && !this.hasProblemsInKafka)) return;
     try {
-      await sendToKafka(this.checkpoints, this.id, heartbeat);
+      const headers = { [HEADER]: JSON.stringify(heartbeat) };
+      await this.checkpoints.write([{ partition: 0, key: `heartbeat ${this.id}`, value: null, headers }]);
       this.hasProblemsInKafka = !isHealthy(heartbeat);
     } catch (error) {
       this.log.debug({ error: messageOf(error) }, 'Could not send a heartbeat');

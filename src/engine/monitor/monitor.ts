@@ -1,11 +1,11 @@
 import type { Server } from 'node:http';
 import { setTimeout as delay } from 'node:timers/promises';
-import { collectDefaultMetrics, Counter, Gauge } from 'prom-client';
+import { collectDefaultMetrics } from 'prom-client';
 import { type Condition, CONSUMER_STATES } from '../../clients/kafka/consumer-health.js';
 import type { GroupMember } from '../../clients/kafka/consumer.js';
 import { Redis } from '../../clients/redis/redis.js';
 import { getOrAdd } from '../../model/collections.js';
-import { registry } from '../../runtime/metrics.js';
+import { counter, gauge, registry } from '../../runtime/metrics.js';
 import type { Task } from '../../runtime/waiting.js';
 import { type Definition, isLive } from '../definition.js';
 import type { Pipeline, PipelineConfig } from '../pipeline.js';
@@ -98,10 +98,7 @@ export class Monitor {
 
 // The metrics that are read off at each scrape. Each is made anew then, so no series outlasts what it is about.
 
-const gauge = (name: string, help: string, labelNames: string[] = []): Gauge =>
-  new Gauge({ name, help, labelNames, registers: [registry] });
-const recordCounter = (name: string, help: string): Counter =>
-  new Counter({ name, help, labelNames: ['stage'], registers: [registry] });
+const recordCounter = (name: string, help: string) => counter(name, help, ['stage']);
 
 const RECORDS = {
   in: recordCounter('tributary_records_in_total', 'Records handed to the stage.'),

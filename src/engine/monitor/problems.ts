@@ -12,7 +12,7 @@ import { type Problem, problem } from '../problem.js';
 import { allInputs, type StageInput } from '../progress.js';
 import type { DeadLetter } from '../records.js';
 import { RunStore } from '../runs/store.js';
-import { type Heartbeat, readFromKafka, readFromRedis } from './heartbeats.js';
+import { type Heartbeat, heartbeatsIn, readFromKafka } from './heartbeats.js';
 
 export type Observed = Pick<Pipeline, 'config' | 'kafka' | 'topics' | 'redis'>;
 
@@ -34,7 +34,7 @@ export async function problemsOf(observed: Observed, letters: readonly DeadLette
     });
   const inputs = allInputs(config);
   const [inRedis, inKafka, ...others] = await Promise.all([
-    ask('Redis', readFromRedis(redis)),
+    ask('Redis', heartbeatsIn(redis).values()),
     ask('Kafka', readFromKafka(topics.checkpoints.topic)),
     ...inputs.map((input) => ask('Kafka', unattended(kafka, input))),
     ...config.sources.map((source) => ask('Kafka', source.problems?.(topics) ?? Promise.resolve([]))),
@@ -46,7 +46,7 @@ export async function problemsOf(observed: Observed, letters: readonly DeadLette
 
 /** What can be told without Kafka. */
 export async function problemsInRedis(redis: Redis): Promise<Problem[]> {
-  return problemsIn(await readFromRedis(redis));
+  return problemsIn(await heartbeatsIn(redis).values());
 }
 
 /** The stages and processes that fail in the same words share a problem. */

@@ -29,14 +29,11 @@ export async function listenForProbes(
   app.get('/metrics', async (c) =>
     c.body(await monitored.metrics(), 200, { 'Content-Type': registry.contentType }),
   );
-  app.get('/livez', (c) => {
-    const report = monitored.health();
-    return c.json(report, report.live ? 200 : 503);
-  });
-  app.get('/readyz', (c) => {
-    const report = monitored.health();
-    return c.json(report, report.ready ? 200 : 503);
-  });
+  for (const probe of ['live', 'ready'] as const)
+    app.get(`/${probe}z`, (c) => {
+      const report = monitored.health();
+      return c.json(report, report[probe] ? 200 : 503);
+    });
 
   const server = await startServer(app, { host, port }).catch((error: unknown) => {
     throw new UsageError(`Cannot listen on ${host}:${port} (monitoring): ${messageOf(error)}`);

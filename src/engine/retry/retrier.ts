@@ -1,10 +1,9 @@
-import { Gauge } from 'prom-client';
 import { positionOf } from '../../clients/kafka/record.js';
 import { chunks, getOrAdd, greatest, groupBy } from '../../model/collections.js';
 import type { GapCode } from '../../model/gaps.js';
 import { messageOf, UsageError } from '../../runtime/errors.js';
-import { registry } from '../../runtime/metrics.js';
-import { retry, sleep, type Task } from '../../runtime/waiting.js';
+import { gauge } from '../../runtime/metrics.js';
+import { retry, sleep, type Task, untilAborted } from '../../runtime/waiting.js';
 import { isFault } from '../dead-letters/guard.js';
 import {
   type Dead,
@@ -33,12 +32,11 @@ interface Pending {
   schedule?: { path: StageInput[]; since: number; dueAt: number };
 }
 
-const pendingGauge = new Gauge({
-  name: 'tributary_dead_letters_pending',
-  help: 'Dead letters that have been neither sent again nor dismissed.',
-  labelNames: ['code'] as const,
-  registers: [registry],
-});
+const pendingGauge = gauge(
+  'tributary_dead_letters_pending',
+  'Dead letters that have been neither sent again nor dismissed.',
+  ['code'],
+);
 
 /** The pause follows from the age of the letter, so it goes on growing after a restart. */
 export function pauseAfter(ageMs: number): number {
@@ -74,16 +72,12 @@ export class Retrier {
   }
 
   async run(): Promise<void> {
-    try {
+    await untilAborted(this.task.signal, async () => {
       for (;;) {
         await sleep(POLL_MS, this.task.signal);
         await this.startDueTries();
       }
-    } catch (error) {
-      if (!this.task.signal.aborted) throw error;
-    } finally {
-      await Promise.all(this.underWay.values());
-    }
+    }).finally(() => Promise.all(this.underWay.values()));
   }
 
   /** Tries what is due now and takes only the given consumers. Gives whether anything has ever been tried. */

@@ -1,15 +1,14 @@
 /** Drives the state machine of `state.ts`. Each step is an entry in the `runs` topic, so a successor goes on where this member stopped. */
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import type { LimitFunction } from 'p-limit';
-import pLimit from 'p-limit';
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { Subscription } from '../../clients/kafka/consumer.js';
 import { getOrAdd } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
 import { FORMAT_VERSION } from '../../model/format.js';
 import { messageOf } from '../../runtime/errors.js';
 import type { Log } from '../../runtime/log.js';
-import { retry, sleep, type Task, until } from '../../runtime/waiting.js';
+import { retry, sleep, type Task, until, untilAborted } from '../../runtime/waiting.js';
 import { CatalogLog } from '../catalog/log.js';
 import { copyResults, publishResults, readResults } from '../catalog/results-log.js';
 import { attempt, type Failure, faultGap } from '../dead-letters/guard.js';
@@ -105,14 +104,12 @@ export class RunCoordinator {
       scheduledAt = Date.now();
       void this.scheduleAll(assignment);
     };
-    try {
+    await untilAborted(this.task.signal, async () => {
       for (;;) {
         await retry(tick, this.task);
         await sleep(TICK_MS, this.task.signal);
       }
-    } catch (error) {
-      if (!this.task.signal.aborted) throw error;
-    }
+    });
   }
 
   /** Ends the open windows now, and resolves once they and all that is due have reports. A batch that awaits events stays open. */

@@ -1,8 +1,7 @@
-import { Counter } from 'prom-client';
 import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
 import { GAPS } from '../../model/gaps.js';
 import { OBJECT_KINDS, OUTCOMES, Report } from '../../model/report.js';
-import { registry } from '../../runtime/metrics.js';
+import { counter } from '../../runtime/metrics.js';
 import type { Definition } from '../definition.js';
 
 const STRETCH = 500;
@@ -33,8 +32,19 @@ export async function* newestFirst<T extends object>(
   }
 }
 
-const counter = <Label extends string>(name: string, help: string, labelNames: Label[]): Counter<Label> =>
-  new Counter({ name, help, labelNames, registers: [registry] });
+/** The latest `count` that are wanted, oldest first. */
+export async function latestOf<T>(
+  newest: AsyncIterable<T>,
+  count: number,
+  isWanted: (report: T) => boolean,
+): Promise<T[]> {
+  const found: T[] = [];
+  for await (const report of newest) {
+    if (isWanted(report)) found.unshift(report);
+    if (found.length === count) break;
+  }
+  return found;
+}
 
 const runs = counter('tributary_runs_total', 'Runs reported.', ['definition', 'status']);
 const gaps = counter('tributary_gaps_total', 'Gaps in the runs reported.', ['code']);

@@ -23,12 +23,6 @@ import { reconciles } from './state.js';
 
 const FACTS_PER_DELIVERY = 2000;
 
-interface Findings {
-  heirs: Heirs;
-  /** Those of the definitions that this one has taken over from before. */
-  formerUuids: Set<string>;
-}
-
 /** Whether there is something to take over. A new definition may also find that another heir has handed it its share. */
 export async function isTakeoverDue(context: RunContext, isNew: boolean): Promise<boolean> {
   const { heirs, formerUuids } = await findHeirs(context);
@@ -51,7 +45,8 @@ export async function takeOver(run: Run, context: RunContext): Promise<void> {
   if (formerUuids.size > 0) await context.target?.inherit(formerUuids);
 }
 
-async function findHeirs(context: RunContext): Promise<Findings> {
+/** `formerUuids` are those of the definitions that this one has taken over from before. */
+async function findHeirs(context: RunContext): Promise<{ heirs: Heirs; formerUuids: Set<string> }> {
   const heirs = new Heirs(context.deployment.definitions);
   const formerUuids = new Set<string>();
   for await (const subject of context.subjects()) {

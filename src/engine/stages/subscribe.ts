@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { parseOrNothing } from '../../clients/http/http.js';
 import type { Batch, Subscription } from '../../clients/kafka/consumer.js';
-import { type KafkaRecord, positionOf } from '../../clients/kafka/record.js';
+import { type KafkaRecord, type Located, positionOf } from '../../clients/kafka/record.js';
 import { unframe } from '../../clients/kafka/registry.js';
 import type { Topic } from '../../clients/kafka/topic.js';
 import type { TypedTopic, Received } from '../../clients/kafka/typed-topic.js';
 import { groupBy } from '../../model/collections.js';
 import { FORMAT_VERSION } from '../../model/format.js';
-import { gap } from '../../model/gaps.js';
+import { gap, type Gap } from '../../model/gaps.js';
 import { subjectIdOf } from '../catalog/log.js';
 import { type Failure, guarded } from '../dead-letters/guard.js';
 import { notInFormat, objectItem, type Undeliverable, writeDeadLetters } from '../dead-letters/letters.js';
@@ -97,20 +97,20 @@ export function subscribe<T extends object>(engine: Engine, spec: StageSpec<T>):
   });
 }
 
+export function offsetsLost(reset: Located): Gap {
+  const message = 'The offset is no longer in the topic; reading goes on from its start';
+  return gap('OFFSETS_LOST', positionOf(reset), message);
+}
+
 /** Whose records were lost cannot be known, so every definition that could be affected hears of it. */
 export function reportLoss(
   engine: Engine,
   definitions: readonly Definition[],
 ): Subscription['onOffsetsLost'] {
   return async (reset) => {
-    const reason = gap(
-      'OFFSETS_LOST',
-      positionOf(reset),
-      'The offset is no longer in the topic; reading goes on from its start',
-    );
     for (const definition of definitions) {
       const outcomes = new Outcomes();
-      outcomes.report([{ definition: definition.name }], reason);
+      outcomes.report([{ definition: definition.name }], offsetsLost(reset));
       await engine.appendOutcomes(outcomes, !isLive(definition));
     }
   };

@@ -7,9 +7,8 @@ import { subjectId } from '../../model/ref.js';
 import type { Task } from '../../runtime/waiting.js';
 import type { Blindata } from './client/blindata.js';
 import { InMemoryBlindata } from './client/in-memory.js';
-import { resolve } from './resolve/resolve.js';
+import { type Changes, resolve } from './resolve/resolve.js';
 import { type TenantStages, TenantTarget } from './target.js';
-import { EntityChange, FlowsChange } from './tenant/changes.js';
 import type { Tenant } from './tenant/tenant.js';
 import type { DependentContext } from './write/ends.js';
 import { EntitySink } from './write/entity-sink.js';
@@ -17,10 +16,7 @@ import { writeFlows } from './write/flow-sink.js';
 import { writeResults } from './write/quality-sink.js';
 
 /** What waits for each stage: on Kafka, its topic. */
-interface Queues extends Merged {
-  entities: EntityChange[];
-  flows: FlowsChange[];
-}
+type Queues = Merged & Changes;
 
 /** A tenant with its cache in memory. By default Blindata is in memory too. */
 export class LocalTenant implements Tenant, LocalSink {

@@ -151,6 +151,8 @@ function suspectsOn(
     if (!claims.some((claim) => claim.subject === id && claimant.owns(claim))) return [];
     const place = isWanted ? locate(ref, spelling).place : undefined;
     const contest = place && lacksDatabase(entity, place) ? contestFor(entity, id, place) : undefined;
+    // A subject has one name in a System, so an entity of another name there is its own, renamed.
+    const isInPlace = place?.system.uuid === system.uuid;
     return {
       ref,
       entity: {
@@ -160,13 +162,8 @@ function suspectsOn(
         name: entity.name,
         predecessors: predecessors?.length ? predecessors : undefined,
       },
-      // A subject has one name in a System, so an entity of another name there is its own, renamed.
-      isInPlace: place?.system.uuid === system.uuid,
-      isOutranked:
-        place?.system.uuid === system.uuid &&
-        contest !== undefined &&
-        contest.hasTable &&
-        contest.isOutranked,
+      isInPlace,
+      isOutranked: isInPlace && contest !== undefined && contest.hasTable && contest.isOutranked,
     };
   });
 }

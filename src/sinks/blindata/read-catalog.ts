@@ -84,15 +84,8 @@ export async function readCatalog(blindata: Blindata): Promise<Catalog> {
     definition: routine.definition ?? undefined,
   }));
   const checks: Catalog['checks'] = [];
-  for (const {
-    uuid,
-    code,
-    name,
-    description,
-    scoreStrategy,
-    physicalEntities,
-    physicalFields,
-  } of await collect(blindata.checks.list())) {
+  for (const check of await collect(blindata.checks.list())) {
+    const { uuid, code, name, description, scoreStrategy, physicalEntities, physicalFields } = check;
     const kind = scoreStrategy === ASSERTION.scoreStrategy ? 'ASSERTION' : 'METRIC';
     const results = (await collect(blindata.results.list({ check: uuid }))).map(
       ({ startedAt: at, metric }) => ({

@@ -22,9 +22,7 @@ import type { Tenant } from './tenant/tenant.js';
 import { EntityIndex } from './write/entity-index.js';
 
 /** The sink's own stages, on Kafka or in memory. Each call returns once it has had its effect. */
-export interface TenantStages {
-  entitiesWritten(): Promise<void>;
-  flushed(): Promise<void>;
+export interface TenantStages extends Pick<RunTarget, 'entitiesWritten' | 'flushed'> {
   writeEntities(changes: EntityChange[], outcomes: Outcomes): Promise<void>;
   writeResults(results: ResultRecord[], outcomes: Outcomes): Promise<void>;
 }

@@ -36,11 +36,7 @@ export async function verify(
   tenant: Tenant,
   task: Task,
   tell: (step: string) => void,
-): Promise<{
-  differences: Difference[];
-  gaps: Report['gaps'];
-  otherDeployments: Unattended['otherDeployments'];
-}> {
+): Promise<{ differences: Difference[]; gaps: Report['gaps'] } & Pick<Unattended, 'otherDeployments'>> {
   tell(`Reading ${tenant.connection}`);
   const copy = await InMemoryBlindata.copyOf(tenant.blindata(task));
   const results = new Map<string, ResultRecord[]>();
@@ -98,11 +94,12 @@ function differencesBetween(stored: Catalog, wanted: Catalog): Difference[] {
     `${system} / ${schema} / ${name}${field ? `:${field}` : ''}`;
   const compare = <T extends object>(
     kind: Difference['kind'],
-    listOf: (catalog: Catalog) => T[],
+    had: T[],
+    due: T[],
     nameOf: (object: T) => string,
   ): Difference[] => {
-    const surplus = new Map(listOf(stored).map((object) => [nameOf(object), object]));
-    const others = listOf(wanted).flatMap((object): Difference | [] => {
+    const surplus = new Map(had.map((object) => [nameOf(object), object]));
+    const others = due.flatMap((object): Difference | [] => {
       const name = nameOf(object);
       const actual = surplus.get(name);
       surplus.delete(name);
@@ -120,23 +117,21 @@ function differencesBetween(stored: Catalog, wanted: Catalog): Difference[] {
   const distinctFlows = ({ flows }: Catalog): Catalog['flows'] =>
     distinctBy(flows, ({ scope, from, to }) => JSON.stringify([scope, from, to]));
   return [
-    ...compare('entity', ({ entities }) => entities, placeOf),
-    ...compare('routine', ({ routines }) => routines, placeOf),
+    ...compare('entity', stored.entities, wanted.entities, placeOf),
+    ...compare('routine', stored.routines, wanted.routines, placeOf),
     ...compare(
       'statement',
-      ({ statements }) => statements,
+      stored.statements,
+      wanted.statements,
       ({ bucket, name }) => `${bucket} / ${name}`,
     ),
     ...compare(
       'flow',
-      distinctFlows,
+      distinctFlows(stored),
+      distinctFlows(wanted),
       ({ from, to, scope }) => `${placeOf(from)} → ${placeOf(to)} (${scope})`,
     ),
-    ...compare(
-      'check',
-      ({ checks }) => checks,
-      ({ name, code }) => `${name} (${code})`,
-    ),
+    ...compare('check', stored.checks, wanted.checks, ({ name, code }) => `${name} (${code})`),
   ];
 }
 

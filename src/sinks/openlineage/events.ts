@@ -89,14 +89,8 @@ class Events {
   }
 
   /** Nothing for a job that has never had a dataset, as to remove it would be to create it. */
-  ofJob({
-    id,
-    ref,
-    changedAt,
-    entity,
-    edges,
-    mayHaveLostLineage,
-  }: ExportedSubject): OutgoingEvent | undefined {
+  ofJob(subject: ExportedSubject): OutgoingEvent | undefined {
+    const { id, ref, changedAt, entity, edges, mayHaveLostLineage } = subject;
     if (!entity && !mayHaveLostLineage) return undefined;
     const lineage = new Lineage(ref, edges);
     const facets = entity

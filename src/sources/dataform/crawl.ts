@@ -87,35 +87,20 @@ export async function crawl(source: CrawlInput, context: CrawlContext): Promise<
   const assessment = plan.assess(reading);
   const summary = summarize(reading, assessment.complete, definition.dataform, at);
   if (summary.cleanupSkipped) log.info(`Cleanup skipped: ${summary.cleanupSkipped}`);
-  function* items(): Generator<CrawlItem> {
-    for (const table of plan.tables) yield plan.tableItem(table, assessment);
-    for (const step of steps) yield plan.actionItem(step, assessment);
-    yield { type: 'closing', summary, gaps: reading.gaps.slice(0, GAPS_LISTED) };
+  const id = randomUUID();
+  const size = plan.tables.length + steps.length + 1;
+  const dryRun = !isLive(definition);
+  let index = 0;
+  const numbered = (item: CrawlItem): CrawlRecord => ({ crawl: id, at, dryRun, size, index: index++, item });
+  function* records(): Generator<CrawlRecord> {
+    for (const table of plan.tables) yield numbered(plan.tableItem(table, assessment));
+    for (const step of steps) yield numbered(plan.actionItem(step, assessment));
+    yield numbered({ type: 'closing', summary, gaps: reading.gaps.slice(0, GAPS_LISTED) });
   }
-  const header = {
-    crawl: randomUUID(),
-    at,
-    dryRun: !isLive(definition),
-    size: plan.tables.length + steps.length + 1,
-  };
-  return {
-    id: header.crawl,
-    size: header.size,
-    compilations: reading.compilations,
-    gaps: reading.gaps,
-    records: numbered(items(), header),
-  };
+  return { id, size, compilations: reading.compilations, gaps: reading.gaps, records: records() };
 }
 
 /** The reading of a crawl that has to stop at once. */
 function nothingRead(gaps: Gap[]): Reading {
   return { compilations: [], skipped: [], gaps, blindSpots: gaps.map(({ message }) => message) };
-}
-
-function* numbered(
-  items: Iterable<CrawlItem>,
-  header: Omit<CrawlRecord, 'index' | 'item'>,
-): Generator<CrawlRecord> {
-  let index = 0;
-  for (const item of items) yield { ...header, index: index++, item };
 }

@@ -91,10 +91,8 @@ export class Crawler {
   }
 
   private get client(): GoogleClient {
-    const {
-      name,
-      dataform: { connectionName },
-    } = this.definition;
+    const { name } = this.definition;
+    const { connectionName } = this.definition.dataform;
     const connection = this.engine.config.googleConnections.find((one) => one.name === connectionName);
     if (!connection)
       throw new UsageError(`${name} names ${connectionName}, which is no GOOGLE_CLOUD connection`);

@@ -12,7 +12,7 @@ import type { Engine } from '../../engine/engine.js';
 import { Outcomes } from '../../engine/outcomes.js';
 import { inputOf } from '../../engine/progress.js';
 import { greatest } from '../../model/collections.js';
-import { allFinished, retry, sleep, type Task } from '../../runtime/waiting.js';
+import { allFinished, retry, sleep, type Task, untilAborted } from '../../runtime/waiting.js';
 import { type DataformDefinition, isDataform } from './analysis/configuration.js';
 import { Crawler } from './crawler.js';
 import { CRAWL_ORDERS, CRAWL_STAGE, readMarks, writeMarks } from './topics.js';
@@ -64,11 +64,8 @@ export function crawlStage(engine: Engine): Subscription {
 
 /** Writes orders until the task is aborted. */
 export async function keepSchedules(engine: Engine, task: Task): Promise<void> {
-  await allFinished(scheduledIn(engine).map((definition) => keepSchedule(engine, definition, task))).catch(
-    (error: unknown) => {
-      if (!task.signal.aborted) throw error;
-    },
-  );
+  const schedules = scheduledIn(engine).map((definition) => keepSchedule(engine, definition, task));
+  await untilAborted(task.signal, () => allFinished(schedules));
 }
 
 async function keepSchedule(engine: Engine, definition: DataformDefinition, task: Task): Promise<void> {

@@ -13,12 +13,16 @@ const CrawlOrder = z.object({
   dueAt: z.number().describe('The time of the schedule, in milliseconds since 1970.'),
 });
 
+/** Something that the last crawl could not read. `since` is when the first of the crawls in a row that met it began. */
+const CrawlFailure = z.object({ subject: z.string(), message: z.string(), since: z.number() });
+export type CrawlFailure = z.infer<typeof CrawlFailure>;
+
 const CrawlMark = z.object({
   definition: z.string(),
   dryRun: z.boolean(),
   servedUntil: z.number().optional().describe('The orders that were due by then have had their crawl.'),
   failures: z
-    .array(z.object({ subject: z.string(), message: z.string(), since: z.number() }))
+    .array(CrawlFailure)
     .optional()
     .describe('What the last crawl could not read, and since when in milliseconds.'),
   imported: z.object({ environment: z.string(), mark: ImportMark }).optional(),
@@ -46,14 +50,6 @@ export const CRAWL_MARKS: TopicDeclaration<z.infer<typeof CrawlMark>> = {
 export const CRAWL_STAGE: StageDeclaration = { name: 'crawl', role: 'crawl', topics: [CRAWL_ORDERS.name] };
 
 // The `crawl-marks` topic: how far a definition's schedule and its import of results have come, and what fails.
-
-/** Something that the last crawl could not read. */
-export interface CrawlFailure {
-  subject: string;
-  message: string;
-  /** When the first of the crawls in a row that met it began, in milliseconds. */
-  since: number;
-}
 
 export interface Marks {
   /** The times of the schedule up to this one, in milliseconds, have had their crawl. */

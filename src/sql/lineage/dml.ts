@@ -163,10 +163,8 @@ function rewritten(whole: Value, writes: readonly Write[], depth: number, replac
   const byName = new Map<string, Write[]>();
   for (const write of writes) getOrAdd(byName, write.path[depth]?.toLowerCase() ?? '', () => []).push(write);
   const after = (before: Value, own: readonly Write[]): Value => {
-    const [ending, deeper] = [
-      own.filter(({ path }) => path.length === depth + 1),
-      own.filter(({ path }) => path.length > depth + 1),
-    ];
+    const ending = own.filter(({ path }) => path.length === depth + 1);
+    const deeper = own.filter(({ path }) => path.length > depth + 1);
     const kept =
       deeper.length > 0 ? [rewritten(before, deeper, depth + 1, replaces)] : replaces ? [] : [before];
     return oneOf([...kept, ...ending.map(({ value, filters }) => influenced(value, filters))]);

@@ -1,14 +1,15 @@
 import { ascend, descend, spend } from '../common/limits.js';
 import type { Call, Query, Statement } from '../syntax/ast.js';
 import type { Analysis } from './analysis.js';
+import { conformed } from './coercion.js';
 import { asParameter, evaluate, evaluateAll, inOrder } from './expressions.js';
 import { modify } from './dml.js';
+import { columnsOf } from './fields.js';
 import { traceQuery } from './queries.js';
 import { Scope, UNKNOWN_RELATION } from './scope.js';
 import { atEnd, type Outcome } from './state.js';
-import { alterTable, buildTarget, createTable, dropTable, truncate } from './tables.js';
-import { influenced, UNKNOWN, type Value } from './values.js';
-import { assign, declare, executeImmediate, set, setSystem } from './variables.js';
+import { alterTable, buildTarget, createTable, dropTable, fitted, truncate } from './tables.js';
+import { blank, influenced, UNKNOWN, type Value } from './values.js';
 
 type Of<Kind> = Extract<Statement, { kind: Kind }>;
 
@@ -183,4 +184,39 @@ class Script {
 function rowOf(query: Query, scope: Scope): Value {
   const { row, filters } = traceQuery(query, scope);
   return influenced(row, filters);
+}
+
+// Statements that give a variable a value.
+
+function declare({ names, type, value }: Of<'declare'>, scope: Scope): void {
+  const initial = conformed(value ? evaluate(value, scope) : UNKNOWN, type ? blank(type) : UNKNOWN);
+  for (const name of names) scope.analysis.state.setVariable(name, initial);
+}
+
+/** The variable keeps its type. */
+function assign(name: string, value: Value, { analysis: { state } }: Scope): void {
+  state.setVariable(name, conformed(value, state.variable(name) ?? UNKNOWN));
+}
+
+function set({ names, value, at }: Of<'set'>, scope: Scope): void {
+  const whole = value ? evaluate(value, scope) : UNKNOWN;
+  const parts =
+    names.length > 1 && value
+      ? fitted(columnsOf(whole), names.length, at, scope.analysis)
+      : [{ value: whole }];
+  names.forEach((name, position) => assign(name, parts[position]?.value ?? UNKNOWN, scope));
+}
+
+/** Two system variables set the default project and dataset. A value that is not a literal clears the default. */
+function setSystem({ name, value }: Of<'setSystem'>, scope: Scope): void {
+  evaluate(value, scope);
+  const text = value.kind === 'literal' && value.type === 'STRING' ? value.text : undefined;
+  if (name === '@@dataset_id') scope.analysis.catalog.dataset = text;
+  if (name === '@@dataset_project_id') scope.analysis.catalog.project = text;
+}
+
+function executeImmediate({ operands, into, at }: Of<'execute'>, scope: Scope): void {
+  evaluateAll(operands, scope);
+  for (const name of into) assign(name, UNKNOWN, scope);
+  scope.analysis.problems.report('DYNAMIC_SQL', at, 'What EXECUTE IMMEDIATE reads and writes is not traced');
 }

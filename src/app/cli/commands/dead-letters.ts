@@ -52,22 +52,13 @@ export function list(options: ConnectedOptions & DeadLetterFilter & { last: numb
   });
 }
 
-function linesOf({
-  id,
-  code,
-  source,
-  definition,
-  destination = definition,
-  subject,
-  message,
-  remedy,
-  bytes,
-  excerpt: text,
-}: ShownLetter): string[] {
+function linesOf(letter: ShownLetter): string[] {
+  const { id, code, source, subject, message, remedy, bytes, excerpt: text } = letter;
+  const destination = letter.destination ?? letter.definition;
   const position = positionOf(source);
   return [
     `${code}  ${position}${destination ? `, for ${destination}` : ''}  (id ${id})`,
-    `  ${subject === position ? message : gapText({ code, subject, message })}`,
+    `  ${subject === position ? message : gapText(letter)}`,
     ...(text ? [`  ${bytes} bytes: ${text.replace(/\s+/g, ' ')}`] : []),
     `  What to do: ${remedy}`,
   ];

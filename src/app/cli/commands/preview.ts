@@ -82,11 +82,6 @@ export async function preview(
   exitBy(reports);
 }
 
-export interface PreviewJobs {
-  ofEvents: OpenLineageDefinition;
-  ofProjects: DataformDefinition;
-}
-
 /**
  * A definition for each kind of input. `job` gives one of them: it is a file or, where the configuration
  * is read, a name. The other has the defaults, and places BigQuery tables in the same Systems.
@@ -95,7 +90,7 @@ async function previewJobs(
   { job, against }: { job?: string; against?: string },
   config: Config | undefined,
   log: Log,
-): Promise<PreviewJobs> {
+): Promise<{ ofEvents: OpenLineageDefinition; ofProjects: DataformDefinition }> {
   const given =
     job === undefined
       ? undefined

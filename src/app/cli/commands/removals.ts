@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import { CatalogLog } from '../../../engine/catalog/log.js';
 import { allowsJobNamespace, decidesAlone } from '../../../engine/definition.js';
-import { reportsNewestFirst } from '../../../engine/runs/reports.js';
+import { latestOf, reportsNewestFirst } from '../../../engine/runs/reports.js';
 import { withdrawal } from '../../../engine/runs/sweep.js';
 import { survey } from '../../../engine/survey.js';
 import { datasetName } from '../../../model/names/dataset-name.js';
@@ -18,13 +18,9 @@ import { printReports, removalText } from '../report-text.js';
 /** The approved removals keep their dates, so whatever has been seen again since then stays. */
 export function approve(run: string, options: ConnectedOptions): Promise<void> {
   return withPipeline(options, async (pipeline, task) => {
-    let holding: Report | undefined;
-    for await (const report of reportsNewestFirst(pipeline.topics.reports)) {
-      if (report.id !== run || report.dryRun || report.definition !== (options.job ?? report.definition))
-        continue;
-      holding = report;
-      break;
-    }
+    const isNamed = ({ id, dryRun, definition }: Report): boolean =>
+      id === run && !dryRun && definition === (options.job ?? definition);
+    const [holding] = await latestOf(reportsNewestFirst(pipeline.topics.reports), 1, isNamed);
     if (!holding) throw new UsageError(`There is no report of the run ${run}; see tributary reports`);
     const approved = holding.heldRemovals;
     if (approved.length === 0) throw new UsageError(`The run ${run} held no removal back`);

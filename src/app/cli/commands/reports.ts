@@ -1,4 +1,4 @@
-import { reportsNewestFirst } from '../../../engine/runs/reports.js';
+import { latestOf, reportsNewestFirst } from '../../../engine/runs/reports.js';
 import type { Report } from '../../../model/report.js';
 import { type ConnectedOptions, withPipeline } from '../connect.js';
 import { exportLines, latestExports, requireDestination } from '../destinations.js';
@@ -19,11 +19,8 @@ export function reports(options: ConnectedOptions & { last: number; destination?
       );
     }
 
-    const found: Report[] = [];
-    for await (const report of reportsNewestFirst(topics.reports)) {
-      if (report.definition === (job ?? report.definition)) found.unshift(report);
-      if (found.length === last) break;
-    }
+    const isOfJob = ({ definition }: Report): boolean => definition === (job ?? definition);
+    const found = await latestOf(reportsNewestFirst(topics.reports), last, isOfJob);
     const titleOf = ({ definition, kind, id, finishedAt }: Report): string =>
       `${finishedAt}  ${definition}, ${kind} ${id}`;
     const exports =

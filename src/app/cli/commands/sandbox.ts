@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, parse } from 'node:path';
+import type { Environment } from '../../../model/environment.js';
 import { messageOf, UsageError } from '../../../runtime/errors.js';
 import { readUtf8 } from '../../../runtime/files.js';
 import { type GoogleSandbox, startGoogleSandbox } from '../../../sandbox/google/server.js';
@@ -17,11 +18,7 @@ interface SandboxOptions extends OutputOptions {
   dataform?: string[];
 }
 
-interface Served {
-  project: string;
-  location: string;
-  repository: string;
-}
+type Served = Pick<Environment, 'project' | 'location' | 'repository'>;
 
 export async function sandbox(options: SandboxOptions): Promise<void> {
   const { port, googlePort = port === 0 ? 0 : GOOGLE_PORT, dataform = [] } = options;

@@ -9,7 +9,7 @@ import type { StageInput } from '../../../engine/progress.js';
 import { Retrier } from '../../../engine/retry/retrier.js';
 import { RunCoordinator } from '../../../engine/runs/coordinator.js';
 import { UsageError } from '../../../runtime/errors.js';
-import { allFinished, retry, type Task } from '../../../runtime/waiting.js';
+import { allFinished, retry, type Task, untilAborted } from '../../../runtime/waiting.js';
 import { type Config, loadConfig } from '../../config/load.js';
 import { runConsole } from '../../console/live.js';
 import type { ConnectedOptions } from '../connect.js';
@@ -114,19 +114,15 @@ async function serve(
     await allFinished(services.flatMap((service) => service.drain?.() ?? []));
   };
   const drainAll = async (): Promise<void> => {
-    try {
-      await drainOnce();
-      if (await retrier.drain(isServed)) await drainOnce();
-    } catch (error) {
-      if (!signal.aborted) throw error;
-    }
+    await drainOnce();
+    if (await retrier.drain(isServed)) await drainOnce();
   };
   const work: Promise<unknown>[] = [
     ...members.map((member) => member.run(signal)),
     ...services.flatMap((service) => service.run?.() ?? []),
     // A role may have no work on this site, and the process still stays up.
     ...(signal.aborted ? [] : [once(signal, 'abort')]),
-    ...(drain ? [drainAll()] : []),
+    ...(drain ? [untilAborted(signal, drainAll)] : []),
   ];
 
   monitor.serving(pipeline, members, coordinator);

@@ -8,6 +8,8 @@ import { paragraphs } from '../report-text.js';
 export async function topics(options: ConnectedOptions): Promise<void> {
   const config = await loadConfig(options.config, process.env, logOf(options));
   const access = accessOf(config);
+  const foreignRows = (why: string, names: string[] = []): string[][] =>
+    names.map((name) => [name, 'any', 'any', `any: ${why}`]);
   print(options, access, () =>
     paragraphs([
       table([
@@ -20,13 +22,8 @@ export async function topics(options: ConnectedOptions): Promise<void> {
             .map((setting) => setting.join('='))
             .join(' '),
         ]),
-        ...access.sourceTopics.map((name) => [name, 'any', 'any', 'any: producers write to it']),
-        ...(access.destinationTopics ?? []).map((name) => [
-          name,
-          'any',
-          'any',
-          'any: a destination writes to it',
-        ]),
+        ...foreignRows('producers write to it', access.sourceTopics),
+        ...foreignRows('a destination writes to it', access.destinationTopics),
       ]),
       PAIRED.map(
         (pair) =>

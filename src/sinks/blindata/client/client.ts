@@ -17,7 +17,7 @@ import {
   Refusal,
   type UploadResult,
 } from './blindata.js';
-import { credentialsOf, Http, type HttpSettings, type Login, type Request } from './http.js';
+import { credentialsOf, Http, type Request } from './http.js';
 import {
   Flow,
   propertiesOf,
@@ -30,12 +30,8 @@ import {
   System,
 } from './objects.js';
 import { RestEntities } from './rest-entities.js';
+import type { BlindataConnection } from './settings.js';
 import { section, WIRE, type Wire } from './wire.js';
-
-export interface BlindataSettings extends HttpSettings, Login {
-  pageSize: number;
-  wire: Partial<Wire>;
-}
 
 export type DiagnosedTenant = Blindata & {
   suites: Pick<Collection<QualitySuite, 'search'>, 'list' | 'remove'>;
@@ -55,7 +51,7 @@ export class BlindataClient {
   private readonly badObjects: BadObjects;
   private readonly shown = new Set<string>();
 
-  constructor(private readonly settings: BlindataSettings) {
+  constructor(private readonly settings: BlindataConnection) {
     this.http = new Http(settings, credentialsOf(settings, settings.timeoutSeconds * 1000));
     this.wire = { ...WIRE, ...settings.wire };
     this.badObjects = new BadObjects(this.http, (suspect, task) => this.canWrite(suspect, task));

@@ -1,22 +1,15 @@
 import pLimit, { type LimitFunction } from 'p-limit';
-import { Counter, Histogram } from 'prom-client';
+import { Histogram } from 'prom-client';
 import { type Answer, exchange, parseOrNothing, retryAfterMs } from '../../../clients/http/http.js';
-import { AccessTokens, type OAuth2Settings } from '../../../clients/http/oauth2.js';
+import { AccessTokens } from '../../../clients/http/oauth2.js';
 import { excerpt } from '../../../model/gaps.js';
 import { Outage } from '../../../runtime/errors.js';
-import { registry } from '../../../runtime/metrics.js';
+import { counter, registry } from '../../../runtime/metrics.js';
+import type { OAuth2 } from '../../../runtime/settings/values.js';
 import { retry, sleep, type Task } from '../../../runtime/waiting.js';
 import { pauseWatchdog, waitingFor } from '../../../runtime/watchdog.js';
 import { Refusal, ServerError } from './blindata.js';
-
-export interface HttpSettings {
-  /** Of the connection. */
-  name: string;
-  url: string;
-  tenant: string;
-  timeoutSeconds: number;
-  concurrency: number;
-}
+import type { BlindataConnection } from './settings.js';
 
 export interface Request {
   method: 'GET' | 'POST' | 'PUT' | 'DELETE';
@@ -44,7 +37,7 @@ export class Http {
   private pausedUntil = 0;
 
   constructor(
-    private readonly settings: HttpSettings,
+    private readonly settings: BlindataConnection,
     private readonly credentials: Credentials,
   ) {
     this.limit = pLimit(settings.concurrency);
@@ -108,12 +101,11 @@ export class Http {
 
 const labelNames = ['connection', 'route', 'method'] as const;
 
-const calls = new Counter({
-  name: 'tributary_blindata_calls_total',
-  help: 'Calls to Blindata, by the class of their status, or "none" if no answer came.',
-  labelNames: [...labelNames, 'status'],
-  registers: [registry],
-});
+const calls = counter(
+  'tributary_blindata_calls_total',
+  'Calls to Blindata, by the class of their status, or "none" if no answer came.',
+  [...labelNames, 'status'],
+);
 const latency = new Histogram({
   name: 'tributary_blindata_call_seconds',
   help: 'How long calls to Blindata took, without the wait for their turn.',
@@ -146,15 +138,9 @@ export interface Credentials {
   secrets(): string[];
 }
 
-export interface Login {
-  user?: string;
-  apiKey?: string;
-  oauth2?: OAuth2Settings;
-}
-
-export function credentialsOf(login: Login, timeoutMs: number): Credentials {
+export function credentialsOf(login: BlindataConnection, timeoutMs: number): Credentials {
   return login.oauth2
-    ? new ClientCredentials(login.oauth2, timeoutMs)
+    ? clientCredentials(login.oauth2, timeoutMs)
     : apiKey(login.user ?? '', login.apiKey ?? '');
 }
 
@@ -176,23 +162,14 @@ function apiKey(user: string, key: string): Credentials {
 
 const BEARER = 'Bearer ';
 
-class ClientCredentials implements Credentials {
-  private readonly tokens: AccessTokens;
-
-  constructor(settings: OAuth2Settings, timeoutMs: number) {
-    this.tokens = new AccessTokens(settings, timeoutMs, 'oauth2 in the connection');
-  }
-
-  async headers(): Promise<Record<string, string>> {
-    return { Authorization: BEARER + (await this.tokens.current()) };
-  }
-
-  discard({ Authorization }: Record<string, string>): boolean {
-    this.tokens.discard(Authorization?.slice(BEARER.length));
-    return true;
-  }
-
-  secrets(): string[] {
-    return this.tokens.secrets();
-  }
+function clientCredentials(settings: OAuth2, timeoutMs: number): Credentials {
+  const tokens = new AccessTokens(settings, timeoutMs, 'oauth2 in the connection');
+  return {
+    headers: async () => ({ Authorization: BEARER + (await tokens.current()) }),
+    discard({ Authorization }) {
+      tokens.discard(Authorization?.slice(BEARER.length));
+      return true;
+    },
+    secrets: () => tokens.secrets(),
+  };
 }

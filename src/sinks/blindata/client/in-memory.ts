@@ -113,11 +113,9 @@ export class InMemoryBlindata implements Blindata {
         continue;
       }
       const { name, scope, description } = row;
-      const [uuid, [fromPhysicalEntity, fromPhysicalField], [toPhysicalEntity, toPhysicalField]] = [
-        randomUUID(),
-        from,
-        to,
-      ];
+      const [fromPhysicalEntity, fromPhysicalField] = from;
+      const [toPhysicalEntity, toPhysicalField] = to;
+      const uuid = randomUUID();
       const ends = { fromPhysicalEntity, fromPhysicalField, toPhysicalEntity, toPhysicalField };
       this.flows.put(uuid, { uuid, name, scope, description, ...ends });
     }

@@ -59,6 +59,10 @@ export const Flow = Named.extend({
 });
 export type Flow = z.infer<typeof Flow>;
 
+export function endsOfFlow(flow: Flow): Flow['fromPhysicalEntity'][] {
+  return [flow.fromPhysicalEntity, flow.toPhysicalEntity, flow.fromPhysicalField, flow.toPhysicalField];
+}
+
 export const QueryBucket = Named.extend({ uuid, dataFlowStrategy: optionalText });
 export type QueryBucket = z.infer<typeof QueryBucket>;
 

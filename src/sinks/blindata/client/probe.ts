@@ -1,6 +1,6 @@
 import { type Answer, exchange, parseOrNothing } from '../../../clients/http/http.js';
-import type { BlindataSettings } from './client.js';
 import { type Credentials, credentialsOf, quote } from './http.js';
+import type { BlindataConnection } from './settings.js';
 
 const TIMEOUT_SECONDS = 10;
 
@@ -24,7 +24,7 @@ export class Probe {
   private readonly credentials: Credentials;
   private readonly timeoutMs: number;
 
-  constructor(private readonly settings: BlindataSettings) {
+  constructor(private readonly settings: BlindataConnection) {
     this.base = new URL(settings.url);
     this.timeoutMs = Math.min(settings.timeoutSeconds, TIMEOUT_SECONDS) * 1000;
     this.credentials = credentialsOf(settings, this.timeoutMs);

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { OAuth2 } from '../../../engine/settings.js';
-import { count, headerText, httpUrl, text } from '../../../runtime/settings/values.js';
+import { count, headerText, httpUrl, OAuth2, text } from '../../../runtime/settings/values.js';
 import { WIRE, type Wire } from './wire.js';
 
 export const BlindataConnection = z

@@ -1,5 +1,5 @@
 import type { BlindataConnection } from '../client/settings.js';
-import { type Area, WRITING_SECONDS } from '../../../engine/plugin.js';
+import { type Area, type DoctorOptions, WRITING_SECONDS } from '../../../engine/plugin.js';
 import { cleansDatasets, type Definition } from '../../../engine/definition.js';
 import { messageOf } from '../../../runtime/errors.js';
 import { failed, type Finding, skipped, warning } from '../../../runtime/finding.js';
@@ -8,22 +8,17 @@ import { collect } from '../client/blindata.js';
 import { BlindataClient } from '../client/client.js';
 import { Probe } from '../client/probe.js';
 import { WIRE } from '../client/wire.js';
-import type { Mismatch } from './compare.js';
 import { type ApiDocument, discoverDocument, fetchDocument, shown } from './document.js';
 import { ALL_KINDS, isUsed, isVital, type Kind, KINDS } from './kinds.js';
 import { checkLogin } from './login.js';
 import { checkNamedSystems, mayCreateSystems } from './named-systems.js';
 import { isDenial, itemsOf, type Trial, trialFindings, tryKind } from './permissions.js';
 import { roundTrip, TIDY_SECONDS } from './round-trip.js';
-import { type Expectation, mismatchesWith, routeFindings } from './routes.js';
+import { type Expectation, type Mismatch, mismatchesWith, routeFindings } from './routes.js';
 
-export interface BlindataOptions {
+export interface BlindataOptions extends Omit<DoctorOptions, 'openapi'> {
   /** The instance's OpenAPI document, or where it is. By default it is looked for on the instance. */
   openapi?: URL | ApiDocument;
-  /** Whether a check may write, if it removes what it wrote. */
-  write?: boolean;
-  /** Is told of progress. */
-  tell: (progress: string) => void;
 }
 
 const KINDS_AT_ONCE = 4;

@@ -1,7 +1,7 @@
 import type { BlindataConnection } from '../client/settings.js';
 import { messageOf } from '../../../runtime/errors.js';
 import { failed, type Finding, ok } from '../../../runtime/finding.js';
-import type { Probe, Probed } from '../client/probe.js';
+import type { Probe } from '../client/probe.js';
 import { FIRST_PAGE, itemsOf } from './permissions.js';
 
 /** How far the connection gets. With `forbidden` it is let in, and may not list Systems. */
@@ -59,16 +59,13 @@ export async function checkLogin(
   }
   if (status >= 500 || status === 429)
     return stop('unreachable', 'connection', account, 'Blindata is in trouble, or busy. Try again later.');
-  return stop('refused', 'login', notBlindata(answer), remedyForUrl(probe.base, status));
+  const message = status === 200 ? `${account}, but with no page of Systems` : account;
+  return stop('refused', 'login', message, remedyForUrl(probe.base, status));
 }
 
 async function worksInDefaultTenant(probe: Probe, route: string): Promise<boolean> {
   const answer = await probe.ask(route, { query: FIRST_PAGE, withoutTenant: true }).catch(() => undefined);
   return answer !== undefined && itemsOf(answer) !== undefined;
-}
-
-function notBlindata({ status, account }: Probed): string {
-  return status === 200 ? `${account}, but with no page of Systems` : account;
 }
 
 function remedyForUrl({ pathname }: URL, status: number): string {

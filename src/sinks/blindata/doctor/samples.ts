@@ -1,7 +1,7 @@
 import { sortBy } from '../../../model/collections.js';
 import type { UploadResult } from '../client/blindata.js';
 import type { DiagnosedTenant } from '../client/client.js';
-import type { Entity, FlowRow } from '../client/objects.js';
+import { endsOfFlow, type Entity, type FlowRow } from '../client/objects.js';
 import { ASSERTION } from '../write/check-plan.js';
 import { EDITED, expectSame, objectsOn, type Scratch, TEXT } from './scratch.js';
 
@@ -90,14 +90,8 @@ export class Samples {
       for (const { name, fromField } of rows) {
         const flow = stored.find((one) => one.name === name);
         expectSame('flow', { scope, description: TEXT }, flow);
-        const ends = [
-          flow?.fromPhysicalEntity,
-          flow?.toPhysicalEntity,
-          flow?.fromPhysicalField,
-          flow?.toPhysicalField,
-        ];
         const wanted = [from, to, ...(fromField ? [from, to].map((end) => fieldNamed(end, fromField)) : [])];
-        expectSame('flow', { ends: uuidsOf(wanted) }, { ends: uuidsOf(ends) });
+        expectSame('flow', { ends: uuidsOf(wanted) }, { ends: uuidsOf(flow ? endsOfFlow(flow) : []) });
       }
     }
     for (const flow of await objectsOn(shelf)) await blindata.flows.replace({ ...flow, description: EDITED });
@@ -116,11 +110,8 @@ export class Samples {
   }
 
   async statements(): Promise<void> {
-    const {
-      name,
-      blindata,
-      uuids: { bucket },
-    } = this;
+    const { name, blindata } = this;
+    const { bucket } = this.uuids;
     await this.scratch.tripOf(
       'statement',
       blindata.statements,
@@ -154,11 +145,8 @@ export class Samples {
 
   /** The second has the start time of the first, and must replace it: deliveries are repeated. */
   async results(): Promise<void> {
-    const {
-      name: code,
-      blindata,
-      uuids: { check },
-    } = this;
+    const { name: code, blindata } = this;
+    const { check } = this.uuids;
     const shelf = {
       label: `A result of the check ${code}`,
       collection: blindata.results,

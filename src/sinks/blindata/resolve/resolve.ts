@@ -9,6 +9,7 @@ import {
 } from '../../../engine/definition.js';
 import { isAwaited, type Outcomes } from '../../../engine/outcomes.js';
 import type { Cause } from '../../../engine/records.js';
+import type { Merged } from '../../../engine/sink.js';
 import { viewUnder } from '../../../engine/view.js';
 import { getOrAdd, groupBy } from '../../../model/collections.js';
 import { shorten } from '../../../model/digest.js';
@@ -28,11 +29,6 @@ import { type Choice, holdingSystem } from './system-rules.js';
 import { Systems } from './systems.js';
 import { fieldName, wantedEntity } from './wanted-entity.js';
 
-export interface News {
-  subject: Subject;
-  causes: Cause[];
-}
-
 export interface Changes {
   entities: EntityChange[];
   flows: FlowsChange[];
@@ -40,7 +36,7 @@ export interface Changes {
 
 /** Turns subjects into what one tenant should hold for them, and sees to it that their Systems exist. */
 export async function resolve(
-  news: readonly News[],
+  news: Readonly<Merged['changed']>,
   tenant: Tenant,
   outcomes: Outcomes,
   task: Task,
@@ -72,7 +68,7 @@ class Resolver {
     this.systems = new Systems(tenant, task);
   }
 
-  async add({ subject, causes: allCauses }: News): Promise<void> {
+  async add({ subject, causes: allCauses }: Merged['changed'][number]): Promise<void> {
     const definitions = this.tenant.definitions.filter(({ name }) => wasEverClaimed(subject, name));
     const [first] = definitions;
     if (!first) return;

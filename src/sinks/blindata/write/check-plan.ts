@@ -6,7 +6,7 @@ import { type Ref, refLabel } from '../../../model/ref.js';
 import { codeOf, suiteCodeOf } from '../../../model/results.js';
 import type { Check } from '../../../model/statement.js';
 import { formatEventTime } from '../../../model/time.js';
-import { type Blindata, collect, Refusal } from '../client/blindata.js';
+import { type Blindata, collect, nothingIfRefused } from '../client/blindata.js';
 import {
   type CheckImport,
   MAX_NAME_LENGTH,
@@ -132,12 +132,7 @@ export async function holdsLargeMetrics(
 }
 
 async function storedAfter(blindata: Blindata, row: ResultRow): Promise<QualityResult | undefined> {
-  try {
-    if (!(await blindata.uploadResults([row])).complete) return undefined;
-  } catch (error) {
-    if (error instanceof Refusal) return undefined;
-    throw error;
-  }
+  if (!(await blindata.uploadResults([row]).catch(nothingIfRefused))?.complete) return undefined;
   const [check] = await collect(blindata.checks.list({ code: row.code }));
   const results = check ? await collect(blindata.results.list({ check: check.uuid })) : [];
   return results.find(({ startedAt }) => startedAt === row.startedAt);

@@ -141,12 +141,8 @@ export class EntitySink {
       return { stored, isAmbiguous: writer.isAmbiguous };
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      if (
-        await blindata.systems.get(place.system.uuid).then(
-          (system) => !system,
-          () => false,
-        )
-      ) {
+      const system = await blindata.systems.get(place.system.uuid).catch(() => 'unknown');
+      if (!system) {
         // The System was deleted after the change was resolved.
         await this.tenant.cache.delete([systemsKey(this.tenant)]);
         await context.recheck([subject], 'all');

@@ -2,7 +2,7 @@ import { gap } from '../../../model/gaps.js';
 import { refLabel } from '../../../model/ref.js';
 import { addGap, type Effects } from '../../../model/report.js';
 import { type Blindata, collect, Refusal } from '../client/blindata.js';
-import type { Entity, Field, Flow } from '../client/objects.js';
+import { endsOfFlow, type Entity, type Field, type Flow } from '../client/objects.js';
 import type { EntityChange, Place, WantedEntity } from '../tenant/changes.js';
 import { type Claimant, claimsOn } from '../tenant/claims.js';
 import { contestFor, entered, isWaiting, rivalsOf } from './database-contest.js';
@@ -179,13 +179,7 @@ export class EntityWriter {
         isHeldByAnotherDeployment(flow, claimant) ||
         (!mayReplaceDocumentation && isDocumentedFlow(flow)),
     );
-    const ends = flows.flatMap((flow) => [
-      flow.fromPhysicalEntity,
-      flow.fromPhysicalField,
-      flow.toPhysicalEntity,
-      flow.toPhysicalField,
-    ]);
-    const used = [...ends, ...(await this.checkedByPeople(endangered))];
+    const used = [...flows.flatMap(endsOfFlow), ...(await this.checkedByPeople(endangered))];
     return { ...this.terms(), usedByOthers: new Set(used.flatMap((object) => object?.uuid ?? [])) };
   }
 

@@ -6,7 +6,6 @@ import { digest } from '../../../model/digest.js';
 import { type Gap, gap } from '../../../model/gaps.js';
 import { refLabel } from '../../../model/ref.js';
 import type { Outcome } from '../../../model/report.js';
-
 import { inParallel, retryOutages } from '../../../runtime/waiting.js';
 import { isEcho, latest } from '../../../engine/outcomes.js';
 import type { FlowsChange } from '../tenant/changes.js';

@@ -24,10 +24,7 @@ export class Tables {
     const lookups = new Map<string, TableLookup>();
     const lookUp = async (table: string, dataset: Dataset | undefined): Promise<void> => {
       const lookup = await dataset?.lookUp(partsOf(table).name);
-      lookups.set(
-        table,
-        lookup ?? { outcome: 'unreadable', reason: 'The name is not project.dataset.table' },
-      );
+      lookups.set(table, lookup ?? unreadable('The name is not project.dataset.table'));
       if (lookups.size % PROGRESS_EVERY === 0 || lookups.size === wanted.length)
         this.tell(`Looked up ${lookups.size} of ${wanted.length} tables in BigQuery`);
     };
