@@ -2,15 +2,23 @@ import { z } from 'zod';
 import type { Authenticator } from './auth.js';
 import type { Quirks } from './controls/quirks.js';
 import { HttpError, type Request } from './http/messages.js';
-import { isCatalogPath, TOKEN_PATH } from './http/paths.js';
-import { endpointsOf, noRoute, type Routes } from './http/router.js';
+import { CHECK_IMPORT_PATH, isCatalogPath, TOKEN_PATH } from './http/paths.js';
+import { described, endpointsOf, noRoute, type Routes } from './http/router.js';
 import type { StandIn } from './listener.js';
 import { OPENAPI_PATH, openApiDocument } from './openapi.js';
-import { QUALITY_ROUTES } from './quality/routes.js';
+import { checks, IMPORT_CONTRACT, importChecks, suites } from './quality/checks.js';
+import { results, resultUpload } from './quality/results.js';
 import { entities, fields } from './resources/entities.js';
 import { flows, flowUpload } from './resources/flows.js';
 import { buckets, statements } from './resources/query-buckets.js';
-import { type ApiContext, crudRoutes } from './resources/resource.js';
+import {
+  type ApiContext,
+  crudRoutes,
+  deleteHandler,
+  getHandler,
+  itemPath,
+  listHandler,
+} from './resources/resource.js';
 import { routines, systems } from './resources/systems.js';
 import { uploadRoutes } from './resources/upload.js';
 import { Catalog } from './store/catalog.js';
@@ -24,7 +32,14 @@ const CATALOG_ROUTES: Routes<ApiContext> = {
   ...crudRoutes(buckets),
   ...crudRoutes(statements),
   ...uploadRoutes(flowUpload),
-  ...QUALITY_ROUTES,
+  [CHECK_IMPORT_PATH]: { POST: described(IMPORT_CONTRACT, importChecks) },
+  [suites.path]: { GET: listHandler(suites) },
+  [itemPath(suites)]: { GET: getHandler(suites), DELETE: deleteHandler(suites) },
+  [checks.path]: { GET: listHandler(checks) },
+  [itemPath(checks)]: { GET: getHandler(checks), DELETE: deleteHandler(checks) },
+  [results.path]: { GET: listHandler(results) },
+  [itemPath(results)]: { DELETE: deleteHandler(results) },
+  ...uploadRoutes(resultUpload),
 };
 
 const PUBLIC_ROUTES: Routes<{ authenticator: Authenticator; quirks: Quirks }> = {

@@ -1,14 +1,11 @@
 import { blindataApi } from './api.js';
 import { Authenticator } from './auth.js';
-import type { Calls } from './controls/calls.js';
-import type { Fault } from './controls/faults.js';
 import { Quirks, type QuirkSettings } from './controls/quirks.js';
 import { control } from './controls/routes.js';
 import { errorReply } from './http/messages.js';
 import { listen, type Listener } from './listener.js';
 
 export { SANDBOX_CREDENTIALS } from './auth.js';
-export type { Calls, Fault };
 
 export interface SandboxOptions {
   /** By default, any free port. */
