@@ -21,6 +21,8 @@ export default defineConfig({
         include: [`${MODULES}/**/*.test.ts`],
         exclude: ['**/*.{pipeline,slow}.test.ts'],
         testTimeout: 180_000,
+        // Some of these replace modules and the clock.
+        isolate: true,
       }),
       project('pipeline', { ...withServices, include: [`${MODULES}/**/*.pipeline.test.ts`] }),
       project('slow', { ...withServices, include: [`${MODULES}/**/*.slow.test.ts`] }),
@@ -28,7 +30,8 @@ export default defineConfig({
       project('deploy', { ...withServices, globalSetup: 'test/deploy/install.ts' }),
       project('upgrade', withServices),
       project('browser', withServices),
-      project('shared', withServices),
+      project('shared', { ...withServices, exclude: ['**/*.slow.test.ts'] }),
+      project('shared-slow', { ...withServices, include: ['test/shared/*.slow.test.ts'] }),
       project('faults', { testTimeout: 1_800_000, hookTimeout: 300_000 }),
     ],
   },

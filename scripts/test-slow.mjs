@@ -1,8 +1,12 @@
 /** `npm run test:slow`: every suite that CI leaves out. It runs them all, and prints the time and outcome of each. */
-import { build, run, withServices } from './project.mjs';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { build, ROOT, run, withServices } from './project.mjs';
 
 const SUITES = [
   ['test', '--', '--project', 'slow'],
+  // Only a checkout with the shared cases beside it has these.
+  ...(existsSync(join(ROOT, '../shared')) ? [['test', '--', '--project', 'shared-slow']] : []),
   ['demo', '--', '--kafka'],
   ['test:browser'],
   ['test:interop'],

@@ -74,9 +74,7 @@ export function topicOf<T extends object>(topics: Topics, { name }: TopicDeclara
 
 /** The topics of Tributary's own records: the engine's, and those that the plugins declare. */
 export function declaredTopics(ofPlugins: readonly TopicDeclaration[]): TopicDeclaration[] {
-  const ofEngine = Object.entries(ENGINE_TOPICS).map(
-    ([name, rest]) => ({ name, ...rest }) as TopicDeclaration,
-  );
+  const ofEngine = Object.entries(ENGINE_TOPICS).map(([name, rest]) => ({ name, ...rest }));
   return distinctBy([...ofEngine, ...ofPlugins], ({ name }) => name);
 }
 

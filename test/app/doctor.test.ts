@@ -77,7 +77,7 @@ test.each([
   [{ url: 'rediss://:secret@cache.example.com' }, 0],
   [{ url: 'redis://cache.example.com', password: 'secret', tls: true }, 0],
 ])('the password of Redis at %j gives %i warnings', (redis, count) => {
-  const config = { kafka: {}, redis, connections: [], destinations: [], definitions: [] };
+  const config = { kafka: {}, redis, connections: [], destinations: [], sinks: [], definitions: [] };
   expect(problemsIn(checkConfiguration(config, 'tributary.yaml', []))).toHaveLength(count);
 });
 

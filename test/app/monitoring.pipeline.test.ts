@@ -63,6 +63,8 @@ test('the metrics follow events through a missing stage, an outage and a restart
     expect(['in', 'out', 'rejected'].map(counted)).toEqual([2, 1, 1]);
     expect(sum('tributary_dead_letters_total')).toBe(1);
     expect(sum('tributary_lag', { stage: 'normalize.etl', topic, prefix })).toBe(0);
+    // Resolve must be done before Blindata fails, or the sinks would wait for it.
+    for (const stage of ['merge', 'resolve']) expect(sum('tributary_lag', { stage })).toBe(0);
     for (const stage of ['sink', 'sink-flows']) expect(sum('tributary_lag', { stage })).toBeGreaterThan(0);
     expect(sum('tributary_cache_lookups_total', { cache: 'catalog', result: 'miss' })).toBeGreaterThan(0);
   });

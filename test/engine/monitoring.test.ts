@@ -198,7 +198,10 @@ test('the age of a good run is told only for the current books that are held now
 
 test('each alert has an entry in the runbook, is kept to one deployment, and is tested both ways', () => {
   const { rules } = parse(read('helm/alerts.yaml')).groups[0];
-  const entries = Array.from(read('docs/guides/monitoring.md').matchAll(/^### (\w+)$/gm), ([, name]) => name);
+  const entries = Array.from(
+    read('docs/guides/monitoring.md').matchAll(/^### (Tributary\w+)$/gm),
+    ([, name]) => name,
+  );
   expect(rules.map(({ alert }) => alert)).toEqual(entries);
   const cases = parse(read('test/deploy/alerts.test.yaml')).tests.flatMap((one) => one.alert_rule_test);
   for (const { alert, expr } of rules) {

@@ -1,75 +1,14 @@
 import { execFile } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { describe, expect, test } from 'vitest';
-import { codesIn, previewBatches } from '../support/catalog.js';
+import { expect, test } from 'vitest';
 import { ROOT } from '../support/cli.js';
-import { JOB, LIVE } from '../support/dataform.js';
-import { deploy } from '../support/deployment.js';
+import { SHARED, testThroughKafka } from './cases.js';
 
-const SHARED = join(ROOT, '../shared');
-
-async function sendEvents(batches, job) {
-  const { serve, send, catalog } = await deploy({ rules: job, job: { removalGraceSeconds: 0 } });
-  serve();
-  const reports = [];
-  for (const batch of batches) reports.push(await send(batch));
-  return { catalog: await catalog(), reports, previewed: await previewBatches(batches, job) };
-}
-
-async function sendGraphs(graphs) {
-  const { serve, json, catalog, folder } = await deploy({
-    jobs: {},
-    crawls: { dataform: { configuration: { ...JOB, outputOptions: LIVE } } },
-  });
-  serve();
-  const files = graphs.map((graph, index) => folder.save(`${index}.json`, graph));
-  const reports = [];
-  for (const file of files) reports.push(...(await json('send', file, '--wait')).reports);
-  return { catalog: await catalog(), reports, previewed: await json('preview', ...files) };
-}
-
-describe.each(['basic', 'rules', 'names', 'safe'])('the %s cases', (group) => {
-  const folder = join(SHARED, 'cases', group);
-
-  test('pass the checker', async () => {
-    const { stdout } = await promisify(execFile)(
-      process.execPath,
-      [join(SHARED, 'bin/check-cases.mjs'), folder],
-      { cwd: ROOT },
-    );
-    expect(stdout).toMatch(/^cases: [1-9]\d* passed, 0 failed$/m);
-  });
-
-  test.each(readdirSync(folder))('%s gives through Kafka what the checker passed', async (name) => {
-    const { job, batches } = JSON.parse(readFileSync(join(folder, name), 'utf8'));
-    const { catalog, reports, previewed } = await (batches[0].projectConfig ? sendGraphs : sendEvents)(
-      batches,
-      job,
-    );
-    const essentials = (report) => [
-      report.status,
-      report.events,
-      codesIn(report),
-      report.removals,
-      report.heldRemovals.length,
-    ];
-    expect(catalog).toEqual(previewed.catalog);
-    expect(reports.map(essentials)).toEqual(previewed.reports.map(essentials));
-  });
+test.each(['basic', 'rules', 'names', 'safe'])('the %s cases pass the checker', async (group) => {
+  const args = [join(SHARED, 'bin/check-cases.mjs'), join(SHARED, 'cases', group)];
+  const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: ROOT });
+  expect(stdout).toMatch(/^cases: [1-9]\d* passed, 0 failed$/m);
 });
 
-test.each(readdirSync(join(SHARED, 'cases/names')))(
-  '%s gives the same through a topic, an event at a time and last first',
-  async (name) => {
-    const { job, batches } = JSON.parse(readFileSync(join(SHARED, 'cases/names', name), 'utf8'));
-    const { serve, produce, accountedFor, catalog } = await deploy({ rules: job });
-    serve();
-    for (const [index, event] of batches.flat().reverse().entries()) {
-      await produce([event]);
-      await accountedFor(index + 1);
-    }
-    expect(await catalog()).toEqual((await previewBatches(batches, job)).catalog);
-  },
-);
+testThroughKafka('safe');

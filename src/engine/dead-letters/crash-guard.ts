@@ -5,6 +5,7 @@
  * that finds such a note takes those records one at a time, and counts the deaths on each. The note is lifted
  * whenever the work ends or only waits, so a kill during an outage or a rebalance counts against no record.
  */
+import { performance } from 'node:perf_hooks';
 import pLimit from 'p-limit';
 import type { Batch } from '../../clients/kafka/consumer.js';
 import type { KafkaRecord } from '../../clients/kafka/record.js';

@@ -15,7 +15,9 @@ export const OpenLineageDestinationSettings = DestinationKeys.extend({
     ),
   url: httpUrl.optional().describe('Where each event is posted. With no path, at `/api/v1/lineage`.'),
   topic: kafkaName(249).optional().describe('Instead of `url`: a topic of the same cluster.'),
-  file: text.optional().describe('Instead of `url`: a file, relative to this one, that gets an event per line.'),
+  file: text
+    .optional()
+    .describe('Instead of `url`: a file, relative to this one, that gets an event per line.'),
   token: headerText.optional().describe('The bearer token for `url`.'),
   headers: z
     .record(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/), headerText, {

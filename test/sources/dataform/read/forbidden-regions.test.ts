@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isLocationForbidden, refusalOf } from '../../../../src/clients/google/errors.js';
+import { isLocationForbidden, errorOf } from '../../../../src/clients/google/errors.js';
 import { GoogleConnection } from '../../../../src/clients/google/settings.js';
 import { fromMillis } from '../../../../src/model/time.js';
 import { collect } from '../../../../src/sinks/blindata/client/blindata.js';
@@ -55,7 +55,7 @@ test.each([
 test("the policy is recognized behind the general reason of Google's older format", () => {
   const error = { errors: [{ reason: 'forbidden' }], details: [{}, { reason: 'LOCATION_POLICY_VIOLATED' }] };
   const answer = { status: 403, headers: new Headers(), data: { error } };
-  expect(isLocationForbidden(refusalOf('Dataform', answer, 0))).toBe(true);
+  expect(isLocationForbidden(errorOf('Dataform', answer, 0))).toBe(true);
 });
 
 test('cleanup goes on elsewhere, and spares what was crawled in a region before it was forbidden', async () => {
