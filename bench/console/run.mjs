@@ -3,7 +3,7 @@ import { parseArgs } from 'node:util';
 import { CatalogIndex } from '../../dist/app/console/live.js';
 import { ANSWERS } from '../../dist/app/console/core/answers.js';
 import { TypedTopic } from '../../dist/clients/kafka/typed-topic.js';
-import { stateKey } from '../../dist/engine/catalog/log.js';
+import { stateKey } from '../../dist/engine/catalog/keys.js';
 import { CatalogRecord } from '../../dist/engine/records.js';
 import { OpenLineageConfiguration } from '../../dist/sources/openlineage/events/settings.js';
 import { defineOpenLineage } from '../../dist/sources/openlineage/plugin.js';
