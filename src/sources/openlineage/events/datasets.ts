@@ -18,11 +18,17 @@ export interface Mention {
   columns: Set<string>;
   /** The event names a temporary table of it, so reading it is only a step in writing it. */
   isBeingBuilt: boolean;
+  /** The event creates, overwrites or truncates the whole dataset, and not only a partition or a dated part of it. */
+  isRewritten: boolean;
+  /** The dataset that the event renames to this one. */
+  renamedFrom?: Ref;
 }
 
 /** A dataset as it stands in `inputs`, `outputs` or `dataset`. */
 export interface Listed {
   mention: Mention;
+  /** Its position in the event's list, in which the datasets that are left out count too. */
+  index: number;
   facets: Facets;
   /** Its `inputFacets` and `outputFacets`. */
   runFacets: Facets[];
@@ -36,6 +42,8 @@ const Lifecycle = z.object({
 });
 /** What a Tributary adds to a dataset that it exports. */
 const Exported = z.object({ spelling: text, location: optionalText, aliases: shortList(text) });
+
+const REWRITES = new Set(['CREATE', 'OVERWRITE', 'TRUNCATE']);
 
 interface Sent extends Omit<Listed, 'mention'> {
   name: NamedDataset;
@@ -92,11 +100,11 @@ export class Datasets {
       // An export names each path that holds a table by itself. A table's location need not be one.
       const linked = own && name.store.family !== 'files' ? {} : this.readSymlinks(name, facets);
       const attributes = own ? { location: own.location ?? null, aliases: own.aliases } : linked;
-      return [{ name, facets, runFacets, attributes }];
+      return [{ name, index, facets, runFacets, attributes }];
     });
   }
 
-  private admit({ name, facets, runFacets, attributes }: Sent): Listed | undefined {
+  private admit({ name, index, facets, runFacets, attributes }: Sent): Listed | undefined {
     const { lifecycleStateChange: change, previousIdentifier } =
       facets.read('lifecycleStateChange', Lifecycle) ?? {};
     const renamed =
@@ -104,14 +112,17 @@ export class Datasets {
         ? this.nameOf('previousIdentifier', previousIdentifier)
         : undefined;
     const gone = change === 'DROP' ? name : renamed;
-    const target = gone && !gone.isPart ? this.actual(gone) : undefined;
-    if (target && !target.isPart && !target.ignored) {
+    const dropped = gone && this.whole(gone);
+    if (dropped) {
       this.tally.count('jobs, datasets and checks', 1);
-      this.dropped.push(target.ref);
+      this.dropped.push(dropped);
     }
 
     const mention = change === 'DROP' ? undefined : this.mention(name);
     if (!mention) return undefined;
+    if (change && REWRITES.has(change) && this.whole(name)) mention.isRewritten = true;
+    if (dropped && this.whole(name) && refKey(dropped) !== refKey(mention.name.ref))
+      mention.renamedFrom = dropped;
     const sent = datasetAttributes(facets);
     const stated = Object.entries({
       ...sent,
@@ -122,7 +133,13 @@ export class Datasets {
     // The spelling that comes with the schema is the one shown.
     if (stated.some(([key, value]) => key === 'columns' && value)) mention.name = this.actual(name);
     for (const { column } of sent.tags ?? []) if (column) mention.columns.add(column);
-    return { mention, facets, runFacets };
+    return { mention, index, facets, runFacets };
+  }
+
+  /** The dataset that a name stands for, unless it is ignored or the name covers only a part of it. */
+  private whole(sent: NamedDataset): Ref | undefined {
+    const { ref, isPart, ignored } = this.actual(sent);
+    return sent.isPart || isPart || ignored ? undefined : ref;
   }
 
   private actual(sent: NamedDataset): NamedDataset {
@@ -139,6 +156,7 @@ export class Datasets {
       attributes: {},
       columns: new Set<string>(),
       isBeingBuilt: false,
+      isRewritten: false,
     }));
     mention.isBeingBuilt ||= name.isTemporary;
     return mention;
