@@ -36,6 +36,8 @@ export const FACETS_READ = {
   columnLineage: 'whole',
   datasetType: 'whole',
   documentation: 'whole',
+  errorMessage: 'whole',
+  extractionError: 'whole',
   jobType: 'whole',
   lineage: 'whole',
   ownership: 'whole',

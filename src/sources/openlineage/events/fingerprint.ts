@@ -21,7 +21,9 @@ export function fingerprintOf(event: LineageEvent): string {
   walk.facets(run?.facets);
   walk.datasets(inputs);
   walk.datasets(outputs);
-  walk.value(walk.dependsOnState ? run?.state : undefined);
+  // The START and the COMPLETE of a run usually say the same, but a failure is a fact of its own.
+  const hasFailed = run?.state === 'FAIL' || run?.state === 'ABORT';
+  walk.value(hasFailed || walk.dependsOnState ? run?.state : undefined);
   return walk.digest();
 }
 
