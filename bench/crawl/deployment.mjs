@@ -17,16 +17,16 @@ const USAGE = new URL('usage.mjs', import.meta.url).href;
 
 /**
  * Has the Google stand-in serve the graph, and hands `use` a way to crawl it with real processes, through
- * Kafka, into an empty Blindata stand-in.
+ * Kafka, into an empty Blindata stand-in. `cli` is the program that is run, by default this checkout's.
  */
-export async function withDeployment({ graph, tables = [] }, { env, onExit }, use) {
+export async function withDeployment({ graph, tables = [] }, { env, onExit, cli = CLI }, use) {
   const [blindata, google] = [await startSandbox(), await startGoogleSandbox()];
   const folder = await mkdtemp(join(tmpdir(), 'tributary-bench-'));
   const file = join(folder, 'tributary.yaml');
   const start = (...args) => {
     const child = spawn(
       process.execPath,
-      ['--import', USAGE, CLI, ...args, '--config', file, '--log-level', 'error'],
+      ['--import', USAGE, cli, ...args, '--config', file, '--log-level', 'error'],
       {
         env,
         stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
