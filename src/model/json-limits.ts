@@ -59,3 +59,16 @@ export function endOfString(text: string, start: number): number {
   }
   return text.length;
 }
+
+/** The position after the brace that closes the object opened at `start`, or nothing if the text ends before it. */
+export function endOfObject(text: string, start: number): number | undefined {
+  let depth = 0;
+  for (let position = start; position < text.length; position += 1) {
+    const char = text[position];
+    if (char === '"') position = endOfString(text, position);
+    else if (char === '{') depth += 1;
+    else if (char === '}') depth -= 1;
+    if (depth === 0) return position + 1;
+  }
+  return undefined;
+}

@@ -7,6 +7,7 @@ import type { Reading } from '../../sources/dataform/analysis/reading.js';
 import { SETTINGS_FILES } from '../../sources/dataform/analysis/settings.js';
 import { compileProject, graphAmong } from '../../sources/dataform/compile-project.js';
 import { splitEvents } from '../../model/split-json.js';
+import { eventsInLog, isLog } from '../../sources/openlineage/events/console-log.js';
 import type { SentEvent } from '../../sources/openlineage/events/normalize.js';
 
 export type Input = { name: string; events: SentEvent[] } | { name: string; reading: Reading };
@@ -25,14 +26,21 @@ async function readInput(path: string, repository: string | undefined): Promise<
   const name = path === '-' ? 'standard input' : path;
   if (path !== '-' && (await isFolder(path))) return { name, reading: await readProject(path, repository) };
 
-  const pieces = [...splitEvents(await readUtf8(path))];
+  const file = await readUtf8(path);
+  const pieces = [...splitEvents(file)];
   const graph = graphAmong(pieces, name);
   if (graph) return { name, reading: readCompiledGraph(graph, repository) };
   if (SETTINGS_FILES.some((file) => file === basename(path)))
     return { name, reading: await readProject(dirname(path), repository) };
 
   if (pieces.length === 0) throw new UsageError(`There is no event in ${name}`);
-  const events = pieces.map(({ bytes, line }) => ({
+  const found = isLog(pieces) ? [...eventsInLog(file)] : pieces;
+  if (found.length === 0) {
+    throw new UsageError(
+      `There is no event in the log ${name}. OpenLineage's console transport logs its events at the level INFO.`,
+    );
+  }
+  const events = found.map(({ bytes, line }) => ({
     bytes,
     sentAt: Date.now(),
     isAddressed: true,

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { withoutByteOrderMark } from '../../../model/byte-order-mark.js';
 import type { GapCode } from '../../../model/gaps.js';
-import { endOfString, excessIn, MAX_EVENT_BYTES } from '../../../model/json-limits.js';
+import { endOfObject, endOfString, excessIn, MAX_EVENT_BYTES } from '../../../model/json-limits.js';
 
 export class Rejection {
   constructor(
@@ -38,6 +38,8 @@ export function decodeEvent(record: Buffer | null): { json: unknown } | Rejectio
   try {
     return { json: parseLeniently(text) };
   } catch (error) {
+    if (text.startsWith('{') && endOfObject(text, 0) === undefined)
+      return invalid(`The event is cut short: its JSON is still open after ${text.length} characters`);
     // The parser's own message quotes the input, which may hold a secret.
     const position = /at position (\d+)/.exec(String(error))?.[1];
     return invalid(position ? `Invalid JSON at character ${position}` : 'The record is not valid JSON');
