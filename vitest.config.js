@@ -28,6 +28,11 @@ export default defineConfig({
       project('slow', { ...withServices, include: [`${MODULES}/**/*.slow.test.ts`] }),
       project('interop', { ...withServices, globalSetup: 'test/interop/install.ts' }),
       project('deploy', { ...withServices, globalSetup: 'test/deploy/install.ts' }),
+      project('live', {
+        testTimeout: 1_800_000,
+        hookTimeout: 1_800_000,
+        globalSetup: 'test/live/install.ts',
+      }),
       project('upgrade', withServices),
       project('browser', withServices),
       project('shared', { ...withServices, exclude: ['**/*.slow.test.ts'] }),

@@ -8,10 +8,10 @@ import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { run } from '../../scripts/services/commands.mjs';
+import { pythonWith } from '../../scripts/services/install/python.mjs';
 import { SETTINGS } from '../support/bigquery.js';
 import { eventually } from '../support/deployment.js';
 import { googleSandbox, PROJECT } from '../support/google.js';
-import { pythonWith } from './install.js';
 
 const HOST = '127.0.0.1';
 
@@ -35,7 +35,7 @@ async function freePort() {
 }
 
 export async function startEmulators() {
-  const bin = join(await pythonWith('emulators.txt', '--no-compile'), 'bin');
+  const bin = await pythonWith('interop-python', join(import.meta.dirname, 'emulators.txt'), '--no-compile');
   const home = mkdtempSync(join(tmpdir(), 'tributary-emulators-'));
   const [spatial, place] = (await run(join(bin, 'python'), ['-c', FIND_SPATIAL])).stdout.split('\n');
   mkdirSync(dirname(join(home, place)), { recursive: true });

@@ -1,7 +1,11 @@
+import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rm, symlink } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { DOWNLOADS } from '../paths.mjs';
+
+/** A short digest of what a download holds, for its name. */
+export const digest = (...parts) => createHash('sha256').update(parts.join('\n')).digest('hex').slice(0, 8);
 
 export const isDownloaded = (name) => existsSync(join(DOWNLOADS, name));
 

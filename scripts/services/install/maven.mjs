@@ -2,6 +2,13 @@ import { readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { findOnPath, run, succeeds } from '../commands.mjs';
 import { missingTool } from '../errors.mjs';
+import { digest, downloadOnce } from './download.mjs';
+
+/** Returns a folder with the jars of `artifacts` and all that they need. A changed version gets a new folder. */
+export const jarsOf = (name, artifacts) =>
+  downloadOnce(`${name}-${digest(...artifacts)}`, console.error, (folder) =>
+    copyWithDependencies(artifacts, folder),
+  );
 
 /** Puts the jars of `artifacts` (group:artifact:version), and all that they need, into `folder`. */
 export async function copyWithDependencies(artifacts, folder) {

@@ -33,7 +33,8 @@ def load_returns():
 
 
 def merge_orders():
-    spark.read.jdbc(os.environ["SHOP_JDBC_URL"], "sales.orders").createTempView("paid")
+    postgres = spark.read.option("driver", "org.postgresql.Driver")
+    postgres.jdbc(os.environ["SHOP_JDBC_URL"], "sales.orders").createTempView("paid")
     spark.sql("CREATE TABLE IF NOT EXISTS lake.shop.orders (id INT, product_id INT, cents INT) USING iceberg")
     spark.sql("""
         MERGE INTO lake.shop.orders o USING paid p ON o.id = p.id
