@@ -11,7 +11,7 @@ import {
   type Outcome,
   OUTCOMES,
 } from '../model/report.js';
-import { cleansDatasets, type Definition } from './definition.js';
+import type { Definition } from './definition.js';
 import type { Cause, RunEntry } from './records.js';
 
 interface Entry {
@@ -28,7 +28,7 @@ interface Tally {
 /** What a stage did with one batch, kept apart for each run that caused some of it. */
 export class Outcomes {
   private readonly byRun = new Map<string, Tally>();
-  private readonly drops: (Entry & { isJob: boolean })[] = [];
+  private readonly drops: Entry[] = [];
   private readonly newNames: { definition: string; run?: string; namespace: string; shape: string }[] = [];
 
   count(causes: readonly Cause[], kind: ObjectKind, outcome: Outcome, count = 1): void {
@@ -54,10 +54,11 @@ export class Outcomes {
     for (const gap of more.gaps) this.report(causes, gap, gap.count);
   }
 
-  /** Notes that a subject stands dropped for a definition, or no longer does. */
-  noteDrop({ definition = '', run }: Cause, ref: Ref, isDropped: boolean): void {
-    const entry: RunEntry = { type: 'drop', run, subject: subjectId(ref), isDropped };
-    this.drops.push({ definition, entry, isJob: ref.type === 'job' });
+  /** Notes that a subject stands dropped for a definition, or no longer does. `isNew`: it had no standing before. */
+  noteDrop({ definition = '', run }: Cause, ref: Ref, isDropped: boolean, isNew = false): void {
+    const isShortLived = (isDropped && isNew) || undefined;
+    const entry: RunEntry = { type: 'drop', run, subject: subjectId(ref), isDropped, isShortLived };
+    this.drops.push({ definition, entry });
   }
 
   noteNewName({ definition, run }: Cause, { namespace, name }: Ref): void {
@@ -65,7 +66,7 @@ export class Outcomes {
     if (definition && shape) this.newNames.push({ definition, run, namespace, shape });
   }
 
-  /** The entries for the `runs` topic. A drop matters only to a sweeping definition that may remove its subject. */
+  /** The entries for the `runs` topic. A drop matters only to a sweeping definition whose cleanup is enabled. */
   entries(sweeping: readonly Definition[]): Entry[] {
     return [
       ...Array.from(this.byRun.values(), ({ definition, run, effects }): Entry => ({
@@ -81,11 +82,9 @@ export class Outcomes {
         }));
         return { definition: ofRun[0].definition, entry: { type: 'names', run: ofRun[0].run, shapes } };
       }),
-      ...this.drops
-        .filter(({ definition, isJob }) =>
-          sweeping.some((one) => one.name === definition && (isJob || cleansDatasets(one))),
-        )
-        .map(({ definition, entry }) => ({ definition, entry })),
+      ...this.drops.filter(({ definition }) =>
+        sweeping.some(({ name, rules }) => name === definition && rules.cleanup.enabled),
+      ),
     ];
   }
 

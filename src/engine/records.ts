@@ -119,6 +119,11 @@ const Read = z.object({
 });
 export type Read = z.infer<typeof Read>;
 
+const isShortLived = z
+  .literal(true)
+  .optional()
+  .describe('The subject was already dropped when it was first seen, so no entity was created for it.');
+
 export const RunEntry = z.discriminatedUnion('type', [
   Read,
   z.object({ type: z.literal('effects'), run: z.string().optional(), effects: Effects }),
@@ -128,6 +133,7 @@ export const RunEntry = z.discriminatedUnion('type', [
       run: z.string().optional(),
       subject: z.string(),
       isDropped: z.boolean(),
+      isShortLived,
     })
     .describe('A dataset was dropped, or has been created again.'),
   z
@@ -240,6 +246,7 @@ const PendingDrop = z.object({
   subject: z.string(),
   since: z.number().describe('When its grace period began.'),
   run: z.string().optional(),
+  isShortLived,
   isUnproven: z
     .boolean()
     .optional()
@@ -261,6 +268,7 @@ export const RunState = z.object({
     .describe('How many names of each shape have come, the latest shape last.'),
   snapshotAt: z.number().optional().describe('The date of the newest snapshot applied.'),
   sweptAt: z.number().optional().describe("The definition's newest eventTime at its last sweep."),
+  ripeBefore: z.number().optional().describe('That of the last decision which dealt with drops.'),
   sizes: Sizes.optional(),
   goodAt: z
     .number()

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { Ref, refKey } from './ref.js';
-import { ActionPart, type Content, statement } from './statement.js';
-import type { Subject } from './subject.js';
+import { ActionPart, type Content, lastSeenOf, ofKind, statement } from './statement.js';
+import { saidBy, type Subject } from './subject.js';
 
 export const Removal = z
   .object({
@@ -50,4 +50,24 @@ export function factOfRemoval({ ref, at, parts }: Removal, definition: string): 
     { kind: 'removed', definition },
   ];
   return { ref, statements: at === undefined ? [] : contents.map((content) => statement(content, { at })) };
+}
+
+/**
+ * Whether the definition's latest removal of the subject was for a DROP or a RENAME. Such a removal has the time of
+ * its drop, which may have been repeated since. It is decided under every `cleanupMode`, so a sink that may not delete
+ * the table must show it as gone.
+ */
+export function wasRemovedByDrop(subject: Subject, definition: string): boolean {
+  const statements = saidBy(subject, [definition]);
+  const removedAt = lastSeenOf(statements, 'removed');
+  return removedAt > -Infinity && lastSeenOf(statements, 'drop') >= removedAt;
+}
+
+/** The columns, in lower case, that a replay has taken back and that no schema lists under today's rules. */
+export function inventedColumns({ statements }: Subject): Set<string> {
+  const takenBack = ofKind(statements, 'rebuilt').flatMap(({ content }) => content.columns);
+  const invented = new Set(takenBack.map((name) => name.toLowerCase()));
+  for (const { content } of invented.size > 0 ? ofKind(statements, 'description') : [])
+    for (const { name } of content.attributes.columns ?? []) invented.delete(name.toLowerCase());
+  return invented;
 }

@@ -189,7 +189,7 @@ describe('a dropped table', () => {
     ['the run failed', [drop({ type: 'FAIL' })], CLEANING],
     ['it is created again', [drop(), runEvent({ job: 'make', at: 11, outputs: [table('t')] })], CLEANING],
     ['the batch has a rejected event', [drop(), 'broken'], CLEANING],
-    ['its cleanupMode is NONE', [drop()], {}],
+    ['cleanup is switched off', [drop()], { cleanup: { enabled: false } }],
   ])('stays if %s', async (_, batch, rules) => {
     expect(await previewBatches([[load], batch], rules)).toMatchObject({
       datasets: ['a', 't'],
@@ -260,11 +260,11 @@ describe('a dropped table', () => {
   });
 
   test.each([
-    [false, ['a', 't']],
-    [true, ['a']],
+    [false, ['t']],
+    [true, []],
   ])(
-    'that a person documented, with replaceUserDocumentation %s, leaves %j',
-    async (replaceUserDocumentation, datasets) => {
+    'that a person documented, with replaceUserDocumentation %s, leaves %j marked',
+    async (replaceUserDocumentation, gone) => {
       const { run, blindata, catalog } = localPipeline({
         systemPolicies: [{ match: '*', cleanupMode: 'DAYS', replaceUserDocumentation }],
       });
@@ -273,7 +273,7 @@ describe('a dropped table', () => {
       await blindata.entities.replace({ ...stored, description: 'By a steward' });
       await run(drop());
       const names = namesIn(await catalog());
-      expect(names.datasets).toEqual(datasets);
+      expect(names).toMatchObject({ datasets: ['a'], gone });
       expect(names.entity('t')?.properties['tributary.stale']).toBe(
         replaceUserDocumentation ? undefined : 'true',
       );

@@ -11,7 +11,7 @@ import { join } from '../../src/model/subject.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { Normalizer } from '../../src/sources/openlineage/events/normalize.js';
 import { anEvent } from '../support/arbitrary-events.js';
-import { definitionOf, namesIn, plain, preview, task } from '../support/catalog.js';
+import { definitionOf, namesIn, plain, preview, task, withoutGone } from '../support/catalog.js';
 import { asserted, bytesOf, runEvent, table, WAREHOUSE } from '../support/events.js';
 
 const seed = Number(process.env.SEED ?? 20260302);
@@ -81,7 +81,9 @@ test('after any changes of the rules, a replay gives what a fresh start gives, a
     fc.asyncProperty(someEvents, namingRules, namingRules, namingRules, async (events, first, ...later) => {
       const { replay } = await filled(events, first);
       for (const rules of later)
-        expect((await replay(rules)).catalog).toEqual((await preview(events, rules)).catalog);
+        expect(withoutGone((await replay(rules)).catalog)).toEqual(
+          withoutGone((await preview(events, rules)).catalog),
+        );
       const { report } = await replay(later.at(-1));
       for (const counts of Object.values(report.objects))
         expect(counts).toMatchObject({ created: 0, updated: 0, removed: 0 });

@@ -48,11 +48,19 @@ export const preview = (events, rules = {}) => previewBatches([events], rules);
 
 export const codesIn = (report) => report.gaps.map(({ code }) => code);
 
-/** A catalog reduced to sorted names, for short assertions. */
+/** What is live in a catalog. Its marks depend on batching, since what is gone before it is written is never created. */
+export function withoutGone(catalog) {
+  const live = (objects) => objects.filter(({ gone }) => !gone);
+  const entities = live(catalog.entities).map((entity) => ({ ...entity, fields: live(entity.fields) }));
+  const systems = catalog.systems.filter(({ name }) => entities.some(({ system }) => system === name));
+  return { ...catalog, systems, entities };
+}
+
+/** A catalog reduced to sorted names, for short assertions. What is marked as gone is listed only under `gone`. */
 export function namesIn({ entities, flows }) {
   const named = (role) =>
     entities
-      .filter((entity) => entity.role === role)
+      .filter((entity) => entity.role === role && !entity.gone)
       .map(({ name }) => name)
       .sort();
   const end = ({ name, field }) => (field ? `${name}.${field}` : name);
@@ -68,6 +76,11 @@ export function namesIn({ entities, flows }) {
     tables: arrows(false),
     columns: arrows(true),
     entity,
-    fieldsOf: (name) => entity(name).fields.map((field) => field.name),
+    gone: entities
+      .flatMap(({ name, gone, fields }) =>
+        gone ? name : fields.filter((field) => field.gone).map((field) => `${name}.${field.name}`),
+      )
+      .sort(),
+    fieldsOf: (name) => entity(name).fields.flatMap((field) => (field.gone ? [] : field.name)),
   };
 }

@@ -19,7 +19,7 @@ export function catalogLines({ entities, flows, checks }: Catalog): string[] {
     const rows = inside.map((entity) => [
       entity.role === 'JOB' ? `${entity.name} (${entity.schema})` : labelOf(entity),
       entity.tableType ?? '',
-      entity.fields.length > 0 ? counted(entity.fields.length, 'column') : '',
+      entity.gone ? 'gone' : columnsText(entity),
     ]);
     return [system, ...atMost(ENTITIES_SHOWN, table(rows), '  ')];
   });
@@ -71,6 +71,12 @@ export function catalogLines({ entities, flows, checks }: Catalog): string[] {
     section('Lineage', scopes, SCOPES_SHOWN, 'scope'),
     section('Quality', suites, SCOPES_SHOWN, 'table'),
   ]);
+}
+
+function columnsText({ fields }: Catalog['entities'][number]): string {
+  const gone = fields.filter((field) => field.gone).length;
+  const live = fields.length > 0 ? counted(fields.length - gone, 'column') : '';
+  return gone > 0 ? `${live}, ${gone} gone` : live;
 }
 
 function section(title: string, blocks: string[][], shown: number, noun: string): string[] {

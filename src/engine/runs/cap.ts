@@ -1,7 +1,7 @@
 /** The cap on removals, which keeps one event, clock or cut-down file from emptying the catalog. It is pure. */
 import { distinctBy } from '../../model/collections.js';
 import { gap } from '../../model/gaps.js';
-import type { Ref } from '../../model/ref.js';
+import { type Ref, subjectId } from '../../model/ref.js';
 import { type Removal, removalKey } from '../../model/removal.js';
 import { type Definition, takesSnapshots } from '../definition.js';
 import type { RunState, Decision, Run, Sizes } from '../records.js';
@@ -27,11 +27,18 @@ export function underCap(
 ): Decision {
   const { approved = [] } = run;
   const approvedKeys = new Set(approved.map(removalKey));
+  // A temporary table that came and went before it was written takes nothing out of the catalog.
+  const shortLived = new Set(state.drops.filter((drop) => drop.isShortLived).map(({ subject }) => subject));
+  const isExempt = (removal: Removal): boolean =>
+    approvedKeys.has(removalKey(removal)) ||
+    (removal.reason === 'DROPPED' && shortLived.has(subjectId(removal.ref)));
   const unapproved = distinctBy(
-    removals.filter((removal) => !approvedKeys.has(removalKey(removal))),
+    removals.filter((removal) => !isExempt(removal)),
     removalKey,
   );
-  const standing = [...surveyed.values()].filter((one) => one.standing && one.retired.length === 0);
+  const standing = [...surveyed].flatMap(([id, one]) =>
+    one.standing && one.retired.length === 0 && !shortLived.has(id) ? one : [],
+  );
   const now = countByGroup(standing, definition);
   // A crawl or a snapshot may bring as many new subjects as it lacks old ones. So it is measured against the last one.
   const before = Object.fromEntries(
@@ -40,7 +47,7 @@ export function underCap(
   const listed = sizesListed(run, surveyed, definition);
   const objection = unapproved.length > 0 && objectionTo(unapproved, run, listed ? before : now, definition);
 
-  const allowed = objection ? removals.filter((removal) => approvedKeys.has(removalKey(removal))) : removals;
+  const allowed = objection ? removals.filter(isExempt) : removals;
   const message = `${unapproved.length} removals are held back; ${objection}`;
   return {
     removals: distinctBy([...allowed, ...stillDue(approved, surveyed)], removalKey),

@@ -27,6 +27,8 @@ import { isTakeoverDue } from './takeover.js';
 
 const TICK_MS = 100;
 const MAINTENANCE_TICK_MS = 1000;
+/** A sweep reads the whole catalog, so a steady stream of DROPs must not open one after another. */
+const SWEEP_INTERVAL_MS = 60_000;
 const ATTEMPTS_PER_FAULT = 4;
 /** The sweep that met a fault is still due, and would otherwise be opened again at once. */
 const REST_AFTER_FAULT_MS = 600_000;
@@ -379,10 +381,13 @@ function dueEntry(state: RunState, definition: Definition, fingerprint: string):
     : dueSweep(state, definition);
 }
 
-/** A sweep that has decided may stay open for as long as the connection is down. */
 function dueSweep(state: RunState, { removalGraceSeconds }: Definition): RunEntry | undefined {
+  // A sweep that has decided may stay open for as long as the connection is down.
   const isUnderWay = state.runs.some(({ kind, decision }) => kind === 'sweep' && !decision);
-  return !isUnderWay && hasRipeDrop(state, Date.now() - removalGraceSeconds * 1000)
+  const graceMs = removalGraceSeconds * 1000;
+  const ripeBefore = Date.now() - graceMs;
+  const isTooSoon = ripeBefore - (state.ripeBefore ?? -Infinity) < Math.min(graceMs, SWEEP_INTERVAL_MS);
+  return !isUnderWay && !isTooSoon && hasRipeDrop(state, ripeBefore)
     ? { type: 'open', run: randomUUID(), kind: 'sweep' }
     : undefined;
 }

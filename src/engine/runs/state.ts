@@ -46,13 +46,7 @@ export class RunReducer {
         addEffects(effectsFor(state, entry.run, entry.effects, opening), entry.effects);
         break;
       case 'drop':
-        state.drops = state.drops.filter(({ subject }) => subject !== entry.subject);
-        if (entry.isDropped)
-          state.drops.push({
-            subject: entry.subject,
-            since: at,
-            run: runsOf(state, entry.run).at(-1)?.id ?? entry.run,
-          });
+        noteDrop(state, entry, at);
         break;
       case 'names': {
         const warnings = countNames(state, entry.shapes);
@@ -186,6 +180,18 @@ function open(state: RunState, id: string, kind: Run['kind'], startedAt: number)
   return run;
 }
 
+/** Starts the subject's grace period anew, or ends it if the subject has been created again. */
+function noteDrop(state: RunState, entry: Extract<RunEntry, { type: 'drop' }>, at: number): void {
+  const { subject } = entry;
+  const earlier = state.drops.find((drop) => drop.subject === subject);
+  state.drops = state.drops.filter((drop) => drop !== earlier);
+  if (!entry.isDropped) return;
+  const run = runsOf(state, entry.run).at(-1);
+  // To a replay or a takeover a subject can be new although it has long had an entity.
+  const isShortLived = run && reconciles(run) ? undefined : (entry.isShortLived ?? earlier?.isShortLived);
+  state.drops.push({ subject, since: at, run: run?.id ?? entry.run, isShortLived });
+}
+
 function openWithoutEvents(state: RunState, entry: Extract<RunEntry, { type: 'open' }>, at: number): void {
   const { run: id, kind, fingerprint, approved } = entry;
   if (state.closed.includes(id) || state.runs.some((run) => run.id === id)) return;
@@ -209,6 +215,7 @@ function decide(state: RunState, id: string, decision: Decision): void {
   run.members = undefined;
   state.snapshotAt = decision.snapshotAt ?? state.snapshotAt;
   state.sweptAt = decision.sweptAt ?? state.sweptAt;
+  state.ripeBefore = decision.ripeBefore ?? state.ripeBefore;
   state.sizes = decision.sizes ?? state.sizes;
   if (decision.ripeBefore !== undefined) state.drops = dropsInWaiting(state, decision.ripeBefore, run);
 }

@@ -29,8 +29,10 @@ export function sweep(
   return [...surveyed].flatMap(([id, subject]): Removal | [] => {
     const { ref, standing, cleanupMode } = subject;
     const isJob = ref.type === 'job';
-    if (!standing || inGrace.has(id) || (!isJob && cleanupMode === 'NONE')) return [];
+    // A path that holds a table has no entity of its own, and passes a DROP on to the table.
+    if (!standing || inGrace.has(id) || subject.table) return [];
     const { seenAt, droppedAt } = standing;
+    // A DROP counts under every cleanupMode. Each sink then deletes the table or marks it as gone.
     if (droppedAt !== undefined && !unproven.has(id)) return { ref, reason: 'DROPPED', at: droppedAt };
     if (members.has(id)) return [];
     if (

@@ -3,7 +3,7 @@ import { type Blindata, collect, noneIfRefused } from './client/blindata.js';
 import { type Entity, type Named, propertiesOf } from './client/objects.js';
 import { JOB_TABLE_TYPE } from './resolve/wanted-entity.js';
 import { ASSERTION } from './write/check-plan.js';
-import { STAMP_PREFIX, STAMPS } from './tenant/stamps.js';
+import { isStale, STAMP_PREFIX, STAMPS } from './tenant/stamps.js';
 
 export interface FlowEnd {
   system: string;
@@ -15,6 +15,8 @@ export interface FlowEnd {
 interface Documentation {
   description?: string;
   properties?: Record<string, string>;
+  /** The object is marked stale: what it stood for is gone, but it may not be deleted. */
+  gone?: true;
 }
 
 /** A tenant as people see it: sorted, and with no uuid, time or stamp. */
@@ -153,5 +155,6 @@ function documentationOf(object: Named): Documentation {
   return {
     description: object.description || undefined,
     properties: values.size > 0 ? Object.fromEntries(values) : undefined,
+    gone: isStale(object) || undefined,
   };
 }

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { collect } from '../../../src/sinks/blindata/client/blindata.js';
 import { codesIn, localPipeline, namesIn } from '../../support/catalog.js';
 import {
+  CLEANING,
   columnLineage,
   dataset,
   datasetEvent,
@@ -138,7 +139,7 @@ describe('a path that turns out to be a table', () => {
 });
 
 test('a withdrawn column stays if it has a glossary link', async () => {
-  const { run, blindata, catalog } = localPipeline();
+  const { run, blindata, catalog } = localPipeline(CLEANING);
   await run(datasetEvent(table('t', schema('linked', 'plain'))));
   const [linked, plain] = (await only(blindata.entities)).physicalFields;
   await edit(
@@ -147,7 +148,7 @@ test('a withdrawn column stays if it has a glossary link', async () => {
     { physicalFields: [{ ...linked, logicalFields: [{ uuid: 'f1' }] }, plain] },
   );
   await run(datasetEvent(table('t', { schema: DELETED }), 1));
-  expect(namesIn(await catalog()).fieldsOf('t')).toEqual(['linked']);
+  expect(namesIn(await catalog()).entity('t').fields).toMatchObject([{ name: 'linked', gone: true }]);
 });
 
 test("a person's words on a flow, and their own flow in our scope, are kept", async () => {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { preview, previewBatches } from '../../support/catalog.js';
 import {
+  CLEANING,
   columnLineage,
   dataset,
   datasetEvent,
@@ -147,7 +148,7 @@ describe('columns', () => {
       [datasetEvent(table('t', schema('id', 'used:int'))), use],
       [datasetEvent(table('t', { schema: DELETED }), 1)],
     ];
-    const { entity, columns } = await previewBatches(batches);
+    const { entity, columns } = await previewBatches(batches, CLEANING);
     expect(entity('t').fields).toEqual([{ name: 'used' }]);
     expect(columns).toEqual(['t.used > x.n']);
   });

@@ -16,6 +16,7 @@ import { shorten } from '../../../model/digest.js';
 import { type Environment, environmentOf } from '../../../model/environment.js';
 import { type Gap, GAPS } from '../../../model/gaps.js';
 import { type Ref, refKey, subjectId } from '../../../model/ref.js';
+import { inventedColumns, wasRemovedByDrop } from '../../../model/removal.js';
 import { wasEverClaimed, wasEverRemoved } from '../../../model/standing.js';
 import { ofKind } from '../../../model/statement.js';
 import { definitionsOf, saidBy, type Subject } from '../../../model/subject.js';
@@ -50,6 +51,8 @@ interface Claim {
   definition: Definition;
   stands: boolean;
   place?: Place;
+  /** Whether the policy allows deleting a table or column that is gone. */
+  mayDelete: boolean;
   /** Set if Blindata refused to write the subject's System. */
   refusal?: Gap;
 }
@@ -90,6 +93,7 @@ class Resolver {
   private async addEntities(subject: Subject, definitions: Definition[], causes: Cause[]): Promise<void> {
     const { ref } = subject;
     const { entity, table } = viewUnder(subject, definitions);
+    const invented = inventedColumns(subject);
 
     const claims: Claim[] = [];
     for (const definition of definitions) {
@@ -109,6 +113,8 @@ class Resolver {
         definition,
         stands,
         place: placement.placeIn(choice),
+        // An action's entity is deleted only under `cleanupOptions`, and never for a drop.
+        mayDelete: cleanup ? cleanup.mode !== 'NONE' : !definition.actions,
         refusal: choice.gap && GAPS[choice.gap.code].status === 'ERROR' ? choice.gap : undefined,
       });
     }
@@ -119,6 +125,10 @@ class Resolver {
       const policies = alike.map(({ definition }) =>
         ref.type === 'dataset' ? policyFor(definition, ref.namespace) : undefined,
       );
+      const mayDelete = alike.every((claim) => claim.mayDelete);
+      const isGone = !isWanted && alike.some(({ definition }) => wasRemovedByDrop(subject, definition.name));
+      // A cleanupMode protects what once existed. A column that only Tributary's earlier rules invented never did.
+      const mayDeleteField = (column: string): boolean => mayDelete || invented.has(column.toLowerCase());
       const refusal = place ? undefined : alike.find((claim) => claim.refusal)?.refusal;
       this.changes.entities.push({
         causes,
@@ -132,7 +142,8 @@ class Resolver {
         place,
         isSystemRefused: refusal && true,
         systemFailure: refusal?.code === 'WRITE_FAILED' ? refusal : undefined,
-        entity: isWanted && entity ? wantedEntity(ref, entity) : undefined,
+        entity: isWanted && entity ? wantedEntity(ref, entity, mayDeleteField) : undefined,
+        isGone: (isGone && !mayDelete) || undefined,
         table,
         mayCreate: policies.some((policy) => policy?.entityCreation ?? true),
         mayReplaceDocumentation: policies.every((policy) => policy?.replaceUserDocumentation),

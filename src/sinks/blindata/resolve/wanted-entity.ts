@@ -10,9 +10,17 @@ export const JOB_TABLE_TYPE = 'JOB';
 
 type Stated = [name: string, value: string | null | undefined];
 
-/** The current view of a subject in Blindata's terms. It holds no time, so that a repeated run changes nothing. */
-export function wantedEntity(ref: Ref, entity: CurrentEntity): WantedEntity {
-  const { description, datasetType, parent } = entity;
+/**
+ * The current view of a subject in Blindata's terms. It holds no time that moves with each job run, so a repeated
+ * run changes nothing. `mayDelete` says whether the field of a gone column is deleted, or only marked.
+ */
+export function wantedEntity(
+  ref: Ref,
+  entity: CurrentEntity,
+  mayDelete: (column: string) => boolean,
+): WantedEntity {
+  const { description, datasetType, parent, goneColumns } = entity;
+  const marked = goneColumns.filter((column) => !mayDelete(column));
   const script = entity.sql ?? entity.sourceCode;
   return {
     ...documented(entity, [
@@ -35,7 +43,8 @@ export function wantedEntity(ref: Ref, entity: CurrentEntity): WantedEntity {
       type: column.type,
       position: column.position,
     })),
-    removedFields: entity.goneColumns.map(fieldName),
+    removedFields: goneColumns.filter(mayDelete).map(fieldName),
+    goneFields: marked.length > 0 ? marked.map(fieldName) : undefined,
     routine: script
       ? {
           ...documented({ description, tags: [], properties: [] }, [['language', script.language]]),

@@ -34,7 +34,11 @@ const WantedEntity = Documented.extend({
   fields: z.array(
     Documented.extend({ name: z.string(), type: z.string().optional(), position: z.number().optional() }),
   ),
-  removedFields: z.array(z.string()),
+  removedFields: z.array(z.string()).describe('The columns whose fields are to be deleted.'),
+  goneFields: z
+    .array(z.string())
+    .optional()
+    .describe('The columns that are gone, but whose fields may not be deleted. They are marked stale.'),
   routine: Documented.extend({ definition: z.string() }).optional(),
 });
 export type WantedEntity = z.infer<typeof WantedEntity>;
@@ -57,6 +61,10 @@ export const EntityChange = z.object({
   isSystemRefused: z.literal(true).optional().describe('It has none because Blindata refused to create it.'),
   systemFailure: Gap.optional().describe('Why it has no System, if trying again later may help.'),
   entity: WantedEntity.optional().describe('Absent if the definitions withdraw their claim.'),
+  isGone: z
+    .literal(true)
+    .optional()
+    .describe('Without `entity`: the table was dropped, but may not be deleted. It is marked stale.'),
   table: Ref.optional().describe('The table that the subject, a path, has turned out to be.'),
   misplaced: z.string().optional().describe('The uuid of the one entity to withdraw the claim from.'),
   mayCreate: z.boolean(),

@@ -17,6 +17,7 @@ import type { CheckChange } from './check-plan.js';
 import { type Claimant, claimantOf, claimsOn } from '../tenant/claims.js';
 import { EntityIndex } from './entity-index.js';
 import { EntityWriter } from './entity-writer.js';
+import { absentColumns } from './revise.js';
 import { type Fit, withFittingTexts } from './long-texts.js';
 import { givenName } from '../tenant/stamps.js';
 
@@ -106,7 +107,7 @@ export class EntitySink {
             !(stored instanceof Refusal) && {
               // With no hash the next change is tried again, and reports the gap again.
               hash: isAmbiguous ? undefined : hash,
-              stored: whereabouts(stored, place, entity.removedFields, claimantOf(this.tenant, definitions)),
+              stored: whereabouts(stored, place, absentColumns(entity), claimantOf(this.tenant, definitions)),
             }),
         }
       : { hash: isRefused ? undefined : hash, isWithdrawn: true, table };

@@ -109,9 +109,9 @@ export class EntityWriter {
   }
 
   private async release(stored: Entity): Promise<void> {
-    const { subject } = this.change;
+    const { subject, isGone } = this.change;
     if (otherClaimsOn(stored, this.terms()).length === claimsOn(stored).length) return;
-    const rest = released(stored, await this.termsOfDeletion(stored));
+    const rest = released(stored, isGone ? this.terms() : await this.termsOfDeletion(stored), isGone);
     if (!rest) {
       await this.blindata.entities.remove(stored.uuid);
       this.count('removed', { removed: stored.physicalFields?.length ?? 0 });

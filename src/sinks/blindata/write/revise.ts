@@ -74,23 +74,45 @@ export function claimed<T extends Draft<Entity>>(stored: T, wanted: WantedEntity
   };
 }
 
-/** The entity without the claims of this change, or nothing if it should be deleted. */
-export function released(stored: Entity, terms: Terms): Entity | undefined {
-  const { claimant } = terms;
+/**
+ * The entity without the claims of this change, or nothing if it should be deleted. With `isGone`, the table was
+ * dropped and the policy forbids deleting it.
+ */
+export function released(stored: Entity, terms: Terms, isGone = false): Entity | undefined {
+  const { subject, claimant } = terms;
   const claims = otherClaimsOn(stored, terms);
-  const subjects = claims.map(({ subject }) => subject);
+  const subjects = claims.map((claim) => claim.subject);
   const withRest = (entity: Entity): Entity => withContendersOf(withClaims(entity, claims), stored, subjects);
-  const holding = claims.filter(({ subject }) => !isWaiting(stored, subject));
+  const holding = claims.filter((claim) => !isWaiting(stored, claim.subject));
   if (holding.length > 0)
     return withRest(
       holding.every(({ holder }) => claimant.isForeign(holder)) ? claimant.leaving(stored) : stored,
     );
 
+  const marked = (): Entity => markedWithOurFields(withRest(claimant.leaving(stored)));
+  // A crawled table that several databases compete for may not be the one that was dropped.
+  if (isGone && claims.length === 0 && !isWaiting(stored, subject)) return marked();
+
   const fields = (stored.physicalFields ?? []).flatMap((field) => releasedField(field, terms) ?? []);
   if (!isCreatedByUs(stored)) return withRest({ ...withoutOurWork(stored), physicalFields: fields });
   const keepsName = !terms.mayReplaceDocumentation && isRenamedEntity(stored, terms.place);
   const stays = fields.length > 0 || keepsName || mattersToOthers(stored, terms);
-  return stays ? markedStale(withRest(claimant.leaving(stored))) : undefined;
+  return stays ? marked() : undefined;
+}
+
+/** If the table returns, only the fields that it then has lose their mark. */
+function markedWithOurFields(entity: Entity): Entity {
+  return {
+    ...markedStale(entity),
+    physicalFields: entity.physicalFields?.map((field) =>
+      isCreatedByUs(field) ? markedStale(field) : field,
+    ),
+  };
+}
+
+/** The columns that the table no longer has, whether their fields are deleted or marked. */
+export function absentColumns({ removedFields, goneFields = [] }: WantedEntity): string[] {
+  return [...removedFields, ...goneFields];
 }
 
 function revisedFields(stored: Field[], wanted: WantedEntity, terms: Terms, say: Say): Field[] {
@@ -109,9 +131,13 @@ function revisedFields(stored: Field[], wanted: WantedEntity, terms: Terms, say:
     // A person may have given the column's name to another field, and two cannot have it.
     else if (!byName.has(column.name)) added.push(revisedField(newObject(column.name), column, terms, say));
   }
-  for (const name of say === 'all' ? wanted.removedFields : []) {
-    const field = findByOtherCase(name);
-    if (field && !revisions.has(field)) revisions.set(field, releasedField(field, terms));
+  const retire = (names: readonly string[], revise: (field: Field) => Field | undefined): void => {
+    for (const field of names.map(findByOtherCase))
+      if (field && !revisions.has(field)) revisions.set(field, revise(field));
+  };
+  if (say === 'all') {
+    retire(wanted.removedFields, (field) => releasedField(field, terms));
+    retire(wanted.goneFields ?? [], markedStale);
   }
   return [
     ...stored.flatMap((field) => (revisions.has(field) ? (revisions.get(field) ?? []) : field)),
@@ -141,7 +167,7 @@ function renamedFieldFinder(
   stored: Field[],
   wanted: WantedEntity,
 ): (column: WantedField) => Field | undefined {
-  const known = [...wanted.fields.map(({ name }) => name), ...wanted.removedFields];
+  const known = [...wanted.fields.map(({ name }) => name), ...absentColumns(wanted)];
   const accountedFor = new Set(known.map((name) => name.toLowerCase()));
   const strays = stored.filter(
     (field) =>
