@@ -6,8 +6,9 @@ import { type Definition, isLive } from './definition.js';
 import type { PipelineConfig } from './pipeline.js';
 import type { Component, StageDeclaration } from './plugin.js';
 
-/** The engine's stages after normalize. The runs have the role `sink` even on a site with no connection. */
+/** The engine's stages other than normalize. The runs have the role `sink` even on a site with no connection. */
 export const ENGINE_STAGES = {
+  crawl: { name: 'crawl', role: 'crawl', topics: ['crawl-orders'] },
   merge: { name: 'merge', role: 'merge', topics: ['facts'] },
   runs: { name: 'sink-runs', role: 'sink', topics: ['runs'] },
 } satisfies Record<string, StageDeclaration>;

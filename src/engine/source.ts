@@ -4,6 +4,7 @@ import type { KafkaRecord } from '../clients/kafka/record.js';
 import { CrawlSummary } from '../model/crawl.js';
 import { Ref } from '../model/ref.js';
 import { Removal } from '../model/removal.js';
+import type { Task } from '../runtime/waiting.js';
 import type { Definition } from './definition.js';
 import type { Engine } from './engine.js';
 import type { BatchMember, Verdict } from './intake.js';
@@ -37,6 +38,8 @@ export interface SourcePlugin<Configuration = unknown, D extends Definition = De
   create(definitions: D[], site: Site): Source;
   /** Normalize and `replay --from source` read a definition's topics through this. */
   reader(engine: Engine, definition: D): Reader;
+  /** Present if it polls an outside system. `schedule` and `tributary crawl` go through this. `tell` shows progress. */
+  crawler?(engine: Engine, definition: D, task: Task, tell: (progress: string) => void): Promise<Crawler>;
   /** The cap on removals measures each of these groups by itself. The names appear in its messages. */
   groupsOf(ref: Ref): string[];
   /** Present if its batches are crawls. Other definitions lose what goes stale, is dropped or is missing from a snapshot. */
@@ -46,6 +49,17 @@ export interface SourcePlugin<Configuration = unknown, D extends Definition = De
 export interface Source extends Component {
   /** What `status` and the doctor list as wrong with it now. */
   problems?(topics: Topics): Promise<Problem[]>;
+}
+
+/** Polls an outside system for one definition. Creating one calls nothing. */
+export interface Crawler {
+  /** Rejects unless the connection is valid and gives a token. */
+  testConnection(): Promise<void>;
+  /** Writes what it finds to the source's input as one batch, and gives the id that the report will have. */
+  crawl(): Promise<string>;
+  /** The times of the schedule up to this one, in milliseconds, have had their crawl. */
+  servedUntil(): Promise<number | undefined>;
+  markServed(until: number): Promise<void>;
 }
 
 export interface Reader {

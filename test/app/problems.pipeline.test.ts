@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { problemsOf } from '../../src/engine/monitor/problems.js';
-import { Crawler } from '../../src/sources/dataform/crawler.js';
+import { DataformCrawler } from '../../src/sources/dataform/crawler.js';
 import { task } from '../support/catalog.js';
 import { consoleOf } from '../support/console.js';
 import { addExample, JOB } from '../support/dataform.js';
@@ -95,7 +95,7 @@ test('what Google refuses a crawl is named since the first such crawl, until one
   });
   const definition = pipeline.config.definitions.find(({ name }) => name === 'dataform');
   const crawl = async () => {
-    await new Crawler(pipeline, definition, task, () => {}).crawlGoogle();
+    await new DataformCrawler(pipeline, definition, task, () => {}).crawl();
     return (await problemsOf(pipeline, [])).filter(({ kind }) => kind === 'CRAWL_INCOMPLETE');
   };
   google.deny();

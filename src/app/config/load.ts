@@ -4,6 +4,7 @@ import type { GoogleConnection } from '../../clients/google/settings.js';
 import { type Definition, isLive, sharingBigQuery } from '../../engine/definition.js';
 import type { PipelineConfig } from '../../engine/pipeline.js';
 import type { ConfigProblem, Site } from '../../engine/plugin.js';
+import { scheduler } from '../../engine/schedule.js';
 import type { JobSettings } from '../../engine/settings.js';
 import type { SinkPlugin } from '../../engine/sink.js';
 import type { SourcePlugin } from '../../engine/source.js';
@@ -77,12 +78,15 @@ export async function loadConfig(file: string, variables: NodeJS.ProcessEnv, log
     connections: connections.filter((one) => !isGoogle(one)),
     googleConnections,
     definitions: site.definitions,
-    sources: SOURCES.map((plugin) =>
-      plugin.create(
-        site.definitions.filter(({ source }) => source === plugin),
-        site,
+    sources: [
+      ...SOURCES.map((plugin) =>
+        plugin.create(
+          site.definitions.filter(({ source }) => source === plugin),
+          site,
+        ),
       ),
-    ),
+      scheduler(site),
+    ],
     sinks: entries.map(({ plugin, settings: entry, alike }) => plugin.create(entry, site, alike)),
     dryRunSink,
   };

@@ -2,6 +2,7 @@
 import { GoogleClient } from '../../clients/google/client.js';
 import { isLive } from '../../engine/definition.js';
 import type { Engine } from '../../engine/engine.js';
+import type { Crawler } from '../../engine/source.js';
 import { sortBy } from '../../model/collections.js';
 import { labelOf } from '../../model/environment.js';
 import type { Gap, GapCode } from '../../model/gaps.js';
@@ -26,7 +27,7 @@ const FAILURE_CODES: GapCode[] = [
 ];
 const FAILURES_KEPT = 20;
 
-export class Crawler {
+export class DataformCrawler implements Crawler {
   constructor(
     private readonly engine: Engine,
     private readonly definition: DataformDefinition,
@@ -34,13 +35,19 @@ export class Crawler {
     private readonly tell: (progress: string) => void,
   ) {}
 
-  /** Rejects unless the connection is valid and gives a token. */
   testConnection(): Promise<void> {
     return this.client.testConnection(this.task, this.definition.dataform.limits.retryMaxAttempts);
   }
 
-  /** Gives the id that the report will have. */
-  async crawlGoogle(): Promise<string> {
+  async servedUntil(): Promise<number | undefined> {
+    return (await readMarks(this.engine, this.definition)).servedUntil;
+  }
+
+  markServed(servedUntil: number): Promise<void> {
+    return writeMarks(this.engine, this.definition, { servedUntil });
+  }
+
+  async crawl(): Promise<string> {
     const { engine, definition, task } = this;
     const startedAt = Date.now();
     const context = this.context();

@@ -7,10 +7,9 @@ import { notInFormat, RETRY_HEADER } from '../../engine/dead-letters/letters.js'
 import { type ActionRules, define, isLive } from '../../engine/definition.js';
 import type { Engine } from '../../engine/engine.js';
 import type { BatchMember, Verdict } from '../../engine/intake.js';
-import type { Service } from '../../engine/plugin.js';
-import { inputsOf } from '../../engine/progress.js';
 import { Sizes } from '../../engine/records.js';
 import { Rules } from '../../engine/rules.js';
+import { CRAWL_ORDERS } from '../../engine/schedule.js';
 import type { JobSettings } from '../../engine/settings.js';
 import type { Reader, SourcePlugin } from '../../engine/source.js';
 import type { Survey } from '../../engine/survey.js';
@@ -21,11 +20,10 @@ import { Ref } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
 import { ActionPart } from '../../model/statement.js';
 import { messageOf } from '../../runtime/errors.js';
-import type { Task } from '../../runtime/waiting.js';
 import { DataformConfiguration, type DataformDefinition } from './analysis/configuration.js';
 import { factsOfCrawl } from './analysis/facts.js';
 import { CrawlRecord } from './analysis/records.js';
-import { CRAWL_MARKS, CRAWL_ORDERS, CRAWL_STAGE, CRAWLS, incompleteCrawls } from './topics.js';
+import { CRAWL_MARKS, CRAWLS, incompleteCrawls } from './topics.js';
 
 export const dataformSource: SourcePlugin<DataformConfiguration, DataformDefinition> = {
   type: 'DATAFORM',
@@ -34,7 +32,7 @@ export const dataformSource: SourcePlugin<DataformConfiguration, DataformDefinit
   jobKeys: ['schedule'],
   input: CRAWLS.name,
   topics: [CRAWLS, CRAWL_ORDERS, CRAWL_MARKS],
-  stages: [CRAWL_STAGE],
+  stages: [],
   define: defineDataform,
 
   // With no schedule, a job may be only for `send`, which needs no Google.
@@ -46,14 +44,10 @@ export const dataformSource: SourcePlugin<DataformConfiguration, DataformDefinit
       };
   },
 
-  create(definitions, { kafka, googleConnections }) {
-    const isScheduled = definitions.some(({ schedule }) => schedule);
+  create(definitions, { googleConnections }) {
     return {
-      needs: {
-        topics: definitions.length > 0 ? dataformSource.topics : [],
-        inputs: isScheduled ? inputsOf(kafka.prefix, CRAWL_STAGE) : [],
-      },
-      services: isScheduled ? { crawl: crawlServices } : {},
+      needs: { topics: definitions.length > 0 ? dataformSource.topics : [], inputs: [] },
+      services: {},
       problems: (topics) => incompleteCrawls(topics, definitions),
       areas: () =>
         googleConnections.map((connection) => ({
@@ -66,6 +60,8 @@ export const dataformSource: SourcePlugin<DataformConfiguration, DataformDefinit
     };
   },
 
+  // Google's client is loaded only by a process that crawls.
+  crawler: async (...context) => new (await import('./crawler.js')).DataformCrawler(...context),
   reader: crawlReader,
   groupsOf,
   crawls: { removals: crawlRemovals, sizes: sizesListed, objection: objectionTo },
@@ -88,12 +84,6 @@ export function defineDataform(job: JobSettings, dataform: DataformConfiguration
     pins: systems.projectSystems,
   };
   return { ...define(job, dataformSource, rules), actions, bigQuery: systems, dataform };
-}
-
-/** Google's client is loaded only by a process that crawls. */
-async function crawlServices(engine: Engine, task: Task): Promise<Service[]> {
-  const { crawlStage, keepSchedules } = await import('./schedule.js');
-  return [{ subscription: crawlStage(engine), run: () => keepSchedules(engine, task) }];
 }
 
 /**

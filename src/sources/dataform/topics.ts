@@ -2,16 +2,11 @@
 import { z } from 'zod';
 import { type Definition, isLive } from '../../engine/definition.js';
 import type { Engine } from '../../engine/engine.js';
-import type { StageDeclaration, TopicDeclaration } from '../../engine/plugin.js';
+import type { TopicDeclaration } from '../../engine/plugin.js';
 import { type Problem, problem } from '../../engine/problem.js';
 import { compactedEvery, HOUR_MS, keptFor, topicOf, type Topics } from '../../engine/topics.js';
 import { ImportMark } from './analysis/reading.js';
 import { CrawlRecord } from './analysis/records.js';
-
-const CrawlOrder = z.object({
-  definition: z.string(),
-  dueAt: z.number().describe('The time of the schedule, in milliseconds since 1970.'),
-});
 
 /** Something that the last crawl could not read. `since` is when the first of the crawls in a row that met it began. */
 const CrawlFailure = z.object({ subject: z.string(), message: z.string(), since: z.number() });
@@ -34,20 +29,12 @@ export const CRAWLS: TopicDeclaration<CrawlRecord> = {
   settings: keptFor(30),
 };
 
-export const CRAWL_ORDERS: TopicDeclaration<z.infer<typeof CrawlOrder>> = {
-  name: 'crawl-orders',
-  shape: CrawlOrder,
-  settings: keptFor(7),
-};
-
 export const CRAWL_MARKS: TopicDeclaration<z.infer<typeof CrawlMark>> = {
   name: 'crawl-marks',
   shape: CrawlMark,
   settings: compactedEvery(HOUR_MS),
   isUnpartitioned: true,
 };
-
-export const CRAWL_STAGE: StageDeclaration = { name: 'crawl', role: 'crawl', topics: [CRAWL_ORDERS.name] };
 
 // The `crawl-marks` topic: how far a definition's schedule and its import of results have come, and what fails.
 

@@ -6,7 +6,7 @@ import type { Report } from '../../../model/report.js';
 import { UsageError } from '../../../runtime/errors.js';
 import type { Task } from '../../../runtime/waiting.js';
 import { isDataform } from '../../../sources/dataform/analysis/configuration.js';
-import { Crawler } from '../../../sources/dataform/crawler.js';
+import { DataformCrawler } from '../../../sources/dataform/crawler.js';
 import { sendBatch } from '../../../sources/openlineage/endpoint/inbox.js';
 import { isOpenLineage } from '../../../sources/openlineage/events/settings.js';
 import { type ConnectedOptions, definitionNamed, follow, withPipeline } from '../connect.js';
@@ -66,7 +66,9 @@ function dispatchOf(input: Input, job: string | undefined, pipeline: Pipeline, t
   if ('reading' in input) {
     const definition = oneOf(all.filter(isDataform), 'a DATAFORM');
     const submit = async (): Promise<Sent> => {
-      const { id, size } = await new Crawler(pipeline, definition, task, tell).sendCompiled(input.reading);
+      const { id, size } = await new DataformCrawler(pipeline, definition, task, tell).sendCompiled(
+        input.reading,
+      );
       return { id, file, events: size };
     };
     return { definition, submit };
