@@ -1,8 +1,9 @@
 import { redactName } from '../redact.js';
 import { type Ref, storable } from '../ref.js';
+import { withDatabaseInName } from './databases.js';
 import { type Namespace, parseNamespace } from './namespace.js';
 import { withoutPartitions } from './partitions.js';
-import type { Store } from './stores.js';
+import { type Store, storeHolding } from './stores.js';
 
 export interface DatasetName {
   ref: Ref;
@@ -28,6 +29,11 @@ export function nameParts(name: string): string[] {
   ).filter(Boolean);
 }
 
+/** The reverse of `nameParts`. */
+export function joinParts(parts: readonly string[]): string {
+  return parts.map((part) => (part.includes('.') ? `"${part}"` : part)).join('.');
+}
+
 function canonicalize(sentNamespace: string, sentName: string): DatasetName | undefined {
   if (!sentName || !sentNamespace.trim()) return undefined;
   // Early Spark agents put the whole URL into the name.
@@ -35,14 +41,18 @@ function canonicalize(sentNamespace: string, sentName: string): DatasetName | un
   const [namespace, name] =
     url?.store.family === 'files' ? [url, ''] : [parseNamespace(sentNamespace), sentName];
 
-  const { store, canonical } = namespace;
+  const store = storeHolding(name, namespace.store);
   // A path is masked one folder at a time. Otherwise the mask for `password=…` would swallow the rest of the path.
   const masked =
     store.family === 'files' && !name.includes('://') ? name.replace(/[^/]+/g, redactName) : redactName(name);
-  const spelling = { files: pathName, database: tableName, other: () => masked }[store.family](
-    namespace,
-    masked,
-  );
+  const parts = store.family === 'database' ? partsOf(store, masked) : [];
+  const table = parts.length > 0 ? withDatabaseInName(namespace, parts) : undefined;
+  const canonical = table?.namespace ?? namespace.canonical;
+  const spelling = {
+    files: () => pathName(namespace, masked),
+    database: () => joinParts(table?.parts ?? []),
+    other: () => masked,
+  }[store.family]();
   if (!spelling || !canonical) return undefined;
   const ref: Ref = {
     type: 'dataset',
@@ -62,12 +72,6 @@ function pathName({ store, folder }: Namespace, name: string): string {
   const segments = `${folder}/${withoutQuery}`.split(/[/\\]/).filter((segment) => segment && segment !== '.');
   const path = withoutPartitions(segments).join('/');
   return store.hasBuckets && path ? path : `/${path}`;
-}
-
-function tableName({ store }: Namespace, name: string): string {
-  return partsOf(store, name)
-    .map((part) => (part.includes('.') ? `"${part}"` : part))
-    .join('.');
 }
 
 function partsOf({ scheme }: Store, name: string): string[] {

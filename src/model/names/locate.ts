@@ -1,7 +1,7 @@
 import type { Ref } from '../ref.js';
 import { nameParts } from './dataset-name.js';
 import { parseNamespace } from './namespace.js';
-import type { Store } from './stores.js';
+import { type Store, storeHolding } from './stores.js';
 
 /** Where a dataset belongs, before any rule or any catalog is consulted. */
 export interface Location {
@@ -19,7 +19,7 @@ export interface Location {
 const NO_SCHEMA = 'default';
 
 export function locate({ namespace, name: canonicalName }: Ref, spelling = canonicalName): Location {
-  const { store } = parseNamespace(namespace);
+  const store = storeHolding(canonicalName, parseNamespace(namespace).store);
   if (store.family === 'other') return { store, systemName: namespace, schema: NO_SCHEMA, name: spelling };
 
   if (store.family === 'files') {

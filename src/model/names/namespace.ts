@@ -1,6 +1,7 @@
 import { distinct } from '../collections.js';
 import { matchesGlob } from '../glob.js';
 import { redact } from '../redact.js';
+import { otherSpellingsOfAccount, snowflakeAccount } from './snowflake.js';
 import { knownStore, type Store, storeOf } from './stores.js';
 
 export interface Namespace {
@@ -8,10 +9,13 @@ export interface Namespace {
   canonical: string;
   /** The folder that followed a file store's bucket or host in the namespace. It becomes part of the name. */
   folder: string;
+  /** The database that a parameter of a JDBC address names. */
+  database?: string;
 }
 
 const GLUE = /^(?:arn:)?(aws[a-z-]*):glue:([^:]+):([^:/]+)(?::catalog)?\/*$/i;
 const SCHEME = /^(?:jdbc:)?([a-z][a-z0-9._-]*)(?:\+\w+)?(?:$|:(\/{0,2})(.*))/is;
+const DATABASE_PARAMETER = /[;?&/,](?:database(?:name)?|db)=([\w$-]+)(?:$|[;&,])/i;
 const HOST = /^(?:\[[^\]]*\]|[^:]*)(?::(?:\d*|none|null))?$/i;
 
 /** Gives every spelling of a dataset namespace one form, free of credentials and parameters. */
@@ -42,7 +46,9 @@ export function parseNamespace(sent: string): Namespace {
   const path = withoutClosingSlashes(`/${segments.join('/')}`);
 
   const [place, folder] = store.family === 'files' ? [hosts, path] : [hosts + path, ''];
-  return { store, canonical: place ? `${store.scheme}://${place}` : store.scheme, folder };
+  // What comes before an `@` may be a password.
+  const database = DATABASE_PARAMETER.exec(rest.slice(rest.lastIndexOf('@') + 1))?.[1];
+  return { store, canonical: place ? `${store.scheme}://${place}` : store.scheme, folder, database };
 }
 
 /**
@@ -65,11 +71,12 @@ export function spellingsOf(canonical: string): string[] {
   if (store.scheme === 'glue') return [canonical, canonical.replace(/^arn:/, '')];
   if (!canonical.startsWith(store.scheme) || !store.scheme) return [canonical];
   const address = canonical.slice(store.scheme.length).replace('://', '');
-  const endpoint = address.replace(/(?=:\d+$|$)/, store.endpointSuffix ?? '');
+  const [, host = '', afterHost = ''] = /^([^:/]*)(.*)$/s.exec(address) ?? [];
+  const hosts = [host, ...(store.scheme === 'snowflake' ? otherSpellingsOfAccount(host) : [])];
+  const withPort = hosts.flatMap((one) => [one + afterHost, one + (store.endpointSuffix ?? '') + afterHost]);
   const addresses = distinct([
-    address,
-    endpoint,
-    ...[address, endpoint].map((one) => one.replace(new RegExp(`:${store.defaultPort}(?=$|[,/])`, 'g'), '')),
+    ...withPort,
+    ...withPort.map((one) => one.replace(new RegExp(`:${store.defaultPort}(?=$|[,/])`, 'g'), '')),
     store.impliedPort && !address.includes(':') ? `${address}:${store.impliedPort}` : address,
   ]);
   const schemes = [store.scheme, ...(store.aliases ?? [])];
@@ -110,7 +117,10 @@ function withoutSecrets(address: string, store: Store): string {
   return withoutParameters(withLogin.slice(withLogin.lastIndexOf('@') + 1)).replace(/^\/\//, '');
 }
 
-function canonicalHosts(authority: string, { defaultPort, impliedPort, hasContainers }: Store): string {
+function canonicalHosts(
+  authority: string,
+  { scheme, defaultPort, impliedPort, hasContainers }: Store,
+): string {
   if (hasContainers) return authority.toLowerCase();
   const hosts = authority
     .toLowerCase()
@@ -118,9 +128,8 @@ function canonicalHosts(authority: string, { defaultPort, impliedPort, hasContai
     .map((entry) => {
       const [, name = '', sentPort] = /^(.*?)(?::(\d+)|:(?:none|null)?)?$/s.exec(entry.trim()) ?? [];
       const port = sentPort === undefined ? defaultPort : Number(sentPort);
-      return name && port !== undefined && port !== impliedPort
-        ? `${shortHost(name)}:${port}`
-        : shortHost(name);
+      const host = scheme === 'snowflake' ? snowflakeAccount(name) : shortHost(name);
+      return host && port !== undefined && port !== impliedPort ? `${host}:${port}` : host;
     });
   return distinct(hosts.filter(Boolean)).join(',');
 }

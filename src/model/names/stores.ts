@@ -15,6 +15,14 @@ export interface Store {
   /** Ends the host in JDBC URLs, and is not part of the canonical name. */
   endpointSuffix?: string;
   ignoresCase?: boolean;
+  /** A metastore only lists tables, and an engine queries tables that others list. A plain database has no role. */
+  role?: 'metastore' | 'engine';
+  /** The number of parts in a table's full name. Set for the stores whose address can end in a database. */
+  nameDepth?: number;
+  /** The catalog that a name without one is in. It is cut from the names that have it. */
+  defaultCatalog?: string;
+  /** What follows the host may be one of several servers on that host, and not a database. */
+  hasInstances?: boolean;
   /** Object keys have no leading slash; paths of a file system have one. */
   hasBuckets?: boolean;
   /** `container@account` is an address, not a login. */
@@ -24,16 +32,19 @@ export interface Store {
 }
 
 const store =
-  (family: Family, subtype: Store['subtype'], tableType: string) =>
+  (family: Family, subtype: Store['subtype'], tableType: string, role?: Store['role']) =>
   (scheme: string, technology?: string, traits: Partial<Store> = {}): Store => ({
     scheme,
     technology,
     family,
     subtype,
     tableType,
+    role,
     ...traits,
   });
 const database = store('database', 'DATABASE', 'TABLE');
+const engine = store('database', 'DATABASE', 'TABLE', 'engine');
+const metastore = store('database', 'DATABASE', 'TABLE', 'metastore');
 const files = store('files', 'ARCHIVE', 'FILE');
 const queue = store('other', 'QUEUE', 'TOPIC');
 const other = store('other', 'APPLICATION', 'DATASET');
@@ -42,46 +53,66 @@ const ignoresCase = true;
 const hasBuckets = true;
 
 export const STORES: readonly Store[] = [
-  database('postgres', 'PostgreSQL', { aliases: ['postgresql'], defaultPort: 5432 }),
-  database('mysql', 'MySQL', { defaultPort: 3306 }),
-  database('mariadb', 'MariaDB', { defaultPort: 3306 }),
-  database('oceanbase', 'OceanBase', { defaultPort: 2881 }),
-  database('mssql', 'SQL Server', { aliases: ['sqlserver'], defaultPort: 1433, ignoresCase }),
-  database('fabric-warehouse', 'Microsoft Fabric', { impliedPort: 1433 }),
-  database('oracle', 'Oracle', { defaultPort: 1521, ignoresCase }),
-  database('db2', 'Db2', { defaultPort: 6789 }),
-  database('crate', 'CrateDB', { defaultPort: 5432 }),
-  database('teradata', 'Teradata', { defaultPort: 1025 }),
-  database('cassandra', 'Cassandra', { defaultPort: 9042 }),
+  database('postgres', 'PostgreSQL', { aliases: ['postgresql'], defaultPort: 5432, nameDepth: 3 }),
+  database('mysql', 'MySQL', { defaultPort: 3306, nameDepth: 2 }),
+  database('mariadb', 'MariaDB', { defaultPort: 3306, nameDepth: 2 }),
+  database('oceanbase', 'OceanBase', { defaultPort: 2881, nameDepth: 2 }),
+  database('mssql', 'SQL Server', {
+    aliases: ['sqlserver'],
+    defaultPort: 1433,
+    nameDepth: 3,
+    hasInstances: true,
+    ignoresCase,
+  }),
+  database('fabric-warehouse', 'Microsoft Fabric', { impliedPort: 1433, nameDepth: 3 }),
+  database('oracle', 'Oracle', { defaultPort: 1521, nameDepth: 3, ignoresCase }),
+  database('db2', 'Db2', { defaultPort: 6789, nameDepth: 3, ignoresCase }),
+  database('crate', 'CrateDB', { defaultPort: 5432, nameDepth: 3 }),
+  database('teradata', 'Teradata', { defaultPort: 1025, nameDepth: 2, ignoresCase }),
+  database('cassandra', 'Cassandra', { defaultPort: 9042, nameDepth: 2, ignoresCase }),
   database('redshift', 'Amazon Redshift', {
     defaultPort: 5439,
     endpointSuffix: '.redshift.amazonaws.com',
+    nameDepth: 3,
     ignoresCase,
   }),
   database('snowflake', 'Snowflake', {
     impliedPort: 443,
     endpointSuffix: '.snowflakecomputing.com',
+    nameDepth: 3,
     ignoresCase,
   }),
   database('bigquery', 'BigQuery'),
-  database('spanner', 'Spanner', { hasNoHost: true }),
-  database('awsathena', 'Amazon Athena', { impliedPort: 443, ignoresCase }),
-  database('glue', 'AWS Glue', { ignoresCase }),
-  database('hive', 'Hive', { defaultPort: 9083, ignoresCase }),
-  database('spark', 'Spark SQL', { ignoresCase }),
-  database('trino', 'Trino', { defaultPort: 443, ignoresCase }),
-  database('presto', 'Presto', { ignoresCase }),
-  database('databricks', 'Databricks', { impliedPort: 443, ignoresCase }),
-  database('unitycatalog', 'Unity Catalog', { impliedPort: 443, ignoresCase }),
+  database('spanner', 'Spanner', { hasNoHost: true, ignoresCase }),
   database('azurecosmos', 'Azure Cosmos DB', { impliedPort: 443 }),
   database('azurekusto', 'Azure Data Explorer', { impliedPort: 443 }),
-  database('clickhouse', 'ClickHouse', { defaultPort: 8123 }),
-  database('dremio', 'Dremio'),
-  database('duckdb', 'DuckDB', { hasNoHost: true }),
-  database('sqlite', 'SQLite', { hasNoHost: true }),
-  database('milvus', 'Milvus', { defaultPort: 19530 }),
-  database('mongodb', 'MongoDB', { defaultPort: 27017 }),
-  database('vertica', 'Vertica', { defaultPort: 5433 }),
+  database('clickhouse', 'ClickHouse', { defaultPort: 8123, nameDepth: 2 }),
+  database('duckdb', 'DuckDB', { hasNoHost: true, ignoresCase }),
+  database('sqlite', 'SQLite', { hasNoHost: true, ignoresCase }),
+  database('milvus', 'Milvus', { defaultPort: 19530, nameDepth: 2 }),
+  database('mongodb', 'MongoDB', { defaultPort: 27017, nameDepth: 2 }),
+  database('vertica', 'Vertica', { defaultPort: 5433, nameDepth: 3, ignoresCase }),
+
+  engine('awsathena', 'Amazon Athena', { impliedPort: 443, ignoresCase }),
+  engine('spark', 'Spark SQL', { nameDepth: 2, defaultCatalog: 'spark_catalog', ignoresCase }),
+  engine('trino', 'Trino', { defaultPort: 443, nameDepth: 3, ignoresCase }),
+  engine('presto', 'Presto', { nameDepth: 3, ignoresCase }),
+  engine('databricks', 'Databricks', { impliedPort: 443, ignoresCase }),
+  engine('dremio', 'Dremio', { ignoresCase }),
+  engine('starrocks', 'StarRocks', { impliedPort: 9030, nameDepth: 2, defaultCatalog: 'default_catalog' }),
+
+  metastore('glue', 'AWS Glue', { nameDepth: 2, ignoresCase }),
+  metastore('hive', 'Hive', {
+    defaultPort: 9083,
+    nameDepth: 2,
+    defaultCatalog: 'spark_catalog',
+    ignoresCase,
+  }),
+  metastore('unitycatalog', 'Unity Catalog', { impliedPort: 443, ignoresCase }),
+  metastore('unity-catalog', 'Unity Catalog', { ignoresCase }),
+  metastore('gcp_lakehouse', 'BigLake', { ignoresCase }),
+  metastore('iceberg', 'Apache Iceberg'),
+  metastore('nessie', 'Nessie'),
 
   files('s3', 'Amazon S3', { aliases: ['s3a', 's3n'], hasBuckets }),
   files('gs', 'Google Cloud Storage', { aliases: ['gcs'], hasBuckets }),
@@ -113,4 +144,22 @@ export function knownStore(scheme: string): Store | undefined {
 
 export function storeOf(scheme: string): Store {
   return knownStore(scheme) ?? other(scheme.toLowerCase());
+}
+
+const DOTTED_NAME = /^[\p{L}\d_$-]+(?:\.[\p{L}\d_$-]+)+$/u;
+const FILE_OR_VERSION = /\.(?:csv|tsv|jsonl?|ndjson|xml|html?|parquet|avro|orc|txt|gz|zip|xlsx?|pdf|v\d+)$/i;
+
+/** Whether a name has the form `database.table`, and is no file name such as `rates.json`. */
+export function looksLikeTable(name: string): boolean {
+  return DOTTED_NAME.test(name) && !FILE_OR_VERSION.test(name);
+}
+
+/**
+ * The store that holds the dataset of this name. An Iceberg REST catalog or Nessie has a plain web address, so only the
+ * name tells its tables from the resources of any other web service.
+ */
+export function storeHolding(name: string, ofNamespace: Store): Store {
+  const { scheme, impliedPort } = ofNamespace;
+  const isInRestCatalog = (scheme === 'http' || scheme === 'https') && looksLikeTable(name);
+  return isInRestCatalog ? metastore(scheme, undefined, { impliedPort }) : ofNamespace;
 }

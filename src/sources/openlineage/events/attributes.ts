@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { distinct, distinctBy } from '../../../model/collections.js';
 import type { Attributes, Column } from '../../../model/statement.js';
 import { cleanSourceCode, cleanSql, cleanTag } from '../../../sql/masking/texts.js';
+import { columnName, optionalColumnName } from './columns.js';
 import { entries, type Facets, optionalText, rawText, requiredText } from './facets.js';
 
 const Documentation = z.object({ description: rawText }).transform(({ description }) => description);
@@ -11,11 +12,11 @@ const Tags = z.object({ tags: entries });
 const Tag = z.object({
   key: requiredText,
   value: z.union([z.string(), z.number(), z.boolean()]).nullish(),
-  field: optionalText,
+  field: optionalColumnName,
 });
 const Schema = z.object({ fields: entries });
 const Field = z.object({
-  name: requiredText,
+  name: columnName,
   type: optionalText,
   description: rawText,
   ordinal_position: z.number().nullish().catch(undefined),

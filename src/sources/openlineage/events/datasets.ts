@@ -1,13 +1,18 @@
 import { z } from 'zod';
-import { distinct, getOrAdd, sortBy } from '../../../model/collections.js';
+import { getOrAdd } from '../../../model/collections.js';
 import { type Gap, gap } from '../../../model/gaps.js';
+import { isObject, type JsonObject } from '../../../model/json.js';
 import { MAX_NAME_LENGTH } from '../../../model/names/dataset-name.js';
+import { withoutHiddenColumns } from '../../../model/names/hidden-columns.js';
+import { withoutDoubledDatabase } from '../../../model/names/internals.js';
 import { type Ref, refKey, refLabel } from '../../../model/ref.js';
 import type { Attributes } from '../../../model/statement.js';
 import { datasetAttributes } from './attributes.js';
-import { isObject } from '../../../model/json.js';
-import { entries, Facets, optionalText, shortList, text } from './facets.js';
+import { isHeaderProbe } from './columns.js';
+import { Facets, optionalText, shortList, text } from './facets.js';
 import type { NamedDataset, Naming } from './naming.js';
+import { ShortNames } from './short-names.js';
+import { Identifier, identityOf, isWholeStore, readSymlinks, standsOnlyFor } from './symlinks.js';
 import type { Tally } from './tally.js';
 
 /** What one event says of one dataset, over all the places in which it names it. */
@@ -34,8 +39,12 @@ export interface Listed {
   runFacets: Facets[];
 }
 
-const Symlinks = z.object({ identifiers: entries });
-const Identifier = z.object({ namespace: z.string(), name: z.string(), type: optionalText });
+/** How a facet names a dataset. */
+export interface Reference {
+  namespace?: unknown;
+  name?: unknown;
+}
+
 const Lifecycle = z.object({
   lifecycleStateChange: z.string().toUpperCase(),
   previousIdentifier: Identifier.nullish(),
@@ -45,20 +54,36 @@ const Exported = z.object({ spelling: text, location: optionalText, aliases: sho
 
 const REWRITES = new Set(['CREATE', 'OVERWRITE', 'TRUNCATE']);
 
-interface Sent extends Omit<Listed, 'mention'> {
-  name: NamedDataset;
+/** An entry of one of the event's lists, before the symlinks of the other entries are known. */
+interface Entry extends Omit<Listed, 'mention'> {
+  isInput: boolean;
+  /** The name in the entry itself. */
+  sent: NamedDataset;
+  /** The best of that name and the entry's symlinks. */
+  chosen: NamedDataset;
   attributes: Attributes;
+  /** The `lifecycleStateChange`, and for a RENAME the old name. */
+  change?: string;
+  previous?: NamedDataset;
 }
 
 /** The datasets of one event. Every reference to a dataset goes through here, so all agree on its name. */
 export class Datasets {
   readonly mentions = new Map<string, Mention>();
-  /** The table that each storage path holds, by the path's `refKey`; `null` once the link is withdrawn. */
+  /** What each path or other second name stands for, by its `refKey`; `null` once the link is withdrawn. */
   readonly links = new Map<string, { path: Ref; table: NamedDataset | null }>();
   /** What the event drops, or renames away from. It counts only if the run completes. */
   readonly dropped: Ref[] = [];
-  /** The table of each path that has a symlink in this event, partitions and all. */
-  private readonly tablesAsSent = new Map<string, NamedDataset>();
+  private entries: Entry[] = [];
+  private readonly headerProbes = new Set<Entry>();
+  /** The chosen name for each name that has a symlink in this event, by `sentAs`: partitions and all. */
+  private readonly chosenNames = new Map<string, NamedDataset>();
+  /** The entries for an engine's own datasets, by `sentAs`. */
+  private readonly internals = new Map<string, Entry>();
+  /** The dataset of each name that a facet has referred to, by `sentAs`. */
+  private readonly referred = new Map<string, Mention | undefined>();
+  private shortNames?: { inputs: ShortNames; all: ShortNames };
+  private readonly listedKeys = new Set<string>();
   private readonly leftOut = new Set<string>();
 
   constructor(
@@ -67,20 +92,45 @@ export class Datasets {
     private readonly tally: Tally,
   ) {}
 
+  /** Whether the event lists datasets, but only reads an engine's own files or probes the header of a file. */
+  get hasOnlyInternals(): boolean {
+    const isInternal = (entry: Entry): boolean => entry.chosen.isInternal || this.headerProbes.has(entry);
+    return this.entries.length > 0 && this.entries.every((entry) => entry.isInput && isInternal(entry));
+  }
+
   /** Reads the event's lists together, since a symlink in one holds for all. */
   list<Key extends string>(lists: Record<Key, unknown>): Record<Key, Listed[]> {
-    const sent = Object.entries(lists).map(([where, list]) => [where, this.readList(where, list)] as const);
-    const listed = sent.map(([where, list]) => [where, list.flatMap((one) => this.admit(one) ?? [])]);
+    const read = Object.entries(lists).map(([where, list]) => [where, this.readList(where, list)] as const);
+    this.entries = read.flatMap(([, entries]) => entries);
+    for (const entry of this.entries)
+      if (entry.chosen.isInternal) this.internals.set(entry.sent.sentAs, entry);
+    // A metadata table is sent under the path of its table. If the event lists both, the path means the table.
+    for (const entry of this.entries) if (!entry.chosen.isInternal) this.internals.delete(entry.sent.sentAs);
+
+    const onlyReads = this.entries.every(({ isInput }) => isInput);
+    const listed = read.map(([where, entries]) => [
+      where,
+      entries.flatMap((entry) => this.admit(entry, onlyReads) ?? []),
+    ]);
+    for (const key of this.mentions.keys()) this.listedKeys.add(key);
     return Object.fromEntries(listed) as Record<Key, Listed[]>;
   }
 
-  /** The dataset that a facet refers to, unless it is invalid or ignored. */
-  refer(where: string, reference: { namespace?: unknown; name?: unknown }): Mention | undefined {
-    const name = this.nameOf(where, reference);
-    return name && this.mention(name);
+  /** The dataset that a facet refers to, unless it is invalid, ignored or an engine's own. */
+  refer(where: string, reference: Reference): Mention | undefined {
+    const sent = this.nameOf(where, reference);
+    if (!sent || this.internals.has(sent.sentAs)) return undefined;
+    return getOrAdd(this.referred, sent.sentAs, () => this.mention(this.inFull(sent)));
   }
 
-  private readList(where: string, list: unknown): Sent[] {
+  /** The facets of the staging folder or temporary result that a facet refers to, if this event writes it. */
+  facetsOfInternal(where: string, reference: Reference): Facets | undefined {
+    const sent = this.internals.size > 0 ? this.nameOf(where, reference) : undefined;
+    const entry = sent && this.internals.get(sent.sentAs);
+    return entry && !entry.isInput ? entry.facets : undefined;
+  }
+
+  private readList(where: string, list: unknown): Entry[] {
     if (list === undefined || list === null) return [];
     if (!Array.isArray(list)) {
       this.tally.report('INVALID_DATASET', this.owner, `${where} is not a list`);
@@ -88,68 +138,140 @@ export class Datasets {
     }
     this.tally.count('entries in its lists', list.length);
     return list.flatMap((dataset: unknown, index) => {
-      const object = isObject(dataset) ? dataset : {};
-      const sent = this.nameOf(`${where}[${index}]`, object);
-      if (!sent) return [];
-      const facets = new Facets(object.facets, refLabel(sent.ref), this.tally);
-      const own = facets.read('tributary', Exported);
-      const name = own?.spelling.toLowerCase() === sent.ref.name ? { ...sent, spelling: own.spelling } : sent;
-      const runFacets = [object.inputFacets, object.outputFacets].map(
-        (sent) => new Facets(sent, refLabel(name.ref), this.tally),
-      );
-      // An export names each path that holds a table by itself. A table's location need not be one.
-      const linked = own && name.store.family !== 'files' ? {} : this.readSymlinks(name, facets);
-      const attributes = own ? { location: own.location ?? null, aliases: own.aliases } : linked;
-      return [{ name, index, facets, runFacets, attributes }];
+      const entry = this.readEntry(`${where}[${index}]`, isObject(dataset) ? dataset : {});
+      return entry ? [{ ...entry, index, isInput: where === 'inputs' }] : [];
     });
   }
 
-  private admit({ name, index, facets, runFacets, attributes }: Sent): Listed | undefined {
+  private readEntry(where: string, dataset: JsonObject): Omit<Entry, 'index' | 'isInput'> | undefined {
+    const plain = this.nameOf(where, dataset);
+    if (!plain) return undefined;
+    const facetsOf = (sent: unknown): Facets => new Facets(sent, refLabel(plain.ref), this.tally);
+    const facets = facetsOf(dataset.facets);
+    const exported = facets.read('tributary', Exported);
+    const symlinks = readSymlinks(facets);
     const { lifecycleStateChange: change, previousIdentifier } =
       facets.read('lifecycleStateChange', Lifecycle) ?? {};
-    const renamed =
-      change === 'RENAME' && previousIdentifier
-        ? this.nameOf('previousIdentifier', previousIdentifier)
-        : undefined;
-    const gone = change === 'DROP' ? name : renamed;
-    const dropped = gone && this.whole(gone);
-    if (dropped) {
-      this.tally.count('jobs, datasets and checks', 1);
-      this.dropped.push(dropped);
-    }
 
-    const mention = change === 'DROP' ? undefined : this.mention(name);
+    const naming = symlinks?.some(({ type }) => type === 'TABLE') ? 'table' : 'dataset';
+    const name = change === 'DROP' ? withoutDoubledDatabase(String(dataset.name)) : String(dataset.name);
+    const named = this.naming[naming](String(dataset.namespace), name) ?? plain;
+    const sent =
+      exported?.spelling.toLowerCase() === named.ref.name ? { ...named, spelling: exported.spelling } : named;
+    // An export names each path that holds a table by itself. A table's location need not be one.
+    const isExportedTable = Boolean(exported) && sent.store.family !== 'files';
+    const identifiers = (symlinks ?? []).filter(({ type }) => !isExportedTable || type === 'TABLE');
+    const { chosen, others, attributes } = identityOf(sent, identifiers, this.naming);
+    if (symlinks === null && !isExportedTable)
+      this.links.set(refKey(sent.ref), { path: sent.ref, table: null });
+    if (!chosen.isInternal) this.link(others, chosen);
+
+    return {
+      sent,
+      chosen,
+      change,
+      previous:
+        change === 'RENAME' && previousIdentifier
+          ? this.nameOf('previousIdentifier', previousIdentifier, naming)
+          : undefined,
+      facets,
+      runFacets: [dataset.inputFacets, dataset.outputFacets].map(facetsOf),
+      attributes: exported
+        ? { location: exported.location ?? null, aliases: exported.aliases }
+        : { ...(symlinks !== undefined && attributes), ...(symlinks === null && { location: null }) },
+    };
+  }
+
+  private link(others: NamedDataset[], chosen: NamedDataset): void {
+    for (const other of others.filter((name) => !isWholeStore(name))) {
+      this.tally.count('jobs, datasets and checks', 1);
+      this.chosenNames.set(other.sentAs, chosen);
+      if (standsOnlyFor(other, chosen)) this.links.set(refKey(other.ref), { path: other.ref, table: chosen });
+    }
+  }
+
+  private admit(entry: Entry, onlyReads: boolean): Listed | undefined {
+    const { sent, chosen, change, previous, index, facets, runFacets } = entry;
+    const whole = sent.isPart ? undefined : this.whole(chosen);
+    if (change === 'DROP') {
+      if (whole) this.drop(whole);
+      return undefined;
+    }
+    // A table that keeps its path when it is renamed has that path as its old name too. Nothing is dropped then.
+    const old = previous && this.whole(previous);
+    const renamedFrom = old && refKey(old) !== refKey(this.actual(chosen).ref) ? old : undefined;
+    if (renamedFrom) this.drop(renamedFrom);
+
+    const mention = this.mention(chosen);
     if (!mention) return undefined;
-    if (change && REWRITES.has(change) && this.whole(name)) mention.isRewritten = true;
-    if (dropped && this.whole(name) && refKey(dropped) !== refKey(mention.name.ref))
-      mention.renamedFrom = dropped;
-    const sent = datasetAttributes(facets);
-    const stated = Object.entries({
-      ...sent,
-      ...attributes,
-      ...(this.actual(name).isTemporary && { datasetType: undefined, location: undefined }),
-    });
-    Object.assign(mention.attributes, Object.fromEntries(stated.filter(([, value]) => value !== undefined)));
-    // The spelling that comes with the schema is the one shown.
-    if (stated.some(([key, value]) => key === 'columns' && value)) mention.name = this.actual(name);
-    for (const { column } of sent.tags ?? []) if (column) mention.columns.add(column);
+    if (whole && change && REWRITES.has(change)) mention.isRewritten = true;
+    if (whole && renamedFrom) mention.renamedFrom = renamedFrom;
+    this.describe(mention, entry, onlyReads);
     return { mention, index, facets, runFacets };
   }
 
-  /** The dataset that a name stands for, unless it is ignored or the name covers only a part of it. */
-  private whole(sent: NamedDataset): Ref | undefined {
-    const { ref, isPart, ignored } = this.actual(sent);
-    return sent.isPart || isPart || ignored ? undefined : ref;
+  private describe(mention: Mention, entry: Entry, onlyReads: boolean): void {
+    const name = this.actual(entry.chosen);
+    const attributes = { ...datasetAttributes(entry.facets), ...entry.attributes };
+    // A table that is stored as text may well have one column named `value`.
+    if (onlyReads && !attributes.aliases && isHeaderProbe({ name, attributes }, this.owner)) {
+      this.headerProbes.add(entry);
+      attributes.columns = undefined;
+    }
+    // Only readers see hidden columns. If a writer lists a column of such a name, it is a real one.
+    if (entry.isInput && attributes.columns) {
+      const visible = withoutHiddenColumns(name.store, attributes.columns);
+      attributes.columns = visible.length > 0 ? visible : undefined;
+    }
+    if (name.isTemporary) Object.assign(attributes, { datasetType: undefined, location: undefined });
+
+    const stated = Object.entries(attributes).filter(([, value]) => value !== undefined);
+    Object.assign(mention.attributes, Object.fromEntries(stated));
+    // The spelling that comes with the schema is the one shown.
+    if (attributes.columns) mention.name = name;
+    for (const { column } of attributes.tags ?? []) if (column) mention.columns.add(column);
   }
 
+  private drop(dataset: Ref): void {
+    this.tally.count('jobs, datasets and checks', 1);
+    this.dropped.push(dataset);
+  }
+
+  /** The dataset that a name stands for, unless it is left out or the name covers only a part of it. */
+  private whole(sent: NamedDataset): Ref | undefined {
+    const { ref, isPart, isInternal, ignored } = this.actual(sent);
+    return sent.isPart || isPart || isInternal || ignored ? undefined : ref;
+  }
+
+  /** Follows the event's symlinks. Each step leads to a name of higher precedence, so there is a last one. */
   private actual(sent: NamedDataset): NamedDataset {
-    return this.tablesAsSent.get(sent.sentAs) ?? this.links.get(refKey(sent.ref))?.table ?? sent;
+    let name = this.chosenNames.get(sent.sentAs) ?? sent;
+    for (let next; (next = this.links.get(refKey(name.ref))?.table);) name = next;
+    return name;
+  }
+
+  /** The listed table that a name is short for, if there is only one. Lineage comes from inputs, so they go first. */
+  private inFull(sent: NamedDataset): NamedDataset {
+    if (this.listedKeys.has(refKey(this.actual(sent).ref))) return sent;
+    const namesIn = (entries: Entry[]): ShortNames =>
+      new ShortNames(entries.flatMap(({ sent, chosen }) => [sent, chosen]));
+    this.shortNames ??= {
+      inputs: namesIn(this.entries.filter(({ isInput }) => isInput)),
+      all: namesIn(this.entries),
+    };
+    const inputs = this.shortNames.inputs.candidates(sent);
+    const [table, rival] = inputs.length > 0 ? inputs : this.shortNames.all.candidates(sent);
+    return table && !rival ? table : this.naming.underlying(sent);
   }
 
   private mention(sent: NamedDataset): Mention | undefined {
     const name = this.actual(sent);
     const key = refKey(name.ref);
-    if (name.ignored) return void this.leaveOut(key, name.ignored.gap);
+    if (name.isInternal) return undefined;
+    if (name.ignored) {
+      this.leaveOut(key, name.ignored.gap);
+      return undefined;
+    }
     if (!this.mentions.has(key)) this.tally.count('jobs, datasets and checks', 1);
     const mention = getOrAdd(this.mentions, key, () => ({
       name,
@@ -164,11 +286,12 @@ export class Datasets {
 
   private nameOf(
     where: string,
-    { namespace, name }: { namespace?: unknown; name?: unknown },
+    { namespace, name }: Reference,
+    naming: 'dataset' | 'table' = 'dataset',
   ): NamedDataset | undefined {
     const named =
       typeof namespace === 'string' && typeof name === 'string'
-        ? this.naming.dataset(namespace, name)
+        ? this.naming[naming](namespace, name)
         : undefined;
     if (!named) {
       const which = typeof name === 'string' && name ? `${where} (${name})` : where;
@@ -182,59 +305,4 @@ export class Datasets {
     if (reason && !this.leftOut.has(key)) this.tally.report(reason.code, reason.subject, reason.message);
     this.leftOut.add(key);
   }
-
-  /**
-   * Spark names a table by its path, with the table as a symlink, or the other way round. Any other
-   * symlink, such as Flink's SQL table over a topic, is only another name.
-   */
-  private readSymlinks(own: NamedDataset, facets: Facets): Attributes {
-    const facet = facets.read('symlinks', Symlinks);
-    if (facet === undefined) return {};
-    if (facet === null && own.store.family === 'files')
-      this.links.set(refKey(own.ref), { path: own.ref, table: null });
-
-    const identifiers = facets.each('symlinks.identifiers', facet?.identifiers ?? [], Identifier);
-    const symlinks = sortBy(identifiers, refLabel).flatMap((identifier) => {
-      const type = identifier.type?.toUpperCase();
-      const isTableOfPath = type === 'TABLE' && own.store.family === 'files';
-      const name = this.naming[isTableOfPath ? 'symlinkedTable' : 'dataset'](
-        identifier.namespace,
-        identifier.name,
-      );
-      return name ? [{ name, type }] : [];
-    });
-    const [wanted, family] = own.store.family === 'files' ? ['TABLE', 'database'] : ['LOCATION', 'files'];
-    const partner = symlinks.find(({ name, type }) => type === wanted && name.store.family === family);
-    const others = symlinks.filter((symlink) => symlink !== partner);
-    const aliases = distinct(others.map(({ name, type }) => aliasOf(name, type)));
-    if (!partner || own.store.family === 'other') return { aliases, location: facet ? undefined : null };
-
-    const [path, table] = own.store.family === 'files' ? [own, partner.name] : [partner.name, own];
-    // A whole bucket is not one table.
-    if (path.ref.name !== '/') {
-      this.tally.count('jobs, datasets and checks', 1);
-      this.tablesAsSent.set(path.sentAs, table);
-      if (holdsOnly(path, table)) this.links.set(refKey(path.ref), { path: path.ref, table });
-    }
-    return { aliases, location: urlOf(path.ref) };
-  }
-}
-
-/** What is left of `wh/region=eu` may hold other tables too, unless it is named after this one. */
-function holdsOnly(path: NamedDataset, table: NamedDataset): boolean {
-  return (
-    !path.isPart ||
-    path.ref.name.split('/').at(-1)?.toLowerCase() === table.ref.name.split('.').at(-1)?.toLowerCase()
-  );
-}
-
-/** A table whose metastore is given as a folder is known by its name alone. */
-function aliasOf({ ref, store, spelling }: NamedDataset, type: string | undefined): string {
-  if (store.family !== 'files') return spelling;
-  return type === 'TABLE' ? spelling.slice(spelling.lastIndexOf('/') + 1) : urlOf(ref);
-}
-
-function urlOf({ namespace, name }: Ref): string {
-  const separator = name.startsWith('/') ? '' : '/';
-  return namespace.includes('://') ? namespace + separator + name : `${namespace}:${name}`;
 }

@@ -1,9 +1,11 @@
 import { z } from 'zod';
+import { unquotedColumn } from '../../../model/names/column-name.js';
 import { type Ref, refKey, refLabel } from '../../../model/ref.js';
-import { columnEdge, LineageBuilder, Transformations } from './lineage.js';
+import { columnEdge, LineageBuilder, Transformations, useColumn } from './lineage.js';
+import { optionalColumnName } from './columns.js';
 import type { Datasets, Listed, Mention } from './datasets.js';
 import { jobRef } from './event.js';
-import { entries, entriesByName, type Facets, optionalText } from './facets.js';
+import { entries, entriesByName, type Facets } from './facets.js';
 import type { Naming } from './naming.js';
 
 const end = {
@@ -11,7 +13,7 @@ const end = {
   namespace: z.unknown().optional(),
   name: z.unknown().optional(),
 };
-const Input = z.object({ ...end, field: optionalText, transformations: Transformations });
+const Input = z.object({ ...end, field: optionalColumnName, transformations: Transformations });
 const Upstream = z.object({ inputs: entries.optional(), fields: entriesByName });
 const Entry = Upstream.extend(end);
 const JobLineage = z.object({ entries });
@@ -58,9 +60,10 @@ export class ExplicitLineage {
       }
     };
     addAll('lineage.inputs', inputs ?? []);
-    for (const [column, sent] of facets.named(fields)) {
-      const where = `lineage.fields.${column}`;
-      if ('dataset' in target) target.dataset.columns.add(column);
+    for (const [name, sent] of facets.named(fields)) {
+      const where = `lineage.fields.${name}`;
+      const column = unquotedColumn(name);
+      if ('dataset' in target) useColumn(target.dataset, column);
       addAll(`${where}.inputs`, facets.one(where, sent, FieldEntry)?.inputs ?? [], column);
     }
   }

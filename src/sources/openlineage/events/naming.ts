@@ -2,9 +2,14 @@ import { LRUCache } from 'lru-cache';
 import { RE2JS } from 're2js';
 import { type Gap, gap } from '../../../model/gaps.js';
 import { matchesGlob } from '../../../model/glob.js';
-import { type DatasetName, datasetName } from '../../../model/names/dataset-name.js';
-import { matchesNamespace, parseNamespace, spellingsOf } from '../../../model/names/namespace.js';
+import { type DatasetName, datasetName, nameParts } from '../../../model/names/dataset-name.js';
+import { withoutFileDates } from '../../../model/names/dated-files.js';
+import { isInternal, withoutDataFolder, withoutWorkingFolder } from '../../../model/names/internals.js';
+import { matchesNamespaceOf, namesWithinDatabase } from '../../../model/names/matching.js';
+import { derivedTable } from '../../../model/names/metadata-tables.js';
+import { parseNamespace, spellingsOf } from '../../../model/names/namespace.js';
 import { withoutDateShard, withoutDbtSuffix, withoutRunIds } from '../../../model/names/noise.js';
+import type { Store } from '../../../model/names/stores.js';
 import type { Ref } from '../../../model/ref.js';
 
 export interface NamingRules {
@@ -14,14 +19,16 @@ export interface NamingRules {
   defaultMetastore?: string;
   namespaceAliases: { match: string; namespace: string }[];
   nameRewrites: { of: 'JOB' | 'DATASET'; match: string; pattern: string; replacement: string }[];
-  builtInRewrites: { dateShards: boolean; dbtTemporaryTables: boolean; runIds: boolean };
+  builtInRewrites: { dateShards: boolean; datedFiles: boolean; dbtTemporaryTables: boolean; runIds: boolean };
 }
 
 export interface NamedDataset extends DatasetName {
   /** Tells apart the paths that have one `ref` once their partitions are cut. */
   sentAs: string;
-  /** The event named a table that dbt builds on the way to this one. */
+  /** The event named a table or a folder that is filled on the way to this one. */
   isTemporary: boolean;
+  /** An engine made it for itself. It is left out, but column lineage is followed through it. */
+  isInternal: boolean;
   /** Set if the dataset is left out: with a gap for a namespace, and silently for a name. */
   ignored?: { gap?: Gap };
 }
@@ -56,15 +63,29 @@ export class Naming {
     const key = JSON.stringify([namespace, name]);
     const known = this.recent.get(key);
     if (known) return known;
-    const named = this.nameDataset(namespace, name);
+    const named = this.nameDataset(namespace, name, this.rules.builtInRewrites.datedFiles);
     this.recent.set(key, named);
     return named;
+  }
+
+  /** Names a dataset that a symlink shows to be a table. A date in its path is part of that table's name, and stays. */
+  table(namespace: string, name: string): NamedDataset | undefined {
+    const named = this.dataset(namespace, name);
+    return named?.isPart && named.ref.name.includes('*') ? this.nameDataset(namespace, name, false) : named;
+  }
+
+  /** Makes a metadata table internal, and a branch or a version a part of its table. `path` is where it is stored. */
+  underlying(named: NamedDataset, path?: NamedDataset): NamedDataset {
+    const derived = derivedTable(named, path);
+    if (!derived) return named;
+    if (derived.kind === 'metadata') return { ...named, isInternal: true };
+    return { ...(this.dataset(named.ref.namespace, derived.table) ?? named), isPart: true };
   }
 
   /** A table symlink whose namespace is a folder names a table of the default metastore, if there is one. */
   symlinkedTable(namespace: string, name: string): NamedDataset | undefined {
     const { defaultMetastore } = this.rules;
-    const named = this.dataset(namespace, name);
+    const named = this.table(namespace, name);
     return named?.store.family === 'files' && defaultMetastore ? this.dataset(defaultMetastore, name) : named;
   }
 
@@ -80,12 +101,12 @@ export class Naming {
     );
   }
 
-  private nameDataset(sentNamespace: string, sentName: string): NamedDataset | undefined {
+  private nameDataset(sentNamespace: string, sentName: string, cutsDates: boolean): NamedDataset | undefined {
     const sent = datasetName(sentNamespace, sentName);
     if (!sent) return undefined;
-    const { namespaceAliases, builtInRewrites, ignoredNamespaces, ignoredDatasets } = this.rules;
+    const { namespaceAliases, ignoredNamespaces, ignoredDatasets } = this.rules;
     const isIn = (glob: string, { ref }: DatasetName): boolean =>
-      matchesNamespace(glob, ref.namespace) || matchesGlob(glob, sentNamespace);
+      matchesNamespaceOf(glob, ref) || matchesGlob(glob, sentNamespace);
     const aliases = namespaceAliases.map(({ match, namespace }) => {
       const name =
         parseNamespace(match).folder && !match.includes('*')
@@ -97,14 +118,15 @@ export class Naming {
 
     const { store, ref, spelling } = aliased;
     const rewritten = this.rewritten('DATASET', spelling, (match) => isIn(match, aliased), store.ignoresCase);
-    const built = builtInRewrites.dbtTemporaryTables ? withoutDbtSuffix(rewritten) : rewritten;
-    const whole = builtInRewrites.dateShards && store.scheme === 'bigquery' ? withoutDateShard(built) : built;
+    const built = this.finished(store, rewritten);
+    const whole = this.whole(store, built, cutsDates);
     const final = whole === spelling ? aliased : (datasetName(ref.namespace, whole) ?? aliased);
     const named = {
       ...final,
       sentAs: JSON.stringify([sentNamespace, sentName]),
       isPart: sent.isPart || final !== aliased,
       isTemporary: built !== rewritten,
+      isInternal: isInternal(sent),
     };
 
     if (ignoredNamespaces.some((glob) => isIn(glob, sent) || isIn(glob, final))) {
@@ -115,9 +137,26 @@ export class Naming {
         },
       };
     }
-    return [sent, aliased, final].some((one) => isIgnored(ignoredDatasets, one))
+    // A glob over `public.*` is meant for the name as it was sent, before a database from the namespace went in front.
+    const asSent = namesWithinDatabase(sent.ref)
+      .filter(({ name }) => nameParts(name).length === nameParts(sentName).length)
+      .map((within) => ({ ...sent, ref: { ...sent.ref, ...within } }));
+    return [sent, ...asSent, aliased, final].some((one) => isIgnored(ignoredDatasets, one))
       ? { ...named, ignored: {} }
       : named;
+  }
+
+  /** The dataset that a temporary table or folder becomes. */
+  private finished({ family }: Store, name: string): string {
+    const table = this.rules.builtInRewrites.dbtTemporaryTables ? withoutDbtSuffix(name) : name;
+    return family === 'files' ? withoutWorkingFolder(table) : table;
+  }
+
+  /** The dataset that a shard or a dated file is a part of. */
+  private whole({ family, scheme }: Store, name: string, cutsDates: boolean): string {
+    if (scheme === 'bigquery' && this.rules.builtInRewrites.dateShards) return withoutDateShard(name);
+    if (family !== 'files') return name;
+    return cutsDates ? withoutFileDates(withoutDataFolder(name)) : withoutDataFolder(name);
   }
 
   /** Each rewrite that fits is applied in turn. One that would leave no name is skipped. */

@@ -59,6 +59,10 @@ export const OpenLineageConfiguration = Rules.extend({
         .boolean()
         .default(true)
         .describe('BigQuery tables such as `events_20260301` become `events_*`.'),
+      datedFiles: z
+        .boolean()
+        .default(true)
+        .describe('Files such as `orders_2026-03-01.csv` become `orders_*.csv`.'),
       dbtTemporaryTables: z
         .boolean()
         .default(true)

@@ -1,0 +1,117 @@
+/** Reads the `symlinks` facet: which of a dataset's names the catalog uses, and which others lead to it. */
+import { z } from 'zod';
+import { distinct, sortBy } from '../../../model/collections.js';
+import { nameParts } from '../../../model/names/dataset-name.js';
+import { isFolderOf } from '../../../model/names/metadata-tables.js';
+import { byPrecedence } from '../../../model/names/precedence.js';
+import { looksLikeTable } from '../../../model/names/stores.js';
+import { type Ref, refKey, refLabel } from '../../../model/ref.js';
+import type { Attributes } from '../../../model/statement.js';
+import { entries, type Facets, optionalText } from './facets.js';
+import type { NamedDataset, Naming } from './naming.js';
+
+export const Identifier = z.object({ namespace: z.string(), name: z.string(), type: optionalText });
+export type Identifier = z.infer<typeof Identifier>;
+const Symlinks = z.object({ identifiers: entries });
+
+interface Symlink {
+  name: NamedDataset;
+  type?: string;
+}
+
+export interface Identity {
+  /** The name that the catalog uses. */
+  chosen: NamedDataset;
+  /** The other names that stand for it in this event. */
+  others: NamedDataset[];
+  attributes: Pick<Attributes, 'aliases' | 'location'>;
+}
+
+/** The symlinks with their types in upper case: `undefined` without the facet, and `null` if it is `_deleted`. */
+export function readSymlinks(facets: Facets): Identifier[] | null | undefined {
+  const facet = facets.read('symlinks', Symlinks);
+  if (!facet) return facet;
+  const identifiers = facets.each('symlinks.identifiers', facet.identifiers, Identifier);
+  return sortBy(identifiers, refLabel).map((one) => ({ ...one, type: one.type?.toUpperCase() }));
+}
+
+/** Chooses among a dataset's own name and its symlinks. It does not matter which of them the event put first. */
+export function identityOf(sent: NamedDataset, identifiers: Identifier[], naming: Naming): Identity {
+  const named = identifiers.flatMap(({ namespace, name, type }) => {
+    const isTableOfPath = type === 'TABLE' && isPath(sent);
+    const symlink = isTableOfPath ? naming.symlinkedTable(namespace, name) : naming.table(namespace, name);
+    return symlink ? [{ name: symlink, type }] : [];
+  });
+  const storedAt = [sent, ...named.map(({ name }) => name)].find(isPath);
+  const own = naming.underlying(sent, storedAt);
+  const symlinks = named.map(({ name, type }) => ({ name: naming.underlying(name, storedAt), type }));
+
+  const [best = { name: own }, ...rest]: Symlink[] = [
+    { name: own },
+    ...symlinks.filter((symlink) => namesSameData(own, symlink)),
+  ].sort((a, b) => byPrecedence(a.name.ref, b.name.ref));
+  const chosen = best.name;
+  // Two tables of one metastore can share a path, and are still two tables.
+  const same = rest.filter(({ name }) => isPath(name) || name.ref.namespace !== chosen.ref.namespace);
+  const others = same.map(({ name }) => name);
+
+  if (isPath(chosen)) {
+    const aliases = [{ name: own }, ...symlinks].filter(({ name }) => name !== chosen).map(aliasOf);
+    return { chosen, others, attributes: { aliases: distinct(aliases) } };
+  }
+  // A table does not list the names that lead to it. Each producer knows only some, so the list would change at every run.
+  const aliases = symlinks.filter(({ name }) => name !== chosen && !others.includes(name)).map(aliasOf);
+  const path = others.find(isPath);
+  return { chosen, others, attributes: { aliases: distinct(aliases), location: path && urlOf(path.ref) } };
+}
+
+/** Whether a name stands for the chosen one in other events too. What is left of `wh/region=eu` may hold other tables. */
+export function standsOnlyFor(name: NamedDataset, chosen: NamedDataset): boolean {
+  if (refKey(name.ref) === refKey(chosen.ref)) return false;
+  if (!name.isPart || !isPath(name)) return true;
+  return isFolderOf(name, nameParts(chosen.ref.name).at(-1));
+}
+
+/** A whole bucket is not one table, even if a table gives it as its location. */
+export function isWholeStore(name: NamedDataset): boolean {
+  return isPath(name) && name.ref.name === '/';
+}
+
+function namesSameData(own: NamedDataset, { name: other, type = 'TABLE' }: Symlink): boolean {
+  if (type !== 'TABLE' && type !== 'LOCATION') return false;
+  if (isOnlyAlias(own) || isOnlyAlias(other)) return false;
+  // A whole bucket can be a table's location, but is never the name that is chosen.
+  if ([own, other].some(isWholeStore)) return [own, other].some(({ store }) => store.family === 'database');
+  const isElsewhere = own.ref.namespace !== other.ref.namespace;
+  if (!isPath(own) || !isPath(other)) return isElsewhere;
+  // A Hadoop catalog names a table by the warehouse folder and `db.table`.
+  return type === 'TABLE' ? [own, other].some((path) => looksLikeTable(lastSegmentOf(path))) : isElsewhere;
+}
+
+/** A SQL table over a topic is not the topic, and a table in Flink's memory catalog is known only to its own job. */
+function isOnlyAlias({ store, ref }: NamedDataset): boolean {
+  return (
+    store.subtype === 'QUEUE' ||
+    store.scheme === 'flink' ||
+    ref.name.startsWith('default_catalog.default_database.')
+  );
+}
+
+function isPath({ store }: NamedDataset): boolean {
+  return store.family === 'files';
+}
+
+function lastSegmentOf({ spelling }: NamedDataset): string {
+  return spelling.slice(spelling.lastIndexOf('/') + 1);
+}
+
+/** A table whose metastore is given as a folder is known by its name alone. */
+function aliasOf({ name, type }: Symlink): string {
+  if (!isPath(name)) return name.spelling;
+  return type === 'TABLE' ? lastSegmentOf(name) : urlOf(name.ref);
+}
+
+function urlOf({ namespace, name }: Ref): string {
+  const separator = name.startsWith('/') ? '' : '/';
+  return namespace.includes('://') ? namespace + separator + name : `${namespace}:${name}`;
+}
