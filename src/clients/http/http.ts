@@ -1,7 +1,8 @@
 /** HTTP for Blindata, token endpoints and destinations: through the environment's proxy, timed and bounded. */
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
+import type * as Undici from 'undici';
+import type { Dispatcher } from 'undici';
 import { pauseWatchdog } from '../../runtime/watchdog.js';
 
 export interface Sent {
@@ -26,11 +27,14 @@ const LONGEST_RETRY_AFTER_MS = 3_600_000;
 const LOOPBACK = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/;
 
 const utf8 = new TextDecoder();
-const direct = new Agent();
+let loading: Promise<typeof Undici> | undefined;
+let direct: Dispatcher | undefined;
 let proxied: Dispatcher | undefined;
 
 /** One request and its whole answer. It follows no redirect, which could send credentials to another host. */
 export async function exchange(url: URL, sent: Sent): Promise<Answer> {
+  // Loading undici is slow, and most commands make no request.
+  const undici = await (loading ??= import('undici'));
   const timeout = new AbortController();
   const timer = setTimeout(
     () => timeout.abort(new Error(`timeout after ${sent.timeoutMs} ms`)),
@@ -41,7 +45,7 @@ export async function exchange(url: URL, sent: Sent): Promise<Answer> {
     timeout.signal.onabort = () => reject(timeout.signal.reason as Error);
   });
   try {
-    return await pauseWatchdog(Promise.race([send(url, sent, timeout.signal), timedOut]));
+    return await pauseWatchdog(Promise.race([send(undici, url, sent, timeout.signal), timedOut]));
   } finally {
     clearTimeout(timer);
   }
@@ -65,7 +69,7 @@ export function parseOrNothing(text: string): unknown {
   }
 }
 
-async function send(url: URL, sent: Sent, signal: AbortSignal): Promise<Answer> {
+async function send(undici: typeof Undici, url: URL, sent: Sent, signal: AbortSignal): Promise<Answer> {
   const content = sent.body && (await encode(sent.body));
   const headers = {
     'user-agent': 'tributary',
@@ -74,8 +78,8 @@ async function send(url: URL, sent: Sent, signal: AbortSignal): Promise<Answer> 
     ...(url.username && { authorization: basicLogin(url) }),
     ...Object.fromEntries(Object.entries(sent.headers).map(([name, value]) => [name.toLowerCase(), value])),
   };
-  const reply = await request(url, {
-    dispatcher: dispatcherFor(url),
+  const reply = await undici.request(url, {
+    dispatcher: dispatcherFor(url, undici),
     method: sent.method,
     headers,
     body: content?.bytes,
@@ -88,8 +92,8 @@ async function send(url: URL, sent: Sent, signal: AbortSignal): Promise<Answer> 
 }
 
 /** Loopback addresses bypass the proxy, where they would mean the proxy's own machine. */
-function dispatcherFor({ hostname }: URL): Dispatcher {
-  if (LOOPBACK.test(hostname)) return direct;
+function dispatcherFor({ hostname }: URL, { Agent, EnvHttpProxyAgent }: typeof Undici): Dispatcher {
+  if (LOOPBACK.test(hostname)) return (direct ??= new Agent());
   // Many proxies allow a tunnel only to port 443, so plain HTTP is forwarded instead.
   return (proxied ??= new EnvHttpProxyAgent({
     httpProxy: proxyIn('HTTP_PROXY'),

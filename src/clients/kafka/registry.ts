@@ -1,11 +1,12 @@
 import { hash } from 'node:crypto';
-import { SchemaRegistry, SchemaType } from '@kafkajs/confluent-schema-registry';
+import { createRequire } from 'node:module';
+import type * as Confluent from '@kafkajs/confluent-schema-registry';
 import type { SchemaRegistryAPIClient } from '@kafkajs/confluent-schema-registry/dist/api/index.js';
 import { getOrAdd } from '../../model/collections.js';
 import { Outage } from '../../runtime/errors.js';
 import type { RegistrySettings } from './settings.js';
 
-type Options = ConstructorParameters<typeof SchemaRegistry>[0];
+type Options = ConstructorParameters<typeof Confluent.SchemaRegistry>[0];
 
 const TIMEOUT_MS = 10_000;
 const INCOMPATIBLE = 409;
@@ -14,10 +15,14 @@ const NO_ID = Buffer.alloc(FRAME_BYTES);
 
 /** Frames our records for a Confluent-compatible registry. Reading needs no registry: see `unframe`. */
 export class Registry {
-  private readonly client: SchemaRegistry;
+  private readonly client: Confluent.SchemaRegistry;
   private readonly ids = new Map<string, Promise<number>>();
 
   constructor({ url, username, password = '' }: RegistrySettings) {
+    // The client is slow to load, and most deployments have no registry.
+    const { SchemaRegistry, SchemaType } = createRequire(import.meta.url)(
+      '@kafkajs/confluent-schema-registry',
+    ) as typeof Confluent;
     // The client has no timeout of its own.
     const middlewares: Options['middlewares'] = [
       () => ({ prepareRequest: async (next) => (await next()).enhance({ timeout: TIMEOUT_MS }) }),
@@ -60,7 +65,7 @@ export class Registry {
   /** The client's own `register` also reads and sets the subject's compatibility, which takes rights of its own. */
   private async addVersion(subject: string, schema: string): Promise<number> {
     const api = Reflect.get(this.client, 'api') as SchemaRegistryAPIClient;
-    const response = await api.Subject.register({ subject, body: { schemaType: SchemaType.JSON, schema } });
+    const response = await api.Subject.register({ subject, body: { schemaType: 'JSON', schema } });
     const { id } = response.data<{ id: number }>();
     // The client keeps the schema, so that `encode` makes no call.
     await this.client.getSchema(id);

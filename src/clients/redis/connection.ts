@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
-import { Redis as Client, type RedisOptions } from 'ioredis';
+import type { Redis as Client, RedisOptions } from 'ioredis';
 import { chunks } from '../../model/collections.js';
 import { Outage } from '../../runtime/errors.js';
 import { tlsOptions } from '../../runtime/tls.js';
@@ -13,6 +13,8 @@ const retryStrategy = (attempt: number): number => Math.min(attempt * 100, 2000)
 
 /** A client that, once connected, reconnects after any loss. */
 async function clientFor(settings: RedisSettings, keyPrefix: string): Promise<Client> {
+  // Loaded here, so that a command which needs no Redis starts faster.
+  const { Redis } = await import('ioredis');
   const { url, sentinel, username, password, database, tls } = settings;
   const options: RedisOptions = {
     keyPrefix,
@@ -29,10 +31,10 @@ async function clientFor(settings: RedisSettings, keyPrefix: string): Promise<Cl
     // READONLY means that the master has become a replica. Its host name may point to the new master by now.
     reconnectOnError: ({ message }) => message.includes('READONLY'),
   };
-  if (!sentinel) return new Client(url ?? '', options);
+  if (!sentinel) return new Redis(url ?? '', options);
 
   const sentinelTls = sentinel.tls ?? tls;
-  return new Client({
+  return new Redis({
     ...options,
     sentinels: sentinel.sentinels.map(hostAndPort),
     name: sentinel.masterName,
