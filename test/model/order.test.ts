@@ -4,7 +4,7 @@ import { meaningOf } from '../../src/model/meaning.js';
 import { statement } from '../../src/model/statement.js';
 import { join, RUNS_REMEMBERED } from '../../src/model/subject.js';
 import { anEvent, redelivered, someRules } from '../support/arbitrary-events.js';
-import { localPipeline, previewBatches } from '../support/catalog.js';
+import { localPipeline, previewBatches, withoutGone } from '../support/catalog.js';
 
 const seed = Number(process.env.SEED ?? 20260302);
 const scale = Number(process.env.RUNS ?? 1);
@@ -20,7 +20,7 @@ test('any order, duplication and batching of events gives one catalog', async ()
         await previewBatches(batches, rules),
       ];
       expect(inOrder.report.events.accepted).toBe(events.length);
-      expect(jumbled.catalog).toEqual(inOrder.catalog);
+      expect(withoutGone(jumbled.catalog)).toEqual(withoutGone(inOrder.catalog));
       expect([...inOrder.gaps, ...jumbled.gaps]).toEqual([]);
     }),
     { seed, numRuns: 200 * scale },

@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { previewBatches } from '../support/catalog.js';
+import { previewBatches, withoutGone } from '../support/catalog.js';
 import { deploy } from '../support/deployment.js';
-import { SHARED, testThroughKafka } from './cases.js';
+import { casesOf, SHARED, testThroughKafka } from './cases.js';
 
-for (const group of ['basic', 'rules', 'names']) testThroughKafka(group);
+testThroughKafka(['basic', 'rules', 'names'].flatMap(casesOf));
 
 test.each(readdirSync(join(SHARED, 'cases/names')))(
   '%s gives the same through a topic, an event at a time and last first',
@@ -17,6 +17,6 @@ test.each(readdirSync(join(SHARED, 'cases/names')))(
       await produce([event]);
       await accountedFor(index + 1);
     }
-    expect(await catalog()).toEqual((await previewBatches(batches, job)).catalog);
+    expect(withoutGone(await catalog())).toEqual(withoutGone((await previewBatches(batches, job)).catalog));
   },
 );

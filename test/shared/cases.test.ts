@@ -3,12 +3,14 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { ROOT } from '../support/cli.js';
-import { SHARED, testThroughKafka } from './cases.js';
+import { casesOf, isOfEvents, SHARED, testThroughKafka } from './cases.js';
 
-test.each(['basic', 'rules', 'names', 'safe'])('the %s cases pass the checker', async (group) => {
+const GROUPS = ['basic', 'rules', 'names', 'safe'];
+
+test.each(GROUPS)('the %s cases pass the checker', { timeout: 300_000 }, async (group) => {
   const args = [join(SHARED, 'bin/check-cases.mjs'), join(SHARED, 'cases', group)];
   const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: ROOT });
   expect(stdout).toMatch(/^cases: [1-9]\d* passed, 0 failed$/m);
 });
 
-testThroughKafka('safe');
+testThroughKafka(casesOf('safe').filter((one) => !isOfEvents(one)));

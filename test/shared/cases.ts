@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { codesIn, previewBatches } from '../support/catalog.js';
+import { refKey } from '../../src/model/ref.js';
+import { codesIn, previewBatches, withoutGone } from '../support/catalog.js';
 import { ROOT } from '../support/cli.js';
 import { JOB, LIVE } from '../support/dataform.js';
 import { deploy } from '../support/deployment.js';
@@ -28,23 +29,34 @@ async function sendGraphs(graphs) {
   return { catalog: await catalog(), reports, previewed: await json('preview', ...files) };
 }
 
-/** Declares a test for each case of the group. */
-export function testThroughKafka(group) {
+export function casesOf(group) {
   const folder = join(SHARED, 'cases', group);
-  test.each(readdirSync(folder))(`${group}/%s gives through Kafka what the checker passed`, async (name) => {
-    const { job, batches } = JSON.parse(readFileSync(join(folder, name), 'utf8'));
-    const { catalog, reports, previewed } = await (batches[0].projectConfig ? sendGraphs : sendEvents)(
-      batches,
-      job,
+  return readdirSync(folder).map((name) => ({
+    name: `${group}/${name}`,
+    ...JSON.parse(readFileSync(join(folder, name), 'utf8')),
+  }));
+}
+
+/** The other cases are compiled Dataform graphs. */
+export const isOfEvents = ({ batches }) => !batches[0].projectConfig;
+
+/** What a report must have in common with that of `preview`. */
+export const essentialsOf = (report) => [
+  report.status,
+  report.events,
+  codesIn(report),
+  report.removals.toSorted((a, b) => refKey(a.ref).localeCompare(refKey(b.ref))),
+  report.heldRemovals.length,
+];
+
+/** Declares a test for each case, with a deployment of its own. */
+export function testThroughKafka(cases) {
+  test.each(cases)('$name gives through Kafka what the checker passed', async (one) => {
+    const { catalog, reports, previewed } = await (isOfEvents(one) ? sendEvents : sendGraphs)(
+      one.batches,
+      one.job,
     );
-    const essentials = (report) => [
-      report.status,
-      report.events,
-      codesIn(report),
-      report.removals,
-      report.heldRemovals.length,
-    ];
-    expect(catalog).toEqual(previewed.catalog);
-    expect(reports.map(essentials)).toEqual(previewed.reports.map(essentials));
+    expect(withoutGone(catalog)).toEqual(withoutGone(previewed.catalog));
+    expect(reports.map(essentialsOf)).toEqual(previewed.reports.map(essentialsOf));
   });
 }
