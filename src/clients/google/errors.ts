@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { withoutPeople } from '../../model/addresses.js';
 import { excerpt } from '../../model/gaps.js';
 import { retryAfterMs } from '../http/http.js';
 
@@ -53,7 +54,8 @@ export function errorOf(service: string, { status, headers, data }: Answer, now:
   const reason = details.find((detail) => detail.reason)?.reason ?? api?.status ?? token?.error;
   const words = api?.message ?? token?.error_description;
   const message = `${service} answered ${status}${reason ? ` (${reason})` : ''}${words ? `: ${words}` : ''}`;
-  return new GoogleError(withoutTokens(message), {
+  // A denial names the caller, who is a person under their own default credentials.
+  return new GoogleError(withoutTokens(withoutPeople(message)), {
     status,
     reason,
     isTransient: TRANSIENT_STATUSES.includes(status) || (status === 403 && reason === 'rateLimitExceeded'),

@@ -75,26 +75,36 @@ export class Service {
     return this.request(change, shape);
   }
 
-  /** A page may be short or empty, so a listing ends only with a page that has no `nextPageToken`. */
   async list<T>(call: ListCall, shape: z.ZodType<T>): Promise<Listing<T>> {
-    const { field, limit = Infinity, sizeParameter = 'pageSize' } = call;
-    const Items = z.array(shape).default([]);
+    const { limit = Infinity } = call;
     const items: T[] = [];
     const unreachable = new Set<string>();
+    for await (const page of this.pages(call, shape)) {
+      for (const item of page.items) items.push(item);
+      for (const location of page.unreachable) unreachable.add(location);
+    }
+    return { items: items.slice(0, limit), isCapped: items.length > limit, unreachable: [...unreachable] };
+  }
+
+  /** A page may be short or empty, so a listing ends only with a page that has no `nextPageToken`. */
+  async *pages<T>(call: ListCall, shape: z.ZodType<T>): AsyncGenerator<Omit<Listing<T>, 'isCapped'>> {
+    const { field, limit = Infinity, sizeParameter = 'pageSize' } = call;
+    const Items = z.array(shape).default([]);
     const tokens = new Set<string>();
+    let listed = 0;
     let pageToken: string | undefined;
     do {
       // Asking for one item more than the limit shows whether the limit cuts the listing short.
-      const size = String(Math.min(PAGE_SIZE, limit + 1 - items.length));
+      const size = String(Math.min(PAGE_SIZE, limit + 1 - listed));
       const query = { ...call.query, [sizeParameter]: size, ...(pageToken && { pageToken }) };
       const page = await this.get({ ...call, query }, Page);
-      for (const item of this.checked(page[field], Items)) items.push(item);
-      for (const location of page.unreachable) unreachable.add(location);
+      const items = this.checked(page[field], Items);
+      listed += items.length;
+      yield { items, unreachable: page.unreachable };
       pageToken = page.nextPageToken;
       if (pageToken && tokens.has(pageToken)) throw new GoogleError(`${this.name} gave the same page twice`);
       if (pageToken) tokens.add(pageToken);
-    } while (pageToken && items.length <= limit);
-    return { items: items.slice(0, limit), isCapped: items.length > limit, unreachable: [...unreachable] };
+    } while (pageToken && listed <= limit);
   }
 
   private async request<T>(call: Call, shape: z.ZodType<T>): Promise<T> {

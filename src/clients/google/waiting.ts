@@ -47,6 +47,8 @@ export class Pace {
   constructor(
     private readonly perMinute: number,
     private readonly policy: RetryPolicy,
+    /** The setting that gave `perMinute`, for the log. */
+    private readonly setting = 'limits.invocationRequestsPerMinute',
   ) {}
 
   async turn(): Promise<void> {
@@ -55,7 +57,7 @@ export class Pace {
     const oldest = this.turns.length < this.perMinute ? undefined : this.turns.shift();
     const waitMs = oldest === undefined ? 0 : Math.max(0, oldest + MINUTE_MS - now);
     this.turns.push(now + waitMs);
-    if (waitMs > 5000) log.info({ waitMs }, 'Waiting, to keep to limits.invocationRequestsPerMinute');
+    if (waitMs > 5000) log.info({ waitMs }, `Waiting, to keep to ${this.setting}`);
     if (waitMs > 0) await clock.sleep(waitMs, signal);
   }
 }

@@ -96,7 +96,7 @@ export class Cloud {
   }
 }
 
-function referenceTo(name: string): Record<'projectId' | 'datasetId' | 'tableId', string> {
+export function referenceTo(name: string): Record<'projectId' | 'datasetId' | 'tableId', string> {
   const [, projectId, datasetId, tableId] = /^(.+)\.([^.]+)\.([^.]+)$/.exec(name) ?? [];
   if (!projectId || !datasetId || !tableId) throw new HttpError(400, `${name} is not project.dataset.table`);
   return { projectId, datasetId, tableId };

@@ -2,12 +2,14 @@ import type { Request } from '../http/messages.js';
 import type { Endpoint } from '../http/router.js';
 import type { Cloud } from './cloud.js';
 import type { Identity } from './identity.js';
+import type { JobHistory } from './job-history.js';
 import type { Troubles } from './troubles.js';
 import type { Warehouse } from './warehouse.js';
 
 export interface World {
   cloud: Cloud;
   warehouse: Warehouse;
+  history: JobHistory;
   identity: Identity;
   troubles: Troubles;
   maxPageSize: number;

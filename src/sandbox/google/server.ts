@@ -7,6 +7,7 @@ import { Cloud, type RepositoryOptions, type TableOptions } from './cloud.js';
 import { DATAFORM_ROUTES } from './dataform-api.js';
 import { errorReply, found } from './errors.js';
 import { Identity } from './identity.js';
+import { type HistoryJob, JobHistory, type JobOptions } from './job-history.js';
 import type { Repository } from './repository.js';
 import { route, type Route, type World } from './route.js';
 import { type Denial, type Forbidden, type Throttle, Troubles, type Unreachable } from './troubles.js';
@@ -42,6 +43,10 @@ export interface GoogleSandbox extends Listener, Pick<Identity, 'key' | 'userCre
   /** `name` is `project.dataset.table`. */
   addTable(name: string, options?: TableOptions): void;
   removeTable(name: string): void;
+  /** Adds a job to what `jobs.list` gives. */
+  addJob(options: JobOptions): HistoryJob;
+  /** The projects whose jobs are listed without their configuration and their user. */
+  redactedProjects: Set<string>;
   throttle(throttle?: Throttle): void;
   deny(denial?: Denial): void;
   makeUnreachable(unreachable: Unreachable): void;
@@ -60,7 +65,8 @@ export async function startGoogleSandbox(options: GoogleSandboxOptions = {}): Pr
   const cloud = new Cloud();
   const troubles = new Troubles();
   const warehouse = new Warehouse(cloud);
-  const world = { cloud, warehouse, identity, troubles, maxPageSize, refusesFilters };
+  const history = new JobHistory();
+  const world = { cloud, warehouse, history, identity, troubles, maxPageSize, refusesFilters };
 
   function addTable(body: unknown): void {
     const { name, ...table } = validate(NamedTable, body);
@@ -78,6 +84,7 @@ export async function startGoogleSandbox(options: GoogleSandboxOptions = {}): Pr
     forbid: { POST: control((body) => troubles.forbid(body)) },
     unreachable: { POST: control((body) => troubles.makeUnreachable(body)) },
     tables: { POST: control(addTable) },
+    jobs: { POST: control((body) => history.add(body)) },
     invocations: { POST: control(invoke) },
   };
   const listener = await listen(port, {
@@ -101,6 +108,8 @@ export async function startGoogleSandbox(options: GoogleSandboxOptions = {}): Pr
     removeRepository: (repository) => cloud.removeRepository(repository),
     addTable: (name, table) => cloud.addTable(name, table),
     removeTable: (name) => cloud.removeTable(name),
+    addJob: (job) => history.add(job),
+    redactedProjects: history.redactedProjects,
     throttle: (throttle = {}) => troubles.throttle(throttle),
     deny: (denial = {}) => troubles.deny(denial),
     makeUnreachable: (unreachable) => troubles.makeUnreachable(unreachable),

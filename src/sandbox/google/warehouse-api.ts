@@ -12,6 +12,17 @@ const DATASET = `${PROJECT}/datasets/{dataset}`;
 const TABLE = `${DATASET}/tables/{table}`;
 const BUCKET = '/storage/v1/b/{bucket}';
 
+const JOB_LIST_PARAMETERS = [
+  'allUsers',
+  'projection',
+  'minCreationTime',
+  'maxCreationTime',
+  'parentJobId',
+  'maxResults',
+  'pageToken',
+  'fields',
+];
+
 const Schema = z.object({ fields: z.array(z.looseObject({ name: z.string(), type: z.string() })) });
 const NewDataset = z.looseObject({
   datasetReference: z.object({ datasetId: z.string() }),
@@ -125,6 +136,15 @@ export const WAREHOUSE_ROUTES: Route[] = [
   }),
   route('jobs.insert', `POST ${PROJECT}/jobs`, [], ({ warehouse, request }) =>
     warehouse.start(validate(JobRequest, jsonBody(request))),
+  ),
+  route(
+    'jobs.list',
+    `GET ${PROJECT}/jobs`,
+    JOB_LIST_PARAMETERS,
+    ({ history, troubles, request, ids, maxPageSize }) =>
+      history.list(ids.project ?? '', request, maxPageSize, (location) =>
+        troubles.isUnreachable(location, request),
+      ),
   ),
   route('jobs.get', `GET ${PROJECT}/jobs/{job}`, ['location'], ({ warehouse, request, ids }) =>
     warehouse.finish(ids.job ?? '', request.query.get('location')),
