@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { withoutRunIds } from '../../../src/model/names/noise.js';
+import { withoutRunIds } from '../../../src/model/names/run-ids.js';
 import { OpenLineageConfiguration } from '../../../src/sources/openlineage/events/settings.js';
 import { codesIn, preview, previewBatches } from '../../support/catalog.js';
 import {

@@ -8,7 +8,8 @@ import { isInternal, withoutDataFolder, withoutWorkingFolder } from '../../../mo
 import { matchesNamespaceOf, namesWithinDatabase } from '../../../model/names/matching.js';
 import { derivedTable } from '../../../model/names/metadata-tables.js';
 import { parseNamespace, spellingsOf } from '../../../model/names/namespace.js';
-import { withoutDateShard, withoutDbtSuffix, withoutRunIds } from '../../../model/names/noise.js';
+import { withoutDateShard, withoutDbtSuffix } from '../../../model/names/noise.js';
+import { withoutRunIds } from '../../../model/names/run-ids.js';
 import type { Store } from '../../../model/names/stores.js';
 import type { Ref } from '../../../model/ref.js';
 
@@ -90,8 +91,13 @@ export class Naming {
   }
 
   job<T extends Pick<Ref, 'namespace' | 'name'>>(job: T): T {
-    const name = this.rewritten('JOB', job.name, (match) => matchesGlob(match, job.namespace));
+    const { name } = this.rewrittenJob(job);
     return { ...job, name: this.rules.builtInRewrites.runIds ? withoutRunIds(name) : name };
+  }
+
+  /** The job after `nameRewrites` alone. */
+  rewrittenJob<T extends Pick<Ref, 'namespace' | 'name'>>(job: T): T {
+    return { ...job, name: this.rewritten('JOB', job.name, (match) => matchesGlob(match, job.namespace)) };
   }
 
   ignoresJob(job: Ref): boolean {

@@ -67,7 +67,12 @@ export const OpenLineageConfiguration = Rules.extend({
         .boolean()
         .default(true)
         .describe('`orders__dbt_tmp` and `orders__dbt_backup` become `orders`.'),
-      runIds: z.boolean().default(true).describe('Run ids and timestamps are cut from job names.'),
+      runIds: z
+        .boolean()
+        .default(true)
+        .describe(
+          'Run ids, dates and times are cut from job names, and a query id gives way to its statement.',
+        ),
     })
     .prefault({})
     .describe('Rewrites that come after `nameRewrites`.'),
