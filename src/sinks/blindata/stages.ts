@@ -22,7 +22,7 @@ import { resolve } from './resolve/resolve.js';
 import type { TenantStages } from './target.js';
 import { CHANGES, EntityChange, FLOWS, FlowsChange, type Inputs } from './tenant/changes.js';
 import type { Tenant } from './tenant/tenant.js';
-import { EmptyScopes } from './write/stored-flows.js';
+import { FirstLoad } from './write/first-load.js';
 import type { DependentContext } from './write/ends.js';
 import { EntitySink } from './write/entity-sink.js';
 import { writeFlows } from './write/flow-sink.js';
@@ -81,15 +81,15 @@ export class KafkaStages {
 
   flows(): Subscription {
     const { engine, tenant } = this;
-    let emptyScopes = new EmptyScopes();
+    let firstLoad = new FirstLoad();
     return subscribe(engine, {
       stage: this.inputs.flows,
       definitions: tenant.definitions,
       input: engine.topic(FLOWS),
       concurrency: 8,
-      onAssigned: () => (emptyScopes = new EmptyScopes()),
+      onAssigned: () => (firstLoad = new FirstLoad()),
       onOvertaken: (changes) => engine.recheck(changes.map(({ subject }) => subject)),
-      handle: (batch) => writeFlows(this.ownIn(batch), tenant, this.contextOf(batch), emptyScopes),
+      handle: (batch) => writeFlows(this.ownIn(batch), tenant, this.contextOf(batch), firstLoad),
     });
   }
 

@@ -11,7 +11,8 @@ import { isEcho, latest } from '../../../engine/outcomes.js';
 import type { FlowsChange } from '../tenant/changes.js';
 import type { Tenant } from '../tenant/tenant.js';
 import { claimantOf } from '../tenant/claims.js';
-import { type EmptyScopes, releaseFlow, wholeFlows } from './stored-flows.js';
+import { type FirstLoad, mayHaveOtherWriter } from './first-load.js';
+import { releaseFlow, wholeFlows } from './stored-flows.js';
 import { type DependentContext, Ends } from './ends.js';
 import { parseFlowName, partsOfOwner } from '../tenant/flow-names.js';
 import {
@@ -33,11 +34,10 @@ export async function writeFlows(
   batch: readonly FlowsChange[],
   tenant: Tenant,
   context: DependentContext,
-  emptyScopes?: EmptyScopes,
+  firstLoad?: FirstLoad,
 ): Promise<void> {
   const changes = latest(batch, ({ scope, action }) => action?.owner ?? scope);
-  await writeStatements(changes, tenant, context);
-  await new FlowWriter(tenant, context, emptyScopes).write(changes);
+  await new FlowWriter(tenant, context, firstLoad).write(changes);
 }
 
 interface Addition {
@@ -58,7 +58,7 @@ class FlowWriter {
   constructor(
     private readonly tenant: Tenant,
     private readonly context: DependentContext,
-    private readonly emptyScopes: EmptyScopes | undefined,
+    private readonly firstLoad: FirstLoad | undefined,
   ) {
     this.blindata = tenant.blindata(context);
   }
@@ -68,7 +68,9 @@ class FlowWriter {
     const ends = new Ends(this.tenant, this.context, (change: FlowsChange, cacheEntryOf) =>
       planFlows(change, cacheEntryOf, claimantOf(this.tenant, [change.definition], change.predecessors)),
     );
-    const plans = await this.withoutKnown(await ends.plan(changes));
+    const allPlans = await ends.plan(changes);
+    await writeStatements(allPlans, this.tenant, this.context, this.firstLoad?.statements);
+    const plans = await this.withoutKnown(allPlans);
     // The hashes are deleted first. If the process died during the write, an old hash could hide a later change.
     await this.tenant.cache.delete(plans.map((plan) => this.keyOf(plan)));
     await this.synchronize(plans);
@@ -85,9 +87,14 @@ class FlowWriter {
 
   /** Runs before the wait for the flows' ends, and so before any instance can have written one of these flows. */
   private async lookForFirstLoad(changes: FlowsChange[]): Promise<void> {
-    if (!this.emptyScopes || this.emptyScopes.hasLooked) return;
+    if (!this.firstLoad) return;
+    const { flows, statements } = this.firstLoad;
+    const hasActions = changes.some(({ action }) => action);
+    if (flows.hasLooked && (statements.hasLooked || !hasActions)) return;
     const hashes = await this.tenant.cache.get<string>(changes.map((change) => this.keyOf({ change })));
-    if (hashes.includes(undefined)) await this.emptyScopes.look(this.blindata);
+    if (!hashes.includes(undefined)) return;
+    await flows.look(this.blindata.flows);
+    if (hasActions) await statements.look(this.blindata.statements);
   }
 
   private async withoutKnown(plans: FlowPlan[]): Promise<FlowPlan[]> {
@@ -145,15 +152,13 @@ class FlowWriter {
   }
 
   /** All actions share their scopes, so listing those for each would take time in the square of their number. */
-  private async storedFlows({
-    change: { scope, action, causes },
-    targets,
-    isShared,
-  }: FlowPlan): Promise<Flow[]> {
+  private async storedFlows(plan: FlowPlan): Promise<Flow[]> {
     const { flows } = this.blindata;
-    const isEmpty =
-      (await this.emptyScopes?.take(scope)) && !isShared && !causes.some(({ recheck }) => recheck === 'all');
-    if (!action) return isEmpty ? [] : collect(flows.list({ scope }));
+    const { change, targets } = plan;
+    const { scope, action, subject } = change;
+    // An action's flows under any definition are looked for, so it is the subject that must be untouched.
+    if ((await this.firstLoad?.flows.take(action ? subject : scope)) && !mayHaveOtherWriter(plan)) return [];
+    if (!action) return collect(flows.list({ scope }));
     // The action's flows under any definition, and those that a person may have renamed.
     const isOwn = (flow: Flow): boolean => {
       const owner = parseFlowName(flow.name)?.owner;

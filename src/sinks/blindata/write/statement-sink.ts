@@ -10,24 +10,28 @@ import type { FlowsChange } from '../tenant/changes.js';
 import type { Tenant } from '../tenant/tenant.js';
 import { type Claimant, claimantOf } from '../tenant/claims.js';
 import type { SinkContext } from './entity-sink.js';
+import { mayHaveOtherWriter, type Untouched } from './first-load.js';
+import type { FlowPlan } from './flow-plan.js';
 import { holdsText, withFittingTexts } from './long-texts.js';
 import { WRITE_CACHE_SECONDS } from './write-cache.js';
 import { hasPeoplesWork, looksTheSame, markedStale, newObject, STAMPS } from '../tenant/stamps.js';
 
-type Wanted = NonNullable<FlowsChange['action']> & { causes: Cause[]; change: FlowsChange };
+type Wanted = NonNullable<FlowsChange['action']> & { causes: Cause[]; change: FlowsChange; plan: FlowPlan };
 
 /** The column flows are ours. Blindata's parser would add them a second time. */
 const NO_FLOWS = 'NONE';
 
 /** Puts each action's SQL into the query bucket of its environment. A refusal is a gap, and holds up no flow. */
 export async function writeStatements(
-  changes: readonly FlowsChange[],
+  plans: readonly FlowPlan[],
   tenant: Tenant,
   context: SinkContext,
+  untouched?: Untouched,
 ): Promise<void> {
-  const all = changes.flatMap((change): Wanted | [] =>
-    change.action ? { ...change.action, causes: change.causes, change } : [],
-  );
+  const all = plans.flatMap((plan): Wanted | [] => {
+    const { change } = plan;
+    return change.action ? { ...change.action, causes: change.causes, change, plan } : [];
+  });
   if (all.length === 0) return;
   const { cache, cacheKey, concurrency } = tenant;
   const blindata = tenant.blindata(context);
@@ -49,18 +53,21 @@ export async function writeStatements(
       () => work().catch((error: unknown) => (isConflict(error) ? work() : Promise.reject(error as Error))),
       context,
     );
-  const write = (bucket: QueryBucket, { statement, causes, change }: Wanted): Promise<Outcome | undefined> =>
+  const write = (
+    bucket: QueryBucket,
+    { statement, causes, change, plan }: Wanted,
+  ): Promise<Outcome | undefined> =>
     withFittingTexts(tenant, {
       subject: `statement ${statement.name}`,
       report: (shortened: Gap) => context.outcomes.report(causes, shortened),
-      attempt: (fit) =>
-        syncStatement(
-          blindata,
-          bucket,
-          { ...statement, text: fit('statement', statement.text) },
-          claimantOf(tenant, [change.definition]),
-        ),
+      attempt: async (fit) => {
+        const isNew = (await untouched?.take(change.subject)) && !mayHaveOtherWriter(plan);
+        const found = isNew ? [] : await findStatements(blindata, bucket, statement);
+        const wanted = { ...statement, text: fit('statement', statement.text) };
+        return syncStatement(blindata, bucket, wanted, found, claimantOf(tenant, [change.definition]));
+      },
     });
+  const written: [key: string, hash: string][] = [];
   for (const [name, ofBucket] of groupBy(due, ({ bucket }) => bucket)) {
     const isNeeded = ofBucket.some(({ statement }) => statement.text);
     const found = patiently(() => findBucket(blindata, name, isNeeded));
@@ -69,7 +76,7 @@ export async function writeStatements(
         const bucket = await found;
         const outcome = bucket && (await patiently(() => write(bucket, wanted)));
         if (outcome) context.outcomes.count(wanted.causes, 'statements', outcome);
-        await cache.set([[keyOf(wanted), hashOf(wanted)]], WRITE_CACHE_SECONDS);
+        written.push([keyOf(wanted), hashOf(wanted)]);
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
         if (error.code === 'WRITE_FAILED')
@@ -79,6 +86,7 @@ export async function writeStatements(
       }
     });
   }
+  await cache.set(written, WRITE_CACHE_SECONDS);
 }
 
 async function findBucket(
@@ -93,15 +101,24 @@ async function findBucket(
     : buckets.create({ ...newObject(name), dataFlowStrategy: NO_FLOWS });
 }
 
-async function syncStatement(
+async function findStatements(
   { statements }: Blindata,
   { uuid }: QueryBucket,
-  { name, formerNames = [], text }: Wanted['statement'],
-  claimant: Claimant,
-): Promise<Outcome | undefined> {
+  { name, formerNames = [] }: Wanted['statement'],
+): Promise<QueryStatement[]> {
   const found: QueryStatement[] = [];
   for (const one of new Set([name, ...formerNames]))
     found.push(...(await collect(statements.list({ bucket: uuid, name: one }))));
+  return found;
+}
+
+async function syncStatement(
+  { statements }: Blindata,
+  { uuid }: QueryBucket,
+  { name, text }: Wanted['statement'],
+  found: readonly QueryStatement[],
+  claimant: Claimant,
+): Promise<Outcome | undefined> {
   // A predecessor's statement is renamed, unless another deployment has it under that name.
   const stored = text ? found.find((one) => one.name === name || !claimant.isStatedByOthers(one)) : undefined;
   let outcome: Outcome | undefined;
