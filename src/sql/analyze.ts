@@ -1,40 +1,64 @@
-import { distinct } from '../model/collections.js';
-import { figure, LimitExceeded, LIMITS, resetBudget } from './common/limits.js';
-import { Analysis } from './lineage/analysis.js';
-import { traceScript } from './lineage/scripts.js';
-import { Problems } from './common/problems.js';
+/** The analysis of one statement or script on its own. `project.ts` analyzes many together. */
+import { distinctBy } from '../model/collections.js';
+import {
+  type ActionLineage,
+  type ColumnRef,
+  isFileUri,
+  type SqlInput,
+  type SqlLineage,
+} from './common/types.js';
+import type { Context } from './lineage/analysis.js';
+import { keyOf } from './lineage/edges.js';
+import { Evidence, Questions } from './lineage/evidence.js';
+import { schemaIn } from './lineage/schemas.js';
+import { hitLimit, MOST_ROUNDS, type Trace, trace } from './lineage/trace.js';
 import { parseScript } from './syntax/scripts.js';
-import type { SqlInput, SqlLineage, TablesUsed } from './common/types.js';
 
 /**
  * Finds which columns feed which in a BigQuery statement or script. Bad SQL never makes it throw: what cannot be traced
  * is listed in `problems`, and the rest is still analyzed.
  */
 export function analyzeSql(input: SqlInput): SqlLineage {
-  return analyzeStatements(input).lineage;
+  const { lineage, created } = traceAlone(input, { spreadsRowUses: true });
+  const models = new Set(lineage.models);
+  const isTable = (name: string): boolean => !isFileUri(name) && !models.has(name);
+  return {
+    edges: lineage.edges
+      .filter(({ to }) => isTable(to.table))
+      .map(({ from, to, kind }) => ({ from, to, kind })),
+    reads: lineage.reads.filter(isTable),
+    writes: lineage.writes.filter(isTable),
+    outputs: Object.fromEntries(Object.entries(lineage.outputs).filter(([table]) => created.has(table))),
+    problems: lineage.problems,
+  };
+}
+
+/** Like `analyzeSql`, with all that is found. `columnsRead` has every column of a real table that the SQL names. */
+export function traceSql(input: SqlInput): ActionLineage & { columnsRead: ColumnRef[] } {
+  const columnsRead = new Set<ColumnRef>();
+  const { lineage } = traceAlone(input, { columnsRead });
+  return { ...lineage, columnsRead: distinctBy(columnsRead, keyOf) };
+}
+
+/** What a later part of the script shows of a table may settle an earlier part, which is then traced again. */
+function traceAlone(
+  { sql, schemas = {}, target, defaultProject, defaultDataset }: SqlInput,
+  options: Pick<Context, 'spreadsRowUses' | 'columnsRead'>,
+): Trace {
+  const script = parseScript(sql);
+  const context = { ...options, target, defaultProject, defaultDataset, evidence: new Evidence() };
+  for (let round = 1; ; round++) {
+    const questions = new Questions();
+    options.columnsRead?.clear();
+    const traced = trace(script, { ...context, questions, schemaOf: (table) => schemaIn(schemas, table) });
+    if (round === MOST_ROUNDS || hitLimit(traced.lineage) || !questions.haveNewAnswers()) return traced;
+  }
 }
 
 /** Like `analyzeSql`, but also gives the tables that each statement reads and writes. */
-export function analyzeStatements(input: SqlInput): { lineage: SqlLineage; statements: TablesUsed[] } {
-  const { sql } = input;
-  const problems = new Problems();
-  const analysis = new Analysis(input, problems);
-  resetBudget();
-  try {
-    if (sql.length > LIMITS.length)
-      throw new LimitExceeded(`The SQL is longer than ${figure(LIMITS.length)} characters`);
-    traceScript(parseScript(sql, problems), analysis);
-  } catch (error) {
-    if (!(error instanceof LimitExceeded)) throw error;
-    problems.report('LIMIT_EXCEEDED', analysis.statementAt, `${error.message}: analysis stops here`);
-  }
-  const statements = [...analysis.tablesUsed.values()];
-  const lineage = {
-    edges: analysis.edges.list(),
-    reads: distinct(statements.flatMap(({ reads }) => [...reads])),
-    writes: distinct(statements.flatMap(({ writes }) => [...writes])),
-    outputs: analysis.catalog.outputs(),
-    problems: problems.locatedIn(sql),
-  };
-  return { lineage, statements };
+export function analyzeStatements(input: SqlInput): {
+  lineage: SqlLineage;
+  statements: ActionLineage['statements'];
+} {
+  return { lineage: analyzeSql(input), statements: traceSql(input).statements };
 }

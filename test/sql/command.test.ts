@@ -19,7 +19,7 @@ Result
   (every column)  ← indirect  p.d.t.id
 
 Problems
-  standard input:2:1 DYNAMIC_SQL What EXECUTE IMMEDIATE reads and writes is not traced
+  standard input:2:1 DYNAMIC_SQL The SQL of this EXECUTE IMMEDIATE is not known before it runs, or is not valid
 `);
 });
 

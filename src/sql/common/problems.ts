@@ -9,12 +9,42 @@ export class Problems {
 
   private readonly furthest = new Map<ProblemCode, number>();
 
-  hasFrom(code: ProblemCode, offset: number): boolean {
-    return (this.furthest.get(code) ?? -1) >= offset;
+  /** While SQL from another text is traced: the offset of the call that led there. */
+  private caller?: number;
+
+  constructor(earlier?: Problems) {
+    for (const { code, offset, message } of earlier?.found.values() ?? []) this.report(code, offset, message);
   }
 
-  report(code: ProblemCode, offset: number, message: string): void {
+  get isEmpty(): boolean {
+    return this.found.size === 0;
+  }
+
+  get isInOtherText(): boolean {
+    return this.caller !== undefined;
+  }
+
+  /** Traces dynamic SQL, or a routine of another script. Its problems are placed at the call. */
+  inOtherText<T>(callAt: number, trace: () => T): T {
+    const { caller } = this;
+    this.caller ??= callAt;
+    const result = trace();
+    this.caller = caller;
+    return result;
+  }
+
+  /** The offset at which a problem found now would be placed. */
+  placeOf(at: number): number {
+    return this.caller ?? at;
+  }
+
+  hasFrom(code: ProblemCode, at: number): boolean {
+    return (this.furthest.get(code) ?? -1) >= this.placeOf(at);
+  }
+
+  report(code: ProblemCode, at: number, message: string): void {
     const { found } = this;
+    const offset = this.placeOf(at);
     const key = `${offset} ${code}`;
     if (found.has(key)) return;
     this.furthest.set(code, Math.max(offset, this.furthest.get(code) ?? 0));

@@ -69,5 +69,63 @@ export interface SqlLineage {
   problems: SqlProblem[];
 }
 
-/** The real tables that one statement names. */
-export type TablesUsed = Record<'reads' | 'writes', Set<string>>;
+/** What one statement reads and writes: real tables, models and files. */
+export interface TablesUsed {
+  reads: Set<string>;
+  writes: Set<string>;
+  /** Part of the statement is not understood, so it may read or write more. */
+  hidesTables: boolean;
+}
+
+/** Whether a name among reads and writes is the URI of files in an object store, which may hold a `*`. */
+export const isFileUri = (name: string): boolean => /^(?:gs|s3|azure):\/\/[^/]/.test(name);
+
+/** How a column is used indirectly, in OpenLineage's words. CONDITIONAL is a test in a CASE or an `IF()`. */
+export type Subtype = 'CONDITIONAL' | 'FILTER' | 'JOIN' | 'GROUP_BY' | 'SORT' | 'WINDOW';
+
+export interface TracedEdge extends ColumnEdge {
+  /** Of an INDIRECT edge. */
+  subtype?: Subtype;
+}
+
+/** A column that chooses, joins, groups or sorts the rows of a written table. */
+export interface RowUse {
+  from: ColumnRef;
+  table: string;
+  subtype: Subtype;
+}
+
+/** All that is known of a script, or of the scripts of one action. */
+export interface ActionLineage {
+  /** One for each pair of columns. An INDIRECT edge affects only its own column, unlike a row use. */
+  edges: TracedEdge[];
+  rowUses: RowUse[];
+  /** Real tables and models as `project.dataset.name`, and files as their URI. Sorted. */
+  reads: string[];
+  writes: string[];
+  /** Which of the reads and writes are models. */
+  models: string[];
+  /** The functions and procedures that it creates for good, as `project.dataset.name`. */
+  routines: string[];
+  statements: TablesUsed[];
+  /** The columns that each created or altered table ends up with, if they are all known. */
+  outputs: Record<string, Field[]>;
+  problems: SqlProblem[];
+}
+
+/** One step of a project, such as a Dataform action. */
+export interface ProjectAction {
+  /** `project.dataset.name` */
+  target: string;
+  /** The scripts that it may run. The first is the full build, which gives a table its columns. */
+  scripts: readonly string[];
+  defaultProject: string;
+  /** The targets of the actions that run before it. They order the analysis, and are no lineage. */
+  dependencies?: readonly string[];
+  /** Dotted paths of columns that the target has. It may have others. */
+  documentedColumns?: readonly string[];
+  /** The target keeps the stored columns that its query no longer gives. */
+  isIncremental?: boolean;
+  /** If several environments define one table or routine, an action sees that of its own. */
+  environment?: string;
+}

@@ -1,63 +1,89 @@
 import { getOrAdd } from '../../model/collections.js';
-
 import type { Problems } from '../common/problems.js';
+import type { Field } from '../common/types.js';
 import type { Path } from '../syntax/ast.js';
-import type { Field, SqlInput } from '../common/types.js';
+import type { Context } from './analysis.js';
+import { Shown } from './evidence.js';
+import { ga4Schema } from './ga4.js';
 import { Source } from './sources.js';
 import { blank, changed, structOf, UNKNOWN, type Value } from './values.js';
 
 /** Metadata views, which do not count as tables. */
 const METADATA = /(?:^|\.)(?:INFORMATION_SCHEMA\.[^.]+|__TABLES(?:_SUMMARY)?__)$/i;
 
+/**
+ * As `project.dataset.table`, or undefined for a metadata view and a name that lacks a part. The name is split from the
+ * right, as `example.com:project` has a dot of its own.
+ */
+export function qualified(
+  { parts }: Path,
+  defaultProject?: string,
+  defaultDataset?: string,
+): string | undefined {
+  const written = parts.join('.');
+  if (METADATA.test(written)) return undefined;
+  const pieces = written.split('.');
+  const table = pieces.pop()?.replace(/\$\w+$/, '');
+  const dataset = pieces.pop() ?? defaultDataset;
+  const project = pieces.length > 0 ? pieces.join('.') : defaultProject;
+  return project && dataset && table ? `${project}.${dataset}.${table}` : undefined;
+}
+
 /** The real tables: their names, and their columns as given or as the script has left them. */
 export class Catalog {
   project: string | undefined;
   dataset: string | undefined;
-
-  private readonly schemas: NonNullable<SqlInput['schemas']>;
+  readonly created = new Set<string>();
   /** Undefined where the script has left a table with columns that are not known. */
   private readonly redefined = new Map<string, Field[] | undefined>();
-  private readonly created = new Set<string>();
+
+  private readonly dropped = new Set<string>();
   private readonly rows = new Map<string, Value>();
 
   constructor(
-    { schemas = {}, defaultProject, defaultDataset }: SqlInput,
+    private readonly context: Context,
     private readonly problems: Problems,
   ) {
-    this.schemas = schemas;
-    this.project = defaultProject;
-    this.dataset = defaultDataset;
+    this.project = context.defaultProject;
+    this.dataset = context.defaultDataset;
   }
 
-  /** As `project.dataset.table`. It is split from the right, as `example.com:project` has a dot of its own. */
-  qualify({ parts, at }: Path): string | undefined {
-    const written = parts.join('.');
-    if (METADATA.test(written)) return undefined;
-    const pieces = written.split('.');
-    const table = pieces.pop()?.replace(/\$\w+$/, '');
-    const dataset = pieces.pop() ?? this.dataset;
-    const project = pieces.length > 0 ? pieces.join('.') : this.project;
-    if (project && dataset && table) return `${project}.${dataset}.${table}`;
-    const message = `${written} names no ${dataset ? 'project' : 'dataset'}, and there is no default`;
-    this.problems.report('UNQUALIFIED_TABLE', at, message);
+  /** Like `qualified`, and reports a name that lacks a part. */
+  qualify(path: Path): string | undefined {
+    const name = qualified(path, this.project, this.dataset);
+    const written = path.parts.join('.');
+    if (name !== undefined || METADATA.test(written)) return name;
+    const lacking = written.includes('.') || this.dataset ? 'project' : 'dataset';
+    this.problems.report(
+      'UNQUALIFIED_TABLE',
+      path.at,
+      `${written} names no ${lacking}, and there is no default`,
+    );
     return undefined;
   }
 
   fields(table: string): readonly Field[] | undefined {
     if (this.redefined.has(table)) return this.redefined.get(table);
-    if (Object.hasOwn(this.schemas, table)) return nonEmpty(this.schemas[table]);
-    if (!table.endsWith('*')) return undefined;
-    return this.newestShard(table.slice(0, -1)) ?? this.widerWildcard(table.slice(0, -1));
+    return this.context.schemaOf(table) ?? ga4Schema(table);
+  }
+
+  /** What the project shows of a table, apart from its schema. */
+  shown(table: string): Shown {
+    return Shown.table(table, this.context.evidence, this.context.questions);
   }
 
   /** A row whose every column is a copy of the table's. */
   row(table: string): Value {
     return getOrAdd(this.rows, table, () => {
       const fields = this.fields(table);
-      if (!fields) return changed(UNKNOWN, { copied: { members: [new Source(table, '')] } });
+      const shown = this.shown(table);
+      if (!fields)
+        return changed(UNKNOWN, { copied: { members: [new Source({ table, column: '' }, shown)] } });
       return structOf(
         fields.map((field) => {
-          const copied = { members: [new Source(table, field.name, field)] };
+          const copied = {
+            members: [new Source({ table, column: field.name }, shown.field(field.name), field)],
+          };
           return { name: field.name, value: changed(blank(field), { copied }) };
         }),
       );
@@ -66,12 +92,14 @@ export class Catalog {
 
   create(table: string, fields: Field[] | undefined): void {
     this.created.add(table);
+    this.dropped.delete(table);
     this.redefine(table, fields);
   }
 
   /** A dropped table keeps its columns, since the DROP may be in a branch that does not run. */
   drop(table: string): void {
     this.created.delete(table);
+    this.dropped.add(table);
   }
 
   redefine(table: string, fields: Field[] | undefined): void {
@@ -79,35 +107,8 @@ export class Catalog {
     this.rows.delete(table);
   }
 
-  outputs(): Record<string, Field[]> {
-    return Object.fromEntries(
-      [...this.created].flatMap((table) => {
-        const fields = this.redefined.get(table);
-        return fields ? [[table, fields]] : [];
-      }),
-    );
+  /** The columns of each table that the script has created or altered. Undefined where they are not all known. */
+  outputs(): Map<string, Field[] | undefined> {
+    return new Map([...this.redefined].filter(([table]) => !this.dropped.has(table)));
   }
-
-  /** The schema of `events_*` serves for `events_2026*`. */
-  private widerWildcard(prefix: string): readonly Field[] | undefined {
-    for (let end = prefix.length - 1; end > prefix.lastIndexOf('.'); end--) {
-      const name = `${prefix.slice(0, end)}*`;
-      if (Object.hasOwn(this.schemas, name)) return nonEmpty(this.schemas[name]);
-    }
-    return undefined;
-  }
-
-  /** Dates sort by name. `events_20260101` is preferred to `events_intraday_20260101`, which also matches. */
-  private newestShard(prefix: string): readonly Field[] | undefined {
-    const rank = (name: string): string => `${Number(/^\d*$/.test(name.slice(prefix.length)))}${name}`;
-    let newest: string | undefined;
-    for (const name of Object.keys(this.schemas))
-      if (name.startsWith(prefix) && (newest === undefined || rank(name) > rank(newest))) newest = name;
-    return newest === undefined ? undefined : nonEmpty(this.schemas[newest]);
-  }
-}
-
-/** Every table has columns, so an empty list means that they are not known. */
-function nonEmpty(fields: readonly Field[] | undefined): readonly Field[] | undefined {
-  return fields?.length ? fields : undefined;
 }

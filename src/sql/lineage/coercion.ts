@@ -7,6 +7,7 @@ import {
   changed,
   type Column,
   computed,
+  element,
   isOpaque,
   NULL,
   positioned,
@@ -71,6 +72,15 @@ export function mergedColumns(lists: readonly (readonly Column[])[]): Column[] {
 
 /** Converts the value to the type of `shape`. Its fields take their names from `shape` too. */
 export function conformed(value: Value, shape: Value): Value {
+  const { constant } = value;
+  const converted = withTypeOf(value, shape);
+  if (constant === undefined || converted === value) return converted;
+  if (typeof constant !== 'string')
+    return changed(converted, { constant: constant.map((item) => conformed(item, element(shape))) });
+  return shape.type === 'STRING' || shape.type === value.type ? changed(converted, { constant }) : converted;
+}
+
+function withTypeOf(value: Value, shape: Value): Value {
   if (isOpaque(shape) || shape.struct?.columns.some(({ rest }) => rest)) return value;
   const { type, isRepeated } = shape;
   if (!shape.struct) return changed(computed([value]), { type, isRepeated });
@@ -90,24 +100,10 @@ export function emptied({ type, isRepeated, struct }: Value): Value {
   return changed(UNKNOWN, { type, isRepeated, struct: columns ? structOf(columns, false).struct : struct });
 }
 
-/** Maps SQL's type names to those with which BigQuery's API describes a table. */
-const SPELLINGS = new Map([
-  ...['INT64', 'INT', 'SMALLINT', 'BIGINT', 'TINYINT', 'BYTEINT'].map((name) => [name, 'INTEGER'] as const),
-  ['FLOAT64', 'FLOAT'],
-  ['BOOL', 'BOOLEAN'],
-  ['STRUCT', 'RECORD'],
-  ['DECIMAL', 'NUMERIC'],
-  ['BIGDECIMAL', 'BIGNUMERIC'],
-]);
-
 /** The numeric types, each a supertype of those before it. */
 const NUMBERS: readonly (string | undefined)[] = ['INTEGER', 'NUMERIC', 'BIGNUMERIC', 'FLOAT'];
 
 export const isNumber = (type: string | undefined): boolean => NUMBERS.includes(type);
-
-export function canonicalType(type: string | undefined): string | undefined {
-  return type === undefined ? undefined : (SPELLINGS.get(type) ?? type);
-}
 
 export function commonType(a: string | undefined, b: string | undefined): string | undefined {
   if (a === b || b === 'NULL') return a;

@@ -18,6 +18,7 @@ import {
   element,
   influenced,
   positioned,
+  shownOf,
   structOf,
   UNKNOWN,
   type Value,
@@ -39,14 +40,14 @@ export function modify(statement: Modification, analysis: Analysis): void {
   const both = root.child();
   both.absorb(ofTarget);
   both.absorb(ofSource);
-  both.filter(sourcesOf([condition], both));
+  both.filter(sourcesOf([condition], both, from ? 'JOIN' : 'FILTER'));
 
   const isWhole = !from && condition?.kind === 'literal' && condition.text === 'TRUE';
   const writes: Write[] = [];
   let filters = NONE;
   for (const { change, condition: guard, sees } of changes) {
     const scope = { both, source: ofSource, target: ofTarget }[sees];
-    const chosen = union(both.filters, sourcesOf([guard], scope));
+    const chosen = union(both.filters, sourcesOf([guard], scope, 'FILTER'));
     if (change.kind === 'delete') {
       if (isWhole) return truncate(table, analysis);
       filters = union(filters, chosen);
@@ -59,6 +60,7 @@ export function modify(statement: Modification, analysis: Analysis): void {
     for (const write of added) writes.push(write);
     if (isInsert) filters = added[0]?.filters ?? NONE;
   }
+  if (table && !table.isTemporary) analysis.edges.addRowUses(table.name, filters, path.at);
   if (table) writeTo(table, writes, { replaces: isWhole, filters }, analysis);
 }
 
@@ -151,10 +153,17 @@ function locate(write: Write, row: Value, analysis: Analysis): Write | undefined
   for (const name of write.path) {
     if (shape.type === 'JSON') return { ...write, path, value: conformed(write.value, shape) };
     const found = field(shape, name);
-    if (found === 'missing') return void orReported(found, { text: name, at: write.at }, { analysis });
+    if (found === 'missing') {
+      orReported(found, { text: name, at: write.at }, { analysis });
+      return undefined;
+    }
     path.push(shape.struct?.columns[positionOf(shape.struct, name) ?? -1]?.name ?? name);
     shape = typeof found === 'string' ? UNKNOWN : found;
+    shownOf(shape)?.setPresent();
   }
+  // BigQuery assigns a STRUCT only to one with as many fields.
+  const given = write.value.struct?.columns;
+  if (given && positioned(given) === given) shownOf(shape)?.setFieldCount(given.length);
   return { ...write, path, value: conformed(write.value, shape) };
 }
 

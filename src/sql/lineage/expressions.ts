@@ -1,8 +1,11 @@
 import { getOrAdd } from '../../model/collections.js';
 import { ascend, descend, spend } from '../common/limits.js';
+import type { Subtype } from '../common/types.js';
 import type { Call, Expression, Item, Parameter, Routine, Window, Yield } from '../syntax/ast.js';
 import { commonType, conformed, isNumber, oneOf } from './coercion.js';
-import { AGGREGATES, FUNCTIONS } from './functions.js';
+import { concatenated, foldedCall, literalValue } from './constants.js';
+import { requireKnown } from './fields.js';
+import { AGGREGATES, FUNCTIONS, TAKE_NO_STRUCT } from './functions.js';
 import { access, resolvePath } from './names.js';
 import { traceQuery } from './queries.js';
 import { inherited, ownColumns, Scope } from './scope.js';
@@ -19,6 +22,7 @@ import {
   influenced,
   positioned,
   repeated,
+  shownOf,
   structOf,
   UNKNOWN,
   type Value,
@@ -39,8 +43,14 @@ export function evaluateAll(expressions: readonly Expression[], scope: Scope): V
 }
 
 /** Every source of expressions that serve as conditions or keys. */
-export function sourcesOf(expressions: readonly (Expression | undefined)[], scope: Scope): Sources {
-  return unionOf(expressions, (expression) => allSources(expression ? evaluate(expression, scope) : UNKNOWN));
+export function sourcesOf(
+  expressions: readonly (Expression | undefined)[],
+  scope: Scope,
+  subtype: Subtype,
+): Sources {
+  return unionOf(expressions, (expression) =>
+    expression ? allSources(evaluate(expression, scope), subtype) : NONE,
+  );
 }
 
 export function columnOf({ expression, alias }: Item, scope: Scope): Column {
@@ -56,11 +66,14 @@ export function impliedName(expression: Expression): string | undefined {
 function valueOf(expression: Expression, scope: Scope): Value {
   switch (expression.kind) {
     case 'literal':
-      return constant(expression.type);
+      return literalValue(expression, scope.analysis);
+    case 'model':
+      scope.analysis.noteModel('reads', expression.path);
+      return UNKNOWN;
     case 'name':
       return resolvePath(expression, scope);
     case 'operation':
-      return operation(evaluateAll(expression.operands, scope), expression.yields);
+      return evaluateOperation(expression, scope);
     case 'access':
       return accessed(expression, scope);
     case 'call':
@@ -68,17 +81,14 @@ function valueOf(expression: Expression, scope: Scope): Value {
     case 'case':
       return influenced(
         oneOf(evaluateAll(expression.results, scope)),
-        sourcesOf(expression.conditions, scope),
+        sourcesOf(expression.conditions, scope, 'CONDITIONAL'),
       );
     case 'cast':
-      return alsoFrom(
-        conformed(evaluate(expression.operand, scope), blank(expression.type)),
-        evaluateAll(expression.format, scope),
-      );
+      return cast(expression, scope);
     case 'struct':
       return structOf(expression.items.map((item) => columnOf(item, scope)));
     case 'array':
-      return repeated(oneOf(evaluateAll(expression.elements, scope)));
+      return array(evaluateAll(expression.elements, scope), scope);
     case 'subquery':
       return subquery(expression, scope);
     case 'with':
@@ -96,6 +106,33 @@ export function alsoFrom(value: Value, others: readonly Value[]): Value {
     derived: union(value.derived, derived),
     indirect: union(value.indirect, indirect),
   });
+}
+
+function cast({ operand, type, format }: Of<'cast'>, scope: Scope): Value {
+  const value = evaluate(operand, scope);
+  if (!type.fields) shownOf(value)?.setScalar();
+  return alsoFrom(conformed(value, blank(type)), evaluateAll(format, scope));
+}
+
+function array(elements: readonly Value[], { analysis }: Scope): Value {
+  return changed(oneOf(elements), { isRepeated: true, constant: analysis.isFolding ? elements : undefined });
+}
+
+function evaluateOperation({ operands, yields }: Of<'operation'>, scope: Scope): Value {
+  const values = evaluateAll(operands, scope);
+  // Neither arithmetic nor a comparison with a number or a text takes a STRUCT.
+  const takesNoStruct =
+    yields === 'boolean'
+      ? operands.length === 2 && operands.some(isNumberOrText)
+      : yields !== 'concatenation';
+  if (takesNoStruct) for (const value of values) shownOf(value)?.setScalar();
+  const result = operation(values, yields);
+  const isText = yields === 'concatenation' && result.type === 'STRING' && !result.isRepeated;
+  return isText && scope.analysis.isFolding ? concatenated(values, result, scope.analysis) : result;
+}
+
+function isNumberOrText(expression: Expression): boolean {
+  return expression.kind === 'literal' && (expression.type === 'STRING' || expression.type === 'INTEGER');
 }
 
 function operation(operands: readonly Value[], yields: Yield): Value {
@@ -119,7 +156,10 @@ function accessed({ base, steps, at }: Of<'access'>, scope: Scope): Value {
     }
     const position = step.kind === 'literal' && !value.isRepeated ? Number(step.text) : NaN;
     const column = value.struct && positioned(value.struct.columns)[position];
-    if (column) value = fieldOf(value, column, position);
+    const item =
+      typeof value.constant === 'object' && step.kind === 'literal' && value.constant[Number(step.text)];
+    if (item) value = item;
+    else if (column) value = fieldOf(value, column, position);
     else if (step.kind === 'literal' && step.type === 'STRING') value = computed([value], 'JSON');
     else value = alsoFrom(element(value), [evaluate(step, scope)]);
   }
@@ -127,9 +167,10 @@ function accessed({ base, steps, at }: Of<'access'>, scope: Scope): Value {
 }
 
 function subquery({ form, query }: Of<'subquery'>, scope: Scope): Value {
-  const relation = traceQuery(query, scope, form === 'exists');
+  const relation = traceQuery(query, scope);
   if (form === 'exists') return influenced(constant('BOOLEAN'), relation.filters);
   const columns = ownColumns(relation);
+  requireKnown(columns, scope.analysis.problems);
   const [first] = columns;
   const row = first && columns.length === 1 && !first.rest ? first.value : computed([relation.row]);
   return influenced(form === 'array' ? repeated(row) : row, relation.filters);
@@ -154,13 +195,20 @@ function evaluateCall(call: Call, scope: Scope): Value {
   const { name, controls, over } = call;
   const args: Value[] = [];
   for (const { expression } of call.args) args.push(argument(expression, args[0], scope));
-  const routine = scope.analysis.routine(name);
+  const routine = scope.analysis.routine(call);
   const value =
-    routine?.kind === 'function'
-      ? userFunction(routine, call, args, scope)
-      : (FUNCTIONS.get(name) ?? computed)(args);
+    routine?.kind === 'function' ? userFunction(routine, call, args, scope) : builtIn(name, args, scope);
   if (over || AGGREGATES.has(name)) scope.aggregates++;
-  return influenced(value, union(sourcesOf(controls, scope), over ? windowSources(over, scope) : NONE));
+  return influenced(
+    value,
+    union(sourcesOf(controls, scope, 'SORT'), over ? windowSources(over, scope) : NONE),
+  );
+}
+
+function builtIn(name: string, args: readonly Value[], { analysis }: Scope): Value {
+  if (args[0] && TAKE_NO_STRUCT.has(name)) shownOf(args[0])?.setScalar();
+  const value = (FUNCTIONS.get(name) ?? computed)(args);
+  return analysis.isFolding ? foldedCall(name, args, value, analysis) : value;
 }
 
 /** A lambda is applied to each element of the first argument, and to its offset. */
@@ -172,16 +220,17 @@ function argument(expression: Expression, array: Value | undefined, scope: Scope
 export function windowSources({ base, keys }: Window, scope: Scope): Sources {
   const inheritedKeys =
     base === undefined ? NONE : inherited(scope, ({ windows }) => windows?.get(base.toLowerCase()));
-  return union(inheritedKeys ?? NONE, sourcesOf(keys, scope));
+  return union(inheritedKeys ?? NONE, sourcesOf(keys, scope, 'WINDOW'));
 }
 
 /** The body is traced once for each distinct list of arguments, or nested calls would take exponential time. */
 function userFunction(
-  { name, parameters, returns, body }: Extract<Routine, { kind: 'function' }>,
+  routine: Extract<Routine, { kind: 'function' }>,
   call: Call,
   args: readonly Value[],
   { analysis }: Scope,
 ): Value {
+  const { name, parameters, returns, body } = routine;
   const shape = returns ? blank(returns) : UNKNOWN;
   if (!body) return conformed(computed(args), shape);
   const given = inOrder(parameters, call.args, args).map((value = UNKNOWN, position) =>
@@ -194,7 +243,11 @@ function userFunction(
       const inner = new Scope(analysis).add(
         given.map((value, position) => ({ name: parameters[position]?.name, value })),
       );
-      return conformed(evaluate(body, inner), shape);
+      inner.holdsParameters = true;
+      return conformed(
+        analysis.inRoutine(routine, call.at, () => evaluate(body, inner)),
+        shape,
+      );
     },
   );
 }

@@ -1,5 +1,6 @@
 /** Finds the fields of a STRUCT or a row. */
 import { spend } from '../common/limits.js';
+import type { Problems } from '../common/problems.js';
 import { membersOf, NONE, union } from './sources.js';
 import {
   changed,
@@ -68,17 +69,43 @@ export function positionOf(struct: Struct, name: string): number | undefined {
   return struct.positions.get(name.toLowerCase());
 }
 
-/** Looks a name up among rests (placeholders for unknown columns). It resolves if exactly one could have it. */
+/**
+ * Looks a name up among the rests (placeholders for unknown columns) of one row or FROM clause. It resolves if only one
+ * could have it. It also does if the project shows that one has it: BigQuery would refuse the name if another did too.
+ */
 export function amongRests(rests: readonly Column[], name: string): Value | Miss {
   const key = name.toLowerCase();
-  let only: Value | undefined;
-  for (const { value, rest } of rests) {
-    spend(1);
-    if (rest?.except.has(key)) continue;
-    if ((only && only !== value) || rest?.alias === key) return 'doubtful';
-    only = value;
-  }
-  return only ? field(only, name) : 'missing';
+  spend(rests.length);
+  const open = rests.filter(({ rest }) => !rest?.except.has(key));
+  if (open.length === 0) return 'missing';
+  const only =
+    onlyValue(open, key) ??
+    onlyValue(
+      open.filter((rest) => isShownIn(rest, key)),
+      key,
+    ) ??
+    onlyValue(
+      open.filter((rest) => mayHave(rest, key)),
+      key,
+    );
+  return only ? field(only, name) : 'doubtful';
+}
+
+/** The value that all the rests stand for, unless the name could also be the alias of that value. */
+export function onlyValue(rests: readonly Column[], key: string): Value | undefined {
+  const only = rests[0]?.value;
+  return rests.every(({ value, rest }) => value === only && rest?.alias !== key) ? only : undefined;
+}
+
+/** Whether the project shows that the name is among the unknown columns. */
+export function isShownIn({ value }: Column, key: string): boolean {
+  return membersOf(value.copied).some(({ shown }) => shown.has(key));
+}
+
+/** False if the project shows all the unknown columns, and the name is not among them. */
+export function mayHave({ value, rest }: Column, key: string): boolean {
+  const sources = membersOf(value.copied);
+  return rest?.alias === key || sources.length === 0 || !sources.every(({ shown }) => shown.lacks(key));
 }
 
 /** A copy of the rest that is known not to have these names. */
@@ -86,6 +113,13 @@ export function restWithout(column: Column, keys: readonly string[]): Column {
   if (!column.rest || keys.length === 0) return column;
   spend(column.rest.except.size + keys.length);
   return { ...column, rest: { ...column.rest, except: new Set([...column.rest.except, ...keys]) } };
+}
+
+/** Reports the first rest that a `*` selected, in a place where every column is needed. */
+export function requireKnown(columns: readonly Column[], problems: Problems): void {
+  spend(columns.length >> 3);
+  const starred = columns.find(({ rest }) => rest?.starAt !== undefined);
+  if (starred) problems.report('UNKNOWN_SCHEMA', starred.rest?.starAt ?? 0, unknownColumns(starred.value));
 }
 
 /** The message for a value whose columns are all needed but not known. */

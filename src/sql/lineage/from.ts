@@ -1,12 +1,13 @@
 import { ascend, descend, spend } from '../common/limits.js';
 import type { From, FromItem, Item, Join, Path, Reshape } from '../syntax/ast.js';
 import { oneOf } from './coercion.js';
+import { hasHole } from './constants.js';
 import { columnOf, evaluate, sourcesOf } from './expressions.js';
 import { field, restOf, restWithout } from './fields.js';
 import { columnIn, resolvePath } from './names.js';
 import { traceQuery } from './queries.js';
 import { inherited, type Relation, relationOf, type Scope } from './scope.js';
-import { NONE, union, unionOf } from './sources.js';
+import { NONE, union, unionOf, usedAs } from './sources.js';
 import { tableFunction } from './table-functions.js';
 import {
   allSources,
@@ -33,7 +34,7 @@ export function addJoin({ side, item, on, using }: Join, left: Scope): void {
   const right = traceItem(item, left);
   const shared = using.map((name) => {
     const [fromLeft, fromRight] = [columnIn(left, name), columnIn(right, name)];
-    left.filter(union(allSources(fromLeft), allSources(fromRight)));
+    left.filter(union(allSources(fromLeft, 'JOIN'), allSources(fromRight, 'JOIN')));
     const spelled = (side === 'RIGHT' ? right : left).spelling(name.text);
     for (const scope of [left, right]) {
       scope.replace(name.text);
@@ -46,7 +47,7 @@ export function addJoin({ side, item, on, using }: Join, left: Scope): void {
   });
   left.absorb(right);
   if (shared.length > 0) left.addFirst(shared);
-  left.filter(sourcesOf(on, left));
+  left.filter(sourcesOf(on, left, 'JOIN'));
 }
 
 /** Gives a scope with only this item. Only an array or a function's argument may refer to tables on its left. */
@@ -55,7 +56,7 @@ function traceItem({ source, alias, offset, reshapes }: FromItem, left: Scope): 
   const addArray = (array: Value, name: string | undefined): void => {
     scope.addRelation({ row: element(array), isValue: true, filters: NONE }, name);
     if (offset === undefined) return;
-    const position = influenced(constant('INTEGER'), union(array.copied, array.derived));
+    const position = influenced(constant('INTEGER'), usedAs(union(array.copied, array.derived), 'SORT'));
     scope.add([{ name: offset, value: position }]);
   };
   switch (source.kind) {
@@ -113,7 +114,7 @@ export function reshaped(reshape: Reshape, input: Scope): Relation {
 /** The columns that neither the aggregates nor FOR use are the groups. */
 function pivoted({ aggregates, key, values, at }: Of<'pivot'>, input: Scope): Relation {
   const used = (input.used = new Set<string>());
-  const chooser = sourcesOf([key], input);
+  const chooser = sourcesOf([key], input, 'FILTER');
   const results = aggregates.map(({ expression, alias }) => ({
     alias,
     value: influenced(evaluate(expression, input), chooser),
@@ -128,14 +129,14 @@ function pivoted({ aggregates, key, values, at }: Of<'pivot'>, input: Scope): Re
       return restOf(UNKNOWN);
     }),
   );
-  const keys = unionOf(groups, ({ value, rest }) => allSources(rest ? UNKNOWN : value));
+  const keys = unionOf(groups, ({ value, rest }) => allSources(rest ? UNKNOWN : value, 'GROUP_BY'));
   return relationOf([...groups, ...columns], union(input.filters, keys));
 }
 
 function pivotName({ expression, alias }: Item, prefix: string | undefined): string | undefined {
   let name = alias;
   if (name === undefined && expression.kind === 'name') name = expression.parts.at(-1);
-  if (name === undefined && expression.kind === 'literal') {
+  if (name === undefined && expression.kind === 'literal' && !hasHole(expression.text)) {
     const { type, text } = expression;
     if (type === 'STRING' || type === 'NULL' || type === 'BOOLEAN') name = text || 'empty_string_value';
     else if (type === 'INTEGER' || type === 'DATE' || type?.endsWith('NUMERIC')) {
@@ -172,8 +173,8 @@ function matched({ partition, measures, symbols, controls }: Of<'match'>, input:
   const groups = partition.map((item) => columnOf(item, input));
   input.filter(
     union(
-      unionOf(groups, ({ value }) => allSources(value)),
-      sourcesOf(controls, input),
+      unionOf(groups, ({ value }) => allSources(value, 'GROUP_BY')),
+      sourcesOf(controls, input, 'FILTER'),
     ),
   );
   return relationOf([...groups, ...measures.map((item) => columnOf(item, input))], input.filters);

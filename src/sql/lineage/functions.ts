@@ -1,4 +1,5 @@
 /** How BigQuery's built-in functions use their arguments. A function that is not listed depends on all of them. */
+import type { Subtype } from '../common/types.js';
 import { words } from '../syntax/cursor.js';
 import { isNumber, oneOf } from './coercion.js';
 import { alsoFrom } from './expressions.js';
@@ -25,9 +26,19 @@ export const AGGREGATES = words(`
   KLL_QUANTILES.MERGE_INT64 KLL_QUANTILES.MERGE_FLOAT64 KLL_QUANTILES.MERGE_POINT_INT64
   KLL_QUANTILES.MERGE_POINT_FLOAT64 ST_UNION_AGG ST_CENTROID_AGG ST_EXTENT`);
 
+/** Common functions whose first argument is no STRUCT, and no array of STRUCTs. */
+export const TAKE_NO_STRUCT = words(`
+  CONCAT LOWER UPPER TRIM LTRIM RTRIM SUBSTR SUBSTRING LEFT RIGHT REPLACE SPLIT LENGTH STARTS_WITH ENDS_WITH
+  REGEXP_CONTAINS REGEXP_EXTRACT REGEXP_EXTRACT_ALL REGEXP_REPLACE STRING_AGG ARRAY_TO_STRING SUM AVG ABS ROUND DATE
+  JSON_VALUE JSON_QUERY JSON_EXTRACT JSON_EXTRACT_SCALAR JSON_VALUE_ARRAY JSON_QUERY_ARRAY JSON_EXTRACT_ARRAY
+  JSON_KEYS JSON_TYPE`);
+
 const first: Rule = ([value = NULL, ...others]) => alsoFrom(value, others);
-const chosenBy = (value: Value, keys: readonly Value[]): Value =>
-  influenced(value, unionOf(keys, allSources));
+const chosenBy = (value: Value, keys: readonly Value[], subtype: Subtype): Value =>
+  influenced(
+    value,
+    unionOf(keys, (key) => allSources(key, subtype)),
+  );
 const returning =
   (type: string): Rule =>
   (args) =>
@@ -77,13 +88,14 @@ const RULES: [names: string, rule: Rule][] = [
     'LAG LEAD',
     ([value = NULL, offset = NULL, fallback = NULL]) => alsoFrom(oneOf([value, fallback]), [offset]),
   ],
-  ['IF', (args) => chosenBy(oneOf(args.slice(1)), args.slice(0, 1))],
-  ['MAX_BY MIN_BY ARRAY_FILTER', ([value = NULL, ...keys]) => chosenBy(value, keys)],
+  ['IF', (args) => chosenBy(oneOf(args.slice(1)), args.slice(0, 1), 'CONDITIONAL')],
+  ['MAX_BY MIN_BY', ([value = NULL, ...keys]) => chosenBy(value, keys, 'SORT')],
+  ['ARRAY_FILTER', ([value = NULL, ...keys]) => chosenBy(value, keys, 'FILTER')],
   ['ARRAY_TRANSFORM', ([, transformed = NULL]) => repeated(transformed)],
   ['APPROX_TOP_COUNT', ranking('count')],
   ['APPROX_TOP_SUM', ranking('sum')],
-  ['ERROR', (args) => chosenBy(NULL, args)],
-  ['GROUPING', (args) => chosenBy(constant('INTEGER'), args)],
+  ['ERROR', (args) => chosenBy(NULL, args, 'FILTER')],
+  ['GROUPING', (args) => chosenBy(constant('INTEGER'), args, 'GROUP_BY')],
 
   // The remaining functions depend on all their arguments, and differ only in the type of their result.
   [

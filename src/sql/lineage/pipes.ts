@@ -1,6 +1,6 @@
 import type { Name, Step } from '../syntax/ast.js';
 import { defineTables, traceSetOperation } from './queries.js';
-import { columnOf, evaluate, sourcesOf } from './expressions.js';
+import { columnOf, evaluate } from './expressions.js';
 import { addJoin, reshaped } from './from.js';
 import { columnIn } from './names.js';
 import { type Relation, relationOf, Scope } from './scope.js';
@@ -42,9 +42,10 @@ export class Pipe {
       case 'set':
         return this.become(traceSetOperation(this.relation(), step, this.frame));
       case 'select':
-        return this.become(shaped(step, selected(step, this.scope()), this.scope().filters));
+        return this.become(shaped(step, selected(step, this.scope()), this.scope()));
       case 'extend':
-        return void this.scope().add(selected(step, this.scope()));
+        this.scope().add(selected(step, this.scope()));
+        return;
       case 'aggregate':
         return this.become(aggregated(step, this.scope()));
       case 'filter':
@@ -71,10 +72,10 @@ export class Pipe {
   }
 
   /** Filtering a value table gives a value table. */
-  private filter({ keys }: Of<'filter'>): void {
+  private filter(keys: Of<'filter'>): void {
     const { table } = this;
     const scope = this.scope();
-    scope.filter(keys.some(isPosition) ? keySources(keys, scope.columns(), scope) : sourcesOf(keys, scope));
+    scope.filter(keySources(keys, keys.expressions.some(isPosition) ? scope.columns() : [], scope));
     if (!(table instanceof Scope) && table.isValue) this.table = { ...table, filters: scope.filters };
   }
 }
@@ -85,7 +86,7 @@ function aggregated({ aggregates, keys }: Of<'aggregate'>, scope: Scope): Relati
     const input = isPosition(key.expression) ? inputs[Number(key.expression.text) - 1] : undefined;
     return input ? { name: key.alias ?? input.name, value: input.value } : columnOf(key, scope);
   });
-  scope.filter(unionOf(groups, ({ value }) => allSources(value)));
+  scope.filter(unionOf(groups, ({ value }) => allSources(value, 'GROUP_BY')));
   return relationOf([...groups, ...selected({ items: aggregates, windows: [] }, scope)], scope.filters);
 }
 
@@ -96,7 +97,10 @@ function assign({ assignments }: Of<'assign'>, scope: Scope): void {
 }
 
 function replace(name: Name, by: Column | undefined, scope: Scope): void {
-  if (scope.column(name.text) === 'missing') return void columnIn(scope, name);
+  if (scope.column(name.text) === 'missing') {
+    columnIn(scope, name);
+    return;
+  }
   scope.replace(name.text, by);
   scope.ranges.delete(name.text.toLowerCase());
 }

@@ -2,7 +2,7 @@ import { getOrAdd } from '../../model/collections.js';
 import { ascend, descend, spend } from '../common/limits.js';
 import type { Query, QueryBody, SetOperation, With } from '../syntax/ast.js';
 import { mergedColumns, oneOf } from './coercion.js';
-import { columnsOf, field, restOf } from './fields.js';
+import { columnsOf, field, requireKnown, restOf } from './fields.js';
 import { traceFrom } from './from.js';
 import { Pipe } from './pipes.js';
 import { ownColumns, type Relation, relationOf, type Scope, UNKNOWN_RELATION } from './scope.js';
@@ -10,26 +10,26 @@ import { traceSelect } from './select.js';
 import { union, unionOf } from './sources.js';
 import { allSources, type Column, influenced, positioned, UNKNOWN, type Value } from './values.js';
 
-/** `outer` is what a correlated subquery sees. With `rowsOnly`, as in EXISTS, the columns do not matter. */
-export function traceQuery(query: Query, outer: Scope, rowsOnly = false): Relation {
+/** `outer` is what a correlated subquery sees. */
+export function traceQuery(query: Query, outer: Scope): Relation {
   descend();
   const { body, steps } = query;
   const isPlain = steps.length === 0;
   const frame = query.with || !isPlain ? outer.child() : outer;
   if (query.with) defineTables(query.with, frame);
   let relation: Relation;
-  if (isPlain) relation = traceBody(body, frame, rowsOnly);
+  if (isPlain) relation = traceBody(body, frame);
   else {
-    const input = body.kind === 'from' ? traceFrom(body.from, frame) : traceBody(body, frame, rowsOnly);
+    const input = body.kind === 'from' ? traceFrom(body.from, frame) : traceBody(body, frame);
     relation = new Pipe(input, frame).through(steps);
   }
   ascend();
   return relation;
 }
 
-export function traceBody(body: QueryBody, outer: Scope, rowsOnly = false): Relation {
-  if (body.kind === 'select') return traceSelect(body, outer, rowsOnly);
-  if (body.kind === 'query') return traceQuery(body, outer, rowsOnly);
+export function traceBody(body: QueryBody, outer: Scope): Relation {
+  if (body.kind === 'select') return traceSelect(body, outer);
+  if (body.kind === 'query') return traceQuery(body, outer);
   return new Pipe(traceFrom(body.from, outer), outer).through([]);
 }
 
@@ -99,11 +99,13 @@ export function traceSetOperation(left: Relation, operation: SetOperation, frame
   if (operator === 'EXCEPT')
     filters = union(
       filters,
-      unionOf(right, ({ row }) => allSources(row)),
+      unionOf(right, ({ row }) => allSources(row, 'FILTER')),
     );
   const feeding = operator === 'EXCEPT' ? [left] : [left, ...right];
 
   if (byName) {
+    if (!Array.isArray(byName) || operator === 'EXCEPT')
+      for (const { row } of [left, ...right]) requireKnown(columnsOf(row), frame.analysis.problems);
     const names = keptNames(byName, [left, ...right]);
     const isOpen = !Array.isArray(byName) && [left, ...right].some(hasUnknownColumns);
     return relationOf(

@@ -3,7 +3,7 @@ import type { Path } from '../syntax/ast.js';
 import type { Analysis } from './analysis.js';
 import { amongRests, columnsOf, type Miss, restOf, restWithout } from './fields.js';
 import { NONE, type Sources, union } from './sources.js';
-import { type Column, isOpaque, structOf, UNKNOWN, type Value } from './values.js';
+import { type Column, isOpaque, shownOf, structOf, UNKNOWN, type Value } from './values.js';
 
 /** The rows of a table or a query. */
 export interface Relation {
@@ -25,6 +25,8 @@ export function ownColumns({ row, isValue }: Relation): readonly Column[] {
   return isValue ? [{ name: undefined, value: row }] : columnsOf(row);
 }
 
+const MOST_RESTS = 32;
+
 /** A column's place in the list that `*` gives. It is emptied when the column is dropped. */
 interface Slot {
   column: Column | undefined;
@@ -42,6 +44,8 @@ export class Scope {
   aggregates = 0;
   /** If set, it collects the names of the columns that are used, in lower case. */
   used?: Set<string>;
+  /** Its columns are the parameters of a function, whose body sees nothing further out. */
+  holdsParameters = false;
   /** CTEs and table parameters. */
   tables?: Map<string, Relation>;
   windows?: Map<string, Sources>;
@@ -85,7 +89,8 @@ export class Scope {
     this.filter(filters);
     if (alias !== undefined) this.ranges.set(alias.toLowerCase(), row);
     if (!isValue || row.struct) return this.add(columnsOf(row));
-    return this.add([isOpaque(row) ? restOf(row, alias?.toLowerCase()) : { name: alias, value: row }]);
+    const mayHaveFields = isOpaque(row) && !shownOf(row)?.isScalar();
+    return this.add([mayHaveFields ? restOf(row, alias?.toLowerCase()) : { name: alias, value: row }]);
   }
 
   /** A table with no alias goes by the last part of its name as written. */
@@ -133,13 +138,13 @@ export class Scope {
     return slots.every(({ column }) => column?.value === value) ? value : 'ambiguous';
   }
 
-  /** The rests that could have this name. It stops at two, which is enough to show that the name is ambiguous. */
+  /** The rests that could have this name. It stops at `MOST_RESTS`, so that a long join takes linear time. */
   restsWith(key: string): Column[] {
     const rests: Column[] = [];
     for (const { column, dropped } of this.unknown) {
       spend(1);
       if (!column || column.rest?.except.has(key) || dropped?.has(key)) continue;
-      if (rests.push(column) > 1) break;
+      if (rests.push(column) >= MOST_RESTS) break;
     }
     if (rests.length > 0) this.used?.add(key);
     return rests;

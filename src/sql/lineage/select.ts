@@ -1,75 +1,84 @@
 import { checkWidth, spend } from '../common/limits.js';
-import type { Expression, Item, Select, SelectList, Star } from '../syntax/ast.js';
+import type { Expression, Item, Keys, Select, SelectList, Star } from '../syntax/ast.js';
 import { columnOf, evaluate, sourcesOf, windowSources } from './expressions.js';
-import { columnsOf, restWithout, unknownColumns } from './fields.js';
+import { columnsOf, requireKnown, restWithout } from './fields.js';
 import { traceFrom } from './from.js';
 import { orReported, resolvePath } from './names.js';
 import { type Relation, relationOf, type Scope } from './scope.js';
 import { type Sources, unionOf } from './sources.js';
 import { allSources, type Column, element, positioned, structOf, UNKNOWN } from './values.js';
 
-export function traceSelect(select: Select, outer: Scope, rowsOnly: boolean): Relation {
+export function traceSelect(select: Select, outer: Scope): Relation {
   const scope = select.from ? traceFrom(select.from, outer) : outer.child();
-  scope.filter(sourcesOf([select.where], scope));
-  const columns = selected(select, scope, { rowsOnly, groupsByAll: select.groupsByAll });
+  scope.filter(sourcesOf([select.where], scope, 'FILTER'));
+  const columns = selected(select, scope, select.groupsByAll);
   if (select.keys.length > 0) {
     const withAliases = scope.child().add(columns.filter(({ rest }) => !rest));
-    scope.filter(keySources(select.keys, columns, withAliases));
+    for (const keys of select.keys) scope.filter(keySources(keys, columns, withAliases));
   }
-  return shaped(select, columns, scope.filters);
+  return shaped(select, columns, scope);
 }
 
 /** The sources of GROUP BY and ORDER BY keys, where a number is a position among the columns. */
-export function keySources(keys: readonly Expression[], columns: readonly Column[], scope: Scope): Sources {
+export function keySources(
+  { expressions, subtype }: Keys,
+  columns: readonly Column[],
+  scope: Scope,
+): Sources {
   const known = positioned(columns);
-  return unionOf(keys, (key) =>
-    allSources(isPosition(key) ? (known[Number(key.text) - 1]?.value ?? UNKNOWN) : evaluate(key, scope)),
-  );
+  return unionOf(expressions, (key) => {
+    const value = isPosition(key) ? known[Number(key.text) - 1]?.value : evaluate(key, scope);
+    if (!value) requireKnown(columns, scope.analysis.problems);
+    return allSources(value ?? UNKNOWN, subtype);
+  });
 }
 
 export function isPosition(key: Expression): key is Extract<Expression, { kind: 'literal' }> {
   return key.kind === 'literal' && key.type === 'INTEGER';
 }
 
-export function shaped({ as }: SelectList, columns: readonly Column[], filters: Sources): Relation {
+export function shaped(
+  { as }: SelectList,
+  columns: readonly Column[],
+  { filters, analysis }: Scope,
+): Relation {
   if (as === undefined) return relationOf(columns, filters);
+  requireKnown(columns, analysis.problems);
   const [first] = columns;
   const row = as === 'STRUCT' ? structOf(columns) : first && !first.rest ? first.value : UNKNOWN;
   return { row, isValue: true, filters };
 }
 
-export function selected(
-  { items, windows }: SelectList,
-  scope: Scope,
-  { rowsOnly = false, groupsByAll = false } = {},
-): Column[] {
+export function selected({ items, windows }: SelectList, scope: Scope, groupsByAll = false): Column[] {
   for (const [name, window] of windows)
     (scope.windows ??= new Map()).set(name.toLowerCase(), windowSources(window, scope));
   const columns: Column[] = [];
   for (const item of items) {
     const { aggregates } = scope;
-    const added = columnsFor(item, scope, rowsOnly);
+    const added = columnsFor(item, scope);
     if (groupsByAll && scope.aggregates === aggregates)
-      scope.filter(unionOf(added, ({ value }) => allSources(value)));
+      scope.filter(unionOf(added, ({ value }) => allSources(value, 'GROUP_BY')));
     checkWidth(columns.length + added.length);
     for (const column of added) columns.push(column);
   }
   return columns;
 }
 
-function columnsFor(item: Item | Star, scope: Scope, rowsOnly: boolean): readonly Column[] {
+function columnsFor(item: Item | Star, scope: Scope): readonly Column[] {
   if ('expression' in item) return [columnOf(item, scope)];
   const { base } = item;
   const whole = base && (base.kind === 'name' ? resolvePath(base, scope, true) : evaluate(base, scope));
-  const all = whole ? columnsOf(element(whole)) : scope.columns();
-  spend(all.length);
-  const unknown = all.find(({ rest }) => rest);
-  if (unknown && !rowsOnly) {
-    scope.analysis.problems.report('UNKNOWN_SCHEMA', item.at, unknownColumns(unknown.value));
-  }
-  return item.except.length + item.replace.length === 0
-    ? all
-    : modified(all, item, scope, unknown !== undefined);
+  const given = whole ? columnsOf(element(whole)) : scope.columns();
+  spend(given.length);
+  // Unknown columns are a problem only if they are needed: a later SELECT may well name the few that it takes.
+  const starAt = scope.analysis.problems.placeOf(item.at);
+  const isOpen = given.some(({ rest }) => rest);
+  const all = isOpen
+    ? given.map((column) => (column.rest ? { ...column, rest: { starAt, ...column.rest } } : column))
+    : given;
+  const columns = item.except.length + item.replace.length === 0 ? all : modified(all, item, scope, isOpen);
+  for (const { value } of columns) scope.analysis.noteRead(value);
+  return columns;
 }
 
 /** Applies EXCEPT and REPLACE. */

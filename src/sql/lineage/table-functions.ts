@@ -24,11 +24,11 @@ interface Argument {
 export function tableFunction(call: Call, scope: Scope, piped?: Relation): Relation {
   const { name, at } = call;
   const args = call.args.map((item) => argument(item, scope));
-  const routine = scope.analysis.routine(name);
+  const routine = scope.analysis.routine(call);
   if (routine?.kind === 'tableFunction' && routine.body) {
     const items = piped ? [{ expression: { kind: 'literal', text: '' } } as const, ...call.args] : call.args;
     const given = piped ? [{ value: UNKNOWN, table: piped }, ...args] : args;
-    return userFunction(routine, inOrder(routine.parameters, items, given), scope);
+    return userFunction(routine, inOrder(routine.parameters, items, given), at, scope);
   }
   const tables = [piped ?? [], args.flatMap(({ table }) => table ?? [])].flat();
   const relation = builtIn(name, tables, args);
@@ -36,12 +36,14 @@ export function tableFunction(call: Call, scope: Scope, piped?: Relation): Relat
   const message = relation
     ? `The columns that ${name} adds cannot be traced`
     : `The body of ${call.written} is not known`;
-  scope.analysis.problems.report(name === 'EXTERNAL_QUERY' ? 'DYNAMIC_SQL' : 'OPAQUE_ROUTINE', at, message);
+  // BigQuery's own functions read only the models and tables that they are given.
+  if (/^(?:ML|AI)\./.test(name)) scope.analysis.problems.report('OPAQUE_ROUTINE', at, message);
+  else scope.analysis.reportHidden(name === 'EXTERNAL_QUERY' ? 'DYNAMIC_SQL' : 'OPAQUE_ROUTINE', at, message);
   return relation ?? UNKNOWN_RELATION;
 }
 
 function argument({ expression }: Item, scope: Scope): Argument {
-  if (expression.kind === 'literal') return { value: constant(expression.type), text: expression.text };
+  if (expression.kind === 'literal') return { value: evaluate(expression, scope), text: expression.text };
   if (expression.kind !== 'subquery' || expression.form !== 'scalar')
     return { value: evaluate(expression, scope) };
   const table = traceQuery(expression.query, scope);
@@ -87,7 +89,7 @@ function builtIn(
       return relationOf(
         columns,
         union(
-          allSources(distance),
+          allSources(distance, 'JOIN'),
           unionOf([input, second], ({ filters }) => filters),
         ),
       );
@@ -102,11 +104,14 @@ function builtIn(
 
 /** As for a scalar function, the body is traced once for each distinct list of arguments. */
 function userFunction(
-  { name, parameters, body }: Extract<Routine, { kind: 'tableFunction' }>,
+  routine: Extract<Routine, { kind: 'tableFunction' }>,
   args: readonly (Argument | undefined)[],
+  at: number,
   { analysis }: Scope,
 ): Relation {
+  const { name, parameters, body } = routine;
   const inner = new Scope(analysis);
+  inner.holdsParameters = true;
   const tables = (inner.tables = new Map<string, Relation>());
   const fingerprints = parameters.map((parameter, position) => {
     const { value = UNKNOWN, table } = args[position] ?? {};
@@ -115,6 +120,6 @@ function userFunction(
     return analysis.fingerprints.of(table ? influenced(table.row, table.filters) : value);
   });
   return getOrAdd(analysis.tableResults, `${name}(${fingerprints.join()})`, () =>
-    body ? traceQuery(body, inner) : UNKNOWN_RELATION,
+    body ? analysis.inRoutine(routine, at, () => traceQuery(body, inner)) : UNKNOWN_RELATION,
   );
 }

@@ -4,14 +4,25 @@ import type { Alteration, CreateTable, Path } from '../syntax/ast.js';
 import type { Field } from '../common/types.js';
 import type { Analysis, Table } from './analysis.js';
 import { asFields, conformed, emptied } from './coercion.js';
-import { columnsOf } from './fields.js';
+import { columnsOf, field } from './fields.js';
+import { noteFiles } from './files.js';
 import { traceQuery } from './queries.js';
 import { type Relation, relationOf, Scope, UNKNOWN_RELATION } from './scope.js';
 import { NONE } from './sources.js';
-import { blank, type Column, influenced, isOpaque, positioned, structOf, UNKNOWN } from './values.js';
+import {
+  blank,
+  type Column,
+  influenced,
+  isOpaque,
+  positioned,
+  shownOf,
+  structOf,
+  UNKNOWN,
+} from './values.js';
 
 export function createTable(statement: CreateTable, analysis: Analysis): void {
-  const { table: path, columns, like, query } = statement;
+  const { table: path, columns, like, query, uris } = statement;
+  noteFiles('reads', uris, statement.table.at, analysis);
   let relation = UNKNOWN_RELATION;
   if (query) relation = traceQuery(query, new Scope(analysis));
   else if (like) relation = { ...relation, row: emptied(analysis.contents(analysis.table(like)).row) };
@@ -63,15 +74,60 @@ export function storedColumns({ row, isValue }: Relation): readonly Column[] {
 
 /** Replaces the table's contents and columns with the relation. */
 export function build(table: Table, relation: Relation, at: number, analysis: Analysis): void {
-  const { catalog, edges, state } = analysis;
-  const columns = named(storedColumns(relation), at, analysis);
-  if (table.isTemporary) return state.setTable(table.name, influenced(structOf(columns), relation.filters));
-  analysis.note('writes', table.name);
-  for (const { name, value } of columns) {
-    if (name === undefined) edges.reportUnknown(value, at);
-    else edges.add({ table: table.name, column: name }, value, relation.filters, at);
+  const { catalog, state } = analysis;
+  if (table.isTemporary) {
+    const row = structOf(named(storedColumns(relation), at, analysis));
+    return state.setTable(table.name, influenced(row, relation.filters));
   }
-  catalog.create(table.name, asFields(columns));
+  analysis.note('writes', table.name);
+  const columns = writeColumns(table.name, relation, at, analysis);
+  const fields = asFields(columns);
+  catalog.create(table.name, fields);
+  // What the schema cannot say of the new columns is kept as evidence.
+  const shown = catalog.shown(table.name);
+  for (const { name, value } of columns) {
+    if (name === undefined) continue;
+    if (!fields) shown.field(name).setPresent();
+    const original = shownOf(value);
+    if (original) shown.field(name).setCopyOf(original);
+    else if (
+      !value.struct &&
+      !isOpaque(value) &&
+      value.type !== 'NULL' &&
+      (!fields || value.type === 'SCALAR')
+    )
+      shown.field(name).setScalar();
+  }
+}
+
+/** Records the edges into each column of a table, a model or files, and gives those columns. */
+export function writeColumns(table: string, relation: Relation, at: number, analysis: Analysis): Column[] {
+  const { edges } = analysis;
+  const columns = withShownColumns(named(storedColumns(relation), at, analysis));
+  for (const column of columns) {
+    if (column.name === undefined) edges.reportUnknown(column, at);
+    else edges.add({ table, column: column.name }, column.value, relation.filters, at);
+  }
+  edges.addRowUses(table, relation.filters, at);
+  return columns;
+}
+
+/** A `*` over a table with no schema passes on at least the columns that the project shows it to have. */
+function withShownColumns(columns: Column[]): Column[] {
+  if (!columns.some(({ rest }) => rest)) return columns;
+  const taken = new Set(columns.map(({ name }) => name?.toLowerCase()));
+  return columns.flatMap((column) => {
+    const { value: row, rest } = column;
+    const isTable = rest && row.copied.members[0]?.ref.column === '';
+    const added = (isTable ? (shownOf(row)?.names() ?? []) : []).flatMap((name) => {
+      const key = name.toLowerCase();
+      const value = field(row, name);
+      if (taken.has(key) || rest?.except.has(key) || typeof value === 'string') return [];
+      taken.add(key);
+      return { name, value };
+    });
+    return [...added, column];
+  });
 }
 
 /** Names the anonymous columns as BigQuery does. If two columns have the same name, neither can be trusted. */
@@ -112,10 +168,22 @@ export function alterTable(path: Path, alterations: readonly Alteration[], analy
   for (const alteration of alterations) {
     if (alteration.kind === 'renameTable') return renameTable(path, alteration.to, analysis);
     alter(alteration, scope);
+    if (!table.isTemporary) noteAlteration(table.name, alteration, analysis);
   }
   const columns = scope.columns();
   if (table.isTemporary) analysis.state.setTable(table.name, influenced(structOf(columns), scope.filters));
   else analysis.catalog.redefine(table.name, asFields(columns));
+}
+
+/** The edges found so far follow a column that is renamed or dropped, and so does the evidence of it. */
+function noteAlteration(table: string, alteration: Alteration, { catalog, edges }: Analysis): void {
+  const shown = catalog.shown(table);
+  if (alteration.kind === 'add') shown.field(alteration.column.name).setPresent();
+  if (alteration.kind !== 'drop' && alteration.kind !== 'rename') return;
+  const renamedTo = alteration.kind === 'rename' ? alteration.to : undefined;
+  edges.follow({ table, column: alteration.name, renamedTo });
+  shown.field(alteration.name).setAbsent();
+  if (renamedTo !== undefined) shown.field(renamedTo).setPresent();
 }
 
 function alter(alteration: Exclude<Alteration, { kind: 'renameTable' }>, scope: Scope): void {

@@ -1,7 +1,8 @@
 import { checkWidth, LIMITS, spend, tooDeep } from '../common/limits.js';
+import type { Subtype } from '../common/types.js';
+import type { Shown } from './evidence.js';
 import type { DataType } from '../syntax/ast.js';
-import { canonicalType } from './coercion.js';
-import { membersOf, NONE, setOf, type Sources, union } from './sources.js';
+import { membersOf, NONE, setOf, type Sources, union, usedAs } from './sources.js';
 
 /** What is known of an expression's result, or of a row. An array is held as its element, marked as repeated. */
 export interface Value {
@@ -14,6 +15,8 @@ export interface Value {
   readonly derived: Sources;
   readonly indirect: Sources;
   readonly struct: Struct | undefined;
+  /** The text of a constant, or the elements of an array, where dynamic SQL may need them. Any change drops it. */
+  readonly constant: string | readonly Value[] | undefined;
 }
 
 export interface Struct {
@@ -40,6 +43,8 @@ export interface Rest {
   readonly except: ReadonlySet<string>;
   /** If the value turns out to be no STRUCT, it is one column of this name. */
   readonly alias?: string;
+  /** The offset of the `*` that selected the rest. The problem is placed there if the columns are needed. */
+  readonly starAt?: number;
 }
 
 /** Every value is made here, so that each is charged to the budget and all have the same layout in memory. */
@@ -52,6 +57,7 @@ export function changed(base: Value, changes: Partial<Value>): Value {
     derived: changes.derived ?? base.derived,
     indirect: changes.indirect ?? base.indirect,
     struct: changes.struct ?? base.struct,
+    constant: changes.constant,
   };
 }
 
@@ -62,9 +68,21 @@ export const UNKNOWN: Value = {
   derived: NONE,
   indirect: NONE,
   struct: undefined,
+  constant: undefined,
 };
 
-export const constant = (type: string | undefined): Value => changed(UNKNOWN, { type: canonicalType(type) });
+/** Maps SQL's type names to those with which BigQuery's API describes a table. */
+const SPELLINGS = new Map([
+  ...['INT64', 'INT', 'SMALLINT', 'BIGINT', 'TINYINT', 'BYTEINT'].map((name) => [name, 'INTEGER'] as const),
+  ['FLOAT64', 'FLOAT'],
+  ['BOOL', 'BOOLEAN'],
+  ['STRUCT', 'RECORD'],
+  ['DECIMAL', 'NUMERIC'],
+  ['BIGDECIMAL', 'BIGNUMERIC'],
+]);
+
+export const constant = (type: string | undefined): Value =>
+  changed(UNKNOWN, { type: type && (SPELLINGS.get(type) ?? type) });
 
 export const NULL = constant('NULL');
 
@@ -120,9 +138,15 @@ export function computed(inputs: readonly Value[], type?: string): Value {
 }
 
 /** Every source, for a value that is used as a condition or a key. */
-export function allSources(value: Value): Sources {
+export function allSources(value: Value, subtype: Subtype): Sources {
   const { copied, derived, indirect } = value.struct ? computed([value]) : value;
-  return union(union(copied, derived), indirect);
+  return usedAs(union(union(copied, derived), indirect), subtype);
+}
+
+/** What the project shows of the column that the value is a copy of, if it is one column of unknown type. */
+export function shownOf(value: Value): Shown | undefined {
+  const { members } = value.copied;
+  return members.length === 1 && isOpaque(value) ? members[0]?.shown : undefined;
 }
 
 /** A field of `whole`, given as a column of its STRUCT. `position` is absent if the fields are not known. */

@@ -1,5 +1,5 @@
 /** The tree keeps what lineage needs and no more. `at` is an offset into the SQL. */
-import type { Field } from '../common/types.js';
+import type { Field, Subtype } from '../common/types.js';
 
 export type DataType = Omit<Field, 'name'>;
 
@@ -28,6 +28,8 @@ export type Expression =
   | { kind: 'array'; elements: Expression[] }
   | { kind: 'subquery'; form: 'scalar' | 'array' | 'exists'; query: Query }
   | { kind: 'with'; bindings: Assignment[]; body: Expression }
+  /** The argument `MODEL name` of a function. */
+  | { kind: 'model'; path: Path }
   | { kind: 'lambda'; parameters: string[]; body: Expression };
 
 export type Yield = 'boolean' | 'concatenation' | 'sum' | 'product' | 'quotient';
@@ -95,7 +97,13 @@ export interface Select extends SelectList {
   where?: Expression;
   groupsByAll: boolean;
   /** The keys of GROUP BY, HAVING, QUALIFY and ORDER BY, which may use the select list's aliases and positions. */
-  keys: Expression[];
+  keys: Keys[];
+}
+
+/** The expressions of a clause that chooses, groups or sorts rows. */
+export interface Keys {
+  subtype: Subtype;
+  expressions: Expression[];
 }
 
 export interface From {
@@ -144,7 +152,7 @@ export type Step =
   | Reshape
   | ({ kind: 'select' | 'extend' } & SelectList)
   | { kind: 'aggregate'; aggregates: (Item | Star)[]; keys: Item[] }
-  | { kind: 'filter'; keys: Expression[] }
+  | ({ kind: 'filter' } & Keys)
   | { kind: 'assign'; assignments: Assignment[] }
   | { kind: 'drop'; names: Name[] }
   | { kind: 'rename'; renames: [from: Name, to: string][] }
@@ -179,6 +187,8 @@ export interface CreateTable {
   /** COPY and CLONE are kept as a query of the whole table. */
   query?: Query;
   like?: Path;
+  /** The files of an external table, or those that are loaded into a temporary one. */
+  uris?: Expression;
 }
 
 export type Alteration =
@@ -195,7 +205,7 @@ export interface Parameter {
 }
 
 /** A routine has no body if it is written in another language, or is remote. */
-export type Routine = { name: string; parameters: Parameter[] } & (
+export type Routine = { name: string; path: Path; parameters: Parameter[] } & (
   | { kind: 'function'; returns?: DataType; body?: Expression }
   | { kind: 'tableFunction'; body?: Query }
   | { kind: 'procedure'; body?: Statement[] }
@@ -208,20 +218,40 @@ export type Action =
   | CreateTable
   | Routine
   | { kind: 'alterTable'; table: Path; alterations: Alteration[] }
-  | { kind: 'dropTable' | 'truncate' | 'load'; table: Path }
+  | { kind: 'dropTable' | 'truncate'; table: Path }
+  | { kind: 'load'; table: Path; columns?: Field[]; replaces: boolean; uris?: Expression }
+  | { kind: 'export'; uri?: Expression; query: Query }
+  | { kind: 'createModel'; model: Path; queries: Query[] }
   | { kind: 'declare'; names: string[]; type?: DataType; value?: Expression }
   | { kind: 'set'; names: string[]; value?: Expression }
   | { kind: 'setSystem'; name: string; value: Expression }
   | { kind: 'call'; call: Call }
-  | { kind: 'execute'; operands: Expression[]; into: string[] }
+  | { kind: 'execute'; sql: Expression; using: Item[]; into: string[] }
   | { kind: 'block'; body: Statement[]; handler?: Statement[] }
   /** IF and CASE. A missing ELSE is an empty branch. */
   | { kind: 'branch'; conditions: Expression[]; branches: Statement[][] }
   | { kind: 'loop'; condition?: Expression; each?: { name: string; query: Query }; body: Statement[] }
   | { kind: 'jump' }
-  /** A statement that may read tables, and writes none: ASSERT, EXPORT DATA, CREATE MODEL, COMMIT. */
+  /** A statement that may read tables, and writes none: ASSERT, RAISE, COMMIT. */
   | { kind: 'evaluate'; operands: Expression[] }
   /** A statement that manages access, capacity, indexes or options. The parser skips its text. */
   | { kind: 'administer' };
 
-export type Statement = Action & { at: number };
+/** `isIncomplete`: the statement could not be parsed, and this is what it is known to do. */
+export type Statement = Action & { at: number; isIncomplete?: true };
+
+/** The names in a script, collected while it is parsed. */
+export interface Names {
+  /** What is named where a table stands. It includes CTEs, and paths to arrays. */
+  tables: Path[];
+  /** The tables that are created or loaded. */
+  created: Path[];
+  /** The tables whose columns are altered. */
+  altered: Path[];
+  /** The dotted names of the routines that are called. */
+  called: Path[];
+  /** The names that the items of FROM clauses go by, in lower case. */
+  aliases: Set<string>;
+  /** The routines that are defined, each with its SQL. */
+  routines: { routine: Routine & Statement; text: string }[];
+}

@@ -1,6 +1,6 @@
 import { LimitExceeded, LIMITS, NAME_TOO_LONG, tooDeep } from '../common/limits.js';
 import type { Problems } from '../common/problems.js';
-import type { Action, Name, Path } from './ast.js';
+import type { Action, Name, Names, Path } from './ast.js';
 import { Lexer, type Token } from './lexer.js';
 
 export const words = (text: string): ReadonlySet<string> => new Set(text.trim().split(/\s+/));
@@ -29,12 +29,22 @@ export class Cursor {
   salvage?: Action;
   /** Every undotted table name so far, in lower case. */
   readonly mentions: string[] = [];
+  readonly names: Names = {
+    tables: [],
+    created: [],
+    altered: [],
+    called: [],
+    aliases: new Set(),
+    routines: [],
+  };
+  /** How many `?` parameters there have been. */
+  positionalParameters = 0;
 
   private readonly lexer: Lexer;
   private readonly ahead: Token[] = [];
 
   constructor(
-    private readonly sql: string,
+    readonly sql: string,
     readonly problems: Problems,
   ) {
     this.lexer = new Lexer(sql);
@@ -169,6 +179,13 @@ export class Cursor {
     }
     if (parts.join('.').length > LIMITS.name) throw new LimitExceeded(NAME_TOO_LONG);
     return { parts, at };
+  }
+
+  /** The name of a table, which is also added to a list of `names`. */
+  tablePath(list: 'tables' | 'created' = 'tables'): Path {
+    const path = this.path();
+    this.names[list].push(path);
+    return path;
   }
 
   /** Reads adjacent tokens as one text, because the lexer takes the `1.` of `project-1.logs` for a number. */

@@ -1,5 +1,5 @@
 import type { Field } from '../common/types.js';
-import type { DataType } from './ast.js';
+import type { DataType, Expression } from './ast.js';
 import type { Cursor } from './cursor.js';
 import { expression } from './expressions.js';
 
@@ -41,13 +41,22 @@ function attribute(cursor: Cursor): boolean {
   return true;
 }
 
-export function options(cursor: Cursor): void {
-  if (!cursor.take('OPTIONS')) return;
-  cursor.enclosed(() => {
-    cursor.word();
-    cursor.expect('=');
-    expression(cursor);
-  });
+/** An OPTIONS clause, if one comes next. */
+export function options(cursor: Cursor): Options {
+  return cursor.take('OPTIONS') ? optionList(cursor) : new Map();
+}
+
+/** The values of options, by their name in lower case. */
+export type Options = Map<string, Expression>;
+
+export function optionList(cursor: Cursor): Options {
+  return new Map(
+    cursor.enclosed(() => {
+      const name = cursor.word().toLowerCase();
+      cursor.expect('=');
+      return [name, expression(cursor)];
+    }),
+  );
 }
 
 /** The columns of a table, without its constraints. Those of a view have no types. */

@@ -1,7 +1,16 @@
-import type { Action, Alteration, CreateTable, DataType, Parameter } from './ast.js';
+import type { Action, Alteration, CreateTable, DataType, Parameter, Path } from './ast.js';
 import { aliased, routineName } from './primaries.js';
 import { type Cursor, words } from './cursor.js';
-import { bareType, columnDefinition, columnList, constraint, dataType, options } from './data-types.js';
+import {
+  bareType,
+  columnDefinition,
+  columnList,
+  constraint,
+  dataType,
+  optionList,
+  type Options,
+  options,
+} from './data-types.js';
 import { expression } from './expressions.js';
 import { timeTravel } from './from.js';
 import { query, selectItem, wholeTable } from './queries.js';
@@ -35,39 +44,45 @@ function tableKeyword(cursor: Cursor): boolean {
 
 function createTable(cursor: Cursor, isTemporary: boolean): Action {
   const ifNotExists = cursor.take('IF', 'NOT', 'EXISTS');
-  const table: CreateTable = { kind: 'createTable', table: cursor.path(), isTemporary, ifNotExists };
+  const table: CreateTable = {
+    kind: 'createTable',
+    table: cursor.tablePath('created'),
+    isTemporary,
+    ifNotExists,
+  };
   cursor.salvage = { ...table };
-  if (cursor.take('LIKE')) table.like = cursor.path();
+  if (cursor.take('LIKE')) table.like = cursor.tablePath();
   else if (cursor.takeAny('COPY', 'CLONE')) {
     table.query = wholeTable(cursor);
     timeTravel(cursor);
   } else if (cursor.at('(')) table.columns = columnList(cursor);
-  tableClauses(cursor, table);
+  table.uris = tableClauses(cursor, table)?.get('uris');
   if (cursor.take('AS')) table.query = cursor.take('REPLICA', 'OF') ? wholeTable(cursor) : query(cursor);
   return table;
 }
 
-function tableClauses(cursor: Cursor, table?: CreateTable): void {
+/** Gives the OPTIONS among the clauses. */
+function tableClauses(cursor: Cursor, table?: Pick<CreateTable, 'columns'>): Options | undefined {
+  let given: Options | undefined;
   for (;;) {
     if (cursor.take('DEFAULT', 'COLLATE')) expression(cursor);
     else if (cursor.take('PARTITION', 'BY') || cursor.take('CLUSTER', 'BY')) cursor.list(expression);
-    else if (cursor.at('OPTIONS')) options(cursor);
+    else if (cursor.at('OPTIONS')) given = options(cursor);
     else if (cursor.take('WITH', 'PARTITION', 'COLUMNS')) {
       const added = cursor.at('(') ? columnList(cursor) : undefined;
       if (table) table.columns = added && table.columns?.concat(added);
-    } else if (!connection(cursor)) return;
+    } else if (!connection(cursor)) return given;
   }
 }
 
-/** A model is no table, but its training queries read some. */
 function createModel(cursor: Cursor): Action {
   cursor.take('IF', 'NOT', 'EXISTS');
-  cursor.path();
+  const model = cursor.path();
   if (cursor.take('TRANSFORM')) cursor.enclosed(selectItem);
   while (cursor.takeAny('INPUT', 'OUTPUT')) columnList(cursor);
   cursor.take('REMOTE');
   tableClauses(cursor);
-  if (!cursor.take('AS')) return { kind: 'evaluate', operands: [] };
+  if (!cursor.take('AS')) return { kind: 'createModel', model, queries: [] };
   const namedQuery = (): ReturnType<typeof query> => {
     cursor.name();
     cursor.expect('AS');
@@ -75,10 +90,7 @@ function createModel(cursor: Cursor): Action {
   };
   const queries =
     cursor.at('(') && cursor.isName(cursor.peek()) ? cursor.enclosed(namedQuery) : [query(cursor)];
-  return {
-    kind: 'evaluate',
-    operands: queries.map((read) => ({ kind: 'subquery', form: 'exists', query: read })),
-  };
+  return { kind: 'createModel', model, queries };
 }
 
 export function drop(cursor: Cursor): Action {
@@ -90,7 +102,10 @@ export function drop(cursor: Cursor): Action {
 export function alter(cursor: Cursor): Action {
   if (!tableKeyword(cursor)) return otherObject(cursor);
   cursor.take('IF', 'EXISTS');
-  return { kind: 'alterTable', table: cursor.path(), alterations: cursor.list(alteration).flat() };
+  const table = cursor.path();
+  const alterations = cursor.list(alteration).flat();
+  if (alterations.length > 0) cursor.names.altered.push(table);
+  return { kind: 'alterTable', table, alterations };
 }
 
 function alteration(cursor: Cursor): Alteration[] {
@@ -137,26 +152,27 @@ function setting(cursor: Cursor): void {
 
 export function load(cursor: Cursor): Action {
   cursor.expect('DATA');
-  cursor.expectAny('INTO', 'OVERWRITE');
+  const isOverwrite = cursor.expectAny('INTO', 'OVERWRITE') === 'OVERWRITE';
   const isTemporary = cursor.take('TEMP', 'TABLE') || cursor.take('TEMPORARY', 'TABLE');
-  const table = cursor.path();
-  const columns = cursor.at('(') ? columnList(cursor) : undefined;
+  const table = cursor.tablePath('created');
+  const loaded = { table, columns: cursor.at('(') ? columnList(cursor) : undefined };
   cursor.take('OVERWRITE');
-  if (cursor.take('PARTITIONS')) cursor.enclosed(aliased);
+  const isPartial = cursor.take('PARTITIONS');
+  if (isPartial) cursor.enclosed(aliased);
   tableClauses(cursor);
   cursor.expect('FROM', 'FILES');
-  cursor.enclosed(expression);
-  tableClauses(cursor);
+  const uris = optionList(cursor).get('uris');
+  tableClauses(cursor, loaded);
   return isTemporary
-    ? { kind: 'createTable', table, isTemporary, ifNotExists: false, columns }
-    : { kind: 'load', table };
+    ? { kind: 'createTable', ...loaded, isTemporary, ifNotExists: false, uris }
+    : { kind: 'load', ...loaded, replaces: isOverwrite && !isPartial, uris };
 }
 
 export function exportStatement(cursor: Cursor): Action {
   if (!cursor.take('DATA')) return otherObject(cursor);
-  tableClauses(cursor);
+  const uri = tableClauses(cursor)?.get('uri');
   cursor.expect('AS');
-  return { kind: 'evaluate', operands: [{ kind: 'subquery', form: 'exists', query: query(cursor) }] };
+  return { kind: 'export', uri, query: query(cursor) };
 }
 
 export function otherObject(cursor: Cursor): Action {
@@ -195,9 +211,10 @@ function createProcedure(cursor: Cursor): Action {
   return { kind: 'procedure', ...head };
 }
 
-function signature(cursor: Cursor): { name: string; parameters: Parameter[] } {
+function signature(cursor: Cursor): { name: string; path: Path; parameters: Parameter[] } {
   cursor.take('IF', 'NOT', 'EXISTS');
-  return { name: routineName(cursor.path()), parameters: cursor.enclosed(parameter) };
+  const path = cursor.path();
+  return { name: routineName(path), path, parameters: cursor.enclosed(parameter) };
 }
 
 function parameter(cursor: Cursor): Parameter {

@@ -46,7 +46,7 @@ export function merge(cursor: Cursor): Modification {
 
 /** Reads the table's name, which is enough to know that it is written. */
 function modification(cursor: Cursor): Modification {
-  return (cursor.salvage = { kind: 'modify', table: cursor.path(), changes: [] });
+  return (cursor.salvage = { kind: 'modify', table: cursor.tablePath(), changes: [] });
 }
 
 function where(cursor: Cursor): Expression | undefined {

@@ -44,17 +44,20 @@ export function fromItem(cursor: Cursor): FromItem {
     else if (cursor.take('TABLESAMPLE')) sample(cursor);
     else if (timeTravel(cursor)) continue;
     else if (item.alias === undefined && (cursor.at('AS') || cursor.isName())) item.alias = cursor.alias();
-    else return item;
+    else break;
   }
+  const alias = item.alias ?? (item.source.kind === 'table' ? item.source.path.parts.at(-1) : undefined);
+  if (alias !== undefined) cursor.names.aliases.add(alias.toLowerCase());
+  return item;
 }
 
 function tableSource(cursor: Cursor): TableSource {
   if (cursor.take('UNNEST')) return { kind: 'unnest', array: cursor.parenthesized(expression) };
   if (cursor.at('(')) return cursor.parenthesized(nested);
   if (!cursor.isName() && cursor.peek().key !== '-') cursor.fail('a table');
-  const path = tablePath(cursor);
+  const path = cursor.path();
   if (cursor.at('(')) return call(cursor, path);
-  return cursor.at('[') ? subscripted(cursor, path) : { kind: 'table', path };
+  return cursor.at('[') ? subscripted(cursor, path) : { kind: 'table', path: mentioned(cursor, path) };
 }
 
 /** A subquery or a join. As in an expression, what follows `((SELECT …)` tells which. */
@@ -73,8 +76,9 @@ function subscripted(cursor: Cursor, path: Path): TableSource {
   return { kind: 'unnest', array: postfixed(cursor, { kind: 'name', ...path }) };
 }
 
-export function tablePath(cursor: Cursor): Path {
-  const path = cursor.path();
+/** Notes that a query reads this table. */
+export function mentioned(cursor: Cursor, path: Path): Path {
+  cursor.names.tables.push(path);
   if (path.parts.length === 1) cursor.mentions.push(path.parts.join('').toLowerCase());
   return path;
 }

@@ -4,7 +4,7 @@ export interface Token {
   kind: 'word' | 'quoted' | 'string' | 'bytes' | 'number' | 'parameter' | 'symbol' | 'invalid' | 'end';
   /** What the grammar matches: a word in upper case, or a symbol. Empty for anything else. */
   key: string;
-  /** Without quotes. For an invalid token, what is wrong with it. */
+  /** Without quotes, and with its escapes resolved. For an invalid token, what is wrong with it. */
   text: string;
   start: number;
   end: number;
@@ -16,7 +16,8 @@ const PARAMETER = /@@?(?:\w+|`[^`\n]*`)/y;
 const REST_OF_LINE = /[^\r\n]*/y;
 const SPACE = /\s/;
 const STRING_PREFIX = /^(?:R|B|RB|BR)$/;
-const ESCAPE = /\\(?:x([\da-f]{2})|u([\da-f]{4})|(.))/gis;
+const ESCAPE = /\\(?:x([\da-f]{2})|u([\da-f]{4})|([0-3][0-7]{2})|(.))/gis;
+const CONTROLS: Partial<Record<string, string>> = { n: '\n', r: '\r', t: '\t' };
 
 /** `>>` is not here: it also closes two types, so the parser pairs the halves of a shift. */
 const PAIRS = new Set(['<=', '>=', '<>', '!=', '<<', '||', '|>', '=>', '->']);
@@ -69,7 +70,7 @@ export class Lexer {
     const text = this.sql.slice(this.position, end);
     const key = text.toUpperCase();
     if (key.length <= 2 && isQuote(this.sql[end]) && STRING_PREFIX.test(key))
-      return this.quoted(key.includes('B') ? 'bytes' : 'string', end);
+      return this.quoted(key.includes('B') ? 'bytes' : 'string', end, key.includes('R'));
     return this.token('word', end, text, key);
   }
 
@@ -99,7 +100,7 @@ export class Lexer {
   }
 
   /** A backslash keeps the next character from closing the text, in a raw string too. */
-  private quoted(kind: Token['kind'], open: number): Token {
+  private quoted(kind: Token['kind'], open: number, isRaw = false): Token {
     const { sql } = this;
     const mark = sql.charAt(open);
     const quote = kind !== 'quoted' && sql.startsWith(mark.repeat(3), open) ? mark.repeat(3) : mark;
@@ -110,7 +111,7 @@ export class Lexer {
       else if (char === '\n' && quote === mark) break;
       else if (char === mark && sql.startsWith(quote, index)) {
         const text = sql.slice(open + quote.length, index);
-        if (kind !== 'quoted') return this.token(kind, index + quote.length, text);
+        if (kind !== 'quoted') return this.token(kind, index + quote.length, isRaw ? text : unescaped(text));
         return text === ''
           ? this.token('invalid', index + 1, 'A quoted name is empty')
           : this.token(kind, index + 1, unescaped(text));
@@ -133,8 +134,10 @@ export class Lexer {
   }
 }
 
-function unescaped(name: string): string {
-  return name.replace(ESCAPE, (_, byte?: string, unit?: string, char?: string) =>
-    char === undefined ? String.fromCharCode(parseInt(byte ?? unit ?? '', 16)) : char,
-  );
+function unescaped(text: string): string {
+  if (!text.includes('\\')) return text;
+  return text.replace(ESCAPE, (_, byte?: string, unit?: string, octal?: string, char?: string) => {
+    if (char !== undefined) return CONTROLS[char] ?? char;
+    return String.fromCharCode(octal ? parseInt(octal, 8) : parseInt(byte ?? unit ?? '', 16));
+  });
 }

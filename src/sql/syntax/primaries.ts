@@ -16,7 +16,8 @@ export function primary(cursor: Cursor): Expression {
   const { kind, key } = cursor.token;
   if (kind === 'string' || kind === 'bytes') return literal(kind.toUpperCase(), text(cursor));
   if (kind === 'number' || key === '-') return number(cursor);
-  if (kind === 'parameter' || key === '?') return literal(undefined, cursor.advance().text);
+  if (kind === 'parameter') return literal(undefined, cursor.advance().text);
+  if (cursor.take('?')) return literal(undefined, `?${cursor.positionalParameters++}`);
   switch (key) {
     case '(':
       return tuple(parenthesized(cursor));
@@ -201,6 +202,7 @@ export function routineName({ parts }: Path): string {
 /** From the opening parenthesis to the end of OVER. In a chain, `receiver` is the first argument. */
 export function call(cursor: Cursor, path: Path, receiver?: Expression): Call {
   const name = routineName(path);
+  if (name.includes('.')) cursor.names.called.push(path);
   const keywordAt = KEYWORD_ARGUMENTS.get(name);
   const args: Item[] = receiver ? [{ expression: receiver }] : [];
   cursor.expect('(');
@@ -239,6 +241,7 @@ function argumentValue(cursor: Cursor): Expression {
   if ((key === 'TABLE' || key === 'MODEL' || key === 'CONNECTION') && cursor.isName(cursor.peek())) {
     cursor.advance();
     if (key === 'TABLE') return { kind: 'subquery', form: 'scalar', query: wholeTable(cursor) };
+    if (key === 'MODEL') return { kind: 'model', path: cursor.path() };
     return { kind: 'literal', text: cursor.path().parts.join('.') };
   }
   const value = expression(cursor);

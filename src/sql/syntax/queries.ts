@@ -2,6 +2,7 @@ import type {
   Assignment,
   Expression,
   Item,
+  Keys,
   Name,
   Path,
   Query,
@@ -16,7 +17,7 @@ import type {
 import { type Cursor, words } from './cursor.js';
 import { options } from './data-types.js';
 import { direction, expression, sortKey } from './expressions.js';
-import { from, join, reshape, sample, startsJoin, startsReshape, tablePath } from './from.js';
+import { from, join, mentioned, reshape, sample, startsJoin, startsReshape } from './from.js';
 import { call, window } from './primaries.js';
 
 const SET_OPERATORS = words('UNION INTERSECT EXCEPT');
@@ -56,9 +57,9 @@ export function queryFrom(cursor: Cursor, body: QueryBody): Query {
     (continues ? last : next).operands.push({ at: cursor.token.start, body: queryBody(cursor) });
   }
   if (cursor.take('ORDER', 'BY')) {
-    const keys = cursor.list(sortKey);
-    if (body.kind === 'select' && steps.length === 0) body.keys = body.keys.concat(keys);
-    else steps.push({ kind: 'filter', keys });
+    const keys: Keys = { subtype: 'SORT', expressions: cursor.list(sortKey) };
+    if (body.kind === 'select' && steps.length === 0) body.keys.push(keys);
+    else steps.push({ kind: 'filter', ...keys });
   }
   if (cursor.take('LIMIT')) limit(cursor);
   while (cursor.take('|>')) steps.push(pipeStep(cursor));
@@ -104,7 +105,7 @@ export function setOperator(cursor: Cursor): SetOperation {
 
 /** A table's name, read as `FROM` that table. */
 export function wholeTable(cursor: Cursor): Query {
-  return queryOf(tablePath(cursor));
+  return queryOf(mentioned(cursor, cursor.path()));
 }
 
 function queryOf(path: Path): Query {
@@ -112,7 +113,7 @@ function queryOf(path: Path): Query {
   return { kind: 'query', body: { kind: 'from', from: { first, joins: [] } }, steps: [] };
 }
 
-const UNCHANGED: Step = { kind: 'filter', keys: [] };
+const UNCHANGED: Step = { kind: 'filter', subtype: 'FILTER', expressions: [] };
 
 /** What follows `|>`. */
 function pipeStep(cursor: Cursor): Step {
@@ -130,8 +131,9 @@ function pipeStep(cursor: Cursor): Step {
   if (cursor.takeAny('EXTEND', 'WINDOW'))
     return { kind: 'extend', items: commaList(cursor, selectItem), windows: namedWindows(cursor) };
   if (cursor.take('AGGREGATE')) return aggregate(cursor);
-  if (cursor.take('WHERE')) return { kind: 'filter', keys: [expression(cursor)] };
-  if (cursor.take('ORDER', 'BY')) return { kind: 'filter', keys: commaList(cursor, sortKey) };
+  if (cursor.take('WHERE')) return { kind: 'filter', subtype: 'FILTER', expressions: [expression(cursor)] };
+  if (cursor.take('ORDER', 'BY'))
+    return { kind: 'filter', subtype: 'SORT', expressions: commaList(cursor, sortKey) };
   if (cursor.take('SET')) return { kind: 'assign', assignments: commaList(cursor, assignment) };
   if (cursor.take('DROP')) return { kind: 'drop', names: commaList(cursor, () => cursor.name()) };
   if (cursor.take('RENAME')) return { kind: 'rename', renames: commaList(cursor, rename) };
@@ -182,10 +184,12 @@ function select(cursor: Cursor): Select {
   const source = cursor.take('FROM') ? from(cursor) : undefined;
   const where = cursor.take('WHERE') ? expression(cursor) : undefined;
   const groupsByAll = cursor.take('GROUP', 'BY', 'ALL');
-  const keys = cursor.take('GROUP', 'BY') ? groupingKeys(cursor).map((key) => key.expression) : [];
-  if (cursor.take('HAVING')) keys.push(expression(cursor));
+  const keys: Keys[] = [];
+  if (cursor.take('GROUP', 'BY'))
+    keys.push({ subtype: 'GROUP_BY', expressions: groupingKeys(cursor).map((key) => key.expression) });
+  if (cursor.take('HAVING')) keys.push({ subtype: 'FILTER', expressions: [expression(cursor)] });
   let windows = namedWindows(cursor);
-  if (cursor.take('QUALIFY')) keys.push(expression(cursor));
+  if (cursor.take('QUALIFY')) keys.push({ subtype: 'FILTER', expressions: [expression(cursor)] });
   if (windows.length === 0) windows = namedWindows(cursor);
   return { kind: 'select', as, items, windows, from: source, where, groupsByAll, keys };
 }

@@ -1,7 +1,7 @@
 /** Lists of statements, and the statements that hold such lists. */
-import { LimitExceeded } from '../common/limits.js';
-import type { Problems } from '../common/problems.js';
-import type { Action, Expression, Statement } from './ast.js';
+import { figure, LimitExceeded, LIMITS } from '../common/limits.js';
+import { Problems } from '../common/problems.js';
+import type { Action, Expression, Names, Statement } from './ast.js';
 import { Cursor, Mistake, words } from './cursor.js';
 import { expression } from './expressions.js';
 import { query } from './queries.js';
@@ -9,9 +9,28 @@ import { simpleStatement } from './statements.js';
 
 const CLOSERS = words('END ELSE ELSEIF WHEN UNTIL EXCEPTION');
 
-export function parseScript(sql: string, problems: Problems): Statement[] {
-  return statements(new Cursor(sql, problems), false);
+export interface ParsedScript {
+  sql: string;
+  statements: Statement[];
+  names: Names;
+  problems: Problems;
 }
+
+export function parseScript(sql: string): ParsedScript {
+  const problems = new Problems();
+  const isTooLong = sql.length > LIMITS.length;
+  if (isTooLong)
+    problems.report('LIMIT_EXCEEDED', 0, `The SQL is longer than ${figure(LIMITS.length)} characters`);
+  const cursor = new Cursor(isTooLong ? '' : sql, problems);
+  return {
+    sql,
+    statements: isTooLong ? [{ ...UNPARSED, at: 0 }] : statements(cursor, false),
+    names: cursor.names,
+    problems,
+  };
+}
+
+const UNPARSED = { kind: 'administer', isIncomplete: true } as const;
 
 /** A statement that cannot be parsed is reported, and skipped up to its semicolon. */
 function statements(cursor: Cursor, isNested = true): Statement[] {
@@ -21,19 +40,23 @@ function statements(cursor: Cursor, isNested = true): Statement[] {
     while (cursor.take(';'));
     if (cursor.token.kind === 'end' || (isNested && CLOSERS.has(cursor.token.key))) return parsed;
     const at = cursor.token.start;
+    let found: Statement;
     try {
       const action = statement(cursor);
       if (!cursor.atEndOfStatement() && !(isNested && cursor.at('END')))
         cursor.fail('the end of the statement');
-      parsed.push({ ...action, at });
+      found = { ...action, at };
     } catch (error) {
       if (error instanceof Mistake) cursor.problems.report('SYNTAX_ERROR', error.at, error.message);
       else if (error instanceof LimitExceeded) cursor.problems.report('LIMIT_EXCEEDED', at, error.message);
       else throw error;
-      if (cursor.salvage) parsed.push({ ...cursor.salvage, at });
+      found = { ...UNPARSED, ...cursor.salvage, at };
       cursor.depth = depth;
       while (!cursor.atEndOfStatement()) cursor.advance();
     }
+    parsed.push(found);
+    if ('parameters' in found)
+      cursor.names.routines.push({ routine: found, text: cursor.sql.slice(at, cursor.token.start).trim() });
   }
 }
 

@@ -1,4 +1,4 @@
-import type { Action, Expression } from './ast.js';
+import type { Action, Item } from './ast.js';
 import { aliased, call } from './primaries.js';
 import type { Cursor } from './cursor.js';
 import { dataType } from './data-types.js';
@@ -51,7 +51,7 @@ export function simpleStatement(cursor: Cursor): Action {
 
 function truncate(cursor: Cursor): Action {
   cursor.expect('TABLE');
-  return { kind: 'truncate', table: cursor.path() };
+  return { kind: 'truncate', table: cursor.tablePath() };
 }
 
 const variable = (cursor: Cursor): string => cursor.name().text;
@@ -78,13 +78,13 @@ function set(cursor: Cursor): Action {
 
 function execute(cursor: Cursor): Action {
   cursor.expect('IMMEDIATE');
-  const text = expression(cursor);
+  const sql = expression(cursor);
   let into: string[] = [];
-  let operands: Expression[] = [];
+  let using: Item[] = [];
   for (;;) {
     if (cursor.take('INTO')) into = cursor.list(variable);
-    else if (cursor.take('USING')) operands = cursor.list(aliased).map((item) => item.expression);
-    else return { kind: 'execute', operands: [text, ...operands], into };
+    else if (cursor.take('USING')) using = cursor.list(aliased);
+    else return { kind: 'execute', sql, using, into };
   }
 }
 

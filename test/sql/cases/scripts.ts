@@ -100,11 +100,11 @@ SELECT x FROM unseen WHERE y = (SELECT MAX(y) FROM unseen) ==> unseen.x>x
 SELECT i.sku, qty FROM unseen, UNNEST(items) i ==> unseen.items.sku>sku !AMBIGUOUS_COLUMN
 SELECT x, n FROM unseen, UNNEST(GENERATE_ARRAY(1, y)) n ==> unseen.x>x unseen.y>n
 SELECT e.e FROM unseen e GROUP BY e.e ==> unseen.e>e
-DECLARE k INT64; SELECT k FROM unseen ==> !AMBIGUOUS_COLUMN
-SELECT *, x + 1 AS y FROM unseen ==> unseen.x>y !UNKNOWN_SCHEMA
-SELECT x, y FROM (SELECT * REPLACE (z AS y) FROM unseen) ==> unseen.x>x unseen.z>y !UNKNOWN_SCHEMA
-SELECT x FROM (SELECT * EXCEPT (x) FROM unseen) ==> !UNKNOWN_COLUMN !UNKNOWN_SCHEMA
-SELECT tag FROM (SELECT * FROM unseen m, UNNEST(m.tags) tag) ==> !AMBIGUOUS_COLUMN !UNKNOWN_SCHEMA
+DECLARE k INT64; SELECT k FROM unseen ==>
+SELECT *, x + 1 AS y FROM unseen ==> unseen.x>x unseen.x>y !UNKNOWN_SCHEMA
+SELECT x, y FROM (SELECT * REPLACE (z AS y) FROM unseen) ==> unseen.x>x unseen.z>y
+SELECT x FROM (SELECT * EXCEPT (x) FROM unseen) ==> !UNKNOWN_COLUMN
+SELECT tag FROM (SELECT * FROM unseen m, UNNEST(m.tags) tag) ==> !AMBIGUOUS_COLUMN
 SELECT a FROM t WHERE EXISTS (SELECT * FROM unseen) ==> t.a>a
 SELECT TO_JSON_STRING(m) AS j FROM unseen m ==> !UNKNOWN_SCHEMA
 FROM unseen |> SET x = y |> RENAME z AS k |> DROP w |> SELECT x, k, j ==> unseen.y>x unseen.z>k unseen.j>j
@@ -115,7 +115,7 @@ INSERT sink SELECT *, a FROM unseen ==> !UNKNOWN_SCHEMA
 INSERT unseen SELECT a FROM t ==> !UNKNOWN_SCHEMA
 INSERT unseen (k) SELECT a FROM t ==> t.a>unseen:k
 UPDATE unseen SET s.k = j WHERE TRUE ==> unseen.j>unseen:s.k
-CREATE TEMP TABLE w AS SELECT * FROM unseen; UPDATE w SET x = y WHERE z; SELECT x FROM w ==> unseen.x>x unseen.y>x !UNKNOWN_SCHEMA`,
+CREATE TEMP TABLE w AS SELECT * FROM unseen; UPDATE w SET x = y WHERE z; SELECT x FROM w ==> unseen.x>x unseen.y>x`,
 
   mistakes: cases`
 SELECT id, a FROM t, u ==> t.a>a !AMBIGUOUS_COLUMN
@@ -125,7 +125,7 @@ SELECT * EXCEPT (nope, id) FROM v ==> v.e>e !UNKNOWN_COLUMN
 SELECT a FROM t UNION ALL SELECT c, d FROM u ==> t.a>a !COLUMN_MISMATCH
 INSERT sink SELECT a FROM t ==> !COLUMN_MISMATCH
 INSERT sink (nope, y) SELECT a, b FROM t ==> t.b>sink:y !UNKNOWN_COLUMN
-DECLARE k DEFAULT (SELECT c FROM u); EXECUTE IMMEDIATE 'SELECT ?' INTO k USING 1; SELECT k, a FROM t ==> t.a>a !DYNAMIC_SQL
+DECLARE k DEFAULT (SELECT c FROM u); EXECUTE IMMEDIATE @sql INTO k USING 1; SELECT k, a FROM t ==> t.a>a !DYNAMIC_SQL
 CALL d.unseen(1); SELECT a FROM t ==> t.a>a !OPAQUE_ROUTINE
 CREATE PROCEDURE d.again() BEGIN CALL d.again(); END; CALL d.again() ==> !OPAQUE_ROUTINE
 SELEC 1; SELECT a FROM t ==> t.a>a !SYNTAX_ERROR

@@ -1,0 +1,64 @@
+/** The ends of lineage that are not tables: files in an object store, and models. */
+import { isFileUri } from '../common/types.js';
+import type { Expression, Statement } from '../syntax/ast.js';
+import type { Analysis } from './analysis.js';
+import { asFields } from './coercion.js';
+import { hasHole, withHolesAs } from './constants.js';
+import { evaluate } from './expressions.js';
+import { traceQuery } from './queries.js';
+import { Scope } from './scope.js';
+import { writeColumns } from './tables.js';
+import { blank, type Value } from './values.js';
+
+type Of<Kind> = Extract<Statement, { kind: Kind }>;
+
+/** Notes the files that the option `uri` or `uris` names, and gives them. Other services, such as Sheets, are left out. */
+export function noteFiles(
+  use: 'reads' | 'writes',
+  option: Expression | undefined,
+  at: number,
+  analysis: Analysis,
+): string[] {
+  if (!option) return [];
+  const value = analysis.folding(() => evaluate(option, new Scope(analysis)));
+  const uris = (typeof value.constant === 'object' ? value.constant : [value]).map(uriIn);
+  if (uris.includes(undefined))
+    analysis.reportHidden('DYNAMIC_SQL', at, 'The folder of the files is not known before the script runs');
+  const files = uris.filter((uri) => uri !== undefined).filter(isFileUri);
+  for (const uri of files) analysis.note(use, uri);
+  return files;
+}
+
+/** A hole in the name of a file or in the value of a partition becomes a `*`, as the folder is the same for any. */
+function uriIn({ constant }: Value): string | undefined {
+  if (typeof constant !== 'string') return undefined;
+  const segments = constant.split('/');
+  const folders = segments.slice(0, Math.max(3, segments.length - 1));
+  return folders.some((folder) => hasHole(folder.replace(/^\w+=.*/, '')))
+    ? undefined
+    : withHolesAs(constant, '*');
+}
+
+export function exportData({ uri, query, at }: Of<'export'>, analysis: Analysis): void {
+  const relation = traceQuery(query, new Scope(analysis));
+  for (const file of noteFiles('writes', uri, at, analysis)) writeColumns(file, relation, at, analysis);
+}
+
+export function loadData({ table: path, columns, replaces, uris, at }: Of<'load'>, analysis: Analysis): void {
+  noteFiles('reads', uris, at, analysis);
+  const table = analysis.table(path);
+  if (!table || table.isTemporary) return;
+  analysis.note('writes', table.name);
+  if (replaces && columns)
+    analysis.catalog.create(
+      table.name,
+      asFields(columns.map((column) => ({ name: column.name, value: blank(column) }))),
+    );
+}
+
+/** The columns of a model are those that it is trained on. */
+export function createModel({ model, queries, at }: Of<'createModel'>, analysis: Analysis): void {
+  const relations = queries.map((query) => traceQuery(query, new Scope(analysis)));
+  const name = analysis.noteModel('writes', model);
+  if (name !== undefined) for (const relation of relations) writeColumns(name, relation, at, analysis);
+}

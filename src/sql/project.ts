@@ -1,0 +1,188 @@
+/** The analysis of many actions together: each sees the tables and routines of the others, and what they show. */
+import { distinct, getOrAdd } from '../model/collections.js';
+import type { ActionLineage, Field, ProjectAction } from './common/types.js';
+import type { Context } from './lineage/analysis.js';
+import { afterChange, distinctEdges, distinctRowUses } from './lineage/edges.js';
+import { Evidence, Questions } from './lineage/evidence.js';
+import { schemaIn, type Schemas, withStoredTypes } from './lineage/schemas.js';
+import { hitLimit, MOST_ROUNDS, type Trace, trace } from './lineage/trace.js';
+import { BuiltTables, Routines } from './project/definitions.js';
+import { inDataOrder } from './project/order.js';
+import { type ParsedAction, parseAction } from './project/parsed-action.js';
+import type { Call } from './syntax/ast.js';
+import { parseScript } from './syntax/scripts.js';
+
+interface TracedAction extends Trace {
+  questions: Questions;
+}
+
+/**
+ * Each script is parsed once, and traced once in the order of the data. It is traced again only if something that it
+ * asked for has changed since: a schema, or the evidence about a table that has none.
+ */
+export class SqlProject<Action extends ProjectAction = ProjectAction> {
+  private readonly parsed: ReadonlyMap<Action, ParsedAction>;
+  private readonly ordered: readonly ParsedAction[];
+  private readonly routines: Routines;
+  private readonly evidence = new Evidence();
+  private readonly traced = new Map<ParsedAction, TracedAction>();
+  private stored: Schemas = {};
+  private built = new BuiltTables();
+  private hasReadProcedures = false;
+
+  constructor(actions: readonly Action[]) {
+    this.parsed = new Map(actions.map((action) => [action, parseAction(action)]));
+    this.ordered = inDataOrder([...this.parsed.values()]);
+    this.routines = new Routines(this.ordered);
+    for (const { target, documentedColumns = [] } of actions)
+      for (const path of documentedColumns) this.evidence.document(target, path);
+  }
+
+  /** The tables whose schemas the analysis may need. Those that only dynamic SQL names are missing. */
+  tablesNamedBy(action: Action): string[] {
+    return this.parsed.get(action)?.tables ?? [];
+  }
+
+  /** Yields after each action that it traces, so that the caller can pause. It may be called again with more schemas. */
+  *analyze(schemas: Schemas): Generator<void, Map<Action, ActionLineage>> {
+    this.stored = schemas;
+    for (let round = 1; round <= MOST_ROUNDS; round++) {
+      const count = yield* this.traceOutdated(round === 1);
+      if (!this.hasReadProcedures && this.hasDoubts()) yield* this.readProcedures();
+      else if (count === 0) break;
+    }
+    const results = this.withLaterAlterations();
+    return new Map(
+      Array.from(this.parsed, ([action, parsed]) => [action, results.get(parsed) ?? merged([])]),
+    );
+  }
+
+  /** One round over the actions. Gives how many it traced. */
+  private *traceOutdated(isFirstRound: boolean): Generator<void, number> {
+    let count = 0;
+    this.built = new BuiltTables();
+    for (const parsed of this.ordered) {
+      if (parsed.scripts.length === 0) continue;
+      let traced = this.traced.get(parsed);
+      if (!traced || ((isFirstRound || !hitLimit(traced.lineage)) && traced.questions.haveNewAnswers())) {
+        traced = this.traceAction(parsed);
+        this.traced.set(parsed, traced);
+        count++;
+        yield;
+      }
+      for (const table of traced.redefined)
+        this.built.set(table, parsed.action.environment, traced.lineage.outputs[table]);
+    }
+    return count;
+  }
+
+  /** The full build gives the columns. A later script, such as the incremental build, finds the tables built. */
+  private traceAction({ action, scripts }: ParsedAction): TracedAction {
+    const questions = new Questions();
+    const context = this.contextOf(action, questions);
+    const outputs: Record<string, Field[]> = {};
+    const schemaOf: Context['schemaOf'] = (table) => outputs[table] ?? context.schemaOf(table);
+    const parts = scripts.map((script) => {
+      const part = trace(script, { ...context, schemaOf });
+      for (const [table, fields] of Object.entries(part.lineage.outputs)) {
+        const stored = questions.ask(() => schemaIn(this.stored, table));
+        const keepsOthers = action.isIncremental === true && table === action.target;
+        outputs[table] ??= stored ? withStoredTypes(fields, stored, keepsOthers) : fields;
+      }
+      return part;
+    });
+    return {
+      lineage: { ...merged(parts.map(({ lineage }) => lineage)), outputs },
+      created: new Set(parts.flatMap(({ created }) => [...created])),
+      redefined: distinct(parts.flatMap(({ redefined }) => redefined)),
+      changes: parts[0]?.changes ?? [],
+      questions,
+    };
+  }
+
+  private contextOf({ defaultProject, environment }: ProjectAction, questions: Questions): Context {
+    return {
+      defaultProject,
+      schemaOf: (table) =>
+        questions.ask(() => this.built.find(table, environment) ?? schemaIn(this.stored, table)),
+      routineOf: (key) => this.routines.find(key, environment),
+      evidence: this.evidence,
+      questions,
+    };
+  }
+
+  private hasDoubts(): boolean {
+    return [...this.traced.values()].some(({ lineage }) =>
+      lineage.problems.some(({ code }) => code === 'AMBIGUOUS_COLUMN'),
+    );
+  }
+
+  /** A procedure that no action calls gives no lineage, but its body still shows what the tables in it have. */
+  private *readProcedures(): Generator<void> {
+    this.hasReadProcedures = true;
+    for (const { action, routines } of this.ordered) {
+      for (const { routine } of routines) {
+        if (routine.kind !== 'procedure') continue;
+        const call = {
+          kind: 'call',
+          name: routine.name,
+          written: routine.name,
+          args: [],
+          controls: [],
+          at: 0,
+        } satisfies Call;
+        trace(
+          { ...parseScript(''), statements: [{ kind: 'call', call, at: 0 }] },
+          this.contextOf(action, new Questions()),
+        );
+        yield;
+      }
+    }
+  }
+
+  /** If one action builds a table and a later one alters it, the lineage of the first ends at the altered columns. */
+  private withLaterAlterations(): Map<ParsedAction, ActionLineage> {
+    const results = new Map<ParsedAction, ActionLineage>();
+    const builders = new Map<string, ActionLineage[]>();
+    for (const parsed of this.ordered) {
+      const traced = this.traced.get(parsed);
+      if (!traced) continue;
+      const lineage = { ...traced.lineage };
+      const buildersOf = (table: string): ActionLineage[] =>
+        getOrAdd(builders, `${parsed.action.environment}\0${table}`, () => []);
+      for (const table of traced.redefined) {
+        if (traced.created.has(table)) {
+          buildersOf(table).push(lineage);
+          continue;
+        }
+        const fields = lineage.outputs[table];
+        for (const builder of buildersOf(table)) {
+          for (const change of traced.changes)
+            if (change.table === table) builder.edges = afterChange(builder.edges, change);
+          if (fields) builder.outputs = { ...builder.outputs, [table]: fields };
+        }
+      }
+      results.set(parsed, lineage);
+    }
+    return results;
+  }
+}
+
+/** The lineage of the scripts of one action, without their outputs. */
+function merged(parts: readonly ActionLineage[]): ActionLineage {
+  const [only] = parts;
+  if (only && parts.length === 1) return only;
+  const names = (list: 'reads' | 'writes' | 'models' | 'routines'): string[] =>
+    distinct(parts.flatMap((part) => part[list]));
+  return {
+    edges: distinctEdges(parts.flatMap(({ edges }) => edges)),
+    rowUses: distinctRowUses(parts.flatMap(({ rowUses }) => rowUses)),
+    reads: names('reads'),
+    writes: names('writes'),
+    models: names('models'),
+    routines: names('routines'),
+    statements: parts.flatMap(({ statements }) => statements),
+    outputs: {},
+    problems: parts.flatMap(({ problems }) => problems),
+  };
+}
