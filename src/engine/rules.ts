@@ -95,8 +95,10 @@ export const Rules = z.object({
     ),
   lineageReplacement: z
     .enum(LINEAGE_REPLACEMENTS)
-    .default('NONE')
-    .describe('`NONE`: runs add up. `ON_COMPLETE`: a completed run that names datasets replaces older runs.'),
+    .default('AUTO')
+    .describe(
+      '`AUTO`: a rewrite replaces older lineage, and a link that has stopped goes. `NONE`: runs add up. `ON_COMPLETE`: a completed run that names datasets replaces older runs.',
+    ),
   processLayer: z.boolean().default(true).describe('Catalog jobs, and lead table flows through them.'),
   includeIndirect: z
     .boolean()
@@ -134,8 +136,10 @@ export const Rules = z.object({
         .default(true)
         .describe('Whether anything is removed for being absent, stale or dropped.'),
       staleJobDays: count
-        .default(30)
-        .describe('A job goes when unseen for this long before the newest event of its namespace.'),
+        .optional()
+        .describe(
+          'A job goes when unseen for this long before the newest event of its namespace. If not stated: three times its longest gap and at least 30, or 95 for a job seen on one day.',
+        ),
       maxRemovalsPerRun: z
         .int()
         .min(0)

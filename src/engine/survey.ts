@@ -1,7 +1,7 @@
 /** One definition's share of the catalog, as removals are decided on it. */
 import { describe } from '../model/describe.js';
-import { tablesByPath } from '../model/links.js';
-import { Ref, refKey, subjectId } from '../model/ref.js';
+import { linkedTableOf } from '../model/links.js';
+import { Ref, subjectId } from '../model/ref.js';
 import { isFromExport, retiredParts, type Standing, standingOf, wasEverClaimed } from '../model/standing.js';
 import { ActionPart, lastSeenOf, ofKind } from '../model/statement.js';
 import { saidBy, Subject } from '../model/subject.js';
@@ -50,7 +50,7 @@ export async function survey(
     const statements = saidBy(subject, [definition.name]);
     const spelling = describe(statements)?.spelling;
     const system = ref.type === 'dataset' ? systemOf?.(ref, spelling) : undefined;
-    const table = tablesByPath(subject).get(refKey(ref));
+    const table = linkedTableOf(subject);
     const isWanted = claimStands(subject, definition);
     surveyed.set(subjectId(ref), {
       ref,

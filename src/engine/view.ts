@@ -1,7 +1,7 @@
 /** The current view under the rules of job definitions. */
 import { type CurrentView, currentView, type ViewRules } from '../model/current.js';
 import type { Subject } from '../model/subject.js';
-import { type Definition, policyFor } from './definition.js';
+import type { Definition } from './definition.js';
 
 /** `overrides` are for readers that show jobs differently from what `processLayer` says. */
 export function viewUnder(
@@ -9,18 +9,14 @@ export function viewUnder(
   definitions: readonly Definition[],
   overrides?: Partial<ViewRules>,
 ): CurrentView {
-  const { type, namespace } = subject.ref;
-  const rulesOf = (definition: Definition): ViewRules => {
-    const { lineageReplacement, includeIndirect, processLayer, includeJobsWithoutDatasets, cleanup } =
-      definition.rules;
+  const rulesOf = ({ name, rules }: Definition): ViewRules => {
+    const { lineageReplacement, includeIndirect, processLayer, includeJobsWithoutDatasets } = rules;
     return {
-      definition: definition.name,
+      definition: name,
       lineageReplacement,
       includeIndirect,
       processLayer,
       includeJobsWithoutDatasets,
-      removesColumns:
-        type === 'dataset' && cleanup.enabled && policyFor(definition, namespace).cleanupMode !== 'NONE',
       ...overrides,
     };
   };

@@ -4,9 +4,10 @@
  * Each bound keeps the first N items of a fixed order, and a later fact can move an item only towards the front. So
  * dropping the rest loses nothing that could count again, and the join gives the same result in any order of facts.
  */
-import { compareText, distinct, groupBy, sortBy } from './collections.js';
+import { compareText, distinct, greatest, groupBy, sortBy } from './collections.js';
 import { refKey } from './ref.js';
-import { type ContentOf, lastSeen, oldestFirst, type Statement } from './statement.js';
+import { seenAfter } from './sightings.js';
+import { type ContentOf, lastSeen, oldestFirst, type Sighting, type Statement } from './statement.js';
 
 /** The most items that are kept among those whose names differ only in numbers, dates or ids. */
 export const MOST_ALIKE = 100;
@@ -41,9 +42,11 @@ export function boundedLineage(lineage: readonly Lineage[]): readonly Lineage[] 
   if (lineage.length < MOST_ALIKE) return lineage;
   const { kept, lastOf } = rank(lineage);
   const bounded = kept.map((one) => {
-    const isWithin = (at: number, last: Lineage): boolean =>
-      (at - lastSeen(last) || compareText(one.hash, last.hash)) >= 0;
-    return { ...one, seen: one.seen.filter(({ at }) => lastOf(one).every((last) => isWithin(at, last))) };
+    const bounds = lastOf(one);
+    if (bounds.length === 0) return one;
+    const isWithin = ({ at }: Sighting): boolean =>
+      bounds.every((last) => (at - lastSeen(last) || compareText(one.hash, last.hash)) >= 0);
+    return { ...one, seen: seenAfter(one.seen, greatest(bounds.map(lastSeen)), isWithin) };
   });
   return [...lineage.filter(({ content }) => content.declared), ...bounded];
 }
@@ -85,11 +88,14 @@ function patternOfLineage({ content: { inputs, outputs } }: Lineage): string {
   );
 }
 
-/** Usage has no time, so a job's newest is taken to be the one with the highest numbers in its column names. */
+/** Usage may have no time, so a job's newest is taken to be the one with the highest numbers in its column names. */
 export function boundedUsage(usage: readonly Usage[]): readonly Usage[] {
   if (usage.length <= MOST_ALIKE) return usage;
   return [...groupBy(usage, ({ content: { by } }) => by && refKey(by)).values()].flatMap((ofJob) =>
-    highestWithinBounds(ofJob, ({ content }) => JSON.stringify(content.columns)),
+    highestWithinBounds(
+      sortBy(ofJob, ({ hash }) => hash),
+      ({ content }) => JSON.stringify([content.columns, content.via]),
+    ),
   );
 }
 

@@ -1,53 +1,62 @@
-import { compareText, distinct, groupBy } from './collections.js';
+import { distinct, groupBy, sortBy } from './collections.js';
 import type { Column } from './statement.js';
 
 export interface KnownColumn extends Column {
-  /** From 1, in the newest schema that lists the column. Absent if only lineage names it. */
+  /** From 1. Absent if no current schema lists the column. */
   position?: number;
-  /** A `_deleted` schema facet took the column back, and no lineage names it. */
-  withdrawn?: true;
 }
 
 /**
- * Folds schemas, oldest first, and adds the columns that only lineage names. A column outlives the
- * schemas that omit it, and keeps its type and description: dbt lists only documented columns, and
- * Spark sends no descriptions.
+ * Folds schemas, oldest first, and adds the columns that only lineage names. A column keeps its type and description
+ * when a schema omits them: dbt lists only documented columns, and Spark sends no descriptions.
  */
-export function foldColumns(schemas: (Column[] | null | undefined)[], used: string[]): KnownColumn[] {
+export function foldColumns(schemas: (Column[] | null | undefined)[], used: string[]): Column[] {
   // Columns are grouped by their lower-case name. A group has several members only if one schema listed names that
   // differ only in case.
-  const groups = new Map<string, KnownColumn[]>();
+  const groups = new Map<string, Column[]>();
+  const withdrawn = new Set<string>();
   for (const schema of schemas) {
-    if (schema === null) {
-      for (const [key, twins] of groups) {
-        groups.set(
-          key,
-          twins.map(({ name }) => ({ name, withdrawn: true })),
-        );
-      }
+    for (const [key, twins] of schema === null ? groups : []) {
+      withdrawn.add(key);
+      groups.set(
+        key,
+        twins.map(({ name }) => ({ name })),
+      );
     }
-    const positioned = (schema ?? []).map((column, index) => ({ ...column, position: index + 1 }));
-    for (const [key, twins] of groupBy(positioned, ({ name }) => name.toLowerCase())) {
+    for (const [key, twins] of groupBy(schema ?? [], lowerCaseName)) {
+      withdrawn.delete(key);
       groups.set(key, restate(groups.get(key) ?? [], twins));
     }
   }
   for (const name of distinct(used).reverse()) {
     const key = name.toLowerCase();
-    if (groups.get(key)?.every(({ withdrawn }) => withdrawn) ?? true) groups.set(key, [{ name }]);
+    if (!groups.has(key) || withdrawn.delete(key)) groups.set(key, [{ name }]);
   }
-  return [...groups.values()]
-    .flat()
-    .sort((a, b) => (a.position ?? Infinity) - (b.position ?? Infinity) || compareText(a.name, b.name));
+  return sortBy([...groups.values()].flat(), ({ name }) => name);
 }
 
-function restate(known: KnownColumn[], stated: KnownColumn[]): KnownColumn[] {
+function restate(known: Column[], stated: Column[]): Column[] {
   const isRespelling = known.length === 1 && stated.length === 1;
-  const restated = stated.map(({ name, type, description, position }) => {
+  const restated = stated.map(({ name, type, description }) => {
     const before = isRespelling ? known[0] : known.find((column) => column.name === name);
-    return { name, type: type ?? before?.type, description: description ?? before?.description, position };
+    return { name, type: type ?? before?.type, description: description ?? before?.description };
   });
   const otherTwins = known.length > 1 ? known.filter(({ name }) => !stated.some((c) => c.name === name)) : [];
   return [...restated, ...otherTwins];
+}
+
+/** Numbers the columns in the order in which the schemas, taken in turn, first list them. The others come last. */
+export function inOrderOf(schemas: readonly Column[][], columns: readonly Column[]): KnownColumn[] {
+  const find = columnFinder(columns);
+  const listed = new Set(schemas.flat().flatMap(({ name }) => find(name) ?? []));
+  return [
+    ...Array.from(listed, (column, index) => ({ ...column, position: index + 1 })),
+    ...columns.filter((column) => !listed.has(column)),
+  ];
+}
+
+export function lowerCaseName({ name }: { name: string }): string {
+  return name.toLowerCase();
 }
 
 /** Finds columns by name: the exact one, else one that differs only in case. */

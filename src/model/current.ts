@@ -2,27 +2,31 @@
  * The current view: what a subject is now. Every sink, the console and `preview` map this view to their own
  * shapes, so a rule about what is current belongs here and nowhere else.
  */
+import { failingSince, type LastRun, lastRunOf, type LastWrite, lastWriteOf } from './activity.js';
 import { compareText, distinctBy, groupBy } from './collections.js';
-import { columnFinder, type KnownColumn } from './columns.js';
-import { describe } from './describe.js';
-import { type Edge, type EdgeRules, edgesOf } from './edges.js';
-import { tablesByPath } from './links.js';
+import { columnFinder, type KnownColumn, lowerCaseName } from './columns.js';
+import { columnsEverOf, describe } from './describe.js';
+import { type EdgeRules, edgesOf, type StatedEdge } from './edges.js';
+import { Moves, statementsAbout, viaOf } from './links.js';
 import { combine, type Note } from './notes.js';
-import { type Ref, refKey } from './ref.js';
-import { runsInForce } from './runs-in-force.js';
-import { outdatedColumns, retiredParts, standingOf, wasEverClaimed } from './standing.js';
+import type { Ref } from './ref.js';
+import { lineageInForce, type LineageReplacement } from './runs-in-force.js';
+import { isOnlyOfFailedRuns, retiredParts, standingOf, wasEverClaimed } from './standing.js';
 import { ActionPart, type Attributes, ofKind, type Statement } from './statement.js';
 import { saidBy, type Subject } from './subject.js';
+import type { EventTime } from './time.js';
 
 /** The rules of one job definition that decide what is current. */
 export interface ViewRules extends EdgeRules {
   definition: string;
+  lineageReplacement: LineageReplacement;
   includeJobsWithoutDatasets: boolean;
-  /** Whether a column goes once a newer schema lacks it. */
-  removesColumns: boolean;
 }
 
-/** `path`: a storage path that holds a table. `hidden`: a job that the rules give no entity. */
+/**
+ * `path`: a storage path, or another name, that stands for a table.
+ * `hidden`: a job that the rules give no entity, or a dataset that only a failed run has named.
+ */
 export type ClaimState = 'stands' | 'removed' | 'path' | 'hidden';
 
 export interface CurrentView {
@@ -34,9 +38,12 @@ export interface CurrentView {
   readonly entity?: CurrentEntity;
   /** The lineage that the subject states. It is computed each time that it is read. */
   readonly edges: CurrentEdge[];
+  /** These two change with every run, so a change of them is no news. */
+  readonly lastRun?: LastRun;
+  readonly lastWrite?: LastWrite;
 }
 
-export interface CurrentEdge extends Edge {
+export interface CurrentEdge extends StatedEdge {
   /** The job definition that stated the edge. */
   definition: string;
 }
@@ -63,6 +70,8 @@ export interface CurrentEntity
   columns: CurrentColumn[];
   /** The names of the columns that the table had, and has no longer. */
   goneColumns: string[];
+  /** Of a job whose last run has failed: when it began to fail. */
+  failingSince?: EventTime;
   /** The keys of `Attributes` that have been stated, including those withdrawn since. */
   everStated: string[];
 }
@@ -75,12 +84,13 @@ export interface CurrentColumn extends Documentation {
 }
 
 export function currentView(subject: Subject, allRules: readonly ViewRules[]): CurrentView {
-  const tables = tablesByPath(subject);
-  const table = tables.get(refKey(subject.ref));
+  const moves = new Moves(subject);
+  const table = moves.linkedTable(subject.ref);
   const claims = allRules
     .filter(({ definition }) => wasEverClaimed(subject, definition))
-    .map((rules) => ({ rules, state: claimState(subject, rules, table) }));
-  const standing = claims.filter(({ state }) => state === 'stands').map(({ rules }) => rules);
+    .map((rules) => ({ rules, state: claimState(subject, rules, moves) }));
+  const standing = claims.filter(({ state }) => state === 'stands').map(({ rules }) => rules.definition);
+  const claimed = (): Subject => ({ ref: subject.ref, statements: statementsAbout(subject, standing) });
   return {
     claims: claims.map(({ rules, state }) => ({ definition: rules.definition, state })),
     table,
@@ -88,31 +98,39 @@ export function currentView(subject: Subject, allRules: readonly ViewRules[]): C
       return entityOf(subject, standing);
     },
     get edges() {
-      return claims.flatMap(({ rules }) => currentEdges(subject, tables, rules));
+      return claims.flatMap(({ rules }) => currentEdges(subject, moves, rules));
+    },
+    get lastRun() {
+      return lastRunOf(claimed());
+    },
+    get lastWrite() {
+      return lastWriteOf(claimed());
     },
   };
 }
 
-function claimState(subject: Subject, rules: ViewRules, table: Ref | undefined): ClaimState {
+function claimState(subject: Subject, rules: ViewRules, moves: Moves): ClaimState {
+  const { ref } = subject;
   if (!standingOf(subject, rules.definition)) return 'removed';
-  if (subject.ref.type !== 'job') return table ? 'path' : 'stands';
-  const hasLineage = (): boolean => runsInForce(saidBy(subject, [rules.definition]), 'NONE').length > 0;
+  const statements = statementsAbout(subject, [rules.definition]);
+  if (ref.type !== 'job')
+    return moves.linkedTable(ref) ? 'path' : isOnlyOfFailedRuns(statements) ? 'hidden' : 'stands';
+  const hasLineage = (): boolean => lineageInForce(ref, statements, moves, 'NONE').runs.length > 0;
   return rules.processLayer && (rules.includeJobsWithoutDatasets || hasLineage()) ? 'stands' : 'hidden';
 }
 
-function currentEdges(subject: Subject, tables: ReadonlyMap<string, Ref>, rules: ViewRules): CurrentEdge[] {
+function currentEdges(subject: Subject, moves: Moves, rules: ViewRules): CurrentEdge[] {
   const statements = saidBy(subject, [rules.definition]);
   const retired = retiredParts(statements);
-  return edgesOf(subject.ref, statements, tables, rules)
+  return edgesOf(subject.ref, lineageInForce(subject.ref, statements, moves, rules.lineageReplacement), rules)
     .filter(({ columns }) => !retired.includes(columns ? 'scripts' : 'tableFlows'))
     .map((edge) => ({ definition: rules.definition, ...edge }));
 }
 
 const RETIRED: Note = { properties: [['retired', 'true']] };
 
-function entityOf(subject: Subject, standing: readonly ViewRules[]): CurrentEntity | undefined {
-  const definitions = standing.map(({ definition }) => definition);
-  const statements = saidBy(subject, definitions);
+function entityOf(subject: Subject, definitions: string[]): CurrentEntity | undefined {
+  const statements = statementsAbout(subject, definitions);
   const described = describe(statements);
   if (!described) return undefined;
   const { attributes, spelling } = described;
@@ -125,19 +143,15 @@ function entityOf(subject: Subject, standing: readonly ViewRules[]): CurrentEnti
     attributes.fromBigQuery,
     attributes.fromLastRun,
   ];
-  const droppedInBigQuery = outdatedColumns(
-    descriptions.filter(({ content }) => content.attributes.fromBigQuery),
-  );
-  const columnNotes = [
-    ...notes.flatMap((source) => source?.columns ?? []),
-    ...droppedInBigQuery.map((name) => ({ name, ...RETIRED })),
-  ];
+  const columnNotes = notes.flatMap((source) => source?.columns ?? []);
   const notesByColumn = groupBy(columnNotes, lowerCaseName);
   const columns = withDocumentedColumns(described.columns, columnNotes);
   const findColumn = columnFinder(columns);
   const tagsByColumn = groupBy(attributes.tags ?? [], ({ column }) => column && findColumn(column)?.name);
-  const outdated = outdatedForAll(subject, standing);
-  const isGone = (column: KnownColumn): boolean => column.withdrawn ?? outdated.has(lowerCaseName(column));
+  // A name that stands for another table now has taken its columns with it.
+  const all = saidBy(subject, definitions);
+  const everNamed = all.some(viaOf) ? columnsEverOf(all) : described.goneColumns;
+  const shown = new Set(columns.map(lowerCaseName));
   const retired = retiredByAll(statements);
   const { sql, sourceCode, queryText }: Attributes = retired.includes('scripts') ? {} : attributes;
   const hadColumns = descriptions.some(({ content }) => content.attributes.columns !== undefined);
@@ -159,15 +173,14 @@ function entityOf(subject: Subject, standing: readonly ViewRules[]): CurrentEnti
     queryText,
     owners: attributes.owners ?? [],
     aliases: attributes.aliases ?? [],
-    columns: columns
-      .filter((column) => !isGone(column))
-      .map(({ name, type, position, description }) => ({
-        name,
-        type,
-        position,
-        ...documentation(description, notesByColumn.get(name.toLowerCase()), tagsByColumn.get(name)),
-      })),
-    goneColumns: columns.filter(isGone).map(({ name }) => name),
+    columns: columns.map(({ name, type, position, description }) => ({
+      name,
+      type,
+      position,
+      ...documentation(description, notesByColumn.get(name.toLowerCase()), tagsByColumn.get(name)),
+    })),
+    goneColumns: everNamed.filter((name) => !shown.has(name.toLowerCase())),
+    failingSince: failingSince({ ref: subject.ref, statements }),
     everStated: [...Object.keys(attributes), ...(hadColumns ? ['columns'] : [])],
   };
 }
@@ -196,20 +209,8 @@ function withDocumentedColumns(columns: KnownColumn[], documented: { name: strin
   return [...columns, ...added].sort((a, b) => compareText(a.name, b.name));
 }
 
-/** In lower case. A column goes only if every definition that claims the table has seen it go, and may remove it. */
-function outdatedForAll(subject: Subject, standing: readonly ViewRules[]): Set<string> {
-  const [first = [], ...others] = standing.map(({ definition, removesColumns }) =>
-    removesColumns ? outdatedColumns(saidBy(subject, [definition])) : [],
-  );
-  return new Set(first.filter((column) => others.every((outdated) => outdated.includes(column))));
-}
-
 /** The parts of an action that every definition's crawl has retired. */
 function retiredByAll(statements: readonly Statement[]): ActionPart[] {
   const ofEach = Array.from(groupBy(statements, ({ content }) => content.definition).values(), retiredParts);
   return ActionPart.options.filter((part) => ofEach.every((parts) => parts.includes(part)));
-}
-
-function lowerCaseName({ name }: { name: string }): string {
-  return name.toLowerCase();
 }

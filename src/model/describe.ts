@@ -1,7 +1,8 @@
 import { distinct, groupBy, sortBy } from './collections.js';
-import { foldColumns, type KnownColumn } from './columns.js';
+import { foldColumns, inOrderOf, type KnownColumn, lowerCaseName } from './columns.js';
+import { Failures } from './failures.js';
+import { listingsOf } from './listings.js';
 import type { Notes } from './notes.js';
-import { refKey } from './ref.js';
 import { type Attributes, type ContentOf, ofKind, oldestFirst, type Statement } from './statement.js';
 
 /** A subject's current attributes. */
@@ -9,6 +10,8 @@ export interface Description {
   spelling?: string;
   attributes: Omit<Attributes, 'columns' | 'columnsArePartial'>;
   columns: KnownColumn[];
+  /** The columns that something has named, and that the table does not have. */
+  goneColumns: string[];
 }
 
 /** Folds the statements, or gives nothing if none of them says that the subject exists. */
@@ -25,24 +28,47 @@ export function describe(statements: readonly Statement[]): Description | undefi
   if (built.size > 0) newest.set('fromAction', [...built.values()].at(-1));
   if (declared.size > 0)
     newest.set('fromDeclaration', sortBy(declared, ([definition]) => definition)[0]?.[1]);
-  // BigQuery's schemas are folded last. Otherwise the columns would flip between BigQuery's spelling of a type and that
-  // of the events.
-  const schemas = descriptions
-    .toSorted(
-      (a, b) => Number(Boolean(a.attributes.fromBigQuery)) - Number(Boolean(b.attributes.fromBigQuery)),
-    )
-    .map(({ attributes }) => attributes.columns);
-  const usedColumns = ofKind(statements, 'usage').flatMap(({ content }) => content.columns);
-  // Columns that a replay took back are folded as a first schema that was withdrawn at once. They stay withdrawn unless
-  // something else names them.
-  const disowned = oldestFirst(ofKind(statements, 'rebuilt')).flatMap(({ content }) => [
-    content.columns.map((name) => ({ name })),
-    null,
-  ]);
   return {
     spelling: chooseSpelling(descriptions),
     attributes: Object.fromEntries(distinct(newest.keys()).map((key) => [key, newest.get(key) ?? undefined])),
-    columns: foldColumns([...disowned, ...schemas], usedColumns),
+    ...columnsOf(statements),
+  };
+}
+
+/** The names of the columns that the statements have ever given the subject. */
+export function columnsEverOf(statements: readonly Statement[]): string[] {
+  const { columns, goneColumns } = columnsOf(statements);
+  return [...columns.map(({ name }) => name), ...goneColumns];
+}
+
+function columnsOf(statements: readonly Statement[]): Pick<Description, 'columns' | 'goneColumns'> {
+  const failures = new Failures(statements);
+  const withSchema = ofKind(statements, 'description').filter(
+    ({ content }) => content.attributes.columns !== undefined,
+  );
+  const usedColumns = ofKind(statements, 'usage').flatMap(({ content }) =>
+    content.addsNoColumns ? [] : content.columns,
+  );
+  const disowned = ofKind(statements, 'rebuilt').flatMap(({ content }) => content.columns);
+  if (withSchema.length + usedColumns.length + disowned.length === 0) return { columns: [], goneColumns: [] };
+
+  // What only failed runs said is folded first, so that it changes no type. BigQuery's schemas are folded last, or the
+  // columns would flip between BigQuery's spelling of a type and that of the events.
+  const folded = oldestFirst(withSchema.map((one) => ({ ...one, seen: failures.without(one) })))
+    .map(({ content }) => content.attributes)
+    .sort((a, b) => Number(Boolean(a.fromBigQuery)) - Number(Boolean(b.fromBigQuery)))
+    .map(({ columns }) => columns);
+  const known = foldColumns([disowned.map((name) => ({ name })), null, ...folded], usedColumns);
+
+  const { schemas, live } = listingsOf(statements);
+  const byHash = new Map(withSchema.map(({ hash, content }) => [hash, content.attributes.columns ?? []]));
+  const ordering = [...new Set(schemas.map(({ hash }) => hash))].map((hash) => byHash.get(hash) ?? []);
+  return {
+    columns: inOrderOf(
+      ordering,
+      known.filter((column) => live.has(lowerCaseName(column))),
+    ),
+    goneColumns: known.filter((column) => !live.has(lowerCaseName(column))).map(({ name }) => name),
   };
 }
 
@@ -53,11 +79,14 @@ export function describe(statements: readonly Statement[]): Description | undefi
 export function* slotsOf({
   spelling,
   attributes,
-  via,
   signature,
   exported,
+  replaces,
+  renamed,
 }: ContentOf<'description'>): Generator<[kind: string, name?: string]> {
-  yield via ? ['seen via', refKey(via)] : ['seen'];
+  yield ['seen'];
+  if (renamed) yield ['renamed'];
+  if (replaces && attributes.columns && !attributes.columnsArePartial) yield ['replacing schema'];
   if (exported) yield ['exported'];
   yield ['spelling', `${Boolean(attributes.columns)} ${spelling}`];
   // A declaration replaces the previous one, so the signatures of all declarations share one slot.

@@ -1,10 +1,9 @@
 import { distinct, distinctBy, groupBy, sortBy } from './collections.js';
 import { type Ref, refKey } from './ref.js';
-import { type InForce, type LineageReplacement, runsInForce } from './runs-in-force.js';
-import type { Output, Statement } from './statement.js';
+import type { LineageInForce, Stated } from './runs-in-force.js';
+import type { Output } from './statement.js';
 
 export interface EdgeRules {
-  lineageReplacement: LineageReplacement;
   includeIndirect: boolean;
   processLayer: boolean;
 }
@@ -16,41 +15,61 @@ export interface Edge {
   columns?: { from: string; to: string; transformations: string[] };
 }
 
-type StatedOutput = Output & { explicit: boolean };
+export interface StatedEdge extends Edge {
+  /** The hashes of the lineage statements that state it. */
+  statements: string[];
+}
 
-/** The table and column edges that a subject's lineage gives now, sorted, with paths turned into tables. */
-export function edgesOf(
-  owner: Ref,
-  statements: readonly Statement[],
-  tablesByPath: ReadonlyMap<string, Ref>,
-  rules: EdgeRules,
-): Edge[] {
-  const runs = runsInForce(statements, rules.lineageReplacement);
-  const stated = distinctBy(runs.flat(), ({ hash }) => hash);
+/** The table and column edges that a subject's lineage gives now, sorted. */
+export function edgesOf(owner: Ref, { runs, stopped }: LineageInForce, rules: EdgeRules): StatedEdge[] {
+  const isCurrent = (edge: Edge): boolean => stopped.size === 0 || !stopped.has(edgeKey(edge));
+  const statedBy = (stated: Stated[], edges: Edge[]): StatedEdge[] => {
+    const statements = stated.map(({ statement }) => statement.hash);
+    return edges.filter((edge) => !isLoop(edge) && isCurrent(edge)).map((edge) => ({ ...edge, statements }));
+  };
+  const hasCurrentEnds = ({ from, to }: Edge): boolean =>
+    isCurrent({ from, to: owner }) && isCurrent({ from: owner, to });
+
+  const all = [...new Set(runs.flat())];
   const tableEdges =
     rules.processLayer && owner.type === 'job'
-      ? stated.flatMap((one) => throughJob(owner, one))
-      : runs.flatMap(betweenDatasets);
-  const columnEdges = stated
-    .flatMap(outputsOf)
-    .flatMap((output) => intoColumns(output, rules.includeIndirect));
-
-  const actual = (ref: Ref): Ref => tablesByPath.get(refKey(ref)) ?? ref;
-  const edges = [...tableEdges, ...columnEdges]
-    .map((edge) => ({ ...edge, from: actual(edge.from), to: actual(edge.to) }))
-    .filter((edge) => !isLoop(edge));
-  return sortBy(groupBy(edges, edgeKey), ([key]) => key).map(([, copies]) => {
+      ? all.flatMap((one) => statedBy([one], throughJob(owner, one)))
+      : runs.flatMap((run) => statedBy(run, betweenDatasets(run).filter(hasCurrentEnds)));
+  const columnEdges = all.flatMap((one) =>
+    statedBy(
+      [one],
+      one.outputs.flatMap((output) => intoColumns(output, rules.includeIndirect)),
+    ),
+  );
+  return sortBy(groupBy([...tableEdges, ...columnEdges], edgeKey), ([key]) => key).map(([, copies]) => {
     const [{ from, to, columns }] = copies;
+    if (copies.length === 1) return copies[0];
     const transformations = distinct(copies.flatMap((copy) => copy.columns?.transformations ?? []));
-    return { from, to, columns: columns && { ...columns, transformations } };
+    return {
+      from,
+      to,
+      columns: columns && { ...columns, transformations },
+      statements: distinct(copies.flatMap((copy) => copy.statements)),
+    };
   });
 }
 
-function throughJob(job: Ref, { content }: InForce): Edge[] {
+/** All that a statement says outright, whatever the rules show of it. */
+export function linksOf(owner: Ref, stated: Stated): Edge[] {
   return [
-    ...content.inputs.map((input) => ({ from: input, to: job })),
-    ...content.outputs.map(({ dataset }) => ({ from: job, to: dataset })),
-    ...(content.jobEdges ?? []),
+    ...throughJob(owner, stated),
+    ...stated.outputs.flatMap(({ dataset, sources = [] }) =>
+      sources.map((source) => ({ from: source.dataset, to: dataset })),
+    ),
+    ...stated.outputs.flatMap((output) => intoColumns(output, true)),
+  ];
+}
+
+function throughJob(job: Ref, { inputs, outputs, statement }: Stated): Edge[] {
+  return [
+    ...inputs.map((input) => ({ from: input, to: job })),
+    ...outputs.map(({ dataset }) => ({ from: job, to: dataset })),
+    ...(statement.content.jobEdges ?? []),
   ];
 }
 
@@ -59,13 +78,15 @@ function throughJob(job: Ref, { content }: InForce): Edge[] {
  * the inputs of the run. Column lineage can miss an input, as `count(*)` does, so an input that no
  * output accounts for feeds them all.
  */
-function betweenDatasets(run: InForce[]): Edge[] {
+function betweenDatasets(run: Stated[]): Edge[] {
   const inputs = distinctBy(
-    run.flatMap(({ content }) => content.inputs),
+    run.flatMap((one) => one.inputs),
     refKey,
   );
-  const outputs = run.flatMap(outputsOf);
-  const sourcesOf = (stated: StatedOutput[]): Ref[] =>
+  const outputs = run.flatMap(({ outputs: own, statement }) =>
+    own.map((output) => ({ ...output, explicit: statement.content.explicit })),
+  );
+  const sourcesOf = (stated: Output[]): Ref[] =>
     stated.flatMap(({ sources = [] }) => sources.map(({ dataset }) => dataset));
   const accounted = new Set(sourcesOf(outputs).map(refKey));
   const unaccounted = inputs.filter((input) => !accounted.has(refKey(input)));
@@ -79,13 +100,6 @@ function betweenDatasets(run: InForce[]): Edge[] {
       to: stated[0].dataset,
     }));
   });
-}
-
-function outputsOf({ content, withdrawn }: InForce): StatedOutput[] {
-  return content.outputs.map((output) => ({
-    ...(withdrawn.includes(refKey(output.dataset)) ? { dataset: output.dataset } : output),
-    explicit: content.explicit === true,
-  }));
 }
 
 function intoColumns({ dataset, sources = [], columnNames = [] }: Output, includeIndirect: boolean): Edge[] {

@@ -1,54 +1,96 @@
-import { distinctBy } from './collections.js';
-import { digest } from './digest.js';
+/** Names that stand for another table: a storage path that holds it, or the name that it had before a rename. */
+import { groupBy } from './collections.js';
+import { Failures } from './failures.js';
 import { type Ref, refKey } from './ref.js';
-import { ofKind, oldestFirst, type Statement } from './statement.js';
-import type { Subject } from './subject.js';
-import { usersIn } from './usage.js';
+import { lastSeen, ofKind, oldestFirst, type Statement } from './statement.js';
+import { saidBy, type Subject } from './subject.js';
+import type { EventTime } from './time.js';
 
-/** The table that each storage path holds now, by the path's `refKey`. */
-export function tablesByPath({ statements }: Subject): Map<string, Ref> {
-  const tables = new Map<string, Ref>();
-  for (const { content } of oldestFirst(ofKind(statements, 'link'))) {
-    if (content.table) tables.set(refKey(content.path), content.table);
-    else tables.delete(refKey(content.path));
+interface Move {
+  from: string;
+  to: Ref;
+  at: EventTime;
+}
+
+/** The links and renames that a subject has been told of. */
+export class Moves {
+  private readonly links = new Map<string, Move>();
+  /** Oldest first, by the old name and by the new one. */
+  private readonly renamesFrom: Map<string, Move[]>;
+  private readonly renamesTo: Map<string, Move[]>;
+
+  constructor({ statements }: Pick<Subject, 'statements'>) {
+    for (const one of oldestFirst(ofKind(statements, 'link'))) {
+      const from = refKey(one.content.path);
+      if (one.content.table) this.links.set(from, { from, to: one.content.table, at: lastSeen(one) });
+      else this.links.delete(from);
+    }
+    const failures = new Failures(statements);
+    const renames = ofKind(statements, 'rename')
+      .flatMap((one) =>
+        failures.without(one).map(({ at }) => ({ from: refKey(one.content.from), to: one.content.to, at })),
+      )
+      .sort((a, b) => a.at - b.at);
+    this.renamesFrom = groupBy(renames, ({ from }) => from);
+    this.renamesTo = groupBy(renames, ({ to }) => refKey(to));
   }
-  return tables;
+
+  get isEmpty(): boolean {
+    return this.links.size + this.renamesFrom.size === 0;
+  }
+
+  /** The table that the name stands for at all times, if it is linked to one. */
+  linkedTable(name: Ref): Ref | undefined {
+    const visited = new Set([refKey(name)]);
+    let table: Ref | undefined;
+    for (let link = this.links.get(refKey(name)); link; link = this.links.get(refKey(link.to))) {
+      if (visited.has(refKey(link.to))) break;
+      visited.add(refKey(link.to));
+      table = link.to;
+    }
+    return table;
+  }
+
+  /**
+   * What the table that had this name at that time is called now. A reader keeps a name that another table has been
+   * renamed to since, because it reads by name.
+   */
+  follow(name: Ref, at: EventTime, side: 'read' | 'written' = 'written'): Ref {
+    let table = this.linkedTable(name) ?? name;
+    // A path goes on holding a table that was renamed after the link was stated.
+    let since = Math.min(at, this.links.get(refKey(name))?.at ?? at);
+    for (;;) {
+      const key = refKey(table);
+      const rename = this.renamesFrom.get(key)?.find((one) => one.at >= since);
+      const isRefilled = rename && this.renamesTo.get(key)?.some((one) => one.at >= rename.at);
+      if (!rename || (side === 'read' && isRefilled)) return table;
+      table = this.linkedTable(rename.to) ?? rename.to;
+      since = rename.at + 1;
+    }
+  }
 }
 
-/**
- * The facts that other subjects need once a storage path is known to hold a table. Each job that named the path gets
- * the link, and the table gets what was said of the path. These facts have no consequences of their own, so the process
- * ends.
- */
-export function consequences({ ref, statements }: Subject): Subject[] {
-  const links = ofKind(statements, 'link').filter(({ content }) => refKey(content.path) === refKey(ref));
-  if (links.length === 0) return [];
-
-  const users = usersIn(statements);
-  // Every table that the path ever held gets the statements, or the outcome would depend on the order of events.
-  const tables = links.flatMap(({ content }) => content.table ?? []);
-  const inherited = statements.flatMap((one) => forTable(one, ref));
-  return [
-    ...distinctBy(users, refKey).map((user) => ({ ref: user, statements: links })),
-    ...(inherited.length > 0 ? distinctBy(tables, refKey) : []).map((table) => ({
-      ref: table,
-      statements: [...links, ...inherited],
-    })),
-  ].filter((fact) => refKey(fact.ref) !== refKey(ref));
+/** The table that the subject stands for, if it is a storage path or another name of one. */
+export function linkedTableOf(subject: Subject): Ref | undefined {
+  return new Moves(subject).linkedTable(subject.ref);
 }
 
-function forTable(said: Statement, via: Ref): Statement[] {
-  const { content, seen } = said;
-  const hash = digest([refKey(via), said.hash]);
-  if (content.kind === 'usage') return [said];
-  if (content.kind === 'drop') return [{ hash, content: { ...content, via }, seen }];
-  if (content.kind !== 'description') return [];
-  const { description, owners, tags, columns, columnsArePartial } = content.attributes;
-  return [
-    {
-      hash,
-      content: { ...content, attributes: { description, owners, tags, columns, columnsArePartial }, via },
-      seen,
-    },
-  ];
+/** What the definitions have said of the subject, without what was said of other names while they stood for another. */
+export function statementsAbout(subject: Subject, definitions: readonly string[]): Statement[] {
+  const statements = saidBy(subject, definitions);
+  if (!statements.some(viaOf)) return statements;
+  const moves = new Moves(subject);
+  const isSubject = (name: Ref, at: EventTime): boolean =>
+    refKey(moves.follow(name, at)) === refKey(subject.ref);
+  return statements.flatMap((one) => {
+    const via = viaOf(one);
+    if (!via) return one;
+    if (one.seen.length === 0) return isSubject(via, -Infinity) ? one : [];
+    const seen = one.seen.filter(({ at }) => isSubject(via, at));
+    return seen.length > 0 ? { ...one, seen } : [];
+  });
+}
+
+export function viaOf({ content }: Statement): Ref | undefined {
+  return 'via' in content ? content.via : undefined;
 }

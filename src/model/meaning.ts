@@ -1,9 +1,11 @@
+import { failingSince } from './activity.js';
 import { describe } from './describe.js';
 import { digest } from './digest.js';
-import { tablesByPath } from './links.js';
-import { LINEAGE_REPLACEMENTS, runsInForce } from './runs-in-force.js';
-import { outdatedColumns, retiredParts } from './standing.js';
-import { definitionsOf, saidBy, type Subject } from './subject.js';
+import { Moves, statementsAbout } from './links.js';
+import { keyOf, LINEAGE_REPLACEMENTS, lineageInForce } from './runs-in-force.js';
+import { isOnlyOfFailedRuns, retiredParts, standingOf } from './standing.js';
+import { ofKind } from './statement.js';
+import { definitionsOf, type Subject } from './subject.js';
 
 /**
  * A digest of the subject's content. It changes whenever a reader, under any configuration, would see a change. It
@@ -17,12 +19,22 @@ export function meaningOf(subject: Subject): string {
   const pairs = definitions.flatMap((first, index) =>
     definitions.slice(index).map((second) => [first, second]),
   );
+  const { ref } = subject;
+  const moves = new Moves(subject);
   const views = pairs.map((pair) => {
-    const statements = saidBy(subject, pair);
-    const lineage = LINEAGE_REPLACEMENTS.map((replacement) =>
-      runsInForce(statements, replacement).map((run) => run.map(({ hash, withdrawn }) => [hash, withdrawn])),
-    );
-    return [pair, describe(statements), lineage, outdatedColumns(statements), retiredParts(statements)];
+    const statements = statementsAbout(subject, pair);
+    return [pair, describe(statements), retiredParts(statements), failingSince({ ref, statements })];
   });
-  return digest([views, [...tablesByPath(subject)].sort()]);
+  const claims = definitions.map((definition) => {
+    const statements = statementsAbout(subject, [definition]);
+    const lineage = (ofKind(statements, 'lineage').length > 0 ? LINEAGE_REPLACEMENTS : []).map(
+      (replacement) => {
+        const { runs, stopped } = lineageInForce(ref, statements, moves, replacement);
+        return [runs.map(keyOf), [...stopped].sort()];
+      },
+    );
+    const standing = standingOf(subject, definition);
+    return [lineage, standing && standing.droppedAt === undefined, isOnlyOfFailedRuns(statements)];
+  });
+  return digest([views, claims, moves.linkedTable(ref)]);
 }

@@ -3,8 +3,17 @@
  * follows for other subjects. For those, merge updates the times without loading the subject. A doubtful statement is
  * left out, which costs only speed.
  */
+import { failingSince } from './activity.js';
 import { greatest } from './collections.js';
-import { refKey } from './ref.js';
+import { describe } from './describe.js';
+import { Failures } from './failures.js';
+import { listingsOf } from './listings.js';
+import { Moves } from './links.js';
+import { DESCRIPTIONS_REMEMBERED } from './old-descriptions.js';
+import { refKey, subjectId } from './ref.js';
+import { lineageInForce } from './runs-in-force.js';
+import { newestFirst } from './sightings.js';
+import { isOnlyOfFailedRuns } from './standing.js';
 import {
   type Content,
   type ContentOf,
@@ -14,7 +23,7 @@ import {
   type Sighting,
   type Statement,
 } from './statement.js';
-import { DESCRIPTIONS_REMEMBERED, type Subject } from './subject.js';
+import { definitionsOf, saidBy, type Subject } from './subject.js';
 
 /**
  * The statements for which a new sighting changes only timestamps. Such sightings keep this list valid. Any other fact
@@ -22,7 +31,7 @@ import { DESCRIPTIONS_REMEMBERED, type Subject } from './subject.js';
  */
 export interface Quiet {
   hashes: string[];
-  /** The runs of the other lineage statements. A sighting in one of them would add to that run's lineage. */
+  /** Failed runs, and those of the other lineage statements. A sighting in one of them can mean more. */
   otherRuns?: string[];
 }
 
@@ -33,37 +42,78 @@ const PLAIN_KINDS: Content['kind'][] = [
   'usage',
   'target',
   'link',
+  'activity',
+  'failure',
   'removed',
   'rebuilt',
   'succession',
 ];
 const MOST_OTHER_RUNS = 256;
 
-export function quietOf({ ref, statements }: Subject): Quiet {
+export function quietOf(subject: Subject): Quiet {
+  const { ref, statements } = subject;
   // A path that holds a table passes its times on to the table, so it always needs a full merge.
   const isPlain = statements.every(
     ({ content }) =>
       PLAIN_KINDS.includes(content.kind) &&
       !(content.kind === 'link' && refKey(content.path) === refKey(ref)),
   );
-  const descriptions = isPlain ? quietDescriptions(ofKind(statements, 'description')) : [];
+  const ofEach = definitionsOf(subject).map((definition) => saidBy(subject, [definition]));
+  const isFailing = (some: Statement[]): boolean =>
+    isOnlyOfFailedRuns(some) || failingSince({ ref, statements: some }) !== undefined;
+  const descriptions = isPlain && !ofEach.some(isFailing) ? quietDescriptions(statements) : [];
   if (descriptions.length === 0) return { hashes: [] };
-  const { hashes, otherRuns } = quietLineage(ofKind(statements, 'lineage'));
-  return { hashes: [...descriptions, ...hashes], otherRuns };
+
+  const lineage = quietLineage(subject);
+  const failedRuns = ofKind(statements, 'failure')
+    .flatMap(({ seen }) => seen)
+    .sort(newestFirst)
+    .slice(0, MOST_OTHER_RUNS);
+  const otherRuns = [...(lineage.otherRuns ?? []), ...failedRuns.flatMap(({ run }) => run ?? [])];
+  return {
+    hashes: [...descriptions, ...lineage.hashes, ...ofKind(statements, 'activity').map(({ hash }) => hash)],
+    otherRuns: otherRuns.length > 0 ? otherRuns : undefined,
+  };
 }
 
 export function allows({ hashes, otherRuns }: Quiet, hash: string, seen: readonly Sighting[]): boolean {
   return hashes.includes(hash) && !(otherRuns && seen.some(({ run }) => run && otherRuns.includes(run)));
 }
 
-/** Seeing a description again moves it ahead of the newer ones. That changes nothing if it agrees with all of them. */
-function quietDescriptions(descriptions: Statement<ContentOf<'description'>>[]): string[] {
-  return oldestFirst(descriptions)
-    .slice(-DESCRIPTIONS_REMEMBERED)
-    .filter((one) =>
-      descriptions.every((other) => lastSeen(other) < lastSeen(one) || agree(one.content, other.content)),
-    )
-    .map(({ hash }) => hash);
+/**
+ * Seeing a description again moves it ahead of the newer ones. That changes nothing if it agrees with all of them, and
+ * if it lists the columns that the table has, as all that lists them now does.
+ */
+function quietDescriptions(statements: readonly Statement[]): string[] {
+  const failures = new Failures(statements);
+  const descriptions = ofKind(statements, 'description');
+  const lastGood = (one: Statement): number => lastSeen({ ...one, seen: failures.without(one) });
+  const columns = describe(statements)?.columns.map(({ name }) => name.toLowerCase()) ?? [];
+  const current = JSON.stringify(columns);
+  const listsAll = ({ content: { attributes } }: (typeof descriptions)[number]): boolean =>
+    !attributes.columns ||
+    JSON.stringify(attributes.columns.map(({ name }) => name.toLowerCase())) === current;
+
+  const { schemas } = listingsOf(statements);
+  const counting = new Set(schemas.map(({ hash }) => hash));
+  if (!descriptions.every((one) => !counting.has(one.hash) || listsAll(one))) return [];
+
+  const naming = ofKind(statements, 'usage').filter(
+    ({ content }) => !content.addsNoColumns && content.columns.length > 0,
+  );
+  const quietUsage = naming.filter(
+    ({ content }) =>
+      !content.replaces && content.columns.every((name) => columns.includes(name.toLowerCase())),
+  );
+  return [
+    ...oldestFirst(descriptions)
+      .slice(-DESCRIPTIONS_REMEMBERED)
+      .filter((one) => listsAll(one) && (!one.content.attributes.columns || schemas.length > 0))
+      .filter((one) =>
+        descriptions.every((other) => lastSeen(other) < lastGood(one) || agree(one.content, other.content)),
+      ),
+    ...quietUsage,
+  ].map(({ hash }) => hash);
 }
 
 function agree(
@@ -79,24 +129,33 @@ function agree(
 }
 
 /**
- * A lineage statement qualifies if it is the only one. So does the newest, if it has both inputs and outputs and its
- * run completed after all the others were last seen.
+ * A lineage statement qualifies if it is the only one. So does the newest, if it has both inputs and outputs, its run
+ * completed after all the others were last seen, and nothing of the others is left to become outdated.
  */
-function quietLineage(lineage: Statement<ContentOf<'lineage'>>[]): Quiet {
+function quietLineage(subject: Subject): Quiet {
+  const { ref, statements } = subject;
+  const lineage = ofKind(statements, 'lineage');
   const [newest, ...others] = oldestFirst(lineage).reverse();
   if (!newest) return { hashes: [] };
   if (others.length === 0) return { hashes: [newest.hash] };
 
   const otherRuns = [...new Set(others.flatMap(({ seen }) => seen.flatMap(({ run }) => run ?? [])))];
-  const completedAt = greatest(newest.seen.filter(({ completed }) => completed).map(({ at }) => at));
+  const good = new Failures(statements, subjectId(ref)).without(newest);
+  const completedAt = greatest(good.filter(({ completed }) => completed).map(({ at }) => at));
   const quiet = { hashes: [newest.hash], otherRuns };
+  const isAllThatCounts = (): boolean => {
+    const own = saidBy(subject, [newest.content.definition]);
+    const { runs } = lineageInForce(ref, own, new Moves(subject), 'AUTO');
+    return runs.flat().every(({ statement }) => statement === newest);
+  };
   const standsAlone =
     newest.content.inputs.length > 0 &&
     newest.content.outputs.length > 0 &&
     others.every((one) => lastSeen(one) < completedAt) &&
     otherRuns.length <= MOST_OTHER_RUNS &&
     allows(quiet, newest.hash, newest.seen) &&
-    !lineage.some(withdraws);
+    !lineage.some(withdraws) &&
+    isAllThatCounts();
   return standsAlone ? quiet : { hashes: [] };
 }
 

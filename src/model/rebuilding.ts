@@ -4,7 +4,7 @@
  * earlier revisions.
  */
 import { distinct } from './collections.js';
-import { describe } from './describe.js';
+import { columnsEverOf } from './describe.js';
 import { type Content, lastSeen, lastSeenOf, ofKind, type Statement, statement } from './statement.js';
 import type { EventTime } from './time.js';
 
@@ -35,15 +35,16 @@ export function correction(
   revision: EventTime,
 ): Statement[] {
   const lookOf = ({ hash, seen }: Statement): string =>
-    JSON.stringify([hash, seen.map(({ at, run, completed }) => [at, run, completed])]);
+    JSON.stringify([
+      hash,
+      seen.map(({ at, run, completed, job, parent, days }) => [at, run, completed, job, parent, days]),
+    ]);
   const [had, has] = [new Set(stored.map(lookOf)), new Set(rebuilt.map(lookOf))];
   const outdated = stored.filter((one) => !KEPT.includes(one.content.kind) && !has.has(lookOf(one)));
   if (outdated.length === 0) return rebuilt.filter((one) => !had.has(lookOf(one)));
 
-  const columnsIn = (statements: readonly Statement[]): string[] =>
-    describe(statements)?.columns.map(({ name }) => name) ?? [];
-  const remaining = new Set(columnsIn(rebuilt).map((name) => name.toLowerCase()));
-  const columns = distinct(columnsIn(stored).filter((name) => !remaining.has(name.toLowerCase())));
+  const remaining = new Set(columnsEverOf(rebuilt).map((name) => name.toLowerCase()));
+  const columns = distinct(columnsEverOf(stored).filter((name) => !remaining.has(name.toLowerCase())));
   const retracts = outdated.map((one) => ({
     hash: one.hash,
     until: one.seen.length > 0 ? lastSeen(one) : 0,

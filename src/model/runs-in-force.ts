@@ -1,122 +1,171 @@
-import { distinctBy, getOrAdd, greatest, sortBy } from './collections.js';
-import { refKey } from './ref.js';
-import { type ContentOf, lastSeen, ofKind, type Statement } from './statement.js';
-import { RUNS_REMEMBERED } from './subject.js';
+/** The lineage that counts now: that of the job runs that no later one has replaced, under the tables' present names. */
+import { distinctBy, getOrAdd, greatest, groupBy, sortBy } from './collections.js';
+import { digest } from './digest.js';
+import { Failures } from './failures.js';
+import { isProof, type JobRun, type Lineage, namesSomething, runsThatCount } from './job-runs.js';
+import type { Moves } from './links.js';
+import { type Ref, refKey, subjectId } from './ref.js';
+import { lastSeen, ofKind, type Output, type Statement } from './statement.js';
+import { withoutStopped } from './stopped.js';
 import type { EventTime } from './time.js';
 
-export const LINEAGE_REPLACEMENTS = ['NONE', 'ON_COMPLETE'] as const;
+export const LINEAGE_REPLACEMENTS = ['AUTO', 'NONE', 'ON_COMPLETE'] as const;
 export type LineageReplacement = (typeof LINEAGE_REPLACEMENTS)[number];
 
-type Lineage = Statement<ContentOf<'lineage'>>;
-
-/** A lineage statement that counts, and the outputs whose sources a newer one has withdrawn. */
-export interface InForce {
-  hash: string;
-  content: ContentOf<'lineage'>;
-  withdrawn: string[];
+/** What still counts of one lineage statement in one run. */
+export interface Stated {
+  /** The statement's hash, and what has been changed. */
+  key: string;
+  statement: Lineage;
+  inputs: Ref[];
+  outputs: Output[];
 }
 
-interface Run {
-  statements: Set<Lineage>;
-  declared: boolean;
+/** The runs that state the same. */
+export interface RunInForce {
+  stated: Stated[];
   lastEventAt: EventTime;
-  completedAt: EventTime;
 }
 
-/**
- * The lineage that counts now, as one list of statements per run. The result has no run ids or times, and leaves out
- * any run that another run contains. So it does not change when a job repeats itself.
- */
-export function runsInForce(statements: readonly Statement[], replacement: LineageReplacement): InForce[][] {
-  const lineage = ofKind(statements, 'lineage');
-  const withdrawals = new Withdrawals(lineage);
-  const counts = (one: Lineage): boolean => namesSomething(one) && !withdrawals.voids(one);
+export interface LineageInForce {
+  /** It leaves out any run that another contains, so it does not change when a job repeats itself. */
+  runs: Stated[][];
+  /** The keys of the links that these runs state, and that the job has stopped making. */
+  stopped: ReadonlySet<string>;
+}
 
-  const runs = gatherRuns(lineage).map((run) => ({ ...run, said: [...run.statements].filter(counts) }));
+export function lineageInForce(
+  owner: Ref,
+  statements: readonly Statement[],
+  moves: Moves,
+  replacement: LineageReplacement,
+): LineageInForce {
+  const failures = new Failures(statements, subjectId(owner));
+  const all = runsThatCount(statements, failures);
+  const proofs = all.filter(isProof);
   const replacedBefore =
-    replacement === 'ON_COMPLETE'
-      ? greatest(runs.filter(({ said }) => said.length > 0).map(({ completedAt }) => completedAt))
-      : -Infinity;
-  const standing = runs
-    .filter((run) => run.declared || run.lastEventAt >= replacedBefore)
-    .map(({ said }) => said);
+    replacement === 'ON_COMPLETE' ? greatest(proofs.map(({ completedAt }) => completedAt)) : -Infinity;
+  const reader = new RunReader(statements, moves, replacement === 'AUTO' ? proofs : []);
 
-  return withoutSubsets(withForgottenHalves(standing)).map((run) =>
-    run.map((one) => ({ hash: one.hash, content: one.content, withdrawn: withdrawals.outputsOf(one) })),
-  );
-}
-
-function gatherRuns(lineage: Lineage[]): Run[] {
-  const runs = new Map<string | undefined, Run>();
-  for (const one of lineage) {
-    for (const { at, run: id, completed } of one.seen) {
-      const run = getOrAdd(runs, id, () => ({
-        statements: new Set<Lineage>(),
-        declared: id === undefined,
-        lastEventAt: at,
-        completedAt: -Infinity,
-      }));
-      run.statements.add(one);
-      run.lastEventAt = Math.max(run.lastEventAt, at);
-      if (completed) run.completedAt = Math.max(run.completedAt, at);
-    }
+  const different = new Map<string, RunInForce>();
+  for (const run of all.filter((one) => one.isDeclaration || one.groupLastEventAt >= replacedBefore)) {
+    const stated = reader.read(run);
+    if (stated.length === 0) continue;
+    const known = getOrAdd(different, keyOf(stated), () => ({ stated, lastEventAt: -Infinity }));
+    known.lastEventAt = Math.max(known.lastEventAt, run.groupLastEventAt);
   }
-  return [...runs.values()];
+  const { runs, stopped } =
+    replacement === 'AUTO'
+      ? withoutStopped(owner, [...different.values()], proofs, failures)
+      : { runs: [...different.values()], stopped: new Set<string>() };
+  return { runs: withoutSubsets(runs.map(({ stated }) => stated)), stopped };
 }
 
-function namesSomething({ content }: Lineage): boolean {
-  return content.inputs.length + content.outputs.length + (content.jobEdges?.length ?? 0) > 0;
+export function keyOf(run: readonly Stated[]): string {
+  return run.map(({ key }) => key).join();
 }
 
-/**
- * A run may name its inputs in one event and its outputs in another, which makes two statements. If one of them is the
- * same in every run, it remembers only its latest runs, and an old run is left with only its other statement. This
- * pairs the two again.
- */
-function withForgottenHalves(runs: Lineage[][]): Lineage[][] {
-  const forgetful = [...new Set(runs.flat())].filter(({ seen }) => seen.length >= RUNS_REMEMBERED);
-  return runs.map((run) => {
-    const lacks = (side: 'inputs' | 'outputs'): boolean => run.every(({ content }) => !content[side].length);
-    if (lacks('inputs') === lacks('outputs')) return run;
-    const ownSide = lacks('inputs') ? 'outputs' : 'inputs';
-    return [...run, ...forgetful.filter(({ content }) => content[ownSide].length === 0)];
-  });
-}
-
-function withoutSubsets(runs: Lineage[][]): Lineage[][] {
-  const sorted = runs.filter((run) => run.length > 0).map((run) => sortBy(new Set(run), ({ hash }) => hash));
-  const different = distinctBy(sorted, (run) => run.map(({ hash }) => hash).join());
-  const runsWith = new Map<Lineage, Lineage[][]>();
-  for (const run of different) for (const one of run) getOrAdd(runsWith, one, () => []).push(run);
-  return different.filter((run) => {
+function withoutSubsets(runs: Stated[][]): Stated[][] {
+  const runsWith = new Map<Stated, Stated[][]>();
+  for (const run of runs) for (const one of run) getOrAdd(runsWith, one, () => []).push(run);
+  return distinctBy(runs, keyOf).filter((run) => {
     const rivals = run.map((one) => runsWith.get(one) ?? []).reduce((a, b) => (a.length <= b.length ? a : b));
     return !rivals.some((other) => other.length > run.length && run.every((one) => other.includes(one)));
   });
 }
 
-/** What `_deleted` on a `lineage` or `columnLineage` facet took back from older statements. */
-class Withdrawals {
-  private readonly explicitAt: EventTime;
-  private readonly sourcesAt = new Map<string, EventTime>();
+/** Applies renames, rewrites and `_deleted` facets to the statements of a run. */
+class RunReader {
+  private readonly rewrittenAt = new Map<string, EventTime>();
+  /** When `_deleted` last took back a `lineage` facet, and each output's `columnLineage` facet. */
+  private readonly explicitWithdrawnAt: EventTime;
+  private readonly sourcesWithdrawnAt = new Map<string, EventTime>();
+  private readonly byKey = new Map<string, Stated>();
 
-  constructor(lineage: Lineage[]) {
-    this.explicitAt = greatest(lineage.filter(({ content }) => content.withdrawsExplicit).map(lastSeen));
+  constructor(
+    statements: readonly Statement[],
+    private readonly moves: Moves,
+    rewriting: readonly JobRun[],
+  ) {
+    const note = (times: Map<string, EventTime>, dataset: Ref, at: EventTime): void => {
+      times.set(refKey(dataset), Math.max(times.get(refKey(dataset)) ?? -Infinity, at));
+    };
+    for (const run of rewriting) {
+      for (const { dataset, rewritten } of [...run.statements].flatMap(({ content }) => content.outputs))
+        if (rewritten) note(this.rewrittenAt, moves.follow(dataset, run.lastEventAt), run.completedAt);
+    }
+    const lineage = ofKind(statements, 'lineage');
+    this.explicitWithdrawnAt = greatest(
+      lineage.filter(({ content }) => content.withdrawsExplicit).map(lastSeen),
+    );
     for (const one of lineage) {
-      for (const { dataset } of one.content.outputs.filter(({ withdrawsSources }) => withdrawsSources)) {
-        const key = refKey(dataset);
-        this.sourcesAt.set(key, Math.max(this.sourcesAt.get(key) ?? -Infinity, lastSeen(one)));
-      }
+      for (const { dataset, withdrawsSources } of one.content.outputs)
+        if (withdrawsSources) note(this.sourcesWithdrawnAt, dataset, lastSeen(one));
     }
   }
 
-  voids(one: Lineage): boolean {
-    return one.content.explicit === true && lastSeen(one) < this.explicitAt;
+  read(run: JobRun): Stated[] {
+    const statements = sortBy(run.statements, ({ hash }) => hash).filter(
+      (one) => namesSomething(one) && !(one.content.explicit && lastSeen(one) < this.explicitWithdrawnAt),
+    );
+    const outputs = statements.flatMap(({ content }) => content.outputs);
+    const isReplaced = ({ dataset }: Output): boolean =>
+      this.rewrittenAt.size > 0 &&
+      run.groupLastEventAt <
+        (this.rewrittenAt.get(refKey(this.moves.follow(dataset, run.lastEventAt))) ?? -Infinity);
+    const replaced = new Set(outputs.filter(isReplaced));
+    if (replaced.size > 0 && replaced.size === outputs.length) return [];
+    const unused = inputsOnlyOf(replaced, outputs);
+    return statements.map((one) => this.stated(one, run.lastEventAt, replaced, unused));
   }
 
-  outputsOf(one: Lineage): string[] {
-    if (this.sourcesAt.size === 0) return [];
-    return one.content.outputs
-      .map(({ dataset }) => refKey(dataset))
-      .filter((key) => lastSeen(one) < (this.sourcesAt.get(key) ?? -Infinity));
+  private stated(statement: Lineage, at: EventTime, replaced: Set<Output>, unused: Set<string>): Stated {
+    const changes: unknown[] = [];
+    const present = (name: Ref, side: 'read' | 'written'): Ref => {
+      const table = this.moves.follow(name, at, side);
+      if (table !== name) changes.push([side, name, table]);
+      return table;
+    };
+    const stays = (name: Ref, isGone: boolean): boolean => {
+      if (isGone) changes.push(name);
+      return !isGone;
+    };
+    const inputs = statement.content.inputs
+      .filter((input) => stays(input, unused.size > 0 && unused.has(refKey(input))))
+      .map((input) => present(input, 'read'));
+    const outputs = statement.content.outputs
+      .filter((output) => stays(output.dataset, replaced.has(output)))
+      .map((output): Output => {
+        const dataset = present(output.dataset, 'written');
+        if (lastSeen(statement) < this.withdrawalOf(output)) {
+          changes.push(['withdrawn', dataset]);
+          return { dataset };
+        }
+        const sources = output.sources?.map((source) => ({
+          ...source,
+          dataset: present(source.dataset, 'read'),
+        }));
+        return { ...output, dataset, sources };
+      });
+    const key = changes.length > 0 ? statement.hash + digest(changes) : statement.hash;
+    return getOrAdd(this.byKey, key, () => ({ key, statement, inputs, outputs }));
   }
+
+  private withdrawalOf({ dataset }: Output): EventTime {
+    return this.sourcesWithdrawnAt.size > 0
+      ? (this.sourcesWithdrawnAt.get(refKey(dataset)) ?? -Infinity)
+      : -Infinity;
+  }
+}
+
+/** The inputs that feed only replaced outputs. That is known only if each of the other outputs states its sources. */
+function inputsOnlyOf(replaced: ReadonlySet<Output>, outputs: readonly Output[]): Set<string> {
+  if (replaced.size === 0) return new Set();
+  const sourcesOf = (some: Iterable<Output>): string[] =>
+    [...some].flatMap(({ sources = [] }) => sources.map(({ dataset }) => refKey(dataset)));
+  const remaining = outputs.filter((output) => !replaced.has(output));
+  const byDataset = groupBy(remaining, ({ dataset }) => refKey(dataset));
+  if ([...byDataset.values()].some((same) => sourcesOf(same).length === 0)) return new Set();
+  const needed = new Set(sourcesOf(remaining));
+  return new Set(sourcesOf(replaced).filter((source) => !needed.has(source)));
 }

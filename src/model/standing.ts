@@ -1,32 +1,70 @@
-/** Whether a subject, or a column of it, still exists according to one definition's statements. */
-import { distinct, greatest } from './collections.js';
-import { tablesByPath } from './links.js';
-import { type Ref, refKey } from './ref.js';
+/** Whether a subject still exists according to one definition's statements. */
+import { longestSilence } from './activity.js';
+import { greatest } from './collections.js';
+import { Failures } from './failures.js';
+import { statementsAbout } from './links.js';
+import { oldestOfFullSeries } from './sightings.js';
 import { type ActionPart, lastSeen, lastSeenOf, ofKind, type Statement } from './statement.js';
 import { saidBy, type Subject } from './subject.js';
 import type { EventTime } from './time.js';
 
 export interface Standing {
   seenAt: EventTime;
-  /** Set if nothing has named the dataset since it was dropped. */
+  /** Set if nothing but failed runs has named the dataset since it was dropped. */
   droppedAt?: EventTime;
+  /** Of a job: the most days between two of its events, which is 0 if it was seen on a single day. */
+  longestGapDays?: number;
 }
 
 /** When the subject was last seen or dropped. Undefined if it was never described, or has been removed since. */
 export function standingOf(subject: Subject, definition: string): Standing | undefined {
-  const statements = saidBy(subject, [definition]);
-  const tables = tablesByPath(subject);
-  // A statement about a storage path counts only for the table that the path holds now.
-  const counts = ({ content: { via } }: { content: { via?: Ref } }): boolean => {
-    const table = via && tables.get(refKey(via));
-    return !via || (table !== undefined && refKey(table) === refKey(subject.ref));
-  };
-  const seenAt = greatest(ofKind(statements, 'description').filter(counts).map(lastSeen));
+  const statements = statementsAbout(subject, [definition]);
+  const seenAt = lastSeenOf(statements, 'description');
   if (seenAt === -Infinity) return undefined;
-  const drops = ofKind(statements, 'drop')
-    .filter(counts)
-    .filter((drop) => (drop.content.isLastWord ? lastSeen(drop) >= seenAt : lastSeen(drop) > seenAt));
-  return drops.length > 0 ? { seenAt, droppedAt: greatest(drops.map(lastSeen)) } : { seenAt };
+  const longestGapDays = subject.ref.type === 'job' ? longestSilence(statements) : undefined;
+  if (ofKind(statements, 'drop').length === 0) return { seenAt, longestGapDays };
+
+  const failures = new Failures(statements);
+  const provenAt = lastProofOf(statements, failures);
+  const droppedAt = greatest(
+    ofKind(statements, 'drop').flatMap((drop) =>
+      failures
+        .without(drop)
+        .map(({ at }) => at)
+        .filter((at) => (drop.content.isLastWord ? at >= provenAt : at > provenAt)),
+    ),
+  );
+  if (droppedAt === -Infinity) return { seenAt, longestGapDays };
+  if (droppedAt <= lastSeenOf(statements, 'removed')) return undefined;
+  return { seenAt: Math.min(seenAt, droppedAt), droppedAt, longestGapDays };
+}
+
+/** Whether the dataset is known only from failed runs whose lineage does not count. */
+export function isOnlyOfFailedRuns(statements: readonly Statement[]): boolean {
+  if (ofKind(statements, 'failure').length === 0) return false;
+  const failures = new Failures(statements);
+  if (lastProofOf(statements, failures) > -Infinity) return false;
+  const completing = new Set(
+    ofKind(statements, 'activity').flatMap((one) =>
+      failures.without(one).length > 0 ? one.content.job : [],
+    ),
+  );
+  return ofKind(statements, 'description').every(({ seen }) =>
+    seen.every(({ job = '' }) => completing.has(job)),
+  );
+}
+
+/**
+ * When something last showed that the dataset exists. A failed run does not, as it may have failed for that very
+ * reason. A stream does, and so do completed runs that have been forgotten.
+ */
+function lastProofOf(statements: readonly Statement[], failures: Failures): EventTime {
+  const descriptions = ofKind(statements, 'description');
+  const proof = [
+    ...descriptions.flatMap((one) => (one.content.streaming ? one.seen : failures.without(one))),
+    ...oldestOfFullSeries(descriptions.flatMap(({ seen }) => seen)),
+  ];
+  return greatest(proof.map(({ at }) => at));
 }
 
 /** Whether the newest description came from an export. Exports send only changes, so it never goes stale. */
@@ -51,26 +89,5 @@ export function wasEverRemoved(statements: readonly Statement[]): boolean {
 export function wasEverClaimed(subject: Subject, definition: string): boolean {
   return saidBy(subject, [definition]).some(({ content }) =>
     ['description', 'removed'].includes(content.kind),
-  );
-}
-
-/**
- * The columns, in lower case, that some schema listed and the newest complete schema does not. A removal makes the
- * subject forget its earlier schemas, so after one, the columns that lineage names are checked too.
- */
-export function outdatedColumns(statements: readonly Statement[]): string[] {
-  const schemas = ofKind(statements, 'description').filter(({ content }) => content.attributes.columns);
-  const used = wasEverRemoved(statements)
-    ? ofKind(statements, 'usage').flatMap(({ content }) => content.columns)
-    : [];
-  const newest = greatest(
-    schemas.filter(({ content }) => !content.attributes.columnsArePartial).map(lastSeen),
-  );
-  if (newest === -Infinity || (schemas.length === 1 && used.length === 0)) return [];
-  const namesIn = (some: typeof schemas): string[] =>
-    some.flatMap(({ content }) => content.attributes.columns ?? []).map(({ name }) => name.toLowerCase());
-  const current = new Set(namesIn(schemas.filter((one) => lastSeen(one) >= newest)));
-  return distinct(
-    [...namesIn(schemas), ...used.map((name) => name.toLowerCase())].filter((name) => !current.has(name)),
   );
 }

@@ -24,6 +24,7 @@ export const Attributes = z.object({
   aliases: z.array(z.string()).nullish(),
   jobType: z.record(z.string(), z.string()).nullish(),
   parent: z.object({ namespace: z.string(), name: z.string() }).nullish(),
+  lastFailure: z.object({ state: z.enum(['FAIL', 'ABORT']), error: z.string().optional() }).optional(),
   sql: z.object({ language: z.string(), text: z.string() }).nullish(),
   sourceCode: z.object({ language: z.string(), text: z.string() }).nullish(),
   queryText: z.string().nullish().describe("An action's SQL, for its query bucket."),
@@ -47,12 +48,15 @@ export const Output = z.object({
   sources: z.array(z.object({ dataset: Ref, columns: z.array(ColumnEdge) })).optional(),
   columnNames: z.array(z.string()).optional().describe('The targets of edges that have no `to`.'),
   withdrawsSources: z.literal(true).optional(),
+  rewritten: z.literal(true).optional().describe('The run replaces all that the dataset holds.'),
 });
 export type Output = z.infer<typeof Output>;
 
 const said = { definition: z.string().describe('The name of the job definition that took the event.') };
 
-const via = Ref.optional().describe('It was said of this path, which at some time held the table.');
+const via = Ref.optional().describe(
+  'It was said of this path or former name, which at some time stood for the table.',
+);
 
 /**
  * A signature travels in a description of its own, which has no attributes. So a new version of a producer changes
@@ -78,6 +82,13 @@ const Description = z
       .literal(true)
       .optional()
       .describe('An export said it, which sends only changes, removals among them.'),
+    written: z.literal(true).optional().describe('The job lists the dataset as an output.'),
+    replaces: z
+      .literal(true)
+      .optional()
+      .describe('From a rewrite, a DatasetEvent or a crawl: the dataset has no columns but these.'),
+    renamed: z.literal(true).optional().describe('The run gives this name to another table.'),
+    streaming: z.literal(true).optional().describe('A streaming job said it.'),
   })
   .describe('The subject exists, and has these attributes.');
 
@@ -97,6 +108,8 @@ const Lineage = z
     inputs: z.array(Ref),
     outputs: z.array(Output),
     jobEdges: z.array(z.object({ from: Ref, to: Ref })).optional(),
+    dropped: z.array(Ref).optional().describe('The tables that the run drops, or renames away from.'),
+    isPartial: z.literal(true).optional().describe('Some of the lineage could not be read.'),
   })
   .describe('What the subject reads and writes.');
 
@@ -106,8 +119,11 @@ const Usage = z
     ...said,
     by: Ref.optional().describe('Absent: jobs that have been removed.'),
     columns: z.array(z.string()),
+    addsNoColumns: z.literal(true).optional().describe('The event has the schema too.'),
+    replaces: z.literal(true).optional().describe('The run rewrites the dataset with these columns.'),
+    via,
   })
-  .describe('The lineage of `by` names this dataset and these columns. Has no time.');
+  .describe('The lineage of `by` names this dataset and these columns. Has a time only if it adds columns.');
 
 const Target = z
   .object({ kind: z.literal('target'), ...said, dataset: Ref })
@@ -117,7 +133,21 @@ const Target = z
 
 const Link = z
   .object({ kind: z.literal('link'), ...said, path: Ref, table: Ref.nullable() })
-  .describe('A storage path holds a table. Said of the path, and passed on to those who use it.');
+  .describe('A storage path, or another name, stands for a table. Passed on to those who use the path.');
+
+const Rename = z
+  .object({ kind: z.literal('rename'), ...said, from: Ref, to: Ref })
+  .describe('A completed run renamed the table. Said of the old name, and passed on to those who use it.');
+
+const jobId = z.string().describe("The job's subject id.");
+
+const Activity = z
+  .object({ kind: z.literal('activity'), ...said, job: jobId })
+  .describe('The job sent events. Its datasets are told only that it has completed before.');
+
+const Failure = z
+  .object({ kind: z.literal('failure'), ...said, job: jobId })
+  .describe('These runs of the job sent FAIL or ABORT. Said of the job, and passed on to its datasets.');
 
 const Drop = z
   .object({
@@ -169,6 +199,10 @@ export const Check = z.object({
   name: z.string(),
   description: z.string().optional(),
   isMetric: z.literal(true).optional().describe('It measures, and does not judge.'),
+  retired: z
+    .literal(true)
+    .optional()
+    .describe('Dataform no longer has the assertion, or has disabled it. Its results are history.'),
   assertion: z
     .object({ suite: z.string(), tables: z.array(Ref) })
     .optional()
@@ -193,6 +227,9 @@ export const Content = z
     Usage,
     Target,
     Link,
+    Rename,
+    Activity,
+    Failure,
     Drop,
     Removed,
     Retired,
@@ -210,6 +247,14 @@ export const Sighting = z
     at: z.number().describe('The eventTime, in microseconds since 1970.'),
     run: z.string().optional(),
     completed: z.literal(true).optional(),
+    started: z.literal(true).optional().describe("Of a job's activity: the event is a START."),
+    parent: z.string().optional().describe('Of lineage: the parent run.'),
+    job: jobId.optional(),
+    rows: z.number().optional().describe('The rows that the run wrote to the dataset.'),
+    days: z
+      .string()
+      .optional()
+      .describe('The days of forgotten sightings, in hexadecimal: bit n is n days before this one.'),
   })
   .meta({ id: 'Sighting' });
 export type Sighting = z.infer<typeof Sighting>;

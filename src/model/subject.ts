@@ -1,11 +1,20 @@
 import { z } from 'zod';
-import { boundedLineage, boundedUsage, patternOf, withinBounds } from './bounds.js';
-import { compareText, distinct, getOrAdd, greatest, groupBy, sortBy } from './collections.js';
-import { slotsOf } from './describe.js';
+import { boundedLineage, boundedUsage, MOST_OF_A_KIND } from './bounds.js';
+import { distinct, greatest, groupBy, sortBy } from './collections.js';
+import { descriptionsThatCount } from './old-descriptions.js';
 import { Ref } from './ref.js';
 import { resultsByRun } from './results.js';
+import { joinSightings, latestOf, RUNS_REMEMBERED, seenAfter } from './sightings.js';
 import { holdsSourceCode } from './source-code.js';
-import { lastSeen, lastSeenOf, ofKind, oldestFirst, type Sighting, Statement } from './statement.js';
+import {
+  type ContentOf,
+  lastSeen,
+  lastSeenOf,
+  ofKind,
+  oldestFirst,
+  type Sighting,
+  Statement,
+} from './statement.js';
 
 /** All that is known of one dataset, job or check. A fact has the same shape, and holds only what one event says. */
 export const Subject = z.object({ ref: Ref, statements: z.array(Statement) });
@@ -14,13 +23,7 @@ export interface Subject {
   statements: Statement[];
 }
 
-/** A statement remembers this many job runs that completed with it, and as many other job runs. */
-export const RUNS_REMEMBERED = 16;
-
-/** The newest descriptions are kept even if overridden, so that alternating producers add only sightings. */
-export const DESCRIPTIONS_REMEMBERED = 8;
-
-/** The most links, drops or targets that a subject keeps. It is far above what a real job or table has. */
+/** The most links, renames, drops or targets that a subject keeps. It is far above what a real job or table has. */
 const RELATIONS_REMEMBERED = 5000;
 
 /**
@@ -31,19 +34,23 @@ const RELATIONS_REMEMBERED = 5000;
  * preserves those laws, because no later fact can make the newer statements older.
  */
 export function join(ref: Ref, statements: readonly Statement[]): Subject {
-  const united = unite(statements, RUNS_REMEMBERED);
+  const united = uniteWith(statements, joinSightings);
   const kept = [...groupBy(united, ({ content }) => content.definition).values()].flatMap(forgetOutranked);
   return { ref, statements: sortBy(kept, ({ hash }) => hash) };
 }
 
-/** One copy of each statement, with the latest sighting of each of its latest runs. */
-export function unite(statements: readonly Statement[], runs = Infinity): Statement[] {
+/** One copy of each statement, with the latest sighting of each of its runs. */
+export function unite(statements: readonly Statement[]): Statement[] {
+  return uniteWith(statements, (seen) => joinSightings(seen, Infinity));
+}
+
+function uniteWith(
+  statements: readonly Statement[],
+  joinSeen: (seen: Sighting[]) => Sighting[],
+): Statement[] {
   return Array.from(groupBy(statements, ({ hash }) => hash).values(), (copies) => ({
     ...(copies.find(({ content }) => holdsSourceCode(content)) ?? copies[0]),
-    seen: joinSightings(
-      copies.flatMap(({ seen }) => seen),
-      runs,
-    ),
+    seen: joinSeen(copies.flatMap(({ seen }) => seen)),
   }));
 }
 
@@ -55,74 +62,56 @@ export function saidBy({ statements }: Subject, definitions: readonly string[]):
   return statements.filter(({ content }) => definitions.includes(content.definition));
 }
 
-/** Keeps the newest sighting of each of the latest runs: first of the completed runs, then of the others. */
-export function joinSightings(sightings: Sighting[], runs = RUNS_REMEMBERED): Sighting[] {
-  if (sightings.length < 2) return sightings;
-  const completed = new Map<string | undefined, Sighting>();
-  const others = new Map<string | undefined, Sighting>();
-  for (const sighting of sightings.toSorted((a, b) => b.at - a.at || compareText(a.run ?? '', b.run ?? ''))) {
-    const byRun = sighting.completed ? completed : others;
-    if (byRun.size < runs && !byRun.has(sighting.run)) byRun.set(sighting.run, sighting);
-  }
-  return [...completed.values(), ...others.values()];
-}
-
 /**
  * Takes the statements of one definition. A reader may see only that definition, so no statement is forgotten because
  * of another definition's.
  */
 function forgetOutranked(statements: Statement[]): Statement[] {
   const removedAt = lastSeenOf(statements, 'removed');
-  const sinceRemoval = seenOnly(statements, ({ at }) => at > removedAt);
+  const isCut = removedAt > -Infinity;
+  const sinceRemoval = isCut ? withSeen(statements, (seen) => seenAfter(seen, removedAt)) : statements;
   return [
     ...statements.filter(({ content }) => ['removed', 'retired', 'succession'].includes(content.kind)),
-    ...(['link', 'drop', 'target'] as const).flatMap((kind) =>
+    ...(['link', 'rename', 'drop', 'target'] as const).flatMap((kind) =>
       oldestFirst(ofKind(statements, kind)).slice(-RELATIONS_REMEMBERED),
     ),
+    ...(['activity', 'failure'] as const).flatMap((kind) => ofLatestJobs(ofKind(statements, kind))),
     ...boundedUsage(ofKind(statements, 'usage')),
-    ...descriptionsThatCount(sinceRemoval),
-    ...boundedLineage(ofKind(lineageSinceDeclaration(sinceRemoval), 'lineage')),
+    ...descriptionsThatCount(ofKind(sinceRemoval, 'description'), isCut),
+    ...boundedLineage(withoutOldDeclarations(ofKind(sinceRemoval, 'lineage'))),
     ...oldestFirst(ofKind(statements, 'rebuilt')).slice(-1),
     ...oldestFirst(ofKind(statements, 'check')).slice(-1),
     ...latestResults(statements),
   ];
 }
 
-function seenOnly(statements: Statement[], counts: (sighting: Sighting) => boolean): Statement[] {
-  return statements
-    .map((one) => ({ ...one, seen: one.seen.filter(counts) }))
-    .filter(({ seen }) => seen.length > 0);
+function withSeen<S extends Statement>(
+  statements: readonly S[],
+  change: (seen: Sighting[]) => Sighting[],
+): S[] {
+  return statements.map((one) => ({ ...one, seen: change(one.seen) })).filter(({ seen }) => seen.length > 0);
+}
+
+/** A table hears of the failures of each job that uses it. */
+function ofLatestJobs(statements: Statement[]): Statement[] {
+  const latest = oldestFirst(statements).slice(-MOST_OF_A_KIND);
+  const [oldest] = latest;
+  if (!oldest || latest.length < MOST_OF_A_KIND) return latest;
+  return withSeen(latest, (seen) => seenAfter(seen, lastSeen(oldest) - 1));
 }
 
 function latestResults(statements: Statement[]): Statement[] {
+  const results = withSeen(ofKind(statements, 'result'), latestOf);
   const latest = new Set(
-    resultsByRun(statements)
+    resultsByRun(results)
       .slice(0, RUNS_REMEMBERED)
       .map(([{ sighting }]) => sighting),
   );
-  return seenOnly(ofKind(statements, 'result'), (sighting) => latest.has(sighting));
+  return withSeen(results, (seen) => seen.filter((sighting) => latest.has(sighting)));
 }
 
-function descriptionsThatCount(statements: Statement[]): Statement[] {
-  const descriptions = ofKind(statements, 'description');
-  if (descriptions.length <= DESCRIPTIONS_REMEMBERED) return descriptions;
-  const newestFirst = oldestFirst(descriptions).reverse();
-  const winners = new Map<string, Map<string, Statement>>();
-  for (const one of newestFirst) {
-    for (const [kind, name = ''] of slotsOf(one.content)) {
-      const ofSlotKind = getOrAdd(winners, kind, () => new Map<string, Statement>());
-      if (!ofSlotKind.has(name)) ofSlotKind.set(name, one);
-    }
-  }
-  const needed = [...winners].flatMap(([kind, slots]) =>
-    // A signature's slot is named by hashes, which have no pattern, so all signatures count as alike.
-    withinBounds([...slots], ([name]) => (kind === 'signature' ? '' : patternOf(name))).map(([, one]) => one),
-  );
-  return [...new Set([...newestFirst.slice(0, DESCRIPTIONS_REMEMBERED), ...needed])];
-}
-
-function lineageSinceDeclaration(statements: Statement[]): Statement[] {
-  const lineage = ofKind(statements, 'lineage');
+/** The lineage of runs before the last declaration does not count, but is kept to tell their datasets how they ended. */
+function withoutOldDeclarations(lineage: Statement<ContentOf<'lineage'>>[]): typeof lineage {
   const declaredAt = greatest(lineage.filter(({ content }) => content.declared).map(lastSeen));
-  return seenOnly(lineage, ({ at }) => at >= declaredAt);
+  return lineage.filter((one) => !one.content.declared || lastSeen(one) === declaredAt);
 }

@@ -27,7 +27,7 @@ export function usageOfRemoved(
     return removedAt !== undefined && lastSeen(one) <= removedAt;
   });
   if (usersIn(outdated).length === 0) return undefined;
-  const named = distinct(outdated.flatMap(({ content }) => content.columns));
+  const named = distinct(outdated.flatMap(({ content }) => (content.addsNoColumns ? [] : content.columns)));
   const columns = distinct(highestWithinBounds(named, (name) => name));
   return { outdated, replacement: statement({ kind: 'usage', definition, columns }) };
 }
@@ -44,7 +44,12 @@ export function usageOnReturn(job: Subject): Subject[] {
     if (at === -Infinity) return [];
     return columnsUsed(said).map(({ ref, columns }) => ({
       ref,
-      statements: [statement({ kind: 'usage', definition, by: job.ref, columns: distinct(columns) }, { at })],
+      statements: [
+        statement(
+          { kind: 'usage', definition, by: job.ref, columns: distinct(columns), addsNoColumns: true },
+          { at },
+        ),
+      ],
     }));
   });
 }

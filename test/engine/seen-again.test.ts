@@ -7,7 +7,8 @@ import { seenIn, textOf, withSeen } from '../../src/engine/catalog/times-text.js
 import { Outcomes } from '../../src/engine/outcomes.js';
 import { quietOf } from '../../src/model/quiet.js';
 import { statement } from '../../src/model/statement.js';
-import { join, RUNS_REMEMBERED } from '../../src/model/subject.js';
+import { RUNS_REMEMBERED } from '../../src/model/sightings.js';
+import { join } from '../../src/model/subject.js';
 import { plain } from '../support/catalog.js';
 
 const seed = Number(process.env.SEED ?? 3);
@@ -111,7 +112,7 @@ test('what takes the short way would have been no news on the long way, and leav
     }),
     { seed, numRuns: 100 * scale, endOnFailure: true },
   );
-  for (const count of Object.values(taken)) expect(count).toBeGreaterThan(50);
+  for (const count of Object.values(taken)) expect(count).toBeGreaterThan(20);
 });
 
 const said = (attributes, at) => statement({ ...describing(attributes), definition: 'a' }, { at });

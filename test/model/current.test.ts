@@ -33,7 +33,7 @@ async function readersOf(definitions, runs) {
 
 test.each([
   ['goes everywhere under a cleaning policy', CLEANING, ['id']],
-  ['stays everywhere without one', {}, ['id', 'old']],
+  ['is gone everywhere without one', {}, ['id']],
 ])('a column that a newer schema lacks %s', async (_, rules, expected) => {
   const etl = definitionOf(rules);
   const { blindata, exported, shown } = await readersOf(
@@ -43,14 +43,12 @@ test.each([
       [etl, writing(1, schema('id'))],
     ],
   );
-  expect([blindata[0].fields, exported.columns, shown.columns].map(namesOf)).toEqual([
-    expected,
-    expected,
-    expected,
-  ]);
+  expect(
+    [blindata[0].fields.filter(({ gone }) => !gone), exported.columns, shown.columns].map(namesOf),
+  ).toEqual([expected, expected, expected]);
 });
 
-test('a column stays everywhere while a definition that may not remove it claims the table', async () => {
+test('a column stays everywhere while the job of another definition lists it', async () => {
   const etl = definitionOf(CLEANING);
   const other = definitionOf({ allowedJobNamespaces: ['other'] }, 'other');
   const { blindata, exported, shown } = await readersOf(
@@ -93,7 +91,6 @@ const RULES = {
   includeIndirect: false,
   processLayer: true,
   includeJobsWithoutDatasets: true,
-  removesColumns: false,
 };
 const described = (attributes, at) =>
   statement({ kind: 'description', definition: 'crawl', attributes }, { at });

@@ -2,7 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { meaningOf } from '../../src/model/meaning.js';
 import { statement } from '../../src/model/statement.js';
-import { join, RUNS_REMEMBERED } from '../../src/model/subject.js';
+import { RUNS_REMEMBERED } from '../../src/model/sightings.js';
+import { join } from '../../src/model/subject.js';
 import { anEvent, redelivered, someRules } from '../support/arbitrary-events.js';
 import { localPipeline, previewBatches, withoutGone } from '../support/catalog.js';
 
@@ -23,7 +24,7 @@ test('any order, duplication and batching of events gives one catalog', async ()
       expect(withoutGone(jumbled.catalog)).toEqual(withoutGone(inOrder.catalog));
       expect([...inOrder.gaps, ...jumbled.gaps]).toEqual([]);
     }),
-    { seed, numRuns: 200 * scale },
+    { seed, numRuns: 200 * scale, endOnFailure: true },
   );
 });
 

@@ -1,15 +1,13 @@
 /** The current view of a subject, reduced to what the console shows. */
 import type { Definition } from '../../engine/definition.js';
 import { viewUnder } from '../../engine/view.js';
-import { getOrAdd, groupBy } from '../../model/collections.js';
+import { getOrAdd } from '../../model/collections.js';
 import { type CurrentEntity, currentView } from '../../model/current.js';
-import { type Edge, edgeKey, edgesOf } from '../../model/edges.js';
+import type { Edge } from '../../model/edges.js';
 import { excerpt } from '../../model/gaps.js';
-import { tablesByPath } from '../../model/links.js';
 import { locate } from '../../model/names/locate.js';
 import { producersOf } from '../../model/producers.js';
 import { type Ref, subjectId } from '../../model/ref.js';
-import { runsInForce } from '../../model/runs-in-force.js';
 import { wasEverClaimed } from '../../model/standing.js';
 import { definitionsOf, saidBy, type Subject } from '../../model/subject.js';
 import { partsOf } from '../../sources/dataform/analysis/action.js';
@@ -88,7 +86,6 @@ function unconfiguredEntity(subject: Subject, claims: readonly Claim[]): Current
     ...EVERY_JOB,
     lineageReplacement: 'NONE',
     includeIndirect: false,
-    removesColumns: false,
   } as const;
   const unconfigured = claims.filter(({ state }) => state === 'unconfigured');
   return currentView(
@@ -99,31 +96,11 @@ function unconfiguredEntity(subject: Subject, claims: readonly Claim[]): Current
 
 /** The definition's current edges, each with the producers that stated it. */
 function statedEdges(subject: Subject, definition: Definition): [Edge, Origin][] {
-  const { name, rules } = definition;
   const { edges } = viewUnder(subject, [definition], EVERY_JOB);
-  if (edges.length === 0) return [];
-  const statements = saidBy(subject, [name]);
-  const inForce = new Set(
-    runsInForce(statements, rules.lineageReplacement).flatMap((run) => run.map(({ hash }) => hash)),
-  );
-  const producers = producersOf(statements);
-  const lineage = statements.filter(({ hash }) => inForce.has(hash));
-  const groups = Array.from(groupBy(lineage, ({ hash }) => producers.get(hash)?.join('\n')).values());
-  const namesOf = ([{ hash }]: (typeof groups)[number]): string[] => producers.get(hash) ?? [];
-  if (groups.length === 1) {
-    const origin = { definition: name, producers: groups.flatMap(namesOf) };
-    return edges.map((edge) => [edge, origin]);
-  }
-  const stating = groups.map((group) => ({
-    names: namesOf(group),
-    keys: new Set(
-      edgesOf(subject.ref, group, tablesByPath(subject), { ...rules, ...EVERY_JOB }).map(edgeKey),
-    ),
-  }));
+  const producers = producersOf(saidBy(subject, [definition.name]));
   return edges.map((edge) => {
-    const key = edgeKey(edge);
-    const names = stating.filter(({ keys }) => keys.has(key)).flatMap((group) => group.names);
-    return [edge, { definition: name, producers: [...new Set(names)] }];
+    const names = new Set(edge.statements.flatMap((hash) => producers.get(hash) ?? []));
+    return [edge, { definition: definition.name, producers: [...names] }];
   });
 }
 

@@ -2,7 +2,7 @@
  * The `seen` of a catalog record, as JSON. Nearly all that merge does is to add a sighting to a list of
  * dozens, so the text is edited in place, and only now and then parsed to forget what the join would.
  */
-import { joinSightings } from '../../model/subject.js';
+import { joinSightings } from '../../model/sightings.js';
 import type { CatalogRecord } from '../records.js';
 
 export type Seen = NonNullable<CatalogRecord['seen']>;
@@ -35,7 +35,7 @@ export function withSeen(text: TimesText, { hash, seen }: Seen[number]): TimesTe
   const at = start + opening.length;
 
   // Outside a run, the later of two times is all that the join keeps.
-  const isBare = seen.length === 1 && first.run === undefined && !first.completed;
+  const isBare = seen.length === 1 && first.run === undefined && first.job === undefined && !first.completed;
   const [, known] = (isBare && /^\{"at":(\d+)\}/.exec(json.slice(at))) || [];
   if (known) {
     const later = `{"at":${Math.max(first.at, Number(known))}`;

@@ -1,16 +1,19 @@
 import { isLineageFull, MOST_ALIKE, MOST_OF_A_KIND } from '../../model/bounds.js';
-import { distinct, greatest, groupBy } from '../../model/collections.js';
+import { distinct, getOrAdd, greatest, groupBy } from '../../model/collections.js';
+import { consequences } from '../../model/consequences.js';
+import { describe } from '../../model/describe.js';
+import { digest } from '../../model/digest.js';
 import { gap } from '../../model/gaps.js';
-import { consequences } from '../../model/links.js';
+import { statementsAbout } from '../../model/links.js';
 import { meaningOf } from '../../model/meaning.js';
 import { withArrivals } from '../../model/rebuilding.js';
-import { type Ref, refLabel, subjectId } from '../../model/ref.js';
+import { type Ref, refKey, refLabel, subjectId } from '../../model/ref.js';
 import { resultsByRun } from '../../model/results.js';
-import { outdatedColumns, standingOf, wasEverRemoved } from '../../model/standing.js';
+import { RUNS_REMEMBERED } from '../../model/sightings.js';
+import { isOnlyOfFailedRuns, standingOf, wasEverRemoved } from '../../model/standing.js';
 import { lastSeen, ofKind, oldestFirst, type Statement } from '../../model/statement.js';
-import { definitionsOf, join, RUNS_REMEMBERED, saidBy, type Subject } from '../../model/subject.js';
+import { definitionsOf, join, saidBy, type Subject } from '../../model/subject.js';
 import { formatEventTime } from '../../model/time.js';
-import { usageOnReturn } from '../../model/usage.js';
 import { type Delivery, type Fact, type Known, recheckOf, type Update } from '../facts.js';
 import { distinctCauses, isAwaited, type Outcomes } from '../outcomes.js';
 import type { Cause, ResultRecord } from '../records.js';
@@ -89,20 +92,22 @@ function noteDrops(
       (subject) => subject !== undefined && standingOf(subject, definition)?.droppedAt !== undefined,
     );
     const isStatedAgain = isDropped && ofKind(statements, 'drop').length > 0;
-    if (was !== isDropped || isStatedAgain) outcomes.noteDrop(cause, after.ref, isDropped === true);
+    if (was !== isDropped || isStatedAgain)
+      outcomes.noteDrop(cause, after.ref, isDropped === true, !(before && standingOf(before, definition)));
   }
 }
 
-// What a change to one subject means for others. It is written back to `facts`, and leads to nothing further.
+// What a change to one subject means for others. It is written back to `facts`.
 
 function newConsequences(before: Subject | undefined, after: Subject): Fact[] {
-  const keyOf = (ref: Ref, one: Statement): string => `${subjectId(ref)} ${one.hash} ${lastSeen(one)}`;
-  const allOf = (subject: Subject): Subject[] => [...consequences(subject), ...usageOnReturn(subject)];
-  const earlier = before ? allOf(before) : [];
+  const keys = new Map<Statement, string>();
+  const keyOf = (ref: Ref, one: Statement): string =>
+    refKey(ref) + getOrAdd(keys, one, () => digest([one.hash, one.seen]));
+  const earlier = before ? consequences(before) : [];
   const passedOn = new Set(
     earlier.flatMap(({ ref, statements }) => statements.map((one) => keyOf(ref, one))),
   );
-  return allOf(after)
+  return consequences(after)
     .map(({ ref, statements }) => ({
       id: subjectId(ref),
       ref,
@@ -116,20 +121,31 @@ function usersToRevisit(before: Subject, after: Subject, causes: readonly Cause[
   // A reconcile, which has a run, rechecks the users anyway.
   const isDoubted = causes.some(({ recheck, run }) => recheck === 'all' && run === undefined);
   const users = definitionsOf(after).flatMap((definition) => {
-    const [then, now] = [saidBy(before, [definition]), saidBy(after, [definition])];
-    const hasTurned =
-      wasEverRemoved(now) && !standingOf(before, definition) !== !standingOf(after, definition);
-    const [outdatedThen, outdatedNow] = [outdatedColumns(then), outdatedColumns(now)];
+    const [then, now] = [presenceOf(before, definition), presenceOf(after, definition)];
     const hasMoved = (column: string): boolean =>
-      outdatedThen.includes(column) !== outdatedNow.includes(column);
-    return ofKind(now, 'usage')
+      then.goneColumns.has(column) !== now.goneColumns.has(column);
+    return ofKind(saidBy(after, [definition]), 'usage')
       .filter(
         ({ content }) =>
-          isDoubted || hasTurned || content.columns.some((column) => hasMoved(column.toLowerCase())),
+          isDoubted ||
+          then.state !== now.state ||
+          content.columns.some((column) => hasMoved(column.toLowerCase())),
       )
       .flatMap(({ content }) => (content.by ? subjectId(content.by) : []));
   });
   return distinct(users);
+}
+
+function presenceOf(
+  subject: Subject,
+  definition: string,
+): { state: 'there' | 'dropped' | 'hidden' | 'removed'; goneColumns: Set<string> } {
+  const statements = statementsAbout(subject, [definition]);
+  const standing = standingOf(subject, definition);
+  const goneColumns = new Set(describe(statements)?.goneColumns.map((name) => name.toLowerCase()));
+  if (!standing) return { state: wasEverRemoved(statements) ? 'removed' : 'there', goneColumns };
+  if (standing.droppedAt !== undefined) return { state: 'dropped', goneColumns };
+  return { state: isOnlyOfFailedRuns(statements) ? 'hidden' : 'there', goneColumns };
 }
 
 /**

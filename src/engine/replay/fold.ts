@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Cache } from '../../clients/redis/cache.js';
-import { chunks, getOrAdd, groupBy } from '../../model/collections.js';
-import { consequences } from '../../model/links.js';
+import { chunks, distinct, getOrAdd, groupBy } from '../../model/collections.js';
+import { consequences } from '../../model/consequences.js';
+import { digest } from '../../model/digest.js';
 import { correction, revisionOf } from '../../model/rebuilding.js';
 import { type Ref, subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
@@ -62,10 +63,22 @@ export class Fold {
     }
   }
 
-  /** Adds what follows from one subject for another. To be called last. */
-  addConsequences(): void {
+  /** Adds what follows from one subject for another, and from that in turn. */
+  private addConsequences(): void {
+    const stateOf = (id: string): string => digest(this.subjects.get(id) ?? null);
+    for (let changed = [...this.subjects.keys()]; changed.length > 0;) {
+      const facts = changed.flatMap((id) => this.subjects.get(id) ?? []).flatMap(consequences);
+      const before = distinct(facts.map(({ ref }) => subjectId(ref))).map((id) => [id, stateOf(id)] as const);
+      this.add(facts);
+      changed = before.flatMap(([id, state]) => (stateOf(id) === state ? [] : id));
+    }
+  }
+
+  /** To be called last. The recorded removals follow the consequences, as they did when they were decided. */
+  finish(removals: readonly Subject[]): void {
+    this.addConsequences();
+    this.add(removals);
     this.add([...this.subjects.values()].flatMap(usageOnReturn));
-    this.add([...this.subjects.values()].flatMap(consequences));
 
     const removed = new Map<string, number>();
     for (const [id, { ref, statements }] of this.subjects)

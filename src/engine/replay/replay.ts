@@ -9,7 +9,7 @@ import { gap } from '../../model/gaps.js';
 import { subjectId } from '../../model/ref.js';
 import { factOfRemoval } from '../../model/removal.js';
 import { addGap } from '../../model/report.js';
-import { saidBy } from '../../model/subject.js';
+import { saidBy, type Subject } from '../../model/subject.js';
 import { DAY, fromMillis } from '../../model/time.js';
 import { VERSION } from '../../runtime/version.js';
 import { retry, type Task } from '../../runtime/waiting.js';
@@ -52,8 +52,7 @@ export class SourceReplay {
     // In this order: whatever is in the catalog then stems from a record that is read afterwards.
     const stored = await this.retrying(() => this.readCatalog());
     const fold = await this.retrying(() => this.readHistory());
-    await this.retrying(() => this.addRemovals(fold));
-    fold.addConsequences();
+    fold.finish(await this.retrying(() => this.readRemovals()));
 
     // Retention may have struck meanwhile.
     const losses = await this.retrying(() => this.history.losses());
@@ -137,8 +136,9 @@ export class SourceReplay {
   }
 
   /** A replay decides no removal of its own, but for those that earlier replays found, which it finds anew. */
-  private async addRemovals(fold: Fold): Promise<void> {
+  private async readRemovals(): Promise<Subject[]> {
     const { name } = this.definition;
+    const facts: Subject[] = [];
     for await (const { value } of this.pipeline.topics.removals.readAll()) {
       if (value.definition !== name) continue;
       // The withdrawal of an event with a wrong clock has that event's date, and would outrank every true one.
@@ -146,8 +146,9 @@ export class SourceReplay {
       const decided = value.removals.filter(
         ({ reason, at = 0 }) => reason !== 'NOT_IN_HISTORY' && at <= tomorrow,
       );
-      fold.add(decided.map((removal) => factOfRemoval(removal, name)));
+      for (const removal of decided) facts.push(factOfRemoval(removal, name));
     }
+    return facts;
   }
 
   private retrying<T>(work: () => Promise<T>): Promise<T> {

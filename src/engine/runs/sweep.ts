@@ -20,7 +20,7 @@ export function sweep(
   definition: Definition,
   { clocks, snapshot, inGrace, unproven }: Evidence,
 ): Removal[] {
-  const { enabled, staleJobDays } = definition.rules.cleanup;
+  const { enabled, staleJobDays = 30 } = definition.rules.cleanup;
   if (!enabled) return [];
   const members = new Set(snapshot?.members.flatMap((id) => [id, surveyed.get(id)?.table ?? id]));
   // A snapshot may repeat an event with its old time, so only a snapshot can show that something is stale.

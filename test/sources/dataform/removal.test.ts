@@ -207,7 +207,7 @@ test("a table that is no longer built loses its action's notes, and a dropped co
   const { entity } = await crawl(actions, { paid: stored(['id']) });
   expect(entity('paid')).toMatchObject({
     description: 'Declared',
-    fields: [{ name: 'id' }, { properties: { 'dataform.retired': 'true' } }],
+    fields: [{ name: 'id' }, { gone: true }],
   });
   expect(entity('paid').properties['dataform.tag']).toBeUndefined();
   expect((await crawl(actions, { paid: DENIED })).columns).toEqual(['paid.id > copy.id']);

@@ -76,7 +76,7 @@ describe('ON_COMPLETE', () => {
 
   test.each([
     ['a run in progress adds', [{ at: 5, type: 'START', inputs: [b], outputs: [x] }], ['a > x', 'b > x']],
-    ['a failed run adds', [{ at: 5, type: 'FAIL', inputs: [b], outputs: [x] }], ['a > x', 'b > x']],
+    ['a failed run changes nothing', [{ at: 5, type: 'FAIL', inputs: [b], outputs: [x] }], ['a > x']],
     ['a completed run with no dataset replaces nothing', [{ at: 5 }], ['a > x']],
     [
       'a completed run keeps what its START said',

@@ -1,13 +1,13 @@
-import { distinct } from '../../../model/collections.js';
+import { isStreamingType } from '../../../model/activity.js';
+import { distinct, distinctBy, groupBy } from '../../../model/collections.js';
 import { digest } from '../../../model/digest.js';
 import type { Gap } from '../../../model/gaps.js';
-import { type Ref, refKey, refLabel } from '../../../model/ref.js';
+import { type Ref, refKey, refLabel, subjectId } from '../../../model/ref.js';
 import { checkRef } from '../../../model/results.js';
 import {
   type Attributes,
   type Content,
   type ContentOf,
-  type Sighting,
   type Statement,
   statement,
 } from '../../../model/statement.js';
@@ -15,13 +15,15 @@ import type { Subject } from '../../../model/subject.js';
 import { jobAttributes } from './attributes.js';
 import { LineageBuilder, type LineageParts, readColumnLineage } from './lineage.js';
 
-import { Datasets, type Listed } from './datasets.js';
+import { Datasets, type Listed, type Mention } from './datasets.js';
 import { countEdges, type EdgeSettings, Tally } from './tally.js';
 import { type DatasetEvent, type JobEvent, type LineageEvent, Removal } from './event.js';
 import { ExplicitLineage } from './explicit-lineage.js';
 import { exporterOf } from '../../../model/export-mark.js';
 import { Facets } from './facets.js';
 import type { Naming } from './naming.js';
+import { failureOf, hasExtractionError, isDbtNode } from './outcome.js';
+import { type Detail, EventSightings } from './sightings.js';
 import { type QualityRules, readResults } from './quality.js';
 import { cleanText } from '../../../sql/masking/texts.js';
 
@@ -37,20 +39,31 @@ export interface FactRules extends EdgeSettings {
   followsRemovals: boolean;
 }
 
+export interface EventFacts {
+  facts: Subject[];
+  gaps: Gap[];
+  /** The subject id of the event's job. */
+  job?: string;
+  /** How each dated statement's sighting is made, so that a repeat of the event can make it again. */
+  details: Map<Statement, Detail>;
+}
+
 /** Turns one event into facts about each subject that it names. Throws `EventTooLarge` if they would be too many. */
-export function factsOf(event: LineageEvent, rules: FactRules): { facts: Subject[]; gaps: Gap[] } {
+export function factsOf(event: LineageEvent, rules: FactRules): EventFacts {
   const reading = new Reading(event, rules);
   if (event.kind === 'dataset') reading.readDatasetEvent(event);
   else if (!rules.naming.ignoresJob(event.job))
     reading.readJobEvent({ ...event, job: rules.naming.job(event.job) });
-  return { facts: reading.facts, gaps: reading.tally.gaps };
+  return { facts: reading.facts, gaps: reading.tally.gaps, job: reading.job, details: reading.details };
 }
 
-/** The sighting for the event's lineage: its time and its job run. Descriptions, links and drops get only the time. */
-export function sightingOf(event: LineageEvent): Sighting {
-  const { at } = event;
-  if (event.kind === 'dataset' || !event.run) return { at };
-  return { at, run: digest(event.run.id), completed: event.run.state === 'COMPLETE' || undefined };
+/** What a job's event says of a dataset beside its attributes. */
+type Role = Pick<ContentOf<'description'>, 'written' | 'replaces' | 'renamed' | 'streaming'>;
+
+/** Whether the schema lists the columns. Those that a whole schema lacks have been left out of the lineage already. */
+function listsAll({ columns: schema }: Attributes, columns: Iterable<string>): boolean {
+  const listed = new Set(schema?.map(({ name }) => name.toLowerCase()));
+  return [...columns].every((name) => listed.has(name.toLowerCase()));
 }
 
 function namesSomething({ inputs, outputs, jobEdges }: LineageParts): boolean {
@@ -60,7 +73,10 @@ function namesSomething({ inputs, outputs, jobEdges }: LineageParts): boolean {
 class Reading {
   readonly facts: Subject[] = [];
   readonly tally = new Tally();
+  readonly details = new Map<Statement, Detail>();
+  job?: string;
   private readonly datasets: Datasets;
+  private readonly sightings: EventSightings;
 
   constructor(
     private readonly event: LineageEvent,
@@ -68,19 +84,23 @@ class Reading {
   ) {
     const owner = event.kind === 'job' ? refLabel(event.job) : 'DatasetEvent';
     this.datasets = new Datasets(owner, rules.naming, this.tally);
+    this.sightings = new EventSightings(event);
   }
 
-  readJobEvent({ job, facets: sentFacets, run, at, inputs, outputs }: JobEvent): void {
+  readJobEvent(event: JobEvent): void {
+    const { job, facets: sentFacets, run, inputs, outputs } = event;
+    this.job = subjectId(job);
     const facets = new Facets(sentFacets, refLabel(job), this.tally);
     const { definition, followsRemovals } = this.rules;
     if (followsRemovals && exporterOf(this.event) && facets.read('tributary', Removal)?.isRemoved) {
       // A drop only proposes the removal, which a sweep then decides under the cap.
-      this.state(job, { kind: 'drop', definition, isLastWord: true }, { at });
+      this.state(job, { kind: 'drop', definition, isLastWord: true }, 'time');
       return;
     }
+    const runFacets = new Facets(run?.facets, refLabel(job), this.tally);
     const { parent: sentParent, ...attributes } = jobAttributes(
       facets,
-      new Facets(run?.facets, refLabel(job), this.tally),
+      runFacets,
       this.rules.storesSourceCode,
     );
     const parent = sentParent && this.rules.naming.job(sentParent);
@@ -89,28 +109,73 @@ class Reading {
       ...attributes,
       parent: parent && refLabel(parent) !== refLabel(job) ? parent : undefined,
     });
+    this.state(job, { kind: 'activity', definition, job: this.job }, 'activity');
+    const lastFailure = failureOf(event, runFacets);
+    if (lastFailure) {
+      this.describe(job, { lastFailure });
+      this.state(job, { kind: 'failure', definition, job: this.job }, 'run');
+    }
 
     const listed = this.datasets.list({ inputs, outputs });
     const lineage = new LineageBuilder();
-    for (const { mention } of listed.inputs) lineage.reads(mention);
+    // A table that is renamed does not feed itself.
+    const oldNames = new Set(
+      listed.outputs.flatMap(({ mention }) => (mention.renamedFrom ? refKey(mention.renamedFrom) : [])),
+    );
+    for (const { mention } of listed.inputs)
+      if (!oldNames.has(refKey(mention.name.ref))) lineage.reads(mention);
     for (const { mention } of listed.outputs) lineage.writes(mention);
     const explicit = new ExplicitLineage(job, this.datasets, this.rules);
     explicit.readJobFacet(facets);
     this.readOutputs(listed.outputs, lineage, explicit);
 
-    const sighting = sightingOf(this.event);
-    this.stateLineage(job, lineage, explicit, sighting);
-    if (run?.state !== 'START') this.stateResults([...listed.inputs, ...listed.outputs], sighting.run);
-    this.stateDatasets(job);
-    const written = new Set(listed.outputs.map(({ mention }) => refKey(mention.name.ref)));
-    for (const ref of run?.state === 'COMPLETE' ? this.datasets.dropped : []) {
-      const isLastWord = (this.datasets.mentions.has(refKey(ref)) && !written.has(refKey(ref))) || undefined;
-      this.state(ref, { kind: 'drop', definition, isLastWord }, { at });
+    const isNode = isDbtNode(event, attributes.jobType);
+    const written = groupBy(listed.outputs, ({ mention }) => mention);
+    const rewritten = [...written.keys()].filter((mention) => run && (isNode || mention.isRewritten));
+    const dropped = run?.state === 'COMPLETE' ? distinctBy(this.datasets.dropped, refKey) : [];
+    this.stateLineage(job, lineage, explicit, {
+      rewritten,
+      dropped: dropped.length > 0 ? dropped : undefined,
+      isPartial:
+        hasExtractionError(runFacets) ||
+        this.tally.gaps.some(({ code }) => code === 'INVALID_DATASET') ||
+        undefined,
+    });
+    if (run?.state !== 'START')
+      this.stateResults([...listed.inputs, ...listed.outputs], run && digest(run.id));
+
+    const streaming = isStreamingType(attributes.jobType) || undefined;
+    const isRewritten = new Set(rewritten);
+    for (const mention of this.datasets.mentions.values()) {
+      const indexes = written.get(mention)?.map(({ index }) => index);
+      const renamed = (run && mention.renamedFrom && true) || undefined;
+      // Without its catalog, dbt lists only the columns that are documented, and mostly without types.
+      const mayLackColumns = isNode && mention.attributes.columns?.some(({ type }) => !type);
+      const replaces = renamed ?? ((isRewritten.has(mention) && !mayLackColumns) || undefined);
+      this.stateDataset(mention, job, indexes ?? 'dataset', {
+        written: indexes && true,
+        replaces,
+        renamed,
+        streaming,
+      });
     }
+    this.stateLinks();
+    this.stateDropsAndRenames(dropped, [...written.keys()]);
+  }
+
+  private stateDropsAndRenames(dropped: Ref[], written: Mention[]): void {
+    const { definition } = this.rules;
+    const outputs = new Set(written.map(({ name }) => refKey(name.ref)));
+    for (const ref of dropped) {
+      const isLastWord = (this.datasets.mentions.has(refKey(ref)) && !outputs.has(refKey(ref))) || undefined;
+      this.state(ref, { kind: 'drop', definition, isLastWord }, 'dataset');
+    }
+    for (const { renamedFrom: from, name } of dropped.length > 0 ? written : [])
+      if (from) this.state(from, { kind: 'rename', definition, from, to: name.ref }, 'dataset');
   }
 
   /** With no job in the event, the dataset owns the lineage that leads to it, as a view does. */
-  readDatasetEvent({ dataset, at }: DatasetEvent): void {
+  readDatasetEvent({ dataset }: DatasetEvent): void {
     const [listed] = this.datasets.list({ dataset: [dataset] }).dataset;
     if (listed) {
       const owner = listed.mention.name.ref;
@@ -118,13 +183,17 @@ class Reading {
       const explicit = new ExplicitLineage(owner, this.datasets, this.rules);
       this.readOutputs([listed], lineage, explicit);
       const saysLineage = [lineage, explicit.lineage].some((one) => one.build().outputs.length > 0);
-      if (saysLineage) this.stateLineage(owner, lineage, explicit, { at });
+      if (saysLineage) this.stateLineage(owner, lineage, explicit);
       this.stateResults([listed]);
     }
-    this.stateDatasets(listed?.mention.name.ref);
+    for (const mention of this.datasets.mentions.values()) {
+      const replaces = (mention === listed?.mention && !mention.name.isPart) || undefined;
+      this.stateDataset(mention, listed?.mention.name.ref, 'time', { replaces });
+    }
+    this.stateLinks();
     // A DROP in a DatasetEvent counts only if Tributary exported it. Other producers' DROPs need a completed run.
     for (const ref of exporterOf(this.event) ? this.datasets.dropped : [])
-      this.state(ref, { kind: 'drop', definition: this.rules.definition }, { at });
+      this.state(ref, { kind: 'drop', definition: this.rules.definition }, 'time');
   }
 
   private readOutputs(outputs: Listed[], lineage: LineageBuilder, explicit: ExplicitLineage): void {
@@ -138,18 +207,24 @@ class Reading {
     owner: Ref,
     lineage: LineageBuilder,
     explicit: ExplicitLineage,
-    sighting: Sighting,
+    {
+      rewritten = [],
+      ...ofRun
+    }: { rewritten?: Mention[] } & Pick<ContentOf<'lineage'>, 'dropped' | 'isPartial'> = {},
   ): void {
-    const declared = sighting.run === undefined || undefined;
+    const declared = this.event.kind === 'dataset' || !this.event.run || undefined;
     const common = { kind: 'lineage', definition: this.rules.definition, declared } as const;
     const withdrawsExplicit = explicit.isWithdrawn || undefined;
-    const stated: ContentOf<'lineage'>[] = [{ ...common, withdrawsExplicit, ...lineage.build() }];
+    const implied = lineage.build();
+    const rewrites = new Set(rewritten.map(({ name }) => refKey(name.ref)));
+    for (const output of implied.outputs) if (rewrites.has(refKey(output.dataset))) output.rewritten = true;
+    const stated: ContentOf<'lineage'>[] = [{ ...common, withdrawsExplicit, ...implied, ...ofRun }];
     const parts = explicit.lineage.build();
     if (namesSomething(parts)) stated.push({ ...common, explicit: true, ...parts });
 
     const hashes = stated.flatMap((content) => {
       countEdges(owner, content, this.rules, this.tally);
-      const { hash } = this.state(owner, content, sighting);
+      const { hash } = this.state(owner, content, 'lineage');
       return namesSomething(content) ? hash : [];
     });
     if (hashes.length > 0) this.sign(owner, hashes, declared);
@@ -161,34 +236,51 @@ class Reading {
     const { definition, quality } = this.rules;
     for (const { check, metric } of readResults(listed, quality)) {
       this.tally.count('characters in the names of its columns and edges', refLabel(check.dataset).length);
-      this.state(checkRef(check), { kind: 'result', definition, check, metric }, { at: this.event.at, run });
+      const result = statement({ kind: 'result', definition, check, metric }, { at: this.event.at, run });
+      this.facts.push({ ref: checkRef(check), statements: [result] });
     }
   }
 
-  private stateDatasets(by: Ref | undefined): void {
+  private stateDataset(
+    { name, attributes, columns }: Mention,
+    by: Ref | undefined,
+    detail: Detail,
+    role: Role,
+  ): void {
     const { definition } = this.rules;
-    for (const { name, attributes, columns } of this.datasets.mentions.values()) {
-      this.describe(name.ref, attributes, name.store.ignoresCase ? name.spelling : undefined);
-      if (by) this.state(name.ref, { kind: 'usage', definition, by, columns: distinct(columns) });
-    }
-    for (const { path, table } of this.datasets.links.values()) {
-      if (table?.ignored) continue;
-      this.state(path, { kind: 'link', definition, path, table: table?.ref ?? null }, { at: this.event.at });
-    }
+    this.describe(
+      name.ref,
+      attributes,
+      { spelling: name.store.ignoresCase ? name.spelling : undefined, ...role },
+      detail,
+    );
+    if (!by) return;
+    const usage = { kind: 'usage', definition, by, columns: distinct(columns) } as const;
+    if (columns.size === 0) this.state(name.ref, usage);
+    else if (listsAll(attributes, columns)) this.state(name.ref, { ...usage, addsNoColumns: true });
+    else this.state(name.ref, { ...usage, replaces: role.replaces }, detail === 'time' ? detail : 'dataset');
   }
 
-  private describe(ref: Ref, attributes: Attributes, spelling?: string): void {
+  private stateLinks(): void {
+    const { definition } = this.rules;
+    for (const { path, table } of this.datasets.links.values())
+      if (!table?.ignored)
+        this.state(path, { kind: 'link', definition, path, table: table?.ref ?? null }, 'time');
+  }
+
+  private describe(
+    ref: Ref,
+    attributes: Attributes,
+    { spelling, ...role }: Role & { spelling?: string } = {},
+    detail: Detail = 'time',
+  ): void {
     const { definition } = this.rules;
     const exported = exporterOf(this.event) === undefined ? undefined : true;
-    this.state(
-      ref,
-      { kind: 'description', definition, spelling, attributes, exported },
-      { at: this.event.at },
-    );
+    this.state(ref, { kind: 'description', definition, spelling, attributes, exported, ...role }, detail);
   }
 
   private sign(owner: Ref, lineage: string[], declared: true | undefined): void {
-    const { producer, at } = this.event;
+    const { producer } = this.event;
     if (producer === undefined) return;
     const signature = {
       producer: cleanText(producer).slice(0, MAX_PRODUCER_LENGTH).toWellFormed(),
@@ -198,12 +290,14 @@ class Reading {
     this.state(
       owner,
       { kind: 'description', definition: this.rules.definition, attributes: {}, signature },
-      { at },
+      'time',
     );
   }
 
-  private state(ref: Ref, content: Content, ...seen: Sighting[]): Statement {
-    const stated = statement(content, ...seen);
+  /** Without `detail`, the statement has no time. */
+  private state(ref: Ref, content: Content, detail?: Detail): Statement {
+    const stated = detail ? statement(content, this.sightings.of(detail, this.job)) : statement(content);
+    if (detail) this.details.set(stated, detail);
     this.facts.push({ ref, statements: [stated] });
     return stated;
   }

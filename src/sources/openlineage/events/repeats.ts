@@ -1,22 +1,25 @@
 import { LRUCache } from 'lru-cache';
 import { CONTENT_RESENT_AFTER_MS, type FactWriter, type Repetition } from '../../../engine/facts.js';
-import { greatest, groupBy } from '../../../model/collections.js';
+import { getOrAdd, groupBy } from '../../../model/collections.js';
 import type { Gap } from '../../../model/gaps.js';
 import { keptJson } from '../../../model/kept-json.js';
 import { subjectId } from '../../../model/ref.js';
+import { joinSightings } from '../../../model/sightings.js';
 import type { Sighting } from '../../../model/statement.js';
 import type { Subject } from '../../../model/subject.js';
 import type { LineageEvent } from './event.js';
-import { sightingOf } from './facts.js';
+import type { EventFacts } from './facts.js';
 import { fingerprintOf } from './fingerprint.js';
+import { type Detail, EventSightings } from './sightings.js';
 
 /** A statement whose content is in the `facts` topic. Those of one subject come together. */
-type Pointer = [subject: string, partition: number, hash: string, contentAt: number, isLineage: boolean];
+type Pointer = [subject: string, partition: number, hash: string, contentAt: number, detail: Detail];
 
 /** What is kept of an event: enough to state it again at another time. */
 interface Pattern {
   pointers: Pointer[];
   gaps: Gap[];
+  job?: string;
 }
 
 type Writer = Pick<FactWriter, 'offsetOf' | 'partitionOf'>;
@@ -43,34 +46,40 @@ export class Patterns extends LRUCache<string, string> {
 
 /** Spares the events of one stretch of a stream from being read, where an earlier one has said the same. */
 export class Repeats {
-  private readonly repeated = new Map<string, { pattern: Pattern; sightings: Sighting[] }>();
-  private readonly firsts = new Map<string, Reading>();
+  private readonly repeated = new Map<string, { pattern: Pattern; events: EventSightings[] }>();
+  private readonly firsts = new Map<string, EventFacts>();
 
   constructor(private readonly patterns: Patterns) {}
 
   /** A repeat has its gaps but no facts: it is among the `repetitions` instead. */
-  read(event: LineageEvent, readInFull: () => Reading): Reading {
+  read(event: LineageEvent, readInFull: () => EventFacts): Reading {
     const fingerprint = fingerprintOf(event);
     let repeat = this.repeated.get(fingerprint);
     if (!repeat) {
       const json = this.patterns.get(fingerprint);
       if (!json) return this.readFirst(fingerprint, event, readInFull);
-      this.repeated.set(fingerprint, (repeat = { pattern: JSON.parse(json) as Pattern, sightings: [] }));
+      this.repeated.set(fingerprint, (repeat = { pattern: JSON.parse(json) as Pattern, events: [] }));
     }
-    repeat.sightings.push(sightingOf(event));
+    repeat.events.push(new EventSightings(event));
     return { facts: [], gaps: repeat.pattern.gaps };
   }
 
   repetitions(): Repetition[] {
     const all: Repetition[] = [];
-    for (const { pattern, sightings } of this.repeated.values()) {
-      const latest = [{ at: greatest(sightings.map(({ at }) => at)) }];
+    for (const { pattern, events } of this.repeated.values()) {
+      const byDetail = new Map<Detail, Sighting[]>();
+      const sightingsOf = (detail: Detail): Sighting[] =>
+        joinSightings(events.map((event) => event.of(detail, pattern.job)));
       let current: Repetition | undefined;
-      for (const [subject, partition, hash, contentAt, isLineage] of pattern.pointers) {
+      for (const [subject, partition, hash, contentAt, detail] of pattern.pointers) {
         if (current?.fact.subject !== subject)
           all.push((current = { fact: { subject, statements: [] }, partition, hasEnds: false }));
-        current.fact.statements.push({ hash, seen: isLineage ? sightings : latest, contentAt });
-        current.hasEnds ||= isLineage;
+        current.fact.statements.push({
+          hash,
+          seen: getOrAdd(byDetail, detail, () => sightingsOf(detail)),
+          contentAt,
+        });
+        current.hasEnds ||= detail === 'lineage';
       }
     }
     return all;
@@ -78,16 +87,17 @@ export class Repeats {
 
   /** To be called once the facts are published. Only an event that the topic has all of can be pointed to. */
   remember(writer: Writer): void {
-    for (const [fingerprint, { facts, gaps }] of this.firsts) {
-      const pointers = pointersTo(facts, writer);
-      if (pointers) this.patterns.set(fingerprint, keptJson({ pointers, gaps } satisfies Pattern));
+    for (const [fingerprint, first] of this.firsts) {
+      const pointers = pointersTo(first, writer);
+      const { gaps, job } = first;
+      if (pointers) this.patterns.set(fingerprint, keptJson({ pointers, gaps, job } satisfies Pattern));
     }
   }
 
   /** A run's later events often come before its first is published, and so before it can be pointed to. */
-  private readFirst(fingerprint: string, event: LineageEvent, readInFull: () => Reading): Reading {
+  private readFirst(fingerprint: string, event: LineageEvent, readInFull: () => EventFacts): Reading {
     const first = this.firsts.get(fingerprint);
-    if (first) return { facts: seenAgain(first.facts, sightingOf(event)), gaps: first.gaps };
+    if (first) return { facts: seenAgain(first, new EventSightings(event)), gaps: first.gaps };
     const reading = readInFull();
     // Each run has a result of its own.
     if (!reading.facts.some(({ ref }) => ref.type === 'check')) this.firsts.set(fingerprint, reading);
@@ -95,25 +105,24 @@ export class Repeats {
   }
 }
 
-function seenAgain(facts: Subject[], sighting: Sighting): Subject[] {
+function seenAgain({ facts, details, job }: EventFacts, sightings: EventSightings): Subject[] {
   return facts.map(({ ref, statements }) => ({
     ref,
-    statements: statements.map(({ hash, content, seen }) => ({
-      hash,
-      content,
-      seen: seen.map(() => (content.kind === 'lineage' ? sighting : { at: sighting.at })),
-    })),
+    statements: statements.map((one) => {
+      const detail = details.get(one);
+      return { ...one, seen: detail ? [sightings.of(detail, job)] : [] };
+    }),
   }));
 }
 
-function pointersTo(facts: Subject[], writer: Writer): Pointer[] | undefined {
+function pointersTo({ facts, details }: EventFacts, writer: Writer): Pointer[] | undefined {
   const pointers: Pointer[] = [];
   for (const [subject, parts] of groupBy(facts, ({ ref }) => subjectId(ref))) {
-    for (const { hash, content, seen } of parts.flatMap(({ statements }) => statements)) {
-      const contentAt = writer.offsetOf(subject, hash);
+    for (const one of parts.flatMap(({ statements }) => statements)) {
+      const contentAt = writer.offsetOf(subject, one.hash);
       if (contentAt === undefined) return undefined;
-      if (seen.length > 0)
-        pointers.push([subject, writer.partitionOf(subject), hash, contentAt, content.kind === 'lineage']);
+      const detail = details.get(one);
+      if (detail) pointers.push([subject, writer.partitionOf(subject), one.hash, contentAt, detail]);
     }
   }
   return pointers;
