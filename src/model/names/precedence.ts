@@ -17,8 +17,8 @@ const KINDS = [
   'path in a bucket',
   'path',
   'table in a warehouse folder',
-  'path that ends in an id',
   'name in an unknown store',
+  'path that ends in an id',
 ] as const;
 
 /**

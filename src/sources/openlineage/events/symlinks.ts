@@ -79,13 +79,16 @@ export function isWholeStore(name: NamedDataset): boolean {
 
 function namesSameData(own: NamedDataset, { name: other, type = 'TABLE' }: Symlink): boolean {
   if (type !== 'TABLE' && type !== 'LOCATION') return false;
-  if (isOnlyAlias(own) || isOnlyAlias(other)) return false;
+  const pair = [own, other];
+  if (pair.some(isOnlyAlias)) return false;
   // A whole bucket can be a table's location, but is never the name that is chosen.
-  if ([own, other].some(isWholeStore)) return [own, other].some(({ store }) => store.family === 'database');
+  if (pair.some(isWholeStore)) return pair.some(({ store }) => store.family === 'database');
+  // The path would be chosen, and without its partition it may hold more than this dataset.
+  if (pair.some(({ store }) => store.family === 'other') && pair.some(({ isPart }) => isPart)) return false;
   const isElsewhere = own.ref.namespace !== other.ref.namespace;
   if (!isPath(own) || !isPath(other)) return isElsewhere;
   // A Hadoop catalog names a table by the warehouse folder and `db.table`.
-  return type === 'TABLE' ? [own, other].some((path) => looksLikeTable(lastSegmentOf(path))) : isElsewhere;
+  return type === 'TABLE' ? pair.some((path) => looksLikeTable(lastSegmentOf(path))) : isElsewhere;
 }
 
 /** A SQL table over a topic is not the topic, and a table in Flink's memory catalog is known only to its own job. */
