@@ -2,7 +2,7 @@ import { v5 as uuidV5 } from 'uuid';
 import type { z } from 'zod';
 import { Gap, gap } from '../model/gaps.js';
 import { matchesGlob } from '../model/glob.js';
-import { matchesNamespace } from '../model/names/namespace.js';
+import { matchesNamespaceOf, type QualifiedName } from '../model/names/matching.js';
 import { redact } from '../model/redact.js';
 import { type CleanupMode, Rules, SystemPolicy } from './rules.js';
 import { Job, type JobSettings } from './settings.js';
@@ -98,8 +98,8 @@ export function allowsJobNamespace({ rules }: Definition, namespace: string): bo
   );
 }
 
-export function policyFor({ rules }: Definition, namespace: string): SystemPolicy {
-  return rules.systemPolicies.find(({ match }) => matchesNamespace(match, namespace)) ?? DEFAULT_POLICY;
+export function policyFor({ rules }: Definition, dataset: QualifiedName): SystemPolicy {
+  return rules.systemPolicies.find(({ match }) => matchesNamespaceOf(match, dataset)) ?? DEFAULT_POLICY;
 }
 
 export function takesSnapshots({ rules }: Definition): boolean {
@@ -128,10 +128,10 @@ export interface HoldingSystem {
 /** CUTOFF holds only where no other producer's events can refer to the System's entities. With no connection there is no System. */
 export function cleanupModeOf(
   definition: Definition,
-  namespace: string,
+  dataset: QualifiedName,
   system?: HoldingSystem,
 ): { mode: CleanupMode; gap?: Gap } {
-  const { cleanupMode } = policyFor(definition, namespace);
+  const { cleanupMode } = policyFor(definition, dataset);
   if (!definition.rules.cleanup.enabled) return { mode: 'NONE' };
   if (cleanupMode !== 'CUTOFF') return { mode: cleanupMode };
   const [pattern = '*', ...others] = definition.rules.allowedJobNamespaces;
@@ -142,7 +142,11 @@ export function cleanupModeOf(
   if (!obstacle) return { mode: 'CUTOFF' };
   return {
     mode: 'DAYS',
-    gap: gap('SHARED_SYSTEM_DOWNGRADED', system?.name ?? namespace, `CUTOFF is changed to DAYS: ${obstacle}`),
+    gap: gap(
+      'SHARED_SYSTEM_DOWNGRADED',
+      system?.name ?? dataset.namespace,
+      `CUTOFF is changed to DAYS: ${obstacle}`,
+    ),
   };
 }
 

@@ -61,7 +61,7 @@ export async function survey(
       spelling,
       cleanupMode:
         ref.type === 'dataset' && (system || !systemOf) && !table
-          ? cleanupModeOf(definition, ref.namespace, system).mode
+          ? cleanupModeOf(definition, ref, system).mode
           : 'NONE',
       table: table && subjectId(table),
       users: usersIn(statements).map(subjectId),

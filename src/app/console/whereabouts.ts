@@ -94,7 +94,7 @@ async function verdictOf(
       'It belongs here, but no write is on record: the sink has yet to reach it, or its cache has forgotten. To be sure, run: tributary verify';
     return { outcome: 'unconfirmed', explanation, place };
   }
-  return choice.system && ref.type === 'dataset' && !policyFor(definition, ref.namespace).entityCreation
+  return choice.system && ref.type === 'dataset' && !policyFor(definition, ref).entityCreation
     ? {
         ...missing(gap('ENTITY_NOT_FOUND', refLabel(ref), `It is not in the System ${choice.system.name}`)),
         place,

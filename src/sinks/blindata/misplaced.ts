@@ -90,8 +90,7 @@ export function releasesOf(
       place: placementOf(definition, ref).placeIn({ system }),
       misplaced: uuid,
       mayCreate: false,
-      mayReplaceDocumentation:
-        ref.type === 'dataset' && policyFor(definition, ref.namespace).replaceUserDocumentation,
+      mayReplaceDocumentation: ref.type === 'dataset' && policyFor(definition, ref).replaceUserDocumentation,
     };
   });
 }

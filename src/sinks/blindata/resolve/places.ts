@@ -3,6 +3,7 @@ import { getOrAdd } from '../../../model/collections.js';
 import { shorten } from '../../../model/digest.js';
 import { environmentOf, labelOf } from '../../../model/environment.js';
 import { locate } from '../../../model/names/locate.js';
+import { namesWithinDatabase } from '../../../model/names/matching.js';
 import type { Ref } from '../../../model/ref.js';
 import { MAX_NAME_LENGTH, type System } from '../client/objects.js';
 import type { EntityChange, Place } from '../tenant/changes.js';
@@ -28,9 +29,10 @@ export function placementOf(definition: Definition, ref: Ref, spelling?: string)
       ref.namespace,
       location?.project,
       location?.database,
+      location && namesWithinDatabase(ref).map(({ namespace }) => namespace),
     ]),
     choose: (systems) => {
-      if (location) return datasetSystem(definition, ref.namespace, location, systems);
+      if (location) return datasetSystem(definition, ref, location, systems);
       return definition.actions
         ? actionSystem(definition, definition.actions, systems)
         : jobSystem(definition, ref.namespace, systems);

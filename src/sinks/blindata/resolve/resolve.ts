@@ -105,7 +105,7 @@ class Resolver {
         : await this.systems.find(placement.choose);
       const cleanup =
         ref.type === 'dataset' && choice.system
-          ? cleanupModeOf(definition, ref.namespace, holdingSystem(definition, choice.system))
+          ? cleanupModeOf(definition, ref, holdingSystem(definition, choice.system))
           : undefined;
       const concerned = causes.filter((cause) => stands && cause.definition === definition.name);
       for (const gap of [choice.gap, cleanup?.gap]) if (gap) this.outcomes.report(concerned, gap);
@@ -123,7 +123,7 @@ class Resolver {
     for (const alike of groupBy(claims, (claim) => `${claim.stands} ${claim.place?.system.uuid}`).values()) {
       const [{ place, stands: isWanted }] = alike;
       const policies = alike.map(({ definition }) =>
-        ref.type === 'dataset' ? policyFor(definition, ref.namespace) : undefined,
+        ref.type === 'dataset' ? policyFor(definition, ref) : undefined,
       );
       const mayDelete = alike.every((claim) => claim.mayDelete);
       const isGone = !isWanted && alike.some(({ definition }) => wasRemovedByDrop(subject, definition.name));

@@ -10,7 +10,12 @@ import { shorten } from '../../../model/digest.js';
 import { type Gap, gap } from '../../../model/gaps.js';
 import { matchesGlob } from '../../../model/glob.js';
 import type { Location } from '../../../model/names/locate.js';
-import { matchesNamespace, parseNamespace } from '../../../model/names/namespace.js';
+import {
+  matchesNamespaceOf,
+  namesWithinDatabase,
+  type QualifiedName,
+} from '../../../model/names/matching.js';
+import { parseNamespace } from '../../../model/names/namespace.js';
 import { type Draft, MAX_NAME_LENGTH, type System, valuesOf } from '../client/objects.js';
 
 /** The properties by which Blindata's own connectors mark Systems. */
@@ -45,7 +50,7 @@ export interface Choice {
 
 export function datasetSystem(
   definition: Definition,
-  namespace: string,
+  dataset: QualifiedName,
   location: Location,
   systems: readonly System[],
 ): Choice {
@@ -53,14 +58,14 @@ export function datasetSystem(
   const mappings = definition.rules.namespaceMappings.filter(
     (mapping) =>
       (mapping.database?.toLowerCase() ?? database) === database &&
-      matchesNamespace(mapping.match, namespace),
+      matchesNamespaceOf(mapping.match, dataset),
   );
   const rivalIn = (system: System | undefined): string | undefined =>
     system &&
     definition.rules.namespaceMappings.find(
       (mapping) =>
         mapping.database !== undefined &&
-        matchesNamespace(mapping.match, namespace) &&
+        matchesNamespaceOf(mapping.match, dataset) &&
         named(mapping, systems) === system,
     )?.database;
   for (const mapping of mappings) {
@@ -71,19 +76,20 @@ export function datasetSystem(
         : { system, isDatabaseMapped: true };
   }
   const skipped = mappings.map(({ systemName, systemUuid }) => systemName ?? systemUuid).join(' or ');
-  const unmapped = unmappedSystem(definition, namespace, location, systems);
+  const unmapped = unmappedSystem(definition, dataset, location, systems);
   const choice = { ...unmapped, mappedRival: rivalIn(unmapped.system) };
   return skipped && !choice.gap
-    ? { ...choice, gap: gap('MAPPED_SYSTEM_NOT_FOUND', namespace, `There is no System ${skipped}`) }
+    ? { ...choice, gap: gap('MAPPED_SYSTEM_NOT_FOUND', dataset.namespace, `There is no System ${skipped}`) }
     : choice;
 }
 
 function unmappedSystem(
   definition: Definition,
-  namespace: string,
+  dataset: QualifiedName,
   location: Location,
   systems: readonly System[],
 ): Choice {
+  const { namespace } = dataset;
   const stamp: Stamp = location.project
     ? { name: SYSTEM_STAMPS.project, value: location.project }
     : { name: SYSTEM_STAMPS.namespace, value: shorten(namespace, MAX_NAME_LENGTH) };
@@ -93,7 +99,7 @@ function unmappedSystem(
       creation,
       technology = location.store.technology,
       subtype = location.store.subtype,
-    } = policyFor(definition, namespace);
+    } = policyFor(definition, dataset);
     return creation === 'NEVER'
       ? {
           gap: gap(
@@ -114,11 +120,12 @@ function unmappedSystem(
     return system ? { system } : systemName ? create(systemName) : { gap: pinNotFound(pin.projectId) };
   }
 
-  const claimants = systems.filter(
-    (system) =>
-      valuesOf(system, stamp.name).includes(stamp.value) ||
-      (!location.project && namespacesOf(system).includes(namespace)),
-  );
+  // The closest match comes first, since there may be a System for each spelling.
+  const claimants = [
+    ...systemsOfDatabase(dataset, location, systems),
+    ...systems.filter((system) => valuesOf(system, stamp.name).includes(stamp.value)),
+    ...systems.filter((system) => !location.project && namespacesOf(system).includes(namespace)),
+  ];
   // A System that people mapped wins over one that was created for want of it.
   const stamped = claimants.find((system) => ownersOf(system).length === 0) ?? claimants[0];
   if (stamped) return { system: stamped };
@@ -211,6 +218,17 @@ export function jobSystem(definition: Definition, namespace: string, systems: re
   if (systemName && rule.creation === 'IF_MISSING') return create(systemName, rule);
   const wanted = rule.systemUuid ?? (systemName || `that ${rule.nameTemplate} names`);
   return byDefault(gap('JOB_SYSTEM_NOT_FOUND', namespace, `There is no System ${wanted}`));
+}
+
+/** The Systems whose property names the dataset's database, as `postgres://db/shop` does. */
+function systemsOfDatabase(
+  dataset: QualifiedName,
+  { store }: Location,
+  systems: readonly System[],
+): System[] {
+  const folded = (namespace: string): string => (store.ignoresCase ? namespace.toLowerCase() : namespace);
+  const databases = namesWithinDatabase(dataset).map(({ namespace }) => folded(namespace));
+  return systems.filter((system) => namespacesOf(system).some((one) => databases.includes(folded(one))));
 }
 
 /** Every System is looked at for every namespace, so its own are parsed only once. */

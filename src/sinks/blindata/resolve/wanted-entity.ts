@@ -1,6 +1,6 @@
 import type { CurrentEntity, Documentation } from '../../../model/current.js';
 import { shorten } from '../../../model/digest.js';
-import { parseNamespace } from '../../../model/names/namespace.js';
+import { locate } from '../../../model/names/locate.js';
 import { type Ref, refLabel } from '../../../model/ref.js';
 import { MAX_NAME_LENGTH } from '../client/objects.js';
 import type { Documented, WantedEntity } from '../tenant/changes.js';
@@ -33,10 +33,7 @@ export function wantedEntity(
       ...entity.aliases.map((alias): Stated => ['alias', alias]),
       ...entity.owners.map((owner): Stated => ['owner', owner]),
     ]),
-    tableType:
-      ref.type === 'job'
-        ? JOB_TABLE_TYPE
-        : (datasetType?.type ?? parseNamespace(ref.namespace).store.tableType),
+    tableType: ref.type === 'job' ? JOB_TABLE_TYPE : (datasetType?.type ?? locate(ref).store.tableType),
     fields: entity.columns.map((column) => ({
       ...documented(column),
       name: fieldName(column.name),

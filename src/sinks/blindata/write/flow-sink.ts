@@ -1,3 +1,4 @@
+import type { QualifiedName } from '../../../model/names/matching.js';
 import { type Blindata, collect, Refusal, type UploadResult } from '../client/blindata.js';
 import type { Flow, FlowRow } from '../client/objects.js';
 import { policyFor } from '../../../engine/definition.js';
@@ -248,8 +249,8 @@ class FlowWriter {
     { isNameNeeded = false } = {},
   ): Promise<void> {
     const definition = this.tenant.definitions.find(({ name }) => name === change.definition);
-    const mayReplaceDocumentation = (namespace: string): boolean =>
-      definition !== undefined && policyFor(definition, namespace).replaceUserDocumentation;
+    const mayReplaceDocumentation = (dataset: QualifiedName): boolean =>
+      definition !== undefined && policyFor(definition, dataset).replaceUserDocumentation;
     const terms = { claimant, mayReplaceDocumentation, isNameNeeded };
     for (const { uuid } of flows)
       await this.unlessRefused(change, () => releaseFlow(this.blindata, uuid, terms));

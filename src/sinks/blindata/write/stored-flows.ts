@@ -1,4 +1,5 @@
 /** Reads stored flows whole, and gives them up. */
+import type { QualifiedName } from '../../../model/names/matching.js';
 import type { Outcome } from '../../../model/report.js';
 import type { Blindata } from '../client/blindata.js';
 import { type Entity, type Flow, valuesOf } from '../client/objects.js';
@@ -10,7 +11,7 @@ import { holdersOf, isDocumentedFlow, isHeldBy, releasedFlow, underAnotherName }
 export interface FlowTerms {
   claimant: Claimant;
   /** Whether people's work may go in the System of this dataset namespace. */
-  mayReplaceDocumentation: (namespace: string) => boolean;
+  mayReplaceDocumentation: (dataset: QualifiedName) => boolean;
   /** Another flow is about to be stored under its name. */
   isNameNeeded?: boolean;
 }
@@ -63,10 +64,11 @@ function mayHaveWritten(claimant: Claimant, end: Entity): boolean {
 
 /** Policies are about datasets, so a flow follows those of the datasets at its ends. */
 function isLifted(ends: readonly Entity[], { mayReplaceDocumentation }: FlowTerms): boolean {
-  const namespaces = ends
-    .filter(({ tableType }) => tableType !== JOB_TABLE_TYPE)
-    .map((dataset) => valuesOf(dataset, ORIGIN.namespace)[0]);
-  return (
-    namespaces.length > 0 && namespaces.every((one) => one !== undefined && mayReplaceDocumentation(one))
-  );
+  const datasets = ends.filter(({ tableType }) => tableType !== JOB_TABLE_TYPE);
+  const mayReplace = (dataset: Entity): boolean => {
+    const [namespace] = valuesOf(dataset, ORIGIN.namespace);
+    const [name = ''] = valuesOf(dataset, ORIGIN.name);
+    return namespace !== undefined && mayReplaceDocumentation({ namespace, name });
+  };
+  return datasets.length > 0 && datasets.every(mayReplace);
 }
