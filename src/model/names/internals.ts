@@ -6,17 +6,18 @@ const INTERNAL_PATHS = [
   // The logs and manifests of Delta, Hudi and Spark's file sink.
   /\/(?:_delta_log|_symlink_format_manifest|\.hoodie|_spark_metadata)\//,
   // Iceberg's metadata files, and its metadata tables by path. A folder named `metadata` alone may be anybody's.
-  /\/metadata\/(?:[^/]*\.metadata\.json(?:\.gz)?|snap-\d[^/]*\.avro|[^/]*-m\d+\.avro|version-hint\.text)\/$/,
+  /\/metadata\/(?:[^/]*\.metadata\.json(?:\.gz)?|snap-\d[^/]*\.avro|[^/]*-m\d+\.avro|[^/]*\.(?:stats|puffin)|version-hint\.text)\/$/,
+  /\.db\/[^/]+\/metadata\//,
   /#(?:all_)?(?:snapshots|history|manifests|partitions|refs|entries|(?:data_|delete_)?files)\/$/,
   // What committers and Parquet leave beside the data.
-  /\/(?:_(?:committed|started)_\d+|_common_metadata|\.[^/]+\.crc)\/$/,
+  /\/(?:_(?:committed|started)_\d+|_(?:common_)?metadata|\.[^/]+\.crc)\/$/,
   // Checkpoints of Spark's streams, of its RDDs, and of Flink. A folder named `checkpoints` alone may hold models.
   /\/[_.]checkpoints?\//,
   /\/[^/]{0,64}checkpoint[^/]{0,64}\/(?:[^/]+\/){0,2}(?:offsets|commits|sources|state)\/(?:\d+\/|$)/i,
   /\/[0-9a-f-]{36}\/rdd-\d+\//,
   /\/[0-9a-f]{32}\/chk-\d+\//,
-  // The staging folders of Spark's BigQuery connector, Spark on YARN, Hive, Impala and Trino.
-  /\/(?:\.spark-bigquery-|\.sparkStaging\/|\.hive-staging|-ext-1000\d\/|_impala_insert_staging\/|\.trino-staging)/,
+  // The staging folders of Spark's BigQuery connector, YARN, Hive, Impala and Trino.
+  /\/(?:\.spark-bigquery-|\.(?:sparkS|s)taging\/|\.hive-staging|-ext-1000\d\/|_impala_insert_staging\/|\.trino-staging)/,
   /^\/tmp\/(?:hive(?:-[^/]+)?|presto-[^/]+)\/(?:[^/]+\/)?[0-9a-f-]{36}\//,
 ];
 

@@ -19,6 +19,7 @@ test("an engine's own files and tables are left out, with no gap", async () => {
       't/_spark_metadata/7',
       't/metadata/v3.metadata.json',
       `t/metadata/snap-81-1-${UUID}.avro`,
+      'wh/web.db/t/metadata',
       't#snapshots',
       't/_committed_42',
       't/_checkpoints/offsets/3',

@@ -94,6 +94,7 @@ test('a table is not rewritten when two producers know different names of it', a
 
 test.each([
   ['a SQL table over a topic', dataset('kafka://b', 'clicks'), dataset(HIVE, 'web.clicks')],
+  ['a SQL table over a stream', dataset('kinesis://eu', 'clicks'), dataset(HIVE, 'web.clicks')],
   ['a table in the memory of a Flink job', table('t'), dataset('flink://', 'default_database.t')],
   ['a view over a table', dataset('trino://t', 'c.s.view'), dataset('trino://t', 'c.s.t')],
   ['a whole bucket', dataset(HIVE, 'web.visits'), file('/')],

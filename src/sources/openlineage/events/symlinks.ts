@@ -14,6 +14,8 @@ export const Identifier = z.object({ namespace: z.string(), name: z.string(), ty
 export type Identifier = z.infer<typeof Identifier>;
 const Symlinks = z.object({ identifiers: entries });
 
+const OTHER_STREAMS = /^(?:arn:aws:)?(?:kinesis|pulsar|sqs|eventhubs?|rabbitmq|amqps?|nats)\b/;
+
 interface Symlink {
   name: NamedDataset;
   type?: string;
@@ -93,11 +95,8 @@ function namesSameData(own: NamedDataset, { name: other, type = 'TABLE' }: Symli
 
 /** A SQL table over a topic is not the topic, and a table in Flink's memory catalog is known only to its own job. */
 function isOnlyAlias({ store, ref }: NamedDataset): boolean {
-  return (
-    store.subtype === 'QUEUE' ||
-    store.scheme === 'flink' ||
-    ref.name.startsWith('default_catalog.default_database.')
-  );
+  const isStream = store.subtype === 'QUEUE' || OTHER_STREAMS.test(ref.namespace);
+  return isStream || store.scheme === 'flink' || ref.name.startsWith('default_catalog.default_database.');
 }
 
 function isPath({ store }: NamedDataset): boolean {
