@@ -46,7 +46,7 @@ export function isInternal({ ref: { name }, store }: DatasetName): boolean {
 
 const WORKING_FOLDER = /(?<=[^/])\/(?:_temporary|\.spark-staging-[^/]*|__magic[^/]*)(?:\/.*)?$/s;
 const DATA_FOLDER =
-  /(?<=[^/])\/(?:_change_data(?:\/.*)?|data(?:\/[^/]+=[^/]*)*\/\d{5}-\d+-[0-9a-f-]{36}[^/]*)$/s;
+  /(?<=[^/])\/(?:_change_data(?:\/.*)?|data(?:\/[^/=]+=[^/]*)*\/\d{5}-\d+-[0-9a-f-]{36}[^/]*)$/s;
 
 /** The folder that a committer is filling, if the path is one in which it collects the files first. */
 export function withoutWorkingFolder(path: string): string {

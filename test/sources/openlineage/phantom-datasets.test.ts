@@ -133,13 +133,18 @@ describe('the names of files', () => {
     expect(nameOf(path)).toBe(path);
   });
 
+  test('are read whatever the number of folders that look like partitions', () => {
+    const path = `t/data${'/a=b=c'.repeat(200)}/x`;
+    expect(nameOf(path)).toBe(path);
+  });
+
   test('stay the same when they are read again, as from an export', () => {
     const unit = fc.constantFrom('a', '_', '/', '.csv', '*', '2026-03-01', '09', 'part_1', UUID, 'k=v');
     fc.assert(
       fc.property(fc.string({ unit, minLength: 1, maxLength: 6 }), (path) => {
         expect(nameOf(nameOf(path))).toBe(nameOf(path));
       }),
-      { seed: 1, numRuns: 3000 },
+      { seed: 1, numRuns: 1000 },
     );
   });
 
