@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { build, ROOT, run, withServices } from './project.mjs';
 
 const given = process.argv.slice(2);
-const args = given.includes('--project') ? given : ['--project', 'unit', '--project', 'pipeline', ...given];
+const args = given.includes('--project') ? given : ['--project', 'unit*', '--project', 'pipeline', ...given];
 
 await build();
 process.exitCode = await withServices(

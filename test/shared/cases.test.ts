@@ -7,7 +7,7 @@ import { casesOf, isOfEvents, SHARED, testThroughKafka } from './cases.js';
 
 const GROUPS = ['basic', 'rules', 'names', 'safe'];
 
-test.each(GROUPS)('the %s cases pass the checker', { timeout: 300_000 }, async (group) => {
+test.concurrent.each(GROUPS)('the %s cases pass the checker', { timeout: 300_000 }, async (group) => {
   const args = [join(SHARED, 'bin/check-cases.mjs'), join(SHARED, 'cases', group)];
   const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: ROOT });
   expect(stdout).toMatch(/^cases: [1-9]\d* passed, 0 failed$/m);
