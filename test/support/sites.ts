@@ -11,6 +11,9 @@ import { bytesOf } from './events.js';
 
 export const live = (rules = {}, name = 'etl') => definitionOf({ outputOptions: LIVE, ...rules }, name);
 
+const sent = (events) =>
+  events.map((event) => ({ bytes: bytesOf(event), sentAt: Date.now(), origin: 'a test' }));
+
 export function site(definitions, { blindata = new InMemoryBlindata(), mark = 'site-one' } = {}) {
   let pipeline;
   const restart = (configured, formerMarks = []) => {
@@ -25,12 +28,9 @@ export function site(definitions, { blindata = new InMemoryBlindata(), mark = 's
     blindata,
     /** Keeps the catalog topic, and empties the cache. */
     restart,
-    send: (events, name?) =>
-      pipeline.run(
-        named(name),
-        events.map((event) => ({ bytes: bytesOf(event), sentAt: Date.now(), origin: 'a test' })),
-        task,
-      ),
+    send: (events, name?) => pipeline.run(named(name), sent(events), task),
+    /** As one window of the stream, which passes on only changes and decides no removal. */
+    stream: (events, name?) => pipeline.runStream(named(name), [sent(events)], task),
     crawl: (actions, name?, environment = {}) =>
       pipeline.runCrawl(
         named(name),

@@ -61,10 +61,16 @@ export const EntityChange = z.object({
   isSystemRefused: z.literal(true).optional().describe('It has none because Blindata refused to create it.'),
   systemFailure: Gap.optional().describe('Why it has no System, if trying again later may help.'),
   entity: WantedEntity.optional().describe('Absent if the definitions withdraw their claim.'),
-  isGone: z
+  isDropped: z
     .literal(true)
     .optional()
-    .describe('Without `entity`: the table was dropped, but may not be deleted. It is marked stale.'),
+    .describe(
+      'With `entity`: a DROP waits for its grace period. The table is kept up to date, but not created.',
+    ),
+  staleMark: z
+    .enum(['ALWAYS', 'IF_CREATED_BY_US'])
+    .optional()
+    .describe('Without `entity`: the policy forbids deleting the table, so it is marked stale instead.'),
   table: Ref.optional().describe('The table that the subject, a path, has turned out to be.'),
   misplaced: z.string().optional().describe('The uuid of the one entity to withdraw the claim from.'),
   mayCreate: z.boolean(),

@@ -98,6 +98,9 @@ export class EntitySink {
     const failure = stored instanceof Refusal ? gapOf(change, stored) : change.systemFailure;
     if (entity && change.systemFailure && !isEcho(change)) context.refuse(change, change.systemFailure);
     const isRefused = failure !== undefined || change.isSystemRefused || undefined;
+    const isLeftOut = change.isDropped && !stored && !isRefused;
+    // With no hash the table is written when it returns, even if it is the same as before.
+    if (isLeftOut) return cacheEntries.give(keys, { isWithdrawn: true });
     const cacheEntry: WriteCacheEntry = entity
       ? {
           isRefused,

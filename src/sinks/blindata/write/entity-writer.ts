@@ -19,7 +19,7 @@ import {
   withOurClaims,
 } from './revise.js';
 import { syncRoutine } from './routine-writer.js';
-import { hasPeoplesWork, looksTheSame } from '../tenant/stamps.js';
+import { hasPeoplesWork, isCreatedByUs, isStale, looksTheSame } from '../tenant/stamps.js';
 import { releaseFlow, wholeFlows } from './stored-flows.js';
 
 const OUR_CHECK = /^(?:openlineage|dataform)-[\w-]{16}$/;
@@ -48,6 +48,8 @@ export class EntityWriter {
     this.flows = undefined;
     const isRetry = (this.attempts += 1) > 1;
     const stored = await this.find(knownUuid, isRetry);
+    // A temporary table would be created, or lose its stale mark, only to be removed again.
+    if (this.change.isDropped && (!stored || isStale(stored))) return undefined;
 
     const entity = wanted && (await this.claim(stored, wanted));
     const others = stored ? otherClaimsOn(stored, { subject, claimant }) : [];
@@ -109,9 +111,10 @@ export class EntityWriter {
   }
 
   private async release(stored: Entity): Promise<void> {
-    const { subject, isGone } = this.change;
+    const { subject, staleMark } = this.change;
     if (otherClaimsOn(stored, this.terms()).length === claimsOn(stored).length) return;
-    const rest = released(stored, isGone ? this.terms() : await this.termsOfDeletion(stored), isGone);
+    const mustMark = staleMark === 'ALWAYS' || (staleMark === 'IF_CREATED_BY_US' && isCreatedByUs(stored));
+    const rest = released(stored, mustMark ? this.terms() : await this.termsOfDeletion(stored), mustMark);
     if (!rest) {
       await this.blindata.entities.remove(stored.uuid);
       this.count('removed', { removed: stored.physicalFields?.length ?? 0 });

@@ -74,11 +74,8 @@ export function claimed<T extends Draft<Entity>>(stored: T, wanted: WantedEntity
   };
 }
 
-/**
- * The entity without the claims of this change, or nothing if it should be deleted. With `isGone`, the table was
- * dropped and the policy forbids deleting it.
- */
-export function released(stored: Entity, terms: Terms, isGone = false): Entity | undefined {
+/** The entity without the claims of this change, or nothing if it should be deleted. With `mustMark` it never is. */
+export function released(stored: Entity, terms: Terms, mustMark: boolean): Entity | undefined {
   const { subject, claimant } = terms;
   const claims = otherClaimsOn(stored, terms);
   const subjects = claims.map((claim) => claim.subject);
@@ -91,7 +88,8 @@ export function released(stored: Entity, terms: Terms, isGone = false): Entity |
 
   const marked = (): Entity => markedWithOurFields(withRest(claimant.leaving(stored)));
   // A crawled table that several databases compete for may not be the one that was dropped.
-  if (isGone && claims.length === 0 && !isWaiting(stored, subject)) return marked();
+  const isContested = claims.length > 0 || isWaiting(stored, subject);
+  if (mustMark && (isCreatedByUs(stored) || !isContested)) return marked();
 
   const fields = (stored.physicalFields ?? []).flatMap((field) => releasedField(field, terms) ?? []);
   if (!isCreatedByUs(stored)) return withRest({ ...withoutOurWork(stored), physicalFields: fields });
