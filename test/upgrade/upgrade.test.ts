@@ -11,8 +11,8 @@ import { deploy, eventually, plainKafka, service, total } from '../support/deplo
 import {
   asserted,
   bytesOf,
-  CLEANING,
   columnLineage,
+  DB,
   dropped,
   from,
   runEvent,
@@ -20,9 +20,16 @@ import {
   table,
 } from '../support/events.js';
 import { lockedDown } from './locked-registry.js';
+import { INVENTED_FIELD, OUTDATED_LINK, PHANTOM_EVENTS, PHANTOMS, withoutLake } from './phantoms.js';
 import { buildRelease, RELEASES } from './releases.js';
 
-const RULES = { ...CLEANING, quality: { enabled: true } };
+/** The phantoms are in other namespaces, and so under the default policy. There are too many of them for this cap. */
+const RULES = {
+  allowedJobNamespaces: ['etl', 'lake'],
+  systemPolicies: [{ match: DB, cleanupMode: 'DAYS' }],
+  quality: { enabled: true },
+  cleanup: { maxRemovalsPerRun: 3 },
+};
 const SECRET = 'MadeUp7Qx';
 const STEWARDS = 'Ask finance first';
 
@@ -80,13 +87,14 @@ async function fillWith(root, { folder, topic, blindata, stored }) {
   await eventually(() => expect(serving.output.stderr).toContain('Serving'));
   await produce('not an event');
   await produce(BATCH[0], inBatch(0));
-  const inputs = Object.entries({ SETTLED, DROP, GRAPH }).map(([name, content]) =>
+  const inputs = Object.entries({ SETTLED, DROP, GRAPH, PHANTOM_EVENTS }).map(([name, content]) =>
     folder.save(`${name}.json`, content),
   );
   await cli('send', ...inputs, '--wait');
   await serving.stop();
 
-  await blindata.entities.replace({ ...(await stored('paid')), description: STEWARDS });
+  for (const name of ['paid', PHANTOMS.at(-1)])
+    await blindata.entities.replace({ ...(await stored(name)), description: STEWARDS });
   for (const { roles, event } of UNDER_WAY) {
     await produce(event);
     await cli('serve', '--drain', '--roles', roles);
@@ -179,20 +187,13 @@ test.each(RELEASES)(
     expect((await json('dead-letters', 'list')).deadLetters).toMatchObject([{ code: 'INVALID_JSON' }]);
     expect(registry.denied).toEqual([]);
 
-    // The catalog is what today's code makes of the same input, with the steward's text.
+    // Apart from the phantoms, the catalog is what today's code makes of the same input, with the steward's text.
     const rest = folder.save('rest.json', [...UNDER_WAY.map(({ event }) => event), ...BATCH]);
-    const job = folder.save('job.json', { allowedJobNamespaces: ['etl'], ...RULES });
-    const { catalog: fresh } = await json(
-      'preview',
-      'SETTLED.json',
-      'DROP.json',
-      'GRAPH.json',
-      rest,
-      '--job',
-      job,
-    );
+    const job = folder.save('job.json', RULES);
+    const inputs = ['SETTLED.json', 'DROP.json', 'GRAPH.json', 'PHANTOM_EVENTS.json', rest];
+    const { catalog: fresh } = await json('preview', ...inputs, '--job', job);
     namesIn(fresh).entity('paid').description = STEWARDS;
-    expect(await catalog()).toEqual(fresh);
+    expect(withoutLake(await catalog())).toEqual(withoutLake(fresh));
     expect(JSON.stringify(fresh)).not.toContain(SECRET);
     for await (const subject of new CatalogLog(pipeline.topics.catalog).scan(task.signal))
       expect(JSON.stringify(subject)).not.toContain(SECRET);
@@ -200,6 +201,26 @@ test.each(RELEASES)(
     const latest = new Map(exported.map((line) => [JSON.parse(line).job?.name, line]));
     expect([...latest.keys()]).toEqual(expect.arrayContaining(['unload', 'pending2', 'second_half']));
     expect([...latest.values()].join()).not.toContain(SECRET);
+
+    // A replay of the source finds the phantoms, and the cap holds them until they are approved.
+    expect(namesIn(await catalog()).tables).toContain(OUTDATED_LINK);
+    const [held] = (await json('replay', '--from', 'source', '--job', 'etl')).reports;
+    expect(held.heldRemovals).toHaveLength(PHANTOMS.length);
+    for (const name of PHANTOMS)
+      expect(namesIn(await catalog()).entity(name), name).not.toHaveProperty('gone');
+    await json('removals', 'approve', held.id);
+
+    // They are deleted under the default policy too, but for the one that the steward described.
+    const { entities, ...replayed } = await catalog();
+    expect(entities.filter(({ gone }) => gone)).toMatchObject([
+      { name: PHANTOMS.at(-1), description: STEWARDS },
+    ]);
+    expect({ ...replayed, entities: entities.filter(({ gone }) => !gone) }).toEqual(fresh);
+    const remaining = await objectsIn(blindata);
+    const deleted = [...after].filter(([uuid]) => !remaining.has(uuid)).map(([, name]) => name);
+    expect(deleted.filter((name) => /^(?:systems|entities|fields) /.test(name)).sort()).toEqual(
+      [...PHANTOMS.slice(0, -1).map((name) => `entities ${name}`), INVENTED_FIELD].sort(),
+    );
 
     // Kafka alone holds the same.
     await deployment.emptyRedis();
