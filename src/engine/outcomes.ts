@@ -56,7 +56,7 @@ export class Outcomes {
 
   /** Notes that a subject stands dropped for a definition, or no longer does. `isNew`: it had no standing before. */
   noteDrop({ definition = '', run }: Cause, ref: Ref, isDropped: boolean, isNew = false): void {
-    const isShortLived = (isDropped && isNew) || undefined;
+    const isShortLived = (isDropped && isNew && ref.type === 'dataset') || undefined;
     const entry: RunEntry = { type: 'drop', run, subject: subjectId(ref), isDropped, isShortLived };
     this.drops.push({ definition, entry });
   }

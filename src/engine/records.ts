@@ -122,7 +122,7 @@ export type Read = z.infer<typeof Read>;
 const isShortLived = z
   .literal(true)
   .optional()
-  .describe('The subject was already dropped when it was first seen, so no entity was created for it.');
+  .describe('The dataset was already dropped when it was first seen, so no entity was created for it.');
 
 export const RunEntry = z.discriminatedUnion('type', [
   Read,

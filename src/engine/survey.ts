@@ -1,7 +1,8 @@
 /** One definition's share of the catalog, as removals are decided on it. */
 import { describe } from '../model/describe.js';
-import { linkedTableOf } from '../model/links.js';
+import { linkedTableOf, statementsAbout } from '../model/links.js';
 import { Ref, subjectId } from '../model/ref.js';
+import { type Day, daysOf, longestGap } from '../model/sightings.js';
 import { isFromExport, retiredParts, type Standing, standingOf, wasEverClaimed } from '../model/standing.js';
 import { ActionPart, lastSeenOf, ofKind } from '../model/statement.js';
 import { saidBy, Subject } from '../model/subject.js';
@@ -16,6 +17,8 @@ export interface Surveyed {
   ref: Ref;
   /** Absent once it has been removed. */
   standing?: Standing;
+  /** The most days between two sightings, which is 0 if it was seen on a single day. */
+  longestGapDays: number;
   isFromExport: boolean;
   /** When it was last removed, or minus infinity. */
   removedAt: EventTime;
@@ -52,9 +55,11 @@ export async function survey(
     const system = ref.type === 'dataset' ? systemOf?.(ref, spelling) : undefined;
     const table = linkedTableOf(subject);
     const isWanted = claimStands(subject, definition);
+    const standing = standingOf(subject, definition.name);
     surveyed.set(subjectId(ref), {
       ref,
-      standing: standingOf(subject, definition.name),
+      standing,
+      longestGapDays: standing?.longestGapDays ?? longestGap(daysNamed(subject, definition.name)),
       isFromExport: isFromExport(statements),
       removedAt: lastSeenOf(statements, 'removed'),
       isWanted,
@@ -72,4 +77,8 @@ export async function survey(
     });
   }
   return surveyed;
+}
+
+function daysNamed(dataset: Subject, definition: string): Day[] {
+  return ofKind(statementsAbout(dataset, [definition]), 'description').flatMap(({ seen }) => daysOf(seen));
 }

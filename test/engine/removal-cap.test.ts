@@ -50,7 +50,7 @@ describe('a wrong clock', () => {
     pipeline.subjects.set(subjectId(ref), { subject: { ref, statements: [said] } });
 
     expect((await send(runs(['a', 'b']))).removals).toEqual([]);
-    expect((await send(runs(['b'], { at: 31 * DAY }))).removals).toMatchObject([{ ref: { name: 'a' } }]);
+    expect((await send(runs(['b'], { at: 100 * DAY }))).removals).toMatchObject([{ ref: { name: 'a' } }]);
   });
 });
 
@@ -63,7 +63,7 @@ describe('a busy producer', () => {
       runEvent({ job: 'old', inputs: [table('shared')], outputs: [table('own')] }),
       datasetEvent(table('declared')),
     ];
-    expect(await previewBatches([first, runs(['busy'], { at: 40 * DAY })], rules)).toMatchObject({
+    expect(await previewBatches([first, runs(['busy'], { at: 100 * DAY })], rules)).toMatchObject({
       jobs: ['busy', 'yearly'],
       datasets: ['busy', 'declared', 'report', 'shared'],
     });
@@ -71,7 +71,7 @@ describe('a busy producer', () => {
 
   test('of DatasetEvents makes its own datasets stale, and no job', async () => {
     const first = [datasetEvent(table('old')), ...runs(['load'])];
-    expect(await previewBatches([first, [datasetEvent(table('new'), 40 * DAY)]], rules)).toMatchObject({
+    expect(await previewBatches([first, [datasetEvent(table('new'), 100 * DAY)]], rules)).toMatchObject({
       jobs: ['load'],
       datasets: ['load', 'new'],
     });
@@ -94,7 +94,7 @@ describe('with no stated cap', () => {
   });
 
   test('one late event does not make all other jobs stale', async () => {
-    const { report } = await previewBatches([runs(names(30)), runs(['late'], { at: 90 * DAY })]);
+    const { report } = await previewBatches([runs(names(30)), runs(['late'], { at: 100 * DAY })]);
     expect(report.gaps).toMatchObject([
       { message: '30 removals are held back; that is over half of the 31 jobs' },
     ]);
@@ -191,7 +191,7 @@ test('what an export has not sent again is not stale, since it sends only change
     ...jobEvent({ job, at, outputs: [table(job)] }),
     producer: producerOf('1', 'elsewhere'),
   });
-  expect(await previewBatches([[exported('old', 0)], [exported('new', 90 * DAY)]], CLEANING)).toMatchObject({
+  expect(await previewBatches([[exported('old', 0)], [exported('new', 100 * DAY)]], CLEANING)).toMatchObject({
     jobs: ['new', 'old'],
     datasets: ['new', 'old'],
   });

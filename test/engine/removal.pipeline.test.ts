@@ -134,9 +134,9 @@ test('a lagging pipeline loses nothing: a sweep waits for the events still in th
   const { serve, produce, drain, json, reports, catalog, sandbox, pipeline } = await deploy({
     rules: CLEANING,
   });
-  await produce([make('slow', 0), make('retired', 0), make('busy', 40 * DAY)]);
+  await produce([make('slow', 0), make('retired', 0), make('busy', 100 * DAY)]);
   await drain();
-  await produce([make('slow', 40 * DAY)], { partition: 1 });
+  await produce([make('slow', 100 * DAY)], { partition: 1 });
 
   serve('--roles', 'merge,resolve,sink');
   sandbox.resetCalls();

@@ -77,7 +77,7 @@ describe('a snapshot', () => {
     ],
     [
       'repeats a job with its old time',
-      [snapshot(40 * DAY, 'a', 'b').with(1, first[1])],
+      [snapshot(100 * DAY, 'a', 'b').with(1, first[1])],
       SNAPSHOTS,
       undefined,
     ],
@@ -153,7 +153,7 @@ describe('staleness', () => {
   test('without the process layer takes the flows of a job', async () => {
     const batches = [
       [runEvent({ job: 'old', inputs: [table('a')], outputs: [table('b')] })],
-      [runEvent({ at: 40 * DAY })],
+      [runEvent({ at: 100 * DAY })],
     ];
     expect(await previewBatches(batches, { processLayer: false })).toMatchObject({
       datasets: ['a', 'b'],

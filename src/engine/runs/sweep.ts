@@ -6,6 +6,12 @@ import { DAY, type EventTime } from '../../model/time.js';
 import { type Definition, takesSnapshots } from '../definition.js';
 import type { Survey, Surveyed } from '../survey.js';
 
+/** These three hold where `staleJobDays` is not stated. */
+const GAPS_UNTIL_STALE = 3;
+const FEWEST_STALE_DAYS = 30;
+/** Nothing is known of the rhythm of a job that was seen on a single day. It may be quarterly. */
+const STALE_DAYS_IF_SEEN_ONCE = 95;
+
 export interface Evidence {
   clocks: ProducerClocks;
   snapshot?: { at: EventTime; members: readonly string[]; namesAllDatasets: boolean };
@@ -20,7 +26,7 @@ export function sweep(
   definition: Definition,
   { clocks, snapshot, inGrace, unproven }: Evidence,
 ): Removal[] {
-  const { enabled, staleJobDays = 30 } = definition.rules.cleanup;
+  const { enabled, staleJobDays } = definition.rules.cleanup;
   if (!enabled) return [];
   const members = new Set(snapshot?.members.flatMap((id) => [id, surveyed.get(id)?.table ?? id]));
   // A snapshot may repeat an event with its old time, so only a snapshot can show that something is stale.
@@ -46,10 +52,25 @@ export function sweep(
     const isStale =
       judgesAge &&
       !subject.isFromExport &&
-      seenAt < time - staleJobDays * DAY &&
-      (isJob || cleanupMode === 'DAYS');
+      (isJob || cleanupMode === 'DAYS') &&
+      seenAt < time - (staleJobDays ?? daysUntilStale(subject, surveyed)) * DAY;
     return isStale ? { ref, reason: 'STALE', at: seenAt } : [];
   });
+}
+
+/** How long a subject may go unseen, judged by its own rhythm. A dataset also waits as long as the jobs that use it. */
+function daysUntilStale(subject: Surveyed, surveyed: Survey): number {
+  return greatest(
+    [subject, ...standingUsersOf(subject, surveyed)].map(({ longestGapDays }) =>
+      longestGapDays === 0
+        ? STALE_DAYS_IF_SEEN_ONCE
+        : Math.max(FEWEST_STALE_DAYS, GAPS_UNTIL_STALE * longestGapDays),
+    ),
+  );
+}
+
+function standingUsersOf({ users }: Surveyed, surveyed: Survey): Surveyed[] {
+  return users.flatMap((id) => surveyed.get(id) ?? []).filter(({ standing }) => standing);
 }
 
 /** Of removals decided earlier, those whose subject has been neither removed nor seen again since. */
@@ -67,8 +88,7 @@ export function withdrawal(
   now: EventTime,
 ): { removals: Removal[]; kept: Ref[] } {
   const standing = [...surveyed.values()].filter((one) => one.standing && !one.table);
-  const usersOf = ({ users }: Surveyed): Surveyed[] =>
-    users.flatMap((id) => surveyed.get(id) ?? []).filter((user) => user.standing);
+  const usersOf = (one: Surveyed): Surveyed[] => standingUsersOf(one, surveyed);
   const isOrphaned = (one: Surveyed): boolean =>
     usersOf(one).length > 0 && usersOf(one).every(({ ref }) => isNamed(ref));
   const affected = standing.filter((one) => isNamed(one.ref) || isOrphaned(one));
@@ -108,9 +128,7 @@ export class ProducerClocks {
 
   /** A dataset goes by the most silent of the producers that name it, or by the definition if none is left. */
   timeFor(subject: Surveyed): EventTime {
-    const users = subject.users
-      .flatMap((id) => this.surveyed.get(id) ?? [])
-      .filter(({ standing }) => standing);
+    const users = standingUsersOf(subject, this.surveyed);
     return (subject.ref.type === 'job' ? [subject] : users).reduce(
       (time, { ref }) => Math.min(time, this.byNamespace.get(keyOf(ref)) ?? -Infinity),
       this.newest,

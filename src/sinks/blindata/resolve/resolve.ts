@@ -12,13 +12,11 @@ import type { Cause } from '../../../engine/records.js';
 import type { Merged } from '../../../engine/sink.js';
 import { viewUnder } from '../../../engine/view.js';
 import { getOrAdd, groupBy } from '../../../model/collections.js';
-import type { CurrentView } from '../../../model/current.js';
 import { shorten } from '../../../model/digest.js';
 import { type Environment, environmentOf } from '../../../model/environment.js';
 import { type Gap, GAPS } from '../../../model/gaps.js';
 import { type Ref, refKey, subjectId } from '../../../model/ref.js';
-import { inventedColumns, wasRemovedByDrop } from '../../../model/removal.js';
-import { standingOf, wasEverClaimed, wasEverRemoved } from '../../../model/standing.js';
+import { wasEverClaimed, wasEverRemoved } from '../../../model/standing.js';
 import { ofKind } from '../../../model/statement.js';
 import { definitionsOf, saidBy, type Subject } from '../../../model/subject.js';
 import { type Task, retryOutages } from '../../../runtime/waiting.js';
@@ -26,6 +24,7 @@ import { MAX_NAME_LENGTH } from '../client/objects.js';
 import type { EntityChange, FlowsChange, Place } from '../tenant/changes.js';
 import { ownerFor } from '../tenant/flow-names.js';
 import type { Tenant } from '../tenant/tenant.js';
+import { absentFields, awaitsRemoval, staleMarkFor } from './gone.js';
 import { type Placement, placementOf } from './places.js';
 import { type Choice, holdingSystem } from './system-rules.js';
 import { Systems } from './systems.js';
@@ -94,7 +93,6 @@ class Resolver {
   private async addEntities(subject: Subject, definitions: Definition[], causes: Cause[]): Promise<void> {
     const { ref } = subject;
     const { entity, table, claims: states } = viewUnder(subject, definitions);
-    const invented = inventedColumns(subject);
 
     const claims: Claim[] = [];
     for (const definition of definitions) {
@@ -130,8 +128,6 @@ class Resolver {
       const names = alike.map(({ definition }) => definition.name);
       const isDropped = isWanted && alike.every(({ definition }) => awaitsRemoval(subject, definition));
       const own = states.filter(({ definition }) => names.includes(definition));
-      // A cleanupMode protects what once existed. A column that only Tributary's earlier rules invented never did.
-      const mayDeleteField = (column: string): boolean => mayDelete || invented.has(column.toLowerCase());
       const refusal = place ? undefined : alike.find((claim) => claim.refusal)?.refusal;
       this.changes.entities.push({
         causes,
@@ -145,7 +141,10 @@ class Resolver {
         place,
         isSystemRefused: refusal && true,
         systemFailure: refusal?.code === 'WRITE_FAILED' ? refusal : undefined,
-        entity: isWanted && entity ? wantedEntity(ref, entity, mayDeleteField) : undefined,
+        entity:
+          isWanted && entity
+            ? { ...wantedEntity(ref, entity), ...absentFields(subject, entity, mayDelete) }
+            : undefined,
         isDropped: isDropped || undefined,
         staleMark: isWanted || mayDelete ? undefined : staleMarkFor(subject, own),
         table,
@@ -191,23 +190,6 @@ class Resolver {
     this.answers.clear();
     for (const { place } of this.changes.entities) if (place?.system.uuid === uuid) place.system.name = name;
   }
-}
-
-/** Whether the table has been dropped, so that a sweep will remove it unless it is created again. */
-function awaitsRemoval(subject: Subject, { name, rules }: Definition): boolean {
-  if (subject.ref.type !== 'dataset' || !rules.cleanup.enabled) return false;
-  return ofKind(subject.statements, 'drop').length > 0 && standingOf(subject, name)?.droppedAt !== undefined;
-}
-
-/**
- * How a withdrawn claim is shown where the policy forbids deleting. Without a mark, the entity is one that never stood
- * for a table of its own, or one that a replay took back, and Tributary deletes what it created.
- */
-function staleMarkFor(subject: Subject, claims: CurrentView['claims']): EntityChange['staleMark'] {
-  if (claims.some(({ definition }) => wasRemovedByDrop(subject, definition))) return 'ALWAYS';
-  // A failed run is no proof that the table is missing, so a crawler's entity is not marked because of it.
-  const isOfFailedRun = subject.ref.type === 'dataset' && claims.some(({ state }) => state === 'hidden');
-  return isOfFailedRun ? 'IF_CREATED_BY_US' : undefined;
 }
 
 function nonEmpty<T>(items: T[]): T[] | undefined {

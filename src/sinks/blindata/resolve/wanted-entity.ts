@@ -2,9 +2,10 @@ import type { CurrentEntity, Documentation } from '../../../model/current.js';
 import { shorten } from '../../../model/digest.js';
 import { locate } from '../../../model/names/locate.js';
 import { type Ref, refLabel } from '../../../model/ref.js';
+import { formatEventTime } from '../../../model/time.js';
 import { MAX_NAME_LENGTH } from '../client/objects.js';
 import type { Documented, WantedEntity } from '../tenant/changes.js';
-import { NOTE_PREFIX, PROPERTY_PREFIX } from '../tenant/stamps.js';
+import { FAILING_SINCE, NOTE_PREFIX, PROPERTY_PREFIX } from '../tenant/stamps.js';
 
 export const JOB_TABLE_TYPE = 'JOB';
 
@@ -12,15 +13,10 @@ type Stated = [name: string, value: string | null | undefined];
 
 /**
  * The current view of a subject in Blindata's terms. It holds no time that moves with each job run, so a repeated
- * run changes nothing. `mayDelete` says whether the field of a gone column is deleted, or only marked.
+ * run changes nothing. What becomes of its gone columns is in `gone.ts`.
  */
-export function wantedEntity(
-  ref: Ref,
-  entity: CurrentEntity,
-  mayDelete: (column: string) => boolean,
-): WantedEntity {
-  const { description, datasetType, parent, goneColumns } = entity;
-  const marked = goneColumns.filter((column) => !mayDelete(column));
+export function wantedEntity(ref: Ref, entity: CurrentEntity): Omit<WantedEntity, 'removedFields'> {
+  const { description, datasetType, parent, failingSince } = entity;
   const script = entity.sql ?? entity.sourceCode;
   return {
     ...documented(entity, [
@@ -29,6 +25,7 @@ export function wantedEntity(
       ['location', entity.location],
       ['subType', datasetType?.subType],
       ['parentJob', parent && (parent.namespace === ref.namespace ? parent.name : refLabel(parent))],
+      [FAILING_SINCE, failingSince === undefined ? undefined : formatEventTime(failingSince)],
       ...Object.entries(entity.jobType ?? {}),
       ...entity.aliases.map((alias): Stated => ['alias', alias]),
       ...entity.owners.map((owner): Stated => ['owner', owner]),
@@ -40,8 +37,6 @@ export function wantedEntity(
       type: column.type,
       position: column.position,
     })),
-    removedFields: goneColumns.filter(mayDelete).map(fieldName),
-    goneFields: marked.length > 0 ? marked.map(fieldName) : undefined,
     routine: script
       ? {
           ...documented({ description, tags: [], properties: [] }, [['language', script.language]]),

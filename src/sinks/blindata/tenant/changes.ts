@@ -39,6 +39,10 @@ const WantedEntity = Documented.extend({
     .array(z.string())
     .optional()
     .describe('The columns that are gone, but whose fields may not be deleted. They are marked stale.'),
+  hasWholeSchema: z
+    .literal(true)
+    .optional()
+    .describe("A schema of the whole table lacks the `goneFields`, so a crawler's fields are marked too."),
   routine: Documented.extend({ definition: z.string() }).optional(),
 });
 export type WantedEntity = z.infer<typeof WantedEntity>;

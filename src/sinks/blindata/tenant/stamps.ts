@@ -23,12 +23,15 @@ export const STAMPS = {
   stated: `${STAMP_PREFIX}stated`,
   /** `<subject id>/<matched or mapped>/<database>`, for each database that an entity stored under its bare schema could be of. */
   database: `${STAMP_PREFIX}database`,
-  /** Tributary would have deleted the object, but for what people added to it. */
+  /** What the object stood for is gone, but the policy or people's work forbids deleting it. */
   stale: `${STAMP_PREFIX}stale`,
 } as const;
 
 /** The properties that show which dataset or job an entity is. */
 export const ORIGIN = { namespace: `${PROPERTY_PREFIX}namespace`, name: `${PROPERTY_PREFIX}name` } as const;
+
+/** After `PROPERTY_PREFIX`, the property that a job has for as long as it keeps failing. */
+export const FAILING_SINCE = 'failingSince';
 
 /** The keys that Tributary writes. Whatever else is set on an object is people's, unless the server made it. */
 const OUR_KEYS = new Set(
@@ -103,7 +106,8 @@ function isSet(value: unknown): boolean {
 
 /** The documentation, and for all that it is silent on, what Tributary has put on the object before. */
 export function addedToOurs(object: Named, { description, properties }: Documented): Documented {
-  const stated = new Set(properties.map(({ name }) => name));
+  // Silence on failing is a statement too: the job is mended.
+  const stated = new Set([...properties.map(({ name }) => name), PROPERTY_PREFIX + FAILING_SINCE]);
   const kept = propertiesOf(object).filter(({ name }) => isOurProperty(name) && !stated.has(name));
   return {
     description: description ?? (hasPeoplesDescription(object) ? undefined : object.description?.trim()),

@@ -135,7 +135,10 @@ function revisedFields(stored: Field[], wanted: WantedEntity, terms: Terms, say:
   };
   if (say === 'all') {
     retire(wanted.removedFields, (field) => releasedField(field, terms));
-    retire(wanted.goneFields ?? [], markedStale);
+    // A column that jobs have only stopped naming may well be there, and its crawler knows better.
+    retire(wanted.goneFields ?? [], (field) =>
+      isCreatedByUs(field) || wanted.hasWholeSchema ? markedStale(field) : withoutOurWork(field),
+    );
   }
   return [
     ...stored.flatMap((field) => (revisions.has(field) ? (revisions.get(field) ?? []) : field)),
