@@ -19,8 +19,12 @@ const USAGE = new URL('usage.mjs', import.meta.url).href;
  * Has the Google stand-in serve the graph, and hands `use` a way to crawl it with real processes, through
  * Kafka, into an empty Blindata stand-in. `cli` is the program that is run, by default this checkout's.
  */
-export async function withDeployment({ graph, tables = [] }, { env, onExit, cli = CLI }, use) {
-  const [blindata, google] = [await startSandbox(), await startGoogleSandbox()];
+export async function withDeployment(
+  { graph, tables = [], otherJobs = [], maxPageSize },
+  { env, onExit, cli = CLI },
+  use,
+) {
+  const [blindata, google] = [await startSandbox(), await startGoogleSandbox({ maxPageSize })];
   const folder = await mkdtemp(join(tmpdir(), 'tributary-bench-'));
   const file = join(folder, 'tributary.yaml');
   const start = (...args) => {
@@ -41,19 +45,18 @@ export async function withDeployment({ graph, tables = [] }, { env, onExit, cli 
     );
     return { child, finished };
   };
-  const crawl = async () => {
+  const crawl = async (job = 'bench') => {
     const server = start('serve');
     const startedAt = performance.now();
-    const crawler = await start('crawl', 'bench', '--wait', '--json').finished.finally(() =>
-      server.child.kill(),
-    );
+    const crawler = await start('crawl', job, '--wait', '--json').finished.finally(() => server.child.kill());
     const seconds = (performance.now() - startedAt) / 1000;
     const [report] = JSON.parse(crawler.stdout).reports;
     return { report, seconds, crawler: crawler.usage, server: (await server.finished).usage };
   };
+  const task = { log: createLog('error'), signal: new AbortController().signal };
+  const config = () => loadConfig(file, {}, task.log);
   const catalog = async () => {
-    const task = { log: createLog('error'), signal: new AbortController().signal };
-    const { connections } = await loadConfig(file, {}, task.log);
+    const { connections } = await config();
     return readCatalog(new BlindataClient(connections[0]).for(task));
   };
 
@@ -61,10 +64,11 @@ export async function withDeployment({ graph, tables = [] }, { env, onExit, cli 
     const repository = google.addRepository({ id: 'bench', graph });
     repository.invoke();
     for (const table of tables) google.addTable(...table);
-    await writeFile(file, JSON.stringify(settingsFor(repository.project, env, blindata, google)));
+    const settings = settingsFor(repository.project, env, blindata, google);
+    await writeFile(file, JSON.stringify({ ...settings, jobs: [...settings.jobs, ...otherJobs] }));
     // The topics are made beforehand, as that takes the same time for any size.
     await start('status').finished;
-    return await use({ crawl, catalog, blindata, start });
+    return await use({ crawl, catalog, blindata, google, config, task, start });
   } finally {
     await Promise.all([blindata.close(), google.close(), rm(folder, { recursive: true })]);
   }

@@ -15,6 +15,8 @@ export interface Definition extends Omit<z.infer<typeof Job>, 'configuration' | 
   rules: Rules;
   /** Present if its jobs are the actions of crawled environments. */
   actions?: ActionRules;
+  /** Present if its source names the jobs itself. These namespaces are its own, whatever another definition allows. */
+  ownJobNamespaces?: string[];
   /** How BigQuery projects get their Systems. It is shared, so that events and crawls agree. */
   bigQuery?: { projectSystems: ProjectPin[]; projectSystemNamePattern: string };
   /** The connection that it writes to. A dry run has none, and a live job need not have one. */

@@ -162,7 +162,7 @@ export const GAPS = {
     'Check that the table exists, and grant roles/bigquery.metadataViewer on its dataset.',
   ),
   LINEAGE_INCOMPLETE: warning(
-    "An action's SQL could not be followed everywhere. The lineage that is certain is published.",
+    'The SQL of an action or a BigQuery job could not be followed everywhere. The lineage that is certain is published.',
     'Mostly a * over a table whose columns are unknown: give the job access to BigQuery. See docs/reference/sql.md for the codes.',
   ),
   RUNS_UNREADABLE: warning(
@@ -176,6 +176,18 @@ export const GAPS = {
   ASSERTION_NOT_EVALUATED: warning(
     'The query of an assertion failed, which says nothing about the data. It gives no result.',
     "Read the action's error in Dataform.",
+  ),
+  JOBS_UNREADABLE: warning(
+    'The BigQuery jobs of a project could not be listed, or not all of them. The next crawl starts at the same mark.',
+    'Check the project id, and grant roles/bigquery.resourceViewer on it. After throttling, lower limits.requestsPerMinute.',
+  ),
+  INVALID_JOB: warning(
+    "BigQuery listed a job that is not in the form of Google's contract. It is left out.",
+    'Report it as a bug, unless a proxy changes the replies.',
+  ),
+  REPOSITORY_NOT_CRAWLED: warning(
+    'BigQuery ran actions of a Dataform repository that is not in the catalog. They count only as reads.',
+    'Crawl the repository with a DATAFORM job. The next crawl of the history then matches their last runs.',
   ),
   QUERY_BUCKET_REFUSED: warning(
     'Blindata refused a query bucket or a statement. The flows were written all the same.',

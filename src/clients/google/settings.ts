@@ -21,6 +21,13 @@ export const unlessBlank = <Shape extends z.ZodType>(shape: Shape): z.ZodType<z.
     shape.optional(),
   );
 
+export const projectId = z
+  .string()
+  .trim()
+  .regex(/^(?:[a-z\d][a-z\d.-]*:)?[a-z][a-z\d-]{5,29}$/, {
+    error: 'must be a project id: 6 to 30 lowercase letters, digits and hyphens, starting with a letter',
+  });
+
 export const GoogleConnection = z
   .object({
     name: text.describe('What `connectionName` refers to.'),

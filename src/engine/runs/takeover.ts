@@ -252,7 +252,9 @@ class Heirs {
   private ofNamespace(name: string, namespace: string): string | undefined {
     const live = this.definitions.filter(isLive);
     if (!this.traces.get(name)?.isCrawler) {
-      const heir = live.find((one) => allowsJobNamespace(one, namespace));
+      const heir =
+        live.find(({ ownJobNamespaces }) => ownJobNamespaces?.includes(namespace)) ??
+        live.find((one) => allowsJobNamespace(one, namespace));
       return heir?.name === name ? undefined : heir?.name;
     }
     if (this.isConfigured(name)) return undefined;

@@ -1,17 +1,11 @@
 import { z } from 'zod';
+import { projectId } from '../../../clients/google/settings.js';
 import type { Definition } from '../../../engine/definition.js';
 import { exactlyOneOf, OutputOptions } from '../../../engine/rules.js';
 import { count, text } from '../../../runtime/settings/values.js';
 import { problemWithJavaPattern } from './java-pattern.js';
 
 const flag = (byDefault: boolean, meaning: string) => z.boolean().default(byDefault).describe(meaning);
-
-const projectId = z
-  .string()
-  .trim()
-  .regex(/^(?:[a-z\d][a-z\d.-]*:)?[a-z][a-z\d-]{5,29}$/, {
-    error: 'must be a project id: 6 to 30 lowercase letters, digits and hyphens, starting with a letter',
-  });
 
 const patterns = z
   .array(
