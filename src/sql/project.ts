@@ -4,13 +4,13 @@ import type { ActionLineage, Field, ProjectAction } from './common/types.js';
 import type { Context } from './lineage/analysis.js';
 import { afterChange, distinctEdges, distinctRowUses } from './lineage/edges.js';
 import { Evidence, Questions } from './lineage/evidence.js';
+import type { Model } from './lineage/models.js';
 import { schemaIn, type Schemas, withStoredTypes } from './lineage/schemas.js';
 import { hitLimit, MOST_ROUNDS, type Trace, trace } from './lineage/trace.js';
-import { BuiltTables, Routines } from './project/definitions.js';
+import { Built, Routines } from './project/definitions.js';
 import { inDataOrder } from './project/order.js';
 import { type ParsedAction, parseAction } from './project/parsed-action.js';
-import type { Call } from './syntax/ast.js';
-import { parseScript } from './syntax/scripts.js';
+import { type ParsedScript, parseScript } from './syntax/scripts.js';
 
 interface TracedAction extends Trace {
   questions: Questions;
@@ -27,7 +27,8 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
   private readonly evidence = new Evidence();
   private readonly traced = new Map<ParsedAction, TracedAction>();
   private stored: Schemas = {};
-  private built = new BuiltTables();
+  private tables = new Built<readonly Field[]>();
+  private models = new Built<Model>();
   private hasReadProcedures = false;
 
   constructor(actions: readonly Action[]) {
@@ -60,7 +61,8 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
   /** One round over the actions. Gives how many it traced. */
   private *traceOutdated(isFirstRound: boolean): Generator<void, number> {
     let count = 0;
-    this.built = new BuiltTables();
+    this.tables = new Built();
+    this.models = new Built();
     for (const parsed of this.ordered) {
       if (parsed.scripts.length === 0) continue;
       let traced = this.traced.get(parsed);
@@ -70,8 +72,10 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
         count++;
         yield;
       }
+      const { environment } = parsed.action;
       for (const table of traced.redefined)
-        this.built.set(table, parsed.action.environment, traced.lineage.outputs[table]);
+        this.tables.set(table, environment, traced.lineage.outputs[table]);
+      for (const [name, model] of traced.trained) this.models.set(name, environment, model);
     }
     return count;
   }
@@ -83,7 +87,7 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
     const outputs: Record<string, Field[]> = {};
     const schemaOf: Context['schemaOf'] = (table) => outputs[table] ?? context.schemaOf(table);
     const parts = scripts.map((script) => {
-      const part = trace(script, { ...context, schemaOf });
+      const part = traceGuarded(script, { ...context, schemaOf });
       for (const [table, fields] of Object.entries(part.lineage.outputs)) {
         const stored = questions.ask(() => schemaIn(this.stored, table));
         const keepsOthers = action.isIncremental === true && table === action.target;
@@ -96,6 +100,7 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
       created: new Set(parts.flatMap(({ created }) => [...created])),
       redefined: distinct(parts.flatMap(({ redefined }) => redefined)),
       changes: parts[0]?.changes ?? [],
+      trained: new Map(parts.flatMap(({ trained }) => [...trained])),
       questions,
     };
   }
@@ -104,8 +109,9 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
     return {
       defaultProject,
       schemaOf: (table) =>
-        questions.ask(() => this.built.find(table, environment) ?? schemaIn(this.stored, table)),
+        questions.ask(() => this.tables.find(table, environment) ?? schemaIn(this.stored, table)),
       routineOf: (key) => this.routines.find(key, environment),
+      modelOf: (name) => questions.ask(() => this.models.find(name, environment)),
       evidence: this.evidence,
       questions,
     };
@@ -123,18 +129,10 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
     for (const { action, routines } of this.ordered) {
       for (const { routine } of routines) {
         if (routine.kind !== 'procedure') continue;
-        const call = {
-          kind: 'call',
-          name: routine.name,
-          written: routine.name,
-          args: [],
-          controls: [],
-          at: 0,
-        } satisfies Call;
-        trace(
-          { ...parseScript(''), statements: [{ kind: 'call', call, at: 0 }] },
-          this.contextOf(action, new Questions()),
-        );
+        const context = this.contextOf(action, new Questions());
+        const { lineage } = traceGuarded(parseScript(`CALL \`${routine.name}\`()`), context);
+        // The procedures that it calls, or that call it, would each spend the whole budget too.
+        if (hitLimit(lineage)) return;
         yield;
       }
     }
@@ -165,6 +163,17 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
       results.set(parsed, lineage);
     }
     return results;
+  }
+}
+
+/** A fault of the analyzer in one script costs that script's lineage, and not that of the whole project. */
+function traceGuarded(script: ParsedScript, context: Context): Trace {
+  try {
+    return trace(script, context);
+  } catch (error) {
+    const empty = parseScript('');
+    empty.problems.report('LIMIT_EXCEEDED', 0, `The analysis failed: ${String(error)}`);
+    return trace({ ...empty, statements: [{ kind: 'administer', at: 0, isIncomplete: true }] }, context);
   }
 }
 

@@ -59,6 +59,10 @@ describe('nesting', () => {
       'procedures',
       `${times(2000, (n) => `CREATE PROCEDURE p${n}() BEGIN LOOP CALL p${n + 1}(); END LOOP; END;`)} CALL p0()`,
     ],
+    [
+      'dynamic statements',
+      `DECLARE s DEFAULT 'EXECUTE IMMEDIATE @s USING @s AS s'; EXECUTE IMMEDIATE s USING s AS s`,
+    ],
     ['STRUCTs', `FROM t ${times(2000, () => '|> SET a = STRUCT(a)')}`],
   ])('of %s through each other is refused', (_, sql) => {
     expect(analyze(sql).problems).toMatchObject([
@@ -104,6 +108,13 @@ describe('what multiplies', () => {
 });
 
 describe('size', () => {
+  test('dynamic SQL that doubles is given up at the limit of length', () => {
+    const lineage = analyze(
+      `DECLARE s DEFAULT 'SELECT 1;'; ${'SET s = s || s;'.repeat(60)} EXECUTE IMMEDIATE s; FROM v`,
+    );
+    expect([edgesOf(lineage), codesOf(lineage)]).toEqual([['v.e>e', 'v.id>id'], ['DYNAMIC_SQL']]);
+  });
+
   test('SQL up to the limit is analyzed, and longer SQL is refused', () => {
     const sql = 'SELECT a FROM t'.padEnd(LIMITS.length);
     expect(edgesOf(analyze(sql))).toEqual(['t.a>a']);

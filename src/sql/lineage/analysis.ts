@@ -6,6 +6,7 @@ import { Catalog } from './catalog.js';
 import { Edges } from './edges.js';
 import type { Evidence, Questions } from './evidence.js';
 import { Fingerprints } from './fingerprints.js';
+import type { Model } from './models.js';
 import { type Relation, UNKNOWN_RELATION } from './scope.js';
 import { membersOf, NONE } from './sources.js';
 import { State } from './state.js';
@@ -28,6 +29,7 @@ export interface Context {
   schemaOf: (table: string) => readonly Field[] | undefined;
   /** A routine of another script, by `routineKey`. `unusable`: it has several definitions, or a broken one. */
   routineOf?: (key: string) => Routine | 'unusable' | undefined;
+  modelOf?: (name: string) => Model | undefined;
   evidence: Evidence;
   questions: Questions;
   /** A use that chooses rows also gives an edge to every written column. */
@@ -52,6 +54,8 @@ export class Analysis {
   readonly tableResults = new Map<string, Relation>();
   readonly tablesUsed = new Map<Statement | undefined, TablesUsed>();
   readonly models = new Set<string>();
+  /** The models that the script creates. Undefined where their features or predictions are not known. */
+  readonly trained = new Map<string, Model | undefined>();
   /** The values that the holes in dynamic SQL stand for, by number. */
   readonly holes = new Map<number, Value>();
   statement?: Statement;
@@ -127,6 +131,11 @@ export class Analysis {
     this.models.add(name);
     this.note(use, name);
     return name;
+  }
+
+  model(path: Path): Model | undefined {
+    const name = this.catalog.qualify(path) ?? '';
+    return this.trained.has(name) ? this.trained.get(name) : this.context.modelOf?.(name);
   }
 
   noteRead(value: Value): void {

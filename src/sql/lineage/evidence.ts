@@ -17,6 +17,7 @@ class Layout {
   /** By name in lower case. */
   readonly members = new Map<string, Member>();
   isScalar = false;
+  isStruct = false;
   fieldCount?: number;
   private mergedInto?: Layout;
 
@@ -42,6 +43,7 @@ class Layout {
       if (merged === kept) continue;
       merged.mergedInto = kept;
       kept.isScalar ||= merged.isScalar;
+      kept.isStruct ||= merged.isStruct;
       kept.fieldCount ??= merged.fieldCount;
       for (const { name, isPresent, layout } of merged.members.values()) {
         const member = kept.member(name);
@@ -72,6 +74,7 @@ export class Evidence {
       shown = shown.field(name);
       shown.setPresent();
     }
+    shown.setOutsideJson();
   }
 }
 
@@ -134,6 +137,10 @@ export class Shown {
     return this.ask('scalar', () => this.layout.isScalar);
   }
 
+  isStruct(): boolean {
+    return this.ask('struct', () => this.layout.isStruct);
+  }
+
   names(): string[] {
     return this.ask('names', () => this.layout.names());
   }
@@ -150,6 +157,11 @@ export class Shown {
 
   setScalar(): void {
     if (this.parent instanceof Shown) this.layout.isScalar = true;
+  }
+
+  /** Notes that this is no member of a JSON value, so that each step of its path is the field of a STRUCT. */
+  setOutsideJson(): void {
+    for (let outer = this.parent; outer instanceof Shown; outer = outer.parent) outer.layout.isStruct = true;
   }
 
   setFieldCount(count: number): void {

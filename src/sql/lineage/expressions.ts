@@ -5,13 +5,14 @@ import type { Call, Expression, Item, Parameter, Routine, Window, Yield } from '
 import { commonType, conformed, isNumber, oneOf } from './coercion.js';
 import { concatenated, foldedCall, literalValue } from './constants.js';
 import { requireKnown } from './fields.js';
-import { AGGREGATES, FUNCTIONS, TAKE_NO_STRUCT } from './functions.js';
+import { AGGREGATES, FUNCTIONS, TAKE_JSON, TAKE_PLAIN_VALUE } from './functions.js';
 import { access, resolvePath } from './names.js';
 import { traceQuery } from './queries.js';
 import { inherited, ownColumns, Scope } from './scope.js';
 import { NONE, type Sources, union, unionOf } from './sources.js';
 import {
   allSources,
+  asJson,
   blank,
   changed,
   type Column,
@@ -108,9 +109,16 @@ export function alsoFrom(value: Value, others: readonly Value[]): Value {
   });
 }
 
+/** Notes that the value is used in a way that fits neither a STRUCT nor JSON. */
+function notePlain(value: Value): void {
+  const shown = shownOf(value);
+  shown?.setScalar();
+  shown?.setOutsideJson();
+}
+
 function cast({ operand, type, format }: Of<'cast'>, scope: Scope): Value {
   const value = evaluate(operand, scope);
-  if (!type.fields) shownOf(value)?.setScalar();
+  if (!type.fields && type.type !== 'JSON') notePlain(value);
   return alsoFrom(conformed(value, blank(type)), evaluateAll(format, scope));
 }
 
@@ -120,12 +128,12 @@ function array(elements: readonly Value[], { analysis }: Scope): Value {
 
 function evaluateOperation({ operands, yields }: Of<'operation'>, scope: Scope): Value {
   const values = evaluateAll(operands, scope);
-  // Neither arithmetic nor a comparison with a number or a text takes a STRUCT.
-  const takesNoStruct =
+  // Arithmetic takes plain values, and so does a comparison with a number or a text.
+  const takesPlain =
     yields === 'boolean'
       ? operands.length === 2 && operands.some(isNumberOrText)
       : yields !== 'concatenation';
-  if (takesNoStruct) for (const value of values) shownOf(value)?.setScalar();
+  if (takesPlain) values.forEach(notePlain);
   const result = operation(values, yields);
   const isText = yields === 'concatenation' && result.type === 'STRING' && !result.isRepeated;
   return isText && scope.analysis.isFolding ? concatenated(values, result, scope.analysis) : result;
@@ -160,7 +168,7 @@ function accessed({ base, steps, at }: Of<'access'>, scope: Scope): Value {
       typeof value.constant === 'object' && step.kind === 'literal' && value.constant[Number(step.text)];
     if (item) value = item;
     else if (column) value = fieldOf(value, column, position);
-    else if (step.kind === 'literal' && step.type === 'STRING') value = computed([value], 'JSON');
+    else if (step.kind === 'literal' && step.type === 'STRING') value = computed([asJson(value)], 'JSON');
     else value = alsoFrom(element(value), [evaluate(step, scope)]);
   }
   return value;
@@ -206,8 +214,14 @@ function evaluateCall(call: Call, scope: Scope): Value {
 }
 
 function builtIn(name: string, args: readonly Value[], { analysis }: Scope): Value {
-  if (args[0] && TAKE_NO_STRUCT.has(name)) shownOf(args[0])?.setScalar();
-  const value = (FUNCTIONS.get(name) ?? computed)(args);
+  const [first = UNKNOWN] = args;
+  if (TAKE_PLAIN_VALUE.has(name)) notePlain(first);
+  const takesJson = TAKE_JSON.has(name);
+  if (takesJson) shownOf(first)?.setScalar();
+  const value = (FUNCTIONS.get(name) ?? computed)(
+    // With no JSON path as a second argument, the keys are commonly written as part of the column's name.
+    takesJson && args.length === 1 ? [asJson(first)] : args,
+  );
   return analysis.isFolding ? foldedCall(name, args, value, analysis) : value;
 }
 

@@ -1,4 +1,4 @@
-/** The ends of lineage that are not tables: files in an object store, and models. */
+/** Statements that read or write files in an object store. */
 import { isFileUri } from '../common/types.js';
 import type { Expression, Statement } from '../syntax/ast.js';
 import type { Analysis } from './analysis.js';
@@ -54,11 +54,4 @@ export function loadData({ table: path, columns, replaces, uris, at }: Of<'load'
       table.name,
       asFields(columns.map((column) => ({ name: column.name, value: blank(column) }))),
     );
-}
-
-/** The columns of a model are those that it is trained on. */
-export function createModel({ model, queries, at }: Of<'createModel'>, analysis: Analysis): void {
-  const relations = queries.map((query) => traceQuery(query, new Scope(analysis)));
-  const name = analysis.noteModel('writes', model);
-  if (name !== undefined) for (const relation of relations) writeColumns(name, relation, at, analysis);
 }

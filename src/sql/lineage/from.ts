@@ -16,6 +16,7 @@ import {
   element,
   influenced,
   isOpaque,
+  shownOf,
   structOf,
   UNKNOWN,
   type Value,
@@ -54,6 +55,7 @@ export function addJoin({ side, item, on, using }: Join, left: Scope): void {
 function traceItem({ source, alias, offset, reshapes }: FromItem, left: Scope): Scope {
   let scope = left.sibling();
   const addArray = (array: Value, name: string | undefined): void => {
+    shownOf(array)?.setOutsideJson();
     scope.addRelation({ row: element(array), isValue: true, filters: NONE }, name);
     if (offset === undefined) return;
     const position = influenced(constant('INTEGER'), usedAs(union(array.copied, array.derived), 'SORT'));

@@ -1,4 +1,4 @@
-/** The event tables that Google Analytics 4 exports to BigQuery: https://support.google.com/analytics/answer/7029846 */
+/** The tables that Google Analytics 4 exports to BigQuery: https://support.google.com/analytics/answer/7029846 */
 import type { Field } from '../common/types.js';
 import type { Shown } from './evidence.js';
 
@@ -113,6 +113,13 @@ const COLUMNS = [
   integers('event_original_occurrence_timestamp'),
 ].flat();
 
+/** The columns that both exports of users have. */
+const USER_COLUMNS =
+  `user_info device geo audiences user_properties user_ltv predictions privacy_info occurrence_date
+  last_updated_date`.split(/\s+/);
+
+const PSEUDONYMOUS_USERS = /\.pseudonymous_users_(?:\d{0,8}\*|\d{8})$/;
+const USERS = /\.analytics_\d+\.users_(?:\d{0,8}\*|\d{8})$/;
 const EVENTS = /\.events_(?:intraday_|fresh_)?(?:\d{0,8}\*|\d{8})$/;
 /** Google names the dataset of an export after the number of the property. */
 const EXPORT_DATASET = /\.analytics_\d+\.[^.]+$/;
@@ -124,13 +131,18 @@ export function ga4Schema(table: string): readonly Field[] | undefined {
 }
 
 /**
+ * Notes what is known of the tables that `ga4Schema` does not give whole, such as the exports of users.
+ *
  * Event tables in another dataset may be copies of an export, or something else. If they have the export's arrays of
  * parameters at all, these have the export's fields. Google's public sample is an export with the first columns.
  */
 export function showGa4Layout(table: string, row: Shown): void {
+  const show = (names: readonly string[]): void => names.forEach((name) => row.field(name).setPresent());
+  if (PSEUDONYMOUS_USERS.test(table)) show(['pseudo_user_id', 'stream_id', ...USER_COLUMNS]);
+  if (USERS.test(table)) show(['user_id', ...USER_COLUMNS]);
   if (!EVENTS.test(table)) return;
   for (const column of [...EVENT_PARAMS, ...USER_PROPERTIES]) showFields(column, row.field(column.name));
-  if (table.startsWith(PUBLIC_SAMPLE)) for (const { name } of FIRST_COLUMNS) row.field(name).setPresent();
+  if (table.startsWith(PUBLIC_SAMPLE)) show(FIRST_COLUMNS.map(({ name }) => name));
 }
 
 function showFields({ fields }: Field, shown: Shown): void {
@@ -138,6 +150,7 @@ function showFields({ fields }: Field, shown: Shown): void {
   shown.setFieldCount(fields.length);
   for (const field of fields) {
     shown.field(field.name).setPresent();
+    shown.field(field.name).setOutsideJson();
     showFields(field, shown.field(field.name));
   }
 }

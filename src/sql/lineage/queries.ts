@@ -104,8 +104,7 @@ export function traceSetOperation(left: Relation, operation: SetOperation, frame
   const feeding = operator === 'EXCEPT' ? [left] : [left, ...right];
 
   if (byName) {
-    if (!Array.isArray(byName) || operator === 'EXCEPT')
-      for (const { row } of [left, ...right]) requireKnown(columnsOf(row), frame.analysis.problems);
+    for (const { row } of [left, ...right]) requireKnown(columnsOf(row), frame.analysis.problems);
     const names = keptNames(byName, [left, ...right]);
     const isOpen = !Array.isArray(byName) && [left, ...right].some(hasUnknownColumns);
     return relationOf(

@@ -3,7 +3,8 @@ import type { Call, Expression, Query, Routine, Statement } from '../syntax/ast.
 import type { Analysis } from './analysis.js';
 import { conformed } from './coercion.js';
 import { hasHole, knownRows, parseDynamic } from './constants.js';
-import { createModel, exportData, loadData } from './files.js';
+import { exportData, loadData } from './files.js';
+import { createModel } from './models.js';
 import { asParameter, evaluate, evaluateAll, inOrder } from './expressions.js';
 import { modify } from './dml.js';
 import { columnsOf } from './fields.js';

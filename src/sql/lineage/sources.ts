@@ -9,6 +9,8 @@ const DEEPEST_PATH = 16;
 /** A column of a real table, or a field within one. With an empty path, it is the row of an unknown table. */
 export class Source {
   private children?: Map<string, Source>;
+  /** The source that this is a field of, if only the SQL says so. */
+  private parent?: Source;
   private uses?: Map<Subtype, Source>;
 
   /** `field` is undefined if the table's schema is not known. An indirect source has a `subtype`. */
@@ -34,6 +36,14 @@ export class Source {
     return field ? this.child(name, field, ref) : this.child(name);
   }
 
+  /**
+   * For a source that is used as JSON: the column that holds it. Any step of `a.b.c` could be a key within the JSON,
+   * so the path is kept only as far as it is shown to lead through STRUCTs.
+   */
+  jsonColumn(): Source {
+    return this.parent && !this.parent.shown.isStruct() ? this.parent.jsonColumn() : this;
+  }
+
   /** The same column, used indirectly. */
   usedAs(subtype: Subtype): Source {
     if (combined(this.subtype, subtype) === this.subtype) return this;
@@ -50,7 +60,9 @@ export class Source {
     this.children ??= new Map();
     return getOrAdd(this.children, name.toLowerCase(), () => {
       const ref = sameRef ?? { table, column: column === '' ? name : `${column}.${name}` };
-      return new Source(ref, this.shown.field(name), field, this.depth + 1);
+      const child = new Source(ref, this.shown.field(name), field, this.depth + 1);
+      if (!field && column !== '') child.parent = this;
+      return child;
     });
   }
 }

@@ -3,6 +3,7 @@ import type { Call, Item, Routine } from '../syntax/ast.js';
 import { words } from '../syntax/cursor.js';
 import { asParameter, evaluate, inOrder } from './expressions.js';
 import { columnsOf, field, restOf } from './fields.js';
+import { predicted } from './models.js';
 import { traceQuery } from './queries.js';
 import { ownColumns, type Relation, relationOf, Scope, UNKNOWN_RELATION } from './scope.js';
 import { union, unionOf } from './sources.js';
@@ -31,6 +32,10 @@ export function tableFunction(call: Call, scope: Scope, piped?: Relation): Relat
     return userFunction(routine, inOrder(routine.parameters, items, given), at, scope);
   }
   const tables = [piped ?? [], args.flatMap(({ table }) => table ?? [])].flat();
+  const first = call.args[0]?.expression;
+  const model = name === 'ML.PREDICT' && first?.kind === 'model' && scope.analysis.model(first.path);
+  const prediction = model && tables[0] && predicted(model, tables[0]);
+  if (prediction) return prediction;
   const relation = builtIn(name, tables, args);
   if (relation && !ANNOTATING.has(name)) return relation;
   const message = relation

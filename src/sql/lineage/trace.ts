@@ -6,6 +6,7 @@ import type { ParsedScript } from '../syntax/scripts.js';
 import { Analysis, type Context } from './analysis.js';
 import { qualified } from './catalog.js';
 import type { ColumnChange } from './edges.js';
+import type { Model } from './models.js';
 import { traceScript } from './scripts.js';
 
 /** Evidence that one round of tracing finds may settle a doubt of the round before. Real projects need two or three. */
@@ -17,6 +18,7 @@ export interface Trace {
   /** The tables that are created or altered, also those whose columns are not known. */
   redefined: readonly string[];
   changes: readonly ColumnChange[];
+  trained: ReadonlyMap<string, Model | undefined>;
 }
 
 /** Traces a script once, with what is known now. */
@@ -55,6 +57,7 @@ export function trace(script: ParsedScript, context: Context): Trace {
     created: catalog.created,
     redefined: outputs.map(([table]) => table),
     changes: edges.changes,
+    trained: analysis.trained,
   };
 }
 

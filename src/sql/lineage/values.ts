@@ -149,6 +149,12 @@ export function shownOf(value: Value): Shown | undefined {
   return members.length === 1 && isOpaque(value) ? members[0]?.shown : undefined;
 }
 
+/** The value, taken to be JSON or a member of JSON. */
+export function asJson(value: Value): Value {
+  if (value.copied === NONE || !isOpaque(value)) return value;
+  return changed(value, { copied: setOf(membersOf(value.copied).map((source) => source.jsonColumn())) });
+}
+
 /** A field of `whole`, given as a column of its STRUCT. `position` is absent if the fields are not known. */
 export function fieldOf(whole: Value, { name, value }: Column, position?: number): Value {
   const { copied, derived, indirect, isRepeated } = whole;

@@ -1,6 +1,5 @@
-/** The routines and tables that the actions of a project define, as the other actions see them. */
+/** The routines, tables and models that the actions of a project define, as the other actions see them. */
 import { getOrAdd } from '../../model/collections.js';
-import type { Field } from '../common/types.js';
 import type { Routine } from '../syntax/ast.js';
 import type { ParsedAction } from './parsed-action.js';
 
@@ -33,17 +32,17 @@ export class Routines {
   }
 }
 
-/** The columns of the tables that the actions so far have created or altered. */
-export class BuiltTables {
-  private readonly byTable = new Map<string, Map<Environment, readonly Field[] | undefined>>();
+/** What the actions so far have built, by name: the columns of tables, or models. */
+export class Built<Thing> {
+  private readonly byName = new Map<string, Map<Environment, Thing | undefined>>();
 
-  /** `fields` is undefined if the columns are not all known. */
-  set(table: string, environment: Environment, fields: readonly Field[] | undefined): void {
-    getOrAdd(this.byTable, table, () => new Map()).set(environment, fields);
+  /** `thing` is undefined if it is built but not known well enough. */
+  set(name: string, environment: Environment, thing: Thing | undefined): void {
+    getOrAdd(this.byName, name, () => new Map()).set(environment, thing);
   }
 
-  find(table: string, environment: Environment): readonly Field[] | undefined {
-    const built = this.byTable.get(table);
+  find(name: string, environment: Environment): Thing | undefined {
+    const built = this.byName.get(name);
     return built?.has(environment) ? built.get(environment) : built?.values().next().value;
   }
 }

@@ -221,7 +221,13 @@ export type Action =
   | { kind: 'dropTable' | 'truncate'; table: Path }
   | { kind: 'load'; table: Path; columns?: Field[]; replaces: boolean; uris?: Expression }
   | { kind: 'export'; uri?: Expression; query: Query }
-  | { kind: 'createModel'; model: Path; queries: Query[] }
+  | {
+      kind: 'createModel';
+      model: Path;
+      options?: Map<string, Expression>;
+      hasTransform: boolean;
+      queries: Query[];
+    }
   | { kind: 'declare'; names: string[]; type?: DataType; value?: Expression }
   | { kind: 'set'; names: string[]; value?: Expression }
   | { kind: 'setSystem'; name: string; value: Expression }

@@ -78,11 +78,12 @@ function tableClauses(cursor: Cursor, table?: Pick<CreateTable, 'columns'>): Opt
 function createModel(cursor: Cursor): Action {
   cursor.take('IF', 'NOT', 'EXISTS');
   const model = cursor.path();
-  if (cursor.take('TRANSFORM')) cursor.enclosed(selectItem);
+  const hasTransform = cursor.take('TRANSFORM');
+  if (hasTransform) cursor.enclosed(selectItem);
   while (cursor.takeAny('INPUT', 'OUTPUT')) columnList(cursor);
   cursor.take('REMOTE');
-  tableClauses(cursor);
-  if (!cursor.take('AS')) return { kind: 'createModel', model, queries: [] };
+  const head = { kind: 'createModel', model, hasTransform, options: tableClauses(cursor) } as const;
+  if (!cursor.take('AS')) return { ...head, queries: [] };
   const namedQuery = (): ReturnType<typeof query> => {
     cursor.name();
     cursor.expect('AS');
@@ -90,7 +91,7 @@ function createModel(cursor: Cursor): Action {
   };
   const queries =
     cursor.at('(') && cursor.isName(cursor.peek()) ? cursor.enclosed(namedQuery) : [query(cursor)];
-  return { kind: 'createModel', model, queries };
+  return { ...head, queries };
 }
 
 export function drop(cursor: Cursor): Action {

@@ -37,6 +37,32 @@ MERGE v USING t ON v.id = t.id WHEN NOT MATCHED AND a > 0 THEN INSERT VALUES (id
 MERGE sink USING (SELECT b, a FROM t) ON FALSE WHEN NOT MATCHED THEN INSERT (y, x) ROW ==> t.b>sink:y t.a>sink:x
 MERGE sink USING UNNEST(ARRAY(SELECT AS STRUCT a, b FROM t)) s ON x = s.a WHEN MATCHED THEN UPDATE SET y = b ==> t.b>sink:y`,
 
+  ALTER: cases`
+CREATE TABLE w AS SELECT a, b, id FROM t; ALTER TABLE w DROP COLUMN a, RENAME COLUMN b TO k ==> t.b>w:k t.id>w:id
+CREATE TABLE w AS SELECT STRUCT(a) AS s, b AS s2 FROM t; ALTER TABLE w RENAME COLUMN S TO k ==> t.a>w:k.a t.b>w:s2
+CREATE TABLE w AS SELECT a FROM t; ALTER TABLE w ADD COLUMN h BYTES; UPDATE w SET h = MD5(a) WHERE TRUE;
+  ALTER TABLE w DROP COLUMN a ==> t.a>w:h
+CREATE TABLE w AS SELECT a FROM t; ALTER TABLE w RENAME COLUMN a TO k, ADD COLUMN a INT64; INSERT w SELECT a, b FROM t ==> t.a>w:k t.b>w:a
+CREATE TABLE w AS SELECT * FROM unseen WHERE x > y; ALTER TABLE w DROP COLUMN x; FROM w |> SELECT *
+  ==> unseen.y>w:y w.y>y !UNKNOWN_SCHEMA`,
+
+  'dynamic SQL': cases`
+EXECUTE IMMEDIATE 'INSERT sink (x)\\nSELECT a FROM t WHERE b = \\'k\\'' ==> t.a>sink:x
+DECLARE n STRING DEFAULT 'A'; DECLARE q STRING; SET q = 'INSERT sink (x) SELECT ' || LOWER(n);
+  EXECUTE IMMEDIATE CONCAT(q, REPLACE(' FROM {}', '{}', 't')) ==> t.a>sink:x
+EXECUTE IMMEDIATE FORMAT('SELECT %s FROM t WHERE b LIKE "1%%"', ARRAY_TO_STRING(['a', 'b'], ', ')) ==> t.a>a t.b>b
+DECLARE k DEFAULT (SELECT c FROM u); EXECUTE IMMEDIATE FORMAT('INSERT sink VALUES (%d, "%s")', k, (SELECT e FROM v)) ==> u.c>sink:x v.e>sink:y
+EXECUTE IMMEDIATE 'INSERT sink VALUES (?, ?)' USING (SELECT a FROM t), (SELECT c FROM u) ==> t.a>sink:x u.c>sink:y
+DECLARE k INT64; EXECUTE IMMEDIATE 'SELECT a + @n FROM t' INTO k USING (SELECT c FROM u) AS n; SELECT k ==> t.a>k u.c>k
+DECLARE k INT64; EXECUTE IMMEDIATE 'INSERT sink (x) SELECT k FROM unseen' ==> unseen.k>sink:x
+EXECUTE IMMEDIATE 'CREATE TEMP TABLE w AS SELECT a FROM t'; FROM w ==> t.a>a
+FOR r IN (SELECT * FROM UNNEST([STRUCT('t' AS src, 'a' AS col), ('u', 'c')])) DO
+  EXECUTE IMMEDIATE FORMAT('INSERT sink (x) SELECT %s FROM %s', r.col, r.src); END FOR ==> t.a>sink:x u.c>sink:x
+DECLARE names ARRAY<STRING> DEFAULT ['t', 'u']; FOR r IN (SELECT n FROM UNNEST(names) n UNION ALL SELECT 'v') DO
+  EXECUTE IMMEDIATE 'INSERT sink (x) SELECT id FROM ' || r.n; END FOR ==> t.id>sink:x u.id>sink:x v.id>sink:x
+CREATE PROCEDURE d.fill(src STRING, col STRING) BEGIN EXECUTE IMMEDIATE FORMAT('INSERT sink (%s) SELECT id FROM %s', col, src); END;
+  CALL d.fill('t', 'x'); CALL d.fill('u', 'y') ==> t.id>sink:x u.id>sink:y`,
+
   'temporary tables': cases`
 CREATE TEMP TABLE t AS SELECT c AS a FROM u; SELECT t.a, r.b FROM _SESSION.t, d.t r ==> u.c>a t.b>b
 CREATE TEMP TABLE t AS SELECT c AS a FROM u; DROP TABLE t; SELECT a FROM t ==> t.a>a
@@ -116,6 +142,34 @@ INSERT unseen SELECT a FROM t ==> !UNKNOWN_SCHEMA
 INSERT unseen (k) SELECT a FROM t ==> t.a>unseen:k
 UPDATE unseen SET s.k = j WHERE TRUE ==> unseen.j>unseen:s.k
 CREATE TEMP TABLE w AS SELECT * FROM unseen; UPDATE w SET x = y WHERE z; SELECT x FROM w ==> unseen.x>x unseen.y>x`,
+
+  'what a script shows of a table with no schema': cases`
+SELECT x FROM unseen m, other WHERE m.x > 0 ==> unseen.x>x
+SELECT x FROM unseen m, UNNEST(m.tags) tag WHERE tag = 'a' ==> unseen.x>x
+SELECT x FROM unseen m, UNNEST(m.tags) tag WHERE tag IS NULL ==> !AMBIGUOUS_COLUMN
+SELECT LAX_STRING(doc.a.b) AS x, doc.a['k'] AS y FROM unseen ==> unseen.doc>x unseen.doc>y
+SELECT JSON_VALUE(s.doc.k) AS x FROM unseen WHERE s.kind = 1 ==> unseen.s.doc>x
+SELECT JSON_VALUE(s.doc, '$.k') AS x, s.doc.k AS y FROM unseen ==> unseen.s.doc>x unseen.s.doc>y
+WITH w AS (SELECT * FROM unseen) SELECT ARRAY(SELECT w) AS x FROM w ==> !UNKNOWN_SCHEMA
+SELECT a FROM (SELECT a FROM t UNION ALL CORRESPONDING BY (a) SELECT * FROM unseen) ==> t.a>a !UNKNOWN_SCHEMA`,
+
+  'the GA4 export': cases`
+SELECT (SELECT value.int_value FROM UNNEST(event_params) WHERE key = event_name) AS x, item_id FROM analytics_1.events_*, UNNEST(items)
+  ==> p.analytics_1.events_*.event_params.value.int_value>x p.analytics_1.events_*.items.item_id>item_id
+SELECT traffic_source.* EXCEPT (name, medium) FROM analytics_1.events_intraday_20260101 ==> p.analytics_1.events_intraday_20260101.traffic_source.source>source
+SELECT (SELECT key FROM UNNEST(event_params)) AS x, own FROM copy.events_* ==> p.copy.events_*.event_params.key>x p.copy.events_*.own>own
+SELECT * FROM copy.events_* ==> !UNKNOWN_SCHEMA
+SELECT stream_id FROM copy.pseudonymous_users_*, UNNEST(audiences) ==> p.copy.pseudonymous_users_*.stream_id>stream_id`,
+
+  'dynamic SQL that is not known': cases`
+EXECUTE IMMEDIATE 'INSERT sink (x) SELECT a FROM t' || (SELECT name FROM people) ==> !DYNAMIC_SQL
+EXECUTE IMMEDIATE FORMAT('INSERT sink (x) SELECT a FROM t%d', (SELECT c FROM u)) ==> !DYNAMIC_SQL
+EXECUTE IMMEDIATE FORMAT('INSERT sink (x) SELECT a FROM \x60t%s\x60', @shard) ==> !DYNAMIC_SQL
+EXECUTE IMMEDIATE FORMAT('INSERT sink (x) SELECT a FROM %s', 't', 'u') ==> !DYNAMIC_SQL
+DECLARE n DEFAULT 't'; IF @other THEN SET n = 'u'; END IF; EXECUTE IMMEDIATE 'SELECT id FROM ' || n ==> !DYNAMIC_SQL
+DECLARE n DEFAULT 't'; CALL d.unseen(n); EXECUTE IMMEDIATE 'SELECT id FROM ' || n ==> !DYNAMIC_SQL !OPAQUE_ROUTINE
+DECLARE n DEFAULT 't'; LOOP EXECUTE IMMEDIATE 'SELECT id FROM ' || n; SET n = n || 't'; END LOOP ==> t.id>id !DYNAMIC_SQL
+FOR r IN (SELECT n FROM UNNEST(['t', 'u']) n WHERE n > 't') DO EXECUTE IMMEDIATE 'SELECT id FROM ' || r.n; END FOR ==> !DYNAMIC_SQL`,
 
   mistakes: cases`
 SELECT id, a FROM t, u ==> t.a>a !AMBIGUOUS_COLUMN
