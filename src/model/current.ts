@@ -5,6 +5,7 @@
 import { failingSince, type LastRun, lastRunOf, type LastWrite, lastWriteOf } from './activity.js';
 import { compareText, distinctBy, groupBy } from './collections.js';
 import { columnFinder, type KnownColumn, lowerCaseName } from './columns.js';
+import { type Dependencies, dependenciesOf } from './dependencies.js';
 import { columnsEverOf, describe } from './describe.js';
 import { type EdgeRules, edgesOf, type StatedEdge } from './edges.js';
 import { Moves, statementsAbout, viaOf } from './links.js';
@@ -66,6 +67,8 @@ export interface CurrentEntity
   spelling?: string;
   owners: string[];
   aliases: string[];
+  /** Of a job whose producer states the order of jobs. */
+  dependencies?: Dependencies;
   /** In the order of the schema. A nested column is dotted, and its parent is listed too. */
   columns: CurrentColumn[];
   /** The names of the columns that the table had, and has no longer. */
@@ -168,6 +171,7 @@ function entityOf(subject: Subject, definitions: string[]): CurrentEntity | unde
     location: attributes.location,
     jobType: attributes.jobType,
     parent: attributes.parent,
+    dependencies: dependenciesOf(attributes),
     sql,
     sourceCode,
     queryText,

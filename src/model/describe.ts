@@ -1,8 +1,10 @@
 import { distinct, groupBy, sortBy } from './collections.js';
 import { foldColumns, inOrderOf, type KnownColumn, lowerCaseName } from './columns.js';
+import { distinctJobs } from './dependencies.js';
 import { Failures } from './failures.js';
 import { listingsOf } from './listings.js';
 import type { Notes } from './notes.js';
+import { refLabel } from './ref.js';
 import { type Attributes, type ContentOf, ofKind, oldestFirst, type Statement } from './statement.js';
 
 /** A subject's current attributes. */
@@ -28,6 +30,8 @@ export function describe(statements: readonly Statement[]): Description | undefi
   if (built.size > 0) newest.set('fromAction', [...built.values()].at(-1));
   if (declared.size > 0)
     newest.set('fromDeclaration', sortBy(declared, ([definition]) => definition)[0]?.[1]);
+  const triggeringJobs = descriptions.flatMap(({ attributes }) => attributes.triggeringJobs ?? []);
+  if (triggeringJobs.length > 0) newest.set('triggeringJobs', distinctJobs(triggeringJobs));
   return {
     spelling: chooseSpelling(descriptions),
     attributes: Object.fromEntries(distinct(newest.keys()).map((key) => [key, newest.get(key) ?? undefined])),
@@ -94,6 +98,7 @@ export function* slotsOf({
   if (attributes.columns && !attributes.columnsArePartial) yield ['whole schema'];
   for (const [key, value] of statedEntries(attributes))
     yield [key === 'columns' && !value ? 'no columns' : key];
+  for (const job of attributes.triggeringJobs ?? []) yield ['triggering job', refLabel(job)];
   for (const [folded, twins] of groupBy(attributes.columns ?? [], ({ name }) => name.toLowerCase())) {
     for (const { name, type, description } of twins) {
       const column = twins.length > 1 ? `twin ${name}` : `column ${folded}`;

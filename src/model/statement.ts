@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { greatest } from './collections.js';
+import { DependencyAttributes } from './dependencies.js';
 import { digest } from './digest.js';
 import { Notes } from './notes.js';
 import { Ref } from './ref.js';
@@ -24,6 +25,7 @@ export const Attributes = z.object({
   aliases: z.array(z.string()).nullish(),
   jobType: z.record(z.string(), z.string()).nullish(),
   parent: z.object({ namespace: z.string(), name: z.string() }).nullish(),
+  ...DependencyAttributes.shape,
   lastFailure: z.object({ state: z.enum(['FAIL', 'ABORT']), error: z.string().optional() }).optional(),
   sql: z.object({ language: z.string(), text: z.string() }).nullish(),
   sourceCode: z.object({ language: z.string(), text: z.string() }).nullish(),
@@ -198,6 +200,10 @@ export const Check = z.object({
   column: z.string().optional(),
   name: z.string(),
   description: z.string().optional(),
+  severity: z
+    .string()
+    .optional()
+    .describe('What a failure means to the producer, such as `warn` or `error`.'),
   isMetric: z.literal(true).optional().describe('It measures, and does not judge.'),
   retired: z
     .literal(true)
@@ -218,7 +224,9 @@ const CheckDefined = z
 
 const Result = z
   .object({ kind: z.literal('result'), ...said, check: Check, metric: z.number() })
-  .describe('The outcome of a check: the measure, or for an assertion 0 if it held and 1 if not.');
+  .describe(
+    'The outcome of a check: the measure, or for an assertion 0 if it held, else its failing rows or 1.',
+  );
 
 export const Content = z
   .discriminatedUnion('kind', [

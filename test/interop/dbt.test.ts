@@ -95,7 +95,10 @@ test('with structured logs, it also gives the seeds and their tests, over HTTP',
   const catalog = await catalogAfterBuild(deployment, transport, '--consume-structured-logs');
 
   expectModels(catalog, (model) => `model.shop.${model}`);
-  const { entity, tables } = namesIn(catalog);
+  const { datasets, entity, jobs, tables } = namesIn(catalog);
+  expect(datasets).toEqual(TABLES);
+  expect(jobs.filter((job) => job.includes('.sql.'))).toEqual([]);
+  expect(catalog.routines.map(({ name }) => name)).toEqual(jobs.filter((job) => /^(model|test)\./.test(job)));
   expect(tables).toContain('seed.shop.customers > customers');
   expect(entity('customers').description).toBe('Everyone who has an account');
   expect(resultsIn(catalog)).toEqual([

@@ -115,7 +115,7 @@ export interface ExportedResult extends Exported {
   tables: Ref[];
   run: string;
   at: EventTime;
-  /** The measure, or for an assertion 0 if it held and 1 if not. */
+  /** The measure, or for an assertion 0 if it held. If not, its failing rows where they are known, or else 1. */
   metric: number;
   /** A replay no longer finds it, and it is to be deleted. */
   isWithdrawn: boolean;

@@ -36,6 +36,7 @@ export interface Catalog {
     name: string;
     kind: 'ASSERTION' | 'METRIC';
     description?: string;
+    properties?: Record<string, string>;
     target?: FlowEnd;
     /** Of an assertion that tests several tables. */
     otherTargets?: FlowEnd[];
@@ -106,6 +107,7 @@ export async function readCatalog(blindata: Blindata): Promise<Catalog> {
       name,
       kind,
       description: description || undefined,
+      properties: documentationOf(check).properties,
       target,
       otherTargets: otherTargets.length > 0 ? otherTargets : undefined,
       results: sortBy(results, ({ at }) => at),

@@ -116,7 +116,8 @@ class Events {
       .flatMap((result) =>
         result.tables.map((table) => ({ result, table, at: Math.floor(result.at / 1000) })),
       )
-      .filter(({ table }) => !this.isRemoved(table))
+      // The check of a job has no dataset to carry it.
+      .filter(({ table }) => table.type === 'dataset' && !this.isRemoved(table))
       .sort((a, b) => a.at - b.at);
     return [...groupBy(tested, ({ table, at }) => `${refKey(table)} ${at}`).values()];
   }

@@ -185,8 +185,10 @@ export function qualityFacets(results: readonly ExportedResult[]): Facets {
   const assertions = results
     .filter(({ check }) => !check.isMetric)
     .map(({ check, metric }) => {
-      const { column, description } = check;
-      return { ...kindOf(check), column, description, success: metric === 0 };
+      const { column, description, severity } = check;
+      // A metric of 1 is also that of a failure whose rows were not counted.
+      const rows = metric > 1 ? { expected: '0', actual: String(metric) } : {};
+      return { ...kindOf(check), column, description, severity, success: metric === 0, ...rows };
     });
   const measures = new Map<string | undefined, Record<string, number>>();
   for (const { check, metric } of results.filter(({ check }) => check.isMetric))

@@ -15,7 +15,7 @@ import {
   type ResultRow,
 } from '../client/objects.js';
 import { fieldName } from '../resolve/wanted-entity.js';
-import { documentedAs, looksTheSame } from '../tenant/stamps.js';
+import { documentedAs, looksTheSame, PROPERTY_PREFIX } from '../tenant/stamps.js';
 import type { Tenant } from '../tenant/tenant.js';
 import type { Dependent, Plan, CacheEntryOf } from './ends.js';
 
@@ -34,7 +34,7 @@ export interface CheckPlan extends Plan<CheckChange> {
   target?: Pick<CheckImport, 'physicalEntities' | 'physicalFields'> & { uuids: string[] };
 }
 
-/** An assertion is one element that is in error or not. A metric is "at least 0", so it only records. */
+/** An assertion's elements are its failing rows, so it scores 0 or 100. A metric is "at least 0", so it only records. */
 export const ASSERTION = { scoreStrategy: 'PERCENTAGE' };
 const METRIC = { scoreStrategy: 'MINIMUM', scoreLeftValue: 0, scoreExpectedValue: 0 };
 
@@ -47,7 +47,7 @@ export function rowOf({ check, metric, at }: Measured): ResultRow {
   return {
     code: codeOf(check),
     metric,
-    totalElements: check.isMetric ? Math.max(metric, 1) : 1,
+    totalElements: Math.max(metric, 1),
     startedAt: formatEventTime(at),
   };
 }
@@ -89,9 +89,10 @@ export function revisedCheck(
     warningThreshold: 100,
     enabled: true,
   };
+  const properties = check.severity ? [{ name: `${PROPERTY_PREFIX}severity`, value: check.severity }] : [];
   const revised = documentedAs<CheckImport>(
     { ...defaults, ...stored, ...named },
-    { description: check.description?.trim(), properties: [] },
+    { description: check.description?.trim(), properties },
     false,
   );
   const tiedTo = [stored?.physicalEntities, stored?.physicalFields]

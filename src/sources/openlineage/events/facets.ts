@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { GapCode } from '../../../model/gaps.js';
 import { isObject, type JsonObject } from '../../../model/json.js';
+import { airflowDependencies, jobDependencies } from './dependency-facets.js';
 import type { Tally } from './tally.js';
 import { cleanName, cleanText, type OnShortened } from '../../../sql/masking/texts.js';
 
@@ -29,8 +30,8 @@ export const entriesByName = z
   .transform((object) => object ?? {});
 
 /**
- * The facets that are read, for `fingerprintOf` to know. Of a parent, only its job is. What some facets
- * say depends on the state of the run.
+ * The facets that are read, so that `fingerprintOf` covers them and no others. Of a parent, only its job is read. What
+ * a facet marked `by state` says depends on the state of the run. A function picks the part of a facet that is read.
  */
 export const FACETS_READ = {
   columnLineage: 'whole',
@@ -54,6 +55,9 @@ export const FACETS_READ = {
   dataQualityMetrics: 'by state',
   greatExpectations_assertions: 'by state',
   lifecycleStateChange: 'by state',
+  test: 'by state',
+  airflow: airflowDependencies,
+  jobDependencies,
 } as const;
 export type FacetName = keyof typeof FACETS_READ;
 
@@ -75,7 +79,11 @@ export class Facets {
   read<T>(name: FacetName, shape: z.ZodType<T>): T | null | undefined {
     const facet = this.sent[name];
     if (facet === undefined || facet === null) return undefined;
-    return isObject(facet) && facet._deleted === true ? null : this.one(name, facet, shape);
+    if (!isObject(facet)) return this.one(name, facet, shape);
+    const part = FACETS_READ[name];
+    return facet._deleted === true
+      ? null
+      : this.one(name, typeof part === 'function' ? part(facet) : facet, shape);
   }
 
   one<T>(where: string, value: unknown, shape: z.ZodType<T>): T | undefined {

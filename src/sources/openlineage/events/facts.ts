@@ -16,6 +16,7 @@ import { jobAttributes } from './attributes.js';
 import { LineageBuilder, type LineageParts, readColumnLineage } from './lineage.js';
 
 import { Datasets, type Listed, type Mention } from './datasets.js';
+import { readDependencies } from './dependencies.js';
 import { countEdges, type EdgeSettings, Tally } from './tally.js';
 import { type DatasetEvent, type JobEvent, type LineageEvent, Removal } from './event.js';
 import { ExplicitLineage } from './explicit-lineage.js';
@@ -24,7 +25,7 @@ import { Facets } from './facets.js';
 import type { Naming } from './naming.js';
 import { failureOf, hasExtractionError, isDbtNode } from './outcome.js';
 import { type Detail, EventSightings } from './sightings.js';
-import { type QualityRules, readResults } from './quality.js';
+import { datasetResults, jobResults, type QualityRules, type Result } from './quality.js';
 import { cleanText } from '../../../sql/masking/texts.js';
 
 const MAX_PRODUCER_LENGTH = 300;
@@ -48,12 +49,14 @@ export interface EventFacts {
   details: Map<Statement, Detail>;
 }
 
-/** Turns one event into facts about each subject that it names. Throws `EventTooLarge` if they would be too many. */
+/**
+ * Turns one event into facts about each subject that it names. `JobNaming` has given its job the final name. Throws
+ * `EventTooLarge` if the facts would be too many.
+ */
 export function factsOf(event: LineageEvent, rules: FactRules): EventFacts {
   const reading = new Reading(event, rules);
   if (event.kind === 'dataset') reading.readDatasetEvent(event);
-  else if (!rules.naming.ignoresJob(event.job))
-    reading.readJobEvent({ ...event, job: rules.naming.job(event.job) });
+  else reading.readJobEvent(event);
   return { facts: reading.facts, gaps: reading.tally.gaps, job: reading.job, details: reading.details };
 }
 
@@ -97,6 +100,9 @@ class Reading {
       this.state(job, { kind: 'drop', definition, isLastWord: true }, 'time');
       return;
     }
+    const listed = this.datasets.list({ inputs, outputs });
+    if (this.datasets.hasOnlyInternals) return;
+
     const runFacets = new Facets(run?.facets, refLabel(job), this.tally);
     const { parent: sentParent, ...attributes } = jobAttributes(
       facets,
@@ -108,6 +114,7 @@ class Reading {
     this.describe(job, {
       ...attributes,
       parent: parent && refLabel(parent) !== refLabel(job) ? parent : undefined,
+      ...readDependencies(job, facets, runFacets, this.rules.naming),
     });
     this.state(job, { kind: 'activity', definition, job: this.job }, 'activity');
     const lastFailure = failureOf(event, runFacets);
@@ -116,7 +123,6 @@ class Reading {
       this.state(job, { kind: 'failure', definition, job: this.job }, 'run');
     }
 
-    const listed = this.datasets.list({ inputs, outputs });
     const lineage = new LineageBuilder();
     // A table that is renamed does not feed itself.
     const oldNames = new Set(
@@ -141,8 +147,7 @@ class Reading {
         this.tally.gaps.some(({ code }) => code === 'INVALID_DATASET') ||
         undefined,
     });
-    if (run?.state !== 'START')
-      this.stateResults([...listed.inputs, ...listed.outputs], run && digest(run.id));
+    this.stateResults(jobResults(event, runFacets, listed, this.rules.quality), run && digest(run.id));
 
     const streaming = isStreamingType(attributes.jobType) || undefined;
     const isRewritten = new Set(rewritten);
@@ -184,7 +189,7 @@ class Reading {
       this.readOutputs([listed], lineage, explicit);
       const saysLineage = [lineage, explicit.lineage].some((one) => one.build().outputs.length > 0);
       if (saysLineage) this.stateLineage(owner, lineage, explicit);
-      this.stateResults([listed]);
+      this.stateResults(datasetResults(listed, this.rules.quality));
     }
     for (const mention of this.datasets.mentions.values()) {
       const replaces = (mention === listed?.mention && !mention.name.isPart) || undefined;
@@ -232,9 +237,9 @@ class Reading {
   }
 
   /** An event outside any run is a run of its own. */
-  private stateResults(listed: Listed[], run = String(this.event.at)): void {
-    const { definition, quality } = this.rules;
-    for (const { check, metric } of readResults(listed, quality)) {
+  private stateResults(results: Result[], run = String(this.event.at)): void {
+    const { definition } = this.rules;
+    for (const { check, metric } of results) {
       this.tally.count('characters in the names of its columns and edges', refLabel(check.dataset).length);
       const result = statement({ kind: 'result', definition, check, metric }, { at: this.event.at, run });
       this.facts.push({ ref: checkRef(check), statements: [result] });

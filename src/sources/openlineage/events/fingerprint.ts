@@ -71,6 +71,7 @@ class Walk {
       this.text(name);
       if (!isObject(facet)) this.value(facet);
       else if (read === 'job only') this.value({ _deleted: facet._deleted, job: facet.job });
+      else if (typeof read === 'function') this.value([facet._deleted, read(facet)]);
       else this.object(facet, true);
     }
     this.mark(MARK.END);

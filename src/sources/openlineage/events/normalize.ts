@@ -10,9 +10,11 @@ import { decodeEvent, Rejection } from './decode.js';
 import { type LineageEvent, readEvent } from './event.js';
 import { exporterOf } from '../../../model/export-mark.js';
 import { type FactRules, factsOf } from './facts.js';
+import { JobNaming } from './job-naming.js';
 import { Naming } from './naming.js';
 import type { Repeats } from './repeats.js';
 import type { OpenLineageDefinition } from './settings.js';
+import { withLineageFromSql } from './sql-lineage.js';
 import { EventTooLarge } from './tally.js';
 
 export interface SentEvent {
@@ -32,6 +34,7 @@ const GAPS_PER_EVENT = 50;
 /** Judges events for one definition. Each definition reads its topics for itself, at its own pace. */
 export class Normalizer {
   private readonly rules: FactRules;
+  private readonly jobNaming: JobNaming;
 
   /** The events that `deployment` has exported are rejected, or they would go round for ever. */
   constructor(
@@ -48,6 +51,7 @@ export class Normalizer {
       joinsDatasets: !definition.rules.processLayer || definition.destinations.length > 0,
       followsRemovals: definition.rules.cleanup.enabled,
     };
+    this.jobNaming = new JobNaming(this.rules.naming, definition.rules.builtInRewrites.runIds);
   }
 
   /**
@@ -56,8 +60,11 @@ export class Normalizer {
    */
   judge(sent: SentEvent, candidates: readonly Definition[], repeats?: Repeats): Verdict {
     return this.admit(sent, candidates, (event) => {
-      const inFull = (): ReturnType<typeof factsOf> => factsOf(event, this.rules);
-      const { facts, gaps } = repeats ? repeats.read(event, inFull) : inFull();
+      const readings = (event.kind === 'job' ? this.jobNaming.eventsFor(event) : [event]).map((one) =>
+        repeats ? repeats.read(one, () => this.readInFull(one)) : this.readInFull(one),
+      );
+      const facts = readings.flatMap((reading) => reading.facts);
+      const gaps = readings.flatMap((reading) => reading.gaps);
       const all = this.lateness(event, sent).concat(gaps).slice(0, GAPS_PER_EVENT);
       return { outcome: 'accepted', at: event.at, facts, gaps: all };
     });
@@ -69,6 +76,10 @@ export class Normalizer {
     const reason = verdict && isDeadLetter(verdict) ? verdict.reason : undefined;
     // A bug in Tributary is not reported to the sender, because the event is retried automatically.
     return reason?.code === 'PROCESSING_FAILED' ? undefined : reason;
+  }
+
+  private readInFull(event: LineageEvent): ReturnType<typeof factsOf> {
+    return factsOf(event.kind === 'job' ? withLineageFromSql(event, this.rules.naming) : event, this.rules);
   }
 
   private admit<T>(

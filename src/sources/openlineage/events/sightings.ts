@@ -1,7 +1,7 @@
 /** What differs between the events that state the same: the time, the run and its parent, and the rows written. */
 import { NO_RUN } from '../../../model/activity.js';
 import { digest } from '../../../model/digest.js';
-import { isObject } from '../../../model/json.js';
+import { valueAt } from '../../../model/json.js';
 import type { Sighting } from '../../../model/statement.js';
 import type { JobEvent, LineageEvent } from './event.js';
 
@@ -54,8 +54,4 @@ function rowsOf({ outputs }: JobEvent, indexes: readonly number[]): number | und
     if (Number.isSafeInteger(count) && Number(count) >= 0) rows = (rows ?? 0) + Number(count);
   }
   return rows;
-}
-
-function valueAt(json: unknown, ...path: string[]): unknown {
-  return path.reduce((value, key) => (isObject(value) ? value[key] : undefined), json);
 }

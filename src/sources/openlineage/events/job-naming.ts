@@ -1,0 +1,64 @@
+import { LRUCache } from 'lru-cache';
+import { exporterOf } from '../../../model/export-mark.js';
+import type { Ref } from '../../../model/ref.js';
+import { dbtJobType, eventOfNode } from './dbt.js';
+import type { JobEvent } from './event.js';
+import type { Naming } from './naming.js';
+import { eventsOfQuery, hasQueryId } from './query-jobs.js';
+
+/** What the definition's rules make of a name that was sent. */
+interface Names {
+  /** After `nameRewrites`. */
+  rewritten: Ref;
+  /** After the built-in rewrite too. */
+  stable: Ref;
+  isQuery: boolean;
+  isIgnored: boolean;
+}
+
+/**
+ * Decides which job of the catalog an event is about. It runs before the event's fingerprint is taken, so a job with
+ * a new name in each run is still recognized as a repeat.
+ */
+export class JobNaming {
+  private readonly recent = new LRUCache<string, Names>({
+    maxSize: 5_000_000,
+    sizeCalculation: (_, key) => key.length,
+  });
+
+  constructor(
+    private readonly naming: Naming,
+    private readonly cutsRunIds: boolean,
+  ) {}
+
+  /** The events to read in place of this one, under the job's final name. There is none if it is left out. */
+  eventsFor(sent: JobEvent): JobEvent[] {
+    const event = eventOfNode(sent);
+    if (!event) return [];
+    const { rewritten, stable, isQuery, isIgnored } = this.namesOf(event.job);
+    if (isIgnored || (event.job !== sent.job && this.namesOf(sent.job).isIgnored)) return [];
+    // A dbt node is named by its file, and an exported job by the catalog, so their dates and numbers are there to stay.
+    const isDbtNode = (dbtJobType(sent) ?? 'JOB') !== 'JOB';
+    if (isDbtNode || exporterOf(sent)) return [{ ...event, job: rewritten }];
+    if (isQuery)
+      return eventsOfQuery({ ...event, job: rewritten }).filter(({ job }) => !this.naming.ignoresJob(job));
+    return [{ ...event, job: stable }];
+  }
+
+  private namesOf(job: Ref): Names {
+    // A job's namespace cannot have a vertical bar.
+    const key = `${job.namespace}|${job.name}`;
+    let names = this.recent.get(key);
+    if (!names) {
+      const rewritten = this.naming.rewrittenJob(job);
+      names = {
+        rewritten,
+        stable: this.naming.job(job),
+        isQuery: this.cutsRunIds && hasQueryId(rewritten.name),
+        isIgnored: this.naming.ignoresJob(job),
+      };
+      this.recent.set(key, names);
+    }
+    return names;
+  }
+}
