@@ -108,10 +108,7 @@ function ofMoves({ ref, statements }: Subject): Subject[] {
   ];
   return [
     ...distinctBy(usersIn(statements), refKey).map((user) => ({ ref: user, statements: forUsers })),
-    ...distinctBy(tables, refKey).map((table) => ({
-      ref: table,
-      statements: [...forTables, ...drops].filter((one) => refKey(viaOf(one) ?? ref) !== refKey(table)),
-    })),
+    ...distinctBy(tables, refKey).map((table) => ({ ref: table, statements: [...forTables, ...drops] })),
   ];
 }
 

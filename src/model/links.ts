@@ -35,8 +35,8 @@ export class Moves {
     this.renamesTo = groupBy(renames, ({ to }) => refKey(to));
   }
 
-  get isEmpty(): boolean {
-    return this.links.size + this.renamesFrom.size === 0;
+  isRenamedToAfter(name: Ref, time: EventTime): boolean {
+    return this.renamesTo.get(refKey(name))?.some(({ at }) => at > time) ?? false;
   }
 
   /** The table that the name stands for at all times, if it is linked to one. */
@@ -60,10 +60,8 @@ export class Moves {
     // A path goes on holding a table that was renamed after the link was stated.
     let since = Math.min(at, this.links.get(refKey(name))?.at ?? at);
     for (;;) {
-      const key = refKey(table);
-      const rename = this.renamesFrom.get(key)?.find((one) => one.at >= since);
-      const isRefilled = rename && this.renamesTo.get(key)?.some((one) => one.at >= rename.at);
-      if (!rename || (side === 'read' && isRefilled)) return table;
+      const rename = this.renamesFrom.get(refKey(table))?.find((one) => one.at >= since);
+      if (!rename || (side === 'read' && this.isRenamedToAfter(table, rename.at - 1))) return table;
       table = this.linkedTable(rename.to) ?? rename.to;
       since = rename.at + 1;
     }
@@ -80,13 +78,18 @@ export function statementsAbout(subject: Subject, definitions: readonly string[]
   const statements = saidBy(subject, definitions);
   if (!statements.some(viaOf)) return statements;
   const moves = new Moves(subject);
+  const removedAt = new Map(
+    ofKind(statements, 'removed').map((one) => [one.content.definition, lastSeen(one)]),
+  );
   const isSubject = (name: Ref, at: EventTime): boolean =>
     refKey(moves.follow(name, at)) === refKey(subject.ref);
   return statements.flatMap((one) => {
     const via = viaOf(one);
     if (!via) return one;
     if (one.seen.length === 0) return isSubject(via, -Infinity) ? one : [];
-    const seen = one.seen.filter(({ at }) => isSubject(via, at));
+    const cut = (one.content.kind === 'description' && removedAt.get(one.content.definition)) || -Infinity;
+    const isTakenBack = (at: EventTime): boolean => at <= cut && !moves.isRenamedToAfter(subject.ref, cut);
+    const seen = one.seen.filter(({ at }) => isSubject(via, at) && !isTakenBack(at));
     return seen.length > 0 ? { ...one, seen } : [];
   });
 }

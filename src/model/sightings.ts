@@ -137,13 +137,13 @@ export function forgottenDays(seen: readonly Sighting[]): Day[] {
   return days;
 }
 
-/** Sorts the sightings, and notes on the newest those of the days that none of them has. */
+/** Sorts the sightings, and notes on the newest the days that none of their runs has. */
 function withDays(seen: Sighting[], days: readonly Day[]): Sighting[] {
   const sorted = seen.sort(newestFirst).map((one) => (one.days ? withoutDays(one) : one));
   const [newest] = sorted;
   if (!newest || days.length === 0) return sorted;
   const unknown = new Set(days);
-  for (const { at } of sorted) unknown.delete(dayOf(at));
+  for (const { at, run } of sorted) if (run !== undefined) unknown.delete(dayOf(at));
   let bits = 0n;
   for (const day of unknown) {
     const age = dayOf(newest.at) - day;

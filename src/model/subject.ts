@@ -77,7 +77,15 @@ function forgetOutranked(statements: Statement[]): Statement[] {
     ),
     ...(['activity', 'failure'] as const).flatMap((kind) => ofLatestJobs(ofKind(statements, kind))),
     ...boundedUsage(ofKind(statements, 'usage')),
-    ...descriptionsThatCount(ofKind(sinceRemoval, 'description'), isCut),
+    ...descriptionsThatCount(
+      ofKind(sinceRemoval, 'description').filter(({ content }) => !content.via),
+      isCut,
+    ),
+    // A table that is renamed to a removed name brings along what was said of it before that removal.
+    ...descriptionsThatCount(
+      ofKind(statements, 'description').filter(({ content }) => content.via),
+      false,
+    ),
     ...boundedLineage(withoutOldDeclarations(ofKind(sinceRemoval, 'lineage'))),
     ...oldestFirst(ofKind(statements, 'rebuilt')).slice(-1),
     ...oldestFirst(ofKind(statements, 'check')).slice(-1),

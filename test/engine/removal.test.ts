@@ -314,18 +314,17 @@ describe('a column missing from a newer schema', () => {
 
   test('goes with its flows where the System is cleaned, and both return with it', async () => {
     const gone = await previewBatches([...start, listing(1, 'id')], CLEANING);
-    expect([gone.fieldsOf('t'), gone.columns, gone.gaps]).toEqual([
-      ['id', 'unlisted'],
-      ['t.unlisted > x.n'],
-      [],
-    ]);
+    expect([gone.fieldsOf('t'), gone.columns, gone.gaps]).toEqual([['id'], [], []]);
     expect(
       (await previewBatches([...start, listing(1, 'id'), listing(2, 'id', 'old')], CLEANING)).columns,
     ).toContain('t.old > x.n');
   });
 
+  test('is marked under cleanupMode NONE', async () => {
+    expect((await previewBatches([...start, listing(1, 'id')])).gone).toEqual(['t.old', 't.unlisted']);
+  });
+
   test.each([
-    ['under cleanupMode NONE', listing(1, 'id'), {}],
     ['if the schema is empty', listing(1), CLEANING],
     ['if a field of the schema is malformed', listing(1, 'id', { name: 7 }), CLEANING],
     ['if the schema is no newer', listing(0, 'id'), CLEANING],

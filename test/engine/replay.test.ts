@@ -38,7 +38,7 @@ async function filled(events, rules) {
     const [definition, run] = [definitionOf(newRules), `replay ${(runs += 1)}`];
     pipeline.tenant.definitions = [definition];
     const fold = foldOf(history, definition);
-    fold.addConsequences();
+    fold.finish([]);
     const stored = Object.assign(new Stored(), { subjects: subjects() });
     stored.addResults(results);
     const { facts, removals } = correctionsFor('etl', stored, fold.subjects, { isWhole, now: 1 });

@@ -6,9 +6,11 @@ import { takeSeenAgain } from '../../src/engine/merge/seen-again.js';
 import { seenIn, textOf, withSeen } from '../../src/engine/catalog/times-text.js';
 import { Outcomes } from '../../src/engine/outcomes.js';
 import { quietOf } from '../../src/model/quiet.js';
+import { subjectId } from '../../src/model/ref.js';
 import { statement } from '../../src/model/statement.js';
 import { RUNS_REMEMBERED } from '../../src/model/sightings.js';
 import { join } from '../../src/model/subject.js';
+import { DAY } from '../../src/model/time.js';
 import { plain } from '../support/catalog.js';
 
 const seed = Number(process.env.SEED ?? 3);
@@ -36,7 +38,10 @@ const COMMON = [
   describing({ columns: columns('z'), columnsArePartial: true }),
   describing({ columns: null }),
   describing({ description: null }),
+  describing({ columns: columns('x') }, { written: true, replaces: true }),
+  describing({ columns: columns('x', 'y') }, { written: true }),
   linking(['i'], ['o']),
+  linking(['j'], ['o'], { outputs: [{ dataset: other('o'), rewritten: true }] }),
   linking(['j'], ['o']),
   linking(['i'], []),
   linking([], ['o']),
@@ -51,6 +56,9 @@ const RARE = [
   { kind: 'link', path: ref, table: other('table') },
   { kind: 'link', path: other('path'), table: ref },
   { kind: 'drop' },
+  { kind: 'failure', job: subjectId(ref) },
+  { kind: 'activity', job: subjectId(ref) },
+  { kind: 'usage', by: other('job'), columns: ['x'], isDated: true },
   { kind: 'removed' },
   { kind: 'retired', part: 'flows' },
   { kind: 'rebuilt', columns: ['v'] },
@@ -72,10 +80,15 @@ const history = fc
     let content = contents[0];
     return steps.map(([choice, late, earlierRun, completed], step) => {
       content = contents[choice] ?? content;
-      const at = Math.max(0, step - (late > 8 ? late * 2 : late % 2));
-      const isOfRun = content.kind === 'lineage' && !content.declared;
-      const run = isOfRun && { run: `r${step - earlierRun * (late % 3)}`, completed: completed || undefined };
-      return content.kind === 'usage' ? statement(content) : statement(content, { at, ...run });
+      const at = (Math.max(0, step - (late > 8 ? late * 2 : late % 2)) * DAY) / 2;
+      const run = `r${step - earlierRun * (late % 3)}`;
+      const ofRun = { at, run, completed: completed || undefined };
+      if (content.kind === 'usage' && !content.isDated) return statement(content);
+      if (content.kind === 'failure') return statement(content, { at, run });
+      if (content.kind === 'lineage' && !content.declared) return statement(content, ofRun);
+      const job = content.job ?? [undefined, subjectId(ref), 'another'][choice % 3];
+      const namesJob = job && ['description', 'usage', 'activity'].includes(content.kind);
+      return statement(content, namesJob ? { ...ofRun, job } : { at });
     });
   });
 
@@ -103,11 +116,12 @@ test('what takes the short way would have been no news on the long way, and leav
           [written, times] = [subject, { quiet: quietOf(subject), seen: textOf([]) }];
           continue;
         }
-        taken[times.quiet.otherRuns && one.content.kind === 'lineage' ? 'amongOthers' : one.content.kind] +=
-          1;
+        const kind =
+          times.quiet.otherRuns && one.content.kind === 'lineage' ? 'amongOthers' : one.content.kind;
+        if (kind in taken) taken[kind] += 1;
         expect([updates.some(({ isNews }) => isNews), followUps]).toEqual([false, []]);
         expect(JSON.stringify(counted.entries([]))).toBe(JSON.stringify(outcomes.entries([])));
-        expect(JSON.stringify(withTimes(written, seenIn(times.seen)))).toBe(JSON.stringify(subject));
+        expect(plain(withTimes(written, seenIn(times.seen)))).toEqual(plain(subject));
       }
     }),
     { seed, numRuns: 100 * scale, endOnFailure: true },

@@ -1,9 +1,11 @@
 /** Random events over a few names, so that they collide in every way: in time, spelling, schema and path. */
 import fc from 'fast-check';
 import {
+  changed,
   columnLineage,
   dataset,
   datasetEvent,
+  DAY,
   DELETED,
   documented,
   from,
@@ -13,6 +15,7 @@ import {
   schema,
   symlink,
   table,
+  under,
   WAREHOUSE,
 } from './events.js';
 
@@ -107,8 +110,51 @@ export const anEvent = fc.oneof(
   fc.tuple(output, at).map(([one, time]) => datasetEvent(one, time)),
 );
 
+const plainName = fc.constantFrom(...['a', 'b', 'c', 'd'].map((one) => table(one)));
+const plainColumns = fc.subarray(['id', 'n', 'day'], { minLength: 1 }).map((names) => schema(...names));
+const plainDataset = (facets) => fc.tuple(plainName, facets).map(([one, said]) => ({ ...one, facets: said }));
+const plainLineage = fc
+  .tuple(plainName, fc.constantFrom('id', 'n'))
+  .map(([input, field]) => columnLineage({ [field]: [from(input, field)] }));
+const plainLifecycle = fc.oneof(
+  { weight: 3, arbitrary: fc.constant(changed('OVERWRITE')) },
+  fc.constant(changed('DROP')),
+  plainName.map((before) => changed('RENAME', before)),
+);
+
+/** The events of one run, on some day of a fortnight. They can fail, rewrite, drop and rename. */
+export const aRun = fc
+  .record({
+    job: fc.constantFrom('load', 'load', 'ship'),
+    start: fc.nat(14).chain((day) => fc.nat(9).map((minutes) => day * DAY + minutes)),
+    parent: fc.constantFrom({}, {}, under('p1'), under('p2')),
+    types: fc.constantFrom(
+      ['COMPLETE'],
+      ['START', 'COMPLETE'],
+      ['START', 'COMPLETE'],
+      ['START'],
+      ['START', 'FAIL'],
+      ['FAIL', 'COMPLETE'],
+    ),
+    said: fc.array(
+      fc.record({
+        inputs: fc.array(plainDataset(maybe(plainColumns)), { maxLength: 2 }),
+        outputs: fc.array(
+          plainDataset(merged(maybe(plainColumns), maybe(plainLineage), maybe(plainLifecycle))),
+          { maxLength: 1 },
+        ),
+      }),
+      { minLength: 1, maxLength: 2 },
+    ),
+  })
+  .map(({ job, start, parent, types, said }) =>
+    types.map((type, index) =>
+      runEvent({ job, type, run: start, at: start + index, ...parent, ...(said[index] ?? said[0]) }),
+    ),
+  );
+
 export const someRules = fc.record({
-  lineageReplacement: fc.constantFrom('NONE', 'ON_COMPLETE'),
+  lineageReplacement: fc.constantFrom('AUTO', 'AUTO', 'NONE', 'ON_COMPLETE'),
   includeIndirect: fc.boolean(),
   processLayer: fc.boolean(),
 });

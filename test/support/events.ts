@@ -102,3 +102,16 @@ export const SNAPSHOTS = {
   systemPolicies: [{ match: 's3://*', cleanupMode: 'CUTOFF' }],
 };
 export const CLEANING = { systemPolicies: [{ match: '*', cleanupMode: 'DAYS' }] };
+
+export const changed = (lifecycleStateChange, previousIdentifier?) => ({
+  lifecycleStateChange: { lifecycleStateChange, previousIdentifier },
+});
+export const renamed = ({ namespace, name }, to) => ({
+  ...to,
+  facets: { ...to.facets, ...changed('RENAME', { namespace, name }) },
+});
+
+/** For `runEvent`: the run is a child of this one. */
+export const under = (runId) => ({
+  runFacets: { parent: { run: { runId }, job: { namespace: 'etl', name: 'dag' } } },
+});

@@ -130,10 +130,10 @@ describe('columns', () => {
     ]);
   });
 
-  test('outlast a schema that omits them or says less of them', async () => {
+  test('outlast an empty schema, and keep what a schema does not say of them', async () => {
     const { entity } = await inTurn(
       schema({ name: 'id', type: 'int', description: 'Key' }, 'old:text'),
-      schema('ID'),
+      schema('ID', 'old'),
       schema(),
     );
     expect(entity('t').fields).toEqual([
