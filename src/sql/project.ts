@@ -112,6 +112,7 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
         questions.ask(() => this.tables.find(table, environment) ?? schemaIn(this.stored, table)),
       routineOf: (key) => this.routines.find(key, environment),
       modelOf: (name) => questions.ask(() => this.models.find(name, environment)),
+      movesRenamedTables: true,
       evidence: this.evidence,
       questions,
     };

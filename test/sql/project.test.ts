@@ -174,6 +174,13 @@ describe('the columns that readers see', () => {
     expect([outcome(mid), outcome(out)]).toEqual(['src.b>mid:c', 'mid.c>c']);
   });
 
+  test('are those of a table that is built under another name and then renamed', () => {
+    const swap = 'CREATE TABLE d.draft AS SELECT a FROM d.src WHERE b > 0; ALTER TABLE d.draft RENAME TO mid';
+    const { out, mid } = analyze([reader, action('mid', swap)]);
+    expect([outcome(mid), mid.reads, mid.writes]).toEqual(['src.a>mid:a', ['p.d.src'], ['p.d.mid']]);
+    expect([mid.rowUses.map((use) => use.table), outcome(out)]).toEqual([['p.d.mid'], 'mid.a>a']);
+  });
+
   test('are those before the ALTER TABLE for an action that it waits for', () => {
     const fix = action('fix', 'ALTER TABLE d.mid DROP COLUMN a', { dependencies: ['p.d.out'] });
     expect(outcome(analyze([reader, table('mid', 'SELECT a, b FROM d.src'), fix]).out)).toBe(

@@ -1,4 +1,5 @@
 import { getOrAdd } from '../../model/collections.js';
+import { spend } from '../common/limits.js';
 import type { Problems } from '../common/problems.js';
 import type { ColumnRef, Field, ProblemCode, TablesUsed } from '../common/types.js';
 import type { Call, Path, Routine, Statement } from '../syntax/ast.js';
@@ -34,6 +35,8 @@ export interface Context {
   questions: Questions;
   /** A use that chooses rows also gives an edge to every written column. */
   spreadsRowUses?: boolean;
+  /** A table that the script builds and then renames counts as built under its last name. */
+  movesRenamedTables?: boolean;
   /** If given, it collects every column of a real table that the SQL names. */
   columnsRead?: Set<ColumnRef>;
 }
@@ -123,6 +126,15 @@ export class Analysis {
 
   note(use: 'reads' | 'writes', name: string): void {
     this.usedByStatement()[use].add(name);
+  }
+
+  /** Gives a table another name in all that has been found so far. */
+  move(table: string, name: string): void {
+    spend(this.tablesUsed.size);
+    for (const { reads, writes } of this.tablesUsed.values())
+      for (const tables of [reads, writes]) if (tables.delete(table)) tables.add(name);
+    this.edges.move(table, name);
+    this.catalog.create(name, this.catalog.fields(table)?.slice());
   }
 
   noteModel(use: 'reads' | 'writes', path: Path): string | undefined {

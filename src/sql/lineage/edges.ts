@@ -98,9 +98,24 @@ export class Edges {
 
   /** Makes the edges so far follow a column that is renamed or dropped. */
   follow(change: ColumnChange): void {
-    spend(5 * this.edges.length);
     this.changes.push(change);
-    this.edges = afterChange(this.edges, change);
+    this.replace(afterChange(this.edges, change));
+  }
+
+  /** Makes the edges so far follow a table that is renamed. */
+  move(table: string, name: string): void {
+    const moved = (ref: ColumnRef): ColumnRef => (ref.table === table ? { ...ref, table: name } : ref);
+    this.replace(
+      distinctEdges(this.edges.map((edge) => ({ ...edge, from: moved(edge.from), to: moved(edge.to) }))),
+    );
+    const filters = [table, name].flatMap((one) => [...(this.filters.get(one) ?? [])]);
+    this.filters.delete(table);
+    this.filters.set(name, new Set(filters));
+  }
+
+  private replace(edges: TracedEdge[]): void {
+    spend(5 * edges.length);
+    this.edges = edges;
     this.written.clear();
     for (const edge of this.edges) {
       const columns = this.columnsOf(edge.to.table);

@@ -1,6 +1,7 @@
 /** Statements that create a table or change its columns. */
 import { spend } from '../common/limits.js';
 import type { Alteration, CreateTable, Path } from '../syntax/ast.js';
+import { renamed } from '../syntax/ddl.js';
 import type { Field } from '../common/types.js';
 import type { Analysis, Table } from './analysis.js';
 import { asFields, conformed, emptied } from './coercion.js';
@@ -200,14 +201,16 @@ function alter(alteration: Exclude<Alteration, { kind: 'renameTable' }>, scope: 
   else scope.replace(name, { name: scope.spelling(name), value: conformed(value, blank(alteration.type)) });
 }
 
-/** RENAME TO changes only the last part of the name: the table stays in its dataset. */
+/** A table that was there before is read, and the new one written. One that the script has built just moves. */
 function renameTable(path: Path, to: Path, analysis: Analysis): void {
+  const { catalog, context } = analysis;
   const old = analysis.table(path);
   if (!old) return;
-  const name =
-    old.name.slice(0, old.name.lastIndexOf('.') + 1) + (to.parts.join('.').split('.').at(-1) ?? '');
-  build({ name, isTemporary: old.isTemporary }, analysis.read(path), path.at, analysis);
-  dropTable(path, analysis);
+  const name = renamed(old.name, to);
+  if (context.movesRenamedTables && !old.isTemporary && catalog.created.has(old.name))
+    analysis.move(old.name, name);
+  else build({ name, isTemporary: old.isTemporary }, analysis.read(path), path.at, analysis);
+  if (name !== old.name) dropTable(path, analysis);
 }
 
 export function dropTable(path: Path, analysis: Analysis): void {

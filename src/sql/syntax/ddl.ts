@@ -106,7 +106,15 @@ export function alter(cursor: Cursor): Action {
   const table = cursor.path();
   const alterations = cursor.list(alteration).flat();
   if (alterations.length > 0) cursor.names.altered.push(table);
+  for (const one of alterations)
+    if (one.kind === 'renameTable')
+      cursor.names.created.push({ ...table, parts: [renamed(table.parts.join('.'), one.to)] });
   return { kind: 'alterTable', table, alterations };
+}
+
+/** RENAME TO changes only the last part of the name: the table stays in its dataset. */
+export function renamed(table: string, to: Path): string {
+  return table.slice(0, table.lastIndexOf('.') + 1) + (to.parts.join('.').split('.').at(-1) ?? '');
 }
 
 function alteration(cursor: Cursor): Alteration[] {
