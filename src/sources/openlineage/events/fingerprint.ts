@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import type { LineageEvent } from './event.js';
-import { isObject } from '../../../model/json.js';
+import { isObject, textAt } from '../../../model/json.js';
+import { mayChangeTables } from '../../../sql/table-changes.js';
 import { FACETS_READ, type FacetName } from './facets.js';
 
 /**
@@ -23,7 +24,9 @@ export function fingerprintOf(event: LineageEvent): string {
   walk.datasets(outputs);
   // The START and the COMPLETE of a run usually say the same, but a failure is a fact of its own.
   const hasFailed = run?.state === 'FAIL' || run?.state === 'ABORT';
-  walk.value(hasFailed || walk.dependsOnState ? run?.state : undefined);
+  // A DROP or a rename in the SQL counts only when the run completes.
+  const hasDdl = mayChangeTables(textAt(facets, 'sql', 'query') ?? '');
+  walk.value(hasFailed || hasDdl || walk.dependsOnState ? run?.state : undefined);
   return walk.digest();
 }
 

@@ -14,6 +14,8 @@ import { JobNaming } from './job-naming.js';
 import { Naming } from './naming.js';
 import type { Repeats } from './repeats.js';
 import type { OpenLineageDefinition } from './settings.js';
+import { withoutUnprovenWrites } from './spark-table-as-select.js';
+import { withLifecycleFromSql } from './sql-lifecycle.js';
 import { withLineageFromSql } from './sql-lineage.js';
 import { EventTooLarge } from './tally.js';
 
@@ -60,7 +62,8 @@ export class Normalizer {
    */
   judge(sent: SentEvent, candidates: readonly Definition[], repeats?: Repeats): Verdict {
     return this.admit(sent, candidates, (event) => {
-      const readings = (event.kind === 'job' ? this.jobNaming.eventsFor(event) : [event]).map((one) =>
+      const events = event.kind === 'job' ? this.jobNaming.eventsFor(withoutUnprovenWrites(event)) : [event];
+      const readings = events.map((one) =>
         repeats ? repeats.read(one, () => this.readInFull(one)) : this.readInFull(one),
       );
       const facts = readings.flatMap((reading) => reading.facts);
@@ -79,7 +82,8 @@ export class Normalizer {
   }
 
   private readInFull(event: LineageEvent): ReturnType<typeof factsOf> {
-    return factsOf(event.kind === 'job' ? withLineageFromSql(event, this.rules.naming) : event, this.rules);
+    if (event.kind === 'dataset') return factsOf(event, this.rules);
+    return factsOf(withLifecycleFromSql(withLineageFromSql(event, this.rules.naming)), this.rules);
   }
 
   private admit<T>(
