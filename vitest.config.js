@@ -41,11 +41,7 @@ export default defineConfig({
       project('slow', { ...withServices, include: [`${MODULES}/**/*.slow.test.ts`] }),
       project('interop', { ...withServices, globalSetup: 'test/interop/install.ts' }),
       project('deploy', { ...withServices, globalSetup: 'test/deploy/install.ts' }),
-      project('live', {
-        testTimeout: 1_800_000,
-        hookTimeout: 1_800_000,
-        globalSetup: 'test/live/install.ts',
-      }),
+      project('live', { ...withServices, testTimeout: 1_800_000 }),
       project('upgrade', withServices),
       project('browser', withServices),
       project('shared', { ...withServices, exclude: ['**/*.slow.test.ts'] }),

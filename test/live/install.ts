@@ -1,3 +1,4 @@
+/** Fetches Spark and Airflow the first time that a test needs them. */
 import { join } from 'node:path';
 import { jarsOf } from '../../scripts/services/install/maven.mjs';
 import { pythonWith } from '../../scripts/services/install/python.mjs';
@@ -12,12 +13,7 @@ const SPARK_PLUGINS = [
 /** The requirements file pins every package, so pip has nothing to resolve. PySpark has no wheel. */
 const PIP_FLAGS = ['--no-deps', '--no-compile', '--no-binary=pyspark'];
 
-/** Vitest's global setup: it runs once, before any test file. */
-export async function setup({ provide }) {
-  const [pythonBin, sparkPlugins] = await Promise.all([
-    pythonWith('live-python', join(import.meta.dirname, 'requirements.txt'), ...PIP_FLAGS),
-    jarsOf('live-spark', SPARK_PLUGINS),
-  ]);
-  provide('pythonBin', pythonBin);
-  provide('sparkPlugins', sparkPlugins);
-}
+export const installPython = () =>
+  pythonWith('live-python', join(import.meta.dirname, 'requirements.txt'), ...PIP_FLAGS);
+
+export const installSparkPlugins = () => jarsOf('live-spark', SPARK_PLUGINS);

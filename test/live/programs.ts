@@ -1,10 +1,11 @@
 /** Runs the shop on real Spark and Airflow. Each sends its events through its own Kafka transport. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { inject, onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { javaKafka, pythonKafka } from '../interop/producers.js';
+import { installPython, installSparkPlugins } from './install.js';
 
 const LOOPBACK = '127.0.0.1';
 
@@ -14,7 +15,7 @@ export const copyShop = (folder) => cpSync(join(import.meta.dirname, 'shop'), fo
 /** A program inherits none of the developer's settings, which could send its events or credentials elsewhere. */
 async function runProgram(program, args, folder, env) {
   const { PATH, JAVA_HOME } = process.env;
-  const bin = inject('pythonBin');
+  const bin = await installPython();
   const child = spawn(join(bin, program), args, {
     cwd: folder,
     env: { PATH: bin + delimiter + PATH, JAVA_HOME, HOME: folder, LANG: 'C.UTF-8', ...env },
@@ -35,8 +36,8 @@ const propertyLines = (settings, prefix) =>
     typeof value === 'object' ? propertyLines(value, `${prefix}.${key}`) : `${prefix}.${key}=${value}`,
   );
 
-export function runSpark({ folder, topic, database }, version) {
-  const plugins = inject('sparkPlugins');
+export async function runSpark({ folder, topic, database }, version) {
+  const plugins = await installSparkPlugins();
   const jars = readdirSync(plugins).filter((file) => file.endsWith('.jar'));
   const settings = {
     master: 'local[1]',
@@ -72,7 +73,7 @@ export function runSpark({ folder, topic, database }, version) {
 }
 
 /** Airflow 3 has no telemetry, and these commands open no port. */
-export const airflow = ({ folder, topic, database }, version, ...args) =>
+const airflow = ({ folder, topic, database }, version, ...args) =>
   runProgram('airflow', args, folder, {
     SHOP_VERSION: version,
     AIRFLOW_HOME: folder,
@@ -85,3 +86,12 @@ export const airflow = ({ folder, topic, database }, version, ...args) =>
     // After ten seconds by default, the provider gives an event up. A busy machine can take longer.
     AIRFLOW__OPENLINEAGE__EXECUTION_TIMEOUT: '120',
   });
+
+/** Runs the DAG once, with no scheduler. */
+export async function runAirflow(shop, version) {
+  if (!existsSync(join(shop.folder, 'airflow.db'))) {
+    const { status, output } = await airflow(shop, version, 'db', 'migrate');
+    expect(status, output).toBe(0);
+  }
+  return airflow(shop, version, 'dags', 'test', 'sales');
+}
