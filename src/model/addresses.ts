@@ -7,7 +7,7 @@ export function isServiceAccount(address: string): boolean {
   return /^[\w.+-]+@[\w.-]+\.gserviceaccount\.com$/.test(address);
 }
 
-export function withoutPeople(text: string): string {
+export function withoutPeople(text: string, mask = MASK): string {
   if (!text.includes('@') && !text.includes('%40')) return text;
-  return text.replace(ADDRESS, (address) => (isServiceAccount(address) ? address : MASK));
+  return text.replace(ADDRESS, (address) => (isServiceAccount(address) ? address : mask));
 }

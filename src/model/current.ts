@@ -7,9 +7,11 @@ import { compareText, distinctBy, groupBy } from './collections.js';
 import { columnFinder, type KnownColumn, lowerCaseName } from './columns.js';
 import { type Dependencies, dependenciesOf } from './dependencies.js';
 import { columnsEverOf, describe } from './describe.js';
-import { type EdgeRules, edgesOf, type StatedEdge } from './edges.js';
+import { edgeKey, type EdgeRules, edgesOf, type StatedEdge } from './edges.js';
+import { executionsFor } from './executions.js';
 import { Moves, statementsAbout, viaOf } from './links.js';
 import { combine, type Note } from './notes.js';
+import { type CurrentReads, currentReads } from './reads.js';
 import type { Ref } from './ref.js';
 import { lineageInForce, type LineageReplacement } from './runs-in-force.js';
 import { isOnlyOfFailedRuns, retiredParts, standingOf, wasEverClaimed } from './standing.js';
@@ -42,6 +44,8 @@ export interface CurrentView {
   /** These two change with every run, so a change of them is no news. */
   readonly lastRun?: LastRun;
   readonly lastWrite?: LastWrite;
+  /** The queries that have only read the table. It can be present for a table that has no entity. */
+  readonly reads?: CurrentReads;
 }
 
 export interface CurrentEdge extends StatedEdge {
@@ -109,6 +113,14 @@ export function currentView(subject: Subject, allRules: readonly ViewRules[]): C
     get lastWrite() {
       return lastWriteOf(claimed());
     },
+    get reads() {
+      return currentReads(
+        saidBy(
+          subject,
+          allRules.map(({ definition }) => definition),
+        ),
+      );
+    },
   };
 }
 
@@ -125,7 +137,11 @@ function claimState(subject: Subject, rules: ViewRules, moves: Moves): ClaimStat
 function currentEdges(subject: Subject, moves: Moves, rules: ViewRules): CurrentEdge[] {
   const statements = saidBy(subject, [rules.definition]);
   const retired = retiredParts(statements);
-  return edgesOf(subject.ref, lineageInForce(subject.ref, statements, moves, rules.lineageReplacement), rules)
+  const edgesIn = (some: Statement[]): StatedEdge[] =>
+    edgesOf(subject.ref, lineageInForce(subject.ref, some, moves, rules.lineageReplacement), rules);
+  const executions = executionsFor(subject, statements);
+  const stated = edgesIn(statements);
+  return (executions.length > 0 ? distinctBy([...edgesIn(executions), ...stated], edgeKey) : stated)
     .filter(({ columns }) => !retired.includes(columns ? 'scripts' : 'tableFlows'))
     .map((edge) => ({ definition: rules.definition, ...edge }));
 }

@@ -40,6 +40,7 @@ const PLAIN_KINDS: Content['kind'][] = [
   'description',
   'lineage',
   'usage',
+  'reads',
   'target',
   'link',
   'activity',

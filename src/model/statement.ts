@@ -112,6 +112,12 @@ const Lineage = z
     jobEdges: z.array(z.object({ from: Ref, to: Ref })).optional(),
     dropped: z.array(Ref).optional().describe('The tables that the run drops, or renames away from.'),
     isPartial: z.literal(true).optional().describe('Some of the lineage could not be read.'),
+    executed: z
+      .literal(true)
+      .optional()
+      .describe(
+        "What a Dataform action really ran, from BigQuery's history. It completes the crawl's lineage.",
+      ),
   })
   .describe('What the subject reads and writes.');
 
@@ -126,6 +132,22 @@ const Usage = z
     via,
   })
   .describe('The lineage of `by` names this dataset and these columns. Has a time only if it adds columns.');
+
+const ReadCount = z.object({ count: z.number(), lastReadAt: z.number() });
+
+export const ReadTotal = ReadCount.extend({
+  project: z.string().describe('The project in which the queries ran.'),
+  day: z.number().describe('The UTC day, counted from 1970.'),
+  withUnknownColumns: z.number().describe('How many of the reads may have used columns that are not listed.'),
+  serviceAccounts: z.array(z.string()),
+  people: z.number(),
+  columns: z.array(ReadCount.extend({ name: z.string() })),
+});
+export type ReadTotal = z.infer<typeof ReadTotal>;
+
+const Reads = z
+  .object({ kind: z.literal('reads'), ...said, ...ReadTotal.shape })
+  .describe('How often queries that leave no lineage have read the table so far on one day.');
 
 const Target = z
   .object({ kind: z.literal('target'), ...said, dataset: Ref })
@@ -233,6 +255,7 @@ export const Content = z
     Description,
     Lineage,
     Usage,
+    Reads,
     Target,
     Link,
     Rename,

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { boundedLineage, boundedUsage, MOST_OF_A_KIND } from './bounds.js';
 import { distinct, greatest, groupBy, sortBy } from './collections.js';
 import { descriptionsThatCount } from './old-descriptions.js';
+import { boundedReads } from './reads.js';
 import { Ref } from './ref.js';
 import { resultsByRun } from './results.js';
 import { joinSightings, latestOf, RUNS_REMEMBERED, seenAfter } from './sightings.js';
@@ -77,6 +78,7 @@ function forgetOutranked(statements: Statement[]): Statement[] {
     ),
     ...(['activity', 'failure'] as const).flatMap((kind) => ofLatestJobs(ofKind(statements, kind))),
     ...boundedUsage(ofKind(statements, 'usage')),
+    ...boundedReads(ofKind(statements, 'reads')),
     ...descriptionsThatCount(
       ofKind(sinceRemoval, 'description').filter(({ content }) => !content.via),
       isCut,
