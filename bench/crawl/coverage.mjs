@@ -11,9 +11,7 @@ if (files.length === 0) throw new Error('Give the output of `dataform compile --
 await build();
 const { withDeployment } = await import('./deployment.mjs');
 const { readCompiledGraph } = await import('../../dist/sources/dataform/analysis/compiled-graph.js');
-const { CrawlPlan } = await import('../../dist/sources/dataform/analysis/plan.js');
-const { analyze } = await import('../../dist/sources/dataform/analysis/scripts.js');
-const { inDataOrder, stepsOf } = await import('../../dist/sources/dataform/analysis/steps.js');
+const { CrawlSql } = await import('../../dist/sources/dataform/analysis/steps.js');
 
 /** The scopes and the schema of the actions are named after the repository, so they differ. */
 function lineageIn({ flows }) {
@@ -22,24 +20,17 @@ function lineageIn({ flows }) {
   return flows.map(({ from, to }) => `${nameOf(from)} > ${nameOf(to)}`).sort();
 }
 
+/** Counts the actions that write a table, by the codes of their problems. No schema is given. */
 function coverageOf(graph) {
-  const reading = readCompiledGraph(graph);
-  const [compilation] = reading.compilations;
-  const steps = compilation.actions.map(stepsOf(compilation));
-  const plan = new CrawlPlan(steps, { columnLineage: true });
-  for (const step of inDataOrder(steps)) plan.inferColumns(step);
+  const analysis = new CrawlSql(readCompiledGraph(graph).compilations).analyze({});
+  let next = analysis.next();
+  while (!next.done) next = analysis.next();
 
-  const [assessment, counts] = [plan.assess(reading), {}];
-  for (const { action, reads, writes, schemas, defaultProject } of steps.map((step) =>
-    plan.actionItem(step, assessment),
-  )) {
-    if (writes.length === 0) continue;
-    const codes = new Set(analyze(action, defaultProject, schemas).problems.map(({ code }) => code));
-    const lacksColumns = [...reads, ...writes].some((table) => !schemas[table]);
-    const outcome =
-      codes.size === 0
-        ? 'complete'
-        : `${[...codes].sort().join(' + ')}${lacksColumns ? ', with a table of unknown columns' : ''}`;
+  const counts = {};
+  for (const { action, lineage } of next.value) {
+    if (action.kind === 'ASSERTION' || lineage.writes.length === 0) continue;
+    const codes = new Set(lineage.problems.map(({ code }) => code));
+    const outcome = [...codes].sort().join(' + ') || 'complete';
     counts[outcome] = (counts[outcome] ?? 0) + 1;
   }
   return counts;

@@ -9,6 +9,11 @@ const REPOSITORY_FLAG = [
   '--repository <name>',
   "the name of a Dataform project; by default its folder's, or a graph's default dataset",
 ] as const;
+const SCHEMAS_FLAG = [
+  '--schemas <path>',
+  "the columns of a Dataform project's tables, from bq show --schema or INFORMATION_SCHEMA: a file, a folder or TABLE=FILE; may be repeated",
+  (path: string, earlier: string[] = []) => [...earlier, path],
+] as const;
 
 /** Each command's code is loaded only when it runs, so that `preview` starts without the Kafka and Redis clients. */
 export function program(): Command {
@@ -35,6 +40,7 @@ export function program(): Command {
   connected('preview', 'show what events and Dataform projects would become, writing nothing')
     .argument('[input...]', INPUTS)
     .option(...REPOSITORY_FLAG)
+    .option(...SCHEMAS_FLAG)
     .option(
       '--job <file>',
       'a job configuration or, with --topic or --against, a definition; by default every namespace is allowed',
@@ -83,6 +89,7 @@ export function program(): Command {
   connected('send', 'send each input to the pipeline as one run')
     .argument('<input...>', INPUTS)
     .option(...REPOSITORY_FLAG)
+    .option(...SCHEMAS_FLAG)
     .option('--job <name>', 'the definition to send to, if there are several')
     .option('--wait', "show progress, and print each batch's report")
     .action(run(async () => (await import('../app/cli/commands/send.js')).send));

@@ -11,6 +11,10 @@ export const CrawlReport = z.object({
       isComplete: z.boolean().describe('It was read whole, so what it lacks is gone.'),
     }),
   ),
+  deleted: z
+    .array(z.string())
+    .optional()
+    .describe('The cataloged environments whose repository or release configuration has been deleted.'),
   skipped: z
     .array(z.object({ reason: z.string(), count: z.number(), examples: z.array(z.string()) }))
     .describe('The repositories that were left out on purpose.'),

@@ -174,7 +174,7 @@ export const GAPS = {
     'Crawl more often, or raise the limit that the message names.',
   ),
   ASSERTION_NOT_EVALUATED: warning(
-    'The query of an assertion failed, which says nothing about the data. It gives no result.',
+    'The query of an assertion failed, so the data went unchecked. The check gets a failed result.',
     "Read the action's error in Dataform.",
   ),
   JOBS_UNREADABLE: warning(

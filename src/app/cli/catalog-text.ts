@@ -52,6 +52,7 @@ export function catalogLines({ entities, flows, checks }: Catalog): string[] {
   const suites = [...groupBy(checks, ({ target }) => (target ? nameOf(target) : '(no table)'))].map(
     ([name, inside]) => {
       const rows = inside.map((check) => {
+        if (check.gone) return [check.name, 'gone', counted(check.results.length, 'result')];
         const last = check.results.at(-1);
         return [
           check.name,

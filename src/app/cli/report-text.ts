@@ -37,7 +37,7 @@ export function reportLines(
   ];
 }
 
-function crawlRows({ environments, skipped, cleanupSkipped }: CrawlReport): string[][] {
+function crawlRows({ environments, deleted = [], skipped, cleanupSkipped }: CrawlReport): string[][] {
   const actions = environments.reduce((sum, environment) => sum + environment.actions, 0);
   const partial = environments.filter(({ isComplete }) => !isComplete).length;
   return [
@@ -45,6 +45,7 @@ function crawlRows({ environments, skipped, cleanupSkipped }: CrawlReport): stri
       'read',
       `${counted(actions, 'action')} in ${counted(environments.length, 'environment')}${partial > 0 ? ` (${partial} not completely)` : ''}`,
     ],
+    ['deleted', deleted.join(', ')],
     ['skipped', skipped.map(({ reason, count }) => `${count} ${reason}`).join(', ')],
     ['cleanup', cleanupSkipped && cleanupSkipped !== CLEANUP_IS_OFF ? `skipped: ${cleanupSkipped}` : ''],
   ];

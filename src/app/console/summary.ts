@@ -10,7 +10,7 @@ import { producersOf } from '../../model/producers.js';
 import { type Ref, subjectId } from '../../model/ref.js';
 import { wasEverClaimed } from '../../model/standing.js';
 import { definitionsOf, saidBy, type Subject } from '../../model/subject.js';
-import { partsOf } from '../../sources/dataform/analysis/action.js';
+import { partsOf } from '../../model/names/bigquery.js';
 import type { Claim, Detail, Named, Origin, Summary } from './core/shapes.js';
 
 const LONGEST_DESCRIPTION = 1000;

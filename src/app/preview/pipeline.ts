@@ -7,6 +7,7 @@ import { fromMillis } from '../../model/time.js';
 import type { Task } from '../../runtime/waiting.js';
 import { InMemoryBlindata } from '../../sinks/blindata/client/in-memory.js';
 import { LocalTenant } from '../../sinks/blindata/local.js';
+import { Cataloged } from '../../sources/dataform/analysis/cataloged.js';
 import type { DataformDefinition } from '../../sources/dataform/analysis/configuration.js';
 import { crawl, type CrawlInput } from '../../sources/dataform/crawl.js';
 import { judgeCrawled, memberOf } from '../../sources/dataform/plugin.js';
@@ -59,8 +60,9 @@ export class LocalPipeline extends LocalEngine<LocalTenant> {
     // Two crawls in one millisecond still have an order.
     const at = (this.lastCrawlAt = Math.max(fromMillis(Date.now()), this.lastCrawlAt + 1));
     const tell = (progress: string): void => task.log.info(progress);
-    const { target } = this.context(definition, task);
-    const { id, records } = await crawl(input, { ...task, definition, at, target, tell });
+    const { target, subjects } = this.context(definition, task);
+    const readCataloged = (): Promise<Cataloged> => Cataloged.read(subjects(), definition.name);
+    const { id, records } = await crawl(input, { ...task, definition, at, target, readCataloged, tell });
     const judged = Array.from(records, (record) => ({
       member: memberOf(record),
       verdict: judgeCrawled(record, definition),

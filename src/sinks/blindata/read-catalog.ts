@@ -40,6 +40,8 @@ export interface Catalog {
     target?: FlowEnd;
     /** Of an assertion that tests several tables. */
     otherTargets?: FlowEnd[];
+    /** Its assertion no longer runs, so its results are history. */
+    gone?: true;
     results: { at: string; passed: boolean; metric: number }[];
   }[];
 }
@@ -110,6 +112,7 @@ export async function readCatalog(blindata: Blindata): Promise<Catalog> {
       properties: documentationOf(check).properties,
       target,
       otherTargets: otherTargets.length > 0 ? otherTargets : undefined,
+      gone: isStale(check) || undefined,
       results: sortBy(results, ({ at }) => at),
     });
   }

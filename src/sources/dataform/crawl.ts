@@ -6,18 +6,30 @@ import type { Gap } from '../../model/gaps.js';
 import type { EventTime } from '../../model/time.js';
 import type { Task } from '../../runtime/waiting.js';
 import { reportProgress } from '../../runtime/watchdog.js';
+import { Cataloged } from './analysis/cataloged.js';
+import { type ColumnStores, StoredColumns } from './analysis/columns.js';
 import type { DataformDefinition } from './analysis/configuration.js';
-import { fieldsOf } from './analysis/fields.js';
-import { tableRef } from './analysis/action.js';
 import { CrawlPlan, summarize } from './analysis/plan.js';
-import type { Compilation, Reading, TableLookup } from './analysis/reading.js';
+import type { Compilation, Reading } from './analysis/reading.js';
 import type { CrawlItem, CrawlRecord } from './analysis/records.js';
-import { inDataOrder, type Step, stepsOf } from './analysis/steps.js';
+import { isRelation } from './analysis/scripts.js';
+import { CrawlSql } from './analysis/steps.js';
+import type { GivenSchemas } from './schemas/given-schemas.js';
 
 /** Google Cloud, or a project compiled here. */
 export interface CrawlInput {
   readDataform: () => Promise<Reading>;
-  readTables?: (names: readonly string[]) => Promise<Map<string, TableLookup>>;
+  /** Asks BigQuery, if the definition allows it. */
+  readTables?: ColumnStores['readTables'];
+  /** Gives what the user has saved from BigQuery. It takes the place of `readTables`. */
+  givenTables?: ColumnStores['readTables'];
+}
+
+export function localInput(reading: Reading, schemas?: GivenSchemas): CrawlInput {
+  return {
+    readDataform: () => Promise.resolve(reading),
+    givenTables: schemas && ((names) => schemas.lookUp(names)),
+  };
 }
 
 export interface CrawlContext extends Task {
@@ -26,6 +38,8 @@ export interface CrawlContext extends Task {
   at: EventTime;
   /** The definition's connection. A dry run has none. */
   target?: Pick<RunTarget, 'missingPins' | 'storedColumns'>;
+  /** Without it, the crawl finds nothing gone. */
+  readCataloged?: () => Promise<Cataloged>;
   tell: (progress: string) => void;
 }
 
@@ -46,58 +60,67 @@ const ACTIONS_PER_TURN = 20;
 
 /** Reads everything before it gives a record, so each record can say whether its environment was read whole. */
 export async function crawl(source: CrawlInput, context: CrawlContext): Promise<Crawl> {
-  const { definition, target, at, tell, log, signal } = context;
+  const { definition, target, at, tell, log } = context;
   const { capabilities } = definition.dataform;
   const pins = (await target?.missingPins()) ?? [];
   const reading = pins.length > 0 ? nothingRead(pins) : await source.readDataform();
   for (const { code, subject, message } of reading.gaps.slice(0, GAPS_TOLD))
     tell(`${code} ${subject}: ${message}`);
 
-  let turns = 0;
-  const takeTurns = async (): Promise<void> => {
-    if ((turns += 1) % ACTIONS_PER_TURN === 0) await setImmediate();
-    reportProgress();
-    signal.throwIfAborted();
-  };
-  const steps: Step[] = [];
-  for (const compilation of reading.compilations) {
-    const stepOf = stepsOf(compilation);
-    for (const action of compilation.actions) {
-      steps.push(stepOf(action));
-      await takeTurns();
-    }
-  }
+  const readTables = capabilities.bigQueryMetadata ? source.readTables : undefined;
+  const columns = new StoredColumns({
+    readTables: source.givenTables ?? readTables,
+    storedColumns: capabilities.columnLineage ? target?.storedColumns.bind(target) : undefined,
+  });
+  const plan = await planOf(reading, columns, context);
+  const cataloged = (await context.readCataloged?.()) ?? new Cataloged();
+  if (readTables) await columns.lookUp(cataloged.tablesToCheck(plan.tables));
 
-  const plan = new CrawlPlan(steps, capabilities);
-  tell(`Found ${steps.length} actions on ${plan.tables.length} tables`);
-  if (capabilities.bigQueryMetadata && source.readTables)
-    plan.addMetadata(await source.readTables(plan.tables));
-  if (capabilities.columnLineage) {
-    const tables = plan.tablesWithoutColumns;
-    const stored = await target?.storedColumns(
-      tables.map((table) => ({ ref: tableRef(table), isBuilt: plan.isWritten(table) })),
-    );
-    stored?.forEach((columns, index) => plan.addColumns(tables[index] as string, fieldsOf(columns)));
-    for (const step of inDataOrder(steps)) {
-      plan.inferColumns(step);
-      await takeTurns();
-    }
-  }
-
-  const assessment = plan.assess(reading);
-  const summary = summarize(reading, assessment.complete, definition.dataform, at);
+  const { count, items, proof } = plan.items(reading, cataloged, definition.dataform.cleanupOptions);
+  const summary = summarize(reading, proof, definition.dataform, at);
   if (summary.cleanupSkipped) log.info(`Cleanup skipped: ${summary.cleanupSkipped}`);
   const id = randomUUID();
-  const size = plan.tables.length + steps.length + 1;
+  const size = count + 1;
   const dryRun = !isLive(definition);
   let index = 0;
   const numbered = (item: CrawlItem): CrawlRecord => ({ crawl: id, at, dryRun, size, index: index++, item });
   function* records(): Generator<CrawlRecord> {
-    for (const table of plan.tables) yield numbered(plan.tableItem(table, assessment));
-    for (const step of steps) yield numbered(plan.actionItem(step, assessment));
+    for (const item of items) yield numbered(item);
     yield numbered({ type: 'closing', summary, gaps: reading.gaps.slice(0, GAPS_LISTED) });
   }
   return { id, size, compilations: reading.compilations, gaps: reading.gaps, records: records() };
+}
+
+/**
+ * Gathers the columns of the tables that the actions name, and analyzes each action once. Dynamic SQL can turn out to
+ * use further tables. Only if their columns can be had are the actions that use them analyzed again.
+ */
+async function planOf(
+  { compilations }: Reading,
+  columns: StoredColumns,
+  context: CrawlContext,
+): Promise<CrawlPlan> {
+  const { capabilities } = context.definition.dataform;
+  const actions = compilations.flatMap((compilation) => compilation.actions);
+  const sql = new CrawlSql(compilations);
+  const named = sql.namedTables(capabilities.assertionViews);
+  context.tell(`Found ${actions.length} actions on ${named.length} tables`);
+  const built = actions.filter((action) => !action.disabled && (isRelation(action) || action.hasOutput));
+  await columns.gather(named, new Set(built.map(({ target }) => target)));
+  for (;;) {
+    const plan = new CrawlPlan(await inTurns(sql.analyze(columns.schemas), context), columns, capabilities);
+    if (!(await columns.gather(plan.tables, plan.written))) return plan;
+  }
+}
+
+async function inTurns<T>(work: Generator<unknown, T>, { signal }: Task): Promise<T> {
+  for (let count = 1; ; count++) {
+    const next = work.next();
+    if (next.done) return next.value;
+    if (count % ACTIONS_PER_TURN === 0) await setImmediate();
+    reportProgress();
+    signal.throwIfAborted();
+  }
 }
 
 /** The reading of a crawl that has to stop at once. */

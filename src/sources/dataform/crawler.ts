@@ -1,5 +1,6 @@
 /** Crawls into the `crawls` topic, for the schedule and for the commands alike. */
 import { GoogleClient } from '../../clients/google/client.js';
+import { CatalogLog } from '../../engine/catalog/log.js';
 import { isLive } from '../../engine/definition.js';
 import type { Engine } from '../../engine/engine.js';
 import type { Crawler } from '../../engine/source.js';
@@ -9,12 +10,14 @@ import type { Gap, GapCode } from '../../model/gaps.js';
 import { fromMillis } from '../../model/time.js';
 import { UsageError } from '../../runtime/errors.js';
 import { retry, type Task } from '../../runtime/waiting.js';
+import { Cataloged } from './analysis/cataloged.js';
 import type { DataformDefinition } from './analysis/configuration.js';
 import type { Reading } from './analysis/reading.js';
 import type { CrawlRecord } from './analysis/records.js';
-import { type Crawl, crawl, type CrawlContext, type CrawlInput } from './crawl.js';
+import { type Crawl, crawl, type CrawlContext, type CrawlInput, localInput } from './crawl.js';
 import { CRAWLS, readMarks, writeMarks } from './topics.js';
 import { GoogleReader } from './read/reader.js';
+import type { GivenSchemas } from './schemas/given-schemas.js';
 
 const RECORDS_PER_WRITE = 200;
 /** The gaps which say that Google refused or did not answer, rather than that a repository has a fault. */
@@ -63,8 +66,8 @@ export class DataformCrawler implements Crawler {
   }
 
   /** For a project that was compiled here. It calls Google for nothing. */
-  async sendCompiled(reading: Reading): Promise<Crawl> {
-    return this.publish(await crawl({ readDataform: () => Promise.resolve(reading) }, this.context()));
+  async sendCompiled(reading: Reading, schemas?: GivenSchemas): Promise<Crawl> {
+    return this.publish(await crawl(localInput(reading, schemas), this.context()));
   }
 
   /** A crawl goes on past what it cannot read, so `status` learns of that from the marks. */
@@ -84,7 +87,21 @@ export class DataformCrawler implements Crawler {
   private context(): CrawlContext {
     const { engine, definition, task, tell } = this;
     const target = engine.targetOf(definition, task);
-    return { signal: task.signal, log: task.log, definition, at: fromMillis(Date.now()), target, tell };
+    const readCataloged = (): Promise<Cataloged> =>
+      retry(
+        () => Cataloged.read(new CatalogLog(engine.topics.catalog).scan(task.signal), definition.name),
+        task,
+      );
+    return {
+      signal: task.signal,
+      log: task.log,
+      definition,
+      at: fromMillis(Date.now()),
+      target,
+      // A dry run starts from an empty catalog.
+      readCataloged: isLive(definition) ? readCataloged : undefined,
+      tell,
+    };
   }
 
   private async google({ at }: CrawlContext): Promise<CrawlInput> {

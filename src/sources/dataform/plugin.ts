@@ -68,9 +68,10 @@ export const dataformSource: SourcePlugin<DataformConfiguration, DataformDefinit
 };
 
 export function defineDataform(job: JobSettings, dataform: DataformConfiguration): DataformDefinition {
-  const { capabilities, cleanup, outputOptions, systems } = dataform;
+  const { capabilities, cleanup, includeIndirect, outputOptions, systems } = dataform;
   const rules = Rules.parse({
     processLayer: capabilities.processLayer,
+    includeIndirect,
     quality: { enabled: capabilities.qualityChecks },
     // Actions are removed by what a crawl lacks, and tables are never cleaned.
     cleanup: { ...cleanup, enabled: false },
@@ -87,16 +88,22 @@ export function defineDataform(job: JobSettings, dataform: DataformConfiguration
 }
 
 /**
- * What a whole crawl is proof of. An action that a completely read environment lacks loses its routine,
- * statement and flows at once. Its entity, and the actions of environments that are no longer read, wait
- * for `cleanupOptions`. Age is that of the last crawl to see the action, so nothing live ever grows old.
+ * What a whole crawl is proof of. What it has dropped is marked gone. An action that a completely read environment
+ * lacks, or whose environment is deleted, loses its routine, statement and flows at once. Its entity, and the actions of
+ * environments that are no longer read, wait for `cleanupOptions`. Age is that of the last crawl to see the action, so
+ * nothing live ever grows old.
  */
-function crawlRemovals(surveyed: Survey, { at, environments, cleanup }: CrawlSummary): Removal[] {
-  const complete = new Set(environments.filter(({ isComplete }) => isComplete).map(({ name }) => name));
+function crawlRemovals(
+  surveyed: Survey,
+  { at, environments, deleted = [], cleanup }: CrawlSummary,
+): Removal[] {
+  const complete = environments.filter(({ isComplete }) => isComplete).map(({ name }) => name);
+  const known = new Set([...complete, ...deleted]);
   return [...surveyed.values()].flatMap(({ ref, standing, retired }): Removal | [] => {
+    if (standing?.droppedAt !== undefined) return { ref, reason: 'DROPPED', at: standing.droppedAt };
     if (ref.type !== 'job' || !standing || standing.seenAt >= at) return [];
     const environment = environmentOf(ref.namespace);
-    const isMissing = complete.has(labelOf(environment));
+    const isMissing = known.has(labelOf(environment));
     const isForbidden = cleanup?.forbidden?.includes(`${environment.project}/${environment.location}`);
     const wasLookedFor = isMissing || (!cleanup?.isLocal && environment.location !== LOCAL && !isForbidden);
     const due = cleanup && wasLookedFor && standing.seenAt <= cleanup.before ? cleanup : undefined;
@@ -106,9 +113,11 @@ function crawlRemovals(surveyed: Survey, { at, environments, cleanup }: CrawlSum
   });
 }
 
+const DATASETS = 'datasets';
+
 /** The cap measures the actions of each environment by themselves. */
 function groupsOf({ type, namespace }: Ref): string[] {
-  return [type === 'job' ? actionsOf(labelOf(environmentOf(namespace))) : 'datasets'];
+  return [type === 'job' ? actionsOf(labelOf(environmentOf(namespace))) : DATASETS];
 }
 
 function sizesListed({ environments }: CrawlSummary): Sizes {
@@ -116,7 +125,14 @@ function sizesListed({ environments }: CrawlSummary): Sizes {
   return Object.fromEntries(complete.map(({ name, actions }) => [actionsOf(name), actions]));
 }
 
-function objectionTo({ environments }: CrawlSummary, going: Sizes, had: Sizes): string | undefined {
+function objectionTo(
+  { environments, deleted = [] }: CrawlSummary,
+  going: Sizes,
+  had: Sizes,
+): string | undefined {
+  // A table goes only by BigQuery's word, and a repository by Dataform's. Neither rests on what the input lacks.
+  const proven = new Set([DATASETS, ...deleted.map(actionsOf)]);
+  if (Object.keys(going).every((group) => proven.has(group))) return undefined;
   if (environments.every(({ actions }) => actions === 0)) return 'the input is empty';
   for (const { name, actions } of environments) {
     const count = going[actionsOf(name)] ?? 0;

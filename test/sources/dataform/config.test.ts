@@ -14,6 +14,7 @@ describe('the configuration of a Dataform job', () => {
     expect(DataformConfiguration.parse(minimal)).toEqual({
       ...minimal,
       locations: [],
+      includeIndirect: false,
       cleanup: {},
       repositories: { includePatterns: [], excludePatterns: [] },
       environments: { releaseConfigs: [], fallback: 'INVOCATION_THEN_COMPILATION' },

@@ -74,7 +74,7 @@ test('a crawl reaches Blindata as it does in memory, imports each result once, a
     removed: 0,
   });
   const live = await catalog();
-  expect(live.checks[0].results.map(({ passed }) => passed)).toEqual([false, true]);
+  expect(live.checks[0].results.map(({ passed }) => passed)).toEqual([false, false, true]);
   expect((await cli('verify')).status).toBe(0);
 
   await server.stop();
@@ -138,6 +138,22 @@ test('only a whole crawl removes, and cleanup deletes nothing that is live', asy
   expect(namesIn(await catalog()).jobs).toEqual(
     namesIn(before).jobs.filter((name) => !name.endsWith('dropped')),
   );
+});
+
+test('a table and a repository that have gone are marked, also in a tenant that is verified and replayed', async () => {
+  const { google, repository, crawlAndWait, serve, catalog, cli, json } = await deployCrawler();
+  serve();
+  await crawlAndWait();
+  google.removeTable('shop-raw.sales.orders');
+  google.removeRepository(repository);
+  await crawlAndWait();
+  const after = await catalog();
+  const live = [...after.entities, ...after.checks].filter(({ gone }) => !gone);
+  expect([after.entities.length > 0, after.checks.length, live, after.flows]).toEqual([true, 3, [], []]);
+
+  expect(await cli('verify')).toMatchObject({ status: 0 });
+  await json('replay', '--from', 'source', '--job', 'dataform');
+  expect(await catalog()).toEqual(after);
 });
 
 test('two replicas crawl once for each time of the schedule, and one goes on alone', async () => {

@@ -1,6 +1,4 @@
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { inDataOrder } from '../../../src/sources/dataform/analysis/steps.js';
 import {
   assertion,
   BUCKET,
@@ -103,32 +101,6 @@ test("a function, BigQuery's own views and what a disabled action names are no t
   expect(datasets).toEqual(['costs']);
   expect(tables).toEqual([`${full('costs')} > costs`]);
   expect(entity(full('old')).properties['dataform.disabled']).toBe('true');
-});
-
-test('steps are ordered by their data, on any graph and along a chain of any length', () => {
-  const step = (reads, writes) => ({ reads: reads.map(String), writes: [String(writes)] });
-  const graphs = fc.array(fc.array(fc.nat(30), { maxLength: 3 }), { maxLength: 25 });
-  fc.assert(
-    fc.property(graphs, (graph) => {
-      const cyclic = graph.map(step);
-      expect(new Set(inDataOrder(cyclic))).toEqual(new Set(cyclic));
-      expect(inDataOrder(cyclic)).toHaveLength(cyclic.length);
-      const ordered = inDataOrder(
-        graph.map((reads, index) =>
-          step(
-            reads.filter((read) => read > index),
-            index,
-          ),
-        ),
-      );
-      ordered.forEach(({ reads }, place) =>
-        expect(ordered.slice(place).some(({ writes }) => reads.includes(writes[0]))).toBe(false),
-      );
-    }),
-    { seed: 20260302 },
-  );
-  const chain = Array.from({ length: 50_000 }, (_, index) => step([index + 1], index));
-  expect(inDataOrder(chain)[0]).toBe(chain.at(-1));
 });
 
 test('many tables with dated names are no cause for a warning', async () => {

@@ -12,6 +12,7 @@ import {
   type DataformDefinition,
   isDataform,
 } from '../../../sources/dataform/analysis/configuration.js';
+import { localInput } from '../../../sources/dataform/crawl.js';
 import { defineDataform } from '../../../sources/dataform/plugin.js';
 import {
   isOpenLineage,
@@ -27,10 +28,12 @@ import type { ConnectedOptions } from '../connect.js';
 import { readInputs } from '../inputs.js';
 import { exitBy, logOf, print, tell } from '../output.js';
 import { paragraphs, reportLines } from '../report-text.js';
+import { readGivenSchemas, type SchemasOption, tellUnusedSchemas } from '../schemas.js';
 
 export async function preview(
   inputs: string[],
-  options: ConnectedOptions & { topic?: string; against?: string; repository?: string; html?: string },
+  options: ConnectedOptions &
+    SchemasOption & { topic?: string; against?: string; repository?: string; html?: string },
 ): Promise<void> {
   const { topic, against } = options;
   if (inputs.length === 0 && topic === undefined)
@@ -48,6 +51,7 @@ export async function preview(
         };
   const { ofEvents, ofProjects } = await previewJobs(options, live?.config, task.log);
   const files = await readInputs(inputs, options);
+  const schemas = await readGivenSchemas(options, files);
   const definitions = files.some((file) => 'reading' in file) ? [ofEvents, ofProjects] : [ofEvents];
 
   const tenant =
@@ -65,9 +69,10 @@ export async function preview(
   for (const file of files) {
     const report = await ('events' in file
       ? pipeline.run(ofEvents, file.events, task)
-      : pipeline.runCrawl(ofProjects, { readDataform: () => Promise.resolve(file.reading) }, task));
+      : pipeline.runCrawl(ofProjects, localInput(file.reading, schemas), task));
     runs.push({ title: file.name, report });
   }
+  tellUnusedSchemas(schemas);
 
   const reports = runs.map(({ report }) => report);
   const catalog = await readCatalog(tenant);

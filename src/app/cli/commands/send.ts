@@ -7,12 +7,14 @@ import { UsageError } from '../../../runtime/errors.js';
 import type { Task } from '../../../runtime/waiting.js';
 import { isDataform } from '../../../sources/dataform/analysis/configuration.js';
 import { DataformCrawler } from '../../../sources/dataform/crawler.js';
+import type { GivenSchemas } from '../../../sources/dataform/schemas/given-schemas.js';
 import { sendBatch } from '../../../sources/openlineage/endpoint/inbox.js';
 import { isOpenLineage } from '../../../sources/openlineage/events/settings.js';
 import { type ConnectedOptions, definitionNamed, follow, withPipeline } from '../connect.js';
 import { type Input, readInputs } from '../inputs.js';
 import { counted, exitBy, print, tell } from '../output.js';
 import { paragraphs, reportLines } from '../report-text.js';
+import { readGivenSchemas, type SchemasOption, tellUnusedSchemas } from '../schemas.js';
 
 interface Sent {
   id: string;
@@ -27,16 +29,17 @@ interface Dispatch {
 
 export async function send(
   paths: string[],
-  options: ConnectedOptions & { wait?: boolean; repository?: string },
+  options: ConnectedOptions & SchemasOption & { wait?: boolean; repository?: string },
 ): Promise<void> {
   const inputs = await readInputs(paths, options);
   refuseNamesakes(inputs);
+  const schemas = await readGivenSchemas(options, inputs);
   await withPipeline(options, async (pipeline, task) => {
     const batches: Sent[] = [];
     const reports: Report[] = [];
     // All are matched first, so that an input with no job sends nothing.
     for (const { definition, submit } of inputs.map((input) =>
-      dispatchOf(input, options.job, pipeline, task),
+      dispatchOf(input, { job: options.job, schemas }, pipeline, task),
     )) {
       const start = async (): Promise<string> => {
         const batch = await submit();
@@ -46,6 +49,7 @@ export async function send(
       if (options.wait) reports.push(await follow(pipeline, definition, start, task));
       else await start();
     }
+    tellUnusedSchemas(schemas);
     print(options, { batches, reports }, () =>
       options.wait
         ? paragraphs(reports.map((report) => reportLines(report)))
@@ -55,7 +59,12 @@ export async function send(
   });
 }
 
-function dispatchOf(input: Input, job: string | undefined, pipeline: Pipeline, task: Task): Dispatch {
+function dispatchOf(
+  input: Input,
+  { job, schemas }: { job?: string; schemas?: GivenSchemas },
+  pipeline: Pipeline,
+  task: Task,
+): Dispatch {
   const { name: file } = input;
   const { definitions: all } = pipeline.config;
   const oneOf = <D extends Definition>(definitions: D[], needs: string): D => {
@@ -68,6 +77,7 @@ function dispatchOf(input: Input, job: string | undefined, pipeline: Pipeline, t
     const submit = async (): Promise<Sent> => {
       const { id, size } = await new DataformCrawler(pipeline, definition, task, tell).sendCompiled(
         input.reading,
+        schemas,
       );
       return { id, file, events: size };
     };

@@ -15,7 +15,7 @@ import {
   type ResultRow,
 } from '../client/objects.js';
 import { fieldName } from '../resolve/wanted-entity.js';
-import { documentedAs, looksTheSame, PROPERTY_PREFIX } from '../tenant/stamps.js';
+import { documentedAs, isStale, looksTheSame, markedStale, PROPERTY_PREFIX } from '../tenant/stamps.js';
 import type { Tenant } from '../tenant/tenant.js';
 import type { Dependent, Plan, CacheEntryOf } from './ends.js';
 
@@ -31,7 +31,11 @@ export interface CheckChange extends Dependent {
 
 export interface CheckPlan extends Plan<CheckChange> {
   /** Absent if the table is not in Blindata. */
-  target?: Pick<CheckImport, 'physicalEntities' | 'physicalFields'> & { uuids: string[] };
+  target?: Pick<CheckImport, 'physicalEntities' | 'physicalFields'> & {
+    uuids: string[];
+    /** One of its tables has gone. The check may stay tied to that table's marked entity. */
+    hasGoneTable?: true;
+  };
 }
 
 /** An assertion's elements are its failing rows, so it scores 0 or 100. A metric is "at least 0", so it only records. */
@@ -63,6 +67,7 @@ export function planCheck(change: CheckChange, cacheEntryOf: CacheEntryOf): Chec
     const lacksField =
       column && !field && !stored?.removedFields.some((name) => name.toLowerCase() === column.toLowerCase());
     if (!isWithdrawn && (!stored || lacksField)) missing.set(end, change.results.length);
+    if (isWithdrawn) target.hasGoneTable = true;
     if (!stored) continue;
 
     const physicalEntity = { system: { name: stored.system }, schema: stored.schema, name: stored.name };
@@ -80,7 +85,7 @@ export function revisedCheck(
   check: Check,
   target: NonNullable<CheckPlan['target']>,
 ): CheckImport | undefined {
-  const { uuids, ...named } = target;
+  const { uuids, hasGoneTable, ...named } = target;
   const defaults = {
     code: codeOf(check),
     name: shorten(check.name, MAX_NAME_LENGTH),
@@ -90,16 +95,20 @@ export function revisedCheck(
     enabled: true,
   };
   const properties = check.severity ? [{ name: `${PROPERTY_PREFIX}severity`, value: check.severity }] : [];
-  const revised = documentedAs<CheckImport>(
+  const documented = documentedAs<CheckImport>(
     { ...defaults, ...stored, ...named },
     { description: check.description?.trim(), properties },
     false,
   );
+  // A retired check is switched off, so that its last result no longer counts. Only that is undone when it returns.
+  const restored = stored && isStale(stored) ? { ...documented, enabled: true } : documented;
+  const revised = check.retired ? markedStale({ ...documented, enabled: false }) : restored;
   const tiedTo = [stored?.physicalEntities, stored?.physicalFields]
     .flatMap((targets) => targets ?? [])
     .map(({ uuid }) => uuid);
   const isTied =
-    uuids.every((uuid) => tiedTo.includes(uuid)) && (!check.assertion || tiedTo.length === uuids.length);
+    uuids.every((uuid) => tiedTo.includes(uuid)) &&
+    (!check.assertion || hasGoneTable || tiedTo.length === uuids.length);
   return stored && looksTheSame(stored, revised) && isTied ? undefined : revised;
 }
 

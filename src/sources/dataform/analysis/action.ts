@@ -1,7 +1,5 @@
 import { z } from 'zod';
 import { type Environment, namespaceOf } from '../../../model/environment.js';
-import { datasetName } from '../../../model/names/dataset-name.js';
-import { withoutDateShard } from '../../../model/names/noise.js';
 import { type Ref, storable } from '../../../model/ref.js';
 
 const tableName = z.string().describe('`project.dataset.name`, after overrides.');
@@ -65,27 +63,6 @@ export const Action = z.object({
 });
 export type Action = z.infer<typeof Action>;
 
-/** Splits from the right, as a domain-scoped project has a dot of its own. */
-export function partsOf(table: string): { project: string; dataset: string; name: string } {
-  const parts = table.split('.');
-  const [dataset = '', name = ''] = parts.splice(-2);
-  return { project: parts.join('.'), dataset, name };
-}
-
-// The canonical names of what a crawl speaks of. Tables are named as OpenLineage names them, so the two meet.
-
 export function actionRef(environment: Environment, target: string): Ref {
   return { type: 'job', namespace: namespaceOf(environment), name: storable(target) };
-}
-
-/** Date shards are one table, `name_*`. */
-export function tableRef(table: string): Ref {
-  const name = withoutDateShard(table);
-  return datasetName('bigquery', name)?.ref ?? { type: 'dataset', namespace: 'bigquery', name };
-}
-
-/** BigQuery's own views and names that lack a part are nothing to catalog. */
-export function isTable(name: string): boolean {
-  const { project, dataset, name: table } = partsOf(name);
-  return Boolean(project && dataset && table) && !/\.(?:INFORMATION_SCHEMA\.|__TABLES\w*__$)/i.test(name);
 }

@@ -97,12 +97,17 @@ export function readAction(list: ActionList, json: unknown, config: ProjectConfi
   if (!entry)
     throw new MalformedAction(`its ${error.issues[0]?.path.join('.') || 'entry'} is missing or malformed`);
 
+  const lacking = (name: string, part: string): MalformedAction =>
+    new MalformedAction(`${name} has no ${part}, and there is no default`);
   const nameOf: NameOf = ({ database, schema, name }) => {
-    const [project, dataset] = [database || config.defaultDatabase, schema || config.defaultSchema];
-    if (project && dataset) return `${project}.${dataset}.${name}`;
-    throw new MalformedAction(`${name} has no ${project ? 'dataset' : 'project'}, and there is no default`);
+    const project = database || config.defaultDatabase;
+    if (!project) throw lacking(name, 'project');
+    return `${project}.${schema || config.defaultSchema || ''}.${name}`;
   };
   const schema = entry.target.schema || (list === 'assertions' ? config.assertionSchema : undefined);
+  // A project need not have a default dataset. Only an action that stands for a table cannot do without a dataset.
+  const needsDataset = list === 'tables' || list === 'declarations' || entry.hasOutput;
+  if (needsDataset && !schema && !config.defaultSchema) throw lacking(entry.target.name, 'dataset');
   return {
     target: nameOf({ ...entry.target, schema }),
     ...withoutEmpty({ filePath: entry.fileName, disabled: entry.disabled || undefined }),

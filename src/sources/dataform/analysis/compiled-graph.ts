@@ -1,7 +1,8 @@
 /** Reads what `dataform compile --json` prints. */
 import { gap } from '../../../model/gaps.js';
 import { isObject, type JsonObject } from '../../../model/json.js';
-import { type Action, partsOf } from './action.js';
+import { partsOf } from '../../../model/names/bigquery.js';
+import { type Action } from './action.js';
 import { ACTION_LISTS, MalformedAction, readAction } from './compiled-action.js';
 import type { Reading } from './reading.js';
 import { labelOf } from '../../../model/environment.js';

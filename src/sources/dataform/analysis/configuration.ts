@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { projectId } from '../../../clients/google/settings.js';
 import type { Definition } from '../../../engine/definition.js';
-import { exactlyOneOf, OutputOptions } from '../../../engine/rules.js';
+import { exactlyOneOf, OutputOptions, Rules } from '../../../engine/rules.js';
 import { count, text } from '../../../runtime/settings/values.js';
 import { problemWithJavaPattern } from './java-pattern.js';
 
@@ -100,6 +100,7 @@ export const DataformConfiguration = z.object({
     })
     .prefault({})
     .describe('What is published.'),
+  includeIndirect: Rules.shape.includeIndirect,
   runtimeLineage: z
     .looseObject({
       mode: z

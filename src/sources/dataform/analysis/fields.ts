@@ -19,7 +19,18 @@ export function columnsOf(
   ]);
 }
 
-/** The reverse, for columns that others stored. Their types are in any dialect, so only arrays are told. */
+/** The columns that have policy tags, with dotted names. */
+export function policyTagsOf(
+  fields: readonly BigQueryField[],
+  prefix = '',
+): { name: string; policyTags: string[] }[] {
+  return fields.flatMap(({ name, policyTags: { names = [] } = {}, fields: inner = [] }) => [
+    ...(names.length > 0 ? [{ name: prefix + name, policyTags: names }] : []),
+    ...policyTagsOf(inner, `${prefix}${name}.`),
+  ]);
+}
+
+/** The reverse of `columnsOf`, for columns that others stored. Their types are in any dialect, so only arrays are told. */
 export function fieldsOf(columns: readonly Pick<Column, 'name' | 'type'>[]): BigQueryField[] {
   const root: BigQueryField = { name: '', fields: [] };
   const byPath = new Map<string, BigQueryField>();
@@ -37,14 +48,4 @@ export function fieldsOf(columns: readonly Pick<Column, 'name' | 'type'>[]): Big
     if (/^(?:array|repeated)\b/i.test(type)) field.mode = 'REPEATED';
   }
   return root.fields ?? [];
-}
-
-/** All that the analysis of SQL needs. */
-export function withoutDescriptions(fields: readonly BigQueryField[]): BigQueryField[] {
-  return fields.map(({ name, type, mode, fields: inner }) => ({
-    name,
-    type,
-    mode: mode === 'REPEATED' ? mode : undefined,
-    fields: inner && withoutDescriptions(inner),
-  }));
 }

@@ -1,15 +1,18 @@
 /** From what was read to the records of a crawl. */
 import { distinct, groupBy } from '../../../model/collections.js';
 import { CLEANUP_IS_OFF, type CrawlSummary } from '../../../model/crawl.js';
-import { labelOf } from '../../../model/environment.js';
-import { storable } from '../../../model/ref.js';
+import { type Environment, labelOf } from '../../../model/environment.js';
+import { fileRef, isTable, tableRef } from '../../../model/names/bigquery.js';
+import { type Ref, refLabel, storable } from '../../../model/ref.js';
 import { DAY, type EventTime } from '../../../model/time.js';
-import { type Action, isTable } from './action.js';
-import { withoutDescriptions } from './fields.js';
-import { type BigQueryField, type Compilation, isLocal, type Reading, type TableLookup } from './reading.js';
-import type { ActionItem, TableItem } from './records.js';
-import { analyze, withMaskedSql } from './scripts.js';
+import type { Action } from './action.js';
+import { type Cataloged, catalogName } from './cataloged.js';
+import type { StoredColumns } from './columns.js';
+import { type Compilation, isLocal, type Reading } from './reading.js';
+import type { ActionItem, CrawlItem, TableItem } from './records.js';
+import { hasUnreadSql, withMaskedSql } from './scripts.js';
 import type { Step } from './steps.js';
+import { tracedOf } from './traced.js';
 
 export interface Capabilities {
   columnLineage: boolean;
@@ -18,152 +21,179 @@ export interface Capabilities {
   runMetadata: boolean;
 }
 
-export interface Assessment {
+interface Assessment {
   /** Those that were read without errors, and with all the metadata that they need. */
   complete: ReadonlySet<Compilation>;
   knowsAllActions: boolean;
   knowsAllSql: boolean;
 }
 
-/** Gathers the columns of a crawl's tables: from BigQuery, else from Blindata, else from the SQL that builds them. */
+/** The environments of which a crawl knows all: those that it read completely, and those that are deleted. */
+interface Proof {
+  complete: ReadonlySet<Compilation>;
+  deleted: Environment[];
+}
+
+/** A step, with the part of its lineage that is cataloged. */
+interface PlannedStep extends Step {
+  reads: string[];
+  writes: string[];
+  /** Every table and folder that gets an entity because of it. */
+  datasets: string[];
+}
+
+/** Decides which tables and actions a crawl speaks of, and what it says of each. */
 export class CrawlPlan {
-  /** Every table that gets an entity. */
+  /** Every table, model and folder that gets an entity. */
+  readonly datasets: string[];
+  /** Those that BigQuery can be asked about. */
   readonly tables: string[];
-  private readonly builders = new Map<string, Action>();
+  readonly written = new Set<string>();
+  private readonly steps: PlannedStep[];
+  private readonly builders = new Map<string, Step>();
   private readonly declarations = new Map<string, Action>();
-  private readonly written = new Set<string>();
-  private readonly columns = new Map<string, BigQueryField[]>();
-  private readonly inferred = new Map<string, BigQueryField[]>();
-  private lookups: ReadonlyMap<string, TableLookup> = new Map();
+  /** The step whose SQL gives a table its columns: its builder, or else the first that creates it. */
+  private readonly creators = new Map<string, Step>();
+  private readonly folders = new Map<string, Ref>();
+  private readonly models: Set<string>;
 
   constructor(
-    private readonly steps: readonly Step[],
+    steps: readonly Step[],
+    private readonly columns: StoredColumns,
     private readonly capabilities: Capabilities,
   ) {
-    for (const { action, writes } of steps) {
+    this.steps = steps.map((step) => this.planned(step));
+    for (const step of this.steps) {
+      const { action, writes, lineage } = step;
       const { kind, target } = action;
-      const owners = kind === 'DECLARATION' ? this.declarations : writes.includes(target) && this.builders;
-      if (owners && !owners.has(target)) owners.set(target, action);
-      for (const table of writes) this.written.add(table);
+      if (kind === 'DECLARATION' && !this.declarations.has(target)) this.declarations.set(target, action);
+      if (writes.includes(target) && !this.builders.has(target)) this.builders.set(target, step);
+      for (const table of writes) {
+        this.written.add(table);
+        const isFirst = !this.creators.has(table) || this.builders.get(table) === step;
+        if (isFirst && Object.hasOwn(lineage.outputs, table)) this.creators.set(table, step);
+      }
     }
-    this.tables = distinct(steps.flatMap((step) => this.tablesOf(step)));
+    this.models = new Set(steps.flatMap(({ lineage }) => lineage.models));
+    this.datasets = distinct(this.steps.flatMap(({ datasets }) => datasets));
+    this.tables = this.datasets.filter((name) => isTable(name) && !this.models.has(name));
   }
 
-  get tablesWithoutColumns(): string[] {
-    return this.tables.filter((table) => !this.columns.has(table));
-  }
-
-  isWritten(table: string): boolean {
-    return this.written.has(table);
-  }
-
-  addMetadata(lookups: ReadonlyMap<string, TableLookup>): void {
-    this.lookups = lookups;
-    for (const [table, lookup] of lookups)
-      if (lookup.outcome === 'found') this.addColumns(table, lookup.metadata.fields);
-  }
-
-  /** The first source to have any for a table counts. */
-  addColumns(table: string, fields: readonly BigQueryField[]): void {
-    if (fields.length > 0 && !this.columns.has(table)) this.columns.set(table, withoutDescriptions(fields));
-  }
-
-  /** To be called for each step in data order, once the stores have been asked. */
-  inferColumns(step: Step): void {
-    const { action, compilation, writes } = step;
-    const unknown = writes.filter(
-      (table) => !this.columns.has(table) && (this.builders.get(table) ?? action) === action,
-    );
-    if (unknown.length === 0 || (action.kind === 'ASSERTION' && !this.capabilities.assertionViews)) return;
-    const { outputs } = analyze(action, compilation.defaultProject, this.schemasOf(step));
-    for (const [table, fields] of Object.entries(outputs).filter(([table]) => unknown.includes(table))) {
-      this.addColumns(table, fields);
-      this.inferred.set(table, fields);
+  /** The items of the crawl's records, but for the closing one. They are made one by one, to be read once. */
+  items(
+    reading: Reading,
+    cataloged: Cataloged,
+    { daysFromLastUpdate, physicalEntitiesDeletionEnabled }: CleanupRules['cleanupOptions'],
+  ): { count: number; items: Iterable<CrawlItem>; proof: Proof } {
+    const assessment = this.assess(reading);
+    const gone = cataloged.goneTables(this.columns.lookups, this.tables, assessment.knowsAllActions);
+    const deleted = cataloged.deletedEnvironments(reading);
+    // An entity that is marked gone is given up for good. So actions that cleanup is to delete are only retired.
+    const awaitsCleanup = daysFromLastUpdate > 0 && physicalEntitiesDeletionEnabled;
+    const goneActions = awaitsCleanup ? [] : deleted.flatMap(({ actions }) => actions);
+    const dropped = [...gone.newly.map(tableRef), ...goneActions];
+    const retired = this.capabilities.qualityChecks ? cataloged.checksToRetire(reading) : [];
+    const isGone = (table: string): boolean => gone.all.size > 0 && gone.all.has(catalogName(table));
+    function* items(plan: CrawlPlan): Generator<CrawlItem> {
+      for (const table of plan.datasets) yield plan.tableItem(table, isGone(table), assessment);
+      for (const step of plan.steps) yield plan.actionItem(step, assessment);
+      for (const ref of dropped) yield { type: 'drop', ref };
+      for (const check of retired) yield { type: 'retired-check', check };
     }
+    const count = this.datasets.length + this.steps.length + dropped.length + retired.length;
+    const proof = { complete: assessment.complete, deleted: deleted.map(({ environment }) => environment) };
+    return { count, items: items(this), proof };
   }
 
-  /** What the reading is proof of. To be called once all columns are in. */
-  assess({ compilations, blindSpots }: Reading): Assessment {
-    const isUnreadable = (table: string): boolean => this.lookups.get(table)?.outcome === 'unreadable';
+  /** What the reading is proof of. */
+  private assess({ compilations, blindSpots }: Reading): Assessment {
+    const isUnreadable = (table: string): boolean =>
+      this.columns.lookups.get(table)?.outcome === 'unreadable' && !this.models.has(table);
     const steps = groupBy(this.steps, ({ compilation }) => compilation);
     const complete = new Set(
       compilations.filter(
-        (one) => !one.isBroken && !steps.get(one)?.some((step) => this.tablesOf(step).some(isUnreadable)),
+        (one) => !one.isBroken && !steps.get(one)?.some(({ datasets }) => datasets.some(isUnreadable)),
       ),
     );
     const isWhole = blindSpots.length === 0 && complete.size === compilations.length;
     return {
       complete,
       knowsAllActions: isWhole && !isLocal(compilations),
-      knowsAllSql: isWhole && !this.steps.some(({ hasUnreadSql }) => hasUnreadSql),
+      knowsAllSql: isWhole && !this.steps.some(({ lineage }) => hasUnreadSql(lineage)),
     };
   }
 
-  tableItem(table: string, { knowsAllActions }: Assessment): TableItem {
-    const lookup = this.lookups.get(table);
-    const builder = this.builders.get(table);
+  private tableItem(table: string, isGone: boolean, { complete, knowsAllActions }: Assessment): TableItem {
+    const isModel = this.models.has(table);
+    const lookup = isModel ? undefined : this.columns.lookups.get(table);
+    const builder = this.builders.get(table)?.action;
+    const creator =
+      this.capabilities.columnLineage && !this.columns.has(table) ? this.creators.get(table) : undefined;
     // A table that is compiled need not have been built yet.
-    const isMissed = lookup?.outcome === 'absent' && !this.written.has(table);
+    const isMissed = lookup?.outcome === 'absent' && (isGone || !this.written.has(table));
+    const whyMissed = isMissed ? 'BigQuery has no such table' : undefined;
     return {
       type: 'table',
       table,
+      folder: this.folders.get(table),
+      isModel: isModel || undefined,
+      isGone: isGone || undefined,
       metadata: lookup?.outcome === 'found' ? lookup.metadata : undefined,
-      whyUnavailable:
-        lookup?.outcome === 'unreadable'
-          ? lookup.reason
-          : isMissed
-            ? 'BigQuery has no such table'
-            : undefined,
-      inferred: this.inferred.get(table),
+      whyUnavailable: lookup?.outcome === 'unreadable' ? lookup.reason : whyMissed,
+      inferred: creator?.lineage.outputs[table],
+      isInferredWhole: (creator && complete.has(creator.compilation)) || undefined,
       builder: builder && { kind: builder.kind, tags: builder.tags, descriptor: builder.descriptor },
       declaration: this.declarations.get(table)?.descriptor,
       isCrawlComplete: knowsAllActions,
     };
   }
 
-  actionItem(step: Step, { complete, knowsAllSql }: Assessment): ActionItem {
-    const { action, compilation } = step;
+  private actionItem(step: PlannedStep, { complete, knowsAllSql }: Assessment): ActionItem {
+    const { action, compilation, lineage, reads, writes } = step;
     const { environment, defaultProject, results, lastRuns } = compilation;
-    const flow = this.flowOf(step);
+    const { columnLineage } = this.capabilities;
+    const lacksColumns = (table: string): boolean => !this.columns.has(table) && !this.creators.has(table);
     return {
       type: 'action',
       environment,
       isEnvironmentComplete: complete.has(compilation),
-      mayLackColumns:
-        this.capabilities.columnLineage &&
-        !knowsAllSql &&
-        flow.reads.some((table) => !this.columns.has(table)),
+      mayLackColumns: columnLineage && !knowsAllSql && reads.some(lacksColumns),
       defaultProject,
       action: withMaskedSql(action),
-      ...flow,
-      schemas: this.capabilities.columnLineage && flow.writes.length > 0 ? this.schemasOf(step) : {},
+      reads: reads.filter(isTable),
+      writes: this.storedNames(writes),
+      traced: tracedOf(step, lineage, columnLineage),
       results: results?.get(action.target),
       lastRun: lastRuns?.get(action.target),
     };
   }
 
   /** A disabled action moves no data, and an assertion's view is a table only if asked for. */
-  private flowOf({ action, compilation, reads, writes }: Step): Pick<Step, 'reads' | 'writes'> {
-    // Results from before it was disabled still need the tables of their check.
-    if (action.disabled)
-      return { reads: compilation.results?.get(action.target)?.length ? reads : [], writes: [] };
-    return { reads, writes: action.kind === 'ASSERTION' && !this.capabilities.assertionViews ? [] : writes };
-  }
-
-  private tablesOf(step: Step): string[] {
-    const { kind, target, parent, disabled } = step.action;
-    const { reads, writes } = this.flowOf(step);
+  private planned(step: Step): PlannedStep {
+    const { action, compilation, lineage } = step;
+    const { kind, target, parent, disabled } = action;
+    // Results from before an assertion was disabled still need the tables of their check.
+    const reads = !disabled || compilation.results?.get(target)?.length ? lineage.reads : [];
+    const writes =
+      disabled || (kind === 'ASSERTION' && !this.capabilities.assertionViews) ? [] : lineage.writes;
     const named = kind === 'DECLARATION' ? target : !disabled && parent;
-    return [...reads, ...writes, ...(named && isTable(named) ? [named] : [])];
+    return {
+      ...step,
+      reads,
+      writes,
+      datasets: this.storedNames([...reads, ...writes, ...(named ? [named] : [])]),
+    };
   }
 
-  private schemasOf({ reads, writes }: Step): ActionItem['schemas'] {
-    return Object.fromEntries(
-      [...reads, ...writes].flatMap((table) => {
-        const fields = this.columns.get(table);
-        return fields ? [[table, fields]] : [];
-      }),
-    );
+  /** A URI is stored under its canonical name, which has no credentials. What is neither a table nor a URI is left out. */
+  private storedNames(names: readonly string[]): string[] {
+    return names.flatMap((name) => {
+      if (isTable(name)) return name;
+      const folder = fileRef(name);
+      if (!folder) return [];
+      this.folders.set(refLabel(folder), folder);
+      return refLabel(folder);
+    });
   }
 }
 
@@ -184,7 +214,7 @@ const EXAMPLES_PER_REASON = 20;
 
 export function summarize(
   { compilations, skipped, blindSpots }: Reading,
-  complete: ReadonlySet<Compilation>,
+  { complete, deleted }: Proof,
   rules: CleanupRules,
   at: EventTime,
 ): CrawlSummary {
@@ -202,6 +232,7 @@ export function summarize(
   return {
     at,
     environments,
+    deleted: deleted.length > 0 ? deleted.map(labelOf) : undefined,
     skipped: Array.from(
       groupBy(skipped, ({ reason }) => reason),
       ([reason, alike]) => ({

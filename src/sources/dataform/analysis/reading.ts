@@ -47,6 +47,24 @@ export interface Reading {
   gaps: Gap[];
   /** Why an environment may exist that is not among the compilations. Empty if none can. */
   blindSpots: string[];
+  /**
+   * The listings that Dataform gave whole: the repositories of a `project/location`, and the release configurations of
+   * a `project/location/repository`.
+   */
+  listings?: ReadonlyMap<string, ReadonlySet<string>>;
+}
+
+/** The environment of a repository that has no release configuration. */
+export const FALLBACK_ENVIRONMENT = 'default';
+
+/** Whether a whole listing lacks the environment's repository or its release configuration. */
+export function isDeleted(
+  { project, location, repository, name }: Environment,
+  { listings }: Reading,
+): boolean {
+  const lacks = (listing: string, id: string): boolean => listings?.get(listing)?.has(id) === false;
+  const place = `${project}/${location}`;
+  return lacks(place, repository) || (name !== FALLBACK_ENVIRONMENT && lacks(`${place}/${repository}`, name));
 }
 
 export interface BigQueryField {
@@ -54,6 +72,7 @@ export interface BigQueryField {
   type?: string;
   mode?: string;
   description?: string;
+  policyTags?: { names?: string[] };
   fields?: BigQueryField[];
 }
 
@@ -63,6 +82,7 @@ export const BigQueryField: z.ZodType<BigQueryField> = z
     type: z.string().optional(),
     mode: z.string().optional(),
     description: z.string().optional(),
+    policyTags: z.object({ names: z.array(z.string()).optional() }).optional(),
     get fields() {
       return z.array(BigQueryField).optional();
     },
@@ -70,7 +90,7 @@ export const BigQueryField: z.ZodType<BigQueryField> = z
   .meta({ id: 'BigQueryField' });
 
 export const TableMetadata = z.object({
-  type: z.string().describe('`TABLE`, `VIEW`, `MATERIALIZED_VIEW`, `EXTERNAL` or `SNAPSHOT`.'),
+  type: z.string().optional().describe('`TABLE`, `VIEW`, `MATERIALIZED_VIEW`, `EXTERNAL` or `SNAPSHOT`.'),
   fields: z.array(BigQueryField),
   description: z.string().optional(),
   labels: z.record(z.string(), z.string()).optional(),
@@ -84,8 +104,6 @@ export type TableLookup =
   | { outcome: 'found'; metadata: TableMetadata }
   | { outcome: 'absent' }
   | { outcome: 'unreadable'; reason: string };
-
-/** Names an environment in reports, in marks, and as the schema of its actions. */
 
 /** A local project tells nothing of any other. */
 export function isLocal(compilations: readonly Compilation[]): boolean {

@@ -1,9 +1,10 @@
-/** The SQL that an action runs, and what it reads and writes. */
-import { distinct } from '../../../model/collections.js';
-import { analyzeStatements } from '../../../sql/analyze.js';
+/** The SQL that an action runs. */
+import { labelOf } from '../../../model/environment.js';
+import { isTable } from '../../../model/names/bigquery.js';
+import type { ActionLineage, ProblemCode, ProjectAction } from '../../../sql/common/types.js';
 import { maskRepositorySql } from '../../../sql/masking/repository-sql.js';
-import type { ProblemCode, SqlInput, SqlLineage, TablesUsed } from '../../../sql/common/types.js';
-import { type Action, type Build, isTable, RELATION_KINDS } from './action.js';
+import { type Action, type Build, RELATION_KINDS } from './action.js';
+import type { Compilation } from './reading.js';
 
 /** On a line of its own, since the piece before it may end in a comment. */
 const SEPARATOR = '\n;\n';
@@ -13,10 +14,12 @@ const UNREAD: ProblemCode[] = ['SYNTAX_ERROR', 'LIMIT_EXCEEDED'];
 /** With these, tables may be read or written that the SQL does not show. */
 const HIDES_TABLES: ProblemCode[] = [...UNREAD, 'DYNAMIC_SQL', 'OPAQUE_ROUTINE'];
 
-export interface Analysis extends SqlLineage {
-  statements: TablesUsed[];
-  hasUnreadSql: boolean;
-  mayHideTables: boolean;
+export function hasUnreadSql({ problems }: ActionLineage): boolean {
+  return problems.some(({ code }) => UNREAD.includes(code));
+}
+
+export function mayHideTables({ problems }: ActionLineage): boolean {
+  return problems.some(({ code }) => HIDES_TABLES.includes(code));
 }
 
 export function isRelation({ kind }: Action): boolean {
@@ -36,7 +39,7 @@ export function scriptOf(action: Action, build = action.build): string | undefin
   return pieces.map((piece) => piece.trim()).join(SEPARATOR) || undefined;
 }
 
-/** The action as it may be stored. Its lineage is the same, so a replay loses nothing. */
+/** The action as it may be stored. */
 export function withMaskedSql(action: Action): Action {
   const masked = ({ preOperations, query, postOperations }: Build): Build => ({
     preOperations: preOperations.map(maskRepositorySql),
@@ -52,32 +55,29 @@ export function withMaskedSql(action: Action): Action {
   };
 }
 
-/** Both the full build and the incremental one count, as both run. */
-export function analyze(action: Action, defaultProject: string, schemas: SqlInput['schemas'] = {}): Analysis {
+/** The action as the analysis takes it. Both the full build and the incremental one count, as both run. */
+export function projectActionOf(
+  action: Action,
+  { environment, defaultProject }: Pick<Compilation, 'environment' | 'defaultProject'>,
+): ProjectAction {
+  const { kind, target, dependencies, descriptor, disabled } = action;
   const scripts = new Set([scriptOf(action), scriptOf(action, action.incrementalBuild)]);
-  const analyzed = [...scripts].flatMap((sql) =>
-    sql ? analyzeStatements({ sql, schemas, defaultProject }) : [],
-  );
-  const parts = analyzed.map(({ lineage }) => lineage);
-  const problems = parts.flatMap((part) => part.problems);
-  const tables = (side: 'reads' | 'writes'): string[] =>
-    distinct(parts.flatMap((part) => part[side])).filter(isTable);
   return {
-    edges: parts.flatMap(({ edges }) =>
-      edges.filter(({ from, to }) => isTable(from.table) && isTable(to.table)),
-    ),
-    reads: tables('reads'),
-    writes: tables('writes'),
-    outputs: parts[0]?.outputs ?? {},
-    problems,
-    statements: analyzed.flatMap(({ statements }) => statements),
-    hasUnreadSql: problems.some(({ code }) => UNREAD.includes(code)),
-    mayHideTables: parts.length === 0 || problems.some(({ code }) => HIDES_TABLES.includes(code)),
+    target,
+    // A disabled assertion may have results from before, whose check needs its tables.
+    scripts: disabled && kind !== 'ASSERTION' ? [] : [...scripts].filter((script) => script !== undefined),
+    defaultProject,
+    dependencies,
+    documentedColumns: descriptor.columns?.map(({ name }) => name),
+    isIncremental: kind === 'INCREMENTAL_TABLE',
+    environment: labelOf(environment),
   };
 }
 
 /** Spelled out, since a pre- or post-operation can be a bare query too. */
 function creationOf({ kind, target }: Action): string {
+  // In a project with no default dataset, an assertion may have no place for its view.
+  if (!isTable(target)) return '';
   const object = kind === 'ASSERTION' ? 'VIEW' : kind.endsWith('VIEW') ? kind.replace('_', ' ') : 'TABLE';
   return `CREATE OR REPLACE ${object} \`${target.replace(/[`\\]/g, '\\$&')}\` AS\n`;
 }

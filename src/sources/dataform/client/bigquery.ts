@@ -15,7 +15,7 @@ export type ListedTable = z.infer<typeof ListedTable>;
 
 const Partitioning = z.object({ field: z.string().optional() }).optional();
 
-const Table = Identity.extend({
+export const Table = Identity.extend({
   schema: z.object({ fields: z.array(BigQueryField).optional() }).optional(),
   description: z.string().optional(),
   labels: z.record(z.string(), z.string()).optional(),

@@ -1,4 +1,5 @@
 import { type GoogleError, SignInError } from '../../../clients/google/errors.js';
+import type { Listing } from '../../../clients/google/service.js';
 import { distinct, distinctBy, sortBy } from '../../../model/collections.js';
 import { labelOf } from '../../../model/environment.js';
 import { type Gap, gap, type GapCode } from '../../../model/gaps.js';
@@ -13,6 +14,7 @@ export class Findings {
   readonly skipped: Skip[] = [];
   private readonly gaps: Gap[] = [];
   private readonly blindSpots: string[] = [];
+  private readonly listings = new Map<string, Set<string>>();
 
   constructor(private readonly connectionName: string) {}
 
@@ -32,12 +34,19 @@ export class Findings {
     this.blindSpots.push(`${found.subject} could not be read (${found.code})`);
   }
 
+  /** Only a whole listing is kept, since what it lacks counts as deleted. */
+  listed(parent: string, { items, unreachable, isCapped }: Listing<{ name: string }>): void {
+    if (unreachable.length === 0 && !isCapped)
+      this.listings.set(parent, new Set(items.map(({ name }) => name)));
+  }
+
   reading(): Reading {
     return {
       compilations: sortBy(this.compilations, ({ environment }) => labelOf(environment)),
       skipped: sortBy(this.skipped, ({ repository }) => repository),
       gaps: distinctBy(this.gaps, ({ code, subject, message }) => [code, subject, message].join('\n')),
       blindSpots: distinct(this.blindSpots),
+      listings: this.listings,
     };
   }
 }

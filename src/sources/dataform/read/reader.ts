@@ -112,6 +112,7 @@ async function repositoriesIn(
     return [];
   }
   if (listing.unreachable.length > 0) report(unreachable(listing.unreachable));
+  findings.listed(label, listing);
   return distinctBy(listing.items, ({ name }) => name);
 }
 

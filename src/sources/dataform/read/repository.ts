@@ -2,7 +2,12 @@ import { GoogleError, outcomeOf, unlessNotFound } from '../../../clients/google/
 import { distinctBy } from '../../../model/collections.js';
 import { type Environment, labelOf } from '../../../model/environment.js';
 import { DAY } from '../../../model/time.js';
-import type { Compilation, ImportMark, LastRun } from '../analysis/reading.js';
+import {
+  type Compilation,
+  FALLBACK_ENVIRONMENT,
+  type ImportMark,
+  type LastRun,
+} from '../analysis/reading.js';
 import type { RepositoryName } from '../client/dataform.js';
 import type { CompilationResult, ReleaseConfig } from '../client/replies.js';
 import { actionOf } from './action.js';
@@ -104,8 +109,6 @@ async function readCompilation(environment: Environment, choice: Choice, walk: W
   };
 }
 
-const FALLBACK_ENVIRONMENT = 'default';
-
 /** The compilation that stands for an environment, or why none does. */
 export type Choice = { result: CompilationResult; isDoubtful?: boolean } | { whyNone: string };
 
@@ -125,6 +128,7 @@ async function selectEnvironments(history: History, walk: Walk): Promise<Selecte
     findings.blindSpot('REPOSITORY_UNREADABLE', repository, listing);
     return [];
   }
+  findings.listed(repository, listing);
   const selected = distinctBy(listing.items, ({ name }) => name)
     .filter(({ name, disabled }) => (named.length > 0 ? named.includes(name) : !disabled))
     .map((config) => ({ releaseConfig: config.name, choose: () => released(config, history) }));

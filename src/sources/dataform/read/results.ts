@@ -45,9 +45,10 @@ export async function readResults(
     for (const { target, state, at, failureReason } of outcomes) {
       if (kinds.get(target) !== 'ASSERTION' || (state !== 'SUCCEEDED' && state !== 'FAILED')) continue;
       const passed = state === 'SUCCEEDED';
-      if (passed || BAD_DATA.test(failureReason))
-        getOrAdd(results, target, () => []).push({ invocation: run.name, at, passed });
-      else unevaluated.set(target, `In invocation ${run.name}: ${failureReason || 'no reason is given'}`);
+      // A query that fails has not shown the data to be sound. With no result, the last pass would go on showing.
+      getOrAdd(results, target, () => []).push({ invocation: run.name, at, passed });
+      if (!passed && !BAD_DATA.test(failureReason))
+        unevaluated.set(target, `In invocation ${run.name}: ${failureReason || 'no reason is given'}`);
     }
     // An action that a broken compilation lacks may prove to be an assertion once it is mended.
     const isInDoubt = compilation.isBroken && outcomes.some(({ target }) => !kinds.has(target));

@@ -2,7 +2,7 @@ import type { DatasetName } from '../../../clients/google/bigquery.js';
 import { GoogleError, isNotFound, outcomeOf } from '../../../clients/google/errors.js';
 import { compareText, distinct, getOrAdd, groupBy, sortBy } from '../../../model/collections.js';
 import { inParallel } from '../../../runtime/waiting.js';
-import { partsOf } from '../analysis/action.js';
+import { partsOf } from '../../../model/names/bigquery.js';
 import type { DataformConfiguration } from '../analysis/configuration.js';
 import type { TableLookup } from '../analysis/reading.js';
 import type { BigQuery, ListedTable } from '../client/bigquery.js';

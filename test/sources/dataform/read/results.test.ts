@@ -26,7 +26,7 @@ async function shop(job = {}, options = {}) {
 }
 
 describe('assertion results', () => {
-  test('bad data fails, a broken query is a gap, and what did not run is nothing', async () => {
+  test('bad data fails, a broken query fails with a gap, and what did not run is nothing', async () => {
     const { run, next } = await shop();
     const outcomes = [
       'SUCCEEDED',
@@ -41,7 +41,10 @@ describe('assertion results', () => {
     expect([...results]).toEqual([
       [
         full('unique'),
-        ids.map((invocation, index) => ({ invocation, at: micros(20 - index), passed: index === 0 })),
+        [
+          ...ids.map((invocation, index) => ({ invocation, at: micros(20 - index), passed: index === 0 })),
+          { invocation: broken, at: micros(9), passed: false },
+        ],
       ],
     ]);
     expect(gaps).toEqual([
