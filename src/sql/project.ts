@@ -22,7 +22,7 @@ interface TracedAction extends Trace {
  */
 export class SqlProject<Action extends ProjectAction = ProjectAction> {
   private readonly parsed: ReadonlyMap<Action, ParsedAction>;
-  private readonly ordered: readonly ParsedAction[];
+  private ordered: readonly ParsedAction[];
   private readonly routines: Routines;
   private readonly evidence = new Evidence();
   private readonly traced = new Map<ParsedAction, TracedAction>();
@@ -49,6 +49,7 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
     this.stored = schemas;
     for (let round = 1; round <= MOST_ROUNDS; round++) {
       const count = yield* this.traceOutdated(round === 1);
+      if (this.addTracedNames()) this.ordered = inDataOrder([...this.parsed.values()]);
       if (!this.hasReadProcedures && this.hasDoubts()) yield* this.readProcedures();
       else if (count === 0) break;
     }
@@ -116,6 +117,19 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
       evidence: this.evidence,
       questions,
     };
+  }
+
+  /** Dynamic SQL and procedures may use tables that an action's text does not name. Tells whether any were found. */
+  private addTracedNames(): boolean {
+    let hasAdded = false;
+    for (const [{ uses, creates }, { lineage, created }] of this.traced) {
+      const before = uses.size + creates.size;
+      for (const name of lineage.reads) uses.add(name);
+      for (const name of [...created, ...lineage.models.filter((model) => lineage.writes.includes(model))])
+        creates.add(name);
+      hasAdded ||= uses.size + creates.size > before;
+    }
+    return hasAdded;
   }
 
   private hasDoubts(): boolean {

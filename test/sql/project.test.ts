@@ -181,6 +181,20 @@ describe('the columns that readers see', () => {
     expect([mid.rowUses.map((use) => use.table), outcome(out)]).toEqual([['p.d.mid'], 'mid.a>a']);
   });
 
+  test('are known for tables that only dynamic SQL names', () => {
+    const { out, copy } = analyze([
+      reader,
+      action('copy', "CALL d.f('d.first', 'd.mid')"),
+      action(
+        'f',
+        `CREATE PROCEDURE d.f(src STRING, dst STRING) BEGIN
+        EXECUTE IMMEDIATE FORMAT('CREATE TABLE %s AS SELECT * FROM %s', dst, src); END`,
+      ),
+      table('first', 'SELECT a FROM d.src'),
+    ]);
+    expect([outcome(copy), outcome(out)]).toEqual(['first.a>mid:a', 'mid.a>a']);
+  });
+
   test('are those before the ALTER TABLE for an action that it waits for', () => {
     const fix = action('fix', 'ALTER TABLE d.mid DROP COLUMN a', { dependencies: ['p.d.out'] });
     expect(outcome(analyze([reader, table('mid', 'SELECT a, b FROM d.src'), fix]).out)).toBe(

@@ -61,6 +61,8 @@ export class Analysis {
   readonly trained = new Map<string, Model | undefined>();
   /** The values that the holes in dynamic SQL stand for, by number. */
   readonly holes = new Map<number, Value>();
+  /** The values of the variables that are declared with no DEFAULT. */
+  readonly unassigned = new Set<Value>();
   statement?: Statement;
   /** Whether the text of constants is worked out. It is only where the text may end up in dynamic SQL or a URI. */
   isFolding = false;

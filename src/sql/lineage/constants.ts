@@ -35,6 +35,12 @@ export function literalValue(
 ): Value {
   const parameter = type === undefined && /^[@?]/.test(text) && analysis.state.variable(text);
   if (parameter) return parameter;
+  const project =
+    analysis.isFolding &&
+    type === undefined &&
+    text.toLowerCase() === '@@project_id' &&
+    analysis.context.defaultProject;
+  if (project) return changed(constant('STRING'), { constant: project });
   const hasSources = analysis.holes.size > 0 && hasHole(text);
   const value = hasSources
     ? computed(

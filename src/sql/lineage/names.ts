@@ -77,10 +77,17 @@ function lookUp(name: string, scope: Scope, isQualifier: boolean): Value | Miss 
   }
   const declared = outer ? outer.known(key) : scope.analysis.state.variable(name);
   // A column hides a variable in BigQuery, so the variable is meant unless a table is shown to have such a column.
-  if (declared && !levels.some((rests) => rests.some((rest) => isShownIn(rest, key)))) return declared;
+  if (declared && !levels.some((rests) => rests.some((rest) => isShownIn(rest, key))))
+    return levels.length > 0 && isBeingInitialized(key, scope) ? 'doubtful' : declared;
   if (levels.length === 0) return builtIn ?? 'missing';
   const only = onlyValue(levels.flat(), key);
   return only ? field(only, name) : (amongLevels(levels, name, false) ?? 'missing');
+}
+
+/** In `DECLARE day DATE; SET day = (SELECT MAX(day) FROM t)` the variable is still null, so a column may well be meant. */
+function isBeingInitialized(key: string, { analysis: { statement, state, unassigned } }: Scope): boolean {
+  const isSet = statement?.kind === 'set' && statement.names.some((name) => name.toLowerCase() === key);
+  return isSet && unassigned.has(state.variable(key) ?? UNKNOWN);
 }
 
 /**

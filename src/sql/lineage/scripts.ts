@@ -280,6 +280,7 @@ function forgetConstant(name: string, { analysis: { state } }: Scope): void {
 
 function declare({ names, type, value }: Of<'declare'>, scope: Scope): void {
   const initial = conformed(value ? folded(value, scope) : UNKNOWN, type ? blank(type) : UNKNOWN);
+  if (!value && type) scope.analysis.unassigned.add(initial);
   for (const name of names) scope.analysis.state.setVariable(name, initial);
 }
 

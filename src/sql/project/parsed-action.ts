@@ -14,9 +14,9 @@ export interface ParsedAction {
   tables: string[];
   /** The routines that it defines for other actions too, each with its `routineKey`. */
   routines: (Names['routines'][number] & { key: string })[];
-  /** The names of tables and the keys of routines. `uses` may hold paths to arrays too. */
-  creates: ReadonlySet<string>;
-  uses: ReadonlySet<string>;
+  /** The names of tables and the keys of routines. `uses` may hold paths to arrays too. Tracing adds to both. */
+  creates: Set<string>;
+  uses: Set<string>;
   /** It alters the columns of a table that it does not create. */
   altersOthers: boolean;
 }

@@ -43,7 +43,7 @@ function attribute(cursor: Cursor): boolean {
 
 /** An OPTIONS clause, if one comes next. */
 export function options(cursor: Cursor): Options {
-  return cursor.take('OPTIONS') ? optionList(cursor) : new Map();
+  return cursor.take('OPTIONS') ? optionList(cursor) : new Map<string, Expression>();
 }
 
 /** The values of options, by their name in lower case. */

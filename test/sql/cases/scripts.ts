@@ -55,6 +55,7 @@ DECLARE k DEFAULT (SELECT c FROM u); EXECUTE IMMEDIATE FORMAT('INSERT sink VALUE
 EXECUTE IMMEDIATE 'INSERT sink VALUES (?, ?)' USING (SELECT a FROM t), (SELECT c FROM u) ==> t.a>sink:x u.c>sink:y
 DECLARE k INT64; EXECUTE IMMEDIATE 'SELECT a + @n FROM t' INTO k USING (SELECT c FROM u) AS n; SELECT k ==> t.a>k u.c>k
 DECLARE k INT64; EXECUTE IMMEDIATE 'INSERT sink (x) SELECT k FROM unseen' ==> unseen.k>sink:x
+EXECUTE IMMEDIATE FORMAT('SELECT a FROM %s.d.t', @@project_id) ==> t.a>a
 EXECUTE IMMEDIATE 'CREATE TEMP TABLE w AS SELECT a FROM t'; FROM w ==> t.a>a
 FOR r IN (SELECT * FROM UNNEST([STRUCT('t' AS src, 'a' AS col), ('u', 'c')])) DO
   EXECUTE IMMEDIATE FORMAT('INSERT sink (x) SELECT %s FROM %s', r.col, r.src); END FOR ==> t.a>sink:x u.c>sink:x
@@ -127,6 +128,8 @@ SELECT i.sku, qty FROM unseen, UNNEST(items) i ==> unseen.items.sku>sku !AMBIGUO
 SELECT x, n FROM unseen, UNNEST(GENERATE_ARRAY(1, y)) n ==> unseen.x>x unseen.y>n
 SELECT e.e FROM unseen e GROUP BY e.e ==> unseen.e>e
 DECLARE k INT64; SELECT k FROM unseen ==>
+DECLARE k INT64; SET k = (SELECT MAX(k) FROM unseen); SELECT k ==> !AMBIGUOUS_COLUMN
+DECLARE k DEFAULT 0; SET k = (SELECT MAX(x) FROM unseen WHERE x > k); SELECT k ==> unseen.x>k
 SELECT *, x + 1 AS y FROM unseen ==> unseen.x>x unseen.x>y !UNKNOWN_SCHEMA
 SELECT x, y FROM (SELECT * REPLACE (z AS y) FROM unseen) ==> unseen.x>x unseen.z>y
 SELECT x FROM (SELECT * EXCEPT (x) FROM unseen) ==> !UNKNOWN_COLUMN
