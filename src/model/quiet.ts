@@ -62,7 +62,10 @@ export function quietOf(subject: Subject): Quiet {
   const ofEach = definitionsOf(subject).map((definition) => saidBy(subject, [definition]));
   const isFailing = (some: Statement[]): boolean =>
     isOnlyOfFailedRuns(some) || failingSince({ ref, statements: some }) !== undefined;
-  const descriptions = isPlain && !ofEach.some(isFailing) ? quietDescriptions(statements) : [];
+  if (!isPlain || ofEach.some(isFailing)) return { hashes: [] };
+  // A reader may see one definition alone.
+  const ofOne = ofEach.length > 1 ? new Set(ofEach.flatMap(quietDescriptions)) : undefined;
+  const descriptions = quietDescriptions(statements).filter((hash) => ofOne?.has(hash) ?? true);
   if (descriptions.length === 0) return { hashes: [] };
 
   const lineage = quietLineage(subject);
