@@ -6,6 +6,7 @@ import { digest } from '../../model/digest.js';
 import { gap } from '../../model/gaps.js';
 import { statementsAbout } from '../../model/links.js';
 import { meaningOf } from '../../model/meaning.js';
+import { linksThroughPath } from '../../model/names/shared-path.js';
 import { withArrivals } from '../../model/rebuilding.js';
 import { type Ref, refKey, refLabel, subjectId } from '../../model/ref.js';
 import { resultsByRun } from '../../model/results.js';
@@ -103,17 +104,21 @@ function newConsequences(before: Subject | undefined, after: Subject): Fact[] {
   const keys = new Map<Statement, string>();
   const keyOf = (ref: Ref, one: Statement): string =>
     refKey(ref) + getOrAdd(keys, one, () => digest([one.hash, one.seen]));
-  const earlier = before ? consequences(before) : [];
+  const earlier = before ? factsForOthers(before) : [];
   const passedOn = new Set(
     earlier.flatMap(({ ref, statements }) => statements.map((one) => keyOf(ref, one))),
   );
-  return consequences(after)
+  return factsForOthers(after)
     .map(({ ref, statements }) => ({
       id: subjectId(ref),
       ref,
       statements: statements.filter((one) => !passedOn.has(keyOf(ref, one))),
     }))
     .filter(({ statements }) => statements.length > 0);
+}
+
+function factsForOthers(subject: Subject): Subject[] {
+  return [...consequences(subject), ...linksThroughPath(subject)];
 }
 
 /** The subjects whose flows end at a dataset or column that has just gone or come back, or may have. */

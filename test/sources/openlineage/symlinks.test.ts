@@ -83,6 +83,22 @@ describe.each([
   });
 });
 
+test.each([
+  ['is one table if the names agree', 'visits', ['spark > visits', 'visits > airflow', 'visits > bare']],
+  ['holds two tables if they do not', 'clicks', ['clicks > airflow', 'clicks > bare', 'spark > visits']],
+])('a path that two catalogs list %s', async (_, name, tables) => {
+  const athena = dataset(ATHENA, `awsdatacatalog.web.${name}`);
+  const events = [
+    runEvent({ job: 'spark', outputs: [linked(PATH, dataset(GLUE, 'table/web/visits'))] }),
+    runEvent({ job: 'airflow', at: 1, inputs: [linked(athena, PATH)] }),
+    runEvent({ job: 'bare', at: 2, inputs: [PATH] }),
+  ];
+  const result = await preview(events);
+  expect(result.tables).toEqual(tables);
+  expect(result.datasets).toEqual([...new Set([name, 'visits'])]);
+  expect((await previewBatches(events.toReversed().map((event) => [event]))).catalog).toEqual(result.catalog);
+});
+
 test('a table is not rewritten when two producers know different names of it', async () => {
   const glue = dataset(GLUE, 'table/web/visits');
   const bySpark = (at) => [runEvent({ job: 'spark', at, outputs: [linked(PATH, glue)] })];

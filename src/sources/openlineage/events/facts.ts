@@ -13,7 +13,8 @@ import {
 } from '../../../model/statement.js';
 import type { Subject } from '../../../model/subject.js';
 import { jobAttributes } from './attributes.js';
-import { LineageBuilder, type LineageParts, readColumnLineage } from './lineage.js';
+import { readColumnLineage } from './column-lineage.js';
+import { LineageBuilder, type LineageParts } from './lineage.js';
 
 import { Datasets, type Listed, type Mention } from './datasets.js';
 import { readDependencies } from './dependencies.js';
