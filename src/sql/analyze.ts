@@ -54,11 +54,3 @@ function traceAlone(
     if (round === MOST_ROUNDS || hitLimit(traced.lineage) || !questions.haveNewAnswers()) return traced;
   }
 }
-
-/** Like `analyzeSql`, but also gives the tables that each statement reads and writes. */
-export function analyzeStatements(input: SqlInput): {
-  lineage: SqlLineage;
-  statements: ActionLineage['statements'];
-} {
-  return { lineage: analyzeSql(input), statements: traceSql(input).statements };
-}
