@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { subjectId } from '../../src/model/ref.js';
 import { anEvent } from '../support/arbitrary-events.js';
-import { namesIn, preview, task } from '../support/catalog.js';
+import { namesIn, preview, task, withoutGone } from '../support/catalog.js';
 import { deploy, eventually, plainKafka, service, total } from '../support/deployment.js';
 import { columnLineage, datasetEvent, DB, documented, from, runEvent, table } from '../support/events.js';
 import { relayTo } from '../support/relay.js';
@@ -29,8 +29,8 @@ test.each([
       if (start === 50) await doomed.stop('SIGKILL');
     }
     expect(total(await accountedFor(90), 'accepted')).toBe(90);
-    const expected = (await preview(events, rules)).catalog;
-    await eventually(async () => expect(await catalog()).toEqual(expected));
+    const expected = withoutGone((await preview(events, rules)).catalog);
+    await eventually(async () => expect(withoutGone(await catalog())).toEqual(expected));
   },
 );
 

@@ -123,7 +123,7 @@ test('a job that loads another table in each run keeps them all', async () => {
 });
 
 test('a table forgets its removed jobs, keeps their columns, and hears of one that returns', async () => {
-  const definition = definitionOf({ ...CLEANING, cleanup: { maxRemovalsPerRun: 100 } });
+  const definition = definitionOf({ ...CLEANING, cleanup: { maxRemovalsPerRun: 100, staleJobDays: 30 } });
   const pipeline = new LocalPipeline([definition]);
   const run = (...events) => pipeline.run(definition, events.map(sent), task);
   const catalog = async () => namesIn(await readCatalog(pipeline.blindata));

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { withoutGone } from '../support/catalog.js';
 import { ROOT, tributary } from '../support/cli.js';
 import { deploy, total } from '../support/deployment.js';
 
@@ -27,7 +28,7 @@ test.each(files)('%s gives through Kafka what preview shows, and no write when s
   const reports = await accountedFor(events.length);
   expect(total(reports, 'accepted')).toBe(events.length);
   expect(reports.flatMap(({ gaps }) => gaps)).toEqual([]);
-  expect(await catalog()).toEqual(previewed.catalog);
+  expect(withoutGone(await catalog())).toEqual(withoutGone(previewed.catalog));
 
   sandbox.resetCalls();
   await send(events);

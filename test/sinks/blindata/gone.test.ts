@@ -28,6 +28,19 @@ const drop = (at, ...names) =>
   runEvent({ job: 'tidy', at, outputs: names.map((name) => dropped(table(name))) });
 const listing = (at, ...columns) => datasetEvent(table('t', schema(...columns)), at);
 
+const night = (at) => [
+  copy('build', 'a', 'next', { at }),
+  runEvent({
+    job: 'swap',
+    at: at + 1,
+    outputs: [
+      table('t', {
+        lifecycleStateChange: { lifecycleStateChange: 'RENAME', previousIdentifier: table('next') },
+      }),
+    ],
+  }),
+];
+
 const crawled = (blindata, ...columns) =>
   crawl(blindata, forNamespace('Shop', DB), {
     'shop.public.t': { physicalFields: columns.map((name) => ({ name })) },
@@ -140,19 +153,23 @@ describe.each([
     expect(contentsOf(blindata)).toEqual(before);
   });
 
-  test('a nightly swap leaves no trace of its build table, and writes nothing after the first night', async () => {
-    const night = (at) => [
-      copy('build', 'a', 'next', { at }),
-      runEvent({
-        job: 'swap',
-        at: at + 1,
-        outputs: [
-          table('t', {
-            lifecycleStateChange: { lifecycleStateChange: 'RENAME', previousIdentifier: table('next') },
-          }),
-        ],
-      }),
+  test('a nightly swap whose steps arrive one by one never takes the final table or its flows', async () => {
+    const { send, shown, blindata } = site([live(rules)]);
+    const final = () => [
+      blindata.entities.find({ name: 't' })[0],
+      ...blindata.flows.find({ toEntity: blindata.entities.find({ name: 't' })[0].uuid }),
     ];
+    for (const event of night(0)) await send([event]);
+    const before = final();
+    expect((await shown()).columns).toEqual(['a.n > t.n']);
+    for (const event of [...night(DAY), ...night(2 * DAY)]) {
+      await send([event]);
+      expect(final()).toEqual(before);
+    }
+    expect((await shown()).datasets).toEqual(['a', 't']);
+  });
+
+  test('a nightly swap leaves no trace of its build table, and writes nothing after the first night', async () => {
     const { send, shown, blindata } = site([live(rules)]);
     await send(night(0));
     const before = contentsOf(blindata);
