@@ -56,11 +56,17 @@ function identityOf(collection, object) {
   return [collection, ...parts].filter(Boolean).join(' ').toLowerCase();
 }
 
+/** A column that came and went between two writes is never created, so only one of the sites may have its field. */
+function withLiveFields(object) {
+  const isStale = (field) => field.additionalProperties?.some(({ name }) => name === 'tributary.stale');
+  return { ...object, physicalFields: object.physicalFields?.filter((field) => !isStale(field)) };
+}
+
 export async function contentsOf({ url }) {
   const contents = [];
   for (const collection of COLLECTIONS) {
     for (const object of await listAll(url, collection))
-      contents.push({ identity: identityOf(collection, object), text: canonical(object) });
+      contents.push({ identity: identityOf(collection, object), text: canonical(withLiveFields(object)) });
   }
   return contents;
 }

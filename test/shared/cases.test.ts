@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { ROOT } from '../support/cli.js';
 import { casesOf, isOfEvents, SHARED, testThroughKafka } from './cases.js';
 
-const GROUPS = ['basic', 'rules', 'names', 'safe'];
+const GROUPS = ['basic', 'rules', 'names', 'safe', 'current', 'producers', 'dataform'];
 
 test.concurrent.each(GROUPS)('the %s cases pass the checker', { timeout: 300_000 }, async (group) => {
   const args = [join(SHARED, 'bin/check-cases.mjs'), join(SHARED, 'cases', group)];

@@ -39,3 +39,23 @@ test('a job that two deployments share is shown as mended too', async () => {
   await one.send(run(2, 'COMPLETE'));
   expect(await failingSince(one)).toBeUndefined();
 });
+
+test('the order of jobs is shown in properties, and makes no flow', async () => {
+  const { send, shown } = site([live()]);
+  const jobDependencies = {
+    upstream: [{ job: { namespace: 'etl', name: 'extract' } }],
+    downstream: [{ job: { namespace: 'bi', name: 'board' } }],
+  };
+  const tasks = { a: { downstream_task_ids: ['b', 'c'] }, b: { downstream_task_ids: ['c'] } };
+  await send([
+    runEvent({ runFacets: { jobDependencies } }),
+    runEvent({ job: 'dag', facets: { airflow: { tasks } } }),
+  ]);
+  const { entity, tables } = await shown();
+  expect(entity('load').properties).toMatchObject({
+    'openLineage.upstreamJob': 'extract',
+    'openLineage.downstreamJob': 'bi board',
+  });
+  expect(entity('dag').properties['openLineage.taskOrder']).toBe('a → b & c, b → c');
+  expect(tables).toEqual([]);
+});

@@ -1,4 +1,6 @@
+import { groupBy } from '../../../model/collections.js';
 import type { CurrentEntity, Documentation } from '../../../model/current.js';
+import type { JobName } from '../../../model/dependencies.js';
 import { shorten } from '../../../model/digest.js';
 import { locate } from '../../../model/names/locate.js';
 import { type Ref, refLabel } from '../../../model/ref.js';
@@ -16,7 +18,9 @@ type Stated = [name: string, value: string | null | undefined];
  * run changes nothing. What becomes of its gone columns is in `gone.ts`.
  */
 export function wantedEntity(ref: Ref, entity: CurrentEntity): Omit<WantedEntity, 'removedFields'> {
-  const { description, datasetType, parent, failingSince } = entity;
+  const { description, datasetType, parent, failingSince, dependencies } = entity;
+  const { upstream = [], downstream = [], taskOrder = [] } = dependencies ?? {};
+  const nameOf = (job: JobName): string => (job.namespace === ref.namespace ? job.name : refLabel(job));
   const script = entity.sql ?? entity.sourceCode;
   return {
     ...documented(entity, [
@@ -24,7 +28,13 @@ export function wantedEntity(ref: Ref, entity: CurrentEntity): Omit<WantedEntity
       ['name', entity.spelling ?? ref.name],
       ['location', entity.location],
       ['subType', datasetType?.subType],
-      ['parentJob', parent && (parent.namespace === ref.namespace ? parent.name : refLabel(parent))],
+      ['parentJob', parent && nameOf(parent)],
+      ...upstream.map((job): Stated => ['upstreamJob', nameOf(job)]),
+      ...downstream.map((job): Stated => ['downstreamJob', nameOf(job)]),
+      ...Array.from(
+        groupBy(taskOrder, ({ from }) => from),
+        ([task, pairs]): Stated => ['taskOrder', `${task} → ${pairs.map(({ to }) => to).join(' & ')}`],
+      ),
       [FAILING_SINCE, failingSince === undefined ? undefined : formatEventTime(failingSince)],
       ...Object.entries(entity.jobType ?? {}),
       ...entity.aliases.map((alias): Stated => ['alias', alias]),
