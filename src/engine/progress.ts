@@ -18,7 +18,12 @@ export interface StageInput {
   stage: string;
   group: string;
   topic: string;
+  /** For a stage that writes back to its topic: a barrier waits up to this many times, while the topic grows. */
+  rounds?: number;
 }
+
+/** A failure goes from its job to a path, on to the path's table, to that table's new name, and to its readers. */
+const FOLLOW_UP_ROUNDS = 5;
 
 /** The group of a declared stage on each of its topics. `suffix` tells the instances of a plugin apart. */
 export function inputsOf(prefix: string, { name, topics }: StageDeclaration, suffix?: string): StageInput[] {
@@ -55,6 +60,8 @@ export function allInputs({ kafka: { prefix }, definitions, sources, sinks }: Pi
 /** Offset barriers: waits for consumer groups. A stage commits only after it has published, so a commit proves the output. */
 export class Progress {
   readonly merge: StageInput;
+  /** The same, with the follow-ups that merge writes back to `facts`. */
+  readonly mergeInFull: StageInput;
   readonly runs: StageInput;
   /** The latest question about each input's commits. */
   private readonly polls = new Map<string, { askedAt: number; committed: Promise<Map<number, number>> }>();
@@ -64,6 +71,7 @@ export class Progress {
     private readonly prefix: string,
   ) {
     this.merge = inputOf(prefix, ENGINE_STAGES.merge);
+    this.mergeInFull = { ...this.merge, rounds: FOLLOW_UP_ROUNDS };
     this.runs = inputOf(prefix, ENGINE_STAGES.runs);
   }
 
@@ -79,23 +87,37 @@ export class Progress {
   /** Resolves once each input in turn is past what its topic held when the input before it was. */
   async passed(inputs: readonly StageInput[], task: Task): Promise<void> {
     for (const input of inputs) {
-      const extents = await retry(() => this.admin.extents(input.topic), task);
-      let lookedAt = performance.now();
-      const isPast = async (): Promise<boolean> => {
-        try {
-          return lagBehind(extents, await this.committedSince(input, lookedAt)) === 0;
-        } finally {
-          lookedAt = performance.now();
-        }
-      };
-      const past = until(() => retry(isPast, task), task.signal);
-      await waitingFor(`The stage ${input.stage}`, past);
+      let reached: string | undefined;
+      for (let round = 0; round < (input.rounds ?? 1); round += 1) {
+        const extents = await retry(() => this.admin.extents(input.topic), task);
+        const ends = JSON.stringify([...extents]);
+        if (ends === reached) break;
+        await this.past(input, extents, task);
+        reached = ends;
+      }
     }
   }
 
-  /** Resolves once every fact published so far is in `catalog`. Merge is passed twice, as it writes its follow-ups back to `facts`. */
+  /** Resolves once every fact published so far is in `catalog`, with all that follows from it. */
   merged(task: Task): Promise<void> {
-    return this.passed([this.merge, this.merge], task);
+    return this.passed([this.mergeInFull], task);
+  }
+
+  private async past(
+    input: StageInput,
+    extents: Awaited<ReturnType<Admin['extents']>>,
+    task: Task,
+  ): Promise<void> {
+    let lookedAt = performance.now();
+    const isPast = async (): Promise<boolean> => {
+      try {
+        return lagBehind(extents, await this.committedSince(input, lookedAt)) === 0;
+      } finally {
+        lookedAt = performance.now();
+      }
+    };
+    const past = until(() => retry(isPast, task), task.signal);
+    await waitingFor(`The stage ${input.stage}`, past);
   }
 
   /** An outage leaves a waiting run for each window that it lasts. They share answers, or they would flood the broker. */

@@ -167,8 +167,9 @@ export class KafkaStages {
   /** Waiting for commits costs a flush interval per stage. What `isEnough` looks for usually arrives sooner, so both are polled. */
   private async entitiesWritten(task: Task, isEnough?: () => Promise<boolean>): Promise<void> {
     const { progress } = this.engine;
-    // Merge comes twice, because its follow-ups pass through it again.
-    const path = [progress.merge, progress.merge, this.inputs.resolve, this.inputs.entities];
+    // The ends of flows are known after one round of follow-ups, and on a busy topic each further round takes time.
+    const merge = isEnough ? { ...progress.merge, rounds: 2 } : progress.mergeInFull;
+    const path = [merge, this.inputs.resolve, this.inputs.entities];
     if (!isEnough) return progress.passed(path, task);
     const ended = new AbortController();
     const signal = AbortSignal.any([task.signal, ended.signal]);

@@ -182,10 +182,7 @@ async function drainStages(
   const connections = config.sinks
     .filter((sink) => sink.target !== undefined)
     .flatMap(({ needs }) => needs.inputs);
-  await progress.passed(
-    [progress.merge, progress.merge, ...connections, progress.runs].filter(isServed),
-    task,
-  );
+  await progress.passed([progress.mergeInFull, ...connections, progress.runs].filter(isServed), task);
   if (!coordinator) return;
   await coordinator.finishOpenRuns();
   // The last report is out before its offset is committed.
