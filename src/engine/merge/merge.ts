@@ -1,23 +1,19 @@
 import { isLineageFull, MOST_ALIKE, MOST_OF_A_KIND } from '../../model/bounds.js';
-import { distinct, getOrAdd, greatest, groupBy } from '../../model/collections.js';
-import { consequences } from '../../model/consequences.js';
-import { describe } from '../../model/describe.js';
-import { digest } from '../../model/digest.js';
+import { greatest, groupBy } from '../../model/collections.js';
 import { gap } from '../../model/gaps.js';
-import { statementsAbout } from '../../model/links.js';
 import { meaningOf } from '../../model/meaning.js';
-import { linksThroughPath } from '../../model/names/shared-path.js';
 import { withArrivals } from '../../model/rebuilding.js';
-import { type Ref, refKey, refLabel, subjectId } from '../../model/ref.js';
+import { refLabel } from '../../model/ref.js';
 import { resultsByRun } from '../../model/results.js';
 import { RUNS_REMEMBERED } from '../../model/sightings.js';
-import { isOnlyOfFailedRuns, standingOf, wasEverRemoved } from '../../model/standing.js';
+import { standingOf } from '../../model/standing.js';
 import { lastSeen, ofKind, oldestFirst, type Statement } from '../../model/statement.js';
-import { definitionsOf, join, saidBy, type Subject } from '../../model/subject.js';
+import { join, type Subject } from '../../model/subject.js';
 import { formatEventTime } from '../../model/time.js';
 import { type Delivery, type Fact, type Known, recheckOf, type Update } from '../facts.js';
 import { distinctCauses, isAwaited, type Outcomes } from '../outcomes.js';
 import type { Cause, ResultRecord } from '../records.js';
+import { newConsequences, usersToRevisit } from './follow-ups.js';
 
 /** Folds facts into their subjects. `followUps` are facts for other subjects, to be delivered in turn. */
 export function merge(
@@ -96,61 +92,6 @@ function noteDrops(
     if (was !== isDropped || isStatedAgain)
       outcomes.noteDrop(cause, after.ref, isDropped === true, !(before && standingOf(before, definition)));
   }
-}
-
-// What a change to one subject means for others. It is written back to `facts`.
-
-function newConsequences(before: Subject | undefined, after: Subject): Fact[] {
-  const keys = new Map<Statement, string>();
-  const keyOf = (ref: Ref, one: Statement): string =>
-    refKey(ref) + getOrAdd(keys, one, () => digest([one.hash, one.seen]));
-  const earlier = before ? factsForOthers(before) : [];
-  const passedOn = new Set(
-    earlier.flatMap(({ ref, statements }) => statements.map((one) => keyOf(ref, one))),
-  );
-  return factsForOthers(after)
-    .map(({ ref, statements }) => ({
-      id: subjectId(ref),
-      ref,
-      statements: statements.filter((one) => !passedOn.has(keyOf(ref, one))),
-    }))
-    .filter(({ statements }) => statements.length > 0);
-}
-
-function factsForOthers(subject: Subject): Subject[] {
-  return [...consequences(subject), ...linksThroughPath(subject)];
-}
-
-/** The subjects whose flows end at a dataset or column that has just gone or come back, or may have. */
-function usersToRevisit(before: Subject, after: Subject, causes: readonly Cause[]): string[] {
-  // A reconcile, which has a run, rechecks the users anyway.
-  const isDoubted = causes.some(({ recheck, run }) => recheck === 'all' && run === undefined);
-  const users = definitionsOf(after).flatMap((definition) => {
-    const [then, now] = [presenceOf(before, definition), presenceOf(after, definition)];
-    const hasMoved = (column: string): boolean =>
-      then.goneColumns.has(column) !== now.goneColumns.has(column);
-    return ofKind(saidBy(after, [definition]), 'usage')
-      .filter(
-        ({ content }) =>
-          isDoubted ||
-          then.state !== now.state ||
-          content.columns.some((column) => hasMoved(column.toLowerCase())),
-      )
-      .flatMap(({ content }) => (content.by ? subjectId(content.by) : []));
-  });
-  return distinct(users);
-}
-
-function presenceOf(
-  subject: Subject,
-  definition: string,
-): { state: 'there' | 'dropped' | 'hidden' | 'removed'; goneColumns: Set<string> } {
-  const statements = statementsAbout(subject, [definition]);
-  const standing = standingOf(subject, definition);
-  const goneColumns = new Set(describe(statements)?.goneColumns.map((name) => name.toLowerCase()));
-  if (!standing) return { state: wasEverRemoved(statements) ? 'removed' : 'there', goneColumns };
-  if (standing.droppedAt !== undefined) return { state: 'dropped', goneColumns };
-  return { state: isOnlyOfFailedRuns(statements) ? 'hidden' : 'there', goneColumns };
 }
 
 /**

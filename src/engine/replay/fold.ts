@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Cache } from '../../clients/redis/cache.js';
 import { chunks, distinct, getOrAdd, groupBy } from '../../model/collections.js';
-import { consequences } from '../../model/consequences.js';
 import { digest } from '../../model/digest.js';
 import { correction, revisionOf } from '../../model/rebuilding.js';
 import { type Ref, subjectId } from '../../model/ref.js';
@@ -15,6 +14,7 @@ import type { EventTime } from '../../model/time.js';
 import { usageOfRemoved, usageOnReturn } from '../../model/usage.js';
 import type { Fact } from '../facts.js';
 import type { Verdict } from '../intake.js';
+import { factsForOthers } from '../merge/follow-ups.js';
 import type { ResultRecord } from '../records.js';
 
 /** How far a fold has come. With its subjects, it is all that a replay needs to go on. */
@@ -67,7 +67,7 @@ export class Fold {
   private addConsequences(): void {
     const stateOf = (id: string): string => digest(this.subjects.get(id) ?? null);
     for (let changed = [...this.subjects.keys()]; changed.length > 0;) {
-      const facts = changed.flatMap((id) => this.subjects.get(id) ?? []).flatMap(consequences);
+      const facts = changed.flatMap((id) => this.subjects.get(id) ?? []).flatMap(factsForOthers);
       const before = distinct(facts.map(({ ref }) => subjectId(ref))).map((id) => [id, stateOf(id)] as const);
       this.add(facts);
       changed = before.flatMap(([id, state]) => (stateOf(id) === state ? [] : id));
