@@ -109,6 +109,18 @@ test('get gives what a scan gives, whichever records its process has consumed', 
     { seed: 14, numRuns: 200 },
   ));
 
+test('get includes the times that have moved since the state was written', async () => {
+  const log = logOf([['write', 'a']]);
+  const [{ hash }] = JSON.parse(log[1].value).subject.statements;
+  const reader = CatalogLog.indexed(topicOf(log));
+  for (const at of [50, 60]) {
+    const value = Buffer.from(JSON.stringify({ seen: [{ hash, seen: [{ at }] }] }));
+    log.push({ partition: 0, offset: log.length, key: Buffer.from('a/0/seen'), value });
+    const [subject] = await all(reader.get(['a'], task.signal));
+    expect(subject.statements[0].seen).toEqual([{ at }]);
+  }
+});
+
 test('after its first call, get fetches neither other subjects nor what the consumer has passed in', async () => {
   const whole = logOf(Array.from({ length: 600 }, (_, index) => ['write', `t${index}`]));
   const log = whole.slice(0, 300);

@@ -64,6 +64,10 @@ describe('a merge', () => {
         'SELECT events_read, code, occurrences FROM lineage.run_reports JOIN lineage.run_gaps USING (run_id)',
       ),
     ).toEqual([['3', 'INVALID_FACET', '2']]);
+    expect(await query('SELECT job_name, state, duration_seconds, error FROM lineage.last_runs')).toEqual([
+      ['sum', 'FAIL', '1.5', 'Out of memory'],
+    ]);
+    expect(await query('SELECT dataset_name, row_count FROM lineage.last_writes')).toEqual([['orders', '7']]);
     expect(await list('SELECT COUNT(merged_at) FROM lineage.last_export')).toEqual(['1']);
     expect(await staging()).toEqual({ tables: [], objects: [] });
   });

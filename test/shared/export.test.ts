@@ -25,7 +25,7 @@ const ajv = addFormats(new Ajv2020({ strict: false, schemas: [core, ...facetSche
 function problemsOf(event) {
   const datasets = [event.dataset ?? [], event.inputs ?? [], event.outputs ?? []].flat();
   const facets = [event.job, event.run, ...datasets].flatMap((owner) =>
-    Object.entries({ ...owner?.facets, ...owner?.inputFacets }),
+    Object.entries({ ...owner?.facets, ...owner?.inputFacets, ...owner?.outputFacets }),
   );
   const underItsKey = ([name, facet]) => {
     const schema = facetSchemas.find(({ $id }) => facet._schemaURL.startsWith(`${$id}#`));

@@ -25,7 +25,10 @@ export function exportTo(google, settings = {}, connection = {}, deployment = 't
   );
   return {
     write: (batch) =>
-      destination.write({ id: 'batch', subjects: [], results: [], reports: [], ...batch }, google.task),
+      destination.write(
+        { id: 'batch', subjects: [], activities: [], results: [], reports: [], ...batch },
+        google.task,
+      ),
     check: (mayWrite = false) => destination.check(google.task, mayWrite),
   };
 }
@@ -83,6 +86,11 @@ export function exportedJob(name, edges?, version = 1) {
   return { ...versioned(subjectId(ref), version), ref, entity: edges && BARE, edges: both };
 }
 
+/** `last` is `{ lastRun }` or `{ lastWrite }` of the subject. With neither, the subject is removed. */
+export function exportedActivity({ id, ref }, last = {}, version = 1) {
+  return { ...versioned(`${id}-activity`, version), ref, ...last };
+}
+
 export function exportedResult(run, version = 1, changes = {}) {
   const dataset = datasetRef('orders');
   const check = { dataset, name: 'not_null', column: 'id' };
@@ -120,6 +128,12 @@ export function exportedReport(id, gaps = []) {
 /** Has a row for every table. */
 export const FULL_BATCH = {
   subjects: [exportedDataset('orders', ['id', 'total']), exportedJob('sum', ['orders.total>revenue.total'])],
+  activities: [
+    exportedActivity(exportedDataset('orders'), { lastWrite: { at: NOON * 1000, rows: 7 } }),
+    exportedActivity(exportedJob('sum'), {
+      lastRun: { state: 'FAIL', startedAt: NOON * 1000, at: (NOON + 1500) * 1000, error: 'Out of memory' },
+    }),
+  ],
   results: [exportedResult('r1')],
   reports: [exportedReport('b1', ['INVALID_FACET'])],
 };

@@ -11,10 +11,10 @@ import { refKey, subjectId } from '../../src/model/ref.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { eventsOf } from '../../src/sinks/openlineage/events.js';
 import { producerOf } from '../../src/model/export-mark.js';
-import { definitionOf, plain, task } from './catalog.js';
+import { definitionOf, plain, task, withoutGone } from './catalog.js';
 import { bytesOf } from './events.js';
 
-export const STYLES = ['STATIC', 'RUN'];
+export const STYLES = ['STATIC', 'RUN', 'MIXED'];
 export const PRODUCER = producerOf('1.0.0', 'elsewhere');
 
 /** All that a pipeline in memory holds, as a destination is given it. */
@@ -33,7 +33,7 @@ export function batchOf({ subjects: known, tenant: { definitions } }, changedAt 
     .flatMap(({ statements }) => newResults([], statements, []))
     .flatMap((record) => resultOf(record) ?? [])
     .map((result) => ({ ...result, ...dated }));
-  return { id: 'batch', subjects, results, reports: [], ends };
+  return { id: 'batch', subjects, activities: [], results, reports: [], ends };
 }
 
 export const eventsIn = (batch, style = 'STATIC') =>
@@ -75,8 +75,9 @@ export async function exportBatches(batches, rules = {}, style = 'STATIC') {
   };
 }
 
-/** What must survive an export: the datasets with their fields, and the lineage. Jobs are known by name. */
-export function datasetsAndLineage({ entities, flows }) {
+/** What must survive an export: the datasets and fields that are not gone, and the lineage. Jobs are known by name. */
+export function datasetsAndLineage(catalog) {
+  const { entities, flows } = withoutGone(catalog);
   const keyOf = ({ system, schema, name }) => JSON.stringify([system, schema, name]);
   const jobs = new Set(entities.filter(({ role }) => role === 'JOB').map(keyOf));
   const end = (one) => (jobs.has(keyOf(one)) ? `job ${one.name}` : `${keyOf(one)} ${one.field ?? ''}`);

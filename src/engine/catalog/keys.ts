@@ -36,6 +36,10 @@ export function holdsState({ key }: KafkaRecord): boolean {
   return /^[^/]+\/\d+$/.test(String(key));
 }
 
+export function holdsTimes({ key }: KafkaRecord): boolean {
+  return /^[^/]+\/\d+\/seen$/.test(String(key));
+}
+
 export function generationOf({ key }: KafkaRecord): number {
   return Number(String(key).split('/')[1]);
 }

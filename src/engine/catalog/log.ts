@@ -11,7 +11,7 @@ import { CatalogFollower } from './follower.js';
 import { OffsetIndex } from './offset-index.js';
 import { absorb, type Logged } from './keys.js';
 
-export { holdsState, replayKey, subjectIdOf, versionOf } from './keys.js';
+export { holdsState, holdsTimes, replayKey, subjectIdOf, versionOf } from './keys.js';
 
 export class CatalogLog {
   private readonly follower: CatalogFollower;
@@ -26,6 +26,13 @@ export class CatalogLog {
     this.follower = new CatalogFollower(catalog, cache);
   }
 
+  /** For a reader that passes the whole topic to `changes`, so that its first `get` need not read the topic again. */
+  static indexed(catalog: TypedTopic<CatalogRecord>): CatalogLog {
+    const log = new CatalogLog(catalog);
+    log.index = new OffsetIndex(catalog.topic);
+    return log;
+  }
+
   /**
    * For a consumer, which passes in consecutive records of one partition. In the result, the last record of a
    * subject that `holdsState` is its whole state, even if a former owner wrote it late.
@@ -36,8 +43,8 @@ export class CatalogLog {
   }
 
   /**
-   * Yields those of the subjects that exist, as they stand now. Times that have moved since a subject last
-   * changed are left out. The first call reads the topic's keys, and later calls only what was added since.
+   * Yields those of the subjects that exist, as they stand now. The first call reads the topic's keys, and later
+   * calls only what was added since.
    */
   async *get(ids: readonly string[], signal: AbortSignal): AsyncGenerator<Subject> {
     if (ids.length === 0) return;

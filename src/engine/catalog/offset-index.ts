@@ -1,20 +1,22 @@
 import type { KafkaRecord } from '../../clients/kafka/record.js';
 import type { Topic } from '../../clients/kafka/topic.js';
 import { groupBy } from '../../model/collections.js';
-import { generationOf, holdsState, subjectIdOf } from './keys.js';
+import { generationOf, holdsState, holdsTimes, subjectIdOf } from './keys.js';
 
 interface Location {
   partition: number;
   generation: number;
+  /** Whether the record has only the times that have moved since the state was written. */
+  isTimes: boolean;
   offset: number;
 }
 
 /**
- * Knows where in `catalog` each subject's state lies, so that it can be fetched without reading the rest.
+ * Knows where in `catalog` each subject's state and times lie, so that it can be fetched without reading the rest.
  * The index is in memory and follows from the topic alone, so processes have nothing to share or to invalidate.
  */
 export class OffsetIndex {
-  /** By subject id. A subject has several only until its owner has absorbed those of earlier generations. */
+  /** By subject id. Those of earlier generations stay only until the subject's owner has absorbed them. */
   private readonly locations = new Map<string, Location[]>();
   /** By partition: the offset before which all records have been indexed. */
   private readonly indexedTo = new Map<number, number>();
@@ -27,7 +29,7 @@ export class OffsetIndex {
     if (first && first.offset <= (this.indexedTo.get(first.partition) ?? 0)) this.add(records);
   }
 
-  /** Yields, for each of the subjects that the topic has now, the records that hold its state. */
+  /** Yields, for each of the subjects that the topic has now, the records that hold its state and times. */
   async *statesOf(ids: readonly string[], signal: AbortSignal): AsyncGenerator<KafkaRecord[]> {
     const pending = new Set(ids);
     while (pending.size > 0) {
@@ -76,12 +78,16 @@ export class OffsetIndex {
       const { partition, offset } = record;
       if (offset < (this.indexedTo.get(partition) ?? 0)) continue;
       this.indexedTo.set(partition, offset + 1);
-      if (!holdsState(record)) continue;
+      const isTimes = holdsTimes(record);
+      if (!isTimes && !holdsState(record)) continue;
       const id = subjectIdOf(record);
       const generation = generationOf(record);
-      this.keep(id, (location) => location.generation !== generation);
+      this.keep(id, (location) => location.generation !== generation || location.isTimes !== isTimes);
       if (record.value)
-        this.locations.set(id, [...(this.locations.get(id) ?? []), { partition, generation, offset }]);
+        this.locations.set(id, [
+          ...(this.locations.get(id) ?? []),
+          { partition, generation, isTimes, offset },
+        ]);
     }
   }
 

@@ -12,11 +12,11 @@ import { objectItem, type Undeliverable, writeDeadLetters } from '../dead-letter
 import type { Definition } from '../definition.js';
 import type { Engine } from '../engine.js';
 import type { StageInput } from '../progress.js';
-import type { Change } from './changes.js';
+import type { Change, ChangeOf } from './changes.js';
 import { contentOf, DedupStore } from './dedup-store.js';
 import { type Destination, type End, type ExportBatch, type Rejection, rowsOf } from './destination.js';
 import { countsOf, EXPORT_REPORTS, type ExportReport, outcomeOf } from './reports.js';
-import { EndColumns, endOf, withLiveEnds } from './subjects.js';
+import { EndColumns, endOf, viewOf, withLiveEnds } from './subjects.js';
 
 /** One destination, and what it takes. */
 export interface Route {
@@ -49,9 +49,10 @@ export class BatchWriter {
     const replays = [...buffer.replays];
     const positions = [...buffer.positions.values()];
     const dedup = await step(() => this.openDedupStore(), task);
+    const changes = await step(() => this.withSubjectsForActivities(buffer, task), task);
     const delivered: Change[][] = [];
     await isolateFaults(
-      sortBy(buffer.changes.values(), ({ item }) => item.id),
+      sortBy(changes, ({ item }) => item.id),
       async (some) => {
         delivered.push(await this.send(some, replays, dedup, task));
       },
@@ -67,6 +68,31 @@ export class BatchWriter {
     await step(() => dedup.remember(delivered.flat(), positions), task);
     await step(() => commit(positions), task);
     this.uncommitted = undefined;
+  }
+
+  /** For a destination that takes no activities, each becomes a change of its subject if that is due, or else is dropped. */
+  private async withSubjectsForActivities({ changes }: ChangeBuffer, { signal }: Task): Promise<Change[]> {
+    const { destination, definitions } = this.route;
+    if (!destination.needsSubjectAgain) return [...changes.values()];
+    const kept = new Map([...changes].filter(([, { kind }]) => kind !== 'activity'));
+    const toFetch = new Map<string, Change>();
+    for (const change of changes.values()) {
+      if (change.kind !== 'activity') continue;
+      const id = subjectId(change.item.ref);
+      const isActivityDue = destination.needsSubjectAgain(change.item);
+      const buffered = kept.get(id);
+      if (buffered?.kind === 'subject') kept.set(id, { ...withActivity(buffered, change), isActivityDue });
+      else if (isActivityDue) toFetch.set(id, change);
+    }
+    for await (const subject of this.catalog.get([...toFetch.keys()], signal)) {
+      const id = subjectId(subject.ref);
+      const { item, source } = toFetch.get(id) as Change;
+      const view = viewOf(subject, definitions);
+      if (!view) continue;
+      const again = { id, version: item.version, changedAt: item.changedAt, ...view };
+      kept.set(id, { kind: 'subject', item: again, source, isRevisit: false, isActivityDue: true });
+    }
+    return [...kept.values()];
   }
 
   /** Gives the changes that the destination now has. */
@@ -92,7 +118,7 @@ export class BatchWriter {
       replays,
       startedAt,
       sent: countsOf(byKind(written)),
-      unchanged: unchanged.length,
+      unchanged: unchanged.filter(({ kind }) => kind !== 'activity').length,
     };
     await this.account(this.lettersOf(rejections, changed), outcome, task);
     task.log.debug({ batch: id, ...outcome.sent, refused: rejections.length }, 'Exported');
@@ -109,9 +135,10 @@ export class BatchWriter {
   async resendUncommitted(): Promise<void> {
     if (!this.uncommitted) return;
     const { dedup, changes } = this.uncommitted;
+    const { subjects, activities } = byKind(changes);
     await dedup.forget(changes);
     await this.engine.recheck(
-      byKind(changes).subjects.map(({ id }) => id),
+      distinct([...subjects, ...activities].map(({ ref }) => subjectId(ref))),
       'ends',
     );
   }
@@ -208,15 +235,22 @@ export async function publishReport(
   await engine.topic(EXPORT_REPORTS).publish([{ key: name, value }]);
 }
 
+function withActivity(subject: ChangeOf<'subject'>, { item }: ChangeOf<'activity'>): ChangeOf<'subject'> {
+  const { lastRun, lastWrite } = item;
+  const entity = subject.item.entity && { ...subject.item.entity, activity: { lastRun, lastWrite } };
+  return { ...subject, item: { ...subject.item, entity } };
+}
+
 function namedBy(change: Change, { wantsEnds }: Destination): Ref[] {
-  if (change.kind === 'report') return [];
+  if (change.kind === 'report' || change.kind === 'activity') return [];
   if (change.kind === 'result') return wantsEnds ? change.item.tables : [];
   const { edges, table } = change.item;
   return [...new Set(edges.flatMap(({ from, to }) => [from, to]).concat(table ?? []))];
 }
 
-function byKind(changes: readonly Change[]): Pick<ExportBatch, 'subjects' | 'results' | 'reports'> {
+function byKind(changes: readonly Change[]): Omit<ExportBatch, 'id' | 'ends'> {
   return {
+    activities: changes.flatMap((change) => (change.kind === 'activity' ? change.item : [])),
     subjects: changes.flatMap((change) => (change.kind === 'subject' ? change.item : [])),
     results: changes.flatMap((change) => (change.kind === 'result' ? change.item : [])),
     reports: changes.flatMap((change) => (change.kind === 'report' ? change.item : [])),

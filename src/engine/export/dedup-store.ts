@@ -5,7 +5,7 @@ import { digest } from '../../model/digest.js';
 import type { Change } from './changes.js';
 
 type Partition = Pick<Position, 'topic' | 'partition'>;
-type Entry = [version: string, digest: string];
+type Entry = [version: string, content: string, activity?: string];
 
 /** A partition's entries are keyed by its epoch. They are valid while the group's committed offset is in `offsets`. */
 interface Mark {
@@ -15,12 +15,30 @@ interface Mark {
 
 const DAY_SECONDS = 86_400;
 /** Each reconcile renews a subject's entry. Results and reports only grow in number, so their entries expire sooner. */
-const KEPT_SECONDS = { subject: 90 * DAY_SECONDS, result: 7 * DAY_SECONDS, report: DAY_SECONDS };
+const KEPT_SECONDS = {
+  subject: 90 * DAY_SECONDS,
+  activity: 90 * DAY_SECONDS,
+  result: 7 * DAY_SECONDS,
+  report: DAY_SECONDS,
+};
 
 const nameOf = ({ topic, partition }: Partition): string => `${topic}:${partition}`;
 
-export function contentOf({ item }: Change): string {
-  return digest({ ...item, version: undefined, changedAt: undefined });
+/** A digest of what the change says, apart from a subject's last run or write. */
+export function contentOf({ kind, item }: Change): string {
+  const entity = kind === 'subject' && item.entity ? { ...item.entity, activity: undefined } : undefined;
+  return digest({ ...item, entity, version: undefined, changedAt: undefined });
+}
+
+function entryOf(change: Change): Entry {
+  const activity = change.kind === 'subject' ? digest(change.item.entity?.activity ?? {}) : undefined;
+  return [change.item.version, contentOf(change), activity];
+}
+
+function isUnchanged(change: Change, [, content, activity]: Entry): boolean {
+  const [, newContent, newActivity] = entryOf(change);
+  const countsActivity = change.kind === 'subject' && change.isActivityDue;
+  return content === newContent && (!countsActivity || activity === newActivity);
 }
 
 /**
@@ -63,9 +81,9 @@ export class DedupStore {
     const known = new Map(tracked.map(([, change], index) => [change, entries[index]]));
     const sorted = { changed: [] as Change[], unchanged: [] as Change[], outranked: [] as Change[] };
     for (const change of changes) {
-      const [version = '', content] = known.get(change) ?? [];
-      if (version > change.item.version) sorted.outranked.push(change);
-      else sorted[content === contentOf(change) ? 'unchanged' : 'changed'].push(change);
+      const entry = known.get(change);
+      if (entry && entry[0] > change.item.version) sorted.outranked.push(change);
+      else sorted[entry && isUnchanged(change, entry) ? 'unchanged' : 'changed'].push(change);
     }
     return sorted;
   }
@@ -79,7 +97,7 @@ export class DedupStore {
     for (const [kind, seconds] of Object.entries(KEPT_SECONDS)) {
       const ofKind = this.keyed(changes.filter((change) => change.kind === kind));
       await this.cache.set(
-        ofKind.map(([key, change]): [string, Entry] => [key, [change.item.version, contentOf(change)]]),
+        ofKind.map(([key, change]): [string, Entry] => [key, entryOf(change)]),
         seconds,
       );
     }

@@ -1,6 +1,6 @@
 /** What a destination implements, and what it is given. Every name is a canonical OpenLineage name. */
 import { z } from 'zod';
-import type { CurrentEntity } from '../../model/current.js';
+import type { CurrentEntity, CurrentView } from '../../model/current.js';
 import type { Ref } from '../../model/ref.js';
 import type { Report } from '../../model/report.js';
 import type { Check } from '../../model/statement.js';
@@ -27,6 +27,13 @@ export interface Destination {
   readonly batching: { seconds: number; rows: number };
   /** Whether the `ends` of a batch come with their entities. */
   readonly wantsEnds?: boolean;
+  /** Whether batches hold `activities`. They change with every job run, so they should be cheap to write. */
+  readonly wantsActivities?: boolean;
+  /**
+   * For a destination that can show a last run or write only as part of its subject, and so takes no `activities`.
+   * It is asked before each write, and gets the whole subject again if it answers true.
+   */
+  needsSubjectAgain?(activity: ExportedActivity): boolean;
   /**
    * Resolves once the batch is durable, and gives the items that were rejected. For an outage it throws, and is
    * given the same batch again after a pause, so a write must be safe to repeat. One process makes one write at
@@ -45,6 +52,8 @@ export interface ExportBatch {
   /** The same for the same content at the same positions, in any process, and new in each replay. Of `[\w-]`. */
   id: string;
   subjects: ExportedSubject[];
+  /** Empty unless the destination `wantsActivities`. */
+  activities: ExportedActivity[];
   results: ExportedResult[];
   /** Empty unless the plugin `takesReports`. */
   reports: ExportedReport[];
@@ -77,6 +86,16 @@ export interface SubjectView {
   table?: Ref;
   /** It has no edges now, and may have had some. */
   mayHaveLostLineage: boolean;
+  /** It has stated lineage at some time. Of a dataset, that is lineage with no job between, as a view has. */
+  hasStatedLineage: boolean;
+}
+
+/** A job's last run, or a dataset's last write. A change of it alone does not make its subject changed. */
+export type Activity = Pick<CurrentView, 'lastRun' | 'lastWrite'>;
+
+/** It replaces what was given under its `id` before. That of a removed subject has neither a run nor a write. */
+export interface ExportedActivity extends Exported, Activity {
+  ref: Ref;
 }
 
 /** A subject that an edge or a result names. */
@@ -90,6 +109,7 @@ export interface End extends Pick<SubjectView, 'entity' | 'table'> {
 export interface ExportedEntity extends Omit<CurrentEntity, 'queryText'> {
   /** It was removed once, and has come back. */
   hasReturned: boolean;
+  activity: Activity;
 }
 
 /**

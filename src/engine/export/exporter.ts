@@ -44,7 +44,10 @@ class Exporter {
     const isRead = ({ name }: Topic): boolean => route.inputs.some(({ topic }) => topic === name);
     this.inputs = [catalog.topic, ...[results.topic, reports.topic].filter(isRead)];
     this.catalog = new CatalogLog(catalog, engine.redis);
-    this.reader = new ChangeReader(engine.topics, route.definitions, this.catalog);
+    const { destination } = route;
+    const followsActivities =
+      destination.wantsActivities === true || destination.needsSubjectAgain !== undefined;
+    this.reader = new ChangeReader(engine.topics, route.definitions, this.catalog, followsActivities);
     this.buffer = new ChangeBuffer(route.destination.batching);
   }
 
@@ -62,6 +65,7 @@ class Exporter {
       },
       // A new assignment drops the buffer. Whoever gets each partition reads those records again.
       commitsLater: (assignment) => {
+        this.reader.onAssigned();
         this.buffer = new ChangeBuffer(this.route.destination.batching);
         this.writing = this.writing.then(() => this.keepWriting(assignment));
       },
@@ -87,23 +91,24 @@ class Exporter {
     const replayIn = (record: KafkaRecord): string | undefined =>
       replayOrderedBy(record, this.engine.topics, this.route.name);
     const wanted = records.filter((record) => this.reader.identityOf(record) ?? replayIn(record));
+    await this.reader.prepare(wanted, batch.signal);
     for (const record of await this.inputNamed(topic).assemble(wanted)) {
       const replay = replayIn(record);
       for await (const one of replay ? replayedBy(record, this.inputs, this.reader, batch) : [record])
-        await this.add(await this.read(one, batch), replay, batch);
+        for (const change of await this.read(one, batch)) await this.add(change, replay, batch);
     }
     const last = records.at(-1);
     if (last) this.buffer.advanceTo({ topic, partition, next: last.offset + 1 });
   }
 
   /** A fault is caught here, as one record of the batch may order a replay of many. */
-  private async read(record: KafkaRecord, task: Task): Promise<Change | undefined> {
+  private async read(record: KafkaRecord, task: Task): Promise<Change[]> {
     try {
       return this.reader.read(record);
     } catch (error) {
       if (!isFault(error)) throw error;
       await this.setAside({ record, reason: faultGap(positionOf(record), error, task) });
-      return undefined;
+      return [];
     }
   }
 
@@ -118,8 +123,7 @@ class Exporter {
     return this.inputs.find(({ name }) => name === topic) ?? this.inputs[0];
   }
 
-  private async add(change: Change | undefined, replay: string | undefined, { signal }: Task): Promise<void> {
-    if (!change) return;
+  private async add(change: Change, replay: string | undefined, { signal }: Task): Promise<void> {
     await until(() => !this.buffer.isFull, signal);
     signal.throwIfAborted();
     this.buffer.add(change, replay);

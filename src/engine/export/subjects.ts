@@ -1,11 +1,11 @@
 /** The current view of a subject as destinations get it, and its edges checked against their ends. */
 import { distinctBy, getOrAdd } from '../../model/collections.js';
 import { columnFinder } from '../../model/columns.js';
-import type { CurrentColumn, CurrentEdge, CurrentEntity } from '../../model/current.js';
+import type { CurrentColumn, CurrentEdge, CurrentView } from '../../model/current.js';
 import { edgeKey, isLoop } from '../../model/edges.js';
 import { type Ref, refKey } from '../../model/ref.js';
 import { wasEverRemoved } from '../../model/standing.js';
-import { bigQuerySql } from '../../model/statement.js';
+import { bigQuerySql, ofKind } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import type { Definition } from '../definition.js';
 import { viewUnder } from '../view.js';
@@ -16,39 +16,55 @@ const WITH_JOBS = { processLayer: true };
 
 /** Nothing if none of the definitions has ever had the subject. Its edges may still have ends that are gone. */
 export function viewOf(subject: Subject, definitions: readonly Definition[]): SubjectView | undefined {
-  const { claims, entity, table } = viewUnder(subject, definitions, WITH_JOBS);
+  const view = viewUnder(subject, definitions, WITH_JOBS);
+  const { claims, table } = view;
   if (claims.length === 0) return undefined;
   const edges = exportedEdges(subject, definitions);
   const claimants = claims.map(({ definition }) => definition);
-  const canLoseLineage = saidBy(subject, claimants).some(
+  const statements = saidBy(subject, claimants);
+  const canLoseLineage = statements.some(
     ({ content }) =>
       ['removed', 'rebuilt'].includes(content.kind) ||
       (content.kind === 'lineage' && (content.declared ?? content.withdrawsExplicit)),
   );
   return {
     ref: subject.ref,
-    entity: entity && exportedEntity(subject, entity),
+    entity: exportedEntity(subject, view),
     edges,
     table,
     mayHaveLostLineage: edges.length === 0 && canLoseLineage,
+    hasStatedLineage: ofKind(statements, 'lineage').length > 0,
   };
 }
 
+export function claimsOf(subject: Subject, definitions: readonly Definition[]): CurrentView['claims'] {
+  return viewUnder(subject, definitions, WITH_JOBS).claims;
+}
+
 export function endOf(subject: Subject, definitions: readonly Definition[]): End {
-  const { claims, entity, table } = viewUnder(subject, definitions, WITH_JOBS);
-  const gone = claims.filter(({ state }) => state === 'removed' || state === 'path');
+  const view = viewUnder(subject, definitions, WITH_JOBS);
+  const entity = exportedEntity(subject, view);
+  const gone = view.claims.filter(({ state }) => state === 'removed' || state === 'path');
   return {
-    entity: entity && exportedEntity(subject, entity),
-    table,
+    entity,
+    table: view.table,
     goneFor: gone.map(({ definition }) => definition),
     removedColumns: entity?.goneColumns.map((name) => name.toLowerCase()) ?? [],
   };
 }
 
 /** An action that is a single query has `queryText` instead of `sql`. Destinations make no such difference. */
-function exportedEntity({ statements }: Subject, { queryText, ...entity }: CurrentEntity): ExportedEntity {
+function exportedEntity({ statements }: Subject, view: CurrentView): ExportedEntity | undefined {
+  const { entity: current, lastRun, lastWrite } = view;
+  if (!current) return undefined;
+  const { queryText, ...entity } = current;
   const query = queryText ? bigQuerySql(queryText) : undefined;
-  return { ...entity, sql: entity.sql ?? query, hasReturned: wasEverRemoved(statements) };
+  return {
+    ...entity,
+    sql: entity.sql ?? query,
+    hasReturned: wasEverRemoved(statements),
+    activity: { lastRun, lastWrite },
+  };
 }
 
 function exportedEdges(subject: Subject, definitions: readonly Definition[]): ExportedEdge[] {
@@ -58,7 +74,9 @@ function exportedEdges(subject: Subject, definitions: readonly Definition[]): Ex
   const throughJob = subject.ref.type === 'job' ? direct.filter(({ columns }) => !columns) : [];
   const betweenDatasets = viewUnder(subject, definitions, { processLayer: false }).edges;
   return [...throughJob, ...betweenDatasets].map((edge) => ({
-    ...edge,
+    definition: edge.definition,
+    from: edge.from,
+    to: edge.to,
     columns: edge.columns && { ...edge.columns, isIndirect: !directKeys.has(keyOf(edge)) },
   }));
 }

@@ -4,7 +4,12 @@ import type { GoogleError } from '../../clients/google/errors.js';
 import type { GoogleConnection } from '../../clients/google/settings.js';
 import { type Clock, WALL_CLOCK } from '../../clients/google/waiting.js';
 import { writeAllBut } from '../../engine/export/bad-items.js';
-import type { Destination, ExportBatch, Rejection } from '../../engine/export/destination.js';
+import type {
+  Destination,
+  ExportBatch,
+  ExportedActivity,
+  Rejection,
+} from '../../engine/export/destination.js';
 import { messageOf } from '../../runtime/errors.js';
 import type { Finding } from '../../runtime/finding.js';
 import { allFinished, backoffMs, retry, type Task } from '../../runtime/waiting.js';
@@ -25,11 +30,12 @@ const MERGE_ATTEMPTS = 12;
 const LONGEST_REST_SECONDS = 300;
 const MERGE_JOB_PREFIX = 'tributary_merge_';
 
-type Item = ExportBatch['subjects' | 'results' | 'reports'][number];
+type Item = ExportBatch['subjects' | 'activities' | 'results' | 'reports'][number];
 
 /** Keeps the catalog in BigQuery: each batch is staged, loaded, and merged in one transaction. */
 export class BigQueryDestination implements Destination {
   readonly batching: Destination['batching'];
+  readonly wantsActivities = true;
   private readonly google: GoogleClient;
   /** A failed job spends quota or money, so for a while its failure answers in place of another job. */
   private rest?: { error: unknown; until: number };
@@ -181,15 +187,16 @@ export class BigQueryDestination implements Destination {
   }
 }
 
-function itemsOf({ subjects, results, reports }: ExportBatch): Item[] {
-  return [...subjects, ...results, ...reports];
+function itemsOf({ subjects, activities, results, reports }: ExportBatch): Item[] {
+  return [...subjects, ...activities, ...results, ...reports];
 }
 
 function batchOf(items: readonly Item[], { id, ends }: ExportBatch): ExportBatch {
   return {
     id,
     ends,
-    subjects: items.filter((item) => 'ref' in item),
+    subjects: items.filter((item) => 'edges' in item),
+    activities: items.filter((item): item is ExportedActivity => 'ref' in item && !('edges' in item)),
     results: items.filter((item) => 'check' in item),
     reports: items.filter((item) => 'report' in item),
   };

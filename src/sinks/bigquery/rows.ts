@@ -2,6 +2,7 @@
 import type {
   ExportBatch,
   Exported,
+  ExportedActivity,
   ExportedEntity,
   ExportedReport,
   ExportedResult,
@@ -9,6 +10,7 @@ import type {
 } from '../../engine/export/destination.js';
 import { distinctBy, getOrAdd } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
+import { durationSeconds } from '../../model/duration.js';
 import { type Ref, refLabel } from '../../model/ref.js';
 import { fromMillis, parseEventTime } from '../../model/time.js';
 import { type Columns, lineOf, type RowOf, type Table } from './schema.js';
@@ -29,7 +31,7 @@ export interface Row {
 type Put = <C extends Columns>(table: Table<C>, rows: RowOf<C>[], key?: (keyof C)[]) => void;
 
 /** Has every table that the batch may change, also one in which it can only remove. */
-export function rowsByTable({ subjects, results, reports }: ExportBatch): Map<Table, Row[]> {
+export function rowsByTable({ subjects, activities, results, reports }: ExportBatch): Map<Table, Row[]> {
   const byTable = new Map<Table, Row[]>();
   const putFor =
     ({ id: origin }: Exported, label: string): Put =>
@@ -46,6 +48,7 @@ export function rowsByTable({ subjects, results, reports }: ExportBatch): Map<Ta
     (subject.ref.type === 'job' ? putJob : putDataset)(subject, put);
     putLineage(subject, put);
   }
+  for (const activity of activities) putActivity(activity, putFor(activity, refLabel(activity.ref)));
   for (const result of results)
     putResult(result, putFor(result, `${result.check.name} of ${refLabel(result.check.dataset)}`));
   for (const report of reports) putReport(report, putFor(report, `the report of ${report.report.id}`));
@@ -106,11 +109,36 @@ function putJob(subject: ExportedSubject, put: Put): void {
     processing_type: entity.jobType?.processingType,
     parent_namespace: entity.parent?.namespace,
     parent_name: entity.parent?.name,
+    dependencies: entity.dependencies,
+    failing_since: entity.failingSince,
     sql: entity.sql?.text,
     source_code: entity.sourceCode?.text,
     source_language: entity.sourceCode?.language,
   };
   put(tables.JOBS, job ? [job] : [], []);
+}
+
+function putActivity({ ref, lastRun, lastWrite }: ExportedActivity, put: Put): void {
+  if (ref.type === 'job') {
+    const run = lastRun && {
+      job_namespace: ref.namespace,
+      job_name: ref.name,
+      state: lastRun.state,
+      started_at: lastRun.startedAt,
+      last_event_at: lastRun.at,
+      duration_seconds: durationSeconds(lastRun),
+      error: lastRun.error,
+    };
+    put(tables.LAST_RUNS, run ? [run] : [], []);
+  } else {
+    const write = lastWrite && {
+      dataset_namespace: ref.namespace,
+      dataset_name: ref.name,
+      written_at: lastWrite.at,
+      row_count: lastWrite.rows,
+    };
+    put(tables.LAST_WRITES, write ? [write] : [], []);
+  }
 }
 
 function putLineage({ ref, edges }: ExportedSubject, put: Put): void {
@@ -147,8 +175,11 @@ function putResult(result: ExportedResult, put: Put): void {
     dataset_name: tested.name,
     column_name: check.column,
     datasets: result.tables.map(({ namespace, name }) => ({ namespace, name })),
+    severity: check.severity,
     passed: check.isMetric ? null : metric === 0,
     metric: check.isMetric ? metric : null,
+    // A metric of 1 is also that of a failure whose rows were not counted.
+    failing_rows: !check.isMetric && metric > 1 ? Math.round(metric) : null,
     measured_at: result.at,
     job_run_id: result.run,
     definition: result.definition,

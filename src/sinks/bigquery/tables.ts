@@ -3,7 +3,10 @@ import type { Columns, Table } from './schema.js';
 
 export const KEYS = {
   _id: ['text', 'The key of the row.'],
-  _origin: ['text', 'The id of the dataset, job, result or report whose rows are replaced together.'],
+  _origin: [
+    'text',
+    'The id of the dataset, job, last run or write, result or report whose rows are replaced together.',
+  ],
 } as const;
 
 /** A table of the catalog, whose rows are merged by `KEYS`. */
@@ -77,9 +80,42 @@ export const JOBS = table({
     processing_type: ['text', 'BATCH or STREAMING.'],
     parent_namespace: ['text', 'Of the job that runs it.'],
     parent_name: ['text', 'Of that job.'],
+    dependencies: [
+      'json',
+      'The jobs that it runs after and before, and the order of its tasks: `{upstream, downstream, taskOrder}`.',
+    ],
+    failing_since: ['instant', 'Its first failure since it last completed. Null if it is not failing.'],
     sql: ['text', 'Its SQL. A plain Dataform query needs column lineage on.'],
     source_code: ['text', 'Its code.'],
     source_language: ['text', 'The language of that code.'],
+  },
+});
+
+/** This table and the next change with every job run. They are apart, so that a run rewrites no other rows. */
+export const LAST_RUNS = table({
+  name: 'last_runs',
+  description: 'One row for each job that has run: its latest run.',
+  clusterBy: ['job_namespace', 'job_name'],
+  columns: {
+    job_namespace: ['text', 'Joins jobs.namespace.'],
+    job_name: ['text', 'Joins jobs.name.'],
+    state: ['text', 'RUNNING, COMPLETE, FAIL or ABORT.'],
+    started_at: ['instant', 'Null if the run sent no START.'],
+    last_event_at: ['instant', 'When the run ended, or while it is running, when it was last heard of.'],
+    duration_seconds: ['float', 'Null while it is running, or if its start is not known.'],
+    error: ['text', 'Why it failed, with secrets masked.'],
+  },
+});
+
+export const LAST_WRITES = table({
+  name: 'last_writes',
+  description: 'One row for each dataset that a job run has written: the latest write.',
+  clusterBy: ['dataset_namespace', 'dataset_name'],
+  columns: {
+    dataset_namespace: ['text', 'Joins datasets.namespace.'],
+    dataset_name: ['text', 'Joins datasets.name.'],
+    written_at: ['instant', 'The time of the event.'],
+    row_count: ['integer', 'The rows that the run wrote. Null if its producer does not say.'],
   },
 });
 
@@ -128,8 +164,10 @@ export const QUALITY_RESULTS = table({
     dataset_name: ['text', 'Of that dataset.'],
     column_name: ['text', 'Null if the whole dataset is tested.'],
     datasets: ['json', 'All that are tested: a list of `{namespace, name}`.'],
+    severity: ['text', 'Such as `error` or `warn`, if the producer says.'],
     passed: ['boolean', 'Null for a metric, which measures and does not judge.'],
     metric: ['float', 'The measure. Null for an assertion.'],
+    failing_rows: ['integer', 'Of a failed assertion, if more than one row is known to fail.'],
     measured_at: ['instant', 'The time of the event.'],
     job_run_id: ['text', 'The OpenLineage run or Dataform invocation.'],
     ...DEFINITION,
@@ -191,6 +229,8 @@ export const TABLES: readonly Table[] = [
   DATASETS,
   COLUMNS,
   JOBS,
+  LAST_RUNS,
+  LAST_WRITES,
   TABLE_LINEAGE,
   COLUMN_LINEAGE,
   QUALITY_RESULTS,

@@ -1,29 +1,28 @@
 /** A batch as OpenLineage events. Nothing here has I/O or a clock, so a batch that is sent again is the same to the byte. */
-import { hash } from 'node:crypto';
-import { v7 as uuidV7 } from 'uuid';
 import type {
   ExportBatch,
   ExportedEntity,
   ExportedResult,
   ExportedSubject,
 } from '../../engine/export/destination.js';
+import type { LastRun } from '../../model/activity.js';
 import { chunks, groupBy } from '../../model/collections.js';
 import type { JsonObject } from '../../model/json.js';
-import { type Ref, refKey } from '../../model/ref.js';
+import { type Ref, refKey, refLabel } from '../../model/ref.js';
 import type { Finding } from '../../runtime/finding.js';
-import { VERSION } from '../../runtime/version.js';
 import type { Task } from '../../runtime/waiting.js';
+import { Envelope, type JobBody } from './envelope.js';
 import {
-  CORE_SCHEMA,
   datasetFacets,
   type Facets,
-  jobFacets,
+  jobEventFacets,
   nameOf,
-  ownFacet,
   REMOVED_JOB,
   RETURNED_DATASET,
+  runEventJobFacets,
   stamped,
   withDeletions,
+  WITHDRAWN_LINEAGE,
   qualityFacets,
 } from './facets.js';
 import { Lineage } from './lineage.js';
@@ -37,7 +36,7 @@ export interface OutgoingEvent {
   json: JsonObject;
 }
 
-/** A RunEvent needs a job, so this one carries what is said of a dataset alone. */
+/** A RunEvent needs a job, so a job in this namespace carries what is said of a dataset alone. */
 const CARRIER = { namespace: 'tributary', name: 'catalog' };
 
 /** Each result and each job repeats a table's schema, so the events of a batch can be far larger than it is. */
@@ -60,53 +59,83 @@ export function* eventsOf(
   const ofType = (type: Ref['type']): ExportedSubject[] =>
     batch.subjects.filter(({ ref }) => ref.type === type);
   for (const datasets of chunks(ofType('dataset'), EVENTS_PER_TURN))
-    yield datasets.map((dataset) => events.ofDataset(dataset));
-  for (const jobs of chunks(ofType('job'), EVENTS_PER_TURN))
-    yield jobs.flatMap((job) => events.ofJob(job) ?? []);
+    yield datasets.flatMap((dataset) => events.ofDataset(dataset));
+  for (const jobs of chunks(ofType('job'), EVENTS_PER_TURN)) yield jobs.flatMap((job) => events.ofJob(job));
   for (const groups of chunks(events.resultsByTableAndTime(), EVENTS_PER_TURN))
     yield groups.map((together) => events.ofResults(together));
 }
 
 class Events {
+  private readonly envelope: Envelope;
+
   constructor(
     private readonly batch: Omit<ExportBatch, 'id'>,
     private readonly style: EventStyle,
     private readonly producer: string,
-  ) {}
-
-  ofDataset(subject: ExportedSubject): OutgoingEvent {
-    const { id, ref, changedAt, edges } = subject;
-    const lineage = new Lineage(ref, edges);
-    const dataset = this.dataset(ref, { ...this.stateOf(subject), ...ownLineage(subject, lineage) });
-    const json =
-      this.style === 'STATIC'
-        ? this.event('DatasetEvent', changedAt, { dataset })
-        : this.carried(changedAt, {
-            inputs: lineage.inputs.map((input) => this.input(input)),
-            outputs: [dataset],
-          });
-    return { ids: [id], about: ref, json };
+  ) {
+    this.envelope = new Envelope(producer);
   }
 
-  /** Nothing for a job that has never had a dataset, as to remove it would be to create it. */
-  ofJob(subject: ExportedSubject): OutgoingEvent | undefined {
-    const { id, ref, changedAt, entity, edges, mayHaveLostLineage } = subject;
-    if (!entity && !mayHaveLostLineage) return undefined;
+  ofDataset(subject: ExportedSubject): OutgoingEvent[] {
+    const { id, ref, changedAt, edges, table, hasStatedLineage } = subject;
     const lineage = new Lineage(ref, edges);
-    const facets = entity
-      ? withDeletions({ ...jobFacets(entity, this.style), ...lineage.ofJob() }, entity)
-      : REMOVED_JOB;
-    const body = {
-      job: { ...nameOf(ref), facets: stamped(facets, 'Job', this.producer) },
-      inputs: lineage.inputs.map((input) => this.input(input)),
-      // Marquez keeps column lineage only into the fields that the same event lists.
-      outputs: lineage.outputs.map((output) =>
-        this.dataset(output, { ...this.described(output), ...lineage.columnsOf(output) }),
-      ),
+    const dataset = this.dataset(ref, { ...this.stateOf(subject), ...ownLineage(subject, lineage) });
+    const datasets = {
+      inputs: lineage.inputs.map((input) => this.describedDataset(input)),
+      outputs: [dataset],
     };
-    const json =
-      this.style === 'STATIC' ? this.event('JobEvent', changedAt, body) : this.run(changedAt, body);
-    return { ids: [id], about: ref, json };
+    const events: JsonObject[] = [];
+    if (this.style === 'RUN') {
+      events.push(this.carried(changedAt, datasets));
+    } else if (this.style === 'MIXED' && hasStatedLineage) {
+      // Marquez keeps lineage only through a job, and only the latest of each job. So each view gets a job of its own.
+      events.push(this.carried(changedAt, datasets, refLabel(ref)));
+    } else {
+      // Marquez would make a table that it does not know yet an alias of the path.
+      if (this.style === 'MIXED' && table && this.entityAt(table))
+        events.push(this.envelope.datasetEvent(changedAt, this.describedDataset(table)));
+      events.push(this.envelope.datasetEvent(changedAt, dataset));
+    }
+    return events.map((json) => ({ ids: [id], about: ref, json }));
+  }
+
+  /** Gives nothing for a job that has never had a dataset, because its removal would create it. */
+  ofJob(subject: ExportedSubject): OutgoingEvent[] {
+    const { id, ref, changedAt, entity, edges, mayHaveLostLineage } = subject;
+    if (!entity && !mayHaveLostLineage) return [];
+    const lineage = new Lineage(ref, edges);
+    const lastRun = entity?.activity.lastRun;
+    const job = (facetsOf: (entity: ExportedEntity) => Facets): JsonObject => {
+      const facets = entity
+        ? withDeletions({ ...facetsOf(entity), ...lineage.ofJob() }, entity)
+        : REMOVED_JOB;
+      return { ...nameOf(ref), facets: stamped(facets, 'Job', this.producer) };
+    };
+    const inputs = lineage.inputs.map((input) => this.describedDataset(input));
+    const outputs = lineage.outputs.map((output) => this.describedDataset(output, lineage.columnsOf(output)));
+    const jobEvent = (): JsonObject =>
+      this.envelope.jobEvent(changedAt, { job: job(jobEventFacets), inputs, outputs });
+    const runEvents = (): JsonObject[] => {
+      const written = lineage.outputs.map((output, index) => ({
+        ...outputs[index],
+        outputFacets: this.statisticsOf(output, lastRun),
+      }));
+      const body = { job: job(runEventJobFacets), inputs, outputs: written };
+      // Marquez adds up the datasets and schemas of a run, so a run that has lost any needs a new id.
+      const identity = [ref, edges, lineage.outputs.map((output) => this.described(output).schema)];
+      return this.envelope.runEvents(changedAt, body, identity, lastRun);
+    };
+
+    const events: JsonObject[] = [];
+    if (this.style === 'MIXED') {
+      // Marquez takes column lineage and lost datasets only from a run, and a run's table lineage only once it has ended.
+      const needsRun = lastRun !== undefined || inputs.length + outputs.length > 0 || mayHaveLostLineage;
+      if (!needsRun || lastRun?.state === 'RUNNING') events.push(jobEvent());
+      if (needsRun) events.push(...runEvents());
+    } else {
+      events.push(...(this.style === 'STATIC' ? [jobEvent()] : runEvents()));
+    }
+    return events.map((json) => ({ ids: [id], about: ref, json }));
   }
 
   /** The standard cannot take a result back, and a result for a removed dataset would bring that back. */
@@ -125,12 +154,11 @@ class Events {
   ofResults(together: [Tested, ...Tested[]]): OutgoingEvent {
     const [{ table, at }] = together;
     const quality = qualityFacets(together.map(({ result }) => result));
-    const described = this.described(table);
     const inputFacets = stamped(quality, 'InputDataset', this.producer);
     const json =
-      this.style === 'STATIC'
-        ? this.event('DatasetEvent', at, { dataset: this.dataset(table, { ...described, ...quality }) })
-        : this.carried(at, { inputs: [{ ...this.dataset(table, described), inputFacets }], outputs: [] });
+      this.style === 'RUN'
+        ? this.carried(at, { inputs: [{ ...this.describedDataset(table), inputFacets }], outputs: [] })
+        : this.envelope.datasetEvent(at, this.describedDataset(table, quality));
     return { ids: together.map(({ result }) => result.id), about: table, json };
   }
 
@@ -138,16 +166,14 @@ class Events {
   private stateOf({ ref, entity, table }: ExportedSubject): Facets {
     if (entity)
       return {
-        ...withDeletions(datasetFacets(ref, entity), entity),
+        ...withDeletions(datasetFacets(ref, entity, this.style), entity),
         ...(entity.hasReturned && RETURNED_DATASET),
       };
     if (!table || this.isRemoved(table)) return { lifecycleStateChange: { lifecycleStateChange: 'DROP' } };
-    const held = this.entityAt(table);
+    const name = this.entityAt(table)?.spelling ?? table.name;
     return {
-      symlinks: {
-        identifiers: [{ namespace: table.namespace, name: held?.spelling ?? table.name, type: 'TABLE' }],
-      },
-      ...(held && ownFacet(table, held)),
+      ...this.described(table),
+      symlinks: { identifiers: [{ namespace: table.namespace, name, type: 'TABLE' }] },
     };
   }
 
@@ -162,43 +188,31 @@ class Events {
 
   private described(ref: Ref): Facets {
     const entity = this.entityAt(ref);
-    return entity ? datasetFacets(ref, entity) : {};
+    return entity ? datasetFacets(ref, entity, this.style) : {};
   }
 
-  private input(ref: Ref): JsonObject {
-    const entity = this.entityAt(ref);
-    return this.dataset(ref, entity ? ownFacet(ref, entity) : {});
+  /**
+   * Every mention of a dataset describes it in full. Marquez erases a description that an event lacks, and keeps column
+   * lineage only between fields that it already knows or that the same event lists.
+   */
+  private describedDataset(ref: Ref, more?: Facets): JsonObject {
+    return this.dataset(ref, { ...this.described(ref), ...more });
   }
 
   private dataset(ref: Ref, facets: Facets): JsonObject {
     return { ...nameOf(ref), facets: stamped(facets, 'Dataset', this.producer) };
   }
 
-  private carried(at: number, datasets: { inputs: JsonObject[]; outputs: JsonObject[] }): JsonObject {
+  /** The output's row count, if its last write was the end of this run. */
+  private statisticsOf(output: Ref, lastRun: LastRun | undefined): JsonObject | undefined {
+    const { at, rows } = this.entityAt(output)?.activity.lastWrite ?? {};
+    if (rows === undefined || at !== lastRun?.at) return undefined;
+    return stamped({ outputStatistics: { rowCount: rows } }, 'OutputDataset', this.producer);
+  }
+
+  private carried(at: number, datasets: Omit<JobBody, 'job'>, name = CARRIER.name): JsonObject {
     const facets = stamped({ tributary: { isCarrier: true } }, 'Job', this.producer);
-    return this.run(at, { job: { ...CARRIER, facets }, ...datasets });
-  }
-
-  /** The id is of version 7, as some consumers read a run's time from it. DataHub needs an engine to file a job under. */
-  private run(at: number, body: JsonObject): JsonObject {
-    const content = JSON.stringify(body, (key, value: unknown) => (key === '_producer' ? undefined : value));
-    const runId = uuidV7({ msecs: Math.max(at, 0), random: hash('sha256', content, 'buffer') });
-    const facets = stamped(
-      { processing_engine: { name: 'Tributary', version: VERSION } },
-      'Run',
-      this.producer,
-    );
-    return this.event('RunEvent', at, { eventType: 'COMPLETE', run: { runId, facets }, ...body });
-  }
-
-  private event(kind: string, at: number, body: JsonObject): JsonObject {
-    const { producer } = this;
-    return {
-      eventTime: new Date(at).toISOString(),
-      producer,
-      schemaURL: `${CORE_SCHEMA}#/$defs/${kind}`,
-      ...body,
-    };
+    return this.envelope.completedRun(at, { job: { ...CARRIER, name, facets }, ...datasets });
   }
 }
 
@@ -207,7 +221,7 @@ function ownLineage({ ref, entity, table, mayHaveLostLineage }: ExportedSubject,
   const target = table ?? ref;
   if (lineage.inputs.length > 0) return { ...lineage.columnsOf(target), lineage: lineage.sourcesOf(target) };
   if (!entity || !mayHaveLostLineage) return {};
-  return { columnLineage: { _deleted: true, fields: {} }, lineage: { _deleted: true } };
+  return WITHDRAWN_LINEAGE;
 }
 
 export interface Refused {

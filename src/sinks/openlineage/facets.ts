@@ -1,11 +1,13 @@
 /** The facets that describe a dataset or a job, in the versions of the specification that we emit. */
 import type { ExportedEntity, ExportedResult } from '../../engine/export/destination.js';
+import type { LastRun } from '../../model/activity.js';
 import { getOrAdd } from '../../model/collections.js';
 import type { CurrentColumn } from '../../model/current.js';
 import type { JsonObject } from '../../model/json.js';
 import { datasetName } from '../../model/names/dataset-name.js';
 import type { Ref } from '../../model/ref.js';
 import type { Check } from '../../model/statement.js';
+import { formatEventTime } from '../../model/time.js';
 import type { EventStyle } from './settings.js';
 
 const SPEC = 'https://openlineage.io/spec';
@@ -18,9 +20,11 @@ const SCHEMAS = {
   dataQualityMetrics: ['1-0-0', 'DataQualityMetricsDatasetFacet'],
   datasetType: ['1-0-1', 'DatasetTypeDatasetFacet'],
   documentation: ['1-1-0', 'Documentation*Facet'],
+  errorMessage: ['1-0-1', 'ErrorMessageRunFacet'],
   jobType: ['2-0-4', 'JobTypeJobFacet'],
   lifecycleStateChange: ['1-0-1', 'LifecycleStateChangeDatasetFacet'],
   lineage: ['1-0-0', 'Lineage*Facet', 'LineageFacet'],
+  outputStatistics: ['1-0-2', 'OutputStatisticsOutputDatasetFacet'],
   ownership: ['1-0-1', 'Ownership*Facet'],
   processing_engine: ['1-1-1', 'ProcessingEngineRunFacet'],
   schema: ['1-2-0', 'SchemaDatasetFacet'],
@@ -40,7 +44,7 @@ export type Facets = Partial<Record<keyof typeof SCHEMAS | 'tributary', JsonObje
 
 export function stamped(
   facets: Facets,
-  of: 'Dataset' | 'InputDataset' | 'Job' | 'Run',
+  of: 'Dataset' | 'InputDataset' | 'OutputDataset' | 'Job' | 'Run',
   producer: string,
 ): JsonObject {
   const schemaOf = (name: keyof Facets): string => {
@@ -55,14 +59,17 @@ export function stamped(
   );
 }
 
-/** By attribute. A facet that is deleted must still have its required members, and those of `jobType` have no empty value. */
+/**
+ * By attribute. Marquez and DataHub ignore `_deleted` and read the facet's members, so a deleted facet has them all,
+ * empty. The members of `jobType` have no empty value, so it is never deleted.
+ */
 const DELETED: Record<string, Facets> = {
   description: { documentation: { _deleted: true, description: '' } },
-  owners: { ownership: { _deleted: true } },
-  tags: { tags: { _deleted: true } },
-  columns: { schema: { _deleted: true } },
+  owners: { ownership: { _deleted: true, owners: [] } },
+  tags: { tags: { _deleted: true, tags: [] } },
+  columns: { schema: { _deleted: true, fields: [] } },
   datasetType: { datasetType: { _deleted: true, datasetType: '' } },
-  location: { symlinks: { _deleted: true } },
+  location: { symlinks: { _deleted: true, identifiers: [] } },
   sql: { sql: { _deleted: true, query: '' } },
   sourceCode: { sourceCode: { _deleted: true, language: '', sourceCode: '' } },
 };
@@ -74,55 +81,94 @@ export const REMOVED_JOB: Facets = {
   tributary: { isRemoved: true },
 };
 
+/** For a dataset that no longer states lineage of its own. */
+export const WITHDRAWN_LINEAGE: Facets = {
+  columnLineage: { _deleted: true, fields: {} },
+  lineage: { _deleted: true, inputs: [] },
+};
+
 /** A facet holds until it is replaced, and so would the DROP of a dataset that has come back. */
 export const RETURNED_DATASET: Facets = {
   lifecycleStateChange: { _deleted: true, lifecycleStateChange: 'CREATE' },
 };
 
 /** The facets, with a deletion for each that may have been sent before. What others have said is left alone. */
-export function withDeletions(facets: Facets, { everStated }: ExportedEntity): Facets {
+export function withDeletions(facets: Facets, { everStated, location }: ExportedEntity): Facets {
   const present = Object.entries(facets).filter(([, facet]) => facet);
-  return { ...deleted(everStated), ...Object.fromEntries(present) };
+  // A location that is not sent as a symlink has not been withdrawn.
+  const stated = everStated.filter((attribute) => attribute !== 'location' || !location);
+  return { ...deleted(stated), ...Object.fromEntries(present) };
 }
 
 function deleted(attributes: readonly string[]): Facets {
   return attributes.reduce<Facets>((facets, attribute) => ({ ...facets, ...DELETED[attribute] }), {});
 }
 
-export function datasetFacets(ref: Ref, entity: ExportedEntity): Facets {
+export function datasetFacets(ref: Ref, entity: ExportedEntity, style: EventStyle): Facets {
   const { columns, datasetType, location } = entity;
-  const path = location ? datasetName(location, location)?.ref : undefined;
+  // Marquez lists each symlink as one more dataset, and keeps it with the old table after a rename.
+  const path = location && style !== 'MIXED' ? datasetName(location, location)?.ref : undefined;
   return {
     ...commonFacets(entity),
-    schema: columns.length > 0 ? { fields: nested(columns) } : undefined,
+    schema: columns.length > 0 ? { fields: columns.map(schemaField) } : undefined,
     datasetType: datasetType ? { datasetType: datasetType.type, subType: datasetType.subType } : undefined,
     symlinks: path && { identifiers: [{ ...nameOf(path), type: 'LOCATION' }] },
     ...ownFacet(ref, entity),
   };
 }
 
-/** What the standard has no place for, and another Tributary reads. */
-export function ownFacet(
-  ref: Ref,
-  { spelling = ref.name, location, aliases, everStated }: ExportedEntity,
-): Facets {
-  const isNeeded = spelling !== ref.name || everStated.includes('aliases');
-  return { tributary: isNeeded ? { spelling, location: location ?? undefined, aliases } : undefined };
+/**
+ * A nested column keeps its dotted name, because Marquez and DataHub read only the top level of a schema. DataHub fails
+ * on a field with no type, and Marquez stores such a field again with each event. An empty type suits both, and
+ * Tributary reads it as no type.
+ */
+function schemaField({ name, type = '', description }: CurrentColumn, index: number): JsonObject {
+  return { name, type, description, ordinal_position: index + 1 };
 }
 
-/** A consumer takes a run of a Spark or an Airflow job for that tool's own, and expects its parent. So a RunEvent names no type. */
-export function jobFacets(entity: ExportedEntity, style: EventStyle): Facets {
-  const { jobType, sql, sourceCode, parent } = entity;
-  const isTyped = style === 'STATIC' && jobType?.processingType && jobType.integration;
-  const own = { parent: parent ?? undefined, jobType: isTyped ? undefined : (jobType ?? undefined) };
+/** What the standard has no place for. Another Tributary reads the names. */
+function ownFacet(ref: Ref, entity: ExportedEntity): Facets {
+  const { spelling = ref.name, location, aliases, everStated, activity } = entity;
+  const lastWrite = activity.lastWrite && {
+    ...activity.lastWrite,
+    at: formatEventTime(activity.lastWrite.at),
+  };
+  const isNeeded = spelling !== ref.name || everStated.includes('aliases') || Boolean(location ?? lastWrite);
+  return {
+    tributary: isNeeded ? { spelling, location: location ?? undefined, aliases, lastWrite } : undefined,
+  };
+}
+
+/** A JobEvent has no run, so the last run goes in Tributary's own facet. */
+export function jobEventFacets(entity: ExportedEntity): Facets {
+  const { jobType, activity } = entity;
+  const lastRun = activity.lastRun && withTextTimes(activity.lastRun);
+  // Marquez refuses a `jobType` that lacks any of its three members.
+  if (jobType?.processingType && jobType.integration && jobType.jobType)
+    return { ...jobFacets(entity, { lastRun }), jobType };
+  return jobFacets(entity, { lastRun, jobType: jobType ?? undefined });
+}
+
+/** A consumer takes a run of a Spark or an Airflow job for that tool's own, so the type goes in Tributary's own facet. */
+export function runEventJobFacets(entity: ExportedEntity): Facets {
+  return jobFacets(entity, { jobType: entity.jobType ?? undefined });
+}
+
+/** The standard's facets for a parent and for dependencies name other runs, which the catalog does not keep. */
+function jobFacets(entity: ExportedEntity, more: JsonObject): Facets {
+  const { sql, sourceCode, parent, dependencies } = entity;
+  const own = { parent: parent ?? undefined, dependencies, ...more };
   return {
     ...commonFacets(entity),
-    jobType: isTyped ? jobType : undefined,
     sql: sql ? { query: sql.text, dialect: /^SQL \((.*)\)$/s.exec(sql.language)?.[1] } : undefined,
     sourceCode: sourceCode ? { language: sourceCode.language, sourceCode: sourceCode.text } : undefined,
-    // The standard's `parent` needs a run.
-    tributary: (own.parent ?? own.jobType) && own,
+    tributary: Object.values(own).some(Boolean) ? own : undefined,
   };
+}
+
+function withTextTimes({ state, at, startedAt, error }: LastRun): JsonObject {
+  const started = startedAt === undefined ? undefined : formatEventTime(startedAt);
+  return { state, at: formatEventTime(at), startedAt: started, error };
 }
 
 export function nameOf({ namespace, name }: Ref): Pick<Ref, 'namespace' | 'name'> {
@@ -151,33 +197,6 @@ function tagsOf(
     ...tags.map((tag) => ({ ...tag, field })),
     ...properties.map(({ name, value }) => ({ key: `dataform.${name}`, value, source: 'DATAFORM', field })),
   ];
-}
-
-interface SchemaField extends Pick<CurrentColumn, 'name' | 'type' | 'description'> {
-  ordinal_position: number;
-  fields?: SchemaField[];
-}
-
-/** A dotted field goes under its parent if it directly follows it or a sibling, so the order stays. */
-function nested(fields: readonly CurrentColumn[]): SchemaField[] {
-  const top: SchemaField[] = [];
-  let parents: { prefix: string; field: SchemaField }[] = [];
-  for (const { name, type, description } of fields) {
-    parents = parents.filter(
-      ({ prefix }) => name.startsWith(prefix) && /^\S/.test(name.slice(prefix.length)),
-    );
-    const parent = parents.at(-1);
-    const siblings = parent ? (parent.field.fields ??= []) : top;
-    const field = {
-      name: name.slice(parent?.prefix.length),
-      type,
-      description,
-      ordinal_position: siblings.length + 1,
-    };
-    siblings.push(field);
-    parents.push({ prefix: `${name}.`, field });
-  }
-  return top;
 }
 
 /** The facets for results of one dataset at one time. */

@@ -8,9 +8,8 @@ import { waitingFor } from '../../runtime/watchdog.js';
 import { BadItem, Triage } from '../../runtime/triage.js';
 import { inParallel, sleep, type Task, retryOutages } from '../../runtime/waiting.js';
 import type { OutgoingEvent, Refused, Transport } from './events.js';
-import type { OpenLineageDestinationSettings } from './settings.js';
+import { DEFAULT_PATH, type OpenLineageDestinationSettings } from './settings.js';
 
-const DEFAULT_PATH = '/api/v1/lineage';
 const MAX_REPLY_BYTES = 2 ** 20;
 const SUBJECTS_OF_A_SMALL_BATCH = 3;
 const DOUBT_MS = 600_000;

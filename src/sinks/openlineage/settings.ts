@@ -2,17 +2,22 @@ import { z } from 'zod';
 import { DestinationKeys } from '../../engine/export/destination.js';
 import { count, headerText, httpUrl, kafkaName, text } from '../../runtime/settings/values.js';
 
-export const EVENT_STYLES = ['STATIC', 'RUN'] as const;
+export const EVENT_STYLES = ['STATIC', 'RUN', 'MIXED'] as const;
 export type EventStyle = (typeof EVENT_STYLES)[number];
 
 export const OpenLineageDestinationSettings = DestinationKeys.extend({
   type: z.literal('OPENLINEAGE').describe('The kind of destination.'),
   events: z
     .enum(EVENT_STYLES)
-    .default('STATIC')
+    .optional()
     .describe(
-      '`STATIC`: JobEvents and DatasetEvents. `RUN`: RunEvents, for a consumer that takes nothing else.',
+      '`STATIC`: JobEvents and DatasetEvents. `RUN`: RunEvents only. `MIXED`: RunEvents and DatasetEvents. By default, what the consumer at `url` needs, else `STATIC`.',
     ),
+  repeatMinutes: z
+    .number()
+    .positive()
+    .default(30)
+    .describe('A job or table whose only change is a later run or write is sent at most this often.'),
   url: httpUrl.optional().describe('Where each event is posted. With no path, at `/api/v1/lineage`.'),
   topic: kafkaName(249).optional().describe('Instead of `url`: a topic of the same cluster.'),
   file: text
@@ -41,3 +46,18 @@ export const OpenLineageDestinationSettings = DestinationKeys.extend({
     'can have token and headers only with url',
   );
 export type OpenLineageDestinationSettings = z.infer<typeof OpenLineageDestinationSettings>;
+
+export const DEFAULT_PATH = '/api/v1/lineage';
+
+/** Each known consumer by the end of its route. DataHub's ends like Marquez's, so it comes first. */
+const STYLES_BY_ROUTE: [route: string, style: EventStyle][] = [
+  ['/openlineage/api/v1/lineage', 'RUN'], // DataHub
+  ['/api/v1/openlineage/lineage', 'RUN'], // OpenMetadata
+  [DEFAULT_PATH, 'MIXED'], // Marquez
+];
+
+export function styleOf({ events, url }: Pick<OpenLineageDestinationSettings, 'events' | 'url'>): EventStyle {
+  if (events || !url) return events ?? 'STATIC';
+  const path = new URL(url).pathname.replace(/\/$/, '') || DEFAULT_PATH;
+  return STYLES_BY_ROUTE.find(([route]) => path.endsWith(route))?.[1] ?? 'STATIC';
+}

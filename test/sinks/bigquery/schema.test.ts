@@ -75,7 +75,7 @@ test('no two rows of a table share a key, which would fail the MERGE, and no edg
   const edges = fc.array(fc.tuple(end, end).map((ends) => ends.join('>')));
   const holds = (lists) => {
     const subjects = lists.map((list, index) => exportedJob(`job${index}`, list));
-    for (const [{ name }, rows] of rowsByTable({ subjects, results: [], reports: [] })) {
+    for (const [{ name }, rows] of rowsByTable({ subjects, activities: [], results: [], reports: [] })) {
       expect(new Set(rows.map(({ id }) => id)).size).toBe(rows.length);
       if (name === 'column_lineage')
         expect(rows).toHaveLength(lists.flatMap((list) => [...new Set(list)]).length);

@@ -32,7 +32,7 @@ test('a batch makes the dataset and the tables, is loaded and merged, and leaves
   expect([...tables.keys()].sort()).toEqual(TABLES.map(({ name }) => name).sort());
   expect(tables.get('quality_results').timePartitioning).toEqual({ type: 'DAY', field: 'measured_at' });
   expect(google.objects.size).toBe(0);
-  expect(google.jobs('load')).toHaveLength(9);
+  expect(google.jobs('load')).toHaveLength(11);
   expect(google.jobs('query')).toMatchObject([
     { configuration: { query: { maximumBytesBilled: '5000000000' } } },
   ]);

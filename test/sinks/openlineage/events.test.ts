@@ -47,29 +47,33 @@ test('datasets come first, and a job lists the schema of its output beside the c
       { facets: { schema: { fields: [{ name: 'n', type: 'int' }] }, ...plain(feeding('DIRECT IDENTITY')) } },
     ],
   });
-  expect(whole[2].job.facets).toEqual({});
+  expect(Object.keys(whole[2].job.facets)).toEqual(['tributary']);
 });
 
-test('names are canonical, nested fields are nested, and a preview still shows the spelling', async () => {
+test('names are canonical, nested fields are dotted, and a preview still shows the spelling', async () => {
   const fields = schema({ name: 'buyer', fields: [{ name: 'id' }] }, 'buyer_name');
   const { whole } = await exportBatches([[datasetEvent(dataset(WAREHOUSE, 'DW.PUBLIC.SALES', fields))]]);
   expect(whole).toMatchObject([{ dataset: { name: 'dw.public.sales' } }]);
   expect(whole[0].dataset.facets.schema.fields).toMatchObject([
-    { name: 'buyer', fields: [{ name: 'id' }] },
+    { name: 'buyer' },
+    { name: 'buyer.id' },
     { name: 'buyer_name' },
   ]);
   expect((await preview(whole)).datasets).toEqual(['SALES']);
 });
 
-test('a run id is of version 7, and changes only with the time or the content', async () => {
+test('a run id is of version 7, and changes only with the run or the lineage', async () => {
   const { pipeline, send } = crawling();
   const idAt = (time) => eventsIn(batchOf(pipeline, time), 'RUN').at(-1).run.runId;
   await send(copy);
-  const first = idAt(0x0123456789ab);
-  expect(first).toMatch(/^01234567-89ab-7/);
-  expect(idAt(0x0123456789ab)).toBe(first);
-  await send(runEvent({ at: 1, inputs: [table('c')] }));
-  expect(idAt(0x0123456789ab)).not.toBe(first);
+  const first = idAt(1000);
+  const time = Date.parse(copy.eventTime).toString(16).padStart(12, '0');
+  expect(first.replaceAll('-', '')).toMatch(new RegExp(`^${time}7`));
+  expect(idAt(2000)).toBe(first);
+  await send({ ...copy, inputs: [table('c')] });
+  const second = idAt(1000);
+  await send(runEvent({ at: 1 }));
+  expect(new Set([first, second, idAt(1000)]).size).toBe(3);
 });
 
 test("a RunEvent keeps a job's type out of the standard facet, and a preview still shows it", async () => {
@@ -143,12 +147,13 @@ describe.each(STYLES)('in %s events', (style) => {
     });
   });
 
-  test('a column that a newer schema lacks goes with its edges, where policy allows', async () => {
+  test('a column that a newer schema lacks goes with its edges, whatever the policy', async () => {
     const batches = [[copy], [runEvent({ at: 1, outputs: [table('b', schema('m'))] })]];
     const shown = async (rules) => preview((await exportBatches(batches, rules, style)).whole);
-    expect((await shown({})).columns).toEqual(['a.n > b.n']);
-    const cleaned = await shown(CLEANING);
-    expect([cleaned.columns, cleaned.fieldsOf('b')]).toEqual([[], ['m']]);
+    for (const rules of [{}, CLEANING]) {
+      const { columns, fieldsOf } = await shown(rules);
+      expect([columns, fieldsOf('b')]).toEqual([[], ['m']]);
+    }
   });
 
   test('a path that turns out to hold a table becomes that table', async () => {

@@ -162,8 +162,7 @@ export class Datasets {
     const isExportedTable = Boolean(exported) && sent.store.family !== 'files';
     const identifiers = (symlinks ?? []).filter(({ type }) => !isExportedTable || type === 'TABLE');
     const { chosen, others, attributes } = identityOf(sent, identifiers, this.naming);
-    if (symlinks === null && !isExportedTable)
-      this.links.set(refKey(sent.ref), { path: sent.ref, table: null });
+    if (symlinks === null) this.links.set(refKey(sent.ref), { path: sent.ref, table: null });
     if (!chosen.isInternal) this.link(others, chosen);
 
     return {

@@ -96,6 +96,9 @@ export const Removal = z.object({ isRemoved: z.boolean().optional() });
 function withoutRun({ run, ...event }: JsonObject): JsonObject {
   const { job, inputs, outputs, ...rest } = event;
   const own = run && isObject(job) && isObject(job.facets) ? job.facets.tributary : undefined;
+  // An export repeats the job's last run at that run's own time, and says in a facet when the job changed.
+  const ofRun = isObject(run) && isObject(run.facets) ? run.facets.tributary : undefined;
+  if (isObject(ofRun)) return { ...event, eventTime: ofRun.changedAt };
   if (!isObject(own) || own.isCarrier !== true) return event;
   return { ...rest, dataset: [outputs, inputs].flat()[0] };
 }
