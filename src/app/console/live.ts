@@ -16,16 +16,18 @@ import { ConsoleSettings } from '../config/console.js';
 import type { Config } from '../config/load.js';
 import { Atlas, type Packing } from './core/atlas.js';
 import type { Activity, Knowledge } from './core/knowledge.js';
-import { RunLog } from './core/run-log.js';
+import { keepLatest, RunLog } from './core/run-log.js';
+import type { LastActivity } from './core/shapes.js';
 import { factsOfDefinition, whereaboutsOf } from './whereabouts.js';
 import { LetterBox, MOST_LETTERS, Tail } from './tail.js';
 import { listen } from './server.js';
-import { summaryOf } from './summary.js';
+import { lastActivityOf, summaryOf } from './summary.js';
 
 const POLL_MS = 1000;
 const WRITES_READ_BACK = 100_000;
 /** However many people watch, the brokers are asked no more often. */
 const ANSWER_KEPT_MS = 3000;
+const WATCHED_SUBJECTS = 100;
 
 /** The role `console`: follows the topics and serves the page until the task is aborted. */
 export async function runConsole(pipeline: Pipeline<Config>, { signal: outer, log }: Task): Promise<void> {
@@ -33,7 +35,7 @@ export async function runConsole(pipeline: Pipeline<Config>, { signal: outer, lo
   const task = { signal: AbortSignal.any([outer, stop.signal]), log };
   const deployment = new Deployment(pipeline);
   const work = [
-    listen(pipeline.config.console ?? ConsoleSettings.parse({}), deployment.knowledge(), task),
+    listen(pipeline.config.console ?? ConsoleSettings.parse({}), deployment.knowledge(task.signal), task),
     untilAborted(task.signal, () => deployment.follow(task)),
   ];
   await allFinished(work.map((one) => one.finally(() => stop.abort())));
@@ -42,6 +44,9 @@ export async function runConsole(pipeline: Pipeline<Config>, { signal: outer, lo
 /** What the topics of a deployment say. */
 class Deployment {
   private readonly index: CatalogIndex;
+  private readonly catalogLog: CatalogLog;
+  /** By subject id, for the subjects whose pages were open last. */
+  private readonly lastActivities = new Map<string, () => Promise<LastActivity>>();
   private readonly runs = new RunLog();
   private readonly letters = new LetterBox();
   private readonly tails: Record<'retries' | 'letters' | 'reports' | 'catalog', Tail> & { writes?: Tail };
@@ -51,7 +56,7 @@ class Deployment {
   constructor(private readonly pipeline: Pipeline<Config>) {
     const { catalog, reports, retries, 'dead-letters': deadLetters } = pipeline.topics;
     this.index = new CatalogIndex(catalog, pipeline.config.definitions);
-    const catalogLog = new CatalogLog(catalog);
+    this.catalogLog = CatalogLog.indexed(catalog);
     this.tails = {
       retries: new Tail(retries.topic, (records) =>
         this.letters.noteRetried(records.flatMap((record) => retries.decode(record)?.offsets ?? [])),
@@ -64,7 +69,7 @@ class Deployment {
         }
       }),
       catalog: new Tail(catalog.topic, async (records, signal) =>
-        this.index.take(await catalogLog.changes(records, signal)),
+        this.index.take(await this.catalogLog.changes(records, signal)),
       ),
     };
     const writes = pipeline.config.destinations.length > 0 ? pipeline.topic(EXPORT_REPORTS) : undefined;
@@ -96,7 +101,7 @@ class Deployment {
     }
   }
 
-  knowledge(): Knowledge {
+  knowledge(signal: AbortSignal): Knowledge {
     const { config } = this.pipeline;
     const tenants = tenantsOf(this.pipeline);
     const { atlas } = this.index;
@@ -107,6 +112,11 @@ class Deployment {
       report: (key) => this.reportAt(key),
       whereabouts: (id, detail) =>
         whereaboutsOf(detail, atlas.nodes.get(id)?.name, { definitions: config.definitions, tenants }),
+      lastActivity: (id) => {
+        const ask = this.lastActivities.get(id) ?? shared(() => this.readLastActivity(id, signal));
+        keepLatest(this.lastActivities, id, ask, WATCHED_SUBJECTS);
+        return ask();
+      },
       live: {
         activity: shared(() => this.activity()),
         problems: shared(() => this.problems()),
@@ -115,6 +125,13 @@ class Deployment {
         reading: () => ({ share: this.shareRead(), trouble: this.trouble }),
       },
     };
+  }
+
+  /** It is read when a page asks for it, so a job run costs the console nothing. */
+  private async readLastActivity(id: string, signal: AbortSignal): Promise<LastActivity> {
+    for await (const subject of this.catalogLog.get([id], signal))
+      return lastActivityOf(subject, this.pipeline.config.definitions);
+    return {};
   }
 
   private shareRead(): number {
@@ -165,7 +182,7 @@ const DEFLATED: Packing = {
   unpack: (packed) => inflateRawSync(Buffer.from(packed, 'latin1'), { chunkSize: 2048 }).toString(),
 };
 
-/** Keeps an atlas in step with `catalog` without keeping any subject. Records of times alone change nothing that is shown. */
+/** Keeps an atlas in step with `catalog` without keeping any subject. Records of times alone change nothing in it. */
 export class CatalogIndex {
   readonly atlas = new Atlas(DEFLATED);
 

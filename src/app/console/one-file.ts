@@ -4,7 +4,7 @@ import type { Report } from '../../model/report.js';
 import { contentPolicy, htmlPage, readAsset } from './assets.js';
 import type { Snapshot } from './core/knowledge.js';
 import { factsOfDefinition, whereaboutsOf } from './whereabouts.js';
-import { summaryOf } from './summary.js';
+import { lastActivityOf, summaryOf } from './summary.js';
 
 /** The console's page with all that a preview found in it, as one file that asks for nothing else. */
 export async function oneFile(pipeline: LocalPipeline, reports: Report[]): Promise<string> {
@@ -33,7 +33,10 @@ export async function snapshotOf({ subjects, tenant }: LocalPipeline, reports: R
   const whereabouts: Snapshot['whereabouts'] = {};
   for (const { named, detail } of summaries)
     whereabouts[named.id] = await whereaboutsOf(detail, named.name, destinations);
+  const lastActivities = Object.fromEntries(
+    Array.from(subjects, ([id, { subject }]) => [id, lastActivityOf(subject, definitions)]),
+  );
   // Here a dry run is what fills the catalog, and so no reason for a table to be missing.
   const facts = definitions.map((definition) => ({ ...factsOfDefinition(definition), isDryRun: false }));
-  return { summaries, reports, definitions: facts, whereabouts };
+  return { summaries, reports, definitions: facts, whereabouts, lastActivities };
 }

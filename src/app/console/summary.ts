@@ -2,22 +2,26 @@
 import type { Definition } from '../../engine/definition.js';
 import { viewUnder } from '../../engine/view.js';
 import { getOrAdd } from '../../model/collections.js';
-import { type CurrentEntity, currentView } from '../../model/current.js';
+import { type CurrentEntity, type CurrentView, currentView } from '../../model/current.js';
+import type { Dependencies, JobName } from '../../model/dependencies.js';
 import type { Edge } from '../../model/edges.js';
 import { excerpt } from '../../model/gaps.js';
 import { locate } from '../../model/names/locate.js';
 import { producersOf } from '../../model/producers.js';
 import { type Ref, subjectId } from '../../model/ref.js';
+import { wasRemovedByDrop } from '../../model/removal.js';
 import { wasEverClaimed } from '../../model/standing.js';
 import { definitionsOf, saidBy, type Subject } from '../../model/subject.js';
 import { partsOf } from '../../model/names/bigquery.js';
-import type { Claim, Detail, Named, Origin, Summary } from './core/shapes.js';
+import type { Claim, Dependency, Detail, LastActivity, Named, Origin, Summary } from './core/shapes.js';
 
 const LONGEST_DESCRIPTION = 1000;
 const LONGEST_COLUMN_NOTE = 200;
 
 /** The console shows every job, and lineage through it, because people look for the job. */
 const EVERY_JOB = { processLayer: true, includeJobsWithoutDatasets: true };
+
+const LOST: Claim['state'][] = ['gone', 'removed', 'failed'];
 
 /** Nothing for a check, which is no part of the graph. */
 export function summaryOf(subject: Subject, definitions: readonly Definition[]): Summary | undefined {
@@ -26,13 +30,7 @@ export function summaryOf(subject: Subject, definitions: readonly Definition[]):
   const { claims: configured, table } = viewUnder(subject, definitions);
   const claims = definitionsOf(subject)
     .filter((name) => wasEverClaimed(subject, name))
-    .map(
-      (name): Claim =>
-        configured.find(({ definition }) => definition === name) ?? {
-          definition: name,
-          state: 'unconfigured',
-        },
-    );
+    .map((name): Claim => ({ definition: name, state: claimState(subject, name, configured) }));
   const entity = viewUnder(subject, definitions, EVERY_JOB).entity ?? unconfiguredEntity(subject, claims);
 
   const ends = new Numbered<Ref>();
@@ -48,11 +46,19 @@ export function summaryOf(subject: Subject, definitions: readonly Definition[]):
       columnLinks.push([from, pair.from, to, pair.to, origin, pair.transformations]);
   }
   const namedEnds = ends.items.map((end) => nameOf(end));
+  const losses = {
+    definitions: claims.filter(({ state }) => LOST.includes(state)).map(({ definition }) => definition),
+    columns: entity?.goneColumns ?? [],
+  };
+  const isRemoved = (claims.length > 0 && losses.definitions.length === claims.length) || undefined;
   return {
     named: {
       ...nameOf(ref, entity?.spelling),
-      isRemoved: (claims.length > 0 && claims.every(({ state }) => state === 'removed')) || undefined,
+      isRemoved,
+      isGone: (isRemoved && claims.some(({ state }) => state === 'gone')) || undefined,
+      isFailing: entity?.failingSince !== undefined || undefined,
     },
+    losses: losses.definitions.length + losses.columns.length > 0 ? losses : undefined,
     ends: namedEnds,
     links,
     detail: {
@@ -63,6 +69,8 @@ export function summaryOf(subject: Subject, definitions: readonly Definition[]):
         type: cut(type, LONGEST_COLUMN_NOTE),
         description: cut(description, LONGEST_COLUMN_NOTE),
       })),
+      failingSince: entity?.failingSince,
+      dependencies: entity?.dependencies && dependenciesOf(ref, entity.dependencies),
       claims,
       table: table && subjectId(table),
       ends: namedEnds.map(({ id }) => id),
@@ -70,6 +78,38 @@ export function summaryOf(subject: Subject, definitions: readonly Definition[]):
       columnLinks,
     },
   };
+}
+
+export function lastActivityOf(subject: Subject, definitions: readonly Definition[]): LastActivity {
+  const { lastRun, lastWrite } = viewUnder(subject, definitions, EVERY_JOB);
+  return { lastRun, lastWrite };
+}
+
+function claimState(subject: Subject, definition: string, configured: CurrentView['claims']): Claim['state'] {
+  const state = configured.find((claim) => claim.definition === definition)?.state ?? 'unconfigured';
+  if (state === 'removed' && wasRemovedByDrop(subject, definition)) return 'gone';
+  return state === 'hidden' && subject.ref.type === 'dataset' ? 'failed' : state;
+}
+
+function dependenciesOf(
+  job: Ref,
+  { upstream, downstream, taskOrder }: Dependencies,
+): Dependency[] | undefined {
+  const task = ({ namespace, name }: JobName): Dependency['first'] => ({
+    name,
+    id: subjectId({ type: 'job', namespace, name }),
+  });
+  // Airflow names the job of a task after the DAG and the task's id.
+  const ofDag = (taskId: string): Dependency['first'] => ({
+    ...task({ ...job, name: `${job.name}.${taskId}` }),
+    name: taskId,
+  });
+  const all = [
+    ...upstream.map((other) => ({ first: task(other), next: task(job) })),
+    ...downstream.map((other) => ({ first: task(job), next: task(other) })),
+    ...taskOrder.map(({ from, to }) => ({ first: ofDag(from), next: ofDag(to) })),
+  ];
+  return all.length > 0 ? all : undefined;
 }
 
 function nameOf(ref: Ref, name = ref.name): Named {

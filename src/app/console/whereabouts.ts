@@ -22,10 +22,19 @@ export interface Destinations {
 type Verdict = Omit<Whereabouts, 'definition'>;
 
 const UNCLAIMED: Record<Exclude<Claim['state'], 'stands'>, Verdict> = {
+  gone: {
+    outcome: 'gone',
+    explanation:
+      'A run dropped or renamed it, so it has no lineage. In Blindata it is deleted, or marked stale where policy forbids that. A newer event brings it back.',
+  },
+  failed: {
+    outcome: 'elsewhere',
+    explanation: 'Only failed runs have named it, so nothing shows that it exists.',
+  },
   removed: {
     outcome: 'removed',
     explanation:
-      'It was dropped, went stale, was missing from a snapshot or a crawl, or was withdrawn. A newer event brings it back.',
+      'It went stale, was missing from a snapshot or a crawl, or was withdrawn. A newer event brings it back.',
   },
   path: { outcome: 'elsewhere', explanation: 'This path holds a table, and is cataloged as that table.' },
   hidden: {

@@ -4,8 +4,12 @@ import { groupBy } from '../../../model/collections.js';
 import { matchesGlob } from '../../../model/glob.js';
 import type { Report } from '../../../model/report.js';
 import type { Column } from '../../../model/statement.js';
+import type { EventTime } from '../../../model/time.js';
 import {
+  byName,
   farEnd,
+  isCurrent,
+  linksOf,
   matcherOf,
   mentionOf,
   namedOf,
@@ -17,7 +21,14 @@ import {
 import { type Graph, graphOf, type More } from './graph.js';
 import type { Activity, DefinitionFacts, Knowledge, Letter, Whereabouts } from './knowledge.js';
 import type { Finding, Run, Write } from './run-log.js';
-import { firstOf, type Named, type Some, type Statement } from './shapes.js';
+import {
+  type Dependency,
+  firstOf,
+  type LastActivity,
+  type Named,
+  type Some,
+  type Statement,
+} from './shapes.js';
 
 export const PAGE_SIZE = 25;
 const MENTIONS = 10;
@@ -35,6 +46,7 @@ export interface Answers {
     tables: number;
     jobs: number;
     edges: number;
+    failing: Some<Named>;
     letters?: { count: number; hasOlder: boolean };
     definitions: (DefinitionFacts & { lastRun?: Run })[];
     writes: Write[];
@@ -48,9 +60,12 @@ export interface Answers {
     dryRuns: string[];
     ignores: (DefinitionFacts['ignores'][number] & { definition: string; isMatch: boolean })[];
   };
-  subject: Named & Mentions & { description?: string; table?: Named; whereabouts: Whereabouts[] };
+  subject: Named &
+    Mentions & { description?: string; table?: Named; whereabouts: Whereabouts[]; hasDependencies: boolean };
+  lastActivity: LastActivity & { failingSince?: EventTime };
+  dependencies: Some<Dependency>;
   graph: Graph;
-  columns: Some<Column>;
+  columns: Some<Column & { isGone?: boolean }>;
   neighbours: Some<Named & { statedBy: Statement[] }>;
   runs: Some<Run>;
   report: Report;
@@ -69,10 +84,12 @@ export const ANSWERS: Answering = {
     const counts = { tables: 0, jobs: 0, edges: 0 };
     for (const { type, isRemoved, states } of atlas.nodes.values()) {
       if (!isRemoved) counts[type === 'job' ? 'jobs' : 'tables'] += 1;
-      counts.edges += states.length;
+      counts.edges += states.filter(isCurrent).length;
     }
+    const failing = [...atlas.nodes.values()].filter(({ isFailing }) => isFailing);
     return {
       ...counts,
+      failing: firstOf(failing.sort(byName).map(namedOf), MENTIONS),
       letters: live && { count: live.letters().length, hasOlder: live.hasOlderLetters() },
       definitions: definitions.map((one) => ({ ...one, lastRun: runs.lastOf(one.name) })),
       writes: [...runs.lastWrites.values()],
@@ -129,7 +146,25 @@ export const ANSWERS: Answering = {
       description: detail?.description,
       table: table && namedOf(table),
       whereabouts,
+      hasDependencies: detail?.dependencies !== undefined,
     };
+  },
+
+  lastActivity: async (known, asked) => {
+    const node = nodeIn(known, asked);
+    return { ...(await known.lastActivity(node.id)), failingSince: known.atlas.detailOf(node)?.failingSince };
+  },
+
+  dependencies: (known, asked) => {
+    const matches = matcherOf(queryIn(asked));
+    const all = known.atlas.detailOf(nodeIn(known, asked))?.dependencies ?? [];
+    const { items, total } = pageOf(
+      all.filter(({ first, next }) => matches(first.name, next.name)),
+      asked,
+    );
+    const linked = ({ name, id = '' }: Dependency['first']): Dependency['first'] =>
+      known.atlas.nodes.has(id) ? { name, id } : { name };
+    return { items: items.map(({ first, next }) => ({ first: linked(first), next: linked(next) })), total };
   },
 
   graph: (known, asked) =>
@@ -141,7 +176,9 @@ export const ANSWERS: Answering = {
 
   columns: (known, asked) => {
     const matches = matcherOf(queryIn(asked));
-    const columns = known.atlas.detailOf(nodeIn(known, asked))?.columns ?? [];
+    const node = nodeIn(known, asked);
+    const gone = node.losses?.columns.map((name) => ({ name, isGone: true })) ?? [];
+    const columns = [...(known.atlas.detailOf(node)?.columns ?? []), ...gone];
     return pageOf(
       columns.filter(({ name }) => matches(name)),
       asked,
@@ -152,7 +189,7 @@ export const ANSWERS: Answering = {
     const node = nodeIn(known, asked);
     const direction = asked.get('direction') === 'up' ? 'up' : 'down';
     const matches = matcherOf(queryIn(asked));
-    const links = groupBy(node[direction], (link) => farEnd(link, direction));
+    const links = groupBy(linksOf(node, direction), (link) => farEnd(link, direction));
     const { items, total } = pageOf(
       neighboursOf(node, direction).filter(({ name, namespace }) => matches(name, namespace)),
       asked,

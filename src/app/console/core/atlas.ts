@@ -1,5 +1,15 @@
 import { compareText, getOrAdd } from '../../../model/collections.js';
-import type { ColumnEdge, Detail, Direction, Named, Origin, Some, Statement, Summary } from './shapes.js';
+import type {
+  ColumnEdge,
+  Detail,
+  Direction,
+  Losses,
+  Named,
+  Origin,
+  Some,
+  Statement,
+  Summary,
+} from './shapes.js';
 
 export interface Link {
   from: Node;
@@ -9,6 +19,8 @@ export interface Link {
 }
 
 export interface Node extends Named {
+  losses?: Losses;
+  /** These include the links to what is gone. `linksOf` leaves those out. */
   up: Link[];
   down: Link[];
   /** The links that this node's own lineage states. */
@@ -35,11 +47,14 @@ export class Atlas {
   constructor(private readonly packing = AS_IT_IS) {}
 
   /** Replaces all that an earlier summary of the subject said. */
-  put({ named, ends, links, detail }: Summary): void {
+  put({ named, losses, ends, links, detail }: Summary): void {
     const owner = this.nodeOf(named);
     owner.name = named.name;
     owner.title = named.title;
     owner.isRemoved = named.isRemoved;
+    owner.isGone = named.isGone;
+    owner.isFailing = named.isFailing;
+    owner.losses = losses;
     owner.packed = this.packing.pack(JSON.stringify(detail));
 
     const isOthers = (link: Link): boolean => link.owner !== owner;
@@ -64,11 +79,11 @@ export class Atlas {
     return packed === undefined ? undefined : (JSON.parse(this.packing.unpack(packed)) as Detail);
   }
 
-  /** The column edges that a node's lineage states. */
+  /** The column edges that a node's lineage states, apart from those that end at a table or column that is gone. */
   columnEdgesOf(owner: Node): ColumnEdge[] {
     const { ends = [], origins = [], columnLinks = [] } = this.detailOf(owner) ?? {};
     const statements = origins.map((origin) => statementOf({ owner, origin }));
-    return columnLinks.map(([from, fromColumn, to, toColumn, origin, transformations]) => ({
+    const edges = columnLinks.map(([from, fromColumn, to, toColumn, origin, transformations]) => ({
       from: ends[from] as string,
       fromColumn,
       to: ends[to] as string,
@@ -76,6 +91,11 @@ export class Atlas {
       transformations,
       statedBy: statements[origin] as Statement,
     }));
+    return edges.filter(
+      ({ from, fromColumn, to, toColumn, statedBy: { definition } }) =>
+        !hasLost(this.nodes.get(from), definition, fromColumn) &&
+        !hasLost(this.nodes.get(to), definition, toColumn),
+    );
   }
 
   private nodeOf({ id, type, namespace: text, name, title }: Named): Node {
@@ -88,6 +108,9 @@ export class Atlas {
         name,
         title,
         isRemoved: undefined,
+        isGone: undefined,
+        isFailing: undefined,
+        losses: undefined,
         up: [],
         down: [],
         states: [],
@@ -104,8 +127,25 @@ function appended(links: Link[], link: Link): Link[] {
   return links;
 }
 
-export function namedOf({ id, type, namespace, name, title, isRemoved }: Named): Named {
-  return { id, type, namespace, name, title, isRemoved };
+export function namedOf({ id, type, namespace, name, title, isRemoved, isGone, isFailing }: Named): Named {
+  return { id, type, namespace, name, title, isRemoved, isGone, isFailing };
+}
+
+function hasLost(node: Node | undefined, definition: string, column?: string): boolean {
+  if (!node?.losses) return false;
+  const { definitions, columns } = node.losses;
+  return (
+    definitions.includes(definition) || columns.some((name) => name.toLowerCase() === column?.toLowerCase())
+  );
+}
+
+/** Whether both ends of the link still exist. */
+export function isCurrent({ from, to, origin: { definition } }: Link): boolean {
+  return !hasLost(from, definition) && !hasLost(to, definition);
+}
+
+export function linksOf(node: Node, direction: Direction): Link[] {
+  return node[direction].filter(isCurrent);
 }
 
 export function statementOf({ owner, origin }: Pick<Link, 'owner' | 'origin'>): Statement {
@@ -121,7 +161,7 @@ export function byName(a: Named, b: Named): number {
 }
 
 export function neighboursOf(node: Node, direction: Direction): Node[] {
-  return [...new Set(node[direction].map((link) => farEnd(link, direction)))].sort(byName);
+  return [...new Set(linksOf(node, direction).map((link) => farEnd(link, direction)))].sort(byName);
 }
 
 const MOST_WORDS = 8;
@@ -153,7 +193,7 @@ export function search({ nodes }: Atlas, query: string, count: number): Some<Nam
   const closeness = [`^${last}$`, `^${last}`, last].map((source) => new RegExp(source, 'i'));
   const rankOf = ({ name, title, isRemoved }: Node): number =>
     closeness.filter((pattern) => pattern.test(title) || pattern.test(name)).length - (isRemoved ? 0.5 : 0);
-  const degreeOf = ({ up, down }: Node): number => up.length + down.length;
+  const degreeOf = ({ up, down, isRemoved }: Node): number => (isRemoved ? 0 : up.length + down.length);
 
   let best: { node: Node; rank: number }[] = [];
   const trim = (): typeof best =>

@@ -1,7 +1,7 @@
 import { distinctBy, groupBy } from '../../../model/collections.js';
 import { columnFinder } from '../../../model/columns.js';
 import type { Column } from '../../../model/statement.js';
-import { type Atlas, namedOf, neighboursOf, type Node, statementOf } from './atlas.js';
+import { type Atlas, linksOf, namedOf, neighboursOf, type Node, statementOf } from './atlas.js';
 import { type ColumnEdge, type Direction, DIRECTIONS, type Named, type Statement } from './shapes.js';
 import { columnKey, traceOf } from './trace.js';
 
@@ -52,7 +52,7 @@ export function graphOf(atlas: Atlas, focus: Node, { more, open, column }: Graph
   const trace = column === undefined ? undefined : traceOf(atlas, focus, column);
   const hops = HOPS[trace ? 'column' : focus.type === 'job' ? 'job' : 'table'];
   const { shown, isFull } = surroundingsOf(focus, trace?.neighboursOf ?? neighboursOf, hops, more);
-  const links = [...shown.keys()].flatMap((node) => node.down.filter(({ to }) => shown.has(to)));
+  const links = [...shown.keys()].flatMap((node) => linksOf(node, 'down').filter(({ to }) => shown.has(to)));
   const edges = Array.from(groupBy(links, ({ from, to }) => from.id + to.id).values(), (alike) => ({
     from: alike[0].from.id,
     to: alike[0].to.id,

@@ -5,7 +5,7 @@ import type { Gap } from '../../../model/gaps.js';
 import type { Report } from '../../../model/report.js';
 import { Atlas } from './atlas.js';
 import { RunLog } from './run-log.js';
-import type { Detail, Summary } from './shapes.js';
+import type { Detail, LastActivity, Summary } from './shapes.js';
 
 /** A definition, with the rules by which it leaves things out. */
 export interface DefinitionFacts {
@@ -18,7 +18,7 @@ export interface DefinitionFacts {
 /** Where one definition puts a subject in Blindata, or why it does not. */
 export interface Whereabouts {
   definition: string;
-  outcome: 'written' | 'planned' | 'unconfirmed' | 'missing' | 'refused' | 'removed' | 'elsewhere';
+  outcome: 'written' | 'planned' | 'unconfirmed' | 'missing' | 'refused' | 'gone' | 'removed' | 'elsewhere';
   explanation: string;
   place?: { system?: string; schema: string; name: string };
   gap?: Gap & { remedy: string };
@@ -40,6 +40,7 @@ export interface Knowledge {
   definitions: DefinitionFacts[];
   report(key: string): Promise<Report | undefined>;
   whereabouts(id: string, detail: Detail): Promise<Whereabouts[]>;
+  lastActivity(id: string): Promise<LastActivity>;
   /** The state of the running pipeline. Absent in a preview's file. */
   live?: {
     activity(): Promise<Activity>;
@@ -59,9 +60,11 @@ export interface Snapshot {
   reports: Report[];
   definitions: DefinitionFacts[];
   whereabouts: Record<string, Whereabouts[]>;
+  lastActivities: Record<string, LastActivity>;
 }
 
-export function knowledgeOf({ summaries, reports, definitions, whereabouts }: Snapshot): Knowledge {
+export function knowledgeOf(snapshot: Snapshot): Knowledge {
+  const { summaries, reports, definitions, whereabouts, lastActivities } = snapshot;
   const [atlas, runs] = [new Atlas(), new RunLog()];
   for (const summary of summaries) atlas.put(summary);
   reports.forEach((report, index) => runs.add(String(index), report));
@@ -71,5 +74,6 @@ export function knowledgeOf({ summaries, reports, definitions, whereabouts }: Sn
     definitions,
     report: (key) => Promise.resolve(reports.find((_, index) => String(index) === key)),
     whereabouts: (id) => Promise.resolve(whereabouts[id] ?? []),
+    lastActivity: (id) => Promise.resolve(lastActivities[id] ?? {}),
   };
 }

@@ -1,6 +1,8 @@
 /** What the console keeps of a subject. The folder `core` runs both in the server and in the page. */
+import type { CurrentView } from '../../../model/current.js';
 import type { Ref } from '../../../model/ref.js';
 import type { Column } from '../../../model/statement.js';
+import type { EventTime } from '../../../model/time.js';
 
 export type Direction = 'up' | 'down';
 export const DIRECTIONS = ['up', 'down'] as const;
@@ -14,6 +16,10 @@ export interface Named {
   /** The short name to display, such as a table's name without its database and schema. */
   title: string;
   isRemoved?: boolean;
+  /** It was removed because a run dropped or renamed it. */
+  isGone?: boolean;
+  /** It is a job that has failed since it last completed. */
+  isFailing?: boolean;
 }
 
 /** Where a statement came from. A crawl, and an event stored by an earlier release, have no producer. */
@@ -25,7 +31,8 @@ export interface Origin {
 /** The state of a subject under one definition. */
 export interface Claim {
   definition: string;
-  state: 'stands' | 'removed' | 'path' | 'hidden' | 'unconfigured';
+  /** `gone`: it was removed because a run dropped or renamed it. `failed`: only failed runs have named it. */
+  state: 'stands' | 'gone' | 'failed' | 'removed' | 'path' | 'hidden' | 'unconfigured';
 }
 
 /** A column edge. `from` and `to` are indexes into the summary's `ends`, and `origin` into its `origins`. */
@@ -43,6 +50,8 @@ export interface Detail {
   ref: Ref;
   description?: string;
   columns: Column[];
+  failingSince?: EventTime;
+  dependencies?: Dependency[];
   claims: Claim[];
   /** If the subject is a storage path, the id of the table that it holds. */
   table?: string;
@@ -52,8 +61,24 @@ export interface Detail {
   columnLinks: ColumnLink[];
 }
 
+/** One task runs before another. Neither need be in the catalog. */
+export type Dependency = Record<'first' | 'next', { name: string; id?: string }>;
+
+/** These change with every job run, so they are no part of a summary. */
+export type LastActivity = Pick<CurrentView, 'lastRun' | 'lastWrite'>;
+
+/** What no edge may end at, although the lineage of others still names it. */
+export interface Losses {
+  /** The definitions that had the subject, and have it no longer. */
+  definitions: string[];
+  /** The columns that the table had, and has no longer. */
+  columns: string[];
+}
+
 export interface Summary {
   named: Named;
+  /** Absent if there are none, as for most subjects. */
+  losses?: Losses;
   ends: Named[];
   links: [from: number, to: number, origin: number][];
   detail: Detail;

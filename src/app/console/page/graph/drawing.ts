@@ -4,7 +4,7 @@ import type { Direction, Statement } from '../../core/shapes.js';
 import { columnKey } from '../../core/trace.js';
 import { linkTo } from '../ui/address.js';
 import { type Child, h, icon, svg } from '../ui/dom.js';
-import { counted, numeral } from '../ui/parts.js';
+import { counted, numeral, stateOf } from '../ui/parts.js';
 import { type Box, jobLabel, type Layout, stubEnds, stubId, stubsOf } from './layout.js';
 
 const CONTEXT_LENGTH = 25;
@@ -122,16 +122,23 @@ function edges({ nodes, edges, columnEdges }: Graph, layout: Layout, { inspect }
   ];
 }
 
-function frame({ id, type, isRemoved }: GraphNode, { focus }: Controls, ...content: Child[]): HTMLElement {
+function frame(
+  { id, type, isRemoved, isFailing }: GraphNode,
+  { focus }: Controls,
+  ...content: Child[]
+): HTMLElement {
   return h(
     'div',
-    ['node', type, id === focus && 'focus', isRemoved && 'removed'].filter(Boolean).join(' '),
+    ['node', type, id === focus && 'focus', isRemoved && 'removed', isFailing && 'failing']
+      .filter(Boolean)
+      .join(' '),
     content,
   );
 }
 
-function head({ id, name, namespace, isRemoved }: GraphNode, ...content: Child[]): Child {
-  const title = `${name}\n${namespace}${isRemoved ? '\nRemoved' : ''}`;
+function head(node: GraphNode, ...content: Child[]): Child {
+  const { id, name, namespace } = node;
+  const title = [name, namespace, stateOf(node)].filter(Boolean).join('\n');
   return h('a', { class: 'head', href: linkTo('subject', { id }), title, draggable: false }, content);
 }
 

@@ -93,9 +93,20 @@ export function subjectLink({ id, name }: Named): Child {
   return h('a', { href: linkTo('subject', { id }) }, name);
 }
 
+/** What is wrong with a table or job, if anything. */
+export function stateOf({ isGone, isRemoved, isFailing }: Named): string | undefined {
+  if (isRemoved) return isGone ? 'Gone' : 'Removed';
+  return isFailing ? 'Failing' : undefined;
+}
+
+export function stateBadge(named: Named): Child {
+  const state = stateOf(named);
+  return state && badge(state, 'bad');
+}
+
 export function subjectRow(named: Named, ...below: Child[]): Child {
-  const { type, namespace, isRemoved } = named;
-  const name = h('div', 'name', subjectLink(named), isRemoved && badge('Removed', 'bad'));
+  const { type, namespace } = named;
+  const name = h('div', 'name', subjectLink(named), stateBadge(named));
   return h(
     'div',
     `subject ${type}`,

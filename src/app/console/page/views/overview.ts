@@ -12,6 +12,7 @@ import {
   rows,
   someCard,
   statusBadge,
+  subjectRow,
   table,
   time,
 } from '../ui/parts.js';
@@ -38,6 +39,7 @@ export function overviewView(): View {
         h(
           'div',
           'stack',
+          someCard('Failing jobs', overview.failing, (job) => subjectRow(job)),
           card('Definitions', definitions(overview)),
           overview.writes.length > 0 && card('Other destinations', writes(overview)),
           someCard('Latest gaps', overview.gaps, findingRow) ||

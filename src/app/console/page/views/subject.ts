@@ -1,6 +1,6 @@
 import type { Answers } from '../../core/answers.js';
 import type { Whereabouts } from '../../core/knowledge.js';
-import type { Direction } from '../../core/shapes.js';
+import type { Dependency, Direction } from '../../core/shapes.js';
 import { linkTo, setTitle, type View } from '../ui/address.js';
 import { type Child, h } from '../ui/dom.js';
 import { gapText, mentionCards, remedy, withCommand } from '../ui/findings.js';
@@ -9,6 +9,7 @@ import { pagedList } from '../ui/list.js';
 import { badge, heading, rows, statedBy, subjectLink, subjectRow, table, type Tone } from '../ui/parts.js';
 import { region } from '../ui/region.js';
 import { ask } from '../ui/source.js';
+import { lastActivity } from './last-activity.js';
 
 type Subject = Answers['subject'];
 
@@ -18,6 +19,7 @@ const OUTCOMES: Record<Whereabouts['outcome'], [string, Tone]> = {
   unconfirmed: ['Not confirmed', 'warn'],
   missing: ['Not in Blindata', 'bad'],
   refused: ['Refused', 'bad'],
+  gone: ['Gone', 'bad'],
   removed: ['Removed', 'bad'],
   elsewhere: ['No entity', 'plain'],
 };
@@ -25,14 +27,17 @@ const OUTCOMES: Record<Whereabouts['outcome'], [string, Tone]> = {
 export function subjectView(parameters: URLSearchParams): View {
   const id = parameters.get('id') ?? '';
   let graph: GraphCard | undefined;
+  let activity: Child;
   let lists: Child;
   const page = region(
     () => ask('subject', { id }),
     (subject) => {
       setTitle(subject.title);
       graph ??= new GraphCard(id);
+      activity ??= lastActivity(id);
       lists ??= [
         subject.type === 'dataset' && columns(id),
+        subject.hasDependencies && dependencies(id),
         h('div', 'pair', neighbours(id, 'up'), neighbours(id, 'down')),
       ];
       const kind = subject.type === 'job' ? 'Job' : 'Table';
@@ -42,6 +47,7 @@ export function subjectView(parameters: URLSearchParams): View {
           `${kind} in ${subject.namespace}`,
           subject.description && ` · ${subject.description}`,
         ),
+        activity,
         h('section', { class: 'card', 'aria-label': 'In Blindata' }, verdicts(subject)),
         graph.element,
         mentionCards(subject),
@@ -95,11 +101,30 @@ function columns(id: string): Child {
     render: ({ items }) =>
       table(
         ['Name', 'Type', '~Description'],
-        items.map(({ name, type, description }) => [
-          h('a', { href: linkTo('subject', { id, column: name }), title: 'Trace this column' }, name),
-          h('span', 'muted', type),
+        items.map(({ name, type, description, isGone }) => [
+          isGone
+            ? h('s', 'muted', name)
+            : h('a', { href: linkTo('subject', { id, column: name }), title: 'Trace this column' }, name),
+          isGone ? badge('Gone', 'bad') : h('span', 'muted', type),
           description,
         ]),
+      ),
+  });
+}
+
+function dependencies(id: string): Child {
+  const task = ({ name, id: taskId }: Dependency['first']): Child =>
+    taskId && taskId !== id ? h('a', { href: linkTo('subject', { id: taskId }) }, name) : name;
+  return pagedList({
+    key: 'dependencies',
+    title: 'Task dependencies',
+    filterLabel: 'Filter by name',
+    whenEmpty: 'No producer has stated any.',
+    load: (asked) => ask('dependencies', { id, ...asked }),
+    render: ({ items }) =>
+      table(
+        ['Runs first', 'Runs next'],
+        items.map(({ first, next }) => [task(first), task(next)]),
       ),
   });
 }
