@@ -130,7 +130,7 @@ test('with no Blindata: changes only, removals, a crawl, a later destination, re
   configure({
     settings: {
       connections: [],
-      destinations: [toFile, { name: 'later', type, url: consumer.url, jobs: ['etl'] }],
+      destinations: [toFile, { name: 'later', type, url: consumer.url, events: 'STATIC', jobs: ['etl'] }],
     },
   });
   await emptyRedis();

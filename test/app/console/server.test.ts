@@ -12,7 +12,13 @@ const TOKEN = 'the-token-of-the-console';
 /** From `dist`, where the page is. */
 async function started(settings = {}) {
   const stop = new AbortController();
-  const known = knowledgeOf({ summaries: [], reports: [], definitions: [], whereabouts: {} });
+  const known = knowledgeOf({
+    summaries: [],
+    reports: [],
+    definitions: [],
+    whereabouts: {},
+    lastActivities: {},
+  });
   const { url } = await new Promise((info, fail) => {
     listen(ConsoleSettings.parse({ port: 0, ...settings }), known, {
       signal: stop.signal,
