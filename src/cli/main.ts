@@ -2,7 +2,10 @@
 import { CommanderError } from 'commander';
 import { EXIT } from '../app/cli/output.js';
 import { program } from './program.js';
+import { optimizeOnlyHotCode } from '../runtime/compiler-tuning.js';
 import { messageOf, UsageError } from '../runtime/errors.js';
+
+optimizeOnlyHotCode();
 
 // Piping into `head` is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
