@@ -19,7 +19,7 @@ const UNCHANGED = {
     'sales.orders': ORDER,
     'sales.scores': ['customer_id', 'score'],
     'landing/products.csv': ['id', 'title', 'category', 'weight'],
-    'landing/returns.csv': ['order_id', 'reason', 'comment'],
+    'landing/returns_*.csv': ['order_id', 'reason', 'comment'],
     'iceberg/shop/orders': ['id', 'product_id', 'cents'],
     // The second version fails to add `grams`.
     'iceberg/shop/products': ['id', 'title', 'category'],
@@ -34,7 +34,7 @@ const UNCHANGED = {
     // A MERGE reads its target.
     'iceberg/shop/orders > iceberg/shop/orders',
     'landing/products.csv > iceberg/shop/products',
-    'landing/returns.csv > iceberg/shop/returns',
+    'landing/returns_*.csv > iceberg/shop/returns',
     'iceberg/shop/orders > warehouse/mart.db/revenue',
     'warehouse/mart.db/revenue > exports/revenue',
   ],
@@ -46,7 +46,7 @@ const UNCHANGED = {
     'sales.orders:cents > sales.scores:score',
     ...copied('sales.orders', 'iceberg/shop/orders', ['id', 'product_id', 'cents']),
     ...copied('landing/products.csv', 'iceberg/shop/products', ['id', 'title', 'category']),
-    ...copied('landing/returns.csv', 'iceberg/shop/returns', ['order_id', 'reason']),
+    ...copied('landing/returns_*.csv', 'iceberg/shop/returns', ['order_id', 'reason']),
     'iceberg/shop/orders:cents > warehouse/mart.db/revenue:cents',
     'warehouse/mart.db/revenue:cents > exports/revenue:cents',
   ],
@@ -83,13 +83,15 @@ export const FIRST_VERSION = {
     ...UNCHANGED.columnLinks,
     'raw.customers:country > sales.totals:country',
     'raw.customers:name > sales.mailing_list:name',
-    'landing/returns.csv:comment > iceberg/shop/returns:comment',
+    'landing/returns_*.csv:comment > iceberg/shop/returns:comment',
     'iceberg/shop/products:category > warehouse/mart.db/revenue:category',
     'iceberg/shop/products:title > warehouse/mart.db/titles:title',
     'iceberg/shop/returns:reason > iceberg/shop/complaints:reason',
     'warehouse/mart.db/revenue:category > exports/revenue:category',
   ],
+  readForNoOutput: [],
   gone: [],
+  failing: [],
   airflowJobs: UNCHANGED.airflowJobs,
 };
 
@@ -102,6 +104,8 @@ export const SECOND_VERSION = {
     'exports/revenue': ['reason', 'cents'],
   },
   tableLinks: [...UNCHANGED.tableLinks, 'iceberg/shop/returns > warehouse/mart.db/revenue'],
+  // No event says that the jobs which built the dropped tables have been retired. Their reads stay until they are stale.
+  readForNoOutput: ['iceberg/shop/products', 'iceberg/shop/returns', 'raw.customers'],
   columnLinks: [
     ...UNCHANGED.columnLinks,
     'sales.orders:product_id > sales.totals:product_id',
@@ -117,12 +121,23 @@ export const SECOND_VERSION = {
     'warehouse/mart.db/revenue:category',
     'exports/revenue:category',
   ],
+  failing: ['lake.overwrite_by_expression.shop_products', 'sales', 'sales.score_customers'],
   // A task that has left its DAG stays until it is stale.
   airflowJobs: [...UNCHANGED.airflowJobs, 'sales.drop_mailing_list'],
 };
 
-/** These names last for seconds. Each is marked as gone if it reached the catalog in that time, and is absent if not. */
-export const RENAMED_AWAY = ['sales.totals_new', 'warehouse/mart.db/revenue_new'];
+/**
+ * These names last for seconds: two tables until their rename, and a column from the START of a run until its FAIL.
+ * Each is marked as gone if it reached the sandbox in that time, and is absent if not.
+ */
+export const SHORT_LIVED = [
+  'sales.totals_new',
+  'warehouse/mart.db/revenue_new',
+  'iceberg/shop/products:grams',
+];
 
-/** Spark's listener chooses the names of its jobs. Each must be the application, or be named after one of these. */
+/** Spark's listener chooses the names of its jobs. Most are named after the table that they write. */
 export const SPARK_TARGETS = ['products', 'returns', 'orders', 'revenue', 'titles', 'complaints'];
+
+/** The other jobs: the application, its DROP statements and its rename. */
+export const OTHER_SPARK_JOBS = ['lake', 'lake.drop_table', 'lake.execute_alter_table_rename_command'];
