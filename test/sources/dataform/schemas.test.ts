@@ -48,6 +48,7 @@ describe('a file', () => {
   const tableReference = { projectId: 'shop', datasetId: 'raw', tableId: 'orders' };
   test.each([
     ['bq show --schema', json(FIELDS, null, 2), ''],
+    ['a schema with nulls', json(FIELDS.map((field) => ({ ...field, description: null }))), ''],
     ['the schema of a table', json({ fields: FIELDS }), ''],
     ['bq show --format=json', json({ tableReference, schema: { fields: FIELDS } })],
     ['a map of tables', json({ 'shop.raw.orders': FIELDS })],
@@ -95,6 +96,10 @@ describe('a file', () => {
   });
 
   test.each([
+    [
+      Array.from({ length: 100 }, (_, index) => ({ ...table, column_name: `c${index}` })),
+      'stops at 100 rows',
+    ],
     [ROWS.slice(0, 1), 'only 1 of at least 2 columns'],
     [[{ ...ROWS[1], data_type: 'STRUCT<a' }], 'the type of id cannot be read'],
   ])('that gives only part of a table gives it no schema', (rows, reason) => {

@@ -6,6 +6,8 @@ import { parseOrNothing } from '../../../clients/http/http.js';
 import { analyzeSql } from '../../../sql/analyze.js';
 import type { BigQueryField, TableLookup } from '../analysis/reading.js';
 
+const ROWS_SHOWN_BY_BQ = 100;
+
 /** CSV has an empty cell where JSON has null, and `bq query` writes NULL. */
 const cell = z
   .union([z.string(), z.number()])
@@ -36,7 +38,13 @@ export function tablesOfRows(rows: readonly ColumnRow[]): Map<string, TableLooku
   const typeOf = (text: string) => structuredClone(getOrAdd(types, text, () => parseType(text)));
   // Hidden rows are pseudocolumns, such as `_PARTITIONTIME`.
   const shown = rows.filter(({ is_hidden: isHidden }) => isHidden?.toUpperCase() !== 'YES');
-  return new Map(Array.from(groupBy(shown, nameOf), ([name, ofTable]) => [name, tableOf(ofTable, typeOf)]));
+  const tables = new Map(Array.from(groupBy(shown, nameOf), ([name, ofTable]) => [name, tableOf(ofTable, typeOf)]));
+  const last = rows.at(-1);
+  if (last && rows.length === ROWS_SHOWN_BY_BQ) {
+    const reason = `its columns may be cut off: bq query stops at ${ROWS_SHOWN_BY_BQ} rows without --max_rows. If they are not, give the table in a file from bq show`;
+    tables.set(nameOf(last), unreadable(reason));
+  }
+  return tables;
 }
 
 /** A part of a table's columns must not pass for all of them, or a `*` would get too few. */

@@ -8,10 +8,10 @@ import { BigQueryField, type TableLookup } from '../analysis/reading.js';
 import { Table } from '../client/bigquery.js';
 import { ColumnRow, tablesOfRows } from './information-schema.js';
 
-const Fields = z.array(BigQueryField).min(1, { error: 'has no field' });
+const Fields = z.array(BigQueryField).min(1, { error: 'has no field' }).refine((fields) => fields.every(({ name }) => name), { error: 'has a field with no name' });
 const TableReference = z.object({ projectId: z.string(), datasetId: z.string(), tableId: z.string() });
 /** The line of a CSV file that names its columns. */
-const HEADER = /^(?:.*[,;\t])? *"?column_name"? *(?:[,;\t].*)?$/im;
+const HEADER = /^(?:.*[,;\t])? *"?column[_ ]name"? *(?:[,;\t].*)?$/im;
 /** `bq` prints this while a query runs, and it ends up in a redirected file. */
 const PROGRESS = /^(?:\s*Waiting on \S+ \.\.\. \(\d+s\) Current status: \w+)+/;
 
@@ -29,7 +29,7 @@ export function readSchemaFile(content: string, isYaml = false): Map<string, Tab
 
   if ('column_name' in withPlainKeys(first))
     return tablesOfRows(objects.map((row, index) => parsed(ColumnRow, withPlainKeys(row), `row ${index + 1}`)));
-  if (typeof first.name === 'string' && !first.schema && !first.tableReference)
+  if (['name', 'type'].some((key) => typeof first[key] === 'string') && !first.schema && !first.tableReference)
     return new Map([['', withFields(objects, 'the schema')]]);
   return new Map(objects.flatMap(tablesOfObject));
 }
@@ -61,9 +61,10 @@ function jsonValues(text: string): unknown[] {
   );
 }
 
+/** Client libraries write null for what `bq` leaves out, such as a description. */
 function parseJson(text: string, what: string): unknown {
   try {
-    return JSON.parse(text);
+    return JSON.parse(text, (_, value: unknown) => value ?? undefined);
   } catch (cause) {
     throw new Error(`${what} is not valid JSON`, { cause });
   }
@@ -88,7 +89,7 @@ function csvRows(text: string): JsonObject[] {
 }
 
 function withPlainKeys(row: JsonObject): JsonObject {
-  return Object.fromEntries(Object.entries(row).map(([key, value]) => [key.trim().toLowerCase(), value]));
+  return Object.fromEntries(Object.entries(row).map(([key, value]) => [key.trim().toLowerCase().replaceAll(' ', '_'), value]));
 }
 
 function parsed<T>(shape: z.ZodType<T>, value: unknown, what: string): T {
