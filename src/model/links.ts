@@ -35,6 +35,10 @@ export class Moves {
     this.renamesTo = groupBy(renames, ({ to }) => refKey(to));
   }
 
+  get hasRenames(): boolean {
+    return this.renamesFrom.size > 0;
+  }
+
   isRenamedToAfter(name: Ref, time: EventTime): boolean {
     return this.renamesTo.get(refKey(name))?.some(({ at }) => at > time) ?? false;
   }
@@ -56,6 +60,7 @@ export class Moves {
    * renamed to since, because it reads by name.
    */
   follow(name: Ref, at: EventTime, side: 'read' | 'written' = 'written'): Ref {
+    if (this.links.size + this.renamesFrom.size === 0) return name;
     let table = this.linkedTable(name) ?? name;
     // A path goes on holding a table that was renamed after the link was stated.
     let since = Math.min(at, this.links.get(refKey(name))?.at ?? at);

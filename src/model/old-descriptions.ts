@@ -3,7 +3,7 @@ import { MOST_OF_A_KIND, patternOf, withinBounds } from './bounds.js';
 import { compareText, getOrAdd, groupBy } from './collections.js';
 import { slotsOf } from './describe.js';
 import { refKey } from './ref.js';
-import { latestOf, newestFirst, RUNS_REMEMBERED_PER_JOB, seriesOf } from './sightings.js';
+import { isInterim, latestOf, newestFirst, RUNS_REMEMBERED_PER_JOB, seriesOf } from './sightings.js';
 import { type ContentOf, oldestFirst, type Sighting, type Statement } from './statement.js';
 
 type Description = Statement<ContentOf<'description'>>;
@@ -53,12 +53,17 @@ function latestOfEachJob(descriptions: readonly Description[]): Sighting[] {
       seen.flatMap((sighting) => (sighting.job ? { hash, content, sighting } : [])),
     )
     .sort((a, b) => newestFirst(a.sighting, b.sighting) || compareText(a.hash, b.hash));
-  const sorts = groupBy(sightings, ({ content: { attributes, written, replaces }, sighting }) =>
-    [seriesOf(sighting), Boolean(attributes.columns), attributes.columnsArePartial, written, replaces].join(),
+  const sorts = groupBy(sightings, ({ content: { attributes, written, replaces }, sighting: { job } }) =>
+    [job, Boolean(attributes.columns), attributes.columnsArePartial, written, replaces].join(),
   );
-  return [...sorts.values()].flatMap((sort) =>
-    sort.slice(0, RUNS_REMEMBERED_PER_JOB).map(({ sighting }) => sighting),
-  );
+  return [...sorts.values()].flatMap((sort) => {
+    const seen = sort.map(({ sighting }) => sighting);
+    const completion = seen.findIndex(({ completed }) => completed);
+    const counting = seen.filter((one, index) => !(isInterim(one) && completion >= 0 && index > completion));
+    return [...groupBy(counting, seriesOf).values()].flatMap((series) =>
+      series.slice(0, RUNS_REMEMBERED_PER_JOB),
+    );
+  });
 }
 
 /** If too many jobs have named the subject, when the last that is within the bound did so. Else minus infinity. */

@@ -6,6 +6,7 @@
 import { failingSince } from './activity.js';
 import { greatest } from './collections.js';
 import { describe } from './describe.js';
+import { edgesOf } from './edges.js';
 import { Failures } from './failures.js';
 import { listingsOf } from './listings.js';
 import { Moves } from './links.js';
@@ -50,6 +51,7 @@ const PLAIN_KINDS: Content['kind'][] = [
   'succession',
 ];
 const MOST_OTHER_RUNS = 256;
+const MOST_PAIRS_COMPARED = 10_000;
 
 export function quietOf(subject: Subject): Quiet {
   const { ref, statements } = subject;
@@ -147,11 +149,6 @@ function quietLineage(subject: Subject): Quiet {
   const good = new Failures(statements, subjectId(ref)).without(newest);
   const completedAt = greatest(good.filter(({ completed }) => completed).map(({ at }) => at));
   const quiet = { hashes: [newest.hash], otherRuns };
-  const isAllThatCounts = (): boolean => {
-    const own = saidBy(subject, [newest.content.definition]);
-    const { runs } = lineageInForce(ref, own, new Moves(subject), 'AUTO');
-    return runs.flat().every(({ statement }) => statement === newest);
-  };
   const standsAlone =
     newest.content.inputs.length > 0 &&
     newest.content.outputs.length > 0 &&
@@ -159,8 +156,38 @@ function quietLineage(subject: Subject): Quiet {
     otherRuns.length <= MOST_OTHER_RUNS &&
     allows(quiet, newest.hash, newest.seen) &&
     !lineage.some(withdraws) &&
-    isAllThatCounts();
+    statesAllThatCounts(subject, newest);
   return standsAlone ? quiet : { hashes: [] };
+}
+
+/** Older lineage may still count. If it adds no edge, nothing changes when it stops counting. */
+function statesAllThatCounts(subject: Subject, newest: Statement<ContentOf<'lineage'>>): boolean {
+  const { ref } = subject;
+  const inForce = lineageInForce(
+    ref,
+    saidBy(subject, [newest.content.definition]),
+    new Moves(subject),
+    'AUTO',
+  );
+  const stated = inForce.runs.flat();
+  const own = stated.filter(({ statement }) => statement === newest);
+  if (own.length === stated.length) return true;
+  const pairs =
+    stated.reduce((sum, { inputs }) => sum + inputs.length, 0) *
+    stated.reduce((sum, { outputs }) => sum + outputs.length, 0);
+  if (pairs > MOST_PAIRS_COMPARED) return false;
+  return [true, false].every((processLayer) => {
+    const [all, alone] = [inForce, { ...inForce, runs: [own] }].map((lineage) =>
+      JSON.stringify(
+        edgesOf(ref, lineage, { processLayer, includeIndirect: true }).map(({ from, to, columns }) => [
+          from,
+          to,
+          columns,
+        ]),
+      ),
+    );
+    return all === alone;
+  });
 }
 
 function withdraws({ content }: Statement<ContentOf<'lineage'>>): boolean {

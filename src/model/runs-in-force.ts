@@ -80,6 +80,7 @@ class RunReader {
   /** When `_deleted` last took back a `lineage` facet, and each output's `columnLineage` facet. */
   private readonly explicitWithdrawnAt: EventTime;
   private readonly sourcesWithdrawnAt = new Map<string, EventTime>();
+  private readonly unchanging = new Map<Lineage, Stated>();
   private readonly byKey = new Map<string, Stated>();
 
   constructor(
@@ -116,7 +117,11 @@ class RunReader {
     const replaced = new Set(outputs.filter(isReplaced));
     if (replaced.size > 0 && replaced.size === outputs.length) return [];
     const unused = inputsOnlyOf(replaced, outputs);
-    return statements.map((one) => this.stated(one, run.lastEventAt, replaced, unused));
+    // Unless a table has been renamed or replaced, a statement says the same in every run.
+    return statements.map((one) => {
+      const read = (): Stated => this.stated(one, run.lastEventAt, replaced, unused);
+      return replaced.size === 0 && !this.moves.hasRenames ? getOrAdd(this.unchanging, one, read) : read();
+    });
   }
 
   private stated(statement: Lineage, at: EventTime, replaced: Set<Output>, unused: Set<string>): Stated {

@@ -82,8 +82,9 @@ export function longestGap(days: readonly Day[]): number {
 }
 
 /** A series is the sightings of one job in one state. Each has its own memory. */
-export function seriesOf({ job = '', completed, started }: Sighting): string {
-  return completed ? `c${job}` : started ? `s${job}` : `o${job}`;
+export function seriesOf(sighting: Sighting): string {
+  const { job = '', completed, started } = sighting;
+  return (completed ? 'c' : started ? 's' : !job || isInterim(sighting) ? 'i' : 'o') + job;
 }
 
 export function newestFirst(a: Sighting, b: Sighting): number {
@@ -110,21 +111,34 @@ function sortOut(
   const latest: Sighting[] = [];
   const forgotten: Sighting[] = [];
   const all = new Map<string, Series>();
+  const completing = new Set<string>();
   for (const sighting of sightings.toSorted(newestFirst)) {
+    const { at, run, job, completed } = sighting;
     const series = getOrAdd(all, seriesOf(sighting), (): Series => ({ runs: new Set() }));
-    const limit = runs ?? (sighting.job ? RUNS_REMEMBERED_PER_JOB : RUNS_REMEMBERED);
-    if (series.runs.size < limit && !series.runs.has(sighting.run)) {
-      series.runs.add(sighting.run);
+    const limit = runs ?? (job ? RUNS_REMEMBERED_PER_JOB : RUNS_REMEMBERED);
+    if (job && completed) completing.add(job);
+    // That a job said this on the way adds nothing once it has said it on completing.
+    const isOvertaken = job !== undefined && isInterim(sighting) && completing.has(job);
+    if (!isOvertaken && series.runs.size < limit && !series.runs.has(run)) {
+      series.runs.add(run);
       latest.push(sighting);
       series.last = sighting;
       series.first = undefined;
-    } else if (sighting.run !== undefined) {
+    } else if (run !== undefined) {
       forgotten.push(sighting);
       const before = series.first ?? series.last;
-      if (before?.at !== sighting.at || before.run !== sighting.run) series.first = sighting;
+      if (before?.at !== at || before.run !== run) series.first = sighting;
     }
   }
-  return { latest, forgotten, firsts: [...all.values()].flatMap(({ first }) => first ?? []) };
+  const firsts = [...all.values()]
+    .flatMap(({ first }) => first ?? [])
+    .filter((first) => !(first.job && isInterim(first) && completing.has(first.job)));
+  return { latest, forgotten, firsts };
+}
+
+/** Whether the sighting tells no more than that its run was under way. */
+export function isInterim({ run, completed, started, rows }: Sighting): boolean {
+  return run !== undefined && !completed && !started && rows === undefined;
 }
 
 export function forgottenDays(seen: readonly Sighting[]): Day[] {

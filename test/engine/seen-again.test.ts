@@ -5,8 +5,11 @@ import { merge } from '../../src/engine/merge/merge.js';
 import { takeSeenAgain } from '../../src/engine/merge/seen-again.js';
 import { seenIn, textOf, withSeen } from '../../src/engine/catalog/times-text.js';
 import { Outcomes } from '../../src/engine/outcomes.js';
+import { currentView } from '../../src/model/current.js';
+import { edgeKey } from '../../src/model/edges.js';
 import { quietOf } from '../../src/model/quiet.js';
 import { subjectId } from '../../src/model/ref.js';
+import { LINEAGE_REPLACEMENTS } from '../../src/model/runs-in-force.js';
 import { statement } from '../../src/model/statement.js';
 import { RUNS_REMEMBERED } from '../../src/model/sightings.js';
 import { join } from '../../src/model/subject.js';
@@ -92,6 +95,16 @@ const history = fc
     });
   });
 
+/** What any reader would see, apart from which statements an edge comes from. */
+const viewsOf = (subject) =>
+  [['a'], ['b'], ['a', 'b']].flatMap((definitions) =>
+    LINEAGE_REPLACEMENTS.map((lineageReplacement) => {
+      const rules = definitions.map((definition) => ({ definition, lineageReplacement }));
+      const { claims, entity, edges } = currentView(subject, rules);
+      return { claims, entity, edges: edges.map(edgeKey) };
+    }),
+  );
+
 function takeShortWay(arrived, times, cause = { definition: 'a' }) {
   const outcomes = new Outcomes();
   const received = [{ value: { cause, facts: [{ subject: id, statements: arrived }] } }];
@@ -99,7 +112,7 @@ function takeShortWay(arrived, times, cause = { definition: 'a' }) {
   return rest[0].value.facts.length === 0 ? outcomes : undefined;
 }
 
-test('what takes the short way would have been no news on the long way, and leaves the same state', () => {
+test('what takes the short way would have changed no view on the long way, and leaves the same state', () => {
   const taken = { description: 0, lineage: 0, amongOthers: 0 };
   fc.assert(
     fc.property(history, (statements) => {
@@ -108,6 +121,7 @@ test('what takes the short way would have been no news on the long way, and leav
         const outcomes = new Outcomes();
         const facts = [{ id, ref, statements: [one] }];
         const { updates, followUps } = merge([{ cause: { definition: 'a' }, facts }], known, outcomes);
+        const before = known.get(id)?.subject;
         known = new Map([...known, ...updates.map((update) => [id, update])]);
         const { subject } = known.get(id);
 
@@ -119,14 +133,15 @@ test('what takes the short way would have been no news on the long way, and leav
         const kind =
           times.quiet.otherRuns && one.content.kind === 'lineage' ? 'amongOthers' : one.content.kind;
         if (kind in taken) taken[kind] += 1;
-        expect([updates.some(({ isNews }) => isNews), followUps]).toEqual([false, []]);
-        expect(JSON.stringify(counted.entries([]))).toBe(JSON.stringify(outcomes.entries([])));
+        expect(followUps).toEqual([]);
+        if (updates.some(({ isNews }) => isNews)) expect(viewsOf(subject)).toEqual(viewsOf(before));
+        else expect(JSON.stringify(counted.entries([]))).toBe(JSON.stringify(outcomes.entries([])));
         expect(plain(withTimes(written, seenIn(times.seen)))).toEqual(plain(subject));
       }
     }),
     { seed, numRuns: 100 * scale, endOnFailure: true },
   );
-  for (const count of Object.values(taken)) expect(count).toBeGreaterThan(20);
+  for (const count of Object.values(taken)) expect(count).toBeGreaterThan(30);
 });
 
 const said = (attributes, at) => statement({ ...describing(attributes), definition: 'a' }, { at });
@@ -157,7 +172,7 @@ test('the text of the times stays short, and joins as all sightings do', () => {
   let text = textOf([]);
   for (const sighting of sightings) {
     text = withSeen(text, { hash: first.hash, seen: [sighting] });
-    expect(seenIn(text)[0].seen.length).toBeLessThan(RUNS_REMEMBERED * 3);
+    expect(seenIn(text)[0].seen.length).toBeLessThan(RUNS_REMEMBERED * 4);
   }
   expect(plain(withTimes(join(ref, [first]), seenIn(text)))).toEqual(
     plain(join(ref, [first, statement(content, ...sightings)])),

@@ -14,6 +14,8 @@ export interface TimesText {
 }
 
 const MOST_GROWTH = 1.3;
+/** Lets a short text take a few sightings between two parses. */
+const ROOM = 300;
 
 export function textOf(seen: Seen): TimesText {
   const json = JSON.stringify(seen.map((one) => ({ hash: one.hash, seen: one.seen })));
@@ -45,7 +47,7 @@ export function withSeen(text: TimesText, { hash, seen }: Seen[number]): TimesTe
     json: `${json.slice(0, at)}${JSON.stringify(seen).slice(1, -1)},${json.slice(at)}`,
     leanLength,
   };
-  return grown.json.length > leanLength * MOST_GROWTH ? lean(seenIn(grown)) : grown;
+  return grown.json.length > leanLength * MOST_GROWTH + ROOM ? lean(seenIn(grown)) : grown;
 }
 
 function lean(all: Seen): TimesText {
