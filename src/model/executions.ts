@@ -2,7 +2,7 @@
  * What a Dataform action really ran. The history of BigQuery's jobs states it on the action, as the lineage of job runs.
  * It counts among the action's own lineage for as long as the action has SQL that its crawl cannot follow.
  */
-import { greatest } from './collections.js';
+import { distinct, greatest } from './collections.js';
 import { lastSeen, ofKind, type Statement } from './statement.js';
 import type { Subject } from './subject.js';
 
@@ -15,6 +15,15 @@ export function awaitsExecutions(statements: readonly Statement[]): boolean {
 
 /** The executed lineage that completes the statements of one definition. */
 export function executionsFor(action: Subject, statements: readonly Statement[]): Statement[] {
-  const executions = ofKind(action.statements, 'lineage').filter(({ content }) => content.executed);
+  const executions = executionsOf(action);
   return executions.length > 0 && awaitsExecutions(statements) ? executions : [];
+}
+
+/** The definitions that have stated executed lineage on the action, whether or not it still counts. */
+export function executorsOf(action: Subject): string[] {
+  return distinct(executionsOf(action).map(({ content }) => content.definition));
+}
+
+function executionsOf({ statements }: Subject): Statement[] {
+  return ofKind(statements, 'lineage').filter(({ content }) => content.executed);
 }

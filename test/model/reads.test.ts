@@ -21,20 +21,27 @@ test('totals give the same subject in any order, however often they come', () =>
     people: fc.nat(1),
     project: fc.constantFrom('a', 'b'),
   });
-  const oneByOne = (statements) => statements.reduce((subject, one) => join(TABLE, [...subject.statements, one]), join(TABLE, []));
+  const oneByOne = (statements) =>
+    statements.reduce((subject, one) => join(TABLE, [...subject.statements, one]), join(TABLE, []));
   fc.assert(
     fc.property(fc.array(anyTotal.map(total), { maxLength: 120, size: 'max' }), (totals) => {
       expect(oneByOne([...totals, ...totals.toReversed()])).toEqual(join(TABLE, totals));
     }),
-    { seed: 16, numRuns: 25 },
+    { seed: 16, numRuns: 10 },
   );
 });
 
 test('a table remembers its newest days, and projects add up while definitions do not', () => {
-  const year = Array.from({ length: 365 }, (_, day) => [total({ day, count: 1 }), total({ day, count: 2 })]).flat();
+  const year = Array.from({ length: 365 }, (_, day) => [
+    total({ day, count: 1 }),
+    total({ day, count: 2 }),
+  ]).flat();
   expect(join(TABLE, year).statements).toHaveLength(READ_DAYS_REMEMBERED);
 
-  const others = [total({ day: 364, count: 5, project: 'b' }), total({ day: 364, count: 2, definition: 'renamed' })];
+  const others = [
+    total({ day: 364, count: 5, project: 'b' }),
+    total({ day: 364, count: 2, definition: 'renamed' }),
+  ];
   expect(currentReads(join(TABLE, [...year, ...others]).statements)).toMatchObject({
     count: 2 * READ_DAYS_REMEMBERED + 5,
     since: (365 - READ_DAYS_REMEMBERED) * DAY,

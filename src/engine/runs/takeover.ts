@@ -254,6 +254,8 @@ class Heirs {
     if (!this.traces.get(name)?.isCrawler) {
       const heir =
         live.find(({ ownJobNamespaces }) => ownJobNamespaces?.includes(namespace)) ??
+        // Such a definition also speaks of Dataform's actions, and keeps what it says of them.
+        this.definitions.find((one) => one.name === name && one.ownJobNamespaces) ??
         live.find((one) => allowsJobNamespace(one, namespace));
       return heir?.name === name ? undefined : heir?.name;
     }

@@ -14,6 +14,7 @@ import { viewUnder } from '../../../engine/view.js';
 import { getOrAdd, groupBy } from '../../../model/collections.js';
 import { shorten } from '../../../model/digest.js';
 import { type Environment, environmentOf } from '../../../model/environment.js';
+import { executorsOf } from '../../../model/executions.js';
 import { type Gap, GAPS } from '../../../model/gaps.js';
 import { type Ref, refKey, subjectId } from '../../../model/ref.js';
 import { wasEverClaimed, wasEverRemoved } from '../../../model/standing.js';
@@ -170,6 +171,7 @@ class Resolver {
         connection: this.tenant.connection,
         definition: definition.name,
         predecessors: nonEmpty(predecessors),
+        executedBy: nonEmpty(executorsOf(subject)),
         ...wantedFlows(subject, definition, predecessors),
       });
     }

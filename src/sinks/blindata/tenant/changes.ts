@@ -87,6 +87,10 @@ export const FlowsChange = z.object({
   definition: z.string(),
   scope: z.string(),
   ends: z.array(Ref),
+  executedBy: z
+    .array(z.string())
+    .optional()
+    .describe('The definitions that tell what the action really ran. An end may be known only to them.'),
   flows: z
     .array(
       z.object({

@@ -17,6 +17,8 @@ export interface Dependent {
   causes: Cause[];
   definition: string;
   ends: Ref[];
+  /** The definitions whose entities serve as ends where its own has none. */
+  executedBy?: string[];
 }
 
 export interface Plan<Change> {
@@ -62,10 +64,7 @@ export class Ends<Change extends Dependent, Planned extends Plan<Change>> {
 
   /** The failure of a missing end that will be tried again. The plan must then be a dead letter too. */
   failureOf({ change, missing }: Planned): Gap | undefined {
-    const keys = Array.from(missing.keys(), (end) =>
-      entityKey(this.tenant, change.definition, subjectId(end)),
-    );
-    return keys.map((key) => this.cacheEntries.get(key)?.failure).find(Boolean);
+    return Array.from(missing.keys(), (end) => this.cacheEntryOf(change, end)?.failure).find(Boolean);
   }
 
   /** Takes off the list those whose ends have come, and stops at one whose have not, so that asking often is cheap. */
@@ -91,19 +90,27 @@ export class Ends<Change extends Dependent, Planned extends Plan<Change>> {
   }
 
   private async planNow(changes: readonly Change[]): Promise<Planned[]> {
-    const keyOf = ({ definition }: Change, end: Ref): string =>
-      entityKey(this.tenant, definition, subjectId(end));
     const fetchFor = async (endsOf: (change: Change) => Ref[]): Promise<void> => {
-      const keys = [...new Set(changes.flatMap((change) => endsOf(change).map((end) => keyOf(change, end))))];
+      const keys = [
+        ...new Set(changes.flatMap((change) => endsOf(change).flatMap((end) => this.keysOf(change, end)))),
+      ];
       for (const [index, cacheEntry] of (await this.tenant.cache.get<WriteCacheEntry>(keys)).entries()) {
         if (cacheEntry) this.cacheEntries.set(keys[index] ?? '', cacheEntry);
       }
     };
     await fetchFor(({ ends }) => ends);
-    await fetchFor((change) =>
-      change.ends.flatMap((end) => this.cacheEntries.get(keyOf(change, end))?.table ?? []),
-    );
-    return changes.map((change) => this.planOne(change, (end) => this.cacheEntries.get(keyOf(change, end))));
+    await fetchFor((change) => change.ends.flatMap((end) => this.cacheEntryOf(change, end)?.table ?? []));
+    return changes.map((change) => this.planOne(change, (end) => this.cacheEntryOf(change, end)));
+  }
+
+  private cacheEntryOf(change: Change, end: Ref): WriteCacheEntry | undefined {
+    return this.keysOf(change, end)
+      .map((key) => this.cacheEntries.get(key))
+      .find(Boolean);
+  }
+
+  private keysOf({ definition, executedBy = [] }: Change, end: Ref): string[] {
+    return [definition, ...executedBy].map((name) => entityKey(this.tenant, name, subjectId(end)));
   }
 }
 
