@@ -11,6 +11,7 @@ import { KEYS, TABLES as BIGQUERY_TABLES } from '../dist/sinks/bigquery/tables.j
 import { BlindataConnection } from '../dist/sinks/blindata/client/settings.js';
 import { WIRE } from '../dist/sinks/blindata/client/wire.js';
 import { OpenLineageDestinationSettings } from '../dist/sinks/openlineage/settings.js';
+import { HistoryConfiguration } from '../dist/sources/bigquery-history/configuration.js';
 import { DataformConfiguration } from '../dist/sources/dataform/analysis/configuration.js';
 import { OpenLineageConfiguration } from '../dist/sources/openlineage/events/settings.js';
 
@@ -63,6 +64,7 @@ export const TABLES = {
   settings: keyTable(Settings),
   'openlineage-job': keyTable(OpenLineageConfiguration),
   'dataform-job': keyTable(DataformConfiguration),
+  'bigquery-history-job': keyTable(HistoryConfiguration),
   'blindata-connection': keyTable(BlindataConnection),
   'google-connection': keyTable(GoogleConnection),
   'openlineage-destination': keyTable(OpenLineageDestinationSettings),

@@ -5,6 +5,7 @@ import type { SourcePlugin } from '../engine/source.js';
 export const SOURCES: SourcePlugin[] = [
   (await import('../sources/openlineage/plugin.js')).openLineageSource,
   (await import('../sources/dataform/plugin.js')).dataformSource,
+  (await import('../sources/bigquery-history/plugin.js')).bigQueryHistorySource,
 ];
 
 export const SINKS: SinkPlugin[] = [

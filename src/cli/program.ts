@@ -94,8 +94,8 @@ export function program(): Command {
     .option('--wait', "show progress, and print each batch's report")
     .action(run(async () => (await import('../app/cli/commands/send.js')).send));
 
-  connected('crawl', 'crawl Dataform now')
-    .argument('<job>', 'the name of a DATAFORM job')
+  connected('crawl', "crawl Dataform, or BigQuery's job history, now")
+    .argument('<job>', 'the name of a DATAFORM or BIGQUERY_HISTORY job')
     .option('--wait', "print the crawl's report")
     .action(run(async () => (await import('../app/cli/commands/crawl.js')).crawlCommand));
 

@@ -90,13 +90,16 @@ export function checkConfiguration(config: Config, file: string, ignored: readon
 }
 
 function summaryOf({ source, schedule, topics, token, connection, destinations }: Definition): string {
-  const sources = source.crawls
-    ? [schedule ? `Dataform at "${schedule}"` : '`tributary crawl`']
-    : [...topics, ...(token ? ['the HTTP endpoint'] : [])];
+  const crawled = source.crawls ? 'Dataform' : 'BigQuery';
+  const takesFiles = source.crawls ?? !('crawler' in source);
+  const sources =
+    'crawler' in source
+      ? [schedule ? `${crawled} at "${schedule}"` : '`tributary crawl`']
+      : [...topics, ...(token ? ['the HTTP endpoint'] : [])];
   const targets = [...(connection ? [connection] : []), ...destinations.map(({ name }) => name)];
   const output =
     targets.length > 0 ? `writes to ${new Intl.ListFormat('en-GB').format(targets)}` : 'is a dry run';
-  return `It ${output}, and is fed by ${[...sources, '`tributary send`'].join(', ')}`;
+  return `It ${output}, and is fed by ${[...sources, ...(takesFiles ? ['`tributary send`'] : [])].join(', ')}`;
 }
 
 function* secretsInTheClear({ kafka, redis, schemaRegistry, sinks }: Config): Generator<Finding> {

@@ -207,7 +207,7 @@ test.each([
   [
     { type: 'OPENLINEAGE', configuration: { allowedJobNamespaces: ['a'] } },
     undefined,
-    'jobs[0].schedule is only for a DATAFORM job',
+    'jobs[0].schedule is only for a DATAFORM or BIGQUERY_HISTORY job',
   ],
   [{}, [], 'connectionName names google-cloud, which is not a GOOGLE_CLOUD connection'],
   [
