@@ -24,11 +24,11 @@ export function addHistory(google, reads) {
   const start = Date.now() - 7 * DAY_MS;
   for (let index = 0; index < reads; index += 1) {
     const createdAt = start + Math.floor((index / reads) * 6.9 * DAY_MS);
-    const job = { project: PROJECT, createdAt };
     const table = `mart.t${index % TABLES}`;
     const column = `c${Math.floor(index / TABLES) % COLUMNS}`;
     google.addJob({
-      ...job,
+      project: PROJECT,
+      createdAt,
       id: `read_${index}`,
       user: `person${Math.floor(index / 7) % PEOPLE}@example.com`,
       query: `SELECT ${column}, COUNT(*) AS n FROM ${table} WHERE c0 = 'key ${index}' GROUP BY 1 ORDER BY n DESC`,
@@ -36,7 +36,13 @@ export function addHistory(google, reads) {
     });
     if (index % READS_PER_SCHEDULED_RUN === 0) {
       const query = `SELECT c1 AS day FROM mart.t0 WHERE c2 > '${new Date(createdAt).toISOString()}'`;
-      google.addJob({ ...job, id: `scheduled_query_${index}`, query, destination: `${PROJECT}.mart.daily` });
+      google.addJob({
+        project: PROJECT,
+        createdAt,
+        id: `scheduled_query_${index}`,
+        query,
+        destination: `${PROJECT}.mart.daily`,
+      });
     }
     if (index % READS_PER_SCRIPT_RUN === 0) {
       const statement = {
@@ -45,7 +51,8 @@ export function addHistory(google, reads) {
         destination: `${PROJECT}.mart.totals`,
       };
       google.addJob({
-        ...job,
+        project: PROJECT,
+        createdAt,
         id: `dataform-gcp-${index}`,
         labels: ACTION_LABELS,
         query: SCRIPT,

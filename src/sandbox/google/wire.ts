@@ -17,10 +17,13 @@ export function projectNumber(project: string): string {
 export function withoutDefaults(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutDefaults);
   if (typeof value !== 'object' || value === null) return value;
-  const entries = Object.entries(value as Record<string, unknown>)
-    .filter(([, inner]) => inner && !(Array.isArray(inner) && inner.length === 0))
-    .map(([key, inner]) => [key, /labels$/i.test(key) ? inner : withoutDefaults(inner)]);
-  return Object.fromEntries(entries);
+  const kept: Record<string, unknown> = {};
+  for (const key in value) {
+    const inner = (value as typeof kept)[key];
+    if (!inner || (Array.isArray(inner) && inner.length === 0)) continue;
+    kept[key] = typeof inner !== 'object' || /labels$/i.test(key) ? inner : withoutDefaults(inner);
+  }
+  return kept;
 }
 
 export interface Page<T> {
