@@ -2,6 +2,7 @@
 import { GoogleError, SignInError } from '../../clients/google/errors.js';
 import { distinct, distinctBy } from '../../model/collections.js';
 import { type Gap, gap } from '../../model/gaps.js';
+import { refKey } from '../../model/ref.js';
 import { inParallel } from '../../runtime/waiting.js';
 import { Analyzer } from './analyzer.js';
 import type { BigQuery, Job } from './client.js';
@@ -89,8 +90,25 @@ export async function crawl(context: CrawlContext): Promise<Crawl> {
     ...result.failures.values(),
     ...distinctBy(gaps, ({ code, subject }) => `${code} ${subject}`),
   ];
-  result.items.push({ type: 'closing', gaps: listed.slice(0, GAPS_LISTED) });
-  return result;
+  const items = await withoutUnknownGone(result.items, known);
+  return { ...result, items: [...items, { type: 'closing', gaps: listed.slice(0, GAPS_LISTED) }] };
+}
+
+/** Only what a history has put into the catalog can go. Any other dropped table would come into the catalog by being named. */
+async function withoutUnknownGone(
+  items: HistoryItem[],
+  known: () => Promise<KnownJobs>,
+): Promise<HistoryItem[]> {
+  if (!items.some(({ type }) => type === 'gone')) return items;
+  const catalog = await known();
+  const stated = new Set(
+    items.flatMap((item) =>
+      'lineage' in item ? item.lineage.used.map(({ dataset }) => refKey(dataset)) : [],
+    ),
+  );
+  return items.filter(
+    (item) => item.type !== 'gone' || stated.has(refKey(item.subject)) || catalog.isFromHistory(item.subject),
+  );
 }
 
 /** Reads the jobs that ended from the mark up to `until`, which is not beyond the mark's day. */

@@ -118,7 +118,7 @@ export class DayReader {
     const known = kind === 'scheduled_query' ? undefined : await this.context.known();
     if (known?.covers(lineage, isFromLineageProducer(job))) {
       // The statement became a job if it ran before the first of those events came.
-      if (known.hasOwnJob(ref)) this.addGone(job, ref);
+      this.addGone(job, ref);
       return;
     }
     const item = this.addRun<JobItem>(job, { type: 'job', kind, job: ref, lineage, problem, runs: [] });

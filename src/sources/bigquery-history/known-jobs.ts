@@ -23,8 +23,8 @@ export class KnownJobs {
   /** By the labels of their target. */
   private readonly actions = new Map<string, KnownAction[]>();
   private readonly repositories = new Set<string>();
-  /** The jobs that a history has stated. */
-  private readonly ownJobs = new Set<string>();
+  /** The jobs and datasets that a history has stated. */
+  private readonly ownSubjects = new Set<string>();
   /** For each dataset, the inputs of each job that OpenLineage events show to write it. */
   private readonly writers = new Map<string, Set<string>[]>();
 
@@ -34,11 +34,12 @@ export class KnownJobs {
     definitions: readonly Definition[],
   ): Promise<KnownJobs> {
     const known = new KnownJobs();
+    const histories = definitions.filter(({ ownJobNamespaces }) => ownJobNamespaces);
     for await (const subject of subjects) {
-      for (const definition of subject.ref.type === 'job' ? definitions : []) {
+      for (const definition of subject.ref.type === 'job' ? definitions : histories) {
         if (!standingOf(subject, definition.name)) continue;
-        if (definition.actions) known.addAction(subject, definition);
-        else if (definition.ownJobNamespaces) known.ownJobs.add(refKey(subject.ref));
+        if (histories.includes(definition)) known.ownSubjects.add(refKey(subject.ref));
+        else if (definition.actions) known.addAction(subject, definition);
         else known.addWriter(subject, definition);
       }
     }
@@ -63,8 +64,8 @@ export class KnownJobs {
     );
   }
 
-  hasOwnJob(job: Ref): boolean {
-    return this.ownJobs.has(refKey(job));
+  isFromHistory(subject: Ref): boolean {
+    return this.ownSubjects.has(refKey(subject));
   }
 
   hasRepository(repository: string): boolean {

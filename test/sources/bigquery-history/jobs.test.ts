@@ -194,10 +194,19 @@ test('what OpenLineage events tell of is not doubled, in either order, but other
 });
 
 test('a dropped table is gone, unless BigQuery has it again', async () => {
-  const { addJob, crawlAt, google } = await withHistory();
+  const { addJob, crawlAt, google, everythingStored } = await withHistory();
   addJob(scheduled(REFUND));
   await crawlAt(2);
   google.removeTable(full('refunds'));
-  for (const name of ['orders', 'refunds']) addJob({ ...dropTable(name), at: 3, user: 'ana@example.com' });
+  for (const name of ['orders', 'refunds', 'scratch'])
+    addJob({ ...dropTable(name), at: 3, user: 'ana@example.com' });
   expect(await crawlAt(4)).toMatchObject({ datasets: ['orders'], gone: ['refunds'], columns: [] });
+  expect(everythingStored()).not.toContain('scratch');
+});
+
+test('a table that is written and dropped within one crawl is not left in the catalog', async () => {
+  const { addJob, crawlAt } = await withHistory();
+  addJob(createTable('trial', 'SELECT id FROM mart.orders'));
+  addJob({ ...dropTable('trial'), at: 30 });
+  expect((await crawlAt(31)).datasets).toEqual(['orders']);
 });
