@@ -5,12 +5,13 @@ import { scratchFolder, tributary } from '../support/cli.js';
 import { consoleOf } from '../support/console.js';
 import { deploy } from '../support/deployment.js';
 import { file, runEvent, table } from '../support/events.js';
-import { DBT, SHOP, SPARK } from './shop.js';
+import { cleaning, DBT, SHOP, SPARK } from './shop.js';
 import {
   expectCount,
   expectNodes,
   expectShownAsText,
   expectText,
+  HTML_NAME,
   region,
   search,
   useBrowser,
@@ -41,6 +42,17 @@ async function exploreLineage(page) {
   await expectCount(page.locator('.row.traced'), 3);
   await page.goBack();
   await expectCount(page.locator('.column-edge'), 3);
+}
+
+async function findFailedJob(page) {
+  await search(page, 'paid_orders');
+  await page.getByRole('link', { name: 'shop.public.paid_orders', exact: true }).click();
+  await expectText(region(page, 'Last write'), '1,200 rows written');
+  await search(page, 'onerror write');
+  await expectText(page.locator('.subject.job'), 'Failing');
+  await page.locator('.subject.job').getByRole('link').click();
+  for (const text of ['Failed', 'took 2 min 0 s', HTML_NAME]) await expectText(region(page, 'Last run'), text);
+  expect(await page.locator('img, b').count()).toBe(0);
 }
 
 async function findIgnoredTable(page) {
@@ -79,6 +91,7 @@ test('a steward signs in, follows lineage, and learns why tables are missing', a
   await exploreLineage(page);
   await expectText(region(page, 'In Blindata'), 'In Blindata');
   await expectText(region(page, 'In Blindata'), 'postgres://db.internal:5432');
+  await findFailedJob(page);
   await findIgnoredTable(page);
   await expectShownAsText(page);
 
@@ -95,7 +108,13 @@ test('a steward signs in, follows lineage, and learns why tables are missing', a
 
   await page.getByRole('link', { name: 'Runs' }).click();
   await page.getByRole('link', { name: 'etl, batch' }).click();
-  await expectText(page.locator('.tile', { hasText: 'Events read' }), '6');
+  await expectText(page.locator('.tile', { hasText: 'Events read' }), '7');
+
+  // A run that only repeats its job's lineage reaches the open page too.
+  await search(page, 'paid_orders');
+  await page.getByRole('link', { name: 'shop.public.paid_orders', exact: true }).click();
+  await site.produce([cleaning(30, 5)]);
+  await expectText(region(page, 'Last write'), '5 rows written');
 
   const { status, stderr } = await server.stop();
   expect(status, stderr).toBe(0);
@@ -115,6 +134,7 @@ test('the file of preview --html shows the same, and asks for nothing', async ()
   await expectText(page.locator('main'), 'shop.public.orders');
   await exploreLineage(page);
   await expectText(region(page, 'In Blindata'), 'Would go to Blindata');
+  await findFailedJob(page);
   await findIgnoredTable(page);
   await expectShownAsText(page);
   expect(readFileSync(html, 'utf8').match(/Copyright .*/)?.[0]).toContain('Chris Pettitt');

@@ -15,9 +15,20 @@ const revenue = table('revenue', {
 });
 const odd = table(HTML_NAME, { ...schema(HTML_NAME), ...documented(HTML_NAME) });
 
+export function cleaning(at, rowCount) {
+  const outputs = [{ ...paid, outputFacets: { outputStatistics: { rowCount } } }];
+  return { ...runEvent({ job: 'clean', at, inputs: [orders], outputs }), producer: SPARK };
+}
+
+const writingOdd = (event) => ({
+  ...runEvent({ job: `write ${HTML_NAME}`, run: 'first', outputs: [odd], ...event }),
+  producer: HTML_NAME,
+});
+
 export const SHOP = [
-  { ...runEvent({ job: 'clean', inputs: [orders], outputs: [paid] }), producer: SPARK },
+  cleaning(0, 1200),
   { ...runEvent({ job: 'sum', inputs: [table('paid_orders')], outputs: [revenue] }), producer: DBT },
-  { ...runEvent({ job: `write ${HTML_NAME}`, outputs: [odd] }), producer: HTML_NAME },
+  writingOdd({ type: 'START' }),
+  writingOdd({ type: 'FAIL', at: 2, runFacets: { errorMessage: { message: HTML_NAME } } }),
   runEvent({ job: 'index', outputs: [dataset('elasticsearch://search:9200', 'products')] }),
 ];
