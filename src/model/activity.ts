@@ -5,7 +5,7 @@ import { type Ref, subjectId } from './ref.js';
 import { dayOf, daysOf, forgottenSpan, latestOf, longestGap, newestFirst } from './sightings.js';
 import { type Attributes, ofKind, oldestFirst, type Sighting, type Statement } from './statement.js';
 import type { Subject } from './subject.js';
-import { DAY, type EventTime } from './time.js';
+import { DAY, type EventTime, parseEventTime } from './time.js';
 
 export interface LastRun {
   state: 'RUNNING' | 'COMPLETE' | 'FAIL' | 'ABORT';
@@ -27,7 +27,7 @@ export const NO_RUN = '';
 export function lastRunOf({ ref, statements }: Subject): LastRun | undefined {
   const seen = ownSightings(ref, statements, 'activity').filter(({ run }) => run !== NO_RUN);
   const [newest] = seen;
-  if (!newest) return undefined;
+  if (!newest) return crawledRun(statements);
   const ofRun = ({ run }: Sighting): boolean => run === newest.run;
   const startedAt = seen.findLast((one) => ofRun(one) && one.started)?.at;
   const failure = ownSightings(ref, statements, 'failure').find(ofRun);
@@ -37,6 +37,20 @@ export function lastRunOf({ ref, statements }: Subject): LastRun | undefined {
   }
   const completion = seen.find((one) => ofRun(one) && one.completed);
   return { state: completion ? 'COMPLETE' : 'RUNNING', at: (completion ?? newest).at, startedAt };
+}
+
+const DATAFORM_STATES: Record<string, LastRun['state']> = {
+  SUCCEEDED: 'COMPLETE',
+  FAILED: 'FAIL',
+  CANCELLED: 'ABORT',
+};
+
+/** A Dataform action sends no events, but a crawl with `runMetadata` notes its last run. */
+function crawledRun(statements: readonly Statement[]): LastRun | undefined {
+  const noted = new Map(newestAttribute(statements, 'fromLastRun')?.properties);
+  const state = DATAFORM_STATES[noted.get('lastRunState') ?? ''];
+  const at = parseEventTime(noted.get('lastRunAt') ?? '');
+  return state && at !== undefined ? { state, at } : undefined;
 }
 
 /** The last write by a run that completed or reported its rows, and did not fail. */
@@ -115,7 +129,7 @@ function ownSightings(ref: Ref, statements: readonly Statement[], kind: 'activit
     .sort(newestFirst);
 }
 
-function newestAttribute<Key extends 'jobType' | 'lastFailure'>(
+function newestAttribute<Key extends 'jobType' | 'lastFailure' | 'fromLastRun'>(
   statements: readonly Statement[],
   key: Key,
 ): Attributes[Key] | undefined {

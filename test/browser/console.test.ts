@@ -9,6 +9,7 @@ import { cleaning, DBT, SHOP, SPARK } from './shop.js';
 import {
   expectCount,
   expectNodes,
+  expectResultsFor,
   expectShownAsText,
   expectText,
   HTML_NAME,
@@ -23,6 +24,7 @@ const open = useBrowser();
 async function exploreLineage(page) {
   await page.keyboard.press('/');
   await page.keyboard.type('REVEN');
+  await expectResultsFor(page, 'REVEN');
   await expectCount(page.locator('.subject'), 1);
   await page.keyboard.press('ArrowDown');
   await page.keyboard.press('Enter');
@@ -51,7 +53,8 @@ async function findFailedJob(page) {
   await search(page, 'onerror write');
   await expectText(page.locator('.subject.job'), 'Failing');
   await page.locator('.subject.job').getByRole('link').click();
-  for (const text of ['Failed', 'took 2 min 0 s', HTML_NAME]) await expectText(region(page, 'Last run'), text);
+  for (const text of ['Failed', 'took 2 min 0 s', HTML_NAME])
+    await expectText(region(page, 'Last run'), text);
   expect(await page.locator('img, b').count()).toBe(0);
 }
 

@@ -35,7 +35,16 @@ export function useBrowser() {
 
 export const region = (page, name) => page.getByRole('region', { name, exact: true });
 
-export const search = (page, text) => page.getByRole('searchbox', { name: 'Search', exact: true }).fill(text);
+/** Waits for the results, because the page searches only after a pause in typing. */
+export async function search(page, text) {
+  await page.getByRole('searchbox', { name: 'Search', exact: true }).fill(text);
+  await expectResultsFor(page, text);
+}
+
+export async function expectResultsFor(page, text) {
+  await expectText(page.getByRole('heading', { level: 1 }), `Results for “${text}”`);
+  await expectCount(page.locator('[aria-busy=true]'), 0);
+}
 
 export const expectText = (locator, text) =>
   eventually(async () => expect(await locator.innerText({ timeout: 1000 })).toContain(text));

@@ -57,5 +57,6 @@ function outlineOf(one: Statement): Statement[] {
   const { content } = one;
   if (content.kind === 'activity' || content.kind === 'failure') return [one];
   if (content.kind !== 'description' || content.signature) return [];
-  return [{ ...one, content: { ...content, attributes: { lastFailure: content.attributes.lastFailure } } }];
+  const { lastFailure, fromLastRun } = content.attributes;
+  return [{ ...one, content: { ...content, attributes: { lastFailure, fromLastRun } } }];
 }

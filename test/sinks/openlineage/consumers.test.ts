@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { styleOf } from '../../../src/sinks/openlineage/settings.js';
 import { preview } from '../../support/catalog.js';
+import { compilation, crawling, full, relation } from '../../support/dataform.js';
 import {
   columnLineage,
   datasetEvent,
@@ -17,7 +18,7 @@ import {
   symlink,
   table,
 } from '../../support/events.js';
-import { exportBatches, STYLES } from '../../support/export.js';
+import { batchOf, eventsIn, exportBatches, STYLES } from '../../support/export.js';
 
 const source = table('a', { ...schema('n', 'm:unknown'), ...documented('The source') });
 const target = table('b', { ...schema('n:int'), ...columnLineage({ n: [from(source, 'n')] }) });
@@ -147,6 +148,14 @@ describe('for Marquez', () => {
     expect(ofJob((await exported([jobEvent({ outputs: [target] })])).whole).map(kindOf)).toEqual([
       'COMPLETE',
     ]);
+  });
+
+  test('a Dataform action has the last run that its crawl found', async () => {
+    const { pipeline, crawl } = crawling({ capabilities: { runMetadata: true } });
+    const lastRuns = new Map([[full('a'), { state: 'FAILED', at: Date.parse(minute(5)) * 1000 }]]);
+    await crawl([compilation([relation('a', 'select 1 as n')], { lastRuns })]);
+    const failed = eventsIn(batchOf(pipeline), 'MIXED').filter(({ eventType }) => eventType === 'FAIL');
+    expect(failed).toMatchObject([{ eventTime: minute(5) }]);
   });
 
   test('each view has a job of its own, and a plain table has none', async () => {

@@ -96,7 +96,7 @@ function columns(id: string): Child {
     key: 'columns',
     title: 'Columns',
     filterLabel: 'Filter by name',
-    whenEmpty: 'No schema and no lineage has named a column.',
+    whenEmpty: 'No column is known.',
     load: (asked) => ask('columns', { id, ...asked }),
     render: ({ items }) =>
       table(
