@@ -1,8 +1,16 @@
 /** What a subject's sightings tell of job runs: the last run, the last write, and since when a job fails. */
-import { greatest, groupBy } from './collections.js';
+import { greatest } from './collections.js';
 import { Failures } from './failures.js';
 import { type Ref, subjectId } from './ref.js';
-import { dayOf, daysOf, forgottenSpan, latestOf, longestGap, newestFirst } from './sightings.js';
+import {
+  dayOf,
+  daysOf,
+  forgottenSpan,
+  latestOf,
+  longestGap,
+  newestFirst,
+  oldestOfFullSeries,
+} from './sightings.js';
 import { type Attributes, ofKind, oldestFirst, type Sighting, type Statement } from './statement.js';
 import type { Subject } from './subject.js';
 import { DAY, type EventTime, parseEventTime } from './time.js';
@@ -57,12 +65,12 @@ function crawledRun(statements: readonly Statement[]): LastRun | undefined {
 export function lastWriteOf({ statements }: Subject): LastWrite | undefined {
   const failures = new Failures(statements);
   const descriptions = ofKind(statements, 'description');
-  const completedAt = lastCompletions(descriptions, failures);
+  const hasCompleted = completionsIn(descriptions, failures);
   const writes = descriptions
     .flatMap(({ content, seen }) => (content.written ? latestOf(seen) : []))
     .filter((one) => one.run !== undefined && !failures.includes(one))
     .sort(newestFirst);
-  const last = writes.find(({ at, job, rows }) => rows !== undefined || at <= completedAt(job));
+  const last = writes.find((one) => one.rows !== undefined || hasCompleted(one));
   const counted = writes.find(({ run, rows }) => run === last?.run && rows !== undefined);
   return last && { at: last.at, rows: counted?.rows };
 }
@@ -109,16 +117,21 @@ export function isStreamingType(jobType: Record<string, string> | null | undefin
   return /^(?:STREAMING|SERVICE)$/i.test(jobType?.processingType ?? '');
 }
 
-/** For each job, when it last completed a run that named the dataset. What it said up to then has taken effect. */
-export function lastCompletions(
+/**
+ * Tells whether a sighting on a dataset is of a run that has completed, or of no run. A run from before its job's
+ * remembered completions is taken to have completed.
+ */
+export function completionsIn(
   descriptions: readonly Statement[],
   failures: Failures,
-): (job: string | undefined) => EventTime {
+): (sighting: Sighting) => boolean {
   const completions = descriptions
     .flatMap((one) => failures.without(one))
     .filter(({ completed }) => completed);
-  const byJob = groupBy(completions, ({ job }) => job);
-  return (job) => greatest(byJob.get(job)?.map(({ at }) => at) ?? []);
+  const runs = new Set(completions.map(({ job, run }) => `${job} ${run}`));
+  const forgottenUntil = new Map(oldestOfFullSeries(completions).map(({ job, at }) => [job, at]));
+  return ({ at, run, job }) =>
+    run === undefined || runs.has(`${job} ${run}`) || at <= (forgottenUntil.get(job) ?? -Infinity);
 }
 
 /** Newest first. A job also holds the failures of the jobs that renamed its tables. */

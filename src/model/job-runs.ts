@@ -2,6 +2,7 @@
 import { isStreaming } from './activity.js';
 import { getOrAdd, greatest, groupBy } from './collections.js';
 import type { Failures } from './failures.js';
+import { type Ref, refKey } from './ref.js';
 import { forgottenSpan } from './sightings.js';
 import { type ContentOf, lastSeen, ofKind, type Statement } from './statement.js';
 import type { EventTime } from './time.js';
@@ -20,6 +21,8 @@ export interface JobRun {
   groupLastEventAt: EventTime;
   /** Minus infinity if it has failed, or has not ended. */
   completedAt: EventTime;
+  /** A run of its group has failed, and the others do not make up for it. */
+  lacksSibling?: boolean;
 }
 
 /** The runs since the last declaration. A failed one counts only for a streaming job, or one that has never completed. */
@@ -46,16 +49,46 @@ export function runsThatCount(statements: readonly Statement[], failures: Failur
       }));
       run.statements.add(one);
       run.lastEventAt = Math.max(run.lastEventAt, at);
-      if (parent) run.group = `under ${parent}`;
+      if (parent) run.group = groupUnder(parent);
       if (completed && !failures.includes(sighting)) run.completedAt = Math.max(run.completedAt, at);
     }
   }
-  for (const siblings of groupBy(runs.values(), ({ group }) => group).values()) {
+  const failed = countsFailed ? new Map<string, Ref[]>() : datasetsOfFailedRuns(lineage, failures);
+  for (const [group, siblings] of groupBy(runs.values(), (run) => run.group)) {
     const last = greatest(siblings.map(({ lastEventAt }) => lastEventAt));
-    for (const run of siblings) run.groupLastEventAt = last;
+    const lacksSibling = namesOthers(failed.get(group ?? '') ?? [], siblings);
+    for (const run of siblings) Object.assign(run, { groupLastEventAt: last, lacksSibling });
   }
   addForgottenHalves([...runs.values()], lineage);
   return [...runs.values()];
+}
+
+function groupUnder(parent: string): string {
+  return `under ${parent}`;
+}
+
+/** By group. */
+function datasetsOfFailedRuns(lineage: readonly Lineage[], failures: Failures): Map<string, Ref[]> {
+  const named = new Map<string, Ref[]>();
+  for (const one of lineage) {
+    const parents = one.seen.flatMap((sighting) =>
+      sighting.parent && failures.includes(sighting) ? sighting.parent : [],
+    );
+    for (const parent of new Set(parents))
+      named.set(groupUnder(parent), datasetsIn(one).concat(named.get(groupUnder(parent)) ?? []));
+  }
+  return named;
+}
+
+/** A retry names the datasets of the run that failed, and the other tasks of a mapped task do not. */
+function namesOthers(datasets: readonly Ref[], runs: readonly JobRun[]): boolean {
+  if (datasets.length === 0) return false;
+  const named = new Set(runs.flatMap(({ statements }) => [...statements].flatMap(datasetsIn)).map(refKey));
+  return datasets.some((dataset) => !named.has(refKey(dataset)));
+}
+
+export function datasetsIn({ content: { inputs, outputs } }: Lineage): Ref[] {
+  return [...inputs, ...outputs.map(({ dataset }) => dataset)];
 }
 
 /**
@@ -86,9 +119,12 @@ export function namesSomething({ content }: Lineage): boolean {
 }
 
 /** Whether the run proves that the job no longer has the lineage that the run lacks. */
-export function isProof({ statements, completedAt }: JobRun): boolean {
+export function isProof({ statements, completedAt, lacksSibling }: JobRun): boolean {
   const stated = [...statements];
   return (
-    completedAt > -Infinity && stated.some(namesSomething) && !stated.some(({ content }) => content.isPartial)
+    completedAt > -Infinity &&
+    !lacksSibling &&
+    stated.some(namesSomething) &&
+    !stated.some(({ content }) => content.isPartial)
   );
 }

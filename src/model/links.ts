@@ -27,9 +27,12 @@ export class Moves {
     }
     const failures = new Failures(statements);
     const renames = ofKind(statements, 'rename')
-      .flatMap((one) =>
-        failures.without(one).map(({ at }) => ({ from: refKey(one.content.from), to: one.content.to, at })),
-      )
+      .flatMap((one) => {
+        const [from, to] = [this.tableOf(one.content.from), this.tableOf(one.content.to)];
+        return refKey(from) === refKey(to)
+          ? []
+          : failures.without(one).map(({ at }) => ({ from: refKey(from), to, at }));
+      })
       .sort((a, b) => a.at - b.at);
     this.renamesFrom = groupBy(renames, ({ from }) => from);
     this.renamesTo = groupBy(renames, ({ to }) => refKey(to));
@@ -55,19 +58,23 @@ export class Moves {
     return table;
   }
 
+  tableOf(name: Ref): Ref {
+    return this.linkedTable(name) ?? name;
+  }
+
   /**
    * What the table that had this name at that time is called now. A reader keeps a name that another table has been
    * renamed to since, because it reads by name.
    */
   follow(name: Ref, at: EventTime, side: 'read' | 'written' = 'written'): Ref {
     if (this.links.size + this.renamesFrom.size === 0) return name;
-    let table = this.linkedTable(name) ?? name;
+    let table = this.tableOf(name);
     // A path goes on holding a table that was renamed after the link was stated.
     let since = Math.min(at, this.links.get(refKey(name))?.at ?? at);
     for (;;) {
       const rename = this.renamesFrom.get(refKey(table))?.find((one) => one.at >= since);
       if (!rename || (side === 'read' && this.isRenamedToAfter(table, rename.at - 1))) return table;
-      table = this.linkedTable(rename.to) ?? rename.to;
+      table = rename.to;
       since = rename.at + 1;
     }
   }
@@ -91,6 +98,7 @@ export function statementsAbout(subject: Subject, definitions: readonly string[]
   return statements.flatMap((one) => {
     const via = viaOf(one);
     if (!via) return one;
+    if (one.content.kind === 'drop') return refKey(moves.tableOf(via)) === refKey(subject.ref) ? one : [];
     if (one.seen.length === 0) return isSubject(via, -Infinity) ? one : [];
     const cut = (one.content.kind === 'description' && removedAt.get(one.content.definition)) || -Infinity;
     const isTakenBack = (at: EventTime): boolean => at <= cut && !moves.isRenamedToAfter(subject.ref, cut);

@@ -2,7 +2,7 @@
  * Which columns a table has now. A column is there while some job's newest schema of the table lists it, and no later
  * rewrite, DatasetEvent or crawl lacks it.
  */
-import { lastCompletions } from './activity.js';
+import { completionsIn } from './activity.js';
 import { compareText, getOrAdd, greatest, groupBy } from './collections.js';
 import { Failures } from './failures.js';
 import { oldestOfFullSeries } from './sightings.js';
@@ -16,6 +16,8 @@ export interface Listing {
   names: ReadonlySet<string>;
   at: EventTime;
   job?: string;
+  run?: string;
+  parent?: string;
   isWritten: boolean;
   /** It is whole, and its run has completed or it has none. So it supersedes what its job listed before. */
   isFinal: boolean;
@@ -66,10 +68,19 @@ function ofPresentTable(all: Listing[], { droppedAt, renamedAt }: ListingReader)
 function newestOfEachJob(listings: Listing[]): Listing[] {
   return [...groupBy(listings, ({ job, hash }) => job ?? hash).values()].flatMap((ofJob) => {
     const final = ofJob.filter(({ isFinal }) => isFinal);
-    const listedAt = lastOf(final);
-    const writtenAt = lastOf(final.filter(({ isWritten }) => isWritten));
-    return ofJob.filter(({ at, isWritten }) => at >= (isWritten ? writtenAt : listedAt));
+    const outlastsAll = outlasting(final);
+    const outlastsWrites = outlasting(final.filter(({ isWritten }) => isWritten));
+    return ofJob.filter((one) => (one.isWritten ? outlastsWrites(one) : outlastsAll(one)));
   });
+}
+
+/** Tells whether none of these listings supersedes another. The runs under one parent add up. */
+function outlasting(final: Listing[]): (listing: Listing) => boolean {
+  const lastAt = lastOf(final);
+  const parents = new Set(newestOf(final).flatMap(({ parent }) => parent ?? []));
+  return ({ at, run, parent }) =>
+    at >= lastAt ||
+    (parent !== undefined && parents.has(parent) && final.every((one) => one.run !== run || one.at <= at));
 }
 
 /** What a job's lineage named is superseded by its later schema, and by its later rewrite. */
@@ -114,14 +125,19 @@ class ListingReader {
   readonly withdrawnAt: EventTime;
   private readonly failures: Failures;
   private readonly descriptions: Statement<ContentOf<'description'>>[];
-  private readonly completedAt: (job: string | undefined) => EventTime;
+  private readonly hasEnded: (sighting: Sighting) => boolean;
 
   constructor(private readonly statements: readonly Statement[]) {
     this.failures = new Failures(statements);
     this.descriptions = ofKind(statements, 'description');
-    this.completedAt = lastCompletions(this.descriptions, this.failures);
+    this.hasEnded = completionsIn(this.descriptions, this.failures);
     this.droppedAt = this.lastSeen(ofKind(statements, 'drop'));
-    this.renamedAt = this.lastSeen(this.descriptions.filter(({ content }) => content.renamed));
+    this.renamedAt = greatest(
+      this.descriptions
+        .flatMap((one) => (one.content.renamed ? this.failures.without(one) : []))
+        .filter(this.hasEnded)
+        .map(({ at }) => at),
+    );
     this.withdrawnAt = this.lastSeen(
       this.descriptions.filter(({ content }) => content.attributes.columns === null),
     );
@@ -171,13 +187,15 @@ class ListingReader {
       const names = lowerCased(attributes.columns.map(({ name }) => name));
       const isOfWholeTable = replaces ?? attributes.fromBigQuery !== undefined;
       return sightingsOf(one).map((sighting) => {
-        const { at, job, run } = sighting;
+        const { at, job, run, parent } = sighting;
         const isFinal = this.hasEnded(sighting) && !attributes.columnsArePartial;
         return {
           hash: one.hash,
           names,
           at,
           job,
+          run,
+          parent,
           isWritten: written === true,
           isFinal,
           replaces: isFinal && (isOfWholeTable || rewrites.get(job)?.has(run) === true),
@@ -185,10 +203,6 @@ class ListingReader {
         };
       });
     });
-  }
-
-  private hasEnded({ at, run, job }: Sighting): boolean {
-    return run === undefined || at <= this.completedAt(job);
   }
 
   private lastSeen(statements: readonly Statement[]): EventTime {

@@ -110,7 +110,10 @@ const Lineage = z
     inputs: z.array(Ref),
     outputs: z.array(Output),
     jobEdges: z.array(z.object({ from: Ref, to: Ref })).optional(),
-    dropped: z.array(Ref).optional().describe('The tables that the run drops, or renames away from.'),
+    dropped: z
+      .array(z.object({ dataset: Ref, renamedTo: Ref.optional() }))
+      .optional()
+      .describe('The tables that the run drops or renames, if it completes.'),
     isPartial: z.literal(true).optional().describe('Some of the lineage could not be read.'),
     executed: z
       .literal(true)
@@ -279,7 +282,7 @@ export const Sighting = z
     run: z.string().optional(),
     completed: z.literal(true).optional(),
     started: z.literal(true).optional().describe("Of a job's activity: the event is a START."),
-    parent: z.string().optional().describe('Of lineage: the parent run.'),
+    parent: z.string().optional().describe('The parent run.'),
     job: jobId.optional(),
     rows: z.number().optional().describe('The rows that the run wrote to the dataset.'),
     days: z

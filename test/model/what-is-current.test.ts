@@ -110,6 +110,17 @@ describe('a failed run', () => {
     expect(await current([good, ...retried])).toMatchObject({ tables: ['b > x'], fields: { x: ['new'] } });
   });
 
+  test('of a mapped task keeps its lineage of the night before', async () => {
+    const task = (at, source, night, type) => copy(at, source, 'x', 'id', { type, ...under(night) });
+    const events = [
+      task(0, 'a', 'one'),
+      task(1, 'b', 'one'),
+      task(5, 'a', 'two'),
+      task(6, 'b', 'two', 'FAIL'),
+    ];
+    expect((await current(events)).tables).toEqual(['a > x', 'b > x']);
+  });
+
   test('gives the lineage of a job that has never completed, until it does', async () => {
     const first = failing(-5, ['START', 'FAIL']);
     expect((await current(first)).tables).toEqual(['b > x']);
@@ -336,6 +347,20 @@ describe('a column', () => {
     expect((await current(events)).fields.x).toEqual(expected);
   });
 
+  test('stays while a sibling under the same parent lists it', async () => {
+    const task = (at, column, night) =>
+      runEvent({ at, inputs: [table('x', schema(column))], ...under(night) });
+    const events = [task(0, 'old', 'one'), task(5, 'id', 'two'), task(6, 'n', 'two')];
+    expect((await current(events)).fields.x.sort()).toEqual(['id', 'n']);
+  });
+
+  test('is not removed by a run that goes on while another completes', async () => {
+    const open = { ...writes(1, ['n'], rewrite), eventType: 'START' };
+    expect(
+      (await current([writes(0, ['id'], rewrite), open, runEvent({ at: 2, inputs: [x] })])).fields.x,
+    ).toEqual(['id', 'n']);
+  });
+
   test('keeps its place while a reader and a writer take turns', async () => {
     const turns = [writes(0, ['id', 'n']), reads(1, ['n']), writes(2, ['id', 'n']), reads(3, ['n'])];
     const { reports } = await previewBatches(turns.map((event) => [event]));
@@ -359,6 +384,30 @@ describe('a rename', () => {
       columns: ['a.id > x.id', 'x.id > y.id'],
       fields: { a: ['id'], x: ['id'], y: ['id'] },
     });
+  });
+
+  test('or a DROP that only the START tells of counts once the run completes', async () => {
+    const start = runEvent({ job: 'tidy', at: 1, type: 'START', outputs: [dropped(a), renamed(x, y)] });
+    const [before, complete] = [
+      [copy(0, 'a', 'x', 'id'), append(0, [b], { job: 'more' })],
+      runEvent({ job: 'tidy', at: 2, run: 1 }),
+    ];
+    expect((await current([before, start])).tables).toEqual(['a > x', 'b > x']);
+    const { tables, fields } = await current([before, start, complete]);
+    expect([tables, fields]).toEqual([['b > y'], { b: [], y: ['id'] }]);
+  });
+
+  test('of a path moves the table that the path holds', async () => {
+    const events = [
+      runEvent({ inputs: [a], outputs: [file('wh/t1', { ...symlink(HIVE, 's.before'), ...schema('id') })] }),
+      runEvent({
+        job: 'rename',
+        at: 1,
+        outputs: [renamed(file('wh/t1'), file('wh/t2', symlink(HIVE, 's.after')))],
+      }),
+    ];
+    const { tables, fields } = await current(events);
+    expect([tables, fields]).toEqual([['a > after'], { a: [], after: ['id'] }]);
   });
 
   test('there and back leaves all as it was', async () => {

@@ -4,6 +4,7 @@ import { digest } from '../../../model/digest.js';
 import type { Gap } from '../../../model/gaps.js';
 import { type Ref, refKey, refLabel, subjectId } from '../../../model/ref.js';
 import { checkRef } from '../../../model/results.js';
+import { contentsOfDrop } from '../../../model/run-outcomes.js';
 import {
   type Attributes,
   type Content,
@@ -139,7 +140,15 @@ class Reading {
     const isNode = isDbtNode(event, attributes.jobType);
     const written = groupBy(listed.outputs, ({ mention }) => mention);
     const rewritten = [...written.keys()].filter((mention) => run && (isNode || mention.isRewritten));
-    const dropped = run?.state === 'COMPLETE' ? distinctBy(this.datasets.dropped, refKey) : [];
+    const newNames = new Map(
+      [...written.keys()].flatMap(({ renamedFrom, name }) =>
+        renamedFrom ? [[refKey(renamedFrom), name.ref] as const] : [],
+      ),
+    );
+    const dropped = distinctBy(run ? this.datasets.dropped : [], refKey).map((dataset) => ({
+      dataset,
+      renamedTo: newNames.get(refKey(dataset)),
+    }));
     this.stateLineage(job, lineage, explicit, {
       rewritten,
       dropped: dropped.length > 0 ? dropped : undefined,
@@ -166,18 +175,17 @@ class Reading {
       });
     }
     this.stateLinks();
-    this.stateDropsAndRenames(dropped, [...written.keys()]);
+    if (run?.state === 'COMPLETE') this.stateDrops(dropped, [...written.keys()]);
   }
 
-  private stateDropsAndRenames(dropped: Ref[], written: Mention[]): void {
-    const { definition } = this.rules;
+  private stateDrops(dropped: NonNullable<ContentOf<'lineage'>['dropped']>, written: Mention[]): void {
     const outputs = new Set(written.map(({ name }) => refKey(name.ref)));
-    for (const ref of dropped) {
-      const isLastWord = (this.datasets.mentions.has(refKey(ref)) && !outputs.has(refKey(ref))) || undefined;
-      this.state(ref, { kind: 'drop', definition, isLastWord }, 'dataset');
+    for (const one of dropped) {
+      const key = refKey(one.dataset);
+      const isOnlyRead = this.datasets.mentions.has(key) && !outputs.has(key);
+      for (const content of contentsOfDrop(this.rules.definition, one, isOnlyRead))
+        this.state(one.dataset, content, 'dataset');
     }
-    for (const { renamedFrom: from, name } of dropped.length > 0 ? written : [])
-      if (from) this.state(from, { kind: 'rename', definition, from, to: name.ref }, 'dataset');
   }
 
   /** With no job in the event, the dataset owns the lineage that leads to it, as a view does. */
