@@ -81,8 +81,8 @@ export function summaryOf(subject: Subject, definitions: readonly Definition[]):
 }
 
 export function lastActivityOf(subject: Subject, definitions: readonly Definition[]): LastActivity {
-  const { lastRun, lastWrite } = viewUnder(subject, definitions, EVERY_JOB);
-  return { lastRun, lastWrite };
+  const { lastRun, lastWrite, reads } = viewUnder(subject, definitions, EVERY_JOB);
+  return { lastRun, lastWrite, reads };
 }
 
 function claimState(subject: Subject, definition: string, configured: CurrentView['claims']): Claim['state'] {

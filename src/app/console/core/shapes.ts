@@ -65,7 +65,7 @@ export interface Detail {
 export type Dependency = Record<'first' | 'next', { name: string; id?: string }>;
 
 /** These change with every job run, so they are no part of a summary. */
-export type LastActivity = Pick<CurrentView, 'lastRun' | 'lastWrite'>;
+export type LastActivity = Pick<CurrentView, 'lastRun' | 'lastWrite' | 'reads'>;
 
 /** What no edge may end at, although the lineage of others still names it. */
 export interface Losses {

@@ -10,6 +10,7 @@ import { badge, heading, rows, statedBy, subjectLink, subjectRow, table, type To
 import { region } from '../ui/region.js';
 import { ask } from '../ui/source.js';
 import { lastActivity } from './last-activity.js';
+import { readsCards } from './reads.js';
 
 type Subject = Answers['subject'];
 
@@ -36,7 +37,7 @@ export function subjectView(parameters: URLSearchParams): View {
       graph ??= new GraphCard(id);
       activity ??= lastActivity(id);
       lists ??= [
-        subject.type === 'dataset' && columns(id),
+        subject.type === 'dataset' && [columns(id), readsCards(id)],
         subject.hasDependencies && dependencies(id),
         h('div', 'pair', neighbours(id, 'up'), neighbours(id, 'down')),
       ];
@@ -67,7 +68,7 @@ export function subjectView(parameters: URLSearchParams): View {
 
 function verdicts({ whereabouts, table: held }: Subject): Child {
   if (whereabouts.length === 0)
-    return rows(['Lineage names it, but nothing has described it, so it has no entity.'], (text) =>
+    return rows(['Lineage or a query names it, but nothing has described it, so it has no entity.'], (text) =>
       h('div', 'line', badge(...OUTCOMES.elsewhere), text),
     );
   return rows(whereabouts, ({ definition, outcome, explanation, place, gap }) => {
