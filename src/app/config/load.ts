@@ -4,7 +4,7 @@ import type { GoogleConnection } from '../../clients/google/settings.js';
 import { type Definition, isLive, sharingBigQuery } from '../../engine/definition.js';
 import type { PipelineConfig } from '../../engine/pipeline.js';
 import type { ConfigProblem, Site } from '../../engine/plugin.js';
-import { scheduler } from '../../engine/schedule.js';
+import { scheduler } from '../../engine/crawls/schedule.js';
 import type { JobSettings } from '../../engine/settings.js';
 import type { SinkPlugin } from '../../engine/sink.js';
 import type { SourcePlugin } from '../../engine/source.js';

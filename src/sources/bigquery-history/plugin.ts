@@ -6,7 +6,7 @@ import type { Engine } from '../../engine/engine.js';
 import type { BatchMember } from '../../engine/intake.js';
 import type { Area } from '../../engine/plugin.js';
 import { type Problem, problem } from '../../engine/problem.js';
-import { CRAWL_ORDERS } from '../../engine/schedule.js';
+import { CRAWL_ORDERS } from '../../engine/crawls/schedule.js';
 import type { JobSettings } from '../../engine/settings.js';
 import type { Reader, SourcePlugin } from '../../engine/source.js';
 import type { Topics } from '../../engine/topics.js';

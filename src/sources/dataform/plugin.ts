@@ -9,7 +9,7 @@ import type { Engine } from '../../engine/engine.js';
 import type { BatchMember, Verdict } from '../../engine/intake.js';
 import { Sizes } from '../../engine/records.js';
 import { Rules } from '../../engine/rules.js';
-import { CRAWL_ORDERS } from '../../engine/schedule.js';
+import { CRAWL_ORDERS } from '../../engine/crawls/schedule.js';
 import type { JobSettings } from '../../engine/settings.js';
 import type { Reader, SourcePlugin } from '../../engine/source.js';
 import type { Survey } from '../../engine/survey.js';

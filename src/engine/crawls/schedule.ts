@@ -4,19 +4,19 @@
  * the rest. Should it die, the order goes to its successor.
  */
 import { z } from 'zod';
-import type { Subscription } from '../clients/kafka/consumer.js';
-import { greatest } from '../model/collections.js';
-import { allFinished, retry, sleep, type Task, untilAborted } from '../runtime/waiting.js';
-import { cronOf } from './cron.js';
-import { guarded } from './dead-letters/guard.js';
-import { objectItem, writeDeadLetters } from './dead-letters/letters.js';
-import { type Definition, isLive } from './definition.js';
-import type { Engine, EngineConfig } from './engine.js';
-import { Outcomes } from './outcomes.js';
-import type { TopicDeclaration } from './plugin.js';
-import { ENGINE_STAGES, inputOf, inputsOf } from './progress.js';
-import type { Crawler, Source } from './source.js';
-import { keptFor } from './topics.js';
+import type { Subscription } from '../../clients/kafka/consumer.js';
+import { greatest } from '../../model/collections.js';
+import { allFinished, retry, sleep, type Task, untilAborted } from '../../runtime/waiting.js';
+import { cronOf } from '../cron.js';
+import { guarded } from '../dead-letters/guard.js';
+import { objectItem, writeDeadLetters } from '../dead-letters/letters.js';
+import { type Definition, isLive } from '../definition.js';
+import type { Engine, EngineConfig } from '../engine.js';
+import { Outcomes } from '../outcomes.js';
+import type { TopicDeclaration } from '../plugin.js';
+import { ENGINE_STAGES, inputOf, inputsOf } from '../progress.js';
+import type { Crawler, Source } from '../source.js';
+import { keptFor } from '../topics.js';
 
 const CrawlOrder = z.object({
   definition: z.string(),
