@@ -1,21 +1,36 @@
 /** Files and folders whose names change with every run, such as `orders_2026-01-05.csv`. */
-import { DAY, MONTH, YEAR } from './partitions.js';
+import {
+  DATE_WITH_MONTH_NAME,
+  DAY,
+  EXTENSION,
+  MONTH,
+  MONTH_NAME,
+  RECENT_YEAR,
+  UUID,
+  YEAR,
+} from './patterns.js';
 
-const UUID = '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}';
 const TIME = String.raw`[T_ -]?\d\d(?:(?:[:_.-]|%3A)?\d\d){0,2}(?:[._]?\d{1,9})?(?:Z|[+_-]\d\d[:_]?\d\d)?`;
 
 /** What changes in the name of a file or of a folder. A year alone is not here: `census_2010` is not `census_2020`. */
 const IN_ANY_NAME = [
   String.raw`(?<!\d)${YEAR}[-_.]?${MONTH}[-_.]?${DAY}(?:${TIME})?(?:[-_]\d{1,6})?`,
   String.raw`(?<!\d)(?:${DAY}[-_.]${MONTH}|${MONTH}[-_.]${DAY})[-_.]${YEAR}(?:${TIME})?`,
+  String.raw`(?<!\d)${DATE_WITH_MONTH_NAME}(?:${TIME})?`,
   String.raw`(?<!\d)${YEAR}[-_]${MONTH}`,
   // A UUID in a folder's name usually identifies a table or a tenant, so it counts only after one of these words.
   `(?<=^(?:run|batch|job|attempt|tmp|temp)(?:[-_]?id)?[-_=])${UUID}`,
 ];
 const ID = `(?<![a-z0-9])(?:${UUID}|[0-9a-f]{32})`;
 const IN_FILE_NAME = [
-  // A month with no separator, and seconds or milliseconds since 1970.
-  String.raw`(?<![a-z0-9])(?:20[23]\d${MONTH}|1[5-9]\d{8}(?:\d{3})?)`,
+  // `25032026` and `03252026`.
+  String.raw`(?<!\d)(?:${DAY}${MONTH}|${MONTH}${DAY})${RECENT_YEAR}(?:${TIME})?`,
+  // A mainframe's `PAY.D260325.T0800`.
+  String.raw`(?<=[._]D)[23]\d${MONTH}${DAY}(?:[._]T\d{4,7})?`,
+  // `202603` and `March_2026`.
+  `(?<![a-z0-9])(?:${RECENT_YEAR}${MONTH}|${MONTH_NAME}[-_ ]?${RECENT_YEAR})`,
+  // Seconds or milliseconds since 1970.
+  String.raw`(?<![a-z0-9])1[5-9]\d{8}(?:\d{3})?`,
   // The numbers of the parts of an export: in general, then from Beam, BigQuery, Redshift and Snowflake.
   String.raw`(?<=(?<![a-z])(?:part|chunk|shard)[-_.]?)\d+`,
   String.raw`\d{5}-of-\d{5}`,
@@ -27,7 +42,6 @@ const IN_FILE_NAME = [
 const anyOf = (patterns: string[]): RegExp => new RegExp(`(?:${patterns.join('|')})(?![a-z0-9])`, 'gi');
 const CHANGING_IN_FOLDER = anyOf(IN_ANY_NAME);
 const CHANGING_IN_FILE = anyOf([ID, ...IN_ANY_NAME, ...IN_FILE_NAME]);
-const EXTENSION = /\.[a-z][a-z0-9]*$/i;
 
 /** The path with `*` for each date, time, id and part number in its names, as a glob over all the files would have. */
 export function withoutFileDates(path: string): string {

@@ -13,12 +13,15 @@ const INTERNAL_PATHS = [
   /\/(?:_(?:committed|started)_\d+|_(?:common_)?metadata|\.[^/]+\.crc)\/$/,
   // Checkpoints of Spark's streams, of its RDDs, and of Flink. A folder named `checkpoints` alone may hold models.
   /\/[_.]checkpoints?\//,
-  /\/[^/]{0,64}checkpoint[^/]{0,64}\/(?:[^/]+\/){0,2}(?:offsets|commits|sources|state)\/(?:\d+\/|$)/i,
+  /\/[^/]{0,64}checkpoint[^/]{0,64}\/(?:[^/]+\/){0,2}(?:(?:offsets|commits|sources|state)\/\d+\/|(?:offsets|commits)\/$)/i,
+  /\/checkpoints?\/(?:[^/]+\/){1,2}(?:sources|state)\/$/i,
   /\/[0-9a-f-]{36}\/rdd-\d+\//,
   /\/[0-9a-f]{32}\/chk-\d+\//,
   // The staging folders of Spark's BigQuery connector, YARN, Hive, Impala and Trino.
   /\/(?:\.spark-bigquery-|\.(?:sparkS|s)taging\/|\.hive-staging|-ext-1000\d\/|_impala_insert_staging\/|\.trino-staging)/,
   /^\/tmp\/(?:hive(?:-[^/]+)?|presto-[^/]+)\/(?:[^/]+\/)?[0-9a-f-]{36}\//,
+  // The list of files that Spark's Redshift connector leaves in its temporary folder.
+  /[/_-]te?mp(?:dir)?\/[0-9a-f-]{36}\/manifest\.json\/$/,
 ];
 
 /** Matched against the whole name, by the store's scheme. */

@@ -12,6 +12,8 @@ const CATALOG = /^(?:hive|hive_metastore|iceberg|delta|.*catalog)$/i;
 const MOST_PARTS: Record<string, number | undefined> = {
   glue: 2,
   hive: 2,
+  hive2: 2,
+  impala: 2,
   gcp_lakehouse: 2,
   awsathena: 3,
   databricks: 3,

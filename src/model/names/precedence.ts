@@ -3,9 +3,10 @@ import { compareText } from '../collections.js';
 import { type Ref, refKey } from '../ref.js';
 import { nameParts } from './dataset-name.js';
 import { parseNamespace } from './namespace.js';
+import { UUID } from './patterns.js';
 import { looksLikeTable, storeHolding } from './stores.js';
 
-const UUID = /^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
+const ID = new RegExp(`^${UUID}$`, 'i');
 
 /** The kinds of names, the best first. BigQuery leads because crawls know its tables by no other name. */
 const KINDS = [
@@ -34,8 +35,12 @@ export function byPrecedence(a: Ref, b: Ref): number {
  * names agree. Otherwise one has taken the path over from the other, or they are two views of the same files.
  */
 export function isListedTwice(a: Ref, b: Ref): boolean {
+  return a.namespace !== b.namespace && haveSameSchemaAndName(a, b);
+}
+
+export function haveSameSchemaAndName(a: Ref, b: Ref): boolean {
   const ending = ({ name }: Ref): string => nameParts(name.toLowerCase()).slice(-2).join('.');
-  return a.namespace !== b.namespace && ending(a) === ending(b);
+  return ending(a) === ending(b);
 }
 
 function kindOf({ namespace, name }: Ref): (typeof KINDS)[number] {
@@ -43,7 +48,7 @@ function kindOf({ namespace, name }: Ref): (typeof KINDS)[number] {
   if (store.family === 'other') return 'name in an unknown store';
   if (store.family === 'files') {
     const lastSegment = name.slice(name.lastIndexOf('/') + 1);
-    if (UUID.test(lastSegment)) return 'path that ends in an id';
+    if (ID.test(lastSegment)) return 'path that ends in an id';
     if (looksLikeTable(lastSegment)) return 'table in a warehouse folder';
     return store.hasBuckets ? 'path in a bucket' : 'path';
   }

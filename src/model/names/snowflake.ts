@@ -10,11 +10,16 @@ const CLOUDS = [
   { cloud: 'aws', region: /^[a-z]{2}(?:-gov)?-[a-z]+-\d$/ },
   { cloud: 'gcp', region: /^[a-z]+-[a-z]+\d+$/ },
   { cloud: 'azure', region: /^[a-z]+(?:-[a-z]+)+(?:-\d)?$/ },
+  {
+    cloud: 'azure',
+    region: /^(?:(?:north|south|east|west|central)[a-z]+|[a-z]+(?:north|south|east|west|central))\d?$/,
+  },
 ];
 
 /** The account of a host in lower case. A locator with a region gets its cloud, as OpenLineage's naming rules ask. */
 export function snowflakeAccount(host: string): string {
-  const account = host.replace(ENDPOINT_SUFFIX, '').replace(FIRST_REGION, '');
+  // Snowflake also answers at the account's name with hyphens for underscores, which some clients need.
+  const account = host.replace(ENDPOINT_SUFFIX, '').replace(FIRST_REGION, '').replaceAll('_', '-');
   const region = /^[^.]+\.([^.]+)$/.exec(account)?.[1] ?? '';
   const found = CLOUDS.find((one) => one.region.test(region));
   return found ? `${account}.${found.cloud}` : account;
@@ -23,6 +28,8 @@ export function snowflakeAccount(host: string): string {
 /** The other spellings that `snowflakeAccount` turns into this account, apart from its endpoints. */
 export function otherSpellingsOfAccount(account: string): string[] {
   if (account.includes('.')) return [account.replace(/\.(?:aws|gcp|azure)$/, '')];
-  // A name with a hyphen is `organization-account`, which has no region.
-  return account.includes('-') ? [] : FIRST_REGION_SPELLINGS.map((region) => `${account}.${region}`);
+  const [organization, ...words] = account.split('-');
+  // `organization-account` has no region.
+  if (words.length > 0) return [`${organization}-${words.join('_')}`, account.replaceAll('-', '_')];
+  return FIRST_REGION_SPELLINGS.map((region) => `${account}.${region}`);
 }

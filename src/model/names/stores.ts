@@ -23,6 +23,8 @@ export interface Store {
   defaultCatalog?: string;
   /** What follows the host may be one of several servers on that host, and not a database. */
   hasInstances?: boolean;
+  /** A query cannot reach a table in another database of the server. */
+  isolatesDatabases?: boolean;
   /** Object keys have no leading slash; paths of a file system have one. */
   hasBuckets?: boolean;
   /** `container@account` is an address, not a login. */
@@ -53,7 +55,12 @@ const ignoresCase = true;
 const hasBuckets = true;
 
 export const STORES: readonly Store[] = [
-  database('postgres', 'PostgreSQL', { aliases: ['postgresql'], defaultPort: 5432, nameDepth: 3 }),
+  database('postgres', 'PostgreSQL', {
+    aliases: ['postgresql'],
+    defaultPort: 5432,
+    nameDepth: 3,
+    isolatesDatabases: true,
+  }),
   database('mysql', 'MySQL', { defaultPort: 3306, nameDepth: 2 }),
   database('mariadb', 'MariaDB', { defaultPort: 3306, nameDepth: 2 }),
   database('oceanbase', 'OceanBase', { defaultPort: 2881, nameDepth: 2 }),
@@ -92,17 +99,27 @@ export const STORES: readonly Store[] = [
   database('milvus', 'Milvus', { defaultPort: 19530, nameDepth: 2 }),
   database('mongodb', 'MongoDB', { defaultPort: 27017, nameDepth: 2 }),
   database('vertica', 'Vertica', { defaultPort: 5433, nameDepth: 3, ignoresCase }),
+  database('hana', 'SAP HANA', { aliases: ['saphana'], ignoresCase }),
+  // HANA's JDBC driver has this scheme, but so may any other SAP system.
+  database('sap', 'SAP', { ignoresCase }),
+  database('exasol', 'Exasol', { aliases: ['exa'], ignoresCase }),
+  database('netezza', 'Netezza', { nameDepth: 3, ignoresCase }),
+  database('informix', 'Informix', { aliases: ['informix-sqli'], ignoresCase }),
+  database('firebird', 'Firebird', { aliases: ['firebirdsql'], ignoresCase }),
 
   engine('awsathena', 'Amazon Athena', { impliedPort: 443, ignoresCase }),
   engine('spark', 'Spark SQL', { nameDepth: 2, defaultCatalog: 'spark_catalog', ignoresCase }),
   engine('trino', 'Trino', { defaultPort: 443, nameDepth: 3, ignoresCase }),
   engine('presto', 'Presto', { nameDepth: 3, ignoresCase }),
   engine('databricks', 'Databricks', { impliedPort: 443, ignoresCase }),
+  engine('impala', 'Apache Impala', { nameDepth: 2, ignoresCase }),
+  engine('hive2', 'HiveServer2', { nameDepth: 2, ignoresCase }),
   engine('dremio', 'Dremio', { ignoresCase }),
   engine('starrocks', 'StarRocks', { impliedPort: 9030, nameDepth: 2, defaultCatalog: 'default_catalog' }),
 
   metastore('glue', 'AWS Glue', { nameDepth: 2, ignoresCase }),
   metastore('hive', 'Hive', {
+    aliases: ['thrift'],
     defaultPort: 9083,
     nameDepth: 2,
     defaultCatalog: 'spark_catalog',
@@ -118,10 +135,28 @@ export const STORES: readonly Store[] = [
   files('gs', 'Google Cloud Storage', { aliases: ['gcs'], hasBuckets }),
   files('abfss', 'Azure Data Lake Storage', { aliases: ['abfs'], hasBuckets, hasContainers: true }),
   files('wasbs', 'Azure Blob Storage', { aliases: ['wasb'], hasBuckets, hasContainers: true }),
+  files('adl', 'Azure Data Lake Storage Gen1', { impliedPort: 443 }),
+  files('oss', 'Alibaba Cloud OSS', { hasBuckets }),
+  files('cos', 'IBM Cloud Object Storage', { hasBuckets }),
+  files('cosn', 'Tencent Cloud COS', { hasBuckets }),
+  files('obs', 'Huawei Cloud OBS', { hasBuckets }),
+  files('oci', 'OCI Object Storage', { hasBuckets, hasContainers: true }),
+  files('r2', 'Cloudflare R2', { hasBuckets }),
+  files('swift', 'OpenStack Swift', { hasBuckets }),
+  files('lakefs', 'lakeFS', { hasBuckets }),
   files('hdfs', 'HDFS', { impliedPort: 8020 }),
+  files('webhdfs', 'HDFS', { aliases: ['swebhdfs'] }),
+  files('viewfs', 'HDFS'),
+  files('ofs', 'Apache Ozone'),
+  files('o3fs', 'Apache Ozone', { hasBuckets }),
+  files('alluxio', 'Alluxio'),
+  files('jfs', 'JuiceFS'),
+  files('maprfs', 'MapR'),
   files('dbfs', 'DBFS'),
   files('file', 'File system'),
   files('ftp', 'FTP', { impliedPort: 21 }),
+  files('ftps', 'FTP'),
+  files('smb', 'SMB', { impliedPort: 445 }),
   files('sftp', 'SFTP', { impliedPort: 22 }),
   files('box', 'Box'),
   files('filenet', 'FileNet'),

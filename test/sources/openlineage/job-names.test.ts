@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { withoutRunIds } from '../../../src/model/names/run-ids.js';
 import { preview } from '../../support/catalog.js';
-import { DAY, dataset, file, runEvent, schema, table } from '../../support/events.js';
+import { DAY, dataset, file, HIVE, runEvent, schema, symlink, table } from '../../support/events.js';
 
 test.each([
   ['rollup_ds=2026_03_02.save', 'rollup_ds.save'],
@@ -22,6 +22,12 @@ test.each([
   ['rollup_year_2026_month_3_day_2', 'rollup'],
   ['close_2026-03', 'close'],
   ['close_month=202603', 'close_month'],
+  ['close_202603', 'close'],
+  ['rollup20260302.save', 'rollup.save'],
+  ['rollup_d20260302', 'rollup_d'],
+  ['rollup 2 Mar 2026', 'rollup'],
+  ['app_7d3f0c1a9b2e4f60a1c2d3e4f5061728.save', 'app.save'],
+  ['etl_pipeline_7d3f0c1a-9b2e-4f60-a1c2-d3e4f5061728', 'etl_pipeline'],
   ['stream-1772438400', 'stream'],
   ['stream-1772438400123.sink', 'stream.sink'],
   ['customer_sync_1772438400', 'customer_sync'],
@@ -43,6 +49,11 @@ test.each([
   'ads_account_1712345678',
   'orders_9876543210',
   'model_v20260302',
+  'digest_5f20260302',
+  'schema_migration_20260302',
+  'hotfix-2026-03-02',
+  'airbyte_sync_7d3f0c1a-9b2e-4f60-a1c2-d3e4f5061728',
+  'export.tenant_id=7d3f0c1a-9b2e-4f60-a1c2-d3e4f5061728',
   'release_2.10.2',
   'top_100_by_30_days',
   '2026-03-02',
@@ -64,14 +75,43 @@ test('a parent loses its date as its own events do', async () => {
   expect(JSON.stringify(entity('rollup.save'))).not.toContain('2026_03');
 });
 
+test.each([
+  ['a table', (month) => table(`sales_${month}`), ['app.sales_2026_02', 'app.sales_2026_03']],
+  [
+    'the path of a table',
+    (month) => file(`wh/sales_${month}`, symlink(HIVE, `shop.sales_${month}`)),
+    ['app.sales_2026_02', 'app.sales_2026_03'],
+  ],
+  ['a file', (month) => file(`out/sales_${month}.csv`), ['app.sales']],
+  ['a table with another number', () => table('sales_v2'), ['app.sales']],
+])('jobs that each write %s are as many as their datasets', async (_, outputOf, jobs) => {
+  const events = ['2026_02', '2026_03'].map((month, at) =>
+    runEvent({ at, job: `app_177243840${at}.sales_${month}`, outputs: [outputOf(month)] }),
+  );
+  expect((await preview(events)).jobs).toEqual(jobs);
+});
+
 describe('a job that is named after a query id', () => {
-  const trino = (name) => dataset('trino://trino.internal:8080', name);
+  const CLUSTER = 'trino://trino.internal:8080';
   const REVENUE = 'INSERT INTO lake.mart.revenue SELECT sum(total) FROM lake.shop.orders';
 
   /** The two events of a query, of which only the last names tables. */
-  function query(day, sql, { output = 'lake.mart.revenue', type = 'COMPLETE', job, startSql = sql } = {}) {
-    const common = { run: day, job: job ?? `2026030${2 + day}_080000_0000${day}_k7d2m` };
-    const tables = output ? { inputs: [trino('lake.shop.orders')], outputs: [trino(output)] } : {};
+  function query(
+    day,
+    sql,
+    {
+      input = 'lake.shop.orders',
+      output = 'lake.mart.revenue',
+      cluster = CLUSTER,
+      namespace,
+      type = 'COMPLETE',
+      job,
+      startSql = sql,
+    } = {},
+  ) {
+    const trino = (name) => dataset(cluster, name);
+    const common = { namespace, run: day, job: job ?? `2026030${2 + day}_080000_0000${day}_k7d2m` };
+    const tables = output ? { inputs: [trino(input)], outputs: [trino(output)] } : {};
     return [
       runEvent({ ...common, at: day * DAY, type: 'START', facets: { sql: { query: startSql } } }),
       runEvent({ ...common, at: day * DAY + 5, type, facets: { sql: { query: sql } }, ...tables }),
@@ -103,6 +143,7 @@ describe('a job that is named after a query id', () => {
       REVENUE,
       REVENUE.replace('sum', 'avg'),
       `${REVENUE}_2025`,
+      `${REVENUE}_20260302`,
       `${REVENUE} WHERE country = 'IT'`,
       `${REVENUE} WHERE country = 'DE'`,
       'DELETE FROM lake.mart.revenue',
@@ -114,6 +155,38 @@ describe('a job that is named after a query id', () => {
     const sql = 'INSERT INTO revenue SELECT * FROM lake.shop.orders';
     const outputs = ['lake.dev.revenue', 'lake.mart.revenue', 'lake.mart.revenue'];
     expect(await jobsOf(...outputs.map((output, day) => query(day, sql, { output })))).toHaveLength(2);
+  });
+
+  test('is another job where the same text reads a table of another schema', async () => {
+    const sql = 'INSERT INTO lake.mart.revenue SELECT * FROM orders';
+    const inputs = ['lake.eu.orders', 'lake.us.orders', 'lake.us.orders'];
+    expect(await jobsOf(...inputs.map((input, day) => query(day, sql, { input })))).toHaveLength(2);
+  });
+
+  test('is another job on another cluster', async () => {
+    const clusters = ['trino://test:8080', 'trino://prod:8080', 'trino://PROD:8080'];
+    expect(await jobsOf(...clusters.map((cluster, day) => query(day, REVENUE, { cluster })))).toHaveLength(2);
+  });
+
+  test('is one job for dated sources and batch ids, but not for dated targets', async () => {
+    const load = (day, output) => {
+      const input = `lake.raw.orders_2026030${day}`;
+      const sql = `INSERT INTO ${output} SELECT * FROM ${input} WHERE batch = '${day}fe03a9c41d'`;
+      return query(day, sql, { input, output });
+    };
+    expect(await jobsOf(...[1, 2].map((day) => load(day, 'lake.mart.t')))).toHaveLength(1);
+    expect(await jobsOf(...[1, 2].map((day) => load(day, `lake.mart.t_2026030${day}`)))).toHaveLength(2);
+  });
+
+  test("has the name of its other runs when it fails with no table, in its cluster's namespace", async () => {
+    const sql = 'INSERT INTO lake.mart.revenue WITH o AS (SELECT * FROM lake.shop.orders) SELECT * FROM o';
+    const jobOf = async (options) => {
+      const events = query(0, sql, { namespace: CLUSTER, ...options });
+      return (await preview(events, { allowedJobNamespaces: [CLUSTER] })).jobs;
+    };
+    const completed = await jobOf({});
+    expect(completed).toHaveLength(1);
+    expect(await jobOf({ type: 'FAIL', output: '' })).toEqual(completed);
   });
 
   test.each([

@@ -111,10 +111,33 @@ describe('column lineage', () => {
     const outputs = [table('b', columnLineage({ n: [from(short, 'id')] }))];
     const { catalog } = await preview([runEvent({ inputs, outputs })]);
     const listed = catalog.entities.filter(
-      ({ schema, name }) => schema.startsWith('shop.') && name === 'orders',
+      ({ schema, name }) => ['shop.public', 'shop.mart'].includes(schema) && name === 'orders',
     );
     expect(listed.map(({ fields }) => fields)).toEqual([[], []]);
   });
+
+  test('settles a short name that two inputs have by their columns, and makes no table of it', async () => {
+    const inputs = [table('orders', schema('id', 'total')), dataset(DB, 'shop.old.orders', schema('id'))];
+    const short = dataset(DB, 'orders');
+    const outputs = [table('b', columnLineage({ n: [from(short, 'id')], sum: [from(short, 'total')] }))];
+    const { datasets, columns } = await preview([runEvent({ inputs, outputs })]);
+    expect([datasets, columns]).toEqual([['b', 'orders', 'orders'], ['orders.total > b.sum']]);
+  });
+
+  test.each([
+    [DB, ['b', 'orders']],
+    ['snowflake://a-b', ['b', 'orders', 'orders']],
+  ])(
+    "takes an unlisted table to be in the output's database only where it must be: %s",
+    async (server, names) => {
+      const lineage = columnLineage({ n: [from(dataset(server, 'raw.orders'), 'id')] });
+      const { datasets } = await preview([
+        runEvent({ run: 1, type: 'START', inputs: [dataset(server, 'shop.raw.orders')] }),
+        runEvent({ run: 1, at: 1, outputs: [dataset(server, 'shop.mart.b', lineage)] }),
+      ]);
+      expect(datasets).toEqual(names);
+    },
+  );
 });
 
 describe('hidden columns', () => {
@@ -161,6 +184,7 @@ describe('a lone column named value', () => {
   test.each([
     ['a CSV file', 'stops.csv', 'app.anything'],
     ['a folder', 'stops', 'app.collect_limit'],
+    ['delimited text', 'stops.txt', 'app.deserialize_to_object'],
   ])('is left out when a job only probes the header of %s', async (_, name, job) => {
     const { fieldsOf } = await preview([
       runEvent({ job, at: 1, inputs: [file(name, schema('value'))] }),
@@ -172,6 +196,7 @@ describe('a lone column named value', () => {
   test.each([
     ['a text file', file('app.log'), 'app.collect_limit', []],
     ['a folder of text that is counted', file('logs'), 'app.count', []],
+    ['lines that are counted', file('book.txt'), 'app.count', []],
     ['a topic', dataset('kafka://b', 'clicks'), 'app.collect_limit', []],
     ['a file that is loaded', file('numbers.csv'), 'app.load', [table('t')]],
   ])('is kept for %s', async (_, input, job, outputs) => {

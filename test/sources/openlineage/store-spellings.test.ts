@@ -16,6 +16,8 @@ test.each([
   ['xy12345.us-west-1.aws', 'xy12345'],
   ['xy12345.snowflakecomputing.com', 'xy12345'],
   ['acme-prod.privatelink.snowflakecomputing.com', 'acme-prod'],
+  ['acme-eu_prod', 'acme-eu-prod'],
+  ['xy12345.northeurope', 'xy12345.northeurope.azure'],
   ['proxy.internal', 'proxy.internal'],
 ])('the Snowflake host %s is the account %s', (host, account) => {
   expect(parseNamespace(`snowflake://${host}`).canonical).toBe(`snowflake://${account}`);
@@ -24,6 +26,7 @@ test.each([
 test.each([
   ['snowflake://*.eu-central-1', 'snowflake://xy12345.eu-central-1.aws', true],
   ['snowflake://*.eu-central-1.snowflakecomputing.com', 'snowflake://xy12345.eu-central-1.aws', true],
+  ['snowflake://acme-eu_*', 'snowflake://acme-eu-prod', true],
   ['snowflake://xy12345.*', 'snowflake://xy12345', true],
   ['snowflake://xy12345.eu-west-1', 'snowflake://xy12345.eu-central-1.aws', false],
 ])('the glob %s against the account %s is %s', (glob, namespace, matches) => {
@@ -43,6 +46,9 @@ test.each([
   ['starrocks://s:9030/lake.web', 't', 'starrocks://s lake.web.t'],
   ['starrocks://s', 'default_catalog.web.T', 'starrocks://s web.T'],
   ['hive://m', 'spark_catalog.web.t', 'hive://m:9083 web.t'],
+  ['thrift://m:9083', 'Web.T', 'hive://m:9083 web.t'],
+  ['jdbc:impala://h:21050/web', 'T', 'impala://h:21050 web.t'],
+  ['jdbc:exa:h:8563', 'WEB.T', 'exasol://h:8563 web.t'],
   ['mssql://db/shop', 'dbo.t', 'mssql://db:1433 shop.dbo.t'],
   ['sqlserver://db;databaseName=shop', 'dbo.t', 'mssql://db:1433 shop.dbo.t'],
   ['sqlserver://db/second', 'shop.dbo.t', 'mssql://db:1433/second shop.dbo.t'],
@@ -73,11 +79,20 @@ test.each(['public.tmp_*', 'postgres://db/shop/public.tmp_*', 'shop.public.tmp_*
 
 test.each([
   [true, ['teradata', 'db2', 'vertica', 'duckdb', 'sqlite', 'cassandra', 'dremio', 'unity-catalog']],
+  [true, ['hana', 'sap', 'exasol', 'netezza', 'informix', 'firebird', 'impala', 'hive2']],
   [false, ['clickhouse', 'mongodb', 'starrocks', 'mariadb', 'fabric-warehouse', 'https']],
 ])('that case is ignored is %s for %j', (ignoresCase, schemes) => {
   const nameIn = (scheme, name) => datasetName(`${scheme}://h`, name).ref.name;
   expect(schemes.filter((one) => (nameIn(one, 'A.T') === nameIn(one, 'a.t')) !== ignoresCase)).toEqual([]);
 });
+
+test.each(['oss', 'cosn', 'obs', 'adl', 'viewfs', 'webhdfs', 'ofs', 'alluxio'])(
+  '%s holds files',
+  (scheme) => {
+    const { ref } = datasetName(`${scheme}://h`, '/raw/orders/dt=2026-03-01');
+    expect(locate(ref)).toMatchObject({ schema: expect.stringMatching(/^\/?raw$/), name: 'orders' });
+  },
+);
 
 test.each([
   ['web.visits', 'web'],

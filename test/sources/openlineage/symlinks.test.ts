@@ -190,3 +190,14 @@ describe("Iceberg's derived tables", () => {
     ]);
   });
 });
+
+test.each([
+  ['ice.web.visits', ['visits']],
+  ['ice.web.views', ['views', 'visits']],
+])('an engine that links hive.web.visits to %s has the tables %j', async (other, names) => {
+  const inputs = [
+    dataset('trino://t', 'hive.web.visits', symlink('trino://t', other)),
+    dataset('trino://t', other),
+  ];
+  expect((await preview([runEvent({ inputs })])).datasets).toEqual(names);
+});

@@ -2,6 +2,7 @@
 import { unquotedColumn } from '../../../model/names/column-name.js';
 import type { DatasetName } from '../../../model/names/dataset-name.js';
 import { isHiddenColumn } from '../../../model/names/hidden-columns.js';
+import { EXTENSION } from '../../../model/names/patterns.js';
 import type { Attributes, Column } from '../../../model/statement.js';
 import { optionalText, requiredText } from './facets.js';
 
@@ -11,8 +12,10 @@ export const optionalColumnName = optionalText.transform((name) => name && unquo
 /** What a parser calls an expression with no alias, and the star that it could not expand. */
 const UNNAMED = /^(?:_\d+|\*|\?column\?)$/;
 const STRUCTURED_TEXT = /\.(?:csv|tsv|psv|json|jsonl|ndjson)(?:\.(?:gz|bz2|zst))?$/i;
+/** These endings are used for plain text and for delimited values alike. */
+const ANY_TEXT = /\.(?:txt|dat|tab)(?:\.(?:gz|bz2|zst))?$/i;
 /** Spark names a job after its plan, and these are the plans that read a header and infer types. */
-const PROBING_JOB = /collect_?limit|deserialize_?to_?object/i;
+const PROBING_JOB = /collect_?limit|deserialize_?to_?object|map_?partitions/i;
 
 const lowerCaseNames = new WeakMap<Column[], Set<string>>();
 
@@ -40,12 +43,13 @@ export function realColumn({ name, attributes }: Described, column: string): str
 
 /**
  * To find the header of a CSV file, Spark first reads it as lines of text, in one column named `value`. This is asked
- * only of jobs that write nothing. A folder does not show its format, so there the job's name must show the probe.
+ * only of jobs that write nothing. Where the path does not show the format, the job's name must show the probe.
  */
 export function isHeaderProbe({ name, attributes: { columns } }: Described, job: string): boolean {
   if (name.store.family !== 'files' || columns?.length !== 1 || columns[0]?.name !== 'value') return false;
-  const hasExtension = /\.[a-z]\w*$/i.test(name.ref.name);
-  return hasExtension ? STRUCTURED_TEXT.test(name.ref.name) : PROBING_JOB.test(job);
+  const path = name.ref.name;
+  const showsFormat = EXTENSION.test(path) && !ANY_TEXT.test(path);
+  return showsFormat ? STRUCTURED_TEXT.test(path) : PROBING_JOB.test(job);
 }
 
 function namesOf(columns: Column[]): Set<string> {

@@ -8,9 +8,10 @@ import { withoutDoubledDatabase } from '../../../model/names/internals.js';
 import { type Ref, refKey, refLabel } from '../../../model/ref.js';
 import type { Attributes } from '../../../model/statement.js';
 import { datasetAttributes } from './attributes.js';
-import { isHeaderProbe } from './columns.js';
+import { isHeaderProbe, realColumn } from './columns.js';
 import { Facets, optionalText, shortList, text } from './facets.js';
 import type { NamedDataset, Naming } from './naming.js';
+import { oldNameOf } from './renames.js';
 import { ShortNames } from './short-names.js';
 import { Identifier, identityOf, isWholeStore, readSymlinks, standsOnlyFor } from './symlinks.js';
 import type { Tally } from './tally.js';
@@ -43,6 +44,8 @@ export interface Listed {
 export interface Reference {
   namespace?: unknown;
   name?: unknown;
+  /** The column that is meant, in column lineage. */
+  field?: unknown;
 }
 
 const Lifecycle = z.object({
@@ -80,9 +83,9 @@ export class Datasets {
   private readonly chosenNames = new Map<string, NamedDataset>();
   /** The entries for an engine's own datasets, by `sentAs`. */
   private readonly internals = new Map<string, Entry>();
-  /** The dataset of each name that a facet has referred to, by `sentAs`. */
-  private readonly referred = new Map<string, Mention | undefined>();
-  private shortNames?: { inputs: ShortNames; all: ShortNames };
+  /** The datasets that each name in a facet may mean, by `sentAs`. */
+  private readonly referred = new Map<string, Mention[]>();
+  private shortNames?: ShortNames;
   private readonly listedKeys = new Set<string>();
   private readonly leftOut = new Set<string>();
 
@@ -116,11 +119,18 @@ export class Datasets {
     return Object.fromEntries(listed) as Record<Key, Listed[]>;
   }
 
-  /** The dataset that a facet refers to, unless it is invalid, ignored or an engine's own. */
+  /** The dataset that a facet refers to, unless it is invalid, ambiguous, ignored or an engine's own. */
   refer(where: string, reference: Reference): Mention | undefined {
     const sent = this.nameOf(where, reference);
     if (!sent || this.internals.has(sent.sentAs)) return undefined;
-    return getOrAdd(this.referred, sent.sentAs, () => this.mention(this.inFull(sent)));
+    const candidates = getOrAdd(this.referred, sent.sentAs, () => [
+      ...new Set(this.fullNames(sent).flatMap((name) => this.mention(name) ?? [])),
+    ]);
+    if (candidates.length <= 1) return candidates[0];
+    // A short name fits several tables. Their schemas may show that only one has the column.
+    const { field } = reference;
+    const fitting = candidates.filter((table) => typeof field !== 'string' || realColumn(table, field));
+    return fitting.length === 1 ? fitting[0] : undefined;
   }
 
   /** The facets of the staging folder or temporary result that a facet refers to, if this event writes it. */
@@ -153,7 +163,8 @@ export class Datasets {
     const { lifecycleStateChange: change, previousIdentifier } =
       facets.read('lifecycleStateChange', Lifecycle) ?? {};
 
-    const naming = symlinks?.some(({ type }) => type === 'TABLE') ? 'table' : 'dataset';
+    const symlinkedTable = symlinks?.find(({ type }) => type === 'TABLE')?.name;
+    const naming = symlinkedTable === undefined ? 'dataset' : 'table';
     const name = change === 'DROP' ? withoutDoubledDatabase(String(dataset.name)) : String(dataset.name);
     const named = this.naming[naming](String(dataset.namespace), name) ?? plain;
     const sent =
@@ -164,15 +175,16 @@ export class Datasets {
     const { chosen, others, attributes } = identityOf(sent, identifiers, this.naming);
     if (symlinks === null) this.links.set(refKey(sent.ref), { path: sent.ref, table: null });
     if (!chosen.isInternal) this.link(others, chosen);
+    const previous =
+      change === 'RENAME' && previousIdentifier
+        ? this.nameOf('previousIdentifier', previousIdentifier, naming)
+        : undefined;
 
     return {
       sent,
       chosen,
       change,
-      previous:
-        change === 'RENAME' && previousIdentifier
-          ? this.nameOf('previousIdentifier', previousIdentifier, naming)
-          : undefined,
+      previous: previous && oldNameOf({ previous, sent, chosen, symlinkedTable }, this.naming),
       facets,
       runFacets: [dataset.inputFacets, dataset.outputFacets].map(facetsOf),
       attributes: exported
@@ -249,18 +261,12 @@ export class Datasets {
     return name;
   }
 
-  /** The listed table that a name is short for, if there is only one. Lineage comes from inputs, so they go first. */
-  private inFull(sent: NamedDataset): NamedDataset {
-    if (this.listedKeys.has(refKey(this.actual(sent).ref))) return sent;
-    const namesIn = (entries: Entry[]): ShortNames =>
-      new ShortNames(entries.flatMap(({ sent, chosen }) => [sent, chosen]));
-    this.shortNames ??= {
-      inputs: namesIn(this.entries.filter(({ isInput }) => isInput)),
-      all: namesIn(this.entries),
-    };
-    const inputs = this.shortNames.inputs.candidates(sent);
-    const [table, rival] = inputs.length > 0 ? inputs : this.shortNames.all.candidates(sent);
-    return table && !rival ? table : this.naming.underlying(sent);
+  /** The tables that a name may be short for, or else the name itself. */
+  private fullNames(sent: NamedDataset): NamedDataset[] {
+    if (this.listedKeys.has(refKey(this.actual(sent).ref))) return [sent];
+    this.shortNames ??= new ShortNames(this.entries, this.naming);
+    const tables = this.shortNames.candidates(sent);
+    return tables.length > 0 ? tables : [this.naming.underlying(sent)];
   }
 
   private mention(sent: NamedDataset): Mention | undefined {

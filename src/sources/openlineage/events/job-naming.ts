@@ -1,5 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { exporterOf } from '../../../model/export-mark.js';
+import { textAt, valueAt } from '../../../model/json.js';
+import { withoutRunIds } from '../../../model/names/run-ids.js';
 import type { Ref } from '../../../model/ref.js';
 import { dbtJobType, eventOfNode } from './dbt.js';
 import type { JobEvent } from './event.js';
@@ -42,7 +44,21 @@ export class JobNaming {
     if (isDbtNode || exporterOf(sent)) return [{ ...event, job: rewritten }];
     if (isQuery)
       return eventsOfQuery({ ...event, job: rewritten }).filter(({ job }) => !this.naming.ignoresJob(job));
-    return [{ ...event, job: stable }];
+    const tables = stable.name === rewritten.name ? [] : this.tablesWrittenBy(event);
+    const job = tables.length > 0 ? { ...rewritten, name: withoutRunIds(rewritten.name, tables) } : stable;
+    return [{ ...event, job }];
+  }
+
+  /** The catalog's names for the tables among the outputs and their symlinks, if those names have numbers. */
+  private tablesWrittenBy({ outputs }: JobEvent): string[] {
+    const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+    return listOf(outputs)
+      .flatMap((output) => [output, ...listOf(valueAt(output, 'facets', 'symlinks', 'identifiers'))])
+      .flatMap((sent) => {
+        const named = this.naming.table(textAt(sent, 'namespace') ?? '', textAt(sent, 'name') ?? '');
+        const isTable = named?.store.family === 'database' || textAt(sent, 'type') === 'TABLE';
+        return named && isTable && !named.isInternal && /\d/.test(named.ref.name) ? named.ref.name : [];
+      });
   }
 
   private namesOf(job: Ref): Names {

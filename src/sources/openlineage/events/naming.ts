@@ -37,7 +37,8 @@ export interface NamedDataset extends DatasetName {
 /** Why the regular expression cannot be used, if it cannot. RE2 runs in linear time on any name. */
 export function problemWith(pattern: string): string | undefined {
   try {
-    return void RE2JS.compile(pattern);
+    RE2JS.compile(pattern);
+    return undefined;
   } catch (error) {
     return (error as Error).message;
   }

@@ -2,6 +2,8 @@
 import { createHash } from 'node:crypto';
 import { distinct } from '../../../model/collections.js';
 import { textAt } from '../../../model/json.js';
+import { parseNamespace } from '../../../model/names/namespace.js';
+import { shapeOf } from '../../../model/names/noise.js';
 import { withoutRunIds } from '../../../model/names/run-ids.js';
 import { DAY, parseEventTime } from '../../../model/time.js';
 import { cleanName, MAX_SCRIPT_LENGTH } from '../../../sql/masking/texts.js';
@@ -33,6 +35,8 @@ const VERBS_THAT_WRITE = [
   'drop',
   'truncate',
 ];
+const TABLE_READ = /(?<= (?:from|join|using) )[\w$*-]+(?: \. [\w$*-]+)*/g;
+const NAMED_SUBQUERY = /(?<= )[\w$*-]+(?= as \()/g;
 const DIGEST_LENGTH = 10;
 
 export function hasQueryId(jobName: string): boolean {
@@ -54,35 +58,55 @@ export function eventsOfQuery(event: JobEvent): JobEvent[] {
     hasEnded || namesIn(event.outputs).length > 0 ? nameOfStatement(event, engine) : undefined;
   if (!statement) return [];
 
-  const around = job.name.split(engine.queryId).map(withoutRunIds);
+  const around = job.name.split(engine.queryId).map((part) => withoutRunIds(part));
   const named = { ...event, job: { ...job, name: cleanName(around.join(statement)) } };
   return hasEnded ? [...startOf(named, job.name), named] : [named];
 }
 
 /** Such as `insert.iceberg.mart.revenue.5f0c1d9e2a`. Nothing if the event does not tell which statement ran. */
-function nameOfStatement({ facets, run, inputs, outputs }: JobEvent, engine: Engine): string | undefined {
-  const sql = normalized(textAt(facets, 'sql', 'query') ?? '', engine);
-  const [, verb = 'query', spacedTable] = VERB_AND_TABLE.exec(sql) ?? [];
-  const table = VERBS_THAT_WRITE.includes(verb) ? spacedTable?.split(' . ') : undefined;
-  if (table?.length === engine.partsOfTableName) return nameOf(verb, table.join('.'), [sql]);
+function nameOfStatement(event: JobEvent, engine: Engine): string | undefined {
+  const words = wordsOf(textAt(event.facets, 'sql', 'query') ?? '', engine);
+  const [, verb = 'query', spacedTarget] = VERB_AND_TABLE.exec(words.join(' ')) ?? [];
+  const target = VERBS_THAT_WRITE.includes(verb) ? spacedTarget?.split(' . ') : undefined;
+  // A statement that loads one table from a new dated table each day is one job. The target keeps its date.
+  const sql = words.map(withoutDates).join(' ');
+
+  const [read, written] = [namesIn(event.inputs), namesIn(event.outputs)];
+  const hasCompleted = (event.run?.state ?? 'COMPLETE') === 'COMPLETE';
+  const cluster = clusterOf(event);
+  if (!cluster && !hasCompleted) return undefined;
+  const statement = [cluster, sql];
+
+  if (target?.length === engine.partsOfTableName && !readsShortName(sql, engine))
+    return nameOf(verb, target.join('.'), [...statement, ...target]);
 
   // The session completes a short name, so the same text can be another statement. The event's datasets tell.
-  const [read, written] = [namesIn(inputs), namesIn(outputs)];
-  if (written.length > 0)
-    return nameOf(verb, written[0], sql ? [sql, ...written] : [...read, '', ...written]);
-  const hasCompleted = (run?.state ?? 'COMPLETE') === 'COMPLETE';
-  return hasCompleted && (sql || read.length > 0)
-    ? nameOf(verb, table?.join('.') ?? read[0], [sql, ...read])
-    : undefined;
+  const isKnown = written.length > 0 || (hasCompleted && (sql !== '' || read.length > 0));
+  if (!isKnown) return undefined;
+  const sources = distinct(read.map(withoutDates));
+  return nameOf(verb, written[0] ?? target?.join('.') ?? sources[0], [...statement, sources, written]);
 }
 
-function nameOf(verb: string, table: string | undefined, identity: string[]): string {
+function nameOf(verb: string, table: string | undefined, identity: unknown[]): string {
   const digest = createHash('sha256').update(JSON.stringify(identity)).digest('hex');
   return [verb, table, digest.slice(0, DIGEST_LENGTH)].filter(Boolean).join('.');
 }
 
-/** The statement without what changes between its runs: comments, layout, numbers, dates, ids and rows of values. */
-function normalized(sql: string, { dialect }: Engine): string {
+/** The same text on two clusters is two statements. By default, Trino's jobs have the namespace of its tables. */
+function clusterOf({ job, inputs, outputs }: JobEvent): string | undefined {
+  const [ofTables] = [...textsIn(outputs, 'namespace'), ...textsIn(inputs, 'namespace')];
+  const address = ofTables ?? (/^(?:trino|presto):\/\//i.test(job.namespace) ? job.namespace : undefined);
+  return address && parseNamespace(address).canonical;
+}
+
+function readsShortName(sql: string, { partsOfTableName }: Engine): boolean {
+  const notTables = new Set(['unnest', 'lateral', ...(sql.match(NAMED_SUBQUERY) ?? [])]);
+  const tables = sql.match(TABLE_READ) ?? [];
+  return tables.some((table) => !notTables.has(table) && table.split(' . ').length < partsOfTableName);
+}
+
+/** The statement's words, without what changes between its runs: comments, layout, numbers and rows of values. */
+function wordsOf(sql: string, { dialect }: Engine): string[] {
   const words: string[] = [];
   let hasSelect = false;
   for (const token of tokenize(sql.slice(0, MAX_SCRIPT_LENGTH), dialect)) {
@@ -95,7 +119,7 @@ function normalized(sql: string, { dialect }: Engine): string {
     if (word === '?' && words.at(-2) === '?' && [',', '.'].includes(words.at(-1) ?? '')) words.pop();
     else words.push(word);
   }
-  return words.join(' ');
+  return words;
 }
 
 /** Text such as `'IT'` is kept, because it is what tells the job for one country from the job for another. */
@@ -105,12 +129,25 @@ function wordFor(token: Token): string {
   if (kind !== 'string' && kind !== 'quoted' && kind !== 'backticked') return text;
   const content = contentOf(token);
   if (!/\p{L}/u.test(content)) return '?';
-  return kind === 'string' ? `'${withoutRunIds(`text ${content}`)}'` : content.toLowerCase();
+  if (kind !== 'string') return content.toLowerCase();
+  // `withoutRunIds` would keep a text that is nothing but an id, so a word goes in front.
+  const constant = withoutRunIds(`text ${content}`);
+  return `'${shapeOf(constant) ?? constant}'`;
+}
+
+/** The star keeps `orders_20260302` apart from `orders`. */
+function withoutDates(name: string): string {
+  const cut = /\d/.test(name) ? withoutRunIds(name) : name;
+  return cut === name ? name : `${cut}*`;
 }
 
 function namesIn(datasets: unknown): string[] {
+  return distinct(textsIn(datasets, 'name').map((name) => name.toLowerCase()));
+}
+
+function textsIn(datasets: unknown, key: string): string[] {
   const list: unknown[] = Array.isArray(datasets) ? datasets : [];
-  return distinct(list.flatMap((dataset) => textAt(dataset, 'name')?.toLowerCase() ?? []));
+  return list.flatMap((dataset) => textAt(dataset, key) ?? []);
 }
 
 /** A Trino query id starts with the second in which the query was made, which gives the run its duration. */

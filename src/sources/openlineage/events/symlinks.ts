@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { distinct, sortBy } from '../../../model/collections.js';
 import { nameParts } from '../../../model/names/dataset-name.js';
 import { isFolderOf } from '../../../model/names/metadata-tables.js';
-import { byPrecedence } from '../../../model/names/precedence.js';
+import { byPrecedence, haveSameSchemaAndName } from '../../../model/names/precedence.js';
 import { looksLikeTable } from '../../../model/names/stores.js';
 import { type Ref, refKey, refLabel } from '../../../model/ref.js';
 import type { Attributes } from '../../../model/statement.js';
@@ -53,9 +53,7 @@ export function identityOf(sent: NamedDataset, identifiers: Identifier[], naming
     ...symlinks.filter((symlink) => namesSameData(own, symlink)),
   ].sort((a, b) => byPrecedence(a.name.ref, b.name.ref));
   const chosen = best.name;
-  // Two tables of one metastore can share a path, and are still two tables.
-  const same = rest.filter(({ name }) => isPath(name) || name.ref.namespace !== chosen.ref.namespace);
-  const others = same.map(({ name }) => name);
+  const others = rest.map(({ name }) => name).filter((name) => isPath(name) || mayBeOneTable(name, chosen));
 
   if (isPath(chosen)) {
     const aliases = [{ name: own }, ...symlinks].filter(({ name }) => name !== chosen).map(aliasOf);
@@ -87,10 +85,17 @@ function namesSameData(own: NamedDataset, { name: other, type = 'TABLE' }: Symli
   if (pair.some(isWholeStore)) return pair.some(({ store }) => store.family === 'database');
   // The path would be chosen, and without its partition it may hold more than this dataset.
   if (pair.some(({ store }) => store.family === 'other') && pair.some(({ isPart }) => isPart)) return false;
-  const isElsewhere = own.ref.namespace !== other.ref.namespace;
-  if (!isPath(own) || !isPath(other)) return isElsewhere;
+  if (!isPath(own) || !isPath(other)) return mayBeOneTable(own, other);
   // A Hadoop catalog names a table by the warehouse folder and `db.table`.
-  return type === 'TABLE' ? pair.some((path) => looksLikeTable(lastSegmentOf(path))) : isElsewhere;
+  return type === 'TABLE'
+    ? pair.some((path) => looksLikeTable(lastSegmentOf(path)))
+    : own.ref.namespace !== other.ref.namespace;
+}
+
+/** Two tables of one store can share a path and still be two. But an engine can list one table in two of its catalogs. */
+function mayBeOneTable(a: NamedDataset, b: NamedDataset): boolean {
+  if (a.ref.namespace !== b.ref.namespace) return true;
+  return a.store.role === 'engine' && haveSameSchemaAndName(a.ref, b.ref);
 }
 
 /** A SQL table over a topic is not the topic, and a table in Flink's memory catalog is known only to its own job. */
