@@ -121,7 +121,7 @@ describe('an error names the key, the rule and the file, and no secret', () => {
     [withRules({ allowedJobNamespaces: [] }), 'jobs[0].configuration.allowedJobNamespaces must not be empty'],
     [
       withRules({ lineageReplacement: 'ALWAYS' }),
-      'jobs[0].configuration.lineageReplacement must be NONE or ON_COMPLETE',
+      'jobs[0].configuration.lineageReplacement must be AUTO or NONE or ON_COMPLETE',
     ],
     [
       withRules({ outputOptions: { dryRun: false } }),

@@ -66,10 +66,12 @@ describe('signing in', () => {
     expect(await accountOf(google, { impersonateServiceAccount: google.impersonable })).toBe(
       google.impersonable,
     );
-    const error = await failureOf(google, { impersonateServiceAccount: 'other@example.com' });
+    const error = await failureOf(google, {
+      impersonateServiceAccount: 'other@shop.iam.gserviceaccount.com',
+    });
     expect(error).toBeInstanceOf(SignInError);
     expect(error.message).toContain(
-      'unable to impersonate other@example.com: IAM answered 403 (PERMISSION_DENIED)',
+      'unable to impersonate other@shop.iam.gserviceaccount.com: IAM answered 403 (PERMISSION_DENIED)',
     );
   });
 
