@@ -1,4 +1,3 @@
-import { gaxios } from 'google-auth-library';
 import { z } from 'zod';
 import { asSignInError, type Credentials } from './credentials.js';
 import { type Answer, GoogleError, errorOf, SignInError } from './errors.js';
@@ -133,22 +132,12 @@ export class Service {
   }
 
   private async exchange(call: Call & Partial<Change>, signed: Headers): Promise<Answer> {
-    const { path, query, method = 'GET', body: data } = call;
+    const { path, query, method = 'GET', body } = call;
     const { transport, connection } = this.session;
     const url = `${this.root}/${path}${query ? `?${new URLSearchParams(query).toString()}` : ''}`;
-    const headers = new Headers(signed);
-    if (data) headers.set('content-type', `application/${Buffer.isBuffer(data) ? 'octet-stream' : 'json'}`);
     try {
-      return await transport.request({
-        url,
-        method,
-        headers,
-        data,
-        responseType: 'json',
-        validateStatus: () => true,
-      });
+      return await transport.call(url, { method, headers: Object.fromEntries(signed), body });
     } catch (error) {
-      if (!(error instanceof gaxios.GaxiosError)) throw new GoogleError(`${this.name} could not be called`);
       throw new GoogleError(`${this.name} ${describeNoAnswer(error, connection)}`, { isTransient: true });
     }
   }

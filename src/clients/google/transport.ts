@@ -1,10 +1,14 @@
 import { gaxios } from 'google-auth-library';
 import nodeFetch, { type RequestInit, type Response } from 'node-fetch';
+import { exchange, parseOrNothing, type Sent, Timeout } from '../http/http.js';
+import type { Answer } from './errors.js';
 import type { GoogleConnection } from './settings.js';
 
 const GOOGLE_HOST =
   /^https:\/\/(?:oauth2|iamcredentials|bigquery|storage|dataform(?:\.[\w-]+\.rep)?)\.googleapis\.com(?::443)?(?=\/)/;
 const LOOPBACK = /^https?:\/\/(?:localhost|127(?:\.\d+){3}|\[::1\])[:/]/;
+/** A page of a listing can hold a thousand queries. */
+const MAX_REPLY_BYTES = 500 * 2 ** 20;
 
 /** node-fetch ends the process with an unhandled error if it is given a body and a signal that is already aborted. */
 function fetchUnlessAborted(url: URL, init: RequestInit): Promise<Response> {
@@ -20,8 +24,20 @@ export class Transport extends gaxios.Gaxios {
     super();
   }
 
+  /** A call to an API. It goes past the library, whose requests cost more processor time. */
+  async call(url: string, sent: Pick<Sent, 'method' | 'headers' | 'body'>): Promise<Answer> {
+    const { status, headers, text } = await exchange(new URL(this.rooted(url)), {
+      ...sent,
+      timeoutMs: this.connection.timeoutSeconds * 1000,
+      maxReplyBytes: MAX_REPLY_BYTES,
+      signal: this.signal,
+    });
+    const get = (name: string): string | null => headers[name]?.toString() ?? null;
+    return { status, headers: { get }, data: parseOrNothing(text) ?? text };
+  }
+
+  /** A request of the library, as for a token. */
   override async request<T>(options: gaxios.GaxiosOptions = {}): gaxios.GaxiosPromise<T> {
-    const root = this.connection.apiRoot?.replace(/\/+$/, '');
     this.signal.throwIfAborted();
     // The library's timeout joins signals with AbortSignal.any, which can lose a timer to garbage collection.
     const ending = new AbortController();
@@ -30,7 +46,7 @@ export class Transport extends gaxios.Gaxios {
     this.signal.addEventListener('abort', end);
     const response = super.request<T>({
       ...options,
-      url: String(options.url).replace(GOOGLE_HOST, (host) => root ?? host),
+      url: this.rooted(String(options.url)),
       // The library's own retries ignore Retry-After, and would multiply ours.
       retry: false,
       retryConfig: undefined,
@@ -47,10 +63,16 @@ export class Transport extends gaxios.Gaxios {
       this.signal.removeEventListener('abort', end);
     });
   }
+
+  private rooted(url: string): string {
+    return url.replace(GOOGLE_HOST, (host) => this.connection.apiRoot?.replace(/\/+$/, '') ?? host);
+  }
 }
 
 /** Why a request had no answer, without the URL that the library quotes. */
-export function describeNoAnswer(error: gaxios.GaxiosError, { timeoutSeconds }: GoogleConnection): string {
-  if (error.config.signal?.aborted) return `did not answer within ${timeoutSeconds} s`;
-  return `cannot be reached (${error.code ?? 'the connection failed'})`;
+export function describeNoAnswer(error: unknown, { timeoutSeconds }: GoogleConnection): string {
+  const isLate =
+    error instanceof gaxios.GaxiosError ? error.config.signal?.aborted : error instanceof Timeout;
+  if (isLate) return `did not answer within ${timeoutSeconds} s`;
+  return `cannot be reached (${(error as NodeJS.ErrnoException).code ?? 'the connection failed'})`;
 }

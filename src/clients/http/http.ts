@@ -1,4 +1,4 @@
-/** HTTP for Blindata, token endpoints and destinations: through the environment's proxy, timed and bounded. */
+/** HTTP for Blindata, Google, token endpoints and destinations: through the environment's proxy, timed and bounded. */
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import type * as Undici from 'undici';
@@ -8,12 +8,13 @@ import { pauseWatchdog } from '../../runtime/watchdog.js';
 export interface Sent {
   method: string;
   headers: Record<string, string>;
-  /** A `FormData`, a `URLSearchParams`, or else a value to be sent as JSON. */
+  /** A `FormData`, a `URLSearchParams`, a `Buffer`, or else a value to be sent as JSON. */
   body?: object;
   /** For the whole exchange, from connecting to the last byte. */
   timeoutMs: number;
   /** Applies to the reply as it arrives, and again once it is unzipped. */
   maxReplyBytes?: number;
+  signal?: AbortSignal;
 }
 
 export interface Answer {
@@ -21,6 +22,10 @@ export interface Answer {
   headers: Dispatcher.ResponseData['headers'];
   text: string;
 }
+
+type RawAnswer = Omit<Answer, 'text'> & { bytes: Buffer };
+
+export class Timeout extends Error {}
 
 const MAX_REPLY_BYTES = 64 * 2 ** 20;
 const LONGEST_RETRY_AFTER_MS = 3_600_000;
@@ -35,20 +40,28 @@ let proxied: Dispatcher | undefined;
 export async function exchange(url: URL, sent: Sent): Promise<Answer> {
   // Loading undici is slow, and most commands make no request.
   const undici = await (loading ??= import('undici'));
-  const timeout = new AbortController();
-  const timer = setTimeout(
-    () => timeout.abort(new Error(`timeout after ${sent.timeoutMs} ms`)),
-    sent.timeoutMs,
+  const { maxReplyBytes = MAX_REPLY_BYTES } = sent;
+  const content = sent.body && (await encode(sent.body));
+  const request: Dispatcher.DispatchOptions = {
+    origin: url.origin,
+    path: url.pathname + url.search,
+    method: sent.method,
+    headers: {
+      'user-agent': 'tributary',
+      'accept-encoding': 'gzip',
+      ...(content && { 'content-type': content.type }),
+      ...(url.username && { authorization: basicLogin(url) }),
+      ...Object.fromEntries(Object.entries(sent.headers).map(([name, value]) => [name.toLowerCase(), value])),
+    },
+    body: content?.bytes,
+    headersTimeout: 0,
+    bodyTimeout: 0,
+  };
+  const answer = await pauseWatchdog(
+    dispatch(dispatcherFor(url, undici), request, { ...sent, maxReplyBytes }),
   );
-  // undici notices an abort only once it has a connection, which a silent proxy never gives it.
-  const timedOut = new Promise<never>((_, reject) => {
-    timeout.signal.onabort = () => reject(timeout.signal.reason as Error);
-  });
-  try {
-    return await pauseWatchdog(Promise.race([send(undici, url, sent, timeout.signal), timedOut]));
-  } finally {
-    clearTimeout(timer);
-  }
+  const { status, headers } = answer;
+  return { status, headers, text: utf8.decode(await unzipped(answer, maxReplyBytes)) };
 }
 
 /** The wait that a `Retry-After` header asks for, in seconds or as a date. Undefined if it holds neither. */
@@ -69,26 +82,59 @@ export function parseOrNothing(text: string): unknown {
   }
 }
 
-async function send(undici: typeof Undici, url: URL, sent: Sent, signal: AbortSignal): Promise<Answer> {
-  const content = sent.body && (await encode(sent.body));
-  const headers = {
-    'user-agent': 'tributary',
-    'accept-encoding': 'gzip',
-    ...(content && { 'content-type': content.type }),
-    ...(url.username && { authorization: basicLogin(url) }),
-    ...Object.fromEntries(Object.entries(sent.headers).map(([name, value]) => [name.toLowerCase(), value])),
-  };
-  const reply = await undici.request(url, {
-    dispatcher: dispatcherFor(url, undici),
-    method: sent.method,
-    headers,
-    body: content?.bytes,
-    signal,
-    headersTimeout: 0,
-    bodyTimeout: 0,
+/** It takes the reply through undici's callbacks, which costs less than a stream for each reply. */
+function dispatch(
+  dispatcher: Dispatcher,
+  request: Dispatcher.DispatchOptions,
+  { timeoutMs, maxReplyBytes, signal }: Sent & { maxReplyBytes: number },
+): Promise<RawAnswer> {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    let controller: Dispatcher.DispatchController | undefined;
+    let failure: Error | undefined;
+    let head: Omit<Answer, 'text'> = { status: 0, headers: {} };
+    const chunks: Buffer[] = [];
+    let size = 0;
+
+    const end = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', onAbort);
+    };
+    // It does not wait for undici, which can abort only once it has a connection. A silent proxy never gives it one.
+    const fail = (error: Error): void => {
+      if (failure) return;
+      failure = error;
+      end();
+      reject(error);
+      controller?.abort(error);
+    };
+    const onAbort = (): void => fail(new Error('the request was aborted'));
+    const timer = setTimeout(() => fail(new Timeout(`timeout after ${timeoutMs} ms`)), timeoutMs);
+    signal?.addEventListener('abort', onAbort);
+
+    dispatcher.dispatch(request, {
+      onRequestStart(started) {
+        controller = started;
+        if (failure) started.abort(failure);
+      },
+      onResponseStart(_, status, headers) {
+        head = { status, headers };
+      },
+      onResponseData(_, chunk) {
+        size += chunk.length;
+        if (size > maxReplyBytes) fail(new Error(`the reply is over ${maxReplyBytes} bytes`));
+        else chunks.push(chunk);
+      },
+      onResponseEnd() {
+        end();
+        resolve({ ...head, bytes: Buffer.concat(chunks) });
+      },
+      onResponseError(_, error) {
+        controller = undefined;
+        fail(error);
+      },
+    });
   });
-  const bytes = await read(reply, sent.maxReplyBytes ?? MAX_REPLY_BYTES);
-  return { status: reply.statusCode, headers: reply.headers, text: utf8.decode(bytes) };
 }
 
 /** Loopback addresses bypass the proxy, where they would mean the proxy's own machine. */
@@ -115,22 +161,15 @@ function basicLogin({ username, password }: URL): string {
 }
 
 async function encode(body: object): Promise<{ type: string; bytes: Buffer | string }> {
+  if (Buffer.isBuffer(body)) return { type: 'application/octet-stream', bytes: body };
   if (!(body instanceof FormData || body instanceof URLSearchParams))
     return { type: 'application/json', bytes: JSON.stringify(body) };
   const form = new Response(body);
   return { type: form.headers.get('Content-Type') ?? '', bytes: Buffer.from(await form.arrayBuffer()) };
 }
 
-async function read({ headers, body }: Dispatcher.ResponseData, maxBytes: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of body as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > maxBytes) throw new Error(`the reply is over ${maxBytes} bytes`);
-    chunks.push(chunk);
-  }
-  const bytes = Buffer.concat(chunks);
-  if (size === 0 || !/^(?:x-)?gzip$/i.test(String(headers['content-encoding']))) return bytes;
+async function unzipped({ headers, bytes }: RawAnswer, maxBytes: number): Promise<Buffer> {
+  if (bytes.length === 0 || !/^(?:x-)?gzip$/i.test(String(headers['content-encoding']))) return bytes;
   return promisify(gunzip)(bytes, { maxOutputLength: maxBytes }).catch((error: unknown) => {
     throw error instanceof RangeError ? new Error(`the reply unzips to over ${maxBytes} bytes`) : error;
   });

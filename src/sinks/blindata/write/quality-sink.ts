@@ -90,7 +90,16 @@ interface Due {
   result: Measured;
 }
 
+/** A check whose tables are in Blindata, with its entry in the write cache. */
+interface Placed {
+  plan: CheckPlan;
+  target: NonNullable<CheckPlan['target']>;
+  key: string;
+  hash: string;
+}
+
 class QualityWriter {
+  private readonly written: [key: string, hash: string][] = [];
   private readonly blindata: Blindata;
   private readonly failures = new Map<CheckPlan, Gap>();
 
@@ -103,40 +112,57 @@ class QualityWriter {
   }
 
   async write(plans: CheckPlan[]): Promise<Map<CheckPlan, Gap>> {
-    const { concurrency, uploadRows } = this.tenant;
+    const { cache, concurrency, uploadRows } = this.tenant;
+    const placed = plans.flatMap((plan): Placed | [] => {
+      const { change, target } = plan;
+      if (!target) return [];
+      return {
+        plan,
+        target,
+        key: checkKey(this.tenant, codeOf(change.check)),
+        hash: digest([change.check, target]),
+      };
+    });
+    const hashes = await cache.get<string>(placed.map(({ key }) => key));
+    const unknown = new Set(
+      placed.filter(({ plan, hash }, index) => this.isDoubted(plan) || hashes[index] !== hash),
+    );
+    // The hashes are deleted first. If the process died during the write, an old hash could hide a later change.
+    await cache.delete(Array.from(unknown, ({ key }) => key));
+
     // The checks of a suite take turns, or two could each create it.
-    const suites = groupBy(plans, ({ change }) => suiteOf(change.check).code).values();
+    const suites = groupBy(placed, ({ plan }) => suiteOf(plan.change.check).code).values();
     const due: Due[] = [];
     await inParallel(suites, concurrency, async (ofSuite) => {
-      for (const plan of ofSuite) for (const result of await this.prepare(plan)) due.push({ plan, result });
+      for (const one of ofSuite) {
+        const { plan } = one;
+        if (!unknown.has(one)) this.context.outcomes.count(plan.change.causes, 'checks', 'unchanged');
+        for (const result of unknown.has(one) ? await this.prepare(one) : plan.change.results)
+          due.push({ plan, result });
+      }
     });
+    await cache.set(this.written, WRITE_CACHE_SECONDS);
     await inParallel(chunks(await this.withoutTooLarge(due), uploadRows), concurrency, (some) =>
       this.upload(some),
     );
     return this.failures;
   }
 
-  /** Sees to the check, and gives the results that are yet to be uploaded. */
-  private async prepare(plan: CheckPlan): Promise<Measured[]> {
-    const { change, target } = plan;
-    if (!target) return [];
-    const { cache } = this.tenant;
-    const key = checkKey(this.tenant, codeOf(change.check));
-    const hash = digest([change.check, target]);
-    const isDoubted =
+  private isDoubted({ change }: CheckPlan): boolean {
+    return (
       this.doubtsAll ||
       change.causes.some(({ recheck }) => recheck) ||
-      change.results.some(({ mayBeStored }) => mayBeStored);
-    if (!isDoubted && (await cache.get<string>([key]))[0] === hash) {
-      this.context.outcomes.count(change.causes, 'checks', 'unchanged');
-      return change.results;
-    }
+      change.results.some(({ mayBeStored }) => mayBeStored)
+    );
+  }
 
+  /** Sees to the check, and gives the results that are yet to be uploaded. */
+  private async prepare({ plan, target, key, hash }: Placed): Promise<Measured[]> {
+    const { change } = plan;
     try {
-      await cache.delete([key]);
       const stored = await retryOutages(() => this.ensureCheck(change, target), this.context);
-      await cache.set([[key, hash]], WRITE_CACHE_SECONDS);
-      return stored && isDoubted && change.results.length > 0
+      this.written.push([key, hash]);
+      return stored && this.isDoubted(plan) && change.results.length > 0
         ? await retryOutages(() => this.withoutStored(change, stored), this.context)
         : change.results;
     } catch (error) {
