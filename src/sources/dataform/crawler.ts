@@ -19,7 +19,7 @@ import { CRAWLS, readMarks, writeMarks } from './topics.js';
 import { GoogleReader } from './read/reader.js';
 import type { GivenSchemas } from './schemas/given-schemas.js';
 
-const RECORDS_PER_WRITE = 200;
+const RECORDS_PER_WRITE = 1000;
 /** The gaps which say that Google refused or did not answer, rather than that a repository has a fault. */
 const FAILURE_CODES: GapCode[] = [
   'GOOGLE_SIGN_IN_FAILED',

@@ -186,8 +186,9 @@ function crawlReader(engine: Engine, definition: DataformDefinition): Reader {
     header && !record.headers[RETRY_HEADER] ? memberOf(header) : undefined;
   return {
     concurrency: 1,
-    // One action's SQL can take a while.
-    recordsPerTurn: 1,
+    // Each batch fans out to every partition of every later stage, so a few large ones cost less than many small ones.
+    fetchBytes: 2 * 1024 * 1024,
+    recordsPerTurn: 20,
     isOwn: (record) => String(record.key) === definition.name && headerIn(record)?.dryRun !== !dryRun,
     memberOf: (record) => rejoining(record, headerIn(record)),
     read(record) {

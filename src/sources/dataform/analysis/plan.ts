@@ -95,8 +95,13 @@ export class CrawlPlan {
     const retired = this.capabilities.qualityChecks ? cataloged.checksToRetire(reading) : [];
     const isGone = (table: string): boolean => gone.all.size > 0 && gone.all.has(catalogName(table));
     function* items(plan: CrawlPlan): Generator<CrawlItem> {
-      for (const table of plan.datasets) yield plan.tableItem(table, isGone(table), assessment);
-      for (const step of plan.steps) yield plan.actionItem(step, assessment);
+      // A table comes just before the first action that names it, so that merge mostly gets its facts in one batch.
+      const unsent = new Set(plan.datasets);
+      for (const step of plan.steps) {
+        for (const table of step.datasets)
+          if (unsent.delete(table)) yield plan.tableItem(table, isGone(table), assessment);
+        yield plan.actionItem(step, assessment);
+      }
       for (const ref of dropped) yield { type: 'drop', ref };
       for (const check of retired) yield { type: 'retired-check', check };
     }
