@@ -48,11 +48,9 @@ function canonicalize(sentNamespace: string, sentName: string): DatasetName | un
   const parts = store.family === 'database' ? partsOf(store, masked) : [];
   const table = parts.length > 0 ? withDatabaseInName(namespace, parts) : undefined;
   const canonical = table?.namespace ?? namespace.canonical;
-  const spelling = {
-    files: () => pathName(namespace, masked),
-    database: () => joinParts(table?.parts ?? []),
-    other: () => masked,
-  }[store.family]();
+  let spelling = masked;
+  if (store.family === 'files') spelling = pathName(namespace, masked);
+  else if (store.family === 'database') spelling = joinParts(table?.parts ?? []);
   if (!spelling || !canonical) return undefined;
   const ref: Ref = {
     type: 'dataset',

@@ -164,6 +164,7 @@ export class Datasets {
       facets.read('lifecycleStateChange', Lifecycle) ?? {};
 
     const symlinkedTable = symlinks?.find(({ type }) => type === 'TABLE')?.name;
+    // The path of a table keeps its dates.
     const naming = symlinkedTable === undefined ? 'dataset' : 'table';
     const name = change === 'DROP' ? withoutDoubledDatabase(String(dataset.name)) : String(dataset.name);
     const named = this.naming[naming](String(dataset.namespace), name) ?? plain;
@@ -172,9 +173,15 @@ export class Datasets {
     // An export names each path that holds a table by itself. A table's location need not be one.
     const isExportedTable = Boolean(exported) && sent.store.family !== 'files';
     const identifiers = (symlinks ?? []).filter(({ type }) => !isExportedTable || type === 'TABLE');
-    const { chosen, others, attributes } = identityOf(sent, identifiers, this.naming);
+    const { chosen, others, attributes: ofSymlinks } = identityOf(sent, identifiers, this.naming);
     if (symlinks === null) this.links.set(refKey(sent.ref), { path: sent.ref, table: null });
     if (!chosen.isInternal) this.link(others, chosen);
+
+    // Without the facet, the event says nothing of other names. A `_deleted` facet clears the location.
+    let attributes: Attributes = {};
+    if (exported) attributes = { location: exported.location ?? null, aliases: exported.aliases };
+    else if (symlinks) attributes = ofSymlinks;
+    else if (symlinks === null) attributes = { ...ofSymlinks, location: null };
     const previous =
       change === 'RENAME' && previousIdentifier
         ? this.nameOf('previousIdentifier', previousIdentifier, naming)
@@ -187,9 +194,7 @@ export class Datasets {
       previous: previous && oldNameOf({ previous, sent, chosen, symlinkedTable }, this.naming),
       facets,
       runFacets: [dataset.inputFacets, dataset.outputFacets].map(facetsOf),
-      attributes: exported
-        ? { location: exported.location ?? null, aliases: exported.aliases }
-        : { ...(symlinks !== undefined && attributes), ...(symlinks === null && { location: null }) },
+      attributes,
     };
   }
 

@@ -42,8 +42,10 @@ export class JobNaming {
     // A dbt node is named by its file, and an exported job by the catalog, so their dates and numbers are there to stay.
     const isDbtNode = (dbtJobType(sent) ?? 'JOB') !== 'JOB';
     if (isDbtNode || exporterOf(sent)) return [{ ...event, job: rewritten }];
-    if (isQuery)
+    if (isQuery) {
       return eventsOfQuery({ ...event, job: rewritten }).filter(({ job }) => !this.naming.ignoresJob(job));
+    }
+    // A date or an id stays in the job's name if it stays in the name of a table that the job writes.
     const tables = stable.name === rewritten.name ? [] : this.tablesWrittenBy(event);
     const job = tables.length > 0 ? { ...rewritten, name: withoutRunIds(rewritten.name, tables) } : stable;
     return [{ ...event, job }];

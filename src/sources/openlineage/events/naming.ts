@@ -34,6 +34,9 @@ export interface NamedDataset extends DatasetName {
   ignored?: { gap?: Gap };
 }
 
+/** Whether a glob matches the dataset's namespace, in any of its spellings or as it was sent. */
+type NamespaceTest = (glob: string, dataset: DatasetName) => boolean;
+
 /** Why the regular expression cannot be used, if it cannot. RE2 runs in linear time on any name. */
 export function problemWith(pattern: string): string | undefined {
   try {
@@ -111,46 +114,42 @@ export class Naming {
   private nameDataset(sentNamespace: string, sentName: string, cutsDates: boolean): NamedDataset | undefined {
     const sent = datasetName(sentNamespace, sentName);
     if (!sent) return undefined;
-    const { namespaceAliases, ignoredNamespaces, ignoredDatasets } = this.rules;
-    const isIn = (glob: string, { ref }: DatasetName): boolean =>
+    const isIn: NamespaceTest = (glob, { ref }) =>
       matchesNamespaceOf(glob, ref) || matchesGlob(glob, sentNamespace);
-    const aliases = namespaceAliases.map(({ match, namespace }) => {
-      const name =
-        parseNamespace(match).folder && !match.includes('*')
-          ? pathUnder(match, sent)
-          : isIn(match, sent) && sent.spelling;
-      return name ? datasetName(namespace, name) : undefined;
-    });
-    const aliased = aliases.find(Boolean) ?? sent;
+    const aliased = this.aliased(sent, isIn);
 
     const { store, ref, spelling } = aliased;
     const rewritten = this.rewritten('DATASET', spelling, (match) => isIn(match, aliased), store.ignoresCase);
-    const built = this.finished(store, rewritten);
-    const whole = this.whole(store, built, cutsDates);
+    const finished = this.finished(store, rewritten);
+    const whole = this.whole(store, finished, cutsDates);
     const final = whole === spelling ? aliased : (datasetName(ref.namespace, whole) ?? aliased);
     const named = {
       ...final,
       sentAs: JSON.stringify([sentNamespace, sentName]),
       isPart: sent.isPart || final !== aliased,
-      isTemporary: built !== rewritten,
+      isTemporary: finished !== rewritten,
       isInternal: isInternal(sent),
     };
 
+    const { ignoredNamespaces, ignoredDatasets } = this.rules;
     if (ignoredNamespaces.some((glob) => isIn(glob, sent) || isIn(glob, final))) {
-      return {
-        ...named,
-        ignored: {
-          gap: gap('IGNORED_NAMESPACE', ref.namespace, `${final.spelling} is in an ignored namespace`),
-        },
-      };
+      const reason = gap('IGNORED_NAMESPACE', ref.namespace, `${final.spelling} is in an ignored namespace`);
+      return { ...named, ignored: { gap: reason } };
     }
-    // A glob over `public.*` is meant for the name as it was sent, before a database from the namespace went in front.
-    const asSent = namesWithinDatabase(sent.ref)
-      .filter(({ name }) => nameParts(name).length === nameParts(sentName).length)
-      .map((within) => ({ ...sent, ref: { ...sent.ref, ...within } }));
-    return [sent, ...asSent, aliased, final].some((one) => isIgnored(ignoredDatasets, one))
-      ? { ...named, ignored: {} }
-      : named;
+    const names = [sent, ...withoutAddedDatabase(sent, sentName), aliased, final];
+    return names.some((one) => isIgnored(ignoredDatasets, one)) ? { ...named, ignored: {} } : named;
+  }
+
+  /** The dataset under the first of `namespaceAliases` that fits it, or else as it is. */
+  private aliased(sent: DatasetName, isIn: NamespaceTest): DatasetName {
+    for (const { match, namespace } of this.rules.namespaceAliases) {
+      const isFolder = parseNamespace(match).folder !== '' && !match.includes('*');
+      if (!isFolder && !isIn(match, sent)) continue;
+      const name = isFolder ? pathUnder(match, sent) : sent.spelling;
+      const aliased = name && datasetName(namespace, name);
+      if (aliased) return aliased;
+    }
+    return sent;
   }
 
   /** The dataset that a temporary table or folder becomes. */
@@ -188,6 +187,13 @@ function pathUnder(folderUrl: string, { ref }: DatasetName): string | undefined 
   const { canonical, folder } = parseNamespace(folderUrl);
   const path = `/${ref.name.replace(/^\//, '')}/`;
   return canonical === ref.namespace && path.startsWith(`${folder}/`) ? path.slice(folder.length) : undefined;
+}
+
+/** A glob such as `public.*` is meant for the name as it was sent, before the namespace's database went in front. */
+function withoutAddedDatabase(dataset: DatasetName, sentName: string): DatasetName[] {
+  return namesWithinDatabase(dataset.ref)
+    .filter(({ name }) => nameParts(name).length === nameParts(sentName).length)
+    .map((within) => ({ ...dataset, ref: { ...dataset.ref, ...within } }));
 }
 
 function isIgnored(globs: readonly string[], { ref, store, isPart }: DatasetName): boolean {
