@@ -94,15 +94,6 @@ describe('a table that BigQuery no longer has', () => {
     expect(goneIn((await crawl([users, shard], { people })).catalog.entities)).toEqual(['events_*']);
   });
 
-  test('that was never built goes once a complete crawl no longer names it', async () => {
-    const { crawl } = crawling();
-    await crawl([users, relation('draft', 'SELECT 1 AS x')], all);
-    expect(goneIn((await crawl([compilation([users], { isBroken: true })], all)).catalog.entities)).toEqual(
-      [],
-    );
-    expect(goneIn((await crawl([users], all)).catalog.entities)).toEqual(['draft']);
-  });
-
   test('waits for approval if most tables seem to have gone at once', async () => {
     const { crawl } = crawling();
     const names = Array.from({ length: 12 }, (_, index) => `source_${index}`);

@@ -148,8 +148,10 @@ test('a table and a repository that have gone are marked, also in a tenant that 
   google.removeRepository(repository);
   await crawlAndWait();
   const after = await catalog();
-  const live = [...after.entities, ...after.checks].filter(({ gone }) => !gone);
-  expect([after.entities.length > 0, after.checks.length, live, after.flows]).toEqual([true, 3, [], []]);
+  const goneIn = (objects) => objects.filter(({ gone }) => gone).map(({ name }) => name);
+  const actions = after.entities.filter(({ role }) => role === 'JOB').map(({ name }) => name);
+  expect(goneIn(after.entities).sort()).toEqual([...actions, 'orders'].sort());
+  expect([goneIn(after.checks).length, after.flows]).toEqual([3, []]);
 
   expect(await cli('verify')).toMatchObject({ status: 0 });
   await json('replay', '--from', 'source', '--job', 'dataform');

@@ -105,9 +105,7 @@ test('production only: other releases are left out, a repository with none is re
   moveClock(31);
   const later = await crawl();
   expect(later.jobs).toEqual(first.jobs.filter((name) => !name.endsWith('rates')));
-  // BigQuery does not have the table of the deleted repository. It is marked, and no table is deleted.
-  expect(later.datasets).toEqual(first.datasets.filter((name) => name !== 'rates'));
-  expect(later.catalog.entities.filter(({ gone }) => gone)).toMatchObject([{ name: 'rates' }]);
+  expect(later.datasets).toEqual(first.datasets);
 });
 
 test("pinned to a BigQuery crawl's Systems, it enriches them and makes no others", async () => {

@@ -9,14 +9,14 @@ import { type Check, lastSeenOf, ofKind, oldestFirst } from '../../../model/stat
 import { saidBy, type Subject } from '../../../model/subject.js';
 import { type Compilation, isDeleted, type Reading, type TableLookup } from './reading.js';
 
-export const MODEL = 'MODEL';
-
-/** `seen`: BigQuery has had it. `expected`: only SQL has named it, so it may be yet to be built. */
-type TableState = 'seen' | 'expected' | 'gone';
-
 export class Cataloged {
-  /** By `project.dataset.table`, with all date shards under their wildcard. */
-  private readonly tables = new Map<string, TableState>();
+  /**
+   * The tables that BigQuery has described, as `project.dataset.table` with all date shards under their wildcard. One
+   * that only SQL has named is not among them, since it may be yet to be built.
+   */
+  private readonly storedTables = new Set<string>();
+  /** The tables that an earlier crawl found gone. */
+  private readonly droppedTables = new Set<string>();
   /** The names of the actions, by the namespace of their environment. */
   private readonly actions = new Map<string, Set<string>>();
   private readonly checks: Check[] = [];
@@ -39,59 +39,37 @@ export class Cataloged {
       if (check && !check.retired) this.checks.push(check);
       return;
     }
-    const isGone = lastSeenOf(statements, 'drop') > lastSeenOf(statements, 'description');
-    const standing = standingOf(subject, definition);
-    if (!isGone && !standing) return;
-    if (ref.type === 'job' && standing) getOrAdd(this.actions, ref.namespace, () => new Set()).add(ref.name);
-
-    const described = ofKind(statements, 'description').map(({ content }) => content.attributes);
-    // BigQuery does not list a model among the tables.
-    if (ref.namespace !== 'bigquery' || described.some(({ datasetType }) => datasetType?.type === MODEL))
-      return;
-    const wasSeen = described.some(({ fromBigQuery }) => fromBigQuery);
-    this.tables.set(nameOf(ref), isGone ? 'gone' : wasSeen ? 'seen' : 'expected');
+    if (ref.type === 'job') {
+      if (standingOf(subject, definition))
+        getOrAdd(this.actions, ref.namespace, () => new Set()).add(ref.name);
+    } else if (lastSeenOf(statements, 'drop') > lastSeenOf(statements, 'description'))
+      this.droppedTables.add(nameOf(ref));
+    else if (ofKind(statements, 'description').some(({ content }) => content.attributes.fromBigQuery))
+      this.storedTables.add(nameOf(ref));
   }
 
-  /**
-   * The cataloged tables that BigQuery must be asked about, besides those that the crawl names. They include the
-   * wildcard of a date shard, since the loss of one shard is not the loss of the table.
-   */
-  tablesToCheck(named: readonly string[]): string[] {
-    const isNamed = new Set(named);
-    return [...this.tables].flatMap(([table, state]) =>
-      state === 'gone' || isNamed.has(table) ? [] : [table],
-    );
+  /** BigQuery is asked about each of these, whether or not an action still names it. */
+  get tablesToCheck(): string[] {
+    return [...this.storedTables];
   }
 
   /**
    * The tables that BigQuery no longer has, under their names in the catalog. Only its answer that there is no such table
-   * is proof, and only its description of the table brings one back. A table that BigQuery has never had is gone once
-   * nothing names it, for which all actions must be known.
+   * is proof, and only its description of the table brings one back. The loss of one date shard is not that of the table.
    */
-  goneTables(
-    lookups: ReadonlyMap<string, TableLookup>,
-    named: readonly string[],
-    knowsAllActions: boolean,
-  ): { newly: string[]; all: Set<string> } {
+  goneTables(lookups: ReadonlyMap<string, TableLookup>): { newly: string[]; all: Set<string> } {
+    const absent = [...this.storedTables].filter((table) => lookups.get(table)?.outcome === 'absent');
+    if (absent.length + this.droppedTables.size === 0 || lookups.size === 0)
+      return { newly: [], all: new Set() };
     const namesWhere = (outcome: TableLookup['outcome']): Set<string> =>
       new Set(
         [...lookups].flatMap(([table, lookup]) => (lookup.outcome === outcome ? catalogName(table) : [])),
       );
-    if (this.tables.size === 0 || lookups.size === 0) return { newly: [], all: new Set() };
     const found = namesWhere('found');
     const unreadable = namesWhere('unreadable');
-    const isNamed = new Set(named.map(catalogName));
-    const newly: string[] = [];
-    const all = new Set<string>();
-    for (const [table, state] of this.tables) {
-      if (found.has(table)) continue;
-      const isAbsent = lookups.get(table)?.outcome === 'absent' && !unreadable.has(table);
-      const hasGone =
-        isAbsent && (state === 'seen' || (state === 'expected' && knowsAllActions && !isNamed.has(table)));
-      if (hasGone) newly.push(table);
-      if (hasGone || state === 'gone') all.add(table);
-    }
-    return { newly, all };
+    const newly = absent.filter((table) => !found.has(table) && !unreadable.has(table));
+    const earlier = [...this.droppedTables].filter((table) => !found.has(table));
+    return { newly, all: new Set([...newly, ...earlier]) };
   }
 
   /** The environments whose repository or release configuration Dataform no longer has, with their actions. */

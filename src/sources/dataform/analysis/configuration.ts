@@ -156,7 +156,7 @@ export const DataformConfiguration = z.object({
         .min(0)
         .optional()
         .describe(
-          'With more actions to remove, none goes until approved. If not stated: 100, or over ten that are over half of an environment.',
+          'With more actions and tables to remove, none goes until approved. If not stated: 100, or over ten that are over half of an environment.',
         ),
     })
     .prefault({})

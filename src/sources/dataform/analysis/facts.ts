@@ -18,7 +18,6 @@ import type { Subject } from '../../../model/subject.js';
 import { type EventTime, formatEventTime } from '../../../model/time.js';
 import { cleanName, cleanRepositorySql, cleanText, type OnShortened } from '../../../sql/masking/texts.js';
 import { type Action, actionRef, type Descriptor } from './action.js';
-import { MODEL } from './cataloged.js';
 import { columnsOf, policyTagsOf } from './fields.js';
 import type { Capabilities } from './plan.js';
 import type { LastRun, TableMetadata } from './reading.js';
@@ -79,7 +78,7 @@ function tableFacts(item: TableItem, at: EventTime, { definition }: CrawlFactRul
   if (item.isGone) return { facts: [], gaps };
   const onShortened = reportingTo(gaps, table, 'A description');
   const fields = metadata?.fields ?? inferred;
-  const type = item.isModel ? MODEL : (metadata?.type ?? (builder && TABLE_TYPES[builder.kind]));
+  const type = item.isModel ? 'MODEL' : (metadata?.type ?? (builder && TABLE_TYPES[builder.kind]));
   const attributes: Attributes = {
     columns: fields?.length ? columnsOf(fields, onShortened) : undefined,
     datasetType: type ? { type } : undefined,

@@ -86,7 +86,7 @@ export class CrawlPlan {
     { daysFromLastUpdate, physicalEntitiesDeletionEnabled }: CleanupRules['cleanupOptions'],
   ): { count: number; items: Iterable<CrawlItem>; proof: Proof } {
     const assessment = this.assess(reading);
-    const gone = cataloged.goneTables(this.columns.lookups, this.tables, assessment.knowsAllActions);
+    const gone = cataloged.goneTables(this.columns.lookups);
     const deleted = cataloged.deletedEnvironments(reading);
     // An entity that is marked gone is given up for good. So actions that cleanup is to delete are only retired.
     const awaitsCleanup = daysFromLastUpdate > 0 && physicalEntitiesDeletionEnabled;
