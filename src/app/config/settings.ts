@@ -11,7 +11,7 @@ const Destination = oneOf(settingsIn('destinations'));
 /** The content of `tributary.yaml`. */
 export const Settings = EngineSettings.extend({
   console: ConsoleSettings.optional().describe(
-    'Makes `serve` run the [console](../guides/monitoring.md#the-console) by default. `{}` takes the defaults.',
+    'Makes `serve` run the [console](../guides/console.md) by default. `{}` takes the defaults.',
   ),
   connections: z
     .array(Connection)
