@@ -74,7 +74,7 @@ export async function crawl(source: CrawlInput, context: CrawlContext): Promise<
   });
   const plan = await planOf(reading, columns, context);
   const cataloged = (await context.readCataloged?.()) ?? new Cataloged();
-  if (readTables) await columns.lookUp(cataloged.tablesToCheck);
+  if (readTables) await columns.askBigQuery(cataloged.tablesToCheck);
 
   const { count, items, proof } = plan.items(reading, cataloged, definition.dataform.cleanupOptions);
   const summary = summarize(reading, proof, definition.dataform, at);

@@ -11,59 +11,55 @@ export interface ColumnStores {
 
 export class StoredColumns {
   readonly lookups = new Map<string, TableLookup>();
-  private readonly columns = new Map<string, BigQueryField[]>();
-  /** For each table that was asked about, whether the crawl was taken to write it. */
-  private readonly asked = new Map<string, boolean>();
+  private readonly inBigQuery = new Map<string, BigQueryField[]>();
+  private readonly inBlindata = new Map<string, { fields: BigQueryField[]; isBuilt: boolean }>();
+  private readonly askedOfBigQuery = new Set<string>();
 
   constructor(private readonly stores: ColumnStores) {}
 
   get schemas(): Record<string, BigQueryField[]> {
-    return Object.fromEntries(this.columns);
+    const others = Array.from(this.inBlindata, ([table, { fields }]) => [table, fields] as const);
+    return Object.fromEntries([...others.filter(([, fields]) => fields.length > 0), ...this.inBigQuery]);
   }
 
   has(table: string): boolean {
-    return this.columns.has(table);
+    return this.inBigQuery.has(table) || Boolean(this.inBlindata.get(table)?.fields.length);
   }
 
   /** Asks about the tables that are new to it, and says whether that has changed `schemas`. */
   async gather(tables: readonly string[], written: ReadonlySet<string>): Promise<boolean> {
-    const fresh = tables.filter((table) => !this.asked.has(table));
-    const found = (await this.lookUp(fresh)).filter(([, fields]) => fields.length > 0);
-    for (const [table, fields] of found) this.columns.set(table, fields);
-
-    // For a table that the crawl writes, Blindata leaves out the columns that an earlier crawl put there.
-    const isDue = (table: string): boolean =>
-      this.asked.has(table)
-        ? !this.asked.get(table) &&
-          written.has(table) &&
-          this.has(table) &&
-          this.lookups.get(table)?.outcome !== 'found'
-        : !this.has(table);
-    const due = tables.filter(isDue);
-    for (const table of tables) this.asked.set(table, written.has(table) || this.asked.get(table) === true);
-    const stored = await this.stores.storedColumns?.(
-      due.map((table) => ({ ref: tableRef(table), isBuilt: written.has(table) })),
-    );
-
-    let hasChanged = found.length > 0;
-    for (const [index, table] of stored ? due.entries() : []) {
-      const fields = fieldsOf(stored?.[index] ?? []);
-      hasChanged ||= fields.length > 0 || this.has(table);
-      if (fields.length > 0) this.columns.set(table, fields);
-      else this.columns.delete(table);
-    }
-    return hasChanged;
+    const isNewInBigQuery = await this.askBigQuery(tables);
+    const lacking = tables.filter((table) => !this.inBigQuery.has(table));
+    const isNewInBlindata = await this.askBlindata(lacking, written);
+    return isNewInBigQuery || isNewInBlindata;
   }
 
-  /** Asks only BigQuery, and gives the fields of the tables that it has. */
-  async lookUp(tables: readonly string[]): Promise<[string, BigQueryField[]][]> {
-    const unknown = tables.filter((table) => !this.lookups.has(table));
-    const lookups = unknown.length > 0 ? await this.stores.readTables?.(unknown) : undefined;
-    const found: [string, BigQueryField[]][] = [];
-    for (const [table, lookup] of lookups ?? []) {
+  /** Says whether BigQuery gave any columns. */
+  async askBigQuery(tables: readonly string[]): Promise<boolean> {
+    const due = tables.filter((table) => !this.askedOfBigQuery.has(table));
+    if (due.length === 0 || !this.stores.readTables) return false;
+    for (const table of due) this.askedOfBigQuery.add(table);
+    for (const [table, lookup] of await this.stores.readTables(due)) {
       this.lookups.set(table, lookup);
-      if (lookup.outcome === 'found') found.push([table, lookup.metadata.fields]);
+      if (lookup.outcome === 'found' && lookup.metadata.fields.length > 0) this.inBigQuery.set(table, lookup.metadata.fields);
     }
-    return found;
+    return due.some((table) => this.inBigQuery.has(table));
+  }
+
+  /**
+   * For a table that the crawl writes, Blindata leaves out the columns that an earlier crawl put there. So a table is
+   * asked about again if it had columns, and has turned out to be written.
+   */
+  private async askBlindata(tables: readonly string[], written: ReadonlySet<string>): Promise<boolean> {
+    const due = tables.filter((table) => {
+      const known = this.inBlindata.get(table);
+      return !known || (known.fields.length > 0 && !known.isBuilt && written.has(table));
+    });
+    if (!this.stores.storedColumns) return false;
+    const hadAny = due.some((table) => this.has(table));
+    const stored = await this.stores.storedColumns(due.map((table) => ({ ref: tableRef(table), isBuilt: written.has(table) })));
+    for (const [index, table] of due.entries())
+      this.inBlindata.set(table, { fields: fieldsOf(stored[index] ?? []), isBuilt: written.has(table) });
+    return hadAny || due.some((table) => this.has(table));
   }
 }
