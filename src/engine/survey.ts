@@ -1,5 +1,5 @@
 /** One definition's share of the catalog, as removals are decided on it. */
-import { describe } from '../model/describe.js';
+import { spellingOf } from '../model/describe.js';
 import { linkedTableOf, statementsAbout } from '../model/links.js';
 import { Ref, subjectId } from '../model/ref.js';
 import { type Day, daysOf, longestGap } from '../model/sightings.js';
@@ -47,36 +47,43 @@ export async function survey(
   systemOf?: SystemFinder,
 ): Promise<Survey> {
   const surveyed: Survey = new Map();
-  for await (const subject of subjects) {
-    const { ref } = subject;
-    if (!wasEverClaimed(subject, definition.name)) continue;
-    const statements = saidBy(subject, [definition.name]);
-    const spelling = describe(statements)?.spelling;
-    const system = ref.type === 'dataset' ? systemOf?.(ref, spelling) : undefined;
-    const table = linkedTableOf(subject);
-    const isWanted = claimStands(subject, definition);
-    const standing = standingOf(subject, definition.name);
-    surveyed.set(subjectId(ref), {
-      ref,
-      standing,
-      longestGapDays: standing?.longestGapDays ?? longestGap(daysNamed(subject, definition.name)),
-      isFromExport: isFromExport(statements),
-      removedAt: lastSeenOf(statements, 'removed'),
-      isWanted,
-      spelling,
-      cleanupMode:
-        ref.type === 'dataset' && (system || !systemOf) && !table
-          ? cleanupModeOf(definition, ref, system).mode
-          : 'NONE',
-      table: table && subjectId(table),
-      users: usersIn(statements).map(subjectId),
-      retired: retiredParts(statements),
-      predecessors: ofKind(statements, 'succession')
-        .map(({ content }) => content.predecessor)
-        .filter(({ name }) => !wasEverClaimed(subject, name)),
-    });
-  }
+  for await (const subject of subjects) addToSurvey(surveyed, subject, definition, systemOf);
   return surveyed;
+}
+
+export function addToSurvey(
+  surveyed: Survey,
+  subject: Subject,
+  definition: Definition,
+  systemOf?: SystemFinder,
+): void {
+  const { ref } = subject;
+  if (!wasEverClaimed(subject, definition.name)) return;
+  const statements = saidBy(subject, [definition.name]);
+  const spelling = spellingOf(statements);
+  const system = ref.type === 'dataset' ? systemOf?.(ref, spelling) : undefined;
+  const table = linkedTableOf(subject);
+  const isWanted = claimStands(subject, definition);
+  const standing = standingOf(subject, definition.name);
+  surveyed.set(subjectId(ref), {
+    ref,
+    standing,
+    longestGapDays: standing?.longestGapDays ?? longestGap(daysNamed(subject, definition.name)),
+    isFromExport: isFromExport(statements),
+    removedAt: lastSeenOf(statements, 'removed'),
+    isWanted,
+    spelling,
+    cleanupMode:
+      ref.type === 'dataset' && (system || !systemOf) && !table
+        ? cleanupModeOf(definition, ref, system).mode
+        : 'NONE',
+    table: table && subjectId(table),
+    users: usersIn(statements).map(subjectId),
+    retired: retiredParts(statements),
+    predecessors: ofKind(statements, 'succession')
+      .map(({ content }) => content.predecessor)
+      .filter(({ name }) => !wasEverClaimed(subject, name)),
+  });
 }
 
 function daysNamed(dataset: Subject, definition: string): Day[] {

@@ -39,6 +39,11 @@ export function describe(statements: readonly Statement[]): Description | undefi
   };
 }
 
+/** The `spelling` that `describe` gives, without the cost of folding the columns. */
+export function spellingOf(statements: readonly Statement[]): string | undefined {
+  return chooseSpelling(ofKind(statements, 'description').map(({ content }) => content));
+}
+
 /** The names of the columns that the statements have ever given the subject. */
 export function columnsEverOf(statements: readonly Statement[]): string[] {
   const { columns, goneColumns } = columnsOf(statements);

@@ -14,7 +14,7 @@ import { type Delivery, type Fact, recheckOf } from '../facts.js';
 import { Outcomes } from '../outcomes.js';
 import { Cause, type Decision, ResultRecord, type Run, RunEntry, RunState } from '../records.js';
 import type { RunTarget } from '../sink.js';
-import { type Survey, survey } from '../survey.js';
+import { addToSurvey, type Survey, survey } from '../survey.js';
 import { underCap } from './cap.js';
 import { dropsInWaiting, hasRipeDrop, isWhole, reconciles, reportIdOf } from './state.js';
 import { type Evidence, ProducerClocks, stillDue, sweep } from './sweep.js';
@@ -80,14 +80,20 @@ async function decide(run: Run, context: RunContext): Promise<Decision> {
   const nothing: Decision = { removals: [], held: [], gaps: [] };
   if (run.kind === 'removal') return { ...nothing, removals: stillDue(approved, await surveyNow()) };
 
-  await takeOver(run, context);
   const capped = async (removals: Removal[], surveyed: Survey): Promise<Decision> =>
     underCap({ run, removals, surveyed }, await context.state(), definition);
   if (run.summary) {
-    const surveyed = await surveyNow();
+    // Every crawl looks for something to take over, and mostly finds nothing. The same pass then serves as its survey.
+    const before: Survey = new Map();
+    const systemOf = await target?.systemFinder();
+    const hasTakenOver = await takeOver(run, context, (subject) =>
+      addToSurvey(before, subject, definition, systemOf),
+    );
+    const surveyed = hasTakenOver ? await surveyNow() : before;
     return capped(definition.source.crawls?.removals(surveyed, run.summary) ?? [], surveyed);
   }
 
+  await takeOver(run, context);
   const { snapshot, objection } = snapshotOf(run, await context.state(), definition);
   if (objection) return { ...nothing, gaps: [objection] };
 

@@ -29,13 +29,21 @@ export async function isTakeoverDue(context: RunContext, isNew: boolean): Promis
   return heirs.all().has(context.definition.name) || (isNew && formerUuids.size > 0);
 }
 
-/** To be called before a run decides its removals. Every step can be taken twice. */
-export async function takeOver(run: Run, context: RunContext): Promise<void> {
+/**
+ * To be called before a run decides its removals. Every step can be taken twice. It says whether the catalog has changed.
+ * If it reads the catalog, `onSubject` sees each subject as it was before.
+ */
+export async function takeOver(
+  run: Run,
+  context: RunContext,
+  onSubject?: (subject: Subject) => void,
+): Promise<boolean> {
   const { name } = context.definition;
   // A change of the configuration opens a reconcile, but a crawl or the first batch can come before it.
-  if (!reconciles(run) && !run.summary && (await context.state()).sweptAt !== undefined) return;
-  const { heirs, formerUuids } = await findHeirs(context);
-  if (heirs.all().has(name)) {
+  if (!reconciles(run) && !run.summary && (await context.state()).sweptAt !== undefined) return false;
+  const { heirs, formerUuids } = await findHeirs(context, onSubject);
+  const isHeir = heirs.all().has(name);
+  if (isHeir) {
     const { facts, moves } = await handOver(heirs, context);
     await context.copyResults(moves);
     const cause = { definition: name, run: run.id };
@@ -43,13 +51,18 @@ export async function takeOver(run: Run, context: RunContext): Promise<void> {
     for (const fact of facts) for (const uuid of formerUuidsIn(fact.statements, name)) formerUuids.add(uuid);
   }
   if (formerUuids.size > 0) await context.target?.inherit(formerUuids);
+  return isHeir;
 }
 
 /** `formerUuids` are those of the definitions that this one has taken over from before. */
-async function findHeirs(context: RunContext): Promise<{ heirs: Heirs; formerUuids: Set<string> }> {
+async function findHeirs(
+  context: RunContext,
+  onSubject?: (subject: Subject) => void,
+): Promise<{ heirs: Heirs; formerUuids: Set<string> }> {
   const heirs = new Heirs(context.deployment.definitions);
   const formerUuids = new Set<string>();
   for await (const subject of context.subjects()) {
+    onSubject?.(subject);
     heirs.note(subject);
     for (const uuid of formerUuidsIn(subject.statements, context.definition.name)) formerUuids.add(uuid);
   }
