@@ -32,7 +32,7 @@ const noisy = runEvent({
   job: 'noise',
   run: 'noise',
   at: 45,
-  inputs: [asserted(orders, { 'unique id': false, 'not_null id': true })],
+  inputs: [asserted(table('orders'), { 'unique id': false, 'not_null id': true })],
   outputs: [table('scratch', columnLineage({ x: [from(orders, 'hidden')] }))],
 });
 const QUALITY = { quality: { enabled: true } };
