@@ -5,9 +5,11 @@
 import { completionsIn } from './activity.js';
 import { compareText, getOrAdd, greatest, groupBy } from './collections.js';
 import { Failures } from './failures.js';
+import { subjectId } from './ref.js';
 import { oldestOfFullSeries } from './sightings.js';
 import { type ContentOf, ofKind, type Sighting, type Statement } from './statement.js';
 import type { EventTime } from './time.js';
+import { usersIn } from './usage.js';
 
 /** One sighting of a list of columns: a schema, or the columns that lineage names. */
 export interface Listing {
@@ -37,7 +39,11 @@ export interface Listings {
 export function listingsOf(statements: readonly Statement[]): Listings {
   const reader = new ListingReader(statements);
   const all = reader.schemas().filter(({ at }) => at >= reader.withdrawnAt);
-  const schemas = newestOfEachJob(ofPresentTable(all, reader));
+  const newest = newestOfEachJob(ofPresentTable(all, reader));
+  const writtenAt = lastOf(newest.filter(({ isFinal, isWritten }) => isFinal && isWritten));
+  // A job that has been removed speaks for its columns only until another writes the table.
+  const users = new Set(usersIn(statements).map(subjectId));
+  const schemas = newest.filter(({ job, at }) => at >= writtenAt || job === undefined || users.has(job));
   const replacing = newestOf(all.filter(({ replaces }) => replaces));
   const isKnown = (name: string, at: EventTime): boolean =>
     replacing.every((one) => one.at <= at) || replacing.some(({ names }) => names.has(name));
@@ -48,7 +54,6 @@ export function listingsOf(statements: readonly Statement[]): Listings {
   const listed = namesIn(all);
   const named = reader.namedByLineage(all.length > 0);
   const isOutdated = outdatesNamed(schemas, named);
-  const writtenAt = greatest(schemas.filter((one) => one.isFinal && one.isWritten).map(({ at }) => at));
   for (const { names, at } of named.filter((one) => !isOutdated(one))) {
     // A column that a writer no longer lists is not kept by older lineage.
     for (const name of names) if (isKnown(name, at) && (at >= writtenAt || !listed.has(name))) live.add(name);

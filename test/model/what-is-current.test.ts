@@ -361,6 +361,12 @@ describe('a column', () => {
     ).toEqual(['id', 'n']);
   });
 
+  test('goes with the stale job that listed it, once another writes the table', async () => {
+    const batches = [[writes(0, ['id', 'old'], {}, 'former')], [writes(DAY, ['id'])]];
+    expect((await previewBatches(batches)).fieldsOf('x')).toEqual(['id', 'old']);
+    expect((await previewBatches([...batches, [writes(100 * DAY, ['id'])]])).fieldsOf('x')).toEqual(['id']);
+  });
+
   test('keeps its place while a reader and a writer take turns', async () => {
     const turns = [writes(0, ['id', 'n']), reads(1, ['n']), writes(2, ['id', 'n']), reads(3, ['n'])];
     const { reports } = await previewBatches(turns.map((event) => [event]));
