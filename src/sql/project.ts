@@ -1,12 +1,13 @@
 /** The analysis of many actions together: each sees the tables and routines of the others, and what they show. */
-import { distinct, getOrAdd } from '../model/collections.js';
+import { distinct } from '../model/collections.js';
 import type { ActionLineage, Field, ProjectAction } from './common/types.js';
 import type { Context } from './lineage/analysis.js';
-import { afterChange, distinctEdges, distinctRowUses } from './lineage/edges.js';
+import { distinctEdges, distinctRowUses } from './lineage/edges.js';
 import { Evidence, Questions } from './lineage/evidence.js';
 import type { Model } from './lineage/models.js';
 import { schemaIn, type Schemas, withStoredTypes } from './lineage/schemas.js';
 import { hitLimit, MOST_ROUNDS, type Trace, trace } from './lineage/trace.js';
+import { withLaterAlterations } from './project/alterations.js';
 import { Built, Routines } from './project/definitions.js';
 import { inDataOrder } from './project/order.js';
 import { type ParsedAction, parseAction } from './project/parsed-action.js';
@@ -53,7 +54,7 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
       if (!this.hasReadProcedures && this.hasDoubts()) yield* this.readProcedures();
       else if (count === 0) break;
     }
-    const results = this.withLaterAlterations();
+    const results = withLaterAlterations(this.ordered, this.traced);
     return new Map(
       Array.from(this.parsed, ([action, parsed]) => [action, results.get(parsed) ?? merged([])]),
     );
@@ -151,33 +152,6 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
         yield;
       }
     }
-  }
-
-  /** If one action builds a table and a later one alters it, the lineage of the first ends at the altered columns. */
-  private withLaterAlterations(): Map<ParsedAction, ActionLineage> {
-    const results = new Map<ParsedAction, ActionLineage>();
-    const builders = new Map<string, ActionLineage[]>();
-    for (const parsed of this.ordered) {
-      const traced = this.traced.get(parsed);
-      if (!traced) continue;
-      const lineage = { ...traced.lineage };
-      const buildersOf = (table: string): ActionLineage[] =>
-        getOrAdd(builders, `${parsed.action.environment}\0${table}`, () => []);
-      for (const table of traced.redefined) {
-        if (traced.created.has(table)) {
-          buildersOf(table).push(lineage);
-          continue;
-        }
-        const fields = lineage.outputs[table];
-        for (const builder of buildersOf(table)) {
-          for (const change of traced.changes)
-            if (change.table === table) builder.edges = afterChange(builder.edges, change);
-          if (fields) builder.outputs = { ...builder.outputs, [table]: fields };
-        }
-      }
-      results.set(parsed, lineage);
-    }
-    return results;
   }
 }
 

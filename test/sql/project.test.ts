@@ -174,6 +174,20 @@ describe('the columns that readers see', () => {
     expect([outcome(mid), outcome(out)]).toEqual(['src.b>mid:c', 'mid.c>c']);
   });
 
+  test('are renamed in the lineage of the actions that read or wrote them before the ALTER TABLE', () => {
+    const { out, more } = analyze([
+      table('mid', 'SELECT a FROM d.src'),
+      action('more', 'INSERT d.mid (a) SELECT x FROM d.other'),
+      table('out', 'SELECT a FROM d.mid WHERE a > 0'),
+      action('fix', 'ALTER TABLE d.mid RENAME COLUMN a TO c', { dependencies: ['p.d.out', 'p.d.more'] }),
+    ]);
+    expect([outcome(more), outcome(out), out.rowUses[0].from.column]).toEqual([
+      'other.x>mid:c',
+      'mid.c>a',
+      'c',
+    ]);
+  });
+
   test('are those of a table that is built under another name and then renamed', () => {
     const swap = 'CREATE TABLE d.draft AS SELECT a FROM d.src WHERE b > 0; ALTER TABLE d.draft RENAME TO mid';
     const { out, mid } = analyze([reader, action('mid', swap)]);

@@ -57,8 +57,8 @@ export class Analysis {
   readonly tableResults = new Map<string, Relation>();
   readonly tablesUsed = new Map<Statement | undefined, TablesUsed>();
   readonly models = new Set<string>();
-  /** The models that the script creates. Undefined where their features or predictions are not known. */
-  readonly trained = new Map<string, Model | undefined>();
+  /** The models that the script creates. */
+  readonly trained = new Map<string, Model>();
   /** The values that the holes in dynamic SQL stand for, by number. */
   readonly holes = new Map<number, Value>();
   /** The values of the variables that are declared with no DEFAULT. */
@@ -147,9 +147,8 @@ export class Analysis {
     return name;
   }
 
-  model(path: Path): Model | undefined {
-    const name = this.catalog.qualify(path) ?? '';
-    return this.trained.has(name) ? this.trained.get(name) : this.context.modelOf?.(name);
+  model(name: string): Model | undefined {
+    return this.trained.get(name) ?? this.context.modelOf?.(name);
   }
 
   noteRead(value: Value): void {

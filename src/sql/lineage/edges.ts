@@ -191,19 +191,28 @@ export function distinctRowUses(uses: readonly RowUse[]): RowUse[] {
   return [...new Map(uses.map((use) => [`${keyOf(use.from)}\0${use.table}\0${use.subtype}`, use])).values()];
 }
 
+/** Whether the column, or the STRUCT that holds it, is the one that changes. */
+function isWithin(ref: ColumnRef, { table, column }: ColumnChange): boolean {
+  return ref.table === table && `${ref.column.toLowerCase()}.`.startsWith(`${column.toLowerCase()}.`);
+}
+
+export function afterRename(ref: ColumnRef, change: ColumnChange): ColumnRef {
+  const { table, column, renamedTo } = change;
+  if (renamedTo === undefined || !isWithin(ref, change)) return ref;
+  return { table, column: renamedTo + ref.column.slice(column.length) };
+}
+
 /** The edges once a column is renamed or dropped. What a dropped column fed is now fed by that column's own sources. */
-export function afterChange(
-  edges: readonly TracedEdge[],
-  { table, column, renamedTo }: ColumnChange,
-): TracedEdge[] {
-  const prefix = `${column.toLowerCase()}.`;
-  const isChanged = (ref: ColumnRef): boolean =>
-    ref.table === table && `${ref.column.toLowerCase()}.`.startsWith(prefix);
-  if (renamedTo !== undefined) {
-    const renamed = (ref: ColumnRef): ColumnRef =>
-      isChanged(ref) ? { table, column: renamedTo + ref.column.slice(column.length) } : ref;
-    return distinctEdges(edges.map((edge) => ({ ...edge, from: renamed(edge.from), to: renamed(edge.to) })));
-  }
+export function afterChange(edges: readonly TracedEdge[], change: ColumnChange): TracedEdge[] {
+  if (change.renamedTo !== undefined)
+    return distinctEdges(
+      edges.map((edge) => ({
+        ...edge,
+        from: afterRename(edge.from, change),
+        to: afterRename(edge.to, change),
+      })),
+    );
+  const isChanged = (ref: ColumnRef): boolean => isWithin(ref, change);
   const feeding = groupBy(
     edges.filter(({ from, to }) => isChanged(to) && !isChanged(from)),
     ({ to }) => keyOf(to),

@@ -3,7 +3,15 @@ import { ascend, descend, spend } from '../common/limits.js';
 import type { Subtype } from '../common/types.js';
 import type { Call, Expression, Item, Parameter, Routine, Window, Yield } from '../syntax/ast.js';
 import { commonType, conformed, isNumber, oneOf } from './coercion.js';
-import { concatenated, foldedCall, literalValue } from './constants.js';
+import {
+  elementsIn,
+  foldedCall,
+  foldedCast,
+  foldedOperation,
+  integerIn,
+  literalValue,
+  wholeTextIn,
+} from './constants.js';
 import { requireKnown } from './fields.js';
 import { AGGREGATES, FUNCTIONS, TAKE_JSON, TAKE_PLAIN_VALUE } from './functions.js';
 import { access, resolvePath } from './names.js';
@@ -119,14 +127,16 @@ function notePlain(value: Value): void {
 function cast({ operand, type, format }: Of<'cast'>, scope: Scope): Value {
   const value = evaluate(operand, scope);
   if (!type.fields && type.type !== 'JSON') notePlain(value);
-  return alsoFrom(conformed(value, blank(type)), evaluateAll(format, scope));
+  const result = alsoFrom(conformed(value, blank(type)), evaluateAll(format, scope));
+  return scope.analysis.isFolding && format.length === 0 ? foldedCast(value, result, scope.analysis) : result;
 }
 
 function array(elements: readonly Value[], { analysis }: Scope): Value {
   return changed(oneOf(elements), { isRepeated: true, constant: analysis.isFolding ? elements : undefined });
 }
 
-function evaluateOperation({ operands, yields }: Of<'operation'>, scope: Scope): Value {
+function evaluateOperation(expression: Of<'operation'>, scope: Scope): Value {
+  const { operands, yields } = expression;
   const values = evaluateAll(operands, scope);
   // Arithmetic takes plain values, and so does a comparison with a number or a text.
   const takesPlain =
@@ -135,8 +145,7 @@ function evaluateOperation({ operands, yields }: Of<'operation'>, scope: Scope):
       : yields !== 'concatenation';
   if (takesPlain) values.forEach(notePlain);
   const result = operation(values, yields);
-  const isText = yields === 'concatenation' && result.type === 'STRING' && !result.isRepeated;
-  return isText && scope.analysis.isFolding ? concatenated(values, result, scope.analysis) : result;
+  return scope.analysis.isFolding ? foldedOperation(expression, values, result, scope.analysis) : result;
 }
 
 function isNumberOrText(expression: Expression): boolean {
@@ -157,21 +166,20 @@ function operation(operands: readonly Value[], yields: Yield): Value {
 
 function accessed({ base, steps, at }: Of<'access'>, scope: Scope): Value {
   let value = evaluate(base, scope);
-  for (const step of steps) {
-    if (typeof step === 'string') {
-      value = access(value, { text: step, at }, scope);
-      continue;
-    }
-    const position = step.kind === 'literal' && !value.isRepeated ? Number(step.text) : NaN;
-    const column = value.struct && positioned(value.struct.columns)[position];
-    const item =
-      typeof value.constant === 'object' && step.kind === 'literal' && value.constant[Number(step.text)];
-    if (item) value = item;
-    else if (column) value = fieldOf(value, column, position);
-    else if (step.kind === 'literal' && step.type === 'STRING') value = computed([asJson(value)], 'JSON');
-    else value = alsoFrom(element(value), [evaluate(step, scope)]);
-  }
+  for (const step of steps)
+    value =
+      typeof step === 'string' ? access(value, { text: step, at }, scope) : subscripted(value, step, scope);
   return value;
+}
+
+/** A subscript picks a field of a STRUCT, a member of JSON or an element of an array. */
+function subscripted(value: Value, subscript: Expression, scope: Scope): Value {
+  const position = subscript.kind === 'literal' && !value.isRepeated ? Number(subscript.text) : NaN;
+  const column = value.struct && positioned(value.struct.columns)[position];
+  if (column) return fieldOf(value, column, position);
+  if (subscript.kind === 'literal' && subscript.type === 'STRING') return computed([asJson(value)], 'JSON');
+  const index = evaluate(subscript, scope);
+  return elementsIn(value)?.[integerIn(index) ?? -1] ?? alsoFrom(element(value), [index]);
 }
 
 function subquery({ form, query }: Of<'subquery'>, scope: Scope): Value {
@@ -181,7 +189,11 @@ function subquery({ form, query }: Of<'subquery'>, scope: Scope): Value {
   requireKnown(columns, scope.analysis.problems);
   const [first] = columns;
   const row = first && columns.length === 1 && !first.rest ? first.value : computed([relation.row]);
-  return influenced(form === 'array' ? repeated(row) : row, relation.filters);
+  if (form === 'array') return influenced(repeated(row), relation.filters);
+  // A query that may find no row may give NULL in place of its constant.
+  const { body, steps } = query;
+  const hasRow = body.kind === 'select' && !body.from && !body.where && steps.length === 0;
+  return influenced(hasRow || wholeTextIn(row) === undefined ? row : changed(row, {}), relation.filters);
 }
 
 function withBindings({ bindings, body }: Of<'with'>, scope: Scope): Value {

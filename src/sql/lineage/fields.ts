@@ -22,6 +22,9 @@ export function restOf(value: Value, alias?: string): Column {
   return { name: undefined, value, rest: { except: NO_NAMES, alias } };
 }
 
+export const excludes = ({ rest }: Column, key: string): boolean =>
+  rest !== undefined && (rest.except.has(key) || rest.only?.has(key) === false);
+
 /** The fields, each with all its sources. A scalar has none. */
 export function columnsOf(whole: Value): readonly Column[] {
   if (!whole.struct) return isOpaque(whole) ? [restOf(whole)] : [];
@@ -76,7 +79,7 @@ export function positionOf(struct: Struct, name: string): number | undefined {
 export function amongRests(rests: readonly Column[], name: string): Value | Miss {
   const key = name.toLowerCase();
   spend(rests.length);
-  const open = rests.filter(({ rest }) => !rest?.except.has(key));
+  const open = rests.filter((rest) => !excludes(rest, key));
   if (open.length === 0) return 'missing';
   const only =
     onlyValue(open, key) ??
@@ -98,8 +101,8 @@ export function onlyValue(rests: readonly Column[], key: string): Value | undefi
 }
 
 /** Whether the project shows that the name is among the unknown columns. */
-export function isShownIn({ value }: Column, key: string): boolean {
-  return membersOf(value.copied).some(({ shown }) => shown.has(key));
+export function isShownIn({ value, rest }: Column, key: string): boolean {
+  return rest?.only?.has(key) ?? membersOf(value.copied).some(({ shown }) => shown.has(key));
 }
 
 /** False if the project shows all the unknown columns, and the name is not among them. */

@@ -3,8 +3,9 @@ import { isFileUri } from '../common/types.js';
 import type { Expression, Statement } from '../syntax/ast.js';
 import type { Analysis } from './analysis.js';
 import { asFields } from './coercion.js';
-import { hasHole, withHolesAs } from './constants.js';
+import { elementsIn } from './constants.js';
 import { evaluate } from './expressions.js';
+import { hasHole, holesIn, withHolesAs } from './holes.js';
 import { traceQuery } from './queries.js';
 import { Scope } from './scope.js';
 import { writeColumns } from './tables.js';
@@ -21,7 +22,7 @@ export function noteFiles(
 ): string[] {
   if (!option) return [];
   const value = analysis.folding(() => evaluate(option, new Scope(analysis)));
-  const uris = (typeof value.constant === 'object' ? value.constant : [value]).map(uriIn);
+  const uris = (elementsIn(value) ?? [value]).map((uri) => uriIn(uri, analysis));
   if (uris.includes(undefined))
     analysis.reportHidden('DYNAMIC_SQL', at, 'The folder of the files is not known before the script runs');
   const files = uris.filter((uri) => uri !== undefined).filter(isFileUri);
@@ -29,14 +30,15 @@ export function noteFiles(
   return files;
 }
 
-/** A hole in the name of a file or in the value of a partition becomes a `*`, as the folder is the same for any. */
-function uriIn({ constant }: Value): string | undefined {
+/** A hole in the name of a file, or in a partition below the folder, becomes a `*`, as the folder is the same for any. */
+function uriIn({ constant }: Value, analysis: Analysis): string | undefined {
   if (typeof constant !== 'string') return undefined;
-  const segments = constant.split('/');
-  const folders = segments.slice(0, Math.max(3, segments.length - 1));
-  return folders.some((folder) => hasHole(folder.replace(/^\w+=.*/, '')))
-    ? undefined
-    : withHolesAs(constant, '*');
+  const [scheme = '', , bucket = '', ...path] = constant.split('/');
+  const folders = path.slice(0, -1).filter((folder) => !/^\w+=/.test(folder));
+  const isDate = (folder = ''): boolean =>
+    withHolesAs(folder, '*') === '*' && holesIn(folder, analysis)[0]?.type === 'DATE';
+  if (isDate(folders.at(-1))) folders.pop();
+  return [scheme, bucket, ...folders].some(hasHole) ? undefined : withHolesAs(constant, '*');
 }
 
 export function exportData({ uri, query, at }: Of<'export'>, analysis: Analysis): void {

@@ -1,7 +1,7 @@
 import { ascend, descend, spend } from '../common/limits.js';
 import type { From, FromItem, Item, Join, Path, Reshape } from '../syntax/ast.js';
 import { oneOf } from './coercion.js';
-import { hasHole } from './constants.js';
+import { hasHole } from './holes.js';
 import { columnOf, evaluate, sourcesOf } from './expressions.js';
 import { field, restOf, restWithout } from './fields.js';
 import { columnIn, resolvePath } from './names.js';

@@ -1,7 +1,7 @@
 import { checkWidth, spend } from '../common/limits.js';
 import type { Path } from '../syntax/ast.js';
 import type { Analysis } from './analysis.js';
-import { amongRests, columnsOf, type Miss, restOf, restWithout } from './fields.js';
+import { amongRests, columnsOf, excludes, type Miss, restOf, restWithout } from './fields.js';
 import { NONE, type Sources, union } from './sources.js';
 import { type Column, isOpaque, shownOf, structOf, UNKNOWN, type Value } from './values.js';
 
@@ -143,7 +143,7 @@ export class Scope {
     const rests: Column[] = [];
     for (const { column, dropped } of this.unknown) {
       spend(1);
-      if (!column || column.rest?.except.has(key) || dropped?.has(key)) continue;
+      if (!column || excludes(column, key) || dropped?.has(key)) continue;
       if (rests.push(column) >= MOST_RESTS) break;
     }
     if (rests.length > 0) this.used?.add(key);

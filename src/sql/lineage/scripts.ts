@@ -1,23 +1,31 @@
 import { ascend, descend, spend } from '../common/limits.js';
-import type { Call, Expression, Query, Routine, Statement } from '../syntax/ast.js';
+import type { Call, Expression, Jump, Query, Routine, Statement } from '../syntax/ast.js';
 import type { Analysis } from './analysis.js';
-import { conformed } from './coercion.js';
-import { hasHole, knownRows, parseDynamic } from './constants.js';
+import { oneOf } from './coercion.js';
+import { areEqual, truthIn } from './constants.js';
 import { exportData, loadData } from './files.js';
+import { parseDynamic } from './holes.js';
 import { createModel } from './models.js';
-import { asParameter, evaluate, evaluateAll, inOrder } from './expressions.js';
+import { asParameter, evaluateAll, inOrder } from './expressions.js';
 import { modify } from './dml.js';
-import { columnsOf } from './fields.js';
 import { traceQuery } from './queries.js';
 import { ownColumns, type Relation, Scope, UNKNOWN_RELATION } from './scope.js';
 import { NONE } from './sources.js';
 import { atEnd, type Outcome } from './state.js';
 import { alterTable, buildTarget, createTable, dropTable, fitted, truncate } from './tables.js';
-import { blank, changed, influenced, UNKNOWN, type Value } from './values.js';
+import { influenced, UNKNOWN, type Value } from './values.js';
+import { assign, declare, folded, forgetConstant, set, setSystem } from './variables.js';
+import { isSorted, writtenRows } from './written-rows.js';
 
 type Of<Kind> = Extract<Statement, { kind: Kind }>;
 
+/** How a pass of a loop ends: by a jump, after its last statement, or in a way that is not known. */
+type PassEnd = Jump | undefined | 'unknown';
+
 const UNCHANGED: Outcome = new Map();
+
+/** How many passes of WHILE, REPEAT and LOOP one script traces one by one. */
+const MOST_PASSES = 100;
 
 export function traceScript(statements: readonly Statement[], analysis: Analysis): void {
   new Script(analysis, new Set(resultsOf(statements))).run(statements);
@@ -39,10 +47,28 @@ function resultsOf(statements: readonly Statement[]): Statement[] {
   return [];
 }
 
+/** The statements that may take the name of a table or a folder from a variable. */
+const BUILD_NAMES: Statement['kind'][] = ['execute', 'call', 'export', 'load'];
+
+function contains(statements: readonly Statement[], kinds: readonly Statement['kind'][]): boolean {
+  return statements.some((statement) => {
+    spend(1);
+    if (statement.kind === 'branch') return statement.branches.some((branch) => contains(branch, kinds));
+    if (statement.kind === 'block' || statement.kind === 'loop' || statement.kind === 'for')
+      return contains(statement.body, kinds);
+    return kinds.includes(statement.kind);
+  });
+}
+
 /** Follows every path through a script at once. */
 class Script {
-  /** How many times a BREAK, CONTINUE or RETURN was met. */
-  private jumps = 0;
+  /** How many times a BREAK, CONTINUE or RETURN was met that may or may not be taken. */
+  private possibleJumps = 0;
+  private passesLeft = MOST_PASSES;
+  /** Within one call of a procedure or one pass of a loop, a branch that its constants rule out does not count. */
+  private decidesBranches = false;
+  /** Keeps what the running procedure hands back if it ends here. */
+  private noteReturn?: () => void;
   private readonly running = new Set<Routine>();
   /** The rows of the last bare query, for EXECUTE IMMEDIATE. */
   private lastRows?: Relation;
@@ -52,8 +78,10 @@ class Script {
     private readonly results: ReadonlySet<Statement>,
   ) {}
 
-  run(statements: readonly Statement[]): void {
+  /** Gives the jump that ends the statements early, if one is certain to. */
+  run(statements: readonly Statement[]): Jump | undefined {
     const { analysis } = this;
+    let jump: Jump | undefined;
     descend();
     for (const statement of statements) {
       spend(10);
@@ -61,9 +89,11 @@ class Script {
       if (statement.isIncomplete) this.noteIncomplete(statement);
       analysis.results.clear();
       analysis.tableResults.clear();
-      this.execute(statement, new Scope(analysis));
+      jump = this.follow(statement, new Scope(analysis));
+      if (jump) break;
     }
     ascend();
+    return jump;
   }
 
   /** The parser has reported the statement, but only as a problem of the script that holds it. */
@@ -74,7 +104,29 @@ class Script {
     else analysis.usedByStatement().hidesTables = true;
   }
 
-  private execute(statement: Statement, scope: Scope): void {
+  /** Follows the statements that decide what runs next, and executes the others. */
+  private follow(statement: Statement, scope: Scope): Jump | undefined {
+    if (statement.kind === 'block') return this.block(statement);
+    if (statement.kind === 'branch') return this.branch(statement, scope);
+    if (statement.kind === 'for') return this.forLoop(statement, scope);
+    if (statement.kind === 'loop') return this.loop(statement, scope);
+    if (statement.kind === 'jump') return this.jump(statement);
+    this.execute(statement, scope);
+    return undefined;
+  }
+
+  /** A jump to a label may leave several loops, so it only counts as possible. */
+  private jump({ jump, hasLabel }: Of<'jump'>): Jump | undefined {
+    if (jump === 'return') this.noteReturn?.();
+    if (this.decidesBranches && !hasLabel) return jump;
+    this.possibleJumps++;
+    return undefined;
+  }
+
+  private execute(
+    statement: Exclude<Statement, Of<'block' | 'branch' | 'for' | 'loop' | 'jump'>>,
+    scope: Scope,
+  ): void {
     const { analysis } = this;
     switch (statement.kind) {
       case 'select':
@@ -109,17 +161,6 @@ class Script {
         return this.executeImmediate(statement, scope);
       case 'call':
         return this.call(statement.call, scope);
-      case 'block':
-        return this.block(statement);
-      case 'branch':
-        evaluateAll(statement.conditions, scope);
-        analysis.state.join(statement.branches.map((branch) => atEnd(this.trial(branch))));
-        return;
-      case 'loop':
-        return this.loop(statement, scope);
-      case 'jump':
-        this.jumps++;
-        return;
       case 'evaluate':
         evaluateAll(statement.operands, scope);
         return;
@@ -141,7 +182,7 @@ class Script {
   private executeImmediate({ sql, using, into, at }: Of<'execute'>, scope: Scope): void {
     const { analysis } = this;
     const { state, problems, context } = analysis;
-    const statements = parseDynamic(folded(sql, scope));
+    const statements = parseDynamic(folded(sql, scope), analysis);
     const parameters = using.map(({ expression }) => folded(expression, scope));
     if (!statements) {
       for (const name of into) assign(name, UNKNOWN, scope);
@@ -169,44 +210,100 @@ class Script {
       buildTarget(context.target, rows, at, analysis);
   }
 
+  /** Traces statements that may be skipped. */
   private trial(statements: readonly Statement[]): Outcome {
-    return this.analysis.state.trial(() => this.run(statements));
+    return this.analysis.state.trial(() => {
+      if (this.run(statements)) this.possibleJumps++;
+    });
+  }
+
+  private runDeciding(statements: readonly Statement[]): Jump | undefined {
+    const { decidesBranches } = this;
+    this.decidesBranches = true;
+    const jump = this.run(statements);
+    this.decidesBranches = decidesBranches;
+    return jump;
   }
 
   /** The handler may start after any statement of the body. */
-  private block({ body, handler }: Of<'block'>): void {
+  private block({ body, handler }: Of<'block'>): Jump | undefined {
     if (!handler) return this.run(body);
     const { state } = this.analysis;
     const attempt = this.trial(body);
     const recovery = state.trial(() => {
       state.join([UNCHANGED, attempt]);
-      this.run(handler);
+      if (this.run(handler)) this.possibleJumps++;
     });
     state.join([atEnd(attempt), atEnd(recovery)]);
+    return undefined;
   }
 
-  private loop({ condition, each, body }: Of<'loop'>, scope: Scope): void {
-    const { state } = this.analysis;
-    const hidden = each && state.variable(each.name);
-    const rows = each && knownRows(each.query, scope);
-    if (each && rows) this.unroll(each.name, rows, body);
-    else {
-      if (each) state.setVariable(each.name, rowOf(each.query, scope));
-      this.repeatUntilSettled(body);
-    }
-    if (condition) evaluate(condition, scope);
-    if (each) state.setVariable(each.name, hidden);
+  private branch({ subject, conditions, branches }: Of<'branch'>, scope: Scope): Jump | undefined {
+    const compared = subject && folded(subject, scope);
+    const truths = conditions.map((condition) => {
+      const value = folded(condition, scope);
+      if (!this.decidesBranches) return undefined;
+      return compared ? areEqual(compared, value) : truthIn(value);
+    });
+    const last = truths.includes(true) ? truths.indexOf(true) : branches.length;
+    const possible = branches.filter((_, position) => position <= last && truths[position] !== false);
+    const [only] = possible;
+    if (only && possible.length === 1) return this.run(only);
+    this.analysis.state.join(possible.map((branch) => atEnd(this.trial(branch))));
+    return undefined;
   }
 
   /** A FOR over rows that are written out is traced once for each, as they may name tables for dynamic SQL. */
-  private unroll(variable: string, rows: readonly Value[], body: readonly Statement[]): void {
+  private forLoop({ name, query, body }: Of<'for'>, scope: Scope): Jump | undefined {
     const { state } = this.analysis;
-    const { jumps } = this;
-    for (const row of rows) {
-      state.setVariable(variable, row);
-      const pass = this.trial(body);
-      state.join(jumps === this.jumps ? [atEnd(pass)] : [UNCHANGED, pass]);
+    const hidden = state.variable(name);
+    const rows = writtenRows(query, scope);
+    let end: PassEnd;
+    // If the order of the rows is not known, any of them may be the last.
+    let mayHaveEnded = isSorted(query);
+    for (const row of rows ?? []) {
+      state.setVariable(name, row);
+      end = this.pass(body, mayHaveEnded);
+      if (end === 'break' || end === 'return') break;
+      mayHaveEnded ||= end === 'unknown';
     }
+    if (!rows) {
+      state.setVariable(name, rowOf(query, scope));
+      this.repeatUntilSettled(body);
+    }
+    state.setVariable(name, hidden);
+    return end === 'return' ? end : undefined;
+  }
+
+  /** A loop that may build names is traced pass by pass, for as long as its conditions follow from constants. */
+  private loop({ while: condition, until, body }: Of<'loop'>, scope: Scope): Jump | undefined {
+    const holds = (test: Expression): boolean | undefined => truthIn(folded(test, scope));
+    const canEnd = (condition ?? until) !== undefined || contains(body, ['jump']);
+    const isCounted = canEnd && contains(body, BUILD_NAMES);
+    while (isCounted && this.passesLeft-- > 0) {
+      const starts = condition ? holds(condition) : true;
+      if (starts === false) return undefined;
+      const end = starts ? this.pass(body) : 'unknown';
+      if (end === 'unknown') break;
+      if (end === 'return') return end;
+      const stops = end === 'break' || (until ? holds(until) : false);
+      if (stops) return undefined;
+      if (stops === undefined) break;
+    }
+    this.repeatUntilSettled(body);
+    evaluateAll([condition ?? until ?? []].flat(), scope);
+    return undefined;
+  }
+
+  /** Traces one pass of a loop. If it may stop anywhere, each value that it assigns may be the one that remains. */
+  private pass(body: readonly Statement[], mayBeSkipped = false): PassEnd {
+    const { state } = this.analysis;
+    const { possibleJumps } = this;
+    let jump: Jump | undefined;
+    const outcome = state.trial(() => (jump = this.runDeciding(body)));
+    const isCertain = !mayBeSkipped && possibleJumps === this.possibleJumps;
+    state.join(isCertain ? [atEnd(outcome)] : [UNCHANGED, outcome]);
+    return isCertain ? jump : 'unknown';
   }
 
   /** A loop is traced until a pass adds nothing, because a value may need several passes to reach a table. */
@@ -214,9 +311,9 @@ class Script {
     const { state, fingerprints } = this.analysis;
     const seen = new Set<string>();
     for (let isSettled = false; !isSettled;) {
-      const { jumps } = this;
+      const { possibleJumps } = this;
       const pass = this.trial(body);
-      const changes = state.join([UNCHANGED, jumps === this.jumps ? atEnd(pass) : pass]);
+      const changes = state.join([UNCHANGED, possibleJumps === this.possibleJumps ? atEnd(pass) : pass]);
       const [before, after] = [0, 1].map((side) =>
         changes.map((change) => fingerprints.of(change[side] ?? UNKNOWN)).join(),
       );
@@ -247,61 +344,34 @@ class Script {
       if (parameter)
         state.setVariable(parameter.name, asParameter(parameter.mode === 'OUT' ? UNKNOWN : value, parameter));
     });
-    this.running.add(procedure);
-    analysis.inRoutine(procedure, at, () => this.run(body));
-    this.running.delete(procedure);
-    const returned = parameters.map(({ name, mode }) =>
-      mode?.endsWith('OUT') ? state.variable(name) : undefined,
-    );
+    const returned = analysis.inRoutine(procedure, at, () => this.runProcedure(procedure, body));
     state.frame = frame;
     inOrder(parameters, args, args).forEach((arg, position) => {
       const value = returned[position];
       if (value && arg?.expression.kind === 'name') assign(arg.expression.parts.join('.'), value, scope);
     });
   }
+
+  /** Gives, by position, what each OUT parameter holds at any RETURN or at the end. */
+  private runProcedure(procedure: Routine, body: readonly Statement[]): (Value | undefined)[] {
+    const { state } = this.analysis;
+    const { noteReturn, possibleJumps } = this;
+    const outputs = procedure.parameters.map((parameter) => ({ ...parameter, values: [] as Value[] }));
+    this.noteReturn = () => {
+      spend(outputs.length);
+      for (const { name, values } of outputs) values.push(state.variable(name) ?? UNKNOWN);
+    };
+    this.running.add(procedure);
+    if (!this.runDeciding(body)) this.noteReturn();
+    this.running.delete(procedure);
+    this.noteReturn = noteReturn;
+    // No jump leaves the procedure, so the caller's loop goes on as it would have.
+    this.possibleJumps = possibleJumps;
+    return outputs.map(({ mode, values }) => (mode?.endsWith('OUT') ? oneOf(values) : undefined));
+  }
 }
 
 function rowOf(query: Query, scope: Scope): Value {
   const { row, filters } = traceQuery(query, scope);
   return influenced(row, filters);
-}
-
-// Statements that give a variable a value.
-
-/** Evaluates an expression with its text, if that is constant. */
-function folded(expression: Expression, scope: Scope): Value {
-  return scope.analysis.folding(() => evaluate(expression, scope));
-}
-
-function forgetConstant(name: string, { analysis: { state } }: Scope): void {
-  const value = state.variable(name);
-  if (value?.constant !== undefined) state.setVariable(name, changed(value, {}));
-}
-
-function declare({ names, type, value }: Of<'declare'>, scope: Scope): void {
-  const initial = conformed(value ? folded(value, scope) : UNKNOWN, type ? blank(type) : UNKNOWN);
-  if (!value && type) scope.analysis.unassigned.add(initial);
-  for (const name of names) scope.analysis.state.setVariable(name, initial);
-}
-
-/** The variable keeps its type. */
-function assign(name: string, value: Value, { analysis: { state } }: Scope): void {
-  state.setVariable(name, conformed(value, state.variable(name) ?? UNKNOWN));
-}
-
-function set({ names, value, at }: Of<'set'>, scope: Scope): void {
-  const whole = value ? folded(value, scope) : UNKNOWN;
-  const parts =
-    names.length > 1 && value
-      ? fitted(columnsOf(whole), names.length, at, scope.analysis)
-      : [{ value: whole }];
-  names.forEach((name, position) => assign(name, parts[position]?.value ?? UNKNOWN, scope));
-}
-
-/** Two system variables set the default project and dataset. A value that is not constant clears the default. */
-function setSystem({ name, value }: Of<'setSystem'>, scope: Scope): void {
-  const { constant } = folded(value, scope);
-  const text = typeof constant === 'string' && !hasHole(constant) ? constant : undefined;
-  if (name === '@@dataset_id') scope.analysis.catalog.dataset = text;
-  if (name === '@@dataset_project_id') scope.analysis.catalog.project = text;
 }

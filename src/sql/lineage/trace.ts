@@ -18,7 +18,7 @@ export interface Trace {
   /** The tables that are created or altered, also those whose columns are not known. */
   redefined: readonly string[];
   changes: readonly ColumnChange[];
-  trained: ReadonlyMap<string, Model | undefined>;
+  trained: ReadonlyMap<string, Model>;
 }
 
 /** Traces a script once, with what is known now. */

@@ -41,6 +41,8 @@ export interface Column {
 export interface Rest {
   /** Names, in lower case, that are not among the fields. */
   readonly except: ReadonlySet<string>;
+  /** If set, the only names that may be among the fields, in lower case. */
+  readonly only?: ReadonlySet<string>;
   /** If the value turns out to be no STRUCT, it is one column of this name. */
   readonly alias?: string;
   /** The offset of the `*` that selected the rest. The problem is placed there if the columns are needed. */

@@ -18,7 +18,13 @@ export type Expression =
   | { kind: 'literal'; type?: string; text: string }
   | ({ kind: 'name' } & Path)
   /** A chain of operators. Precedence does not change lineage, so the chain is one flat node however long it is. */
-  | { kind: 'operation'; operands: Expression[]; yields: Yield }
+  | {
+      kind: 'operation';
+      operands: Expression[];
+      yields: Yield;
+      /** Set if the chain has only this one operator. */
+      operator?: string;
+    }
   /** Field names and subscripts, applied in turn. */
   | { kind: 'access'; base: Expression; steps: (string | Expression)[]; at: number }
   | Call
@@ -81,6 +87,7 @@ export interface Query {
   body: QueryBody;
   /** Pipe operators. A set operation, and an ORDER BY that follows one, mean the same and are kept here too. */
   steps: Step[];
+  hasLimit?: boolean;
 }
 
 export type QueryBody = Select | Query | { kind: 'from'; from: From };
@@ -211,6 +218,8 @@ export type Routine = { name: string; path: Path; parameters: Parameter[] } & (
   | { kind: 'procedure'; body?: Statement[] }
 );
 
+export type Jump = 'break' | 'continue' | 'return';
+
 export type Action =
   /** `query` is absent if it could not be parsed. */
   | { kind: 'select'; query?: Query }
@@ -225,7 +234,7 @@ export type Action =
       kind: 'createModel';
       model: Path;
       options?: Map<string, Expression>;
-      hasTransform: boolean;
+      transform?: (Item | Star)[];
       queries: Query[];
     }
   | { kind: 'declare'; names: string[]; type?: DataType; value?: Expression }
@@ -235,9 +244,11 @@ export type Action =
   | { kind: 'execute'; sql: Expression; using: Item[]; into: string[] }
   | { kind: 'block'; body: Statement[]; handler?: Statement[] }
   /** IF and CASE. A missing ELSE is an empty branch. */
-  | { kind: 'branch'; conditions: Expression[]; branches: Statement[][] }
-  | { kind: 'loop'; condition?: Expression; each?: { name: string; query: Query }; body: Statement[] }
-  | { kind: 'jump' }
+  | { kind: 'branch'; subject?: Expression; conditions: Expression[]; branches: Statement[][] }
+  | { kind: 'for'; name: string; query: Query; body: Statement[] }
+  /** WHILE, REPEAT and LOOP. */
+  | { kind: 'loop'; while?: Expression; until?: Expression; body: Statement[] }
+  | { kind: 'jump'; jump: Jump; hasLabel: boolean }
   /** A statement that may read tables, and writes none: ASSERT, RAISE, COMMIT. */
   | { kind: 'evaluate'; operands: Expression[] }
   /** A statement that manages access, capacity, indexes or options. The parser skips its text. */

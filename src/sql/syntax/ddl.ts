@@ -78,11 +78,10 @@ function tableClauses(cursor: Cursor, table?: Pick<CreateTable, 'columns'>): Opt
 function createModel(cursor: Cursor): Action {
   cursor.take('IF', 'NOT', 'EXISTS');
   const model = cursor.path();
-  const hasTransform = cursor.take('TRANSFORM');
-  if (hasTransform) cursor.enclosed(selectItem);
+  const transform = cursor.take('TRANSFORM') ? cursor.enclosed(selectItem) : undefined;
   while (cursor.takeAny('INPUT', 'OUTPUT')) columnList(cursor);
   cursor.take('REMOTE');
-  const head = { kind: 'createModel', model, hasTransform, options: tableClauses(cursor) } as const;
+  const head = { kind: 'createModel', model, transform, options: tableClauses(cursor) } as const;
   if (!cursor.take('AS')) return { ...head, queries: [] };
   const namedQuery = (): ReturnType<typeof query> => {
     cursor.name();

@@ -26,11 +26,15 @@ export function expression(cursor: Cursor, stop?: string): Expression {
   const operands: Expression[] = [];
   let yields: Yield | undefined;
   let awaitsAnd = false;
+  const operators: string[] = [];
 
   for (let needsOperand = true; ;) {
     if (needsOperand) {
-      while (PREFIXES.has(cursor.token.key) && !(cursor.at('-') && cursor.peek().kind === 'number'))
-        yields = stronger(yields, cursor.advance().key === 'NOT' ? 'boolean' : 'product');
+      while (PREFIXES.has(cursor.token.key) && !(cursor.at('-') && cursor.peek().kind === 'number')) {
+        const { key } = cursor.advance();
+        operators.push(key);
+        yields = stronger(yields, key === 'NOT' ? 'boolean' : 'product');
+      }
       operands.push(postfixed(cursor, primary(cursor)));
     }
     if (cursor.at('NOT') && NEGATABLE.has(cursor.peek().key)) cursor.advance();
@@ -38,7 +42,9 @@ export function expression(cursor: Cursor, stop?: string): Expression {
     const operator = OPERATORS.get(key);
     if (operator === undefined || key === stop) break;
     cursor.advance();
-    yields = stronger(yields, key === '>' && cursor.take('>') ? 'product' : operator);
+    const isShift = key === '>' && cursor.take('>');
+    operators.push(isShift ? '>>' : key);
+    yields = stronger(yields, isShift ? 'product' : operator);
     if (key === 'BETWEEN' || key === 'AND') awaitsAnd = key === 'BETWEEN';
     needsOperand = !completesItself(cursor, key, operands);
   }
@@ -46,7 +52,12 @@ export function expression(cursor: Cursor, stop?: string): Expression {
   const [only] = operands;
   if (only && !yields) return cursor.ascend(only);
   // An array that has grown keeps spare capacity, which would be most of the tree's memory. The copy has none.
-  return cursor.ascend({ kind: 'operation', operands: operands.slice(), yields: yields ?? 'product' });
+  return cursor.ascend({
+    kind: 'operation',
+    operands: operands.slice(),
+    yields: yields ?? 'product',
+    operator: operators.length === 1 ? operators[0] : undefined,
+  });
 }
 
 function stronger(known: Yield | undefined, other: Yield): Yield {
@@ -94,12 +105,15 @@ export function postfixed(cursor: Cursor, operand: Expression): Expression {
   return soFar();
 }
 
-/** A constant ORDINAL is kept as its OFFSET, since it may pick a field of a STRUCT. */
+/** An ORDINAL is kept as its OFFSET, since it may pick a field of a STRUCT or an element of a written array. */
 function subscript(cursor: Cursor): Expression {
   if (!SUBSCRIPTS.has(cursor.token.key) || cursor.peek().key !== '(') return expression(cursor);
   const isOrdinal = cursor.advance().key.endsWith('ORDINAL');
   const index = cursor.parenthesized(expression);
-  return isOrdinal && index.kind === 'literal' ? { ...index, text: String(Number(index.text) - 1) } : index;
+  if (!isOrdinal) return index;
+  if (index.kind === 'literal') return { ...index, text: String(Number(index.text) - 1) };
+  const one: Expression = { kind: 'literal', type: 'INTEGER', text: '1' };
+  return { kind: 'operation', operands: [index, one], yields: 'sum', operator: '-' };
 }
 
 /** An expression of an ORDER BY. */

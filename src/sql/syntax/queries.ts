@@ -61,9 +61,10 @@ export function queryFrom(cursor: Cursor, body: QueryBody): Query {
     if (body.kind === 'select' && steps.length === 0) body.keys.push(keys);
     else steps.push({ kind: 'filter', ...keys });
   }
-  if (cursor.take('LIMIT')) limit(cursor);
+  const hasLimit = cursor.take('LIMIT');
+  if (hasLimit) limit(cursor);
   while (cursor.take('|>')) steps.push(pipeStep(cursor));
-  return { kind: 'query', with: undefined, body, steps };
+  return { kind: 'query', with: undefined, body, steps, hasLimit };
 }
 
 function queryBody(cursor: Cursor): QueryBody {

@@ -71,9 +71,9 @@ function statement(cursor: Cursor): Action {
 }
 
 function compound(cursor: Cursor): Action | undefined {
-  if (cursor.take('IF')) return branch(cursor, 'IF', []);
+  if (cursor.take('IF')) return branch(cursor, 'IF');
   if (cursor.take('CASE')) {
-    const subject = cursor.at('WHEN') ? [] : [expression(cursor)];
+    const subject = cursor.at('WHEN') ? undefined : expression(cursor);
     cursor.expect('WHEN');
     return branch(cursor, 'CASE', subject);
   }
@@ -81,7 +81,8 @@ function compound(cursor: Cursor): Action | undefined {
     cursor.advance();
     return block(cursor);
   }
-  const kind = cursor.takeAny('LOOP', 'WHILE', 'REPEAT', 'FOR');
+  if (cursor.take('FOR')) return forLoop(cursor);
+  const kind = cursor.takeAny('LOOP', 'WHILE', 'REPEAT');
   return kind && loop(cursor, kind);
 }
 
@@ -101,34 +102,34 @@ export function block(cursor: Cursor): Action {
   return closed(cursor, { kind: 'block', body, handler });
 }
 
-function branch(cursor: Cursor, keyword: 'IF' | 'CASE', conditions: Expression[]): Action {
+function branch(cursor: Cursor, keyword: 'IF' | 'CASE', subject?: Expression): Action {
+  const conditions: Expression[] = [];
   const branches: Statement[][] = [];
   do {
     conditions.push(expression(cursor));
     cursor.expect('THEN');
     branches.push(statements(cursor));
-    cursor.salvage = { kind: 'branch', conditions, branches };
+    cursor.salvage = { kind: 'branch', subject, conditions, branches };
   } while (cursor.take(keyword === 'IF' ? 'ELSEIF' : 'WHEN'));
   branches.push(cursor.take('ELSE') ? statements(cursor) : []);
-  return closed(cursor, { kind: 'branch', conditions, branches }, keyword);
+  return closed(cursor, { kind: 'branch', subject, conditions, branches }, keyword);
+}
+
+function forLoop(cursor: Cursor): Action {
+  const name = cursor.name().text;
+  cursor.expect('IN');
+  const rows = cursor.parenthesized(query);
+  cursor.expect('DO');
+  return closed(cursor, { kind: 'for', name, query: rows, body: statements(cursor) }, 'FOR');
 }
 
 function loop(cursor: Cursor, keyword: string): Action {
-  let condition: Expression | undefined;
-  let each;
-  if (keyword === 'WHILE') condition = expression(cursor);
-  if (keyword === 'FOR') {
-    const name = cursor.name().text;
-    cursor.expect('IN');
-    each = { name, query: cursor.parenthesized(query) };
-  }
-  if (condition ?? each) cursor.expect('DO');
+  const condition = keyword === 'WHILE' ? expression(cursor) : undefined;
+  if (condition) cursor.expect('DO');
   const body = statements(cursor);
-  if (keyword === 'REPEAT') {
-    cursor.expect('UNTIL');
-    condition = expression(cursor);
-  }
-  return closed(cursor, { kind: 'loop', condition, each, body }, keyword);
+  if (keyword === 'REPEAT') cursor.expect('UNTIL');
+  const until = keyword === 'REPEAT' ? expression(cursor) : undefined;
+  return closed(cursor, { kind: 'loop', while: condition, until, body }, keyword);
 }
 
 /** Expects the END of a block. If it is missing, the statements in the block still count. */

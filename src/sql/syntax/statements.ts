@@ -1,4 +1,4 @@
-import type { Action, Item } from './ast.js';
+import type { Action, Item, Jump } from './ast.js';
 import { aliased, call } from './primaries.js';
 import type { Cursor } from './cursor.js';
 import { dataType } from './data-types.js';
@@ -31,11 +31,11 @@ const PARSERS = new Map<string, (cursor: Cursor) => Action>([
   ['BEGIN', transaction],
   ['COMMIT', transaction],
   ['ROLLBACK', transaction],
-  ['RETURN', jump],
-  ['BREAK', jump],
-  ['LEAVE', jump],
-  ['CONTINUE', jump],
-  ['ITERATE', jump],
+  ['RETURN', (cursor) => jumpStatement(cursor, 'return')],
+  ['BREAK', (cursor) => jumpStatement(cursor, 'break')],
+  ['LEAVE', (cursor) => jumpStatement(cursor, 'break')],
+  ['CONTINUE', (cursor) => jumpStatement(cursor, 'continue')],
+  ['ITERATE', (cursor) => jumpStatement(cursor, 'continue')],
 ]);
 
 /** A statement that contains no other statements, except as the body of a procedure. */
@@ -103,7 +103,8 @@ function transaction(cursor: Cursor): Action {
   return { kind: 'evaluate', operands: [] };
 }
 
-function jump(cursor: Cursor): Action {
-  if (cursor.isName()) cursor.advance();
-  return { kind: 'jump' };
+function jumpStatement(cursor: Cursor, jump: Jump): Action {
+  const hasLabel = cursor.isName();
+  if (hasLabel) cursor.advance();
+  return { kind: 'jump', jump, hasLabel };
 }
