@@ -32,10 +32,9 @@ test('every key and code of the specification is known', () => {
   expect(codes.filter((code) => !(code in GAPS))).toEqual([]);
 });
 
-test('a missing key takes the default that the full example shows', () => {
+test('a missing key takes the default that the full example shows, but for two', () => {
   const defaults = OpenLineageConfiguration.parse(dryRun);
   for (const key of [
-    'lineageReplacement',
     'openLineageSystem',
     'processLayer',
     'namespaceMappings',
@@ -47,7 +46,12 @@ test('a missing key takes the default that the full example shows', () => {
     expect(defaults[key], key).toEqual(full[key]);
   }
   // The cap needs to know whether it was stated, so it applies that default itself.
-  expect({ maxRemovalsPerRun: DEFAULT_MAX_REMOVALS, ...defaults.cleanup }).toEqual(full.cleanup);
+  expect({ maxRemovalsPerRun: DEFAULT_MAX_REMOVALS, ...defaults.cleanup }).toEqual({
+    ...full.cleanup,
+    staleJobDays: undefined,
+  });
+  // With this and no `staleJobDays`, the catalog shows what is current with no setting.
+  expect(defaults.lineageReplacement).toBe('AUTO');
 });
 
 test.each([

@@ -41,7 +41,8 @@ export class StoredColumns {
     for (const table of due) this.askedOfBigQuery.add(table);
     for (const [table, lookup] of await this.stores.readTables(due)) {
       this.lookups.set(table, lookup);
-      if (lookup.outcome === 'found' && lookup.metadata.fields.length > 0) this.inBigQuery.set(table, lookup.metadata.fields);
+      if (lookup.outcome === 'found' && lookup.metadata.fields.length > 0)
+        this.inBigQuery.set(table, lookup.metadata.fields);
     }
     return due.some((table) => this.inBigQuery.has(table));
   }
@@ -57,7 +58,9 @@ export class StoredColumns {
     });
     if (!this.stores.storedColumns) return false;
     const hadAny = due.some((table) => this.has(table));
-    const stored = await this.stores.storedColumns(due.map((table) => ({ ref: tableRef(table), isBuilt: written.has(table) })));
+    const stored = await this.stores.storedColumns(
+      due.map((table) => ({ ref: tableRef(table), isBuilt: written.has(table) })),
+    );
     for (const [index, table] of due.entries())
       this.inBlindata.set(table, { fields: fieldsOf(stored[index] ?? []), isBuilt: written.has(table) });
     return hadAny || due.some((table) => this.has(table));
