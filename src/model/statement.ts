@@ -54,6 +54,9 @@ export const Output = z.object({
 });
 export type Output = z.infer<typeof Output>;
 
+export const DroppedTable = z.object({ dataset: Ref, renamedTo: Ref.optional() });
+export type DroppedTable = z.infer<typeof DroppedTable>;
+
 const said = { definition: z.string().describe('The name of the job definition that took the event.') };
 
 const via = Ref.optional().describe(
@@ -111,7 +114,7 @@ const Lineage = z
     outputs: z.array(Output),
     jobEdges: z.array(z.object({ from: Ref, to: Ref })).optional(),
     dropped: z
-      .array(z.object({ dataset: Ref, renamedTo: Ref.optional() }))
+      .array(DroppedTable)
       .optional()
       .describe('The tables that the run drops or renames, if it completes.'),
     isPartial: z.literal(true).optional().describe('Some of the lineage could not be read.'),

@@ -26,25 +26,10 @@ export function withoutStopped(
   if (!runs.some(({ lastEventAt }) => judge.isOutdated(lastEventAt, []))) return { runs, stopped: new Set() };
 
   const keys = new Map<Stated, string[]>();
-  const linksIn = ({ stated }: RunInForce): string[] =>
-    stated.flatMap((one) => getOrAdd(keys, one, () => linksOf(owner, one).map(edgeKey)));
-  const links = new Map<string, { lastAt: EventTime; statements: Set<Lineage> }>();
-  for (const [one, holders] of groupBy(
-    runs.flatMap((run) => run.stated.map((stated) => ({ stated, run }))),
-    ({ stated }) => stated,
-  )) {
-    const lastAt = greatest(holders.map(({ run }) => run.lastEventAt));
-    for (const key of linksIn({ stated: [one], lastEventAt: lastAt })) {
-      const link = getOrAdd(links, key, () => ({ lastAt, statements: new Set<Lineage>() }));
-      link.lastAt = Math.max(link.lastAt, lastAt);
-      link.statements.add(one.statement);
-    }
-  }
-  const outdated = new Set(
-    [...links].flatMap(([key, { lastAt, statements }]) =>
-      judge.isOutdated(lastAt, [...statements]) ? key : [],
-    ),
-  );
+  const linksOfStated = (one: Stated): string[] =>
+    getOrAdd(keys, one, () => linksOf(owner, one).map(edgeKey));
+  const linksIn = ({ stated }: RunInForce): string[] => stated.flatMap(linksOfStated);
+  const outdated = outdatedLinks(runs, linksOfStated, judge);
 
   // An old run also pairs its inputs with its outputs, so it goes as a whole once it adds no link.
   const isOld = ({ stated, lastEventAt }: RunInForce): boolean =>
@@ -54,6 +39,31 @@ export function withoutStopped(
     linksIn(run).some((key) => !outdated.has(key) && !(isOld(run) && recent.has(key))),
   );
   return { runs: kept, stopped: new Set(kept.flatMap(linksIn).filter((key) => outdated.has(key))) };
+}
+
+/** A link can be in several statements, and is judged by the sightings of them all. */
+function outdatedLinks(
+  runs: readonly RunInForce[],
+  linksIn: (one: Stated) => string[],
+  judge: Judge,
+): Set<string> {
+  const lastSeen = new Map<Stated, EventTime>();
+  for (const { stated, lastEventAt } of runs)
+    for (const one of stated) lastSeen.set(one, Math.max(lastSeen.get(one) ?? -Infinity, lastEventAt));
+
+  const links = new Map<string, { lastAt: EventTime; statements: Set<Lineage> }>();
+  for (const [one, lastAt] of lastSeen) {
+    for (const key of linksIn(one)) {
+      const link = getOrAdd(links, key, () => ({ lastAt, statements: new Set<Lineage>() }));
+      link.lastAt = Math.max(link.lastAt, lastAt);
+      link.statements.add(one.statement);
+    }
+  }
+  return new Set(
+    [...links].flatMap(([key, { lastAt, statements }]) =>
+      judge.isOutdated(lastAt, [...statements]) ? key : [],
+    ),
+  );
 }
 
 class Judge {

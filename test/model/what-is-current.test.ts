@@ -102,6 +102,12 @@ describe('a failed run', () => {
     expect((await current(events)).tables).toEqual(['a > x']);
   });
 
+  test('leaves no table behind, however often its job completes afterwards', async () => {
+    const failed = range(4).map((index) => failing(1 + index, ['START', 'FAIL bare']));
+    const mended = range(20).map((index) => copy(10 + index, 'a', 'x', 'id'));
+    expect((await current([good, failed, mended])).fields).toEqual(unchanged.fields);
+  });
+
   test('is mended by a retry under the same parent', async () => {
     const retried = [
       copy(5, 'b', 'x', 'new', { type: 'FAIL', ...under('night') }),

@@ -1,5 +1,4 @@
-import { isStreamingType } from '../../../model/activity.js';
-import { distinct, distinctBy, groupBy } from '../../../model/collections.js';
+import { distinct } from '../../../model/collections.js';
 import { digest } from '../../../model/digest.js';
 import type { Gap } from '../../../model/gaps.js';
 import { type Ref, refKey, refLabel, subjectId } from '../../../model/ref.js';
@@ -14,6 +13,7 @@ import {
 } from '../../../model/statement.js';
 import type { Subject } from '../../../model/subject.js';
 import { jobAttributes } from './attributes.js';
+import { Changes, type Role } from './changes.js';
 import { readColumnLineage } from './column-lineage.js';
 import { LineageBuilder, type LineageParts } from './lineage.js';
 
@@ -25,7 +25,7 @@ import { ExplicitLineage } from './explicit-lineage.js';
 import { exporterOf } from '../../../model/export-mark.js';
 import { Facets } from './facets.js';
 import type { Naming } from './naming.js';
-import { failureOf, hasExtractionError, isDbtNode } from './outcome.js';
+import { failureOf, hasExtractionError } from './outcome.js';
 import { type Detail, EventSightings } from './sightings.js';
 import { datasetResults, jobResults, type QualityRules, type Result } from './quality.js';
 import { cleanText } from '../../../sql/masking/texts.js';
@@ -61,9 +61,6 @@ export function factsOf(event: LineageEvent, rules: FactRules): EventFacts {
   else reading.readJobEvent(event);
   return { facts: reading.facts, gaps: reading.tally.gaps, job: reading.job, details: reading.details };
 }
-
-/** What a job's event says of a dataset beside its attributes. */
-type Role = Pick<ContentOf<'description'>, 'written' | 'replaces' | 'renamed' | 'streaming'>;
 
 /** Whether the schema lists the columns. Those that a whole schema lacks have been left out of the lineage already. */
 function listsAll({ columns: schema }: Attributes, columns: Iterable<string>): boolean {
@@ -106,85 +103,63 @@ class Reading {
     if (this.datasets.hasOnlyInternals) return;
 
     const runFacets = new Facets(run?.facets, refLabel(job), this.tally);
-    const { parent: sentParent, ...attributes } = jobAttributes(
-      facets,
-      runFacets,
-      this.rules.storesSourceCode,
-    );
-    const parent = sentParent && this.rules.naming.job(sentParent);
-    // Early Airflow names a task as its own parent.
-    this.describe(job, {
-      ...attributes,
-      parent: parent && refLabel(parent) !== refLabel(job) ? parent : undefined,
-      ...readDependencies(job, facets, runFacets, this.rules.naming),
-    });
-    this.state(job, { kind: 'activity', definition, job: this.job }, 'activity');
-    const lastFailure = failureOf(event, runFacets);
-    if (lastFailure) {
-      this.describe(job, { lastFailure });
-      this.state(job, { kind: 'failure', definition, job: this.job }, 'run');
-    }
+    const { jobType } = this.stateJob(job, facets, runFacets);
+    this.stateRun(event, runFacets);
+    const changes = new Changes(event, jobType, listed.outputs, this.datasets.dropped);
 
     const lineage = new LineageBuilder();
     // A table that is renamed does not feed itself.
-    const oldNames = new Set(
-      listed.outputs.flatMap(({ mention }) => (mention.renamedFrom ? refKey(mention.renamedFrom) : [])),
-    );
-    for (const { mention } of listed.inputs)
-      if (!oldNames.has(refKey(mention.name.ref))) lineage.reads(mention);
+    for (const { mention } of listed.inputs) if (!changes.renames(mention.name.ref)) lineage.reads(mention);
     for (const { mention } of listed.outputs) lineage.writes(mention);
     const explicit = new ExplicitLineage(job, this.datasets, this.rules);
     explicit.readJobFacet(facets);
     this.readOutputs(listed.outputs, lineage, explicit);
-
-    const isNode = isDbtNode(event, attributes.jobType);
-    const written = groupBy(listed.outputs, ({ mention }) => mention);
-    const rewritten = [...written.keys()].filter((mention) => run && (isNode || mention.isRewritten));
-    const newNames = new Map(
-      [...written.keys()].flatMap(({ renamedFrom, name }) =>
-        renamedFrom ? [[refKey(renamedFrom), name.ref] as const] : [],
-      ),
-    );
-    const dropped = distinctBy(run ? this.datasets.dropped : [], refKey).map((dataset) => ({
-      dataset,
-      renamedTo: newNames.get(refKey(dataset)),
-    }));
-    this.stateLineage(job, lineage, explicit, {
-      rewritten,
-      dropped: dropped.length > 0 ? dropped : undefined,
-      isPartial:
-        hasExtractionError(runFacets) ||
-        this.tally.gaps.some(({ code }) => code === 'INVALID_DATASET') ||
-        undefined,
-    });
+    const isPartial =
+      hasExtractionError(runFacets) || this.tally.gaps.some(({ code }) => code === 'INVALID_DATASET');
+    this.stateLineage(job, lineage, explicit, changes, isPartial);
     this.stateResults(jobResults(event, runFacets, listed, this.rules.quality), run && digest(run.id));
 
-    const streaming = isStreamingType(attributes.jobType) || undefined;
-    const isRewritten = new Set(rewritten);
-    for (const mention of this.datasets.mentions.values()) {
-      const indexes = written.get(mention)?.map(({ index }) => index);
-      const renamed = (run && mention.renamedFrom && true) || undefined;
-      // Without its catalog, dbt lists only the columns that are documented, and mostly without types.
-      const mayLackColumns = isNode && mention.attributes.columns?.some(({ type }) => !type);
-      const replaces = renamed ?? ((isRewritten.has(mention) && !mayLackColumns) || undefined);
-      this.stateDataset(mention, job, indexes ?? 'dataset', {
-        written: indexes && true,
-        replaces,
-        renamed,
-        streaming,
-      });
-    }
+    for (const mention of this.datasets.mentions.values())
+      this.stateDataset(
+        mention,
+        job,
+        changes.outputIndexes(mention.name.ref) ?? 'dataset',
+        changes.roleOf(mention),
+      );
     this.stateLinks();
-    if (run?.state === 'COMPLETE') this.stateDrops(dropped, [...written.keys()]);
+    if (run?.state === 'COMPLETE') this.stateDrops(changes);
   }
 
-  private stateDrops(dropped: NonNullable<ContentOf<'lineage'>['dropped']>, written: Mention[]): void {
-    const outputs = new Set(written.map(({ name }) => refKey(name.ref)));
-    for (const one of dropped) {
-      const key = refKey(one.dataset);
-      const isOnlyRead = this.datasets.mentions.has(key) && !outputs.has(key);
-      for (const content of contentsOfDrop(this.rules.definition, one, isOnlyRead))
-        this.state(one.dataset, content, 'dataset');
+  private stateJob(job: Ref, facets: Facets, runFacets: Facets): Attributes {
+    const { naming, storesSourceCode } = this.rules;
+    const { parent: sentParent, ...sent } = jobAttributes(facets, runFacets, storesSourceCode);
+    const parent = sentParent && naming.job(sentParent);
+    const attributes = {
+      ...sent,
+      // Early Airflow names a task as its own parent.
+      parent: parent && refLabel(parent) !== refLabel(job) ? parent : undefined,
+      ...readDependencies(job, facets, runFacets, naming),
+    };
+    this.describe(job, attributes);
+    return attributes;
+  }
+
+  private stateRun(event: JobEvent, runFacets: Facets): void {
+    const { definition } = this.rules;
+    const job = subjectId(event.job);
+    this.state(event.job, { kind: 'activity', definition, job }, 'activity');
+    const lastFailure = failureOf(event, runFacets);
+    if (!lastFailure) return;
+    this.describe(event.job, { lastFailure });
+    this.state(event.job, { kind: 'failure', definition, job }, 'run');
+  }
+
+  private stateDrops(changes: Changes): void {
+    for (const dropped of changes.dropped) {
+      const { dataset } = dropped;
+      const isOnlyRead = this.datasets.mentions.has(refKey(dataset)) && !changes.outputIndexes(dataset);
+      for (const content of contentsOfDrop(this.rules.definition, dropped, isOnlyRead))
+        this.state(dataset, content, 'dataset');
     }
   }
 
@@ -221,18 +196,18 @@ class Reading {
     owner: Ref,
     lineage: LineageBuilder,
     explicit: ExplicitLineage,
-    {
-      rewritten = [],
-      ...ofRun
-    }: { rewritten?: Mention[] } & Pick<ContentOf<'lineage'>, 'dropped' | 'isPartial'> = {},
+    changes?: Changes,
+    isPartial = false,
   ): void {
     const declared = this.event.kind === 'dataset' || !this.event.run || undefined;
     const common = { kind: 'lineage', definition: this.rules.definition, declared } as const;
     const withdrawsExplicit = explicit.isWithdrawn || undefined;
     const implied = lineage.build();
-    const rewrites = new Set(rewritten.map(({ name }) => refKey(name.ref)));
-    for (const output of implied.outputs) if (rewrites.has(refKey(output.dataset))) output.rewritten = true;
-    const stated: ContentOf<'lineage'>[] = [{ ...common, withdrawsExplicit, ...implied, ...ofRun }];
+    for (const output of implied.outputs) if (changes?.rewrites(output.dataset)) output.rewritten = true;
+    const dropped = changes?.dropped.length ? changes.dropped : undefined;
+    const stated: ContentOf<'lineage'>[] = [
+      { ...common, withdrawsExplicit, ...implied, dropped, isPartial: isPartial || undefined },
+    ];
     const parts = explicit.lineage.build();
     if (namesSomething(parts)) stated.push({ ...common, explicit: true, ...parts });
 

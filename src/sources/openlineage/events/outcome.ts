@@ -21,9 +21,3 @@ export function hasExtractionError(runFacets: Facets): boolean {
   const facet = runFacets.read('extractionError', ExtractionError);
   return Boolean(facet) && facet?.failedTasks !== 0;
 }
-
-/** A dbt node states all its sources in each run, and a single statement of one does not. Early dbt sent no type. */
-export function isDbtNode({ producer }: JobEvent, jobType: Attributes['jobType']): boolean {
-  if (!jobType?.integration) return /\/integration\/dbt\b/.test(producer ?? '');
-  return jobType.integration.toUpperCase() === 'DBT' && jobType.jobType?.toUpperCase() !== 'SQL';
-}
