@@ -373,6 +373,19 @@ describe('a column', () => {
     expect((await previewBatches([...batches, [writes(100 * DAY, ['id'])]])).fieldsOf('x')).toEqual(['id']);
   });
 
+  test('that dbt has not documented is known from its lineage, and goes with that', async () => {
+    const model = (at, column) =>
+      runEvent({
+        at,
+        facets: DBT,
+        outputs: [table('x', { ...schema('id'), ...columnLineage({ [column]: [from(a, 'n')] }) })],
+      });
+    expect(await current([model(0, 'old'), model(1, 'new')])).toMatchObject({
+      columns: ['a.n > x.new'],
+      fields: { x: ['id', 'new'] },
+    });
+  });
+
   test('keeps its place while a reader and a writer take turns', async () => {
     const turns = [writes(0, ['id', 'n']), reads(1, ['n']), writes(2, ['id', 'n']), reads(3, ['n'])];
     const { reports } = await previewBatches(turns.map((event) => [event]));

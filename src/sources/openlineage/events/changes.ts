@@ -12,11 +12,11 @@ export type Role = Pick<ContentOf<'description'>, 'written' | 'replaces' | 'rena
 export class Changes {
   /** They count only if the run completes. */
   readonly dropped: DroppedTable[];
+  readonly isDbtNode: boolean;
   private readonly outputs: Map<string, Listed[]>;
   /** By the old name. */
   private readonly newNames = new Map<string, Ref>();
   private readonly isRun: boolean;
-  private readonly isDbtNode: boolean;
   private readonly isStreaming: boolean;
 
   /** `gone` are the names that the event drops or renames away from. */
@@ -52,10 +52,8 @@ export class Changes {
     return this.newNames.has(refKey(dataset));
   }
 
-  roleOf({ name: { ref }, attributes, renamedFrom }: Mention): Role {
+  roleOf({ name: { ref }, mayLackColumns, renamedFrom }: Mention): Role {
     const isRenamed = this.isRun && renamedFrom !== undefined;
-    // Without its catalog, dbt lists only the columns that are documented, and mostly without types.
-    const mayLackColumns = this.isDbtNode && attributes.columns?.some(({ type }) => !type);
     return {
       written: this.outputs.has(refKey(ref)) || undefined,
       replaces: isRenamed || (this.rewrites(ref) && !mayLackColumns) || undefined,

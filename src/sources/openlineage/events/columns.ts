@@ -22,17 +22,21 @@ const lowerCaseNames = new WeakMap<Column[], Set<string>>();
 interface Described {
   name: DatasetName;
   attributes: Attributes;
+  mayLackColumns?: boolean;
 }
 
 /**
  * The column that lineage means by a name, or nothing if the dataset has no such column. A schema in the same event
  * decides. If it does not list the fields of a struct, the struct stands for them.
  */
-export function realColumn({ name, attributes }: Described, column: string): string | undefined {
+export function realColumn(
+  { name, attributes, mayLackColumns }: Described,
+  column: string,
+): string | undefined {
   const { columns, columnsArePartial } = attributes;
   const listed = columns ? namesOf(columns) : undefined;
   if (listed?.has(column.toLowerCase())) return column;
-  if (!listed || columnsArePartial) {
+  if (!listed || columnsArePartial || mayLackColumns) {
     return UNNAMED.test(column) || isHiddenColumn(name.store, column) ? undefined : column;
   }
   for (let dot = column.lastIndexOf('.'); dot > 0; dot = column.lastIndexOf('.', dot - 1)) {

@@ -26,6 +26,8 @@ export interface Mention {
   isBeingBuilt: boolean;
   /** The event creates, overwrites or truncates the whole dataset, and not only a partition or a dated part of it. */
   isRewritten: boolean;
+  /** Its schema is not that of the table, but a list of the columns that people have documented. */
+  mayLackColumns?: boolean;
   /** The dataset that the event renames to this one. */
   renamedFrom?: Ref;
 }
@@ -94,6 +96,12 @@ export class Datasets {
     private readonly naming: Naming,
     private readonly tally: Tally,
   ) {}
+
+  /** Without its catalog, dbt lists only the columns that are documented, and mostly without types. */
+  doubtUntypedSchemas(): void {
+    for (const mention of this.mentions.values())
+      mention.mayLackColumns = mention.attributes.columns?.some(({ type }) => !type);
+  }
 
   /** Whether the event lists datasets, but only reads an engine's own files or probes the header of a file. */
   get hasOnlyInternals(): boolean {

@@ -106,6 +106,7 @@ class Reading {
     const { jobType } = this.stateJob(job, facets, runFacets);
     this.stateRun(event, runFacets);
     const changes = new Changes(event, jobType, listed.outputs, this.datasets.dropped);
+    if (changes.isDbtNode) this.datasets.doubtUntypedSchemas();
 
     const lineage = new LineageBuilder();
     // A table that is renamed does not feed itself.
