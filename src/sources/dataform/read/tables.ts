@@ -114,13 +114,15 @@ class Dataset {
   }
 }
 
-/** The tables of a dataset that a wildcard can cover, which views and external tables are not. */
+/**
+ * The tables of a dataset that a name with `*` stands for. A wildcard query covers only plain tables, but the catalog
+ * also gives that name to a dated snapshot, view or external table.
+ */
 class Shards {
   private readonly tables: ListedTable[];
 
   constructor(listed: readonly ListedTable[]) {
-    const tables = listed.filter(({ type }) => type === 'TABLE');
-    this.tables = sortBy(tables, ({ name }) => name);
+    this.tables = sortBy(listed, ({ name }) => name);
   }
 
   /**
@@ -132,7 +134,8 @@ class Shards {
       Number(/\d{8}$/.test(name) && /^_?\d*$/.test(name.slice(prefix.length)));
     return this.tables
       .slice(this.firstFrom(prefix), this.firstFrom(`${prefix}\uffff`))
-      .map((table) => ({ ...table, rank: isDated(table.name) }))
+      .map((table) => ({ ...table, rank: 2 * isDated(table.name) + Number(table.type === 'TABLE') }))
+      .filter(({ rank }) => rank > 0)
       .sort((a, b) => b.rank - a.rank || b.creationTime - a.creationTime || compareText(b.name, a.name))
       .map(({ name }) => name);
   }

@@ -149,6 +149,15 @@ describe('a wildcard', () => {
     expect(listings).toHaveLength(1);
   });
 
+  test.each(['SNAPSHOT', 'VIEW', 'EXTERNAL'])(
+    'is found if its only date shard is of type %s',
+    async (type) => {
+      const google = await googleSandbox();
+      google.addTable(full('orders_20260101'), { type, description: 'the shard' });
+      expect(await chosen(google, ['orders_'])).toEqual(['the shard']);
+    },
+  );
+
   test('takes the next shard if the newest has just expired', async () => {
     const google = await withShards();
     google.addFault({ path: '/events_20260101', status: 404 });
