@@ -34,16 +34,19 @@ export function analyzeSql(input: SqlInput): SqlLineage {
 }
 
 /** Like `analyzeSql`, with all that is found. `columnsRead` has every column of a real table that the SQL names. */
-export function traceSql(input: SqlInput): ActionLineage & { columnsRead: ColumnRef[] } {
+export function traceSql(
+  input: SqlInput,
+  isStaging?: Context['isStaging'],
+): ActionLineage & { columnsRead: ColumnRef[] } {
   const columnsRead = new Set<ColumnRef>();
-  const { lineage } = traceAlone(input, { columnsRead });
+  const { lineage } = traceAlone(input, { columnsRead, isStaging });
   return { ...lineage, columnsRead: distinctBy(columnsRead, keyOf) };
 }
 
 /** What a later part of the script shows of a table may settle an earlier part, which is then traced again. */
 function traceAlone(
   { sql, schemas = {}, target, defaultProject, defaultDataset }: SqlInput,
-  options: Pick<Context, 'spreadsRowUses' | 'columnsRead'>,
+  options: Pick<Context, 'spreadsRowUses' | 'columnsRead' | 'isStaging'>,
 ): Trace {
   const script = parseScript(sql);
   const context = { ...options, target, defaultProject, defaultDataset, evidence: new Evidence() };

@@ -37,6 +37,9 @@ const IN_FILE_NAME = [
   String.raw`(?<!\d)0{8}\d{4}`,
   String.raw`\d{4}_part_\d+`,
   String.raw`(?<=_)\d{1,2}_\d{1,2}_\d{1,3}(?=\.)`,
+  // The partition and the offsets that Kafka Connect's sinks put after the topic, as in `orders+0+0000011345.avro`.
+  String.raw`(?<=\+)\d{1,5}(?:\+\d{10,20}){1,2}`,
+  String.raw`(?<=-)\d{1,5}-0\d{19}`,
 ];
 
 const anyOf = (patterns: string[]): RegExp => new RegExp(`(?:${patterns.join('|')})(?![a-z0-9])`, 'gi');

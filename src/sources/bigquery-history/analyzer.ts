@@ -10,9 +10,9 @@ import { traceSql } from '../../sql/analyze.js';
 import type { ColumnRef, Field, ProblemCode } from '../../sql/common/types.js';
 import { type JobLineage, jobLineageOf, type Traced } from '../../sql/job-lineage.js';
 import type { BigQuery, Query, Transfer } from './client.js';
-import { isTemporary, stableName } from './names.js';
+import { isEngineFile, isTemporary, shownColumn, stableName } from './names.js';
 import { dependsOnLiterals, templateOf, variablesOf } from './sql-text.js';
-import { withoutTemporaryTables } from './temporary-tables.js';
+import { isDrop, renameIn, stagingTablesOf } from './staging.js';
 
 export interface Analysis {
   lineage: JobLineage;
@@ -36,6 +36,8 @@ interface Trace extends Traced {
   columnsRead: ColumnRef[];
   problems: Problem[];
 }
+
+type IsStaging = (table: string) => boolean;
 
 /** With these, the SQL may use tables that the analysis has not seen. */
 const HIDES_TABLES: Problem[] = [
@@ -64,8 +66,10 @@ export class Analyzer {
   /** `queries` are the statements that ran, in their order: a single query, or the child jobs of `script`. */
   ofQueries(queries: readonly Query[], script?: Query): Promise<Analysis> {
     const variables = script ? variablesOf(templateOf(script.sql)) : [];
-    const key = digest([variables, queries.map(keyOf)]);
-    const analysis = this.analyses.get(key) ?? this.analyze(queries, variables);
+    const staging = stagingTablesOf(queries);
+    const isStaging: IsStaging = (table) => staging.has(table) || isTemporary(table);
+    const key = digest([variables, queries.map(keyOf), Array.from(staging, stableName)]);
+    const analysis = this.analyses.get(key) ?? this.analyze(queries, variables, isStaging);
     this.analyses.set(key, analysis);
     return analysis;
   }
@@ -81,50 +85,63 @@ export class Analyzer {
     return distinct(writes.filter((table) => isTable(table) && !isTemporary(table)).map(stableName))[0];
   }
 
-  private async analyze(all: readonly Query[], variables: readonly string[]): Promise<Analysis> {
+  private async analyze(
+    all: readonly Query[],
+    variables: readonly string[],
+    isStaging: IsStaging,
+  ): Promise<Analysis> {
     // Timers get their turn between analyses, and with them the consumer's heartbeat.
     await setImmediate();
     const queries = all.filter(({ statementType }) => !MOVES_NO_DATA.test(statementType));
-    const trace = await this.trace(queries, variables);
+    // A staging table that is dropped loses its rows, which matters if the script creates it again.
+    const traced = all.filter(
+      (query) =>
+        !MOVES_NO_DATA.test(query.statementType) || (isDrop(query) && isStaging(query.destination ?? '')),
+    );
+    const trace = await this.trace(traced, variables, isStaging);
     const [problem] = trace.problems;
     const hidesTables = trace.problems.some((one) => HIDES_TABLES.includes(one));
-    const whole = withStableNames(hidesTables ? withReportedTables(trace, queries) : trace);
+    const whole = withStoredNames(hidesTables ? withReportedTables(trace, queries, isStaging) : trace);
 
-    const staging = stagingTablesOf(all);
-    const isPassing = ({ namespace, name }: Ref): boolean =>
-      namespace === 'bigquery' && (staging.has(name) || isTemporary(name));
-    const lineage = withoutTemporaryTables(jobLineageOf(whole), isPassing);
+    const lineage = jobLineageOf(withoutMereReads(whole));
     // Lineage that may lack something must not replace what an earlier run has shown.
-    const rewritten = new Set(problem ? [] : destinationsOf(queries.filter(({ rewrites }) => rewrites)));
+    const rewritten = new Set(problem ? [] : tablesRewritten(queries, isStaging));
     const outputs = lineage.outputs.map((output) =>
       rewritten.has(output.dataset.name) ? { ...output, rewritten: true as const } : output,
     );
-    const reads = tablesRead(whole, queries).filter(({ table }) => !isPassing(table));
+    const reads = tablesRead(whole, queries, isStaging);
     return { lineage: { ...lineage, outputs }, reads, dropped: await this.droppedBy(all), problem };
   }
 
   /** The first pass finds the tables, and the second has their schemas. */
-  private async trace(queries: readonly Query[], variables: readonly string[]): Promise<Trace> {
+  private async trace(
+    queries: readonly Query[],
+    variables: readonly string[],
+    isStaging: IsStaging,
+  ): Promise<Trace> {
     const [first] = queries;
     if (!first) return { ...NOTHING_TRACED, problems: [] };
     if (first.isLegacy) return { ...NOTHING_TRACED, problems: ['LEGACY_SQL'] };
     const { defaultProject, defaultDataset, destination, statementType } = first;
     const declarations = variables.map((name) => `DECLARE \`${name}\` DEFAULT NULL`);
     const input = {
-      sql: [...declarations, ...queries.map(({ sql }) => sql)].join(SEPARATOR),
+      sql: [...declarations, ...withTheirDefaults(queries)].join(SEPARATOR),
       target:
         statementType === 'SELECT' && destination && !isTemporary(destination) ? destination : undefined,
       defaultProject,
       defaultDataset,
     };
-    const { reads, writes } = traceSql(input);
+    const { reads, writes } = traceSql(input, isStaging);
     const schemas: Record<string, Field[]> = {};
     for (const table of distinct([...reads, ...writes])) {
-      if (isTable(table) && !isTemporary(table) && !table.endsWith('*'))
-        schemas[table] = (await this.fieldsOf(table)) ?? [];
+      if (isTable(table) && !table.endsWith('*')) schemas[table] = (await this.fieldsOf(table)) ?? [];
     }
-    const traced = traceSql({ ...input, schemas });
-    return { ...traced, problems: traced.problems.map(({ code }) => code) };
+    const traced = traceSql({ ...input, schemas }, isStaging);
+    const statements = traced.statements.map(({ reads, readsThroughTemporary = [], writes }) => ({
+      reads: [...reads, ...readsThroughTemporary],
+      writes,
+    }));
+    return { ...traced, statements, problems: traced.problems.map(({ code }) => code) };
   }
 
   private async droppedBy(queries: readonly Query[]): Promise<Ref[]> {
@@ -150,10 +167,27 @@ export class Analyzer {
 }
 
 export function analyzeTransfer({ sources, destinations }: Transfer): Analysis {
-  const [reads, writes] = [sources.map(stableName), destinations.map(stableName)];
-  const isPassing = ({ namespace, name }: Ref): boolean => namespace === 'bigquery' && isTemporary(name);
-  const lineage = jobLineageOf({ ...NOTHING_TRACED, reads, writes });
-  return { lineage: withoutTemporaryTables(lineage, isPassing), reads: [], dropped: [] };
+  const lasting = (names: string[]): string[] =>
+    names.filter((name) => (isTable(name) ? !isTemporary(name) : !isEngineFile(name))).map(stableName);
+  const lineage = jobLineageOf({ ...NOTHING_TRACED, reads: lasting(sources), writes: lasting(destinations) });
+  return { lineage, reads: [], dropped: [] };
+}
+
+/** The SQL of the queries, with a SET wherever one has another default project or dataset than the one before it. */
+function withTheirDefaults(queries: readonly Query[]): string[] {
+  return queries.flatMap(({ sql, defaultProject, defaultDataset }, index) => {
+    const previous = queries[index - 1];
+    if (
+      !previous ||
+      (previous.defaultProject === defaultProject && previous.defaultDataset === defaultDataset)
+    )
+      return sql;
+    return [
+      `SET @@dataset_project_id = ${JSON.stringify(defaultProject)}`,
+      `SET @@dataset_id = ${JSON.stringify(defaultDataset ?? null)}`,
+      sql,
+    ];
+  });
 }
 
 /** Equal for the runs of a statement that must have the same analysis. */
@@ -168,11 +202,16 @@ function textKeyOf(sql: string): string {
 }
 
 /** Where the SQL could not be followed, BigQuery's own account of each statement gives the table lineage. */
-function withReportedTables(trace: Trace, queries: readonly Query[]): Trace {
-  const reported = queries.map(({ referencedTables, destination }) => ({
-    reads: referencedTables.filter((table) => table !== destination),
-    writes: destination && !isTemporary(destination) ? [destination] : [],
-  }));
+function withReportedTables(trace: Trace, queries: readonly Query[], isStaging: IsStaging): Trace {
+  const origins = new Map<string, string[]>();
+  const originsOf = (table: string): string[] => (isStaging(table) ? (origins.get(table) ?? []) : [table]);
+  const reported = queries.map(({ referencedTables, destination, statementType }) => {
+    const reads = referencedTables.filter((table) => table !== destination).flatMap(originsOf);
+    if (!destination || !isStaging(destination)) return { reads, writes: destination ? [destination] : [] };
+    const kept = /^(?:CREATE|TRUNCATE)/.test(statementType) ? [] : originsOf(destination);
+    origins.set(destination, distinct([...kept, ...reads]));
+    return { reads, writes: [] };
+  });
   return {
     ...trace,
     reads: [...trace.reads, ...reported.flatMap(({ reads }) => reads)],
@@ -181,10 +220,23 @@ function withReportedTables(trace: Trace, queries: readonly Query[]): Trace {
   };
 }
 
-function withStableNames(trace: Trace): Trace {
+/** What only a check or a plain query of a script has read feeds none of the script's outputs. */
+function withoutMereReads(trace: Trace): Trace {
+  if (trace.writes.length === 0) return trace;
+  const reads = trace.statements.flatMap(({ reads, writes }) => ([...writes].length > 0 ? [...reads] : []));
+  const sources = [...trace.edges, ...trace.rowUses].map(({ from }) => from.table);
+  const feeding = new Set([...reads, ...sources]);
+  return { ...trace, reads: trace.reads.filter((table) => feeding.has(table)) };
+}
+
+/** The trace with names that are the same in every run, and hold no person's address. */
+function withStoredNames(trace: Trace): Trace {
   const names = new Map<string, string>();
   const stable = (name: string): string => getOrAdd(names, name, () => stableName(name));
-  const column = (ref: ColumnRef): ColumnRef => ({ ...ref, table: stable(ref.table) });
+  const column = (ref: ColumnRef): ColumnRef => {
+    const table = stable(ref.table);
+    return { table, column: shownColumn(table, ref.column) };
+  };
   const tables = ({ reads, writes }: Traced['statements'][number]): Pick<Traced, 'reads' | 'writes'> => ({
     reads: Array.from(reads, stable),
     writes: Array.from(writes, stable),
@@ -199,37 +251,30 @@ function withStableNames(trace: Trace): Trace {
   };
 }
 
-/** The tables that a script creates and drops again. */
-function stagingTablesOf(queries: readonly Query[]): Set<string> {
-  const definitions = queries.filter((query) => isDrop(query) || query.statementType.startsWith('CREATE'));
-  const byTable = groupBy(definitions.filter(namesWholeTable), ({ destination }) => destination);
-  const staging = [...byTable.values()].filter((ofTable) => isDrop(ofTable.at(-1)) && !ofTable.every(isDrop));
-  return new Set(destinationsOf(staging.flat()));
-}
-
-function isDrop(query: Query | undefined): boolean {
-  return /^DROP_\w*(?:TABLE|VIEW)$/.test(query?.statementType ?? '');
-}
-
 /** A date shard, or dbt's temporary table, stands for a table that outlives it. */
 function namesWholeTable({ destination }: Query): boolean {
   return destination !== undefined && !isTemporary(destination) && stableName(destination) === destination;
 }
 
 /** A write to one partition leaves the rest of its table, so it is left out. */
-function destinationsOf(queries: readonly Query[]): string[] {
-  return queries.flatMap(({ destination }) =>
-    destination && !destination.includes('$') ? tableRef(stableName(destination)).name : [],
-  );
+function tablesRewritten(queries: readonly Query[], isStaging: IsStaging): string[] {
+  return queries.flatMap((query) => {
+    const table = query.rewrites ? query.destination : renameIn(query)?.to;
+    return table && !table.includes('$') && !isStaging(table) ? tableRef(stableName(table)).name : [];
+  });
 }
 
 /** The tables that the SQL names, and those that BigQuery read behind its views. */
-function tablesRead({ reads, columnsRead, problems }: Trace, queries: readonly Query[]): TableRead[] {
+function tablesRead(
+  { reads, columnsRead, problems }: Trace,
+  queries: readonly Query[],
+  isStaging: IsStaging,
+): TableRead[] {
   const columnsByTable = groupBy(columnsRead, ({ table }) => datasetRef(table)?.name);
   const named = reads.filter(isTable).map(tableRef);
   const scanned = queries
     .flatMap(({ referencedTables, destination }) => referencedTables.filter((table) => table !== destination))
-    .filter(isTable)
+    .filter((table) => isTable(table) && !isStaging(table))
     .map((table) => tableRef(stableName(table)));
   return distinctBy([...named, ...scanned], refKey).map((table) => ({
     table,

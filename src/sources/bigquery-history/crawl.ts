@@ -35,6 +35,8 @@ export interface Crawl {
 const DAY_MS = 86_400_000;
 /** An action beyond this many is completed by its next run. */
 const UNMATCHED_REMEMBERED = 1000;
+/** BigQuery ends a session after this long, and rolls back its open transaction. */
+const LONGEST_SESSION_MS = 7 * DAY_MS;
 const GAPS_LISTED = 1000;
 
 export async function crawl(context: CrawlContext): Promise<Crawl> {
@@ -127,6 +129,7 @@ async function readDay(
   };
 
   const unfinished: Bookmark[] = [];
+  const inTransactions: Job[] = [];
   let finished = 0;
   const take = async (job: Job): Promise<void> => {
     const { key, createdAt, endedAt = Infinity } = job;
@@ -135,10 +138,20 @@ async function readDay(
       return;
     }
     finished += 1;
-    await reader.add(job);
+    const isScript = job.work?.kind === 'query' && job.work.isScript;
+    if (job.transaction && !isScript) inTransactions.push(job);
+    else await reader.add(job);
   };
   await forEach(listing.bookmarked(mark.unfinished), take);
   await forEach(listing.created(mark.until, until), take);
+  // A statement of a session takes effect only when a later job commits its transaction.
+  for (const job of inTransactions) {
+    const { key, createdAt, transaction = '' } = job;
+    const isCommitted = listing.committed.get(transaction);
+    if (isCommitted) await reader.add(job);
+    else if (isCommitted === undefined && until - createdAt < LONGEST_SESSION_MS)
+      unfinished.push({ key, createdAt });
+  }
 
   const catalog = mark.unmatched.length > 0 ? await known() : undefined;
   const matched = mark.unmatched.filter(({ labels }) => catalog?.actionsLabelled(labels).length);

@@ -20,6 +20,8 @@ export class Listing {
   readonly unreachable = new Set<string>();
   /** How many jobs were not in the form of Google's contract. */
   malformed = 0;
+  /** Whether each transaction whose end has been listed was committed. In a session, any later job may end it. */
+  readonly committed = new Map<string, boolean>();
 
   constructor(
     private readonly bigQuery: BigQuery,
@@ -56,13 +58,16 @@ export class Listing {
       // The record of a job can be deleted between two calls.
       if (!isNotFound(error)) throw error;
     }
-    const isRollback = ({ work }: Job): boolean =>
-      work?.kind === 'query' && work.statementType === 'ROLLBACK_TRANSACTION';
-    const rolledBack = new Set(children.filter(isRollback).flatMap(({ transaction }) => transaction ?? []));
     return children
       .reverse()
-      .filter(({ hadEffect, transaction = '' }) => hadEffect && !rolledBack.has(transaction))
+      .filter(({ hadEffect, transaction = '' }) => hadEffect && this.committed.get(transaction) !== false)
       .flatMap(({ work }) => (work?.kind === 'query' ? work : []));
+  }
+
+  private noteEndOfTransaction({ transaction, work, endedAt, hadEffect }: Job): void {
+    if (!transaction || endedAt === undefined || work?.kind !== 'query') return;
+    if (work.statementType === 'ROLLBACK_TRANSACTION') this.committed.set(transaction, false);
+    if (work.statementType === 'COMMIT_TRANSACTION') this.committed.set(transaction, hadEffect);
   }
 
   /** A job that is created or moved between two pages can be on both. It is then among those of the page before. */
@@ -73,6 +78,7 @@ export class Listing {
       for (const location of unreachable) this.unreachable.add(location);
       const jobs = items.filter((job) => job !== undefined);
       this.malformed += items.length - jobs.length;
+      for (const job of jobs) this.noteEndOfTransaction(job);
       yield jobs.filter(({ key }) => !previous.has(key));
       if (jobs.length > 0) previous = new Set(jobs.map(({ key }) => key));
     }

@@ -31,11 +31,30 @@ export function templateOf(sql: string): string {
     isInOrdinals = key === 'BY' || (isInOrdinals && (kind === 'number' || key === ','));
     previous = token;
   }
-  return parts
+  const template = parts
     .join(' ')
-    .replace(/(?<=[(,=<>] )- \?/g, '?')
-    .replace(/(?<= IN [([]| UNNEST \( \[) \?(?: , \?)+/gi, ' ?')
-    .replace(/(?<=VALUES )(\([^()]*\))(?: , \1)+/gi, '$1');
+    .replace(/(?<=[([,=<>] )- \?/g, '?')
+    .replace(/(?<= IN \(| \[) \?(?: , \?)+/gi, ' ?');
+  return template
+    .split(/(?<= VALUES )(?=\()/i)
+    .map((piece, index) => (index === 0 ? piece : withDistinctRows(piece)))
+    .join('');
+}
+
+/** Takes a template from the first row of a VALUES on, and keeps each form of row once. A row may have calls in it. */
+function withDistinctRows(template: string): string {
+  const rows: string[] = [];
+  let start = 0;
+  let depth = 0;
+  for (const { 0: bracket, index } of template.matchAll(/[()]/g)) {
+    depth += bracket === '(' ? 1 : -1;
+    if (depth > 0) continue;
+    const end = index + 1;
+    rows.push(template.slice(start, end));
+    if (!template.startsWith(' , (', end)) return distinct(rows).join(' , ') + template.slice(end);
+    start = end + ' , '.length;
+  }
+  return template;
 }
 
 /**

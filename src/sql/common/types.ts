@@ -75,6 +75,8 @@ export interface TablesUsed {
   writes: Set<string>;
   /** Part of the statement is not understood, so it may read or write more. */
   hidesTables: boolean;
+  /** What earlier statements had read into the temporary tables that this one reads. */
+  readsThroughTemporary?: Set<string>;
 }
 
 /** Whether a name among reads and writes is the URI of files in an object store, which may hold a `*`. */

@@ -37,6 +37,8 @@ export interface Context {
   spreadsRowUses?: boolean;
   /** A table that the script builds and then renames counts as built under its last name. */
   movesRenamedTables?: boolean;
+  /** Says which tables, by `project.dataset.table`, are traced like temporary ones although they are not created as such. */
+  isStaging?: (table: string) => boolean;
   /** If given, it collects every column of a real table that the SQL names. */
   columnsRead?: Set<ColumnRef>;
 }
@@ -67,6 +69,8 @@ export class Analysis {
   /** Whether the text of constants is worked out. It is only where the text may end up in dynamic SQL or a URI. */
   isFolding = false;
 
+  /** For each temporary table, the real tables and files that its present rows came from. */
+  private readonly origins = new Map<string, string[]>();
   private readonly routines = new Map<string, Routine>();
   /** The routines whose offsets point into the script's own text. */
   private readonly ownRoutines = new Set<Routine>();
@@ -117,13 +121,36 @@ export class Analysis {
     if (isTemporary || SESSION.test(written) || this.state.table(written))
       return { name: written.replace(SESSION, ''), isTemporary: true };
     const name = this.catalog.qualify(path);
-    return name === undefined ? undefined : { name, isTemporary: false };
+    return name === undefined ? undefined : { name, isTemporary: this.isStaging(name) };
+  }
+
+  isStaging(table: string): boolean {
+    return this.context.isStaging?.(table) ?? false;
   }
 
   read(path: Path): Relation {
     const table = this.table(path);
-    if (table && !table.isTemporary) this.note('reads', table.name);
+    if (table?.isTemporary) this.noteOriginsRead(table.name);
+    else if (table) this.note('reads', table.name);
     return this.contents(table);
+  }
+
+  private noteOriginsRead(temporary: string): void {
+    const origins = this.origins.get(temporary) ?? [];
+    spend(origins.length);
+    for (const origin of origins) (this.usedByStatement().readsThroughTemporary ??= new Set()).add(origin);
+  }
+
+  /** Notes that the current statement has put what it read into a temporary table. */
+  noteFilled(temporary: string, { replaces }: { replaces: boolean }): void {
+    const { reads = [], readsThroughTemporary = [] } = this.tablesUsed.get(this.statement) ?? {};
+    const kept = replaces ? [] : (this.origins.get(temporary) ?? []);
+    spend(kept.length);
+    this.origins.set(temporary, [...new Set([...kept, ...reads, ...readsThroughTemporary])]);
+  }
+
+  noteEmptied(temporary: string): void {
+    this.origins.delete(temporary);
   }
 
   note(use: 'reads' | 'writes', name: string): void {

@@ -139,6 +139,7 @@ function writeTo(
   const located = writes.flatMap((write) => locate(write, old.row, analysis) ?? []);
   if (table.isTemporary) {
     const row = rewritten(old.row, located, 0, replaces);
+    analysis.noteFilled(table.name, { replaces: false });
     return analysis.state.setTable(table.name, influenced(row, union(old.filters, filters)));
   }
   for (const { path, value, filters: chosen, at } of located)

@@ -9,7 +9,7 @@ import { hasHole, holesIn, withHolesAs } from './holes.js';
 import { traceQuery } from './queries.js';
 import { Scope } from './scope.js';
 import { writeColumns } from './tables.js';
-import { blank, type Value } from './values.js';
+import { blank, UNKNOWN, type Value } from './values.js';
 
 type Of<Kind> = Extract<Statement, { kind: Kind }>;
 
@@ -49,7 +49,11 @@ export function exportData({ uri, query, at }: Of<'export'>, analysis: Analysis)
 export function loadData({ table: path, columns, replaces, uris, at }: Of<'load'>, analysis: Analysis): void {
   noteFiles('reads', uris, at, analysis);
   const table = analysis.table(path);
-  if (!table || table.isTemporary) return;
+  if (!table) return;
+  if (table.isTemporary) {
+    if (replaces) analysis.state.setTable(table.name, UNKNOWN);
+    return analysis.noteFilled(table.name, { replaces });
+  }
   analysis.note('writes', table.name);
   if (replaces && columns)
     analysis.catalog.create(

@@ -78,6 +78,7 @@ export function build(table: Table, relation: Relation, at: number, analysis: An
   const { catalog, state } = analysis;
   if (table.isTemporary) {
     const row = structOf(named(storedColumns(relation), at, analysis));
+    analysis.noteFilled(table.name, { replaces: true });
     return state.setTable(table.name, influenced(row, relation.filters));
   }
   analysis.note('writes', table.name);
@@ -207,9 +208,10 @@ function renameTable(path: Path, to: Path, analysis: Analysis): void {
   const old = analysis.table(path);
   if (!old) return;
   const name = renamed(old.name, to);
+  const isTemporary = analysis.isStaging(name) || (old.isTemporary && !analysis.isStaging(old.name));
   if (context.movesRenamedTables && !old.isTemporary && catalog.created.has(old.name))
     analysis.move(old.name, name);
-  else build({ name, isTemporary: old.isTemporary }, analysis.read(path), path.at, analysis);
+  else build({ name, isTemporary }, analysis.read(path), path.at, analysis);
   if (name !== old.name) dropTable(path, analysis);
 }
 
@@ -220,6 +222,8 @@ export function dropTable(path: Path, analysis: Analysis): void {
 }
 
 export function truncate(table: Table | undefined, analysis: Analysis): void {
-  if (table?.isTemporary) analysis.state.setTable(table.name, emptied(analysis.contents(table).row));
-  else if (table) analysis.note('writes', table.name);
+  if (!table) return;
+  if (!table.isTemporary) return analysis.note('writes', table.name);
+  analysis.noteEmptied(table.name);
+  analysis.state.setTable(table.name, emptied(analysis.contents(table).row));
 }

@@ -17,6 +17,10 @@ test.each([
   ["INSERT t VALUES (1, 'a')", "INSERT t VALUES (2, NULL), (3, 'c')"],
   ['SELECT a FROM `p.d.events_20260301`', 'SELECT a FROM `p.d.events_20260302`'],
   [`SELECT a FROM d.stage_${'1f'.repeat(16)}`, `SELECT a FROM d.stage_${'2e'.repeat(16)}`],
+  ['SELECT a FROM d.t__dbt_tmp031500123456', 'SELECT a FROM d.t__dbt_tmp041500654321'],
+  ['SELECT a FROM d.stg_1767193201', 'SELECT a FROM d.stg_1767193202'],
+  ['SELECT a FROM `d.tmp_orders_1767193201000`', 'SELECT a FROM `d.tmp_orders_1767193202000`'],
+  ['INSERT t VALUES ([1], F(G()))', 'INSERT t VALUES ([2, 3], F(G())), ([4], F(G()))'],
 ])('%s is the same statement as %s', (one, other) => {
   expect(templateOf(one)).toBe(templateOf(other));
 });
@@ -27,6 +31,10 @@ test.each([
   ['SELECT a FROM d.ads_1234567890', 'SELECT a FROM d.ads_1234567891'],
   ['SELECT a, b FROM t GROUP BY 1', 'SELECT a, b FROM t GROUP BY 2'],
   ['INSERT t SELECT 1, a FROM s', 'INSERT t SELECT 1, 2, a FROM s'],
+  ['SELECT a FROM d.stg_ads_1767193201', 'SELECT a FROM d.stg_ads_1767193202'],
+  ['SELECT a FROM d.t__dbt_tmp031500123456', 'SELECT a FROM d.t'],
+  ['INSERT t VALUES (F(1))', 'INSERT t VALUES (F(1)), ((SELECT a FROM s))'],
+  ['INSERT t VALUES (1); SELECT a FROM s', 'INSERT t VALUES (1); SELECT b FROM s'],
 ])('%s is another statement than %s', (one, other) => {
   expect(templateOf(one)).not.toBe(templateOf(other));
 });
@@ -149,6 +157,19 @@ test('failed jobs, failed or rolled back statements, staging loads and our own e
   addJob({ ...REFUND, labels: { application: 'tributary' } });
   expect(await crawlAt(2)).toMatchObject({ gaps: [], jobs: [], datasets: [] });
   expect(readsOf('orders')).toBeUndefined();
+});
+
+test.each([
+  ['COMMIT', false, ['query refunds']],
+  ['COMMIT', true, []],
+  ['ROLLBACK', false, []],
+])("a session's write waits for its %s (which fails: %s)", async (query, fails, jobs) => {
+  const { addJob, crawlAt, kafka } = await withHistory();
+  addJob({ ...REFUND, transaction: 't1' });
+  expect((await crawlAt(2)).jobs).toEqual([]);
+  addJob({ query, statementType: `${query}_TRANSACTION`, transaction: 't1', at: 25, fails });
+  expect((await crawlAt(26)).jobs).toEqual(jobs);
+  expect([...kafka.marks.values()]).toMatchObject([{ unfinished: [] }]);
 });
 
 test.each([
