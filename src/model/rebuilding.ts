@@ -3,9 +3,17 @@
  * the only change that a join cannot express. So it gives the subject a new revision, which replaces all states of
  * earlier revisions.
  */
-import { distinct } from './collections.js';
+import { distinct, groupBy } from './collections.js';
 import { columnsEverOf } from './describe.js';
-import { type Content, lastSeen, lastSeenOf, ofKind, type Statement, statement } from './statement.js';
+import {
+  type Content,
+  lastSeen,
+  lastSeenOf,
+  ofKind,
+  type Retraction,
+  type Statement,
+  statement,
+} from './statement.js';
 import type { EventTime } from './time.js';
 
 /**
@@ -33,6 +41,7 @@ export function correction(
   stored: readonly Statement[],
   rebuilt: readonly Statement[],
   revision: EventTime,
+  further: readonly Retraction[] = [],
 ): Statement[] {
   const lookOf = ({ hash, seen }: Statement): string =>
     JSON.stringify([
@@ -49,7 +58,13 @@ export function correction(
     hash: one.hash,
     until: one.seen.length > 0 ? lastSeen(one) : 0,
   }));
-  return [statement({ kind: 'rebuilt', definition, columns, retracts }, { at: revision }), ...rebuilt];
+  return [
+    statement(
+      { kind: 'rebuilt', definition, columns, retracts: [...retracts, ...further] },
+      { at: revision },
+    ),
+    ...rebuilt,
+  ];
 }
 
 /**
@@ -59,19 +74,30 @@ export function correction(
 export function withArrivals(earlier: readonly Statement[], arrived: readonly Statement[]): Statement[] {
   const corrections = ofKind(arrived, 'rebuilt');
   if (corrections.length === 0) return [...earlier, ...arrived];
-  const retracted = new Map(
-    corrections.flatMap(({ content }) => content.retracts ?? []).map(({ hash, until }) => [hash, until]),
-  );
-  const remaining = earlier.flatMap((one) => {
-    const until = retracted.get(one.hash);
-    const seen = until === undefined ? one.seen : one.seen.filter(({ at }) => at > until);
-    return until === undefined || seen.length > 0 ? { ...one, seen } : [];
-  });
   return [
-    ...remaining,
+    ...withoutRetracted(
+      earlier,
+      corrections.flatMap(({ content }) => content.retracts ?? []),
+    ),
     ...arrived.filter(({ content }) => content.kind !== 'rebuilt'),
     ...corrections.map(({ content: { kind, definition, columns }, seen }) =>
       statement({ kind, definition, columns }, ...seen),
     ),
   ];
+}
+
+export function withoutRetracted(
+  statements: readonly Statement[],
+  retractions: readonly Retraction[],
+): Statement[] {
+  const byHash = groupBy(retractions, ({ hash }) => hash);
+  return statements.flatMap((one) => {
+    const own = byHash.get(one.hash);
+    if (!own) return one;
+    const until = new Map(own.map((retraction) => [retraction.job, retraction.until]));
+    const seen = one.seen.filter(
+      ({ at, job }) => at > Math.max(until.get(undefined) ?? -Infinity, until.get(job) ?? -Infinity),
+    );
+    return seen.length > 0 ? { ...one, seen } : [];
+  });
 }

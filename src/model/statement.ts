@@ -203,13 +203,20 @@ const Retired = z
   .object({ kind: z.literal('retired'), ...said, part: ActionPart })
   .describe('Dataform no longer has the action. This part of it goes, until a newer crawl finds it again.');
 
+export const Retraction = z.object({
+  hash: z.string(),
+  until: z.number(),
+  job: jobId.optional().describe('Only the sightings of this job are taken back.'),
+});
+export type Retraction = z.infer<typeof Retraction>;
+
 const Rebuilt = z
   .object({
     kind: z.literal('rebuilt'),
     ...said,
     columns: z.array(z.string()).describe('Those that only the statements taken back had named.'),
     retracts: z
-      .array(z.object({ hash: z.string(), until: z.number() }))
+      .array(Retraction)
       .optional()
       .describe('On its way to merge: the statements to take back, each up to a time.'),
   })

@@ -3,9 +3,10 @@
  * would grow for ever. A job that returns sends its usage again.
  */
 import { highestWithinBounds } from './bounds.js';
-import { distinct, getOrAdd } from './collections.js';
+import { distinct, getOrAdd, groupBy } from './collections.js';
+import { Failures } from './failures.js';
 import { type Ref, refKey, subjectId } from './ref.js';
-import { lastSeen, lastSeenOf, ofKind, type Statement, statement } from './statement.js';
+import { lastSeen, lastSeenOf, ofKind, type Retraction, type Statement, statement } from './statement.js';
 import { definitionsOf, saidBy, type Subject } from './subject.js';
 import type { EventTime } from './time.js';
 
@@ -16,12 +17,15 @@ export function usersIn(statements: readonly Statement[]): Ref[] {
   return ofKind(statements, 'usage').flatMap(({ content }) => content.by ?? []);
 }
 
-/** The usage statements of removed jobs, if any, and one replacement that keeps the columns they named. */
+/**
+ * The usage statements of removed jobs, if any, and one replacement that keeps the columns they named. `traces` are what
+ * else the dataset can forget of those jobs.
+ */
 export function usageOfRemoved(
   dataset: Subject,
   definition: string,
   removed: RemovedJobs,
-): { outdated: Statement[]; replacement: Statement } | undefined {
+): { outdated: Statement[]; replacement: Statement; traces: Retraction[] } | undefined {
   const outdated = ofKind(saidBy(dataset, [definition]), 'usage').filter((one) => {
     const removedAt = one.content.by ? removed.get(subjectId(one.content.by)) : Infinity;
     return removedAt !== undefined && lastSeen(one) <= removedAt;
@@ -29,7 +33,36 @@ export function usageOfRemoved(
   if (usersIn(outdated).length === 0) return undefined;
   const named = distinct(outdated.flatMap(({ content }) => (content.addsNoColumns ? [] : content.columns)));
   const columns = distinct(highestWithinBounds(named, (name) => name));
-  return { outdated, replacement: statement({ kind: 'usage', definition, columns }) };
+  const gone = new Set<Statement>(outdated);
+  const traces = tracesOfFormerUsers(saidBy(dataset, [definition]).filter((one) => !gone.has(one)));
+  return { outdated, replacement: statement({ kind: 'usage', definition, columns }), traces };
+}
+
+/** The sightings and failures of the jobs that have no usage. A job that was the last to state a description stays. */
+function tracesOfFormerUsers(statements: readonly Statement[]): Retraction[] {
+  const failures = new Failures(statements);
+  const descriptions = ofKind(statements, 'description');
+  const needed = new Set([
+    ...usersIn(statements).map(subjectId),
+    ...descriptions.flatMap((one) => [
+      one.seen[0]?.job,
+      failures.without(one).find(({ completed }) => completed)?.job,
+    ]),
+    // A job that drops or renames the table need not use it.
+    ...[...ofKind(statements, 'drop'), ...ofKind(statements, 'rename')].flatMap(({ seen }) =>
+      seen.map(({ job }) => job),
+    ),
+  ]);
+  return [
+    ...descriptions.flatMap(({ hash, seen }) =>
+      [...groupBy(seen, ({ job }) => job)].flatMap(([job, [newest]]) =>
+        job && !needed.has(job) ? { hash, until: newest.at, job } : [],
+      ),
+    ),
+    ...[...ofKind(statements, 'failure'), ...ofKind(statements, 'activity')]
+      .filter(({ content }) => !needed.has(content.job))
+      .map((one) => ({ hash: one.hash, until: lastSeen(one) })),
+  ];
 }
 
 /**

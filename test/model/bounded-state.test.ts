@@ -136,6 +136,7 @@ test('a table forgets its removed jobs, keeps their columns, and hears of one th
   await run(reading('live', 40 * DAY));
   expect(usersIn(hub().statements)).toMatchObject([{ name: 'live' }]);
   expect(ofKind(hub().statements, 'usage')).toHaveLength(2);
+  expect(ofKind(hub().statements, 'description').flatMap(({ seen }) => seen)).toHaveLength(1);
   expect(new Set(ofKind(hub().statements, 'usage').flatMap(({ content }) => content.columns)).size).toBe(41);
 
   // On Kafka, usage that was sent within the hour is not sent again.

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Cache } from '../../clients/redis/cache.js';
 import { chunks, distinct, getOrAdd, groupBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
-import { correction, revisionOf } from '../../model/rebuilding.js';
+import { correction, revisionOf, withoutRetracted } from '../../model/rebuilding.js';
 import { type Ref, subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
 import { addGap, type Effects, noEffects } from '../../model/report.js';
@@ -89,7 +89,10 @@ export class Fold {
       const usage = usageOfRemoved(subject, definition, removed);
       if (!usage) continue;
       const outdated = new Set(usage.outdated);
-      const rest = subject.statements.filter((one) => !outdated.has(one));
+      const rest = withoutRetracted(
+        subject.statements.filter((one) => !outdated.has(one)),
+        usage.traces,
+      );
       this.subjects.set(id, join(subject.ref, [...rest, usage.replacement]));
     }
   }

@@ -199,7 +199,7 @@ async function forgetUsage(removed: RemovedJobs, cause: Cause, context: RunConte
     const usage = usageOfRemoved(subject, name, removed);
     if (!usage) continue;
     const revision = Math.max(fromMillis(Date.now()), revisionOf(subject.statements) + 1);
-    const statements = correction(name, usage.outdated, [usage.replacement], revision);
+    const statements = correction(name, usage.outdated, [usage.replacement], revision, usage.traces);
     facts.push({ id: subjectId(subject.ref), ref: subject.ref, statements });
   }
   if (facts.length > 0) await context.deliver([{ cause, facts }]);
