@@ -114,8 +114,12 @@ function addForgottenHalves(runs: readonly JobRun[], lineage: readonly Lineage[]
   }
 }
 
-export function namesSomething({ content }: Lineage): boolean {
-  return content.inputs.length + content.outputs.length + (content.jobEdges?.length ?? 0) > 0;
+export function namesSomething({
+  inputs,
+  outputs,
+  jobEdges = [],
+}: Pick<ContentOf<'lineage'>, 'inputs' | 'outputs' | 'jobEdges'>): boolean {
+  return inputs.length + outputs.length + jobEdges.length > 0;
 }
 
 /** Whether the run proves that the job no longer has the lineage that the run lacks. */
@@ -124,7 +128,7 @@ export function isProof({ statements, completedAt, lacksSibling }: JobRun): bool
   return (
     completedAt > -Infinity &&
     !lacksSibling &&
-    stated.some(namesSomething) &&
+    stated.some(({ content }) => namesSomething(content)) &&
     !stated.some(({ content }) => content.isPartial)
   );
 }

@@ -107,7 +107,8 @@ class RunReader {
 
   read(run: JobRun): Stated[] {
     const statements = sortBy(run.statements, ({ hash }) => hash).filter(
-      (one) => namesSomething(one) && !(one.content.explicit && lastSeen(one) < this.explicitWithdrawnAt),
+      (one) =>
+        namesSomething(one.content) && !(one.content.explicit && lastSeen(one) < this.explicitWithdrawnAt),
     );
     const outputs = statements.flatMap(({ content }) => content.outputs);
     const isReplaced = ({ dataset }: Output): boolean =>

@@ -81,7 +81,7 @@ class Judge {
     const rememberedDays = new Set(proofs.map(({ completedAt }) => dayOf(completedAt)));
     const completing = new Set(proofs.flatMap(({ statements }) => [...statements]));
     const forgotten = [...completing]
-      .filter((one) => namesSomething(one) && one.seen.some(({ completed }) => completed))
+      .filter((one) => namesSomething(one.content) && one.seen.some(({ completed }) => completed))
       .flatMap(({ seen }) => forgottenDays(seen))
       .filter((day) => !rememberedDays.has(day) && !failures.happenedOn(day));
     this.completions = [...remembered, ...Array.from(new Set(forgotten), (day) => day * DAY)].sort(

@@ -1,6 +1,7 @@
 import { distinct } from '../../../model/collections.js';
 import { digest } from '../../../model/digest.js';
 import type { Gap } from '../../../model/gaps.js';
+import { namesSomething } from '../../../model/job-runs.js';
 import { type Ref, refKey, refLabel, subjectId } from '../../../model/ref.js';
 import { checkRef } from '../../../model/results.js';
 import { contentsOfDrop } from '../../../model/run-outcomes.js';
@@ -15,7 +16,7 @@ import type { Subject } from '../../../model/subject.js';
 import { jobAttributes } from './attributes.js';
 import { Changes, type Role } from './changes.js';
 import { readColumnLineage } from './column-lineage.js';
-import { LineageBuilder, type LineageParts } from './lineage.js';
+import { LineageBuilder } from './lineage.js';
 
 import { Datasets, type Listed, type Mention } from './datasets.js';
 import { readDependencies } from './dependencies.js';
@@ -66,10 +67,6 @@ export function factsOf(event: LineageEvent, rules: FactRules): EventFacts {
 function listsAll({ columns: schema }: Attributes, columns: Iterable<string>): boolean {
   const listed = new Set(schema?.map(({ name }) => name.toLowerCase()));
   return [...columns].every((name) => listed.has(name.toLowerCase()));
-}
-
-function namesSomething({ inputs, outputs, jobEdges }: LineageParts): boolean {
-  return inputs.length + outputs.length > 0 || jobEdges !== undefined;
 }
 
 class Reading {
