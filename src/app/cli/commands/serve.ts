@@ -75,7 +75,7 @@ export interface ServeOptions {
 }
 
 /** Runs the roles until the task is aborted. If one fails for good, all stop and the failure is thrown. */
-async function serve(
+export async function serve(
   pipeline: Pipeline<Config>,
   { roles, drain, monitor }: ServeOptions,
   { signal: outer, log }: Task,
