@@ -4,6 +4,7 @@ import { KafkaSettings, RegistrySettings } from '../clients/kafka/settings.js';
 import { RedisSettings } from '../clients/redis/settings.js';
 import { bearerToken, count, kafkaName, text } from '../runtime/settings/values.js';
 import { MAX_EVENT_BYTES } from '../model/json-limits.js';
+import { SensitiveTags } from '../model/sensitive.js';
 import { Schedule, TimeZone } from './cron.js';
 
 /** The keys of a job, whatever its source. */
@@ -77,6 +78,7 @@ export const EngineSettings = z.object({
     })
     .optional()
     .describe('Makes `serve` answer `/livez`, `/readyz` and `/metrics`. `{}` takes the defaults.'),
+  sensitiveTags: SensitiveTags,
   formerDeployments: z
     .array(z.string().regex(/^[\w-]{8}$/, 'must be the mark of a deployment, as tributary verify shows it'))
     .optional()

@@ -70,8 +70,8 @@ function saidVia(via: Ref, said: Statement<ContentOf<'description' | 'usage' | '
   const hash = digest([refKey(via), said.hash]);
   if (content.kind !== 'description') return { hash, content: { ...content, via }, seen };
   const { kind, definition, exported, written, replaces, streaming } = content;
-  const { description, owners, tags, columns, columnsArePartial } = content.attributes;
-  const attributes = { description, owners, tags, columns, columnsArePartial };
+  const { description, owners, tags, modelTags, columns, columnsArePartial } = content.attributes;
+  const attributes = { description, owners, tags, modelTags, columns, columnsArePartial };
   return {
     hash,
     content: { kind, definition, attributes, exported, written, replaces, streaming, via },

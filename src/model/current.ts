@@ -9,13 +9,14 @@ import { type Dependencies, dependenciesOf } from './dependencies.js';
 import { columnsEverOf, describe } from './describe.js';
 import { edgeKey, type EdgeRules, edgesOf, type StatedEdge } from './edges.js';
 import { executionsFor } from './executions.js';
+import { byColumn, type InheritedTag } from './inherited.js';
 import { Moves, statementsAbout, viaOf } from './links.js';
 import { combine, type Note } from './notes.js';
 import { type CurrentReads, currentReads } from './reads.js';
 import type { Ref } from './ref.js';
 import { lineageInForce, type LineageReplacement } from './runs-in-force.js';
 import { isOnlyOfFailedRuns, retiredParts, standingOf, wasEverClaimed } from './standing.js';
-import { ActionPart, type Attributes, ofKind, type Statement } from './statement.js';
+import { ActionPart, type Attributes, ofKind, oldestFirst, type Statement } from './statement.js';
 import { saidBy, type Subject } from './subject.js';
 import type { EventTime } from './time.js';
 
@@ -79,7 +80,7 @@ export interface CurrentEntity
   goneColumns: string[];
   /** Of a job whose last run has failed: when it began to fail. */
   failingSince?: EventTime;
-  /** The keys of `Attributes` that have been stated, including those withdrawn since. */
+  /** The keys of `Attributes` that have been stated, including those withdrawn since. Inherited tags count as `tags`. */
   everStated: string[];
 }
 
@@ -88,6 +89,8 @@ export interface CurrentColumn extends Documentation {
   type?: string;
   /** From 1. Absent if no schema lists the column. */
   position?: number;
+  /** The sensitive tags that reach the column from upstream. Absent if there are none. */
+  inheritedTags?: InheritedTag[];
 }
 
 export function currentView(subject: Subject, allRules: readonly ViewRules[]): CurrentView {
@@ -167,6 +170,8 @@ function entityOf(subject: Subject, definitions: string[]): CurrentEntity | unde
   const columns = withDocumentedColumns(described.columns, columnNotes);
   const findColumn = columnFinder(columns);
   const tagsByColumn = groupBy(attributes.tags ?? [], ({ column }) => column && findColumn(column)?.name);
+  const inherited = oldestFirst(ofKind(statements, 'inherited')).at(-1)?.content.tags;
+  const inheritedByColumn = byColumn(inherited ?? []);
   // A name that stands for another table now has taken its columns with it.
   const all = saidBy(subject, definitions);
   const everNamed = all.some(viaOf) ? columnsEverOf(all) : described.goneColumns;
@@ -174,6 +179,7 @@ function entityOf(subject: Subject, definitions: string[]): CurrentEntity | unde
   const retired = retiredByAll(statements);
   const { sql, sourceCode, queryText }: Attributes = retired.includes('scripts') ? {} : attributes;
   const hadColumns = descriptions.some(({ content }) => content.attributes.columns !== undefined);
+  const hadModelTags = descriptions.some(({ content }) => content.attributes.modelTags?.length);
 
   return {
     definitions,
@@ -181,7 +187,7 @@ function entityOf(subject: Subject, definitions: string[]): CurrentEntity | unde
     ...documentation(
       attributes.description,
       retired.length > 0 ? [...notes, RETIRED] : notes,
-      tagsByColumn.get(undefined),
+      withModelTags(tagsByColumn.get(undefined) ?? [], attributes),
     ),
     datasetType: attributes.datasetType,
     location: attributes.location,
@@ -198,10 +204,15 @@ function entityOf(subject: Subject, definitions: string[]): CurrentEntity | unde
       type,
       position,
       ...documentation(description, notesByColumn.get(name.toLowerCase()), tagsByColumn.get(name)),
+      inheritedTags: inheritedByColumn.get(name),
     })),
     goneColumns: everNamed.filter((name) => !shown.has(name.toLowerCase())),
     failingSince: failingSince({ ref: subject.ref, statements }),
-    everStated: [...Object.keys(attributes), ...(hadColumns ? ['columns'] : [])],
+    everStated: [
+      ...Object.keys(attributes),
+      ...(hadColumns ? ['columns'] : []),
+      ...(inherited || hadModelTags ? ['tags'] : []),
+    ],
   };
 }
 
@@ -217,6 +228,12 @@ function documentation(
     tags: tags.map(({ key, value }) => ({ key, value })),
     properties: note.properties.map(([name, value]) => ({ name, value })),
   };
+}
+
+function withModelTags(tags: Documentation['tags'], { modelTags = [] }: Attributes): Documentation['tags'] {
+  const isNew = ({ key, value }: Documentation['tags'][number]): boolean =>
+    !tags.some((tag) => tag.key === key && tag.value === value);
+  return [...tags, ...modelTags.filter(isNew)];
 }
 
 /** Documenting a column adds it only to a table with no schema. Beside a schema, it is a mistake in the docs. */

@@ -49,6 +49,7 @@ const PLAIN_KINDS: Content['kind'][] = [
   'removed',
   'rebuilt',
   'succession',
+  'inherited',
 ];
 const MOST_OTHER_RUNS = 256;
 const MOST_PAIRS_COMPARED = 10_000;

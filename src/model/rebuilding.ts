@@ -18,9 +18,9 @@ import type { EventTime } from './time.js';
 
 /**
  * The kinds that a replay never takes back. Results are taken back in their own topic, and old targets are needed to
- * find an action's old flows.
+ * find an action's old flows. Inherited tags come from no event, and are worked out again when the replay closes.
  */
-const KEPT: Content['kind'][] = ['check', 'result', 'rebuilt', 'succession', 'target'];
+const KEPT: Content['kind'][] = ['check', 'inherited', 'result', 'rebuilt', 'succession', 'target'];
 
 export function revisionOf(statements: readonly Statement[]): EventTime {
   return lastSeenOf(statements, 'rebuilt');

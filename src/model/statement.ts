@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { greatest } from './collections.js';
 import { DependencyAttributes } from './dependencies.js';
 import { digest } from './digest.js';
+import { InheritedByColumns } from './inherited.js';
 import { Notes } from './notes.js';
 import { Ref } from './ref.js';
 import type { EventTime } from './time.js';
@@ -18,6 +19,10 @@ export const Attributes = z.object({
   description: z.string().nullish(),
   owners: z.array(z.string()).nullish(),
   tags: z.array(z.object({ key: z.string(), value: z.string(), column: z.string().optional() })).nullish(),
+  modelTags: z
+    .array(z.object({ key: z.string(), value: z.string() }))
+    .optional()
+    .describe('The tags of the dbt node that builds the table. They do not replace `tags`.'),
   columns: z.array(Column).nullish(),
   columnsArePartial: z.literal(true).optional().describe('A field of the schema could not be read.'),
   datasetType: z.object({ type: z.string(), subType: z.string().optional() }).nullish(),
@@ -230,6 +235,12 @@ const Succession = z
   })
   .describe('The definition has taken over what another said of the subject. Has no time.');
 
+const Inherited = z
+  .object({ kind: z.literal('inherited'), ...said, tags: z.array(InheritedByColumns) })
+  .describe(
+    'The sensitive tags that reach the table from upstream. No event states it, so its time only counts its revisions.',
+  );
+
 export const Check = z.object({
   dataset: Ref,
   column: z.string().optional(),
@@ -279,6 +290,7 @@ export const Content = z
     Retired,
     Rebuilt,
     Succession,
+    Inherited,
     CheckDefined,
     Result,
   ])

@@ -90,6 +90,7 @@ function forgetOutranked(statements: Statement[]): Statement[] {
     ),
     ...boundedLineage(withoutOldDeclarations(ofKind(sinceRemoval, 'lineage'))),
     ...oldestFirst(ofKind(statements, 'rebuilt')).slice(-1),
+    ...latestInherited(statements),
     ...oldestFirst(ofKind(statements, 'check')).slice(-1),
     ...latestResults(statements),
   ];
@@ -108,6 +109,11 @@ function ofLatestJobs(statements: Statement[]): Statement[] {
   const [oldest] = latest;
   if (!oldest || latest.length < MOST_OF_A_KIND) return latest;
   return withSeen(latest, (seen) => seenAfter(seen, lastSeen(oldest) - 1));
+}
+
+function latestInherited(statements: Statement[]): Statement[] {
+  const latest = oldestFirst(ofKind(statements, 'inherited')).slice(-1);
+  return latest.map((one) => ({ ...one, seen: [{ at: lastSeen(one) }] }));
 }
 
 function latestResults(statements: Statement[]): Statement[] {

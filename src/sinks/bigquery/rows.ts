@@ -91,11 +91,14 @@ function putDataset(subject: ExportedSubject, put: Put): void {
     location: entity.location,
     aliases: entity.aliases,
   };
-  const columns = entity?.columns.map(({ name, position, type, description, tags, properties }) => ({
-    dataset_namespace: ref.namespace,
-    dataset_name: ref.name,
-    ...{ name, position, type, description, tags, properties },
-  }));
+  const columns = entity?.columns.map(
+    ({ name, position, type, description, tags, properties, inheritedTags }) => ({
+      dataset_namespace: ref.namespace,
+      dataset_name: ref.name,
+      ...{ name, position, type, description, tags, properties },
+      inherited_tags: inheritedTags,
+    }),
+  );
   put(tables.DATASETS, dataset ? [dataset] : [], []);
   put(tables.COLUMNS, columns ?? [], ['name']);
 }

@@ -66,6 +66,10 @@ export const COLUMNS = table({
     description: ENTITY.description,
     tags: ENTITY.tags,
     properties: ENTITY.properties,
+    inherited_tags: [
+      'json',
+      'The sensitive tags from upstream: a list of `{tag, origins, hasMoreOrigins, isIndirect}`.',
+    ],
   },
 });
 

@@ -3,6 +3,7 @@ import type { ExportedEntity, ExportedResult } from '../../engine/export/destina
 import type { LastRun } from '../../model/activity.js';
 import { getOrAdd } from '../../model/collections.js';
 import type { CurrentColumn } from '../../model/current.js';
+import { INHERITED_TAG_PREFIX, originsText } from '../../model/inherited.js';
 import type { JsonObject } from '../../model/json.js';
 import { datasetName } from '../../model/names/dataset-name.js';
 import type { Ref } from '../../model/ref.js';
@@ -190,12 +191,18 @@ function commonFacets(entity: ExportedEntity): Facets {
 }
 
 function tagsOf(
-  { tags, properties }: Pick<CurrentColumn, 'tags' | 'properties'>,
+  { tags, properties, inheritedTags = [] }: Pick<CurrentColumn, 'tags' | 'properties' | 'inheritedTags'>,
   field?: string,
 ): JsonObject[] {
   return [
     ...tags.map((tag) => ({ ...tag, field })),
     ...properties.map(({ name, value }) => ({ key: `dataform.${name}`, value, source: 'DATAFORM', field })),
+    ...inheritedTags.map((one) => ({
+      key: INHERITED_TAG_PREFIX + one.tag,
+      value: originsText(one),
+      source: 'TRIBUTARY',
+      field,
+    })),
   ];
 }
 

@@ -2,12 +2,13 @@ import { groupBy } from '../../../model/collections.js';
 import type { CurrentEntity, Documentation } from '../../../model/current.js';
 import type { JobName } from '../../../model/dependencies.js';
 import { shorten } from '../../../model/digest.js';
+import { originsText } from '../../../model/inherited.js';
 import { locate } from '../../../model/names/locate.js';
 import { type Ref, refLabel } from '../../../model/ref.js';
 import { formatEventTime } from '../../../model/time.js';
 import { MAX_NAME_LENGTH } from '../client/objects.js';
 import type { Documented, WantedEntity } from '../tenant/changes.js';
-import { FAILING_SINCE, NOTE_PREFIX, PROPERTY_PREFIX } from '../tenant/stamps.js';
+import { FAILING_SINCE, INHERITED_TAG, NOTE_PREFIX, PROPERTY_PREFIX } from '../tenant/stamps.js';
 
 export const JOB_TABLE_TYPE = 'JOB';
 
@@ -42,7 +43,10 @@ export function wantedEntity(ref: Ref, entity: CurrentEntity): Omit<WantedEntity
     ]),
     tableType: ref.type === 'job' ? JOB_TABLE_TYPE : (datasetType?.type ?? locate(ref).store.tableType),
     fields: entity.columns.map((column) => ({
-      ...documented(column),
+      ...documented(
+        column,
+        column.inheritedTags?.map((one): Stated => [INHERITED_TAG, `${one.tag} ${originsText(one)}`]),
+      ),
       name: fieldName(column.name),
       type: column.type,
       position: column.position,

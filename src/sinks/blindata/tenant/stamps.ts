@@ -32,6 +32,8 @@ export const ORIGIN = { namespace: `${PROPERTY_PREFIX}namespace`, name: `${PROPE
 
 /** After `PROPERTY_PREFIX`, the property that a job has for as long as it keeps failing. */
 export const FAILING_SINCE = 'failingSince';
+/** After `PROPERTY_PREFIX`, the property that a field has for each tag that it inherits. */
+export const INHERITED_TAG = 'inheritedTag';
 
 /** The keys that Tributary writes. Whatever else is set on an object is people's, unless the server made it. */
 const OUR_KEYS = new Set(

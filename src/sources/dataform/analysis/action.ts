@@ -16,6 +16,7 @@ export const Descriptor = z.object({
       z.object({
         name: z.string().describe('Dotted, if nested.'),
         description: z.string().optional(),
+        tags: texts.optional(),
         policyTags: texts.optional(),
       }),
     )

@@ -28,7 +28,7 @@ const Entry = z.object({
       description: text,
       bigqueryLabels: labels,
       columns: detail(
-        z.array(detail(z.object({ path: texts, description: text, bigqueryPolicyTags: texts }))),
+        z.array(detail(z.object({ path: texts, description: text, tags: texts, bigqueryPolicyTags: texts }))),
       ),
     }),
   ),
@@ -166,8 +166,10 @@ function documentation({ actionDescriptor }: Entry): Descriptor {
     description,
     labels,
     columns: columns.flatMap((column) => {
-      const { path = [], description, bigqueryPolicyTags: policyTags } = column ?? {};
-      return path.length > 0 ? { name: path.join('.'), ...withoutEmpty({ description, policyTags }) } : [];
+      const { path = [], description, tags, bigqueryPolicyTags: policyTags } = column ?? {};
+      return path.length > 0
+        ? { name: path.join('.'), ...withoutEmpty({ description, tags, policyTags }) }
+        : [];
     }),
   });
 }

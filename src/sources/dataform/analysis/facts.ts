@@ -206,7 +206,7 @@ function tableNotes(descriptor: Descriptor, onShortened: OnShortened, tags: read
     ),
     columns: columns?.map((column) => ({
       name: cleanName(column.name),
-      ...note(column.description, { policyTag: column.policyTags }, onShortened),
+      ...note(column.description, { tag: column.tags, policyTag: column.policyTags }, onShortened),
     })),
   };
 }

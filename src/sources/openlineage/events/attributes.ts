@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { distinct, distinctBy } from '../../../model/collections.js';
+import { INHERITED_TAG_PREFIX } from '../../../model/inherited.js';
 import type { Attributes, Column } from '../../../model/statement.js';
 import { cleanSourceCode, cleanSql, cleanTag } from '../../../sql/masking/texts.js';
 import { columnName, optionalColumnName } from './columns.js';
@@ -13,6 +14,7 @@ const Tag = z.object({
   key: requiredText,
   value: z.union([z.string(), z.number(), z.boolean()]).nullish(),
   field: optionalColumnName,
+  source: z.string().catch(''),
 });
 const Schema = z.object({ fields: entries });
 const Field = z.object({
@@ -81,17 +83,30 @@ function commonAttributes(facets: Facets): Attributes {
   const ownership = facets.read('ownership', Ownership);
   const owners = facets.each('ownership.owners', ownership?.owners ?? [], Owner);
   const tagged = facets.read('tags', Tags);
-  const tags = facets.each('tags.tags', tagged?.tags ?? [], Tag).map(({ key, value, field }) => ({
-    key,
-    value: cleanTag(key, String(value ?? ''), facets.onShortened('tags')),
-    column: field,
-  }));
+  // What an export shows as inherited is worked out again from the flows, and must not become the column's own.
+  const tags = facets
+    .each('tags.tags', tagged?.tags ?? [], Tag)
+    .filter(({ key }) => !key.startsWith(INHERITED_TAG_PREFIX))
+    .map((tag) => ({ ...cleaned(tag, facets), column: tag.field }));
   const description = facets.read('documentation', Documentation);
   return {
     description: description && facets.freeText('documentation', description),
     owners: ownership && distinct(owners.map(({ name, type }) => (type ? `${name} (${type})` : name))),
     tags: tagged && distinctBy(tags, (tag) => JSON.stringify(tag)),
   };
+}
+
+/** dbt sends the `tags` and `meta` of a node as tags of its run. The client adds tags with other sources. */
+export function modelTagsIn(runFacets: Facets): NonNullable<Attributes['modelTags']> {
+  const tags = runFacets
+    .each('tags.tags', runFacets.read('tags', Tags)?.tags ?? [], Tag)
+    .filter(({ source }) => /^(?:dbt|$)/i.test(source))
+    .map((tag) => cleaned(tag, runFacets));
+  return distinctBy(tags, (tag) => JSON.stringify(tag));
+}
+
+function cleaned({ key, value }: z.infer<typeof Tag>, facets: Facets): { key: string; value: string } {
+  return { key, value: cleanTag(key, String(value ?? ''), facets.onShortened('tags')) };
 }
 
 /** Flattens nested fields into dotted names. A schema with no fields says nothing. */

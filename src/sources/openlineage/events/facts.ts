@@ -13,7 +13,7 @@ import {
   statement,
 } from '../../../model/statement.js';
 import type { Subject } from '../../../model/subject.js';
-import { jobAttributes } from './attributes.js';
+import { jobAttributes, modelTagsIn } from './attributes.js';
 import { Changes, type Role } from './changes.js';
 import { readColumnLineage } from './column-lineage.js';
 import { LineageBuilder } from './lineage.js';
@@ -103,7 +103,12 @@ class Reading {
     const { jobType } = this.stateJob(job, facets, runFacets);
     this.stateRun(event, runFacets);
     const changes = new Changes(event, jobType, listed.outputs, this.datasets.dropped);
-    if (changes.isDbtNode) this.datasets.doubtUntypedSchemas();
+    if (changes.isDbtNode) {
+      this.datasets.doubtUntypedSchemas();
+      // dbt leaves the facet out when a node has no tags, so its absence takes the former ones back.
+      const modelTags = modelTagsIn(runFacets);
+      for (const { mention } of listed.outputs) mention.attributes.modelTags = modelTags;
+    }
 
     const lineage = new LineageBuilder();
     // A table that is renamed does not feed itself.
