@@ -33,19 +33,19 @@ const { megabytes: whole } = measure(() => records.map((record) => channel.decod
 const {
   megabytes,
   seconds,
-  result: { atlas },
+  result: { graph },
 } = measure(() => {
   const index = new CatalogIndex(channel, [definition]);
   index.take(records);
   return index;
 });
 
-const ask = (question, asked) => ANSWERS[question]({ atlas }, new URLSearchParams(asked));
+const ask = (question, asked) => ANSWERS[question]({ graph }, new URLSearchParams(asked));
 const [hot] = ask('catalog', {}).items;
 const [{ name: column }] = ask('columns', { id: hot.id }).items;
-const jobs = [...atlas.nodes.values()].filter(({ type }) => type === 'job').length;
+const jobs = [...graph.nodes.values()].filter(({ type }) => type === 'job').length;
 console.log(
-  `${atlas.nodes.size - jobs} tables and ${jobs} jobs; the hottest table has ${atlas.nodes.get(hot.id).down.length} readers`,
+  `${graph.nodes.size - jobs} tables and ${jobs} jobs; the hottest table has ${graph.nodes.get(hot.id).down.length} readers`,
 );
 console.log(
   `Index: ${megabytes.toFixed(0)} MB, ${(megabytes / whole).toFixed(2)} of the subjects' ${whole.toFixed(0)} MB`,

@@ -9,18 +9,15 @@ export function viewUnder(
   definitions: readonly Definition[],
   overrides?: Partial<ViewRules>,
 ): CurrentView {
-  const rulesOf = ({ name, rules }: Definition): ViewRules => {
-    const { lineageReplacement, includeIndirect, processLayer, includeJobsWithoutDatasets } = rules;
-    return {
-      definition: name,
-      lineageReplacement,
-      includeIndirect,
-      processLayer,
-      includeJobsWithoutDatasets,
-      ...overrides,
-    };
-  };
-  return currentView(subject, definitions.map(rulesOf));
+  return currentView(
+    subject,
+    definitions.map((definition) => ({ ...viewRulesOf(definition), ...overrides })),
+  );
+}
+
+export function viewRulesOf({ name, rules }: Definition): ViewRules {
+  const { lineageReplacement, includeIndirect, processLayer, includeJobsWithoutDatasets } = rules;
+  return { definition: name, lineageReplacement, includeIndirect, processLayer, includeJobsWithoutDatasets };
 }
 
 /** Whether the definition wants the subject to have an entity. */

@@ -1,7 +1,8 @@
 /** Blindata, the destinations and the console map one view. Each test is a case on which they once disagreed. */
 import { expect, test } from 'vitest';
-import { summaryOf } from '../../src/app/console/summary.js';
+import { viewRulesOf } from '../../src/engine/view.js';
 import { currentView } from '../../src/model/current.js';
+import { summaryOf } from '../../src/model/graph/summarize.js';
 import { statement } from '../../src/model/statement.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { definitionOf, namesIn } from '../support/catalog.js';
@@ -21,11 +22,12 @@ async function readersOf(definitions, runs) {
   return {
     blindata: catalog.entities.filter(({ name }) => name === 'orders'),
     exported: batch.subjects.find(isOrders).entity,
-    shown: summaryOf(subjects.find(isOrders), definitions).detail,
+    shown: summaryOf(subjects.find(isOrders), definitions.map(viewRulesOf)).detail,
     columnEdges: [
       namesIn(catalog).columns.length,
       batch.subjects.flatMap(({ edges }) => edges.filter(({ columns }) => columns)).length,
-      subjects.flatMap((subject) => summaryOf(subject, definitions).detail.columnLinks).length,
+      subjects.flatMap((subject) => summaryOf(subject, definitions.map(viewRulesOf)).detail.columnLinks)
+        .length,
     ],
     subject: subjects.find(isOrders),
   };
@@ -73,7 +75,7 @@ test('the console leaves out what a definition said before it left the configura
       [former, writing(1, documented('Former'), { namespace: 'former' })],
     ],
   );
-  expect(summaryOf(subject, [etl]).detail.description).toBe('Current');
+  expect(summaryOf(subject, [etl].map(viewRulesOf)).detail.description).toBe('Current');
   expect(summaryOf(subject, []).detail.description).toBe('Former');
 });
 

@@ -8,20 +8,21 @@ import { openRunsOf, problemsOf, stagesOf } from '../../engine/monitor/problems.
 import type { Pipeline } from '../../engine/pipeline.js';
 import type { Problem } from '../../engine/problem.js';
 import type { CatalogRecord } from '../../engine/records.js';
+import { viewRulesOf } from '../../engine/view.js';
+import { LineageGraph, type Packing } from '../../model/graph/graph.js';
+import { lastActivityOf, summaryOf } from '../../model/graph/summarize.js';
+import type { LastActivity } from '../../model/graph/summary.js';
 import type { Report } from '../../model/report.js';
 import { messageOf } from '../../runtime/errors.js';
 import { allFinished, retry, sleep, type Task, untilAborted } from '../../runtime/waiting.js';
 import { tenantsOf } from '../../sinks/blindata/plugin.js';
 import { ConsoleSettings } from '../config/console.js';
 import type { Config } from '../config/load.js';
-import { Atlas, type Packing } from './core/atlas.js';
 import type { Activity, Knowledge } from './core/knowledge.js';
 import { keepLatest, RunLog } from './core/run-log.js';
-import type { LastActivity } from './core/shapes.js';
 import { factsOfDefinition, whereaboutsOf } from './whereabouts.js';
 import { LetterBox, MOST_LETTERS, Tail } from './tail.js';
 import { listen } from './server.js';
-import { lastActivityOf, summaryOf } from './summary.js';
 
 const POLL_MS = 1000;
 const WRITES_READ_BACK = 100_000;
@@ -104,14 +105,14 @@ class Deployment {
   knowledge(signal: AbortSignal): Knowledge {
     const { config } = this.pipeline;
     const tenants = tenantsOf(this.pipeline);
-    const { atlas } = this.index;
+    const { graph } = this.index;
     return {
-      atlas,
+      graph,
       runs: this.runs,
       definitions: config.definitions.map(factsOfDefinition),
       report: (key) => this.reportAt(key),
       whereabouts: (id, detail) =>
-        whereaboutsOf(detail, atlas.nodes.get(id)?.name, { definitions: config.definitions, tenants }),
+        whereaboutsOf(detail, graph.nodes.get(id)?.name, { definitions: config.definitions, tenants }),
       lastActivity: (id) => {
         const ask = this.lastActivities.get(id) ?? shared(() => this.readLastActivity(id, signal));
         keepLatest(this.lastActivities, id, ask, WATCHED_SUBJECTS);
@@ -130,7 +131,7 @@ class Deployment {
   /** It is read when a page asks for it, so a job run costs the console nothing. */
   private async readLastActivity(id: string, signal: AbortSignal): Promise<LastActivity> {
     for await (const subject of this.catalogLog.get([id], signal))
-      return lastActivityOf(subject, this.pipeline.config.definitions);
+      return lastActivityOf(subject, this.pipeline.config.definitions.map(viewRulesOf));
     return {};
   }
 
@@ -182,9 +183,9 @@ const DEFLATED: Packing = {
   unpack: (packed) => inflateRawSync(Buffer.from(packed, 'latin1'), { chunkSize: 2048 }).toString(),
 };
 
-/** Keeps an atlas in step with `catalog` without keeping any subject. Records of times alone change nothing in it. */
+/** Keeps a lineage graph in step with `catalog` without keeping any subject. Records of times alone change nothing in it. */
 export class CatalogIndex {
-  readonly atlas = new Atlas(DEFLATED);
+  readonly graph = new LineageGraph(DEFLATED);
 
   constructor(
     private readonly typedTopic: Pick<TypedTopic<CatalogRecord>, 'decode'>,
@@ -195,8 +196,8 @@ export class CatalogIndex {
   take(records: readonly KafkaRecord[]): void {
     for (const record of records.filter(holdsState)) {
       const { subject } = this.typedTopic.decode(record) ?? {};
-      const summary = subject && summaryOf(subject, this.definitions);
-      if (summary) this.atlas.put(summary);
+      const summary = subject && summaryOf(subject, this.definitions.map(viewRulesOf));
+      if (summary) this.graph.put(summary);
     }
   }
 }

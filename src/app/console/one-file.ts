@@ -1,10 +1,11 @@
 import { hash } from 'node:crypto';
+import { viewRulesOf } from '../../engine/view.js';
+import { lastActivityOf, summaryOf } from '../../model/graph/summarize.js';
 import type { LocalPipeline } from '../preview/pipeline.js';
 import type { Report } from '../../model/report.js';
 import { contentPolicy, htmlPage, readAsset } from './assets.js';
 import type { Snapshot } from './core/knowledge.js';
 import { factsOfDefinition, whereaboutsOf } from './whereabouts.js';
-import { lastActivityOf, summaryOf } from './summary.js';
 
 /** The console's page with all that a preview found in it, as one file that asks for nothing else. */
 export async function oneFile(pipeline: LocalPipeline, reports: Report[]): Promise<string> {
@@ -28,13 +29,15 @@ export function isOneFile(start: string): boolean {
 
 export async function snapshotOf({ subjects, tenant }: LocalPipeline, reports: Report[]): Promise<Snapshot> {
   const { definitions } = tenant;
-  const summaries = [...subjects.values()].flatMap(({ subject }) => summaryOf(subject, definitions) ?? []);
+  const summaries = [...subjects.values()].flatMap(
+    ({ subject }) => summaryOf(subject, definitions.map(viewRulesOf)) ?? [],
+  );
   const destinations = { definitions, tenants: [tenant], isPreview: true };
   const whereabouts: Snapshot['whereabouts'] = {};
   for (const { named, detail } of summaries)
     whereabouts[named.id] = await whereaboutsOf(detail, named.name, destinations);
   const lastActivities = Object.fromEntries(
-    Array.from(subjects, ([id, { subject }]) => [id, lastActivityOf(subject, definitions)]),
+    Array.from(subjects, ([id, { subject }]) => [id, lastActivityOf(subject, definitions.map(viewRulesOf))]),
   );
   // Here a dry run is what fills the catalog, and so no reason for a table to be missing.
   const facts = definitions.map((definition) => ({ ...factsOfDefinition(definition), isDryRun: false }));

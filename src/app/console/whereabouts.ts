@@ -1,6 +1,7 @@
 /** Where a subject is in Blindata, by its claims and by what the sink has cached. Blindata is never called. */
 import { type Definition, isLive, policyFor } from '../../engine/definition.js';
 import { type Gap, gap, GAPS } from '../../model/gaps.js';
+import type { Claim, Detail } from '../../model/graph/summary.js';
 import { redact } from '../../model/redact.js';
 import { type Ref, refLabel, subjectId } from '../../model/ref.js';
 import type { System } from '../../sinks/blindata/client/objects.js';
@@ -10,7 +11,6 @@ import type { Tenant } from '../../sinks/blindata/tenant/tenant.js';
 import { type WriteCacheEntry, entityKey } from '../../sinks/blindata/write/write-cache.js';
 import { isOpenLineage } from '../../sources/openlineage/events/settings.js';
 import type { DefinitionFacts, Whereabouts } from './core/knowledge.js';
-import type { Claim, Detail } from './core/shapes.js';
 
 export interface Destinations {
   definitions: readonly Definition[];

@@ -1,10 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { mentionOf } from '../../../src/app/console/core/search.js';
 import { CatalogIndex } from '../../../src/app/console/live.js';
-import { mentionOf } from '../../../src/app/console/core/atlas.js';
-import { summaryOf } from '../../../src/app/console/summary.js';
 import { whereaboutsOf } from '../../../src/app/console/whereabouts.js';
 import { MemoryCache } from '../../../src/clients/redis/cache.js';
+import { viewRulesOf } from '../../../src/engine/view.js';
+import { summaryOf } from '../../../src/model/graph/summarize.js';
 import { Refusal } from '../../../src/sinks/blindata/client/blindata.js';
 import { InMemoryBlindata } from '../../../src/sinks/blindata/client/in-memory.js';
 import { readCatalog } from '../../../src/sinks/blindata/read-catalog.js';
@@ -32,11 +33,11 @@ test('the graph has the edges that Blindata is given', async () => {
   await fc.assert(
     fc.asyncProperty(fc.array(anEvent, { minLength: 1, maxLength: 6 }), async (events) => {
       const { known, pipeline } = await consoleOf([events]);
-      const nodes = [...known.atlas.nodes.values()];
-      const titleOf = (id) => known.atlas.nodes.get(id).title;
+      const nodes = [...known.graph.nodes.values()];
+      const titleOf = (id) => known.graph.nodes.get(id).title;
       const shown = nodes.flatMap((node) => [
         ...node.down.map((link) => `${link.from.title} > ${link.to.title}`),
-        ...known.atlas
+        ...known.graph
           .columnEdgesOf(node)
           .map((edge) => `${titleOf(edge.from)}.${edge.fromColumn} > ${titleOf(edge.to)}.${edge.toColumn}`),
       ]);
@@ -156,7 +157,12 @@ test('without its cache, or its connection, the console claims no write', async 
   const { pipeline, definition } = await consoleOf([[step('load', 'a', 'b')]]);
   const { subject } = [...pipeline.subjects.values()].find((one) => one.subject.ref.name.endsWith('.a'));
   const verdict = async (definitions, tenants) =>
-    (await whereaboutsOf(summaryOf(subject, definitions).detail, undefined, { definitions, tenants }))[0];
+    (
+      await whereaboutsOf(summaryOf(subject, definitions.map(viewRulesOf)).detail, undefined, {
+        definitions,
+        tenants,
+      })
+    )[0];
   expect((await verdict([definition], [pipeline.tenant])).outcome).toBe('written');
   for (const cache of [new MemoryCache(), { get: () => Promise.reject(new Error('Redis is down')) }])
     expect(await verdict([definition], [{ ...pipeline.tenant, cache }])).toMatchObject({
@@ -180,6 +186,6 @@ test("the index replaces a subject's edges", async () => {
     { key: 'id/12', value: b },
     { key: 'id/3', value: null },
   ]);
-  const edges = [...index.atlas.nodes.values()].flatMap(({ up, down }) => [...up, ...down]);
+  const edges = [...index.graph.nodes.values()].flatMap(({ up, down }) => [...up, ...down]);
   expect(edges.map((link) => link.from.title)).toEqual(['b', 'b']);
 });

@@ -18,8 +18,8 @@ export async function consoleOf(batches, rules = {}, blindata?) {
   }
   const known = knowledgeOf(plain(await snapshotOf(pipeline, reports)));
   const ask = (question, asked = {}) => ANSWERS[question](known, new URLSearchParams(asked));
-  const idOf = (title) => [...known.atlas.nodes.values()].find((node) => node.title === title).id;
-  const titleOf = (id) => known.atlas.nodes.get(id).title;
+  const idOf = (title) => [...known.graph.nodes.values()].find((node) => node.title === title).id;
+  const titleOf = (id) => known.graph.nodes.get(id).title;
   return {
     pipeline,
     definition,

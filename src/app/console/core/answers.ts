@@ -2,33 +2,25 @@
 import type { Problem } from '../../../engine/problem.js';
 import { groupBy } from '../../../model/collections.js';
 import { matchesGlob } from '../../../model/glob.js';
-import type { Report } from '../../../model/report.js';
-import type { Column } from '../../../model/statement.js';
-import type { EventTime } from '../../../model/time.js';
 import {
   byName,
   farEnd,
   isCurrent,
   linksOf,
-  matcherOf,
-  mentionOf,
   namedOf,
   neighboursOf,
   type Node,
-  search,
   statementOf,
-} from './atlas.js';
+} from '../../../model/graph/graph.js';
+import type { Dependency, LastActivity, Named, Statement } from '../../../model/graph/summary.js';
+import type { Report } from '../../../model/report.js';
+import type { Column } from '../../../model/statement.js';
+import type { EventTime } from '../../../model/time.js';
 import { type Graph, graphOf, type More } from './graph.js';
 import type { Activity, DefinitionFacts, Knowledge, Letter, Whereabouts } from './knowledge.js';
+import { firstOf, type Some } from './paging.js';
 import type { Finding, Run, Write } from './run-log.js';
-import {
-  type Dependency,
-  firstOf,
-  type LastActivity,
-  type Named,
-  type Some,
-  type Statement,
-} from './shapes.js';
+import { matcherOf, mentionOf, search } from './search.js';
 
 export const PAGE_SIZE = 25;
 const MENTIONS = 10;
@@ -80,13 +72,13 @@ type Answering = {
 export const ANSWERS: Answering = {
   state: ({ live }) => live?.reading() ?? { share: 1 },
 
-  overview: ({ atlas, runs, definitions, live }) => {
+  overview: ({ graph, runs, definitions, live }) => {
     const counts = { tables: 0, jobs: 0, edges: 0 };
-    for (const { type, isRemoved, states } of atlas.nodes.values()) {
+    for (const { type, isRemoved, states } of graph.nodes.values()) {
       if (!isRemoved) counts[type === 'job' ? 'jobs' : 'tables'] += 1;
       counts.edges += states.filter(isCurrent).length;
     }
-    const failing = [...atlas.nodes.values()].filter(({ isFailing }) => isFailing);
+    const failing = [...graph.nodes.values()].filter(({ isFailing }) => isFailing);
     return {
       ...counts,
       failing: firstOf(failing.sort(byName).map(namedOf), MENTIONS),
@@ -101,7 +93,7 @@ export const ANSWERS: Answering = {
 
   problems: async ({ live }) => firstOf((await live?.problems()) ?? [], PAGE_SIZE),
 
-  catalog: ({ atlas }, asked) => search(atlas, queryIn(asked), PAGE_SIZE),
+  catalog: ({ graph }, asked) => search(graph, queryIn(asked), PAGE_SIZE),
 
   mentions: (known, asked) => {
     const query = queryIn(asked);
@@ -126,8 +118,8 @@ export const ANSWERS: Answering = {
 
   subject: async (known, asked) => {
     const node = nodeIn(known, asked);
-    const detail = known.atlas.detailOf(node);
-    const table = known.atlas.nodes.get(detail?.table ?? '');
+    const detail = known.graph.detailOf(node);
+    const table = known.graph.nodes.get(detail?.table ?? '');
     const whereabouts = detail ? await known.whereabouts(node.id, detail) : [];
     const mentions = mentionOf(node.name);
     // A gap about a System does not name the table. It names the namespace, or for BigQuery the project.
@@ -152,23 +144,23 @@ export const ANSWERS: Answering = {
 
   lastActivity: async (known, asked) => {
     const node = nodeIn(known, asked);
-    return { ...(await known.lastActivity(node.id)), failingSince: known.atlas.detailOf(node)?.failingSince };
+    return { ...(await known.lastActivity(node.id)), failingSince: known.graph.detailOf(node)?.failingSince };
   },
 
   dependencies: (known, asked) => {
     const matches = matcherOf(queryIn(asked));
-    const all = known.atlas.detailOf(nodeIn(known, asked))?.dependencies ?? [];
+    const all = known.graph.detailOf(nodeIn(known, asked))?.dependencies ?? [];
     const { items, total } = pageOf(
       all.filter(({ first, next }) => matches(first.name, next.name)),
       asked,
     );
     const linked = ({ name, id = '' }: Dependency['first']): Dependency['first'] =>
-      known.atlas.nodes.has(id) ? { name, id } : { name };
+      known.graph.nodes.has(id) ? { name, id } : { name };
     return { items: items.map(({ first, next }) => ({ first: linked(first), next: linked(next) })), total };
   },
 
   graph: (known, asked) =>
-    graphOf(known.atlas, nodeIn(known, asked), {
+    graphOf(known.graph, nodeIn(known, asked), {
       more: asked.getAll('more').flatMap(moreIn),
       open: asked.getAll('open'),
       column: asked.get('column') ?? undefined,
@@ -178,7 +170,7 @@ export const ANSWERS: Answering = {
     const matches = matcherOf(queryIn(asked));
     const node = nodeIn(known, asked);
     const gone = node.losses?.columns.map((name) => ({ name, isGone: true })) ?? [];
-    const columns = [...(known.atlas.detailOf(node)?.columns ?? []), ...gone];
+    const columns = [...(known.graph.detailOf(node)?.columns ?? []), ...gone];
     return pageOf(
       columns.filter(({ name }) => matches(name)),
       asked,
@@ -226,8 +218,8 @@ function queryIn(asked: URLSearchParams): string {
   return asked.get('q')?.trim() ?? '';
 }
 
-function nodeIn({ atlas }: Knowledge, asked: URLSearchParams): Node {
-  const node = atlas.nodes.get(asked.get('id') ?? '');
+function nodeIn({ graph }: Knowledge, asked: URLSearchParams): Node {
+  const node = graph.nodes.get(asked.get('id') ?? '');
   if (!node) throw new NotFound('The catalog has no such table or job.');
   return node;
 }

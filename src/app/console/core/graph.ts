@@ -1,8 +1,21 @@
 import { distinctBy, groupBy } from '../../../model/collections.js';
 import { columnFinder } from '../../../model/columns.js';
+import {
+  type LineageGraph,
+  linksOf,
+  namedOf,
+  neighboursOf,
+  type Node,
+  statementOf,
+} from '../../../model/graph/graph.js';
+import {
+  type ColumnEdge,
+  type Direction,
+  DIRECTIONS,
+  type Named,
+  type Statement,
+} from '../../../model/graph/summary.js';
 import type { Column } from '../../../model/statement.js';
-import { type Atlas, linksOf, namedOf, neighboursOf, type Node, statementOf } from './atlas.js';
-import { type ColumnEdge, type Direction, DIRECTIONS, type Named, type Statement } from './shapes.js';
 import { columnKey, traceOf } from './trace.js';
 
 /**
@@ -48,8 +61,8 @@ export interface Graph {
   isCut: boolean;
 }
 
-export function graphOf(atlas: Atlas, focus: Node, { more, open, column }: GraphQuestion): Graph {
-  const trace = column === undefined ? undefined : traceOf(atlas, focus, column);
+export function graphOf(graph: LineageGraph, focus: Node, { more, open, column }: GraphQuestion): Graph {
+  const trace = column === undefined ? undefined : traceOf(graph, focus, column);
   const hops = HOPS[trace ? 'column' : focus.type === 'job' ? 'job' : 'table'];
   const { shown, isFull } = surroundingsOf(focus, trace?.neighboursOf ?? neighboursOf, hops, more);
   const links = [...shown.keys()].flatMap((node) => linksOf(node, 'down').filter(({ to }) => shown.has(to)));
@@ -63,7 +76,7 @@ export function graphOf(atlas: Atlas, focus: Node, { more, open, column }: Graph
     type === 'dataset' && (open.includes(id) || open.includes('all'));
   const withRows = new Set([...shown.keys()].filter((node) => trace ?? isOpen(node)).map(({ id }) => id));
   const owners = withRows.size > 0 ? [...new Set(links.map(({ owner }) => owner))] : [];
-  const candidates = (trace?.edges ?? owners.flatMap((owner) => atlas.columnEdgesOf(owner))).filter(
+  const candidates = (trace?.edges ?? owners.flatMap((owner) => graph.columnEdgesOf(owner))).filter(
     ({ from, to }) => withRows.has(from) && withRows.has(to),
   );
   const linked = new Set(column === undefined ? [] : [columnKey(focus.id, column)]);
@@ -71,7 +84,7 @@ export function graphOf(atlas: Atlas, focus: Node, { more, open, column }: Graph
     linked.add(columnKey(from, fromColumn)).add(columnKey(to, toColumn));
 
   const nodes = Array.from(shown, ([node, unshown]): GraphNode => {
-    const columns = node.type === 'dataset' ? (atlas.detailOf(node)?.columns ?? []) : [];
+    const columns = node.type === 'dataset' ? (graph.detailOf(node)?.columns ?? []) : [];
     const isLinked = ({ name }: Column): boolean => linked.has(columnKey(node.id, name));
     // If not all columns fit, those with edges are preferred.
     const others = isOpen(node) ? columns.filter((one) => !isLinked(one)) : [];

@@ -2,10 +2,10 @@ import type { ShownLetter } from '../../../engine/dead-letters/letters.js';
 import type { OpenRun, StageStatus } from '../../../engine/monitor/problems.js';
 import type { Problem } from '../../../engine/problem.js';
 import type { Gap } from '../../../model/gaps.js';
+import { LineageGraph } from '../../../model/graph/graph.js';
+import type { Detail, LastActivity, Summary } from '../../../model/graph/summary.js';
 import type { Report } from '../../../model/report.js';
-import { Atlas } from './atlas.js';
 import { RunLog } from './run-log.js';
-import type { Detail, LastActivity, Summary } from './shapes.js';
 
 /** A definition, with the rules by which it leaves things out. */
 export interface DefinitionFacts {
@@ -35,7 +35,7 @@ export interface Activity {
 
 /** The data behind the answers. It comes from the topics of a deployment, or from the snapshot in a preview's file. */
 export interface Knowledge {
-  atlas: Atlas;
+  graph: LineageGraph;
   runs: RunLog;
   definitions: DefinitionFacts[];
   report(key: string): Promise<Report | undefined>;
@@ -65,11 +65,11 @@ export interface Snapshot {
 
 export function knowledgeOf(snapshot: Snapshot): Knowledge {
   const { summaries, reports, definitions, whereabouts, lastActivities } = snapshot;
-  const [atlas, runs] = [new Atlas(), new RunLog()];
-  for (const summary of summaries) atlas.put(summary);
+  const [graph, runs] = [new LineageGraph(), new RunLog()];
+  for (const summary of summaries) graph.put(summary);
   reports.forEach((report, index) => runs.add(String(index), report));
   return {
-    atlas,
+    graph,
     runs,
     definitions,
     report: (key) => Promise.resolve(reports.find((_, index) => String(index) === key)),

@@ -1,6 +1,6 @@
 import { getOrAdd, groupBy } from '../../../model/collections.js';
-import { type Atlas, byName, type Node } from './atlas.js';
-import { type ColumnEdge, type Direction, DIRECTIONS } from './shapes.js';
+import { type LineageGraph, byName, type Node } from '../../../model/graph/graph.js';
+import { type ColumnEdge, type Direction, DIRECTIONS } from '../../../model/graph/summary.js';
 
 /** The limit in each direction. It is needed because a key column can feed most of a catalog. */
 const MOST_EDGES = 5000;
@@ -17,8 +17,8 @@ export function columnKey(table: string, column: string): string {
   return `${table} ${column.toLowerCase()}`;
 }
 
-export function traceOf(atlas: Atlas, table: Node, column: string): Trace {
-  const found = { up: follow(atlas, table, column, 'up'), down: follow(atlas, table, column, 'down') };
+export function traceOf(graph: LineageGraph, table: Node, column: string): Trace {
+  const found = { up: follow(graph, table, column, 'up'), down: follow(graph, table, column, 'down') };
   const next = { up: new Map<string, Set<string>>(), down: new Map<string, Set<string>>() };
   for (const direction of DIRECTIONS) {
     for (const { from, to, statedBy } of found[direction]) {
@@ -30,12 +30,12 @@ export function traceOf(atlas: Atlas, table: Node, column: string): Trace {
   return {
     edges: [...found.up, ...found.down],
     neighboursOf: ({ id }, direction) =>
-      [...(next[direction].get(id) ?? [])].flatMap((far) => atlas.nodes.get(far) ?? []).sort(byName),
+      [...(next[direction].get(id) ?? [])].flatMap((far) => graph.nodes.get(far) ?? []).sort(byName),
     isCut: DIRECTIONS.some((direction) => found[direction].length >= MOST_EDGES),
   };
 }
 
-function follow(atlas: Atlas, table: Node, column: string, direction: Direction): ColumnEdge[] {
+function follow(graph: LineageGraph, table: Node, column: string, direction: Direction): ColumnEdge[] {
   const endsOf = ({
     from,
     fromColumn,
@@ -48,7 +48,7 @@ function follow(atlas: Atlas, table: Node, column: string, direction: Direction)
   const stated = new Map<Node, Map<string, ColumnEdge[]>>();
   const statedBy = (owner: Node): Map<string, ColumnEdge[]> =>
     getOrAdd(stated, owner, () =>
-      groupBy(atlas.columnEdgesOf(owner), (edge) => columnKey(...endsOf(edge).near)),
+      groupBy(graph.columnEdgesOf(owner), (edge) => columnKey(...endsOf(edge).near)),
     );
 
   const edges: ColumnEdge[] = [];
@@ -59,7 +59,7 @@ function follow(atlas: Atlas, table: Node, column: string, direction: Direction)
       for (const edge of statedBy(owner).get(key) ?? []) {
         if (edges.push(edge) === MOST_EDGES) return edges;
         const { far } = endsOf(edge);
-        const farNode = atlas.nodes.get(far[0]);
+        const farNode = graph.nodes.get(far[0]);
         if (farNode) reached.set(columnKey(...far), farNode);
       }
     }

@@ -1,6 +1,6 @@
 /** Nodes are HTML, so that they are links and buttons like any other. Edges are SVG beneath them. */
+import type { Direction, Statement } from '../../../../model/graph/summary.js';
 import type { Graph, GraphNode, Row } from '../../core/graph.js';
-import type { Direction, Statement } from '../../core/shapes.js';
 import { columnKey } from '../../core/trace.js';
 import { linkTo } from '../ui/address.js';
 import { type Child, h, icon, svg } from '../ui/dom.js';

@@ -8,8 +8,8 @@ import {
   type Point,
 } from '@dagrejs/dagre';
 import { greatest } from '../../../../model/collections.js';
+import { type ColumnEdge, type Direction, DIRECTIONS } from '../../../../model/graph/summary.js';
 import type { Graph, GraphNode } from '../../core/graph.js';
-import { type ColumnEdge, type Direction, DIRECTIONS } from '../../core/shapes.js';
 
 const TABLE_WIDTH = 184;
 const HEAD = 50;

@@ -1,5 +1,5 @@
 import { PAGE_SIZE } from '../../core/answers.js';
-import type { Some } from '../../core/shapes.js';
+import type { Some } from '../../core/paging.js';
 import { here, remember } from './address.js';
 import { type Child, h } from './dom.js';
 import { empty, numeral } from './parts.js';

@@ -1,6 +1,7 @@
 /** The pieces that several views are made of. */
+import type { Named, Statement } from '../../../../model/graph/summary.js';
 import type { Report } from '../../../../model/report.js';
-import type { Named, Some, Statement } from '../../core/shapes.js';
+import type { Some } from '../../core/paging.js';
 import { linkTo } from './address.js';
 import { type Child, h, icon } from './dom.js';
 

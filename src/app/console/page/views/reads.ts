@@ -1,6 +1,6 @@
 import type { CurrentReads } from '../../../../model/reads.js';
 import { PAGE_SIZE } from '../../core/answers.js';
-import { matcherOf } from '../../core/atlas.js';
+import { matcherOf } from '../../core/search.js';
 import { type Child, h } from '../ui/dom.js';
 import { pagedList } from '../ui/list.js';
 import { counted, numeral, table, time } from '../ui/parts.js';

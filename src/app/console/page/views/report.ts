@@ -2,7 +2,7 @@ import { groupBy } from '../../../../model/collections.js';
 import type { CrawlReport } from '../../../../model/crawl.js';
 import type { Removal } from '../../../../model/removal.js';
 import type { Report } from '../../../../model/report.js';
-import { firstOf } from '../../core/shapes.js';
+import { firstOf } from '../../core/paging.js';
 import { linkTo, setTitle, type View } from '../ui/address.js';
 import { type Child, h } from '../ui/dom.js';
 import { gapText, remedy } from '../ui/findings.js';

@@ -1,6 +1,6 @@
+import type { Dependency, Direction } from '../../../../model/graph/summary.js';
 import type { Answers } from '../../core/answers.js';
 import type { Whereabouts } from '../../core/knowledge.js';
-import type { Dependency, Direction } from '../../core/shapes.js';
 import { linkTo, setTitle, type View } from '../ui/address.js';
 import { type Child, h } from '../ui/dom.js';
 import { gapText, mentionCards, remedy, withCommand } from '../ui/findings.js';

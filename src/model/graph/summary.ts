@@ -1,8 +1,8 @@
-/** What the console keeps of a subject. The folder `core` runs both in the server and in the page. */
-import type { CurrentView } from '../../../model/current.js';
-import type { Ref } from '../../../model/ref.js';
-import type { Column } from '../../../model/statement.js';
-import type { EventTime } from '../../../model/time.js';
+/** What the lineage graph keeps of a subject. The console's page uses these shapes too. */
+import type { CurrentView } from '../current.js';
+import type { Ref } from '../ref.js';
+import type { Column } from '../statement.js';
+import type { EventTime } from '../time.js';
 
 export type Direction = 'up' | 'down';
 export const DIRECTIONS = ['up', 'down'] as const;
@@ -96,14 +96,4 @@ export interface ColumnEdge {
   toColumn: string;
   transformations: string[];
   statedBy: Statement;
-}
-
-/** The first items of a list, and the length of the whole list. */
-export interface Some<T> {
-  items: T[];
-  total: number;
-}
-
-export function firstOf<T>(items: readonly T[], count: number): Some<T> {
-  return { items: items.slice(0, count), total: items.length };
 }

@@ -1,15 +1,5 @@
-import { compareText, getOrAdd } from '../../../model/collections.js';
-import type {
-  ColumnEdge,
-  Detail,
-  Direction,
-  Losses,
-  Named,
-  Origin,
-  Some,
-  Statement,
-  Summary,
-} from './shapes.js';
+import { compareText, getOrAdd } from '../collections.js';
+import type { ColumnEdge, Detail, Direction, Losses, Named, Origin, Statement, Summary } from './summary.js';
 
 export interface Link {
   from: Node;
@@ -38,7 +28,7 @@ export interface Packing {
 const AS_IT_IS: Packing = { pack: (json) => json, unpack: (packed) => packed };
 
 /** The index of all tables and jobs, and of the edges between them. */
-export class Atlas {
+export class LineageGraph {
   readonly nodes = new Map<string, Node>();
   /** These two maps intern values that many nodes and links share, to save memory. */
   private readonly namespaces = new Map<string, string>();
@@ -162,55 +152,4 @@ export function byName(a: Named, b: Named): number {
 
 export function neighboursOf(node: Node, direction: Direction): Node[] {
   return [...new Set(linksOf(node, direction).map((link) => farEnd(link, direction)))].sort(byName);
-}
-
-const MOST_WORDS = 8;
-
-function literal(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-}
-
-function wordsOf(query: string): string[] {
-  return query.split(/\s+/).filter(Boolean).slice(0, MOST_WORDS);
-}
-
-/** Makes a test of whether each word of the query occurs in one of the texts, ignoring case. */
-export function matcherOf(query: string): (...texts: string[]) => boolean {
-  const words = wordsOf(query).map((word) => new RegExp(literal(word), 'i'));
-  return (...texts) => words.every((word) => texts.some((text) => word.test(text)));
-}
-
-/** Makes a test of whether a text has this exact name, and not only a longer name that contains it. */
-export function mentionOf(name: string): (text: string) => boolean {
-  const pattern = new RegExp(String.raw`(?<![\w./-])${literal(name)}(?![\w/-]|\.\w)`, 'i');
-  return (text) => pattern.test(text);
-}
-
-/** Sorts by closeness of the match, then by number of edges. An empty query gives the best-connected nodes. */
-export function search({ nodes }: Atlas, query: string, count: number): Some<Named> {
-  const matches = matcherOf(query);
-  const last = literal(wordsOf(query).at(-1) ?? '');
-  const closeness = [`^${last}$`, `^${last}`, last].map((source) => new RegExp(source, 'i'));
-  const rankOf = ({ name, title, isRemoved }: Node): number =>
-    closeness.filter((pattern) => pattern.test(title) || pattern.test(name)).length - (isRemoved ? 0.5 : 0);
-  const degreeOf = ({ up, down, isRemoved }: Node): number => (isRemoved ? 0 : up.length + down.length);
-
-  let best: { node: Node; rank: number }[] = [];
-  const trim = (): typeof best =>
-    best
-      .sort(
-        (a, b) =>
-          b.rank - a.rank ||
-          Number(a.node.type === 'job') - Number(b.node.type === 'job') ||
-          degreeOf(b.node) - degreeOf(a.node) ||
-          byName(a.node, b.node),
-      )
-      .slice(0, count);
-  let total = 0;
-  for (const node of nodes.values()) {
-    if (!matches(node.name, node.namespace)) continue;
-    total += 1;
-    if (best.push({ node, rank: rankOf(node) }) > 4 * count) best = trim();
-  }
-  return { items: trim().map(({ node }) => namedOf(node)), total };
 }

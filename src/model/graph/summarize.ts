@@ -1,19 +1,17 @@
-/** The current view of a subject, reduced to what the console shows. */
-import type { Definition } from '../../engine/definition.js';
-import { viewUnder } from '../../engine/view.js';
-import { getOrAdd } from '../../model/collections.js';
-import { type CurrentEntity, type CurrentView, currentView } from '../../model/current.js';
-import type { Dependencies, JobName } from '../../model/dependencies.js';
-import type { Edge } from '../../model/edges.js';
-import { excerpt } from '../../model/gaps.js';
-import { locate } from '../../model/names/locate.js';
-import { producersOf } from '../../model/producers.js';
-import { type Ref, subjectId } from '../../model/ref.js';
-import { wasRemovedByDrop } from '../../model/removal.js';
-import { wasEverClaimed } from '../../model/standing.js';
-import { definitionsOf, saidBy, type Subject } from '../../model/subject.js';
-import { partsOf } from '../../model/names/bigquery.js';
-import type { Claim, Dependency, Detail, LastActivity, Named, Origin, Summary } from './core/shapes.js';
+/** The current view of a subject, reduced to what the lineage graph holds. */
+import { getOrAdd } from '../collections.js';
+import { type CurrentEntity, type CurrentView, currentView, type ViewRules } from '../current.js';
+import type { Dependencies, JobName } from '../dependencies.js';
+import type { Edge } from '../edges.js';
+import { excerpt } from '../gaps.js';
+import { locate } from '../names/locate.js';
+import { producersOf } from '../producers.js';
+import { type Ref, subjectId } from '../ref.js';
+import { wasRemovedByDrop } from '../removal.js';
+import { wasEverClaimed } from '../standing.js';
+import { definitionsOf, saidBy, type Subject } from '../subject.js';
+import { partsOf } from '../names/bigquery.js';
+import type { Claim, Dependency, Detail, LastActivity, Named, Origin, Summary } from './summary.js';
 
 const LONGEST_DESCRIPTION = 1000;
 const LONGEST_COLUMN_NOTE = 200;
@@ -24,14 +22,14 @@ const EVERY_JOB = { processLayer: true, includeJobsWithoutDatasets: true };
 const LOST: Claim['state'][] = ['gone', 'removed', 'failed'];
 
 /** Nothing for a check, which is no part of the graph. */
-export function summaryOf(subject: Subject, definitions: readonly Definition[]): Summary | undefined {
+export function summaryOf(subject: Subject, definitions: readonly ViewRules[]): Summary | undefined {
   const { ref } = subject;
   if (ref.type === 'check') return undefined;
-  const { claims: configured, table } = viewUnder(subject, definitions);
+  const { claims: configured, table } = currentView(subject, definitions);
   const claims = definitionsOf(subject)
     .filter((name) => wasEverClaimed(subject, name))
     .map((name): Claim => ({ definition: name, state: claimState(subject, name, configured) }));
-  const entity = viewUnder(subject, definitions, EVERY_JOB).entity ?? unconfiguredEntity(subject, claims);
+  const entity = viewWithEveryJob(subject, definitions).entity ?? unconfiguredEntity(subject, claims);
 
   const ends = new Numbered<Ref>();
   const origins = new Numbered<Origin>();
@@ -80,9 +78,16 @@ export function summaryOf(subject: Subject, definitions: readonly Definition[]):
   };
 }
 
-export function lastActivityOf(subject: Subject, definitions: readonly Definition[]): LastActivity {
-  const { lastRun, lastWrite, reads } = viewUnder(subject, definitions, EVERY_JOB);
+export function lastActivityOf(subject: Subject, definitions: readonly ViewRules[]): LastActivity {
+  const { lastRun, lastWrite, reads } = viewWithEveryJob(subject, definitions);
   return { lastRun, lastWrite, reads };
+}
+
+function viewWithEveryJob(subject: Subject, definitions: readonly ViewRules[]): CurrentView {
+  return currentView(
+    subject,
+    definitions.map((rules) => ({ ...rules, ...EVERY_JOB })),
+  );
 }
 
 function claimState(subject: Subject, definition: string, configured: CurrentView['claims']): Claim['state'] {
@@ -135,12 +140,12 @@ function unconfiguredEntity(subject: Subject, claims: readonly Claim[]): Current
 }
 
 /** The definition's current edges, each with the producers that stated it. */
-function statedEdges(subject: Subject, definition: Definition): [Edge, Origin][] {
-  const { edges } = viewUnder(subject, [definition], EVERY_JOB);
-  const producers = producersOf(saidBy(subject, [definition.name]));
+function statedEdges(subject: Subject, rules: ViewRules): [Edge, Origin][] {
+  const { edges } = viewWithEveryJob(subject, [rules]);
+  const producers = producersOf(saidBy(subject, [rules.definition]));
   return edges.map((edge) => {
     const names = new Set(edge.statements.flatMap((hash) => producers.get(hash) ?? []));
-    return [edge, { definition: definition.name, producers: [...names] }];
+    return [edge, { definition: rules.definition, producers: [...names] }];
   });
 }
 
