@@ -1,8 +1,9 @@
-import { here, linkTo, setTitle, type View, type ViewName } from './ui/address.js';
+import { here, linkTo, setTitle, type View, type ViewName, withoutLists } from './ui/address.js';
 import { h, nodesOf } from './ui/dom.js';
 import { Frame } from './frame.js';
 import { heading } from './ui/parts.js';
 import { Region } from './ui/region.js';
+import { ScrollRestorer } from './ui/scroll.js';
 import { ask, isLive, NotSignedIn } from './ui/source.js';
 import { lettersView } from './views/letters.js';
 import { overviewView } from './views/overview.js';
@@ -29,20 +30,27 @@ function lostView(): View {
 }
 
 function route(frame: Frame): void {
-  let current: { name: string; view: View } | undefined;
+  const scroll = new ScrollRestorer(frame.main);
+  let current: { name: string; view: View; query: string } | undefined;
   const follow = (): void => {
     const { view, parameters } = here();
     // A preview's file has no pipeline and so no overview. It opens on the search instead.
     const name = view || (isLive ? '' : 'search');
-    if (current?.name === name && current.view.update?.(parameters)) {
-      if (name === 'search') frame.follow(name, parameters);
+    const query = withoutLists(parameters).toString();
+    scroll.save();
+    if (current?.name === name && (current.query === query || current.view.update?.(parameters))) {
+      if (name === 'search' && current.query !== query) frame.follow(name, parameters);
+      current.query = query;
+      Region.followAddress();
+      void scroll.restore(false);
       return;
     }
     Region.abandonAll();
-    current = { name, view: Object.hasOwn(VIEWS, name) ? VIEWS[name as ViewName](parameters) : lostView() };
+    const build = Object.hasOwn(VIEWS, name) ? VIEWS[name as ViewName] : lostView;
+    current = { name, query, view: build(parameters) };
     frame.main.replaceChildren(...nodesOf(current.view.content));
     frame.follow(name, parameters);
-    scrollTo(0, 0);
+    void scroll.restore(true);
   };
   addEventListener('hashchange', follow);
   follow();

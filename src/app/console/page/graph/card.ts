@@ -65,8 +65,10 @@ export class GraphCard {
     this.viewport.makeRoom(layout);
     const isNew = before?.column !== column;
     const isKept = [before?.graph, graph].every((one) => one?.nodes.some(({ id }) => id === this.anchor));
-    if (isNew || !isKept || this.viewport.holds(layout)) this.viewport.fit(layout, layout.boxOf(this.id));
+    if (isNew || !isKept || this.viewport.holds(layout))
+      this.viewport.fit(layout, layout.rowBoxOf(this.id, column));
     else this.viewport.hold(before.layout.boxOf(this.anchor), layout.boxOf(this.anchor));
+    this.element.toggleAttribute('data-linked', column !== null);
     if (before && isNew) this.element.scrollIntoView({ block: 'nearest' });
   }
 

@@ -30,6 +30,8 @@ export interface Layout {
   width: number;
   height: number;
   boxOf: (id: string) => Box;
+  /** The box of a column's row, or of the table's head if that column has no row. */
+  rowBoxOf: (id: string, column: string | null) => Box;
   pathOf: (from: string, to: string) => string;
   columnPathOf: (edge: ColumnEdge) => string;
 }
@@ -80,6 +82,11 @@ export function layOut(graph: Graph): Layout {
     width,
     height,
     boxOf,
+    rowBoxOf: (id, column) => {
+      const box = boxOf(id);
+      const index = rows.get(id)?.indexOf(column ?? '') ?? -1;
+      return index < 0 ? { ...box, height: HEAD } : { ...box, y: box.y + HEAD + ROW * index, height: ROW };
+    },
     pathOf: (from, to) => {
       // An edge between neighbouring ranks has three points. A longer one has more, which lead around nodes.
       const { points = [] } = dagre.edge(from, to);

@@ -1,9 +1,12 @@
+import type { Point } from '@dagrejs/dagre';
 import { h } from '../ui/dom.js';
 import type { Box } from './layout.js';
 
 const MARGIN = 24;
 const SCALES = { least: 0.1, legible: 0.72, fitted: 1.1, most: 2 };
 const KEY_STEP = 60;
+/** A pointer that moves fewer pixels than this makes a click. */
+const DRAG_THRESHOLD = 4;
 const ARROWS: Partial<Record<string, [number, number]>> = {
   ArrowLeft: [1, 0],
   ArrowRight: [-1, 0],
@@ -13,7 +16,16 @@ const ARROWS: Partial<Record<string, [number, number]>> = {
 
 const within = (value: number, least: number, most: number): number => Math.min(most, Math.max(least, value));
 
-/** A window on a drawing, which is moved and zoomed with the pointer or the keys. */
+/** The point between the first two pointers, and their distance. */
+function gestureOf([first = { x: 0, y: 0 }, second = first]: Point[]): Point & { spread: number } {
+  return {
+    x: (first.x + second.x) / 2,
+    y: (first.y + second.y) / 2,
+    spread: Math.hypot(first.x - second.x, first.y - second.y),
+  };
+}
+
+/** A window on a drawing, which is moved and zoomed with the mouse, the fingers or the keys. */
 export class Viewport {
   readonly stage = h('div', 'stage');
   readonly element = h(
@@ -30,9 +42,21 @@ export class Viewport {
   private x = 0;
   private y = 0;
   private scale = 1;
+  /** The pointers that are down, each with its last position. */
+  private readonly pointers = new Map<number, Point>();
+  private isDragging = false;
 
   constructor() {
-    this.element.addEventListener('pointerdown', (event) => this.drag(event));
+    this.element.addEventListener('pointerdown', (event) => this.press(event));
+    this.element.addEventListener('pointermove', (event) => this.follow(event));
+    for (const type of ['pointerup', 'pointercancel'] as const)
+      this.element.addEventListener(type, ({ pointerId }) => this.pointers.delete(pointerId));
+    // The style sheet lets one finger scroll the page up and down. Two fingers must not scroll it.
+    this.element.addEventListener(
+      'touchmove',
+      (event) => event.touches.length > 1 && event.cancelable && event.preventDefault(),
+      { passive: false },
+    );
     this.element.addEventListener('wheel', (event) => this.wheel(event), { passive: false });
     this.element.addEventListener('keydown', (event) => this.key(event));
     this.stage.addEventListener('focusin', ({ target }) => this.reveal(target as Element));
@@ -95,22 +119,32 @@ export class Viewport {
     );
   }
 
-  private drag(start: PointerEvent): void {
-    if (start.button !== 0 || !start.isPrimary) return;
-    const ended = new AbortController();
-    const { signal } = ended;
-    let last = start;
-    const follow = (event: PointerEvent): void => {
-      const [byX, byY] = [event.clientX - last.clientX, event.clientY - last.clientY];
-      if (!event.isPrimary || (last === start && Math.hypot(byX, byY) < 4)) return;
-      // The pointer has moved far enough for a drag. Capturing it prevents a click on the element where it began.
-      this.element.setPointerCapture(start.pointerId);
-      this.move(byX, byY);
-      last = event;
-    };
-    addEventListener('pointermove', follow, { signal });
-    for (const type of ['pointerup', 'pointercancel'])
-      addEventListener(type, () => ended.abort(), { signal });
+  private press(event: PointerEvent): void {
+    if (event.button !== 0) return;
+    if (event.isPrimary) {
+      this.pointers.clear();
+      this.isDragging = false;
+    }
+    this.pointers.set(event.pointerId, { x: event.clientX, y: event.clientY });
+  }
+
+  /** One pointer drags the drawing. Two fingers drag it and zoom it around the point between them. */
+  private follow({ pointerId, clientX, clientY, buttons }: PointerEvent): void {
+    // A mouse button may have been released outside the viewport.
+    if (buttons === 0) this.pointers.delete(pointerId);
+    const last = this.pointers.get(pointerId);
+    if (!last) return;
+    if (!this.isDragging && Math.hypot(clientX - last.x, clientY - last.y) < DRAG_THRESHOLD) return;
+    this.isDragging = true;
+    // Capturing the pointer prevents a click on the element where the drag began.
+    this.element.setPointerCapture(pointerId);
+
+    const before = gestureOf([...this.pointers.values()]);
+    this.pointers.set(pointerId, { x: clientX, y: clientY });
+    const after = gestureOf([...this.pointers.values()]);
+    const { left, top } = this.element.getBoundingClientRect();
+    this.move(after.x - before.x, after.y - before.y);
+    if (before.spread > 0) this.zoom(after.spread / before.spread, after.x - left, after.y - top);
   }
 
   /** A plain turn of the wheel is left to scroll the page. */

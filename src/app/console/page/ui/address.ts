@@ -5,7 +5,10 @@ export type ViewName = '' | 'search' | 'subject' | 'runs' | 'report' | 'letters'
 
 export interface View {
   content: Child;
-  /** Applies changed parameters in place, or returns false if the view must be built again. */
+  /**
+   * Applies changed parameters in place, or returns false if the view must be built again. Lists follow their own
+   * parameters, so a change of those alone does not call this.
+   */
   update?: (parameters: URLSearchParams) => boolean;
 }
 
@@ -30,13 +33,14 @@ export function go(change: (parameters: URLSearchParams) => void): void {
   location.hash = changed(change);
 }
 
-/** Stores a parameter in the address without adding an entry to the browser's history. */
-export function remember(name: string, value: string): void {
-  history.replaceState(
-    null,
-    '',
-    changed((all) => (value ? all.set(name, value) : all.delete(name))),
-  );
+/** Changes the parameters without adding an entry to the browser's history. */
+export function remember(change: (parameters: URLSearchParams) => void): void {
+  history.replaceState(history.state, '', changed(change));
+}
+
+/** The parameters of the view itself. Those of its lists, such as `columns.from`, have a dot in their names. */
+export function withoutLists(parameters: URLSearchParams): URLSearchParams {
+  return new URLSearchParams([...parameters].filter(([name]) => !name.includes('.')));
 }
 
 export function setTitle(title: string): void {

@@ -35,16 +35,21 @@ export function svg(tag: string, attributes: Attributes, ...children: Child[]): 
 
 /** Replaces the content. If an element in it had the focus, its replacement gets the focus. */
 export function refill(parent: Element, content: Child): void {
-  const keyOf = (element: Element): string | null =>
-    element.getAttribute('data-key') ?? element.getAttribute('href');
   const active = document.activeElement;
-  const key = active && parent.contains(active) ? keyOf(active) : null;
+  const hadFocus = active instanceof Element && active !== parent && parent.contains(active);
   parent.replaceChildren(...nodesOf(content));
-  if (key === null) return;
-  const successor = [...parent.querySelectorAll<HTMLElement>('[data-key], [href]')].find(
-    (one) => keyOf(one) === key,
-  );
+  if (!hadFocus) return;
+  const successor = parent.contains(active) ? (active as HTMLElement) : findByKey(parent, keyOf(active));
   (successor ?? parent.closest<HTMLElement>('[tabindex]'))?.focus({ preventScroll: true });
+}
+
+/** What identifies a control or link when the page is built again. */
+export function keyOf(element: Element | null): string | undefined {
+  return element?.getAttribute('data-key') ?? element?.getAttribute('href') ?? undefined;
+}
+
+export function findByKey(parent: Element, key: string | undefined): HTMLElement | undefined {
+  return [...parent.querySelectorAll<HTMLElement>('[data-key], [href]')].find((one) => keyOf(one) === key);
 }
 
 const ICONS = {

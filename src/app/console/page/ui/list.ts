@@ -1,6 +1,6 @@
 import { PAGE_SIZE } from '../../core/answers.js';
 import type { Some } from '../../core/paging.js';
-import { here, remember } from './address.js';
+import { go, here, remember } from './address.js';
 import { type Child, h } from './dom.js';
 import { empty, numeral } from './parts.js';
 import { Region } from './region.js';
@@ -9,69 +9,105 @@ interface List<Page> {
   /** The prefix of this list's parameters in the address. */
   key: string;
   title: string;
-  filterLabel: string;
+  /** A list without this label has no filter. */
+  filterLabel?: string;
   whenEmpty: string;
+  /** Controls that stand beside the filter. */
+  tools?: Child;
+  /** Other parameters of the address that `load` reads. */
+  follows?: string[];
   load: (asked: { q: string; from: string }) => Promise<Page>;
   render: (page: Page) => Child;
 }
 
-/** A card with a filter, and one page of any number of items. */
+/** A list this short is read faster than it is filtered. */
+const FEW = 5;
+
+/** A card with a filter, and one page of any number of items. The filter and the page are kept in the address. */
 export function pagedList<Page extends Some<unknown>>(list: List<Page>): HTMLElement {
-  const { key, title, filterLabel, whenEmpty, load, render } = list;
-  const { parameters } = here();
-  let from = Math.max(0, Number(parameters.get(`${key}.from`)) || 0);
+  const { key, title, filterLabel, whenEmpty, tools, follows = [], load, render } = list;
+  const [filterName, fromName] = [`${key}.q`, `${key}.from`];
   const count = h('span', 'count');
   const filter = h('input', {
     type: 'search',
-    'data-key': `${key}.q`,
+    hidden: '',
+    'data-key': filterName,
     placeholder: filterLabel,
     'aria-label': `${title}: ${filterLabel}`,
-    value: parameters.get(`${key}.q`) ?? '',
-    input: () => turnTo(0),
+    input: () => {
+      remember((all) => {
+        all.delete(fromName);
+        if (filter.value) all.set(filterName, filter.value);
+        else all.delete(filterName);
+      });
+      Region.followAddress();
+    },
   });
-  const turnTo = (start: number): void => {
-    from = Math.max(0, start);
-    remember(`${key}.q`, filter.value);
-    remember(`${key}.from`, from > 0 ? String(from) : '');
-    void page.reload();
+
+  const loadPage = async (): Promise<{ page: Page; from: number }> => {
+    const { parameters } = here();
+    const q = parameters.get(filterName) ?? '';
+    const from = Math.max(0, Math.floor(Number(parameters.get(fromName))) || 0);
+    if (filter.value !== q) filter.value = q;
+    card.toggleAttribute('data-linked', q !== '' || from > 0);
+    const page = await load({ q, from: String(from) });
+    if (from === 0 || from < page.total) return { page, from };
+    // The list has become shorter since the link was made, so its last page is shown.
+    const last = Math.max(0, Math.ceil(page.total / PAGE_SIZE) - 1) * PAGE_SIZE;
+    return { page: await load({ q, from: String(last) }), from: last };
   };
+
+  const turnTo = (from: number): void => {
+    go((all) => (from > 0 ? all.set(fromName, String(from)) : all.delete(fromName)));
+    // The new page is read from its first row. The pager stays on the screen, because it is sticky.
+    if (card.getBoundingClientRect().top < 0) card.scrollIntoView();
+  };
+
+  const card = h(
+    'section',
+    { class: 'card list', 'aria-label': title, 'data-list': key },
+    h('header', {}, h('h2', {}, title, count), h('div', 'tools', filterLabel && filter, tools)),
+  );
+  const region = new Region(
+    loadPage,
+    ({ page, from }) => {
+      const { items, total } = page;
+      count.textContent = numeral(total);
+      filter.hidden = total <= FEW && !filter.value && document.activeElement !== filter;
+      return [
+        items.length > 0 ? render(page) : empty(filter.value ? 'Nothing matches.' : whenEmpty),
+        items.length < total && pager(key, from, page, turnTo),
+      ];
+    },
+    [filterName, fromName, ...follows],
+  );
+  card.append(region.element);
+  return card;
+}
+
+function pager(
+  key: string,
+  from: number,
+  { items, total }: Some<unknown>,
+  turnTo: (from: number) => void,
+): Child {
+  // A button with the `disabled` attribute would lose the focus on the first and the last page.
   const step = (label: string, start: number, isPossible: boolean): Child =>
     h(
       'button',
       {
         class: 'button',
-        'data-key': label,
-        disabled: isPossible ? undefined : '',
-        click: () => turnTo(start),
+        'data-key': `${key}.${label}`,
+        'aria-disabled': !isPossible,
+        click: () => isPossible && turnTo(start),
       },
       label,
     );
-
-  const page = new Region(
-    () => load({ q: filter.value, from: String(from) }),
-    (answer) => {
-      const { items, total } = answer;
-      count.textContent = numeral(total);
-      filter.hidden = total <= 5 && !filter.value && document.activeElement !== filter;
-      const range =
-        items.length > 0 && `${numeral(from + 1)}–${numeral(from + items.length)} of ${numeral(total)}`;
-      return [
-        items.length > 0 ? render(answer) : empty(filter.value || from > 0 ? 'Nothing matches.' : whenEmpty),
-        items.length < total &&
-          h(
-            'footer',
-            {},
-            h('span', 'muted', range),
-            step('Previous', from - PAGE_SIZE, from > 0),
-            step('Next', from + PAGE_SIZE, from + PAGE_SIZE < total),
-          ),
-      ];
-    },
-  );
   return h(
-    'section',
-    { class: 'card', 'aria-label': title },
-    h('header', {}, h('h2', {}, title, count), filter),
-    page.element,
+    'footer',
+    'pager',
+    h('span', 'muted', `${numeral(from + 1)}–${numeral(from + items.length)} of ${numeral(total)}`),
+    step('Previous', from - PAGE_SIZE, from > 0),
+    step('Next', from + PAGE_SIZE, from + PAGE_SIZE < total),
   );
 }

@@ -1,3 +1,4 @@
+import { here } from './address.js';
 import { type Child, h, refill } from './dom.js';
 
 const regions = new Set<Region<unknown>>();
@@ -7,18 +8,34 @@ export class Region<T> {
   readonly element = h('div', { class: 'region', 'aria-busy': true }, h('p', 'loading', 'Loading…'));
   private shown?: string;
   private asked = 0;
-  private isWaiting = false;
+  private loading?: Promise<void>;
+  private loadedFor = '';
 
+  /** `parameters` names the parameters of the address that `load` reads. The region reloads when one changes. */
   constructor(
     private readonly load: () => Promise<T>,
     private readonly render: (answer: T) => Child,
+    private readonly parameters: readonly string[] = [],
   ) {
     regions.add(this as Region<unknown>);
     void this.reload();
   }
 
   static refreshAll(): void {
-    for (const region of regions) if (!region.isWaiting) void region.reload(true);
+    for (const region of regions) {
+      if (!region.element.isConnected) regions.delete(region);
+      else if (!region.loading) void region.reload(true);
+    }
+  }
+
+  static followAddress(): void {
+    for (const region of regions) if (region.loadedFor !== region.addressed()) void region.reload();
+  }
+
+  /** Waits until every region is shown, including the regions that others create. */
+  static async allShown(): Promise<void> {
+    const pending = (): Promise<void>[] => [...regions].flatMap(({ loading }) => loading ?? []);
+    while (pending().length > 0) await Promise.all(pending());
   }
 
   /** Called when the user leaves a view, so that answers which are still to come are dropped. */
@@ -28,10 +45,24 @@ export class Region<T> {
   }
 
   /** If a reload in the background fails, the last answer stays, and the page's banner reports the failure. */
-  async reload(isBackground = false): Promise<void> {
+  reload(isBackground = false): Promise<void> {
     const turn = (this.asked += 1);
-    this.isWaiting = true;
+    this.loadedFor = this.addressed();
     if (!isBackground) this.element.ariaBusy = 'true';
+    this.loading = this.show(turn, isBackground).then(() => {
+      if (turn !== this.asked) return;
+      this.loading = undefined;
+      this.element.ariaBusy = 'false';
+    });
+    return this.loading;
+  }
+
+  private addressed(): string {
+    const { parameters } = here();
+    return JSON.stringify(this.parameters.map((name) => parameters.getAll(name)));
+  }
+
+  private async show(turn: number, isBackground: boolean): Promise<void> {
     try {
       const answer = await this.load();
       const json = JSON.stringify(answer);
@@ -40,8 +71,6 @@ export class Region<T> {
       this.shown = json;
     } catch (error) {
       if (turn === this.asked && !isBackground) this.fail(error as Error);
-    } finally {
-      if (turn === this.asked) [this.isWaiting, this.element.ariaBusy] = [false, 'false'];
     }
   }
 
