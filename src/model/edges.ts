@@ -6,13 +6,19 @@ import type { Output } from './statement.js';
 export interface EdgeRules {
   includeIndirect: boolean;
   processLayer: boolean;
+  /** A column that chooses an output's rows gets one edge, to `EVERY_COLUMN`, and not one to each column. */
+  foldsRowUses?: boolean;
 }
+
+export const EVERY_COLUMN = '';
 
 export interface Edge {
   from: Ref;
   to: Ref;
   /** Absent on a table edge. */
   columns?: { from: string; to: string; transformations: string[] };
+  /** Of a column edge: the source chooses, groups or orders, and its value does not flow. */
+  isIndirect?: true;
 }
 
 export interface StatedEdge extends Edge {
@@ -38,7 +44,7 @@ export function edgesOf(owner: Ref, { runs, stopped }: LineageInForce, rules: Ed
   const columnEdges = all.flatMap((one) =>
     statedBy(
       [one],
-      one.outputs.flatMap((output) => intoColumns(output, rules.includeIndirect)),
+      one.outputs.flatMap((output) => intoColumns(output, rules, isCurrent)),
     ),
   );
   return sortBy(groupBy([...tableEdges, ...columnEdges], edgeKey), ([key]) => key).map(([, copies]) => {
@@ -49,6 +55,7 @@ export function edgesOf(owner: Ref, { runs, stopped }: LineageInForce, rules: Ed
       from,
       to,
       columns: columns && { ...columns, transformations },
+      isIndirect: copies.every(({ isIndirect }) => isIndirect) || undefined,
       statements: distinct(copies.flatMap((copy) => copy.statements)),
     };
   });
@@ -61,7 +68,7 @@ export function linksOf(owner: Ref, stated: Stated): Edge[] {
     ...stated.outputs.flatMap(({ dataset, sources = [] }) =>
       sources.map((source) => ({ from: source.dataset, to: dataset })),
     ),
-    ...stated.outputs.flatMap((output) => intoColumns(output, true)),
+    ...stated.outputs.flatMap((output) => intoColumns(output, { includeIndirect: true }, () => true)),
   ];
 }
 
@@ -102,17 +109,26 @@ function betweenDatasets(run: Stated[]): Edge[] {
   });
 }
 
-function intoColumns({ dataset, sources = [], columnNames = [] }: Output, includeIndirect: boolean): Edge[] {
+function intoColumns(
+  { dataset, sources = [], columnNames = [] }: Output,
+  { includeIndirect, foldsRowUses }: Omit<EdgeRules, 'processLayer'>,
+  isCurrent: (edge: Edge) => boolean,
+): Edge[] {
   return sources.flatMap((source) =>
     source.columns
       .filter(({ indirect }) => includeIndirect || !indirect)
-      .flatMap(({ from, to, transformations = [] }) =>
-        (to === undefined ? columnNames : [to]).map((target) => ({
+      .flatMap(({ from, to, indirect, transformations = [] }) => {
+        const edgeTo = (target: string): Edge => ({
           from: source.dataset,
           to: dataset,
           columns: { from, to: target, transformations },
-        })),
-      ),
+          isIndirect: indirect,
+        });
+        if (to !== undefined) return edgeTo(to);
+        if (!foldsRowUses) return columnNames.map(edgeTo);
+        const hasStopped = columnNames.length > 0 && !columnNames.some((name) => isCurrent(edgeTo(name)));
+        return hasStopped ? [] : edgeTo(EVERY_COLUMN);
+      }),
   );
 }
 

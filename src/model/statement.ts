@@ -59,6 +59,17 @@ export const Output = z.object({
 });
 export type Output = z.infer<typeof Output>;
 
+export const SqlAnalysis = z
+  .object({
+    problem: z.string().optional().describe('Why column lineage is missing. Absent: none is.'),
+    tests: z
+      .array(z.object({ dataset: Ref, columns: z.array(z.string()) }))
+      .optional()
+      .describe('Of an assertion: the columns that it looks at.'),
+  })
+  .describe("Tributary found the column lineage itself, in an action's SQL.");
+export type SqlAnalysis = z.infer<typeof SqlAnalysis>;
+
 export const DroppedTable = z.object({ dataset: Ref, renamedTo: Ref.optional() });
 export type DroppedTable = z.infer<typeof DroppedTable>;
 
@@ -123,6 +134,7 @@ const Lineage = z
       .optional()
       .describe('The tables that the run drops or renames, if it completes.'),
     isPartial: z.literal(true).optional().describe('Some of the lineage could not be read.'),
+    analysis: SqlAnalysis.optional(),
     executed: z
       .literal(true)
       .optional()

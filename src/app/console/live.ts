@@ -196,8 +196,7 @@ export class CatalogIndex {
   take(records: readonly KafkaRecord[]): void {
     for (const record of records.filter(holdsState)) {
       const { subject } = this.typedTopic.decode(record) ?? {};
-      const summary = subject && summaryOf(subject, this.definitions.map(viewRulesOf));
-      if (summary) this.graph.put(summary);
+      if (subject) this.graph.put(summaryOf(subject, this.definitions.map(viewRulesOf)));
     }
   }
 }

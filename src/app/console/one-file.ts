@@ -29,15 +29,14 @@ export function isOneFile(start: string): boolean {
 
 export async function snapshotOf({ subjects, tenant }: LocalPipeline, reports: Report[]): Promise<Snapshot> {
   const { definitions } = tenant;
-  const summaries = [...subjects.values()].flatMap(
-    ({ subject }) => summaryOf(subject, definitions.map(viewRulesOf)) ?? [],
-  );
+  const rules = definitions.map(viewRulesOf);
+  const summaries = Array.from(subjects.values(), ({ subject }) => summaryOf(subject, rules));
   const destinations = { definitions, tenants: [tenant], isPreview: true };
   const whereabouts: Snapshot['whereabouts'] = {};
-  for (const { named, detail } of summaries)
+  for (const { named, detail } of summaries.filter(({ named }) => named.type !== 'check'))
     whereabouts[named.id] = await whereaboutsOf(detail, named.name, destinations);
   const lastActivities = Object.fromEntries(
-    Array.from(subjects, ([id, { subject }]) => [id, lastActivityOf(subject, definitions.map(viewRulesOf))]),
+    Array.from(subjects, ([id, { subject }]) => [id, lastActivityOf(subject, rules)]),
   );
   // Here a dry run is what fills the catalog, and so no reason for a table to be missing.
   const facts = definitions.map((definition) => ({ ...factsOfDefinition(definition), isDryRun: false }));

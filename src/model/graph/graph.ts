@@ -1,5 +1,15 @@
 import { compareText, getOrAdd } from '../collections.js';
-import type { ColumnEdge, Detail, Direction, Losses, Named, Origin, Statement, Summary } from './summary.js';
+import type {
+  ColumnEdge,
+  Detail,
+  Direction,
+  Losses,
+  Named,
+  Origin,
+  Statement,
+  Summary,
+  Tested,
+} from './summary.js';
 
 export interface Link {
   from: Node;
@@ -19,17 +29,26 @@ export interface Node extends Named {
   packed?: string;
 }
 
+export interface CheckNode extends Node {
+  tested: Tested;
+}
+
 /** Details are most of the catalog and seldom read, so they are kept as text. */
 export interface Packing {
   pack: (json: string) => string;
   unpack: (packed: string) => string;
 }
 
+const NO_LINKS: Link[] = [];
+
 const AS_IT_IS: Packing = { pack: (json) => json, unpack: (packed) => packed };
 
-/** The index of all tables and jobs, and of the edges between them. */
+/** All tables and jobs, the edges between them, and the checks of each table. */
 export class LineageGraph {
+  /** The tables and jobs, by id. */
   readonly nodes = new Map<string, Node>();
+  private readonly checks = new Map<string, CheckNode>();
+  private readonly checksByTable = new Map<string, CheckNode[]>();
   /** These two maps intern values that many nodes and links share, to save memory. */
   private readonly namespaces = new Map<string, string>();
   private readonly origins = new Map<string, Origin>();
@@ -37,7 +56,9 @@ export class LineageGraph {
   constructor(private readonly packing = AS_IT_IS) {}
 
   /** Replaces all that an earlier summary of the subject said. */
-  put({ named, losses, ends, links, detail }: Summary): void {
+  put(summary: Summary): void {
+    const { named, losses, ends, links, detail } = summary;
+    if (named.type === 'check') return this.putCheck(summary);
     const owner = this.nodeOf(named);
     owner.name = named.name;
     owner.title = named.title;
@@ -65,27 +86,54 @@ export class LineageGraph {
     }
   }
 
+  checksOf(table: Node): CheckNode[] {
+    return (table.isRemoved ? undefined : this.checksByTable.get(table.id)) ?? [];
+  }
+
   detailOf({ packed }: Node): Detail | undefined {
     return packed === undefined ? undefined : (JSON.parse(this.packing.unpack(packed)) as Detail);
   }
 
   /** The column edges that a node's lineage states, apart from those that end at a table or column that is gone. */
-  columnEdgesOf(owner: Node): ColumnEdge[] {
-    const { ends = [], origins = [], columnLinks = [] } = this.detailOf(owner) ?? {};
+  columnEdgesOf(owner: Node, detail = this.detailOf(owner)): ColumnEdge[] {
+    const { ends = [], origins = [], columnLinks = [] } = detail ?? {};
     const statements = origins.map((origin) => statementOf({ owner, origin }));
-    const edges = columnLinks.map(([from, fromColumn, to, toColumn, origin, transformations]) => ({
-      from: ends[from] as string,
-      fromColumn,
-      to: ends[to] as string,
-      toColumn,
-      transformations,
-      statedBy: statements[origin] as Statement,
-    }));
+    const edges = columnLinks.map(
+      ([from, fromColumn, to, toColumn, origin, transformations, isIndirect]) => ({
+        from: ends[from] as string,
+        fromColumn,
+        to: ends[to] as string,
+        toColumn,
+        transformations,
+        isIndirect: isIndirect !== undefined,
+        statedBy: statements[origin] as Statement,
+      }),
+    );
     return edges.filter(
       ({ from, fromColumn, to, toColumn, statedBy: { definition } }) =>
+        // A column does not feed itself by being spelled in two ways.
+        (from !== to || fromColumn.toLowerCase() !== toColumn.toLowerCase()) &&
         !hasLost(this.nodes.get(from), definition, fromColumn) &&
         !hasLost(this.nodes.get(to), definition, toColumn),
     );
+  }
+
+  private putCheck({ named, tested, detail }: Summary): void {
+    const earlier = this.checks.get(named.id);
+    for (const table of earlier?.tested.tables ?? [])
+      this.checksByTable.set(table, this.checksByTable.get(table)?.filter((one) => one !== earlier) ?? []);
+    this.checks.delete(named.id);
+    if (!tested) return;
+    const check = {
+      ...named,
+      tested,
+      up: NO_LINKS,
+      down: NO_LINKS,
+      states: NO_LINKS,
+      packed: this.packing.pack(JSON.stringify(detail)),
+    };
+    this.checks.set(named.id, check);
+    for (const table of tested.tables) getOrAdd(this.checksByTable, table, () => []).push(check);
   }
 
   private nodeOf({ id, type, namespace: text, name, title }: Named): Node {

@@ -2,47 +2,70 @@
 import { getOrAdd } from '../collections.js';
 import { type CurrentEntity, type CurrentView, currentView, type ViewRules } from '../current.js';
 import type { Dependencies, JobName } from '../dependencies.js';
-import type { Edge } from '../edges.js';
+import type { StatedEdge } from '../edges.js';
 import { excerpt } from '../gaps.js';
 import { locate } from '../names/locate.js';
 import { producersOf } from '../producers.js';
 import { type Ref, subjectId } from '../ref.js';
 import { wasRemovedByDrop } from '../removal.js';
+import { resultsByRun, tablesOf } from '../results.js';
+import { tagsOf } from '../sensitive.js';
 import { wasEverClaimed } from '../standing.js';
+import { ofKind, oldestFirst, type SqlAnalysis } from '../statement.js';
 import { definitionsOf, saidBy, type Subject } from '../subject.js';
 import { partsOf } from '../names/bigquery.js';
+import { LineageGraph } from './graph.js';
 import type { Claim, Dependency, Detail, LastActivity, Named, Origin, Summary } from './summary.js';
 
 const LONGEST_DESCRIPTION = 1000;
 const LONGEST_COLUMN_NOTE = 200;
 
-/** The console shows every job, and lineage through it, because people look for the job. */
-const EVERY_JOB = { processLayer: true, includeJobsWithoutDatasets: true };
+/** The graph has every job and every use of a column, whatever the rules leave out of Blindata. */
+const WHOLE_LINEAGE = {
+  processLayer: true,
+  includeJobsWithoutDatasets: true,
+  includeIndirect: true,
+  foldsRowUses: true,
+};
 
 const LOST: Claim['state'][] = ['gone', 'removed', 'failed'];
 
-/** Nothing for a check, which is no part of the graph. */
-export function summaryOf(subject: Subject, definitions: readonly ViewRules[]): Summary | undefined {
+export function graphOf(subjects: Iterable<Subject>, definitions: readonly ViewRules[]): LineageGraph {
+  const graph = new LineageGraph();
+  for (const subject of subjects) graph.put(summaryOf(subject, definitions));
+  return graph;
+}
+
+export function summaryOf(subject: Subject, definitions: readonly ViewRules[]): Summary {
   const { ref } = subject;
-  if (ref.type === 'check') return undefined;
-  const { claims: configured, table } = currentView(subject, definitions);
+  if (ref.type === 'check') return summaryOfCheck(subject, definitions);
+  const { claims: configured, table, reads } = currentView(subject, definitions);
   const claims = definitionsOf(subject)
     .filter((name) => wasEverClaimed(subject, name))
     .map((name): Claim => ({ definition: name, state: claimState(subject, name, configured) }));
-  const entity = viewWithEveryJob(subject, definitions).entity ?? unconfiguredEntity(subject, claims);
+  const entity = wholeView(subject, definitions).entity ?? unconfiguredEntity(subject, claims);
 
   const ends = new Numbered<Ref>();
   const origins = new Numbered<Origin>();
   const links: Summary['links'] = [];
   const columnLinks: Detail['columnLinks'] = [];
-  for (const [edge, stated] of definitions.flatMap((definition) => statedEdges(subject, definition))) {
+  const edges = definitions.flatMap((definition) => statedEdges(subject, definition));
+  for (const [edge, stated] of edges) {
     const [from, to, origin] = [ends.numberOf(edge.from), ends.numberOf(edge.to), origins.numberOf(stated)];
     const { columns: pair } = edge;
     if (!pair) links.push([from, to, origin]);
-    // A column does not feed itself by being spelled in two ways.
-    else if (from !== to || pair.from.toLowerCase() !== pair.to.toLowerCase())
-      columnLinks.push([from, pair.from, to, pair.to, origin, pair.transformations]);
+    else if (edge.isIndirect)
+      columnLinks.push([from, pair.from, to, pair.to, origin, pair.transformations, 1]);
+    else columnLinks.push([from, pair.from, to, pair.to, origin, pair.transformations]);
   }
+  const analysis = analysisOf(
+    subject,
+    edges.flatMap(([edge]) => (edge.columns ? [] : edge.statements)),
+  );
+  const tests = analysis?.tests?.map(({ dataset, columns }): [number, string[]] => [
+    ends.numberOf(dataset),
+    columns,
+  ]);
   const namedEnds = ends.items.map((end) => nameOf(end));
   const losses = {
     definitions: claims.filter(({ state }) => LOST.includes(state)).map(({ definition }) => definition),
@@ -62,11 +85,18 @@ export function summaryOf(subject: Subject, definitions: readonly ViewRules[]): 
     detail: {
       ref,
       description: cut(entity?.description, LONGEST_DESCRIPTION),
-      columns: (entity?.columns ?? []).map(({ name, type, description }) => ({
-        name,
-        type: cut(type, LONGEST_COLUMN_NOTE),
-        description: cut(description, LONGEST_COLUMN_NOTE),
+      owners: unlessEmpty(entity?.owners),
+      tags: unlessEmpty(entity && tagsOf(entity)),
+      columns: (entity?.columns ?? []).map((column) => ({
+        name: column.name,
+        type: cut(column.type, LONGEST_COLUMN_NOTE),
+        description: cut(column.description, LONGEST_COLUMN_NOTE),
+        tags: unlessEmpty(tagsOf(column)),
       })),
+      hasSchema: entity?.columns.some(({ position }) => position) || undefined,
+      reads,
+      isTest: entity?.jobType?.jobType?.toUpperCase() === 'TEST' || undefined,
+      analysis: analysis && { problem: analysis.problem, tests },
       failingSince: entity?.failingSince,
       dependencies: entity?.dependencies && dependenciesOf(ref, entity.dependencies),
       claims,
@@ -78,15 +108,64 @@ export function summaryOf(subject: Subject, definitions: readonly ViewRules[]): 
   };
 }
 
+function summaryOfCheck(subject: Subject, definitions: readonly ViewRules[]): Summary {
+  const statements = saidBy(
+    subject,
+    definitions.map(({ definition }) => definition),
+  );
+  const stated = [...oldestFirst(ofKind(statements, 'result')), ...oldestFirst(ofKind(statements, 'check'))];
+  const { check, definition = '' } = stated.at(-1)?.content ?? {};
+  const { ref } = subject;
+  const name = check?.name ?? ref.name;
+  return {
+    named: { ...ref, id: subjectId(ref), name, title: name },
+    tested:
+      check && !check.retired
+        ? {
+            tables: tablesOf(check).map(subjectId),
+            column: check.column,
+            action: check.assertion && subjectId({ ...ref, type: 'job' }),
+            isMetric: check.isMetric,
+          }
+        : undefined,
+    ends: [],
+    links: [],
+    detail: {
+      ref,
+      columns: [],
+      claims: [{ definition, state: 'stands' }],
+      ends: [],
+      origins: [],
+      columnLinks: [],
+    },
+  };
+}
+
+/** What the analysis of SQL says in the newest of these lineage statements that has any. */
+function analysisOf({ statements }: Subject, hashes: readonly string[]): SqlAnalysis | undefined {
+  const inForce = new Set(hashes);
+  return oldestFirst(ofKind(statements, 'lineage')).findLast(
+    ({ hash, content }) => content.analysis && inForce.has(hash),
+  )?.content.analysis;
+}
+
+/** The last run of a check is its last result. */
 export function lastActivityOf(subject: Subject, definitions: readonly ViewRules[]): LastActivity {
-  const { lastRun, lastWrite, reads } = viewWithEveryJob(subject, definitions);
+  const [[result] = []] = resultsByRun(subject.statements);
+  if (result) {
+    const { check, metric } = result.content;
+    return {
+      lastRun: { state: check.isMetric || metric === 0 ? 'COMPLETE' : 'FAIL', at: result.sighting.at },
+    };
+  }
+  const { lastRun, lastWrite, reads } = wholeView(subject, definitions);
   return { lastRun, lastWrite, reads };
 }
 
-function viewWithEveryJob(subject: Subject, definitions: readonly ViewRules[]): CurrentView {
+function wholeView(subject: Subject, definitions: readonly ViewRules[]): CurrentView {
   return currentView(
     subject,
-    definitions.map((rules) => ({ ...rules, ...EVERY_JOB })),
+    definitions.map((rules) => ({ ...rules, ...WHOLE_LINEAGE })),
   );
 }
 
@@ -128,9 +207,8 @@ function nameOf(ref: Ref, name = ref.name): Named {
 /** A definition that has left the configuration has no rules, so what it said is shown with nothing removed. */
 function unconfiguredEntity(subject: Subject, claims: readonly Claim[]): CurrentEntity | undefined {
   const rules = {
-    ...EVERY_JOB,
+    ...WHOLE_LINEAGE,
     lineageReplacement: 'NONE',
-    includeIndirect: false,
   } as const;
   const unconfigured = claims.filter(({ state }) => state === 'unconfigured');
   return currentView(
@@ -140,13 +218,17 @@ function unconfiguredEntity(subject: Subject, claims: readonly Claim[]): Current
 }
 
 /** The definition's current edges, each with the producers that stated it. */
-function statedEdges(subject: Subject, rules: ViewRules): [Edge, Origin][] {
-  const { edges } = viewWithEveryJob(subject, [rules]);
+function statedEdges(subject: Subject, rules: ViewRules): [StatedEdge, Origin][] {
+  const { edges } = wholeView(subject, [rules]);
   const producers = producersOf(saidBy(subject, [rules.definition]));
   return edges.map((edge) => {
     const names = new Set(edge.statements.flatMap((hash) => producers.get(hash) ?? []));
     return [edge, { definition: rules.definition, producers: [...names] }];
   });
+}
+
+function unlessEmpty(texts: string[] | undefined): string[] | undefined {
+  return texts?.length ? texts : undefined;
 }
 
 function cut(text: string | null | undefined, length: number): string | undefined {

@@ -7,10 +7,10 @@ import type { EventTime } from '../time.js';
 export type Direction = 'up' | 'down';
 export const DIRECTIONS = ['up', 'down'] as const;
 
-/** A table or a job. */
+/** A table, a job or a check. */
 export interface Named {
   id: string;
-  type: 'dataset' | 'job';
+  type: Ref['type'];
   namespace: string;
   name: string;
   /** The short name to display, such as a table's name without its database and schema. */
@@ -43,13 +43,38 @@ export type ColumnLink = [
   toColumn: string,
   origin: number,
   transformations: string[],
+  isIndirect?: 1,
 ];
+
+export interface DetailedColumn extends Column {
+  /** The names of the tags that it carries itself. */
+  tags?: string[];
+}
+
+/** What a check tests. */
+export interface Tested {
+  /** The ids of the tables. */
+  tables: string[];
+  column?: string;
+  /** Of a Dataform assertion: the id of its action, whose SQL tells the columns. */
+  action?: string;
+  isMetric?: true;
+}
 
 /** What only a subject's own page, or an opened table, needs. */
 export interface Detail {
   ref: Ref;
   description?: string;
-  columns: Column[];
+  owners?: string[];
+  tags?: string[];
+  columns: DetailedColumn[];
+  /** Whether a schema lists the columns. Otherwise the table may have others than those that lineage names. */
+  hasSchema?: true;
+  reads?: CurrentView['reads'];
+  /** It is a job that only runs tests, so its checks stand for it. */
+  isTest?: true;
+  /** Of an action whose SQL was analyzed. `tests` pairs an index into `ends` with the columns of an assertion. */
+  analysis?: { problem?: string; tests?: [end: number, columns: string[]][] };
   failingSince?: EventTime;
   dependencies?: Dependency[];
   claims: Claim[];
@@ -79,6 +104,8 @@ export interface Summary {
   named: Named;
   /** Absent if there are none, as for most subjects. */
   losses?: Losses;
+  /** Of a check that still runs. */
+  tested?: Tested;
   ends: Named[];
   links: [from: number, to: number, origin: number][];
   detail: Detail;
@@ -93,7 +120,9 @@ export interface ColumnEdge {
   from: string;
   fromColumn: string;
   to: string;
+  /** `EVERY_COLUMN` if the source chooses, joins, groups or sorts the rows. */
   toColumn: string;
   transformations: string[];
+  isIndirect: boolean;
   statedBy: Statement;
 }

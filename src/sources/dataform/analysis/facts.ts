@@ -107,7 +107,7 @@ function actionFacts(
   const { action, environment, writes, lastRun } = item;
   const ref = actionRef(environment, action.target);
   const withColumns = capabilities.columnLineage && writes.length > 0;
-  const { inputs, outputs, used, isPartial, hasUnreadSql, problem } =
+  const { inputs, outputs, used, isPartial, hasUnreadSql, problem, analysis } =
     item.traced ?? tracedOfEarlierRecord(item, capabilities.columnLineage);
 
   // Without proof, a crawl only adds to what is known.
@@ -134,6 +134,7 @@ function actionFacts(
         declared: isProof || undefined,
         explicit: true,
         isPartial,
+        analysis,
         inputs,
         outputs,
       },

@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { CrawlSummary } from '../../../model/crawl.js';
 import { Gap } from '../../../model/gaps.js';
 import { Ref } from '../../../model/ref.js';
-import { Check, Output } from '../../../model/statement.js';
+import { Check, Output, SqlAnalysis } from '../../../model/statement.js';
 import { Action, Descriptor } from './action.js';
 import { AssertionResult, BigQueryField, LastRun, TableMetadata } from './reading.js';
 import { Environment } from '../../../model/environment.js';
@@ -35,6 +35,7 @@ const Traced = z
     isPartial: z.literal(true).optional().describe('The SQL may use tables that it does not show.'),
     hasUnreadSql: z.literal(true).optional(),
     problem: z.string().optional().describe('Why its lineage is incomplete.'),
+    analysis: SqlAnalysis.optional(),
   })
   .describe('What the analysis of the whole project found for the action.');
 export type Traced = z.infer<typeof Traced>;

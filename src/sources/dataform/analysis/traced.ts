@@ -1,6 +1,7 @@
 /** The outcome of analyzing one action, as its record carries it to normalize. */
 import { datasetRef } from '../../../model/names/bigquery.js';
 import { refKey } from '../../../model/ref.js';
+import type { SqlAnalysis } from '../../../model/statement.js';
 import type { ActionLineage, ProblemCode, SqlProblem } from '../../../sql/common/types.js';
 import { jobLineageOf } from '../../../sql/job-lineage.js';
 import { cleanText } from '../../../sql/masking/texts.js';
@@ -40,7 +41,25 @@ export function tracedOf(
     isPartial: isPartial || undefined,
     hasUnreadSql: hasUnreadSql(lineage) || undefined,
     problem: summaryOf(problems),
+    analysis: hasColumnLineage ? analysisOf({ action, reads, writes }, lineage) : undefined,
   };
+}
+
+const STAR = /(?:select|distinct|,|\.)\s*\*/i;
+
+/** Nothing for an operation that writes no table, since the columns that it selects leave no trace. */
+function analysisOf({ action, reads, writes }: Flow, lineage: ActionLineage): SqlAnalysis | undefined {
+  if (action.kind !== 'ASSERTION')
+    return writes.length > 0 ? { problem: briefly(lineage.problems) } : undefined;
+  // An assertion selects `*` only to show the rows that fail, so those columns are not tested.
+  const edges = STAR.test(action.build?.query ?? '') ? [] : lineage.edges;
+  const { used } = jobLineageOf({ ...lineage, edges, reads, writes: [] });
+  return { problem: briefly(lineage.problems.filter(({ code }) => code !== 'UNKNOWN_SCHEMA')), tests: used };
+}
+
+/** It names no line, so that a new comment in the SQL leaves the lineage as it was. */
+function briefly([first]: readonly SqlProblem[]): string | undefined {
+  return first && cleanText(`${first.code}: ${first.message}`);
 }
 
 /** An action has one gap however many problems it has, so that a report's count is that of the actions. */

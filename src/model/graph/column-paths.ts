@@ -1,0 +1,71 @@
+/**
+ * The columns of a table as a tree. A _path_ is a dotted name, and stands for that column with all the fields in it.
+ * It need not be listed: a STRUCT whose fields the catalog does not know still carries them.
+ */
+import { getOrAdd } from '../collections.js';
+import { columnFinder } from '../columns.js';
+import type { Column } from '../statement.js';
+
+/** A cycle that wraps a STRUCT in another would make paths grow for ever, so deeper ones stand for their column. */
+const MOST_UNLISTED_LEVELS = 3;
+const STRUCT = /struct|record|row\b|object/i;
+
+export class ColumnTree {
+  private readonly find: (name: string) => Column | undefined;
+  private readonly fields = new Map<string, string[]>();
+
+  constructor(readonly columns: readonly Column[]) {
+    this.find = columnFinder(columns);
+    for (const { name } of columns)
+      for (const parent of parentsOf(name)) getOrAdd(this.fields, parent, () => []).push(name);
+  }
+
+  has(name: string): boolean {
+    return this.find(name) !== undefined;
+  }
+
+  /** The path as the table spells it. A name in another case counts only if the table lacks the exact one. */
+  spell(path: string): string {
+    const listed = this.find(path)?.name;
+    if (listed !== undefined) return listed;
+    const dot = path.lastIndexOf('.');
+    return (dot < 0 ? '' : `${this.spell(path.slice(0, dot))}.`) + path.slice(dot + 1).toLowerCase();
+  }
+
+  /** The listed column that is the path, or else the nearest that holds it. */
+  columnOf(path: string): string {
+    return this.has(path) ? path : (parentsOf(path).find((parent) => this.has(parent)) ?? path);
+  }
+
+  /** The listed fields within the path, at any depth. */
+  fieldsOf(path: string): string[] {
+    return this.fields.get(path) ?? [];
+  }
+
+  /** Where a field, such as `.city`, ends up if its STRUCT flows into the column. A text made of it has no fields. */
+  carry(column: string, field: string): string {
+    const path = this.spell(column + field);
+    const holder = this.columnOf(path);
+    if (holder === path) return this.has(path) || this.fields.has(path) ? path : this.bounded(column, path);
+    const { type } = this.find(holder) ?? {};
+    const isScalar = type !== undefined && !STRUCT.test(type) && !this.fields.has(holder);
+    return isScalar ? holder : this.bounded(holder, path);
+  }
+
+  private bounded(holder: string, path: string): string {
+    return parentsOf(path).length - parentsOf(holder).length > MOST_UNLISTED_LEVELS ? holder : path;
+  }
+}
+
+/** The STRUCTs that hold the path, the nearest first. */
+export function parentsOf(path: string): string[] {
+  const parents: string[] = [];
+  for (let dot = path.lastIndexOf('.'); dot > 0; dot = path.lastIndexOf('.', dot - 1))
+    parents.push(path.slice(0, dot));
+  return parents;
+}
+
+/** Whether the two paths share any data: they are the same, or one holds the other. */
+export function overlap(a: string, b: string): boolean {
+  return a === b || a.startsWith(`${b}.`) || b.startsWith(`${a}.`);
+}

@@ -1,0 +1,116 @@
+/** One step along column edges. It unpacks each table and job once, so an instance serves one question. */
+import { getOrAdd, groupBy } from '../collections.js';
+import { EVERY_COLUMN } from '../edges.js';
+import { ColumnTree, overlap, parentsOf } from './column-paths.js';
+import { byName, type LineageGraph, linksOf, type Node } from './graph.js';
+import type { ColumnEdge, Detail, Direction } from './summary.js';
+
+export interface ColumnStep {
+  edge: ColumnEdge;
+  /** The job, or the view, that states the edge. */
+  by: Node;
+  table: Node;
+  /** The path at the far end. Downstream it is `EVERY_COLUMN` if the near one chooses the table's rows. */
+  path: string;
+}
+
+interface OwnedEdge {
+  edge: ColumnEdge;
+  by: Node;
+}
+
+/** A table's edges in one direction: by the column at which they end, and by each STRUCT that holds that column. */
+type EdgeIndex = Record<'at' | 'within', Map<string, OwnedEdge[]>>;
+
+export class ColumnSteps {
+  private readonly details = new Map<Node, Detail | undefined>();
+  private readonly trees = new Map<Node, ColumnTree>();
+  private readonly stated = new Map<Node, Map<string, ColumnEdge[]>>();
+  private readonly indexes = new Map<Node, EdgeIndex>();
+  private readonly tests = new Map<Node, { job: Node; column: string }[]>();
+
+  constructor(
+    readonly graph: LineageGraph,
+    readonly direction: Direction,
+  ) {}
+
+  /** The steps from a path, which must be spelled as `columnsOf(table).spell` does. */
+  from(table: Node, path: string): ColumnStep[] {
+    const { at, within } = this.indexOf(table);
+    const whole = [...(at.get(path) ?? []), ...(within.get(path) ?? []), ...(at.get(EVERY_COLUMN) ?? [])];
+    return [
+      ...whole.map((owned) => this.step(owned, '')),
+      ...parentsOf(path).flatMap((parent) =>
+        (at.get(parent) ?? []).map((owned) => this.step(owned, path.slice(parent.length))),
+      ),
+    ];
+  }
+
+  /** The assertions whose SQL looks at the path. */
+  assertionsOf(table: Node, path: string): Node[] {
+    const tests = getOrAdd(this.tests, table, () =>
+      this.ownersOf(table).flatMap((job) => {
+        const { analysis, ends = [] } = this.detailOf(job) ?? {};
+        return (analysis?.tests ?? [])
+          .flatMap(([end, columns]) => (ends[end] === table.id ? columns : []))
+          .map((column) => ({ job, column: this.columnsOf(table).spell(column) }));
+      }),
+    );
+    return tests.filter(({ column }) => overlap(column, path)).map(({ job }) => job);
+  }
+
+  /** Downstream, the jobs and views that read the table. Upstream, those that write it. */
+  ownersOf(table: Node, direction = this.direction): Node[] {
+    return [...new Set(linksOf(table, direction).map(({ owner }) => owner))].sort(byName);
+  }
+
+  /** The column edges of a job or a view, by the id of the table at their near end. */
+  edgesOf(owner: Node): Map<string, ColumnEdge[]> {
+    return getOrAdd(this.stated, owner, () =>
+      groupBy(this.graph.columnEdgesOf(owner, this.detailOf(owner)), (edge) => this.endsOf(edge).near.table),
+    );
+  }
+
+  columnsOf(table: Node): ColumnTree {
+    return getOrAdd(this.trees, table, () => new ColumnTree(this.detailOf(table)?.columns ?? []));
+  }
+
+  detailOf(node: Node): Detail | undefined {
+    return getOrAdd(this.details, node, () => this.graph.detailOf(node));
+  }
+
+  /** `field` is the rest of the near path, where the edge is from a STRUCT that holds it. */
+  private step({ edge, by }: OwnedEdge, field: string): ColumnStep {
+    const { table: id, column } = this.endsOf(edge).far;
+    const table = this.graph.nodes.get(id) as Node;
+    const tree = this.columnsOf(table);
+    const passesField = field !== '' && !edge.isIndirect && !isCondition(edge);
+    return { edge, by, table, path: passesField ? tree.carry(column, field) : tree.spell(column) };
+  }
+
+  private indexOf(table: Node): EdgeIndex {
+    return getOrAdd(this.indexes, table, () => {
+      const index: EdgeIndex = { at: new Map(), within: new Map() };
+      // A writer can fill one column of its table from another, with no link that reads the table.
+      for (const by of new Set([...this.ownersOf(table), ...this.ownersOf(table, 'up'), table])) {
+        for (const edge of this.edgesOf(by).get(table.id) ?? []) {
+          const column = this.columnsOf(table).spell(this.endsOf(edge).near.column);
+          getOrAdd(index.at, column, () => []).push({ edge, by });
+          for (const parent of parentsOf(column)) getOrAdd(index.within, parent, () => []).push({ edge, by });
+        }
+      }
+      return index;
+    });
+  }
+
+  private endsOf(edge: ColumnEdge): Record<'near' | 'far', { table: string; column: string }> {
+    const source = { table: edge.from, column: edge.fromColumn };
+    const target = { table: edge.to, column: edge.toColumn };
+    return this.direction === 'down' ? { near: source, far: target } : { near: target, far: source };
+  }
+}
+
+/** Whether the source is tested by a CASE or an IF, whose result reveals it. */
+export function isCondition({ toColumn, transformations }: ColumnEdge): boolean {
+  return toColumn !== EVERY_COLUMN && transformations.some((label) => label.includes('CONDITIONAL'));
+}

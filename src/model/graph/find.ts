@@ -1,0 +1,117 @@
+/** Finds tables and jobs by a name as people type or paste it. */
+import { withoutPartitions } from '../names/partitions.js';
+import { knownStore } from '../names/stores.js';
+import { byName, type LineageGraph, type Node } from './graph.js';
+
+/** One way to read what was typed. */
+interface Reading {
+  /** An end of a name, with no quotes. */
+  name: string;
+  isIn?: (namespace: string) => boolean;
+}
+
+const BIGQUERY_ADDRESSES = [
+  /!1s([^!&]+)!2s([^!&]+)!3s([^!&#]+)/,
+  /projects\/([^/]+)\/datasets\/([^/]+)\/tables\/([^/?#]+)/,
+  /(?=.*[?&]p=([^&#]+))(?=.*[?&]d=([^&#]+))(?=.*[?&]t=([^&#]+))^https:/,
+];
+const URL_PARTS = /^(?:jdbc:)?([a-z][\w.+-]*):(?:\/\/([^/]*))?(\/[^?#;]*)/i;
+
+/**
+ * The tables and jobs of whose name the text is an end, in whole parts. Quotes do not count, and case counts only if
+ * it tells them apart. The namespace may come first, with a space after it, or the two may be written as one URL.
+ */
+export function findNodes(graph: LineageGraph, text: string): Node[] {
+  for (const { name, isIn } of readingsOf(text)) {
+    const folded = name.toLowerCase();
+    const found: Node[] = [];
+    for (const node of graph.nodes.values())
+      if (endOf(node, name.length)?.toLowerCase() === folded && isIn?.(node.namespace) !== false)
+        found.push(node);
+    // A qualified name that is whole means that table, or `a.b` could never be told from `x.a.b`.
+    const isWhole = (node: Node): boolean => unquoted(node.name).replace(/^\//, '').length <= name.length;
+    const whole = isIn || /[./]/.test(name) ? found.filter(isWhole) : [];
+    const fitting = whole.length > 0 ? whole : found;
+    const exact = fitting.filter((node) => endOf(node, name.length) === name);
+    if (found.length > 0) return (exact.length > 0 && !isMixed(fitting) ? exact : fitting).sort(byName);
+  }
+  return [];
+}
+
+/** In stores that ignore case, a name in another case is as good as the exact one. */
+function isMixed(nodes: readonly Node[]): boolean {
+  return nodes.some(({ namespace }) => knownStore(namespace.split(':', 1)[0] ?? '')?.ignoresCase);
+}
+
+/** The last characters of the node's name, if they begin a part. */
+function endOf(node: Node, length: number): string | undefined {
+  const name = unquoted(node.name);
+  const start = name.length - length;
+  return start === 0 || (start > 0 && './'.includes(name.charAt(start - 1))) ? name.slice(start) : undefined;
+}
+
+function unquoted(name: string): string {
+  return name.includes('"') ? name.replaceAll('"', '') : name;
+}
+
+/** The text as a table's name: with no quotes, no closing semicolon, and a dot for BigQuery's colon. */
+export function plainName(text: string): string {
+  const [, ...parts] = BIGQUERY_ADDRESSES.map((address) => address.exec(text)).find(Boolean) ?? [];
+  if (parts.length > 0) return parts.map(decoded).join('.');
+  return text
+    .normalize()
+    .replace(/[`"'“”‘’[\]]/g, '')
+    .trim()
+    .replace(/ ?[;,]$/, '')
+    .replace(/ ?\. ?/g, '.')
+    .replace(/:(?=[^:./]+\.[^:./]+$)/, '.')
+    .replace(/\$\d+$/, '');
+}
+
+/** The most literal reading comes first. */
+function readingsOf(text: string): Reading[] {
+  const typed = unquoted(text.normalize().trim());
+  const plain = plainName(text);
+  // A job's namespace can hold spaces too.
+  const afterNamespace = Array.from(typed.matchAll(/ /g), ({ index }): Reading => {
+    const namespace = typed.slice(0, index);
+    return { name: typed.slice(index + 1), isIn: (one) => one === namespace };
+  });
+  const others = [
+    { name: plain },
+    ...readingsOfUrl(text.trim().replace(/^[`"']|[`"']?;?$/g, '')),
+    { name: asPath(plain) },
+  ];
+  return [{ name: typed }, ...afterNamespace.slice(0, 4), ...others].filter(({ name }) => name !== '');
+}
+
+function readingsOfUrl(url: string): Reading[] {
+  const [, scheme = '', authority = '', rest = ''] = URL_PARTS.exec(url) ?? [];
+  const store = knownStore(scheme);
+  if (!store) return [];
+  const path = decoded(rest).slice(1);
+  if (store.hasNoHost && store.family === 'database')
+    return [{ name: plainName([authority, ...path.split('/')].filter(Boolean).join('.')) }];
+
+  const address = (store.hasContainers ? authority : authority.replace(/^.*@/, '')).toLowerCase();
+  const isIn = (namespace: string): boolean => {
+    const [ofScheme, hosts = ''] = namespace.split('://');
+    const isAt = (host: string): boolean => host === address || host.replace(/:\d+$/, '') === address;
+    return ofScheme === store.scheme && (hosts === address || hosts.split(',').some(isAt));
+  };
+  const names = { files: [asPath(path)], database: [plainName(path.replaceAll('/', '.'))], other: [path] };
+  return names[store.family].map((name) => ({ name, isIn }));
+}
+
+/** A partition's folder stands for its dataset. */
+function asPath(text: string): string {
+  return withoutPartitions(text.split('/').filter(Boolean)).join('/');
+}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
