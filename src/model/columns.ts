@@ -1,6 +1,9 @@
 import { distinct, groupBy, sortBy } from './collections.js';
 import type { Column } from './statement.js';
 
+/** Stands for all the columns of a table. No column has this name. */
+export const EVERY_COLUMN = '';
+
 export interface KnownColumn extends Column {
   /** From 1. Absent if no current schema lists the column. */
   position?: number;

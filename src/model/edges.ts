@@ -1,4 +1,5 @@
 import { distinct, distinctBy, groupBy, sortBy } from './collections.js';
+import { EVERY_COLUMN } from './columns.js';
 import { type Ref, refKey } from './ref.js';
 import type { LineageInForce, Stated } from './runs-in-force.js';
 import type { Output } from './statement.js';
@@ -9,8 +10,6 @@ export interface EdgeRules {
   /** A column that chooses an output's rows gets one edge, to `EVERY_COLUMN`, and not one to each column. */
   foldsRowUses?: boolean;
 }
-
-export const EVERY_COLUMN = '';
 
 export interface Edge {
   from: Ref;

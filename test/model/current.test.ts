@@ -26,8 +26,7 @@ async function readersOf(definitions, runs) {
     columnEdges: [
       namesIn(catalog).columns.length,
       batch.subjects.flatMap(({ edges }) => edges.filter(({ columns }) => columns)).length,
-      subjects.flatMap((subject) => summaryOf(subject, definitions.map(viewRulesOf)).detail.columnLinks)
-        .length,
+      [...graph.nodes.values()].flatMap((node) => graph.columnEdgesOf(node)).length,
     ],
     subject: subjects.find(isOrders),
   };

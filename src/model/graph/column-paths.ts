@@ -42,18 +42,26 @@ export class ColumnTree {
     return this.fields.get(path) ?? [];
   }
 
+  /** Whether the path is listed, or is within a STRUCT whose fields are not. */
+  mayHave(path: string): boolean {
+    const holder = this.columnOf(path);
+    return holder === path
+      ? this.has(path) || this.fields.has(path)
+      : !this.fields.has(holder) && !this.isScalar(holder);
+  }
+
   /** Where a field, such as `.city`, ends up if its STRUCT flows into the column. A text made of it has no fields. */
   carry(column: string, field: string): string {
     const path = this.spell(column + field);
-    const holder = this.columnOf(path);
-    if (holder === path) return this.has(path) || this.fields.has(path) ? path : this.bounded(column, path);
-    const { type } = this.find(holder) ?? {};
-    const isScalar = type !== undefined && !STRUCT.test(type) && !this.fields.has(holder);
-    return isScalar ? holder : this.bounded(holder, path);
+    if (this.has(path) || this.fields.has(path)) return path;
+    const holder = parentsOf(path).find((parent) => this.has(parent)) ?? this.spell(column);
+    const isTooDeep = parentsOf(path).length - parentsOf(holder).length > MOST_UNLISTED_LEVELS;
+    return isTooDeep || this.isScalar(holder) ? holder : path;
   }
 
-  private bounded(holder: string, path: string): string {
-    return parentsOf(path).length - parentsOf(holder).length > MOST_UNLISTED_LEVELS ? holder : path;
+  private isScalar(column: string): boolean {
+    const { type } = this.find(column) ?? {};
+    return type !== undefined && !STRUCT.test(type) && !this.fields.has(column);
   }
 }
 

@@ -1,6 +1,6 @@
 /** One step along column edges. It unpacks each table and job once, so an instance serves one question. */
 import { getOrAdd, groupBy } from '../collections.js';
-import { EVERY_COLUMN } from '../edges.js';
+import { EVERY_COLUMN } from '../columns.js';
 import { ColumnTree, overlap, parentsOf } from './column-paths.js';
 import { byName, type LineageGraph, linksOf, type Node } from './graph.js';
 import type { ColumnEdge, Detail, Direction } from './summary.js';

@@ -90,6 +90,11 @@ export class LineageGraph {
     return (table.isRemoved ? undefined : this.checksByTable.get(table.id)) ?? [];
   }
 
+  /** The tables of a check. */
+  testedBy({ id }: Node): Node[] {
+    return this.checks.get(id)?.tested.tables.flatMap((table) => this.nodes.get(table) ?? []) ?? [];
+  }
+
   detailOf({ packed }: Node): Detail | undefined {
     return packed === undefined ? undefined : (JSON.parse(this.packing.unpack(packed)) as Detail);
   }

@@ -3,7 +3,7 @@
  * costs no more in a large catalog than in a small one.
  */
 import { getOrAdd } from '../collections.js';
-import { EVERY_COLUMN } from '../edges.js';
+import { EVERY_COLUMN } from '../columns.js';
 import { overlap } from './column-paths.js';
 import { type ColumnStep, ColumnSteps, isCondition } from './column-steps.js';
 import { byName, farEnd, type LineageGraph, linksOf, type Node } from './graph.js';
