@@ -10,7 +10,8 @@ const USAGE = `Usage: npm run bench -- [MEASURE…] [options]
 
 Measures: ${Object.keys(MEASURES).join(', ')}. By default, all but rentgen.
 
-  --jobs N           Jobs in the catalog, with four tables each (5000)
+  --mix NAME         The events: simple, or realistic like those of Spark, Airflow and dbt (simple)
+  --jobs N           Jobs in the catalog, with four tables each in the simple mix (5000)
   --events N         Events that the steady state is timed on (100000)
   --delay-seconds N  How long delays are sampled (30)
   --concurrency N    Calls at once of each instance in scale-out (the default of a connection)
@@ -40,7 +41,7 @@ process.exitCode = await withServices(
     };
     const rows = [];
     for (const name of names) {
-      const ofMeasure = [await MEASURES[name].rows(trials)].flat().map((row) => ({ name, ...row }));
+      const ofMeasure = [await MEASURES[name].rows(trials, sizes)].flat().map((row) => ({ name, ...row }));
       // A whole run is long, and what is known by now should outlast an interrupt.
       if (name !== names.at(-1)) context.say(tableOf(ofMeasure));
       rows.push(...ofMeasure);
@@ -57,6 +58,7 @@ function readArguments() {
     const { values: flags, positionals } = parseArgs({
       allowPositionals: true,
       options: {
+        mix: { type: 'string', default: 'simple' },
         jobs: { type: 'string', default: '5000' },
         events: { type: 'string', default: '100000' },
         'delay-seconds': { type: 'string', default: '30' },
@@ -73,6 +75,8 @@ function readArguments() {
     }
     const unknown = positionals.find((name) => !Object.hasOwn(MEASURES, name));
     if (unknown) throw new Error(`There is no measure ${unknown}`);
+    const { mix } = flags;
+    if (!['simple', 'realistic'].includes(mix)) throw new Error(`There is no mix ${mix}`);
     const numbers = ['jobs', 'events', 'delay-seconds', 'concurrency'];
     const [jobs, events, delaySeconds, concurrency] = numbers.map((flag) => {
       if (flags[flag] === undefined) return undefined;
@@ -83,7 +87,7 @@ function readArguments() {
     const names = positionals.length > 0 ? [...new Set(positionals)] : usual;
     for (const [variable, meaning] of names.flatMap((name) => Object.entries(MEASURES[name].variables ?? {})))
       if (!process.env[variable]) throw new Error(`Set ${variable} to ${meaning}`);
-    return { names, sizes: { jobs, events, delaySeconds, concurrency }, flags };
+    return { names, sizes: { mix, jobs, events, delaySeconds, concurrency }, flags };
   } catch (error) {
     console.error(`${error.message}\n\n${USAGE}`);
     process.exit(2);

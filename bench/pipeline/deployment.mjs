@@ -146,7 +146,11 @@ export class Deployment {
     this.sandbox = await Sandbox.of(this.start(process.execPath, args));
 
     const outputOptions = { dryRun: false, targetConnectionName: 'sandbox' };
-    const configuration = { allowedJobNamespaces: [JOB_NAMESPACE], outputOptions };
+    const configuration = {
+      allowedJobNamespaces: [JOB_NAMESPACE],
+      quality: { enabled: true },
+      outputOptions,
+    };
     const settings = {
       kafka: { brokers: this.brokers, prefix: this.prefix },
       redis: { url: this.env.TRIBUTARY_REDIS_URL },

@@ -1,4 +1,6 @@
 /** A made-up data platform, and the OpenLineage events of its runs. The same seed gives the same events. */
+import { Random } from './random.mjs';
+
 export const JOB_NAMESPACE = 'analytics';
 export const TABLES_PER_JOB = 4;
 
@@ -21,20 +23,20 @@ const facet = (name, body) => ({
 });
 
 export class Estate {
-  #state;
+  #random;
   #clock = Date.now() - 7 * 86_400_000;
   #changes = 0;
 
   constructor(jobCount, seed = 1) {
-    this.#state = seed;
+    this.#random = new Random(seed);
     const sources = Array.from({ length: jobCount * (TABLES_PER_JOB - 1) }, (_, index) =>
       this.#table(STORES[index % STORES.length], `raw.source_${index % 40}.table_${index}`),
     );
     this.jobs = [];
     for (let index = 0; index < jobCount; index += 1) {
       const inputs = new Set(sources.slice(index * 3, index * 3 + 3));
-      if (index % 4 === 1) inputs.add(sources[this.#below(Math.min(HOT_TABLES, sources.length))]);
-      if (index % 4 === 2) inputs.add(this.jobs[this.#below(index)].output);
+      if (index % 4 === 1) inputs.add(sources[this.#random.below(Math.min(HOT_TABLES, sources.length))]);
+      if (index % 4 === 2) inputs.add(this.jobs[this.#random.below(index)].output);
       const output = this.#table(WAREHOUSE, `dw.mart_${index % 40}.model_${index}`);
       this.jobs.push({ name: `dag_${index % 200}.build_${index}`, inputs: [...inputs], output });
     }
@@ -57,8 +59,8 @@ export class Estate {
   /** Jobs run at random. The START of a run that changes something has `change`, which tells how it shows. */
   laterRuns(eventCount, shareOfChanges = SHARE_OF_CHANGES) {
     return this.#interleaved(Math.ceil(eventCount / 2), () => {
-      const job = this.jobs[this.#below(this.jobs.length)];
-      return this.#run(job, this.#random() < shareOfChanges ? this.#change(job) : undefined);
+      const job = this.jobs[this.#random.below(this.jobs.length)];
+      return this.#run(job, this.#random.chance(shareOfChanges) ? this.#change(job) : undefined);
     });
   }
 
@@ -91,7 +93,7 @@ export class Estate {
   }
 
   #run(job, change) {
-    const runId = this.#uuid();
+    const runId = this.#random.uuid(this.#clock);
     const nominalStartTime = new Date(this.#clock).toISOString();
     const inputs = job.inputs.map(datasetOf);
     const output = datasetOf(job.output);
@@ -102,7 +104,7 @@ export class Estate {
       sql: facet('SQLJob', { query: sqlOf(job) }),
     };
     return (eventType) => {
-      const outputStatistics = facet('OutputStatisticsOutputDataset', { rowCount: this.#below(1e7) });
+      const outputStatistics = facet('OutputStatisticsOutputDataset', { rowCount: this.#random.below(1e7) });
       const event = {
         eventTime: new Date((this.#clock += MS_BETWEEN_EVENTS)).toISOString(),
         eventType,
@@ -120,30 +122,12 @@ export class Estate {
   }
 
   #table(namespace, name) {
-    const first = this.#below(WORDS.length);
-    const fields = Array.from({ length: 4 + this.#below(4) }, (_, index) => ({
+    const first = this.#random.below(WORDS.length);
+    const fields = Array.from({ length: 4 + this.#random.below(4) }, (_, index) => ({
       name: WORDS[(first + index) % WORDS.length],
-      type: TYPES[this.#below(TYPES.length)],
+      type: TYPES[this.#random.below(TYPES.length)],
     }));
     return { namespace, name, fields, description: `One row for each ${fields[0].name}.` };
-  }
-
-  /** Of version 7, as OpenLineage's clients make them. */
-  #uuid() {
-    const hex = (number, digits) => number.toString(16).padStart(digits, '0');
-    const some = (digits) => hex(this.#below(16 ** digits), digits);
-    const time = hex(this.#clock, 12);
-    return `${time.slice(0, 8)}-${time.slice(8)}-7${some(3)}-8${some(3)}-${some(6)}${some(6)}`;
-  }
-
-  #below(bound) {
-    return Math.floor(this.#random() * bound);
-  }
-
-  /** Park and Miller's generator. */
-  #random() {
-    this.#state = (this.#state * 48_271) % 2_147_483_647;
-    return this.#state / 2_147_483_647;
   }
 }
 

@@ -2,16 +2,18 @@
 const whole = (number) => Math.round(number).toLocaleString('en');
 const atLeast = (bar, value) => ({ value, bar: `at least ${bar}`, isMet: value >= bar });
 const atMost = (bar, value) => ({ value, bar: `at most ${Number(bar.toFixed(2))}`, isMet: value <= bar });
+const STEADY_BARS = { simple: 0.5, realistic: 0.45 };
 const isRefresh = (route) => /^(GET \/api\/v1\/systems|POST \/oauth\/token)$/.test(route);
+const isAboutResults = (route) => route.includes('/data-quality/');
 
 export const MEASURES = {
   steady: {
     needs: ['floor'],
-    async rows(trials) {
+    async rows(trials, { mix }) {
       const { steady, floor } = await trials.warm();
       return {
         measure: "Steady state, as a share of the floor's rate",
-        ...atLeast(0.25, steady.eventsPerSecond / floor.eventsPerSecond),
+        ...atLeast(STEADY_BARS[mix], steady.eventsPerSecond / floor.eventsPerSecond),
         detail: `${whole(steady.eventsPerSecond)} events/s against ${whole(floor.eventsPerSecond)}`,
       };
     },
@@ -28,7 +30,7 @@ export const MEASURES = {
       const { steady, rentgen } = await trials.warm();
       return {
         measure: "Steady state, as a multiple of Data.Rentgen's rate",
-        ...atLeast(10, steady.eventsPerSecond / rentgen.eventsPerSecond),
+        ...atLeast(15, steady.eventsPerSecond / rentgen.eventsPerSecond),
         detail: `${whole(steady.eventsPerSecond)} events/s against ${whole(rentgen.eventsPerSecond)}`,
       };
     },
@@ -50,9 +52,11 @@ export const MEASURES = {
     needs: ['unchanged'],
     async rows(trials) {
       const { calls, events } = (await trials.warm()).unchanged;
-      const others = Object.entries(calls.byRoute).filter(([route]) => !isRefresh(route));
+      const others = Object.entries(calls.byRoute).filter(
+        ([route]) => !isRefresh(route) && !isAboutResults(route),
+      );
       return {
-        measure: 'Unchanged runs: calls other than token and System refreshes',
+        measure: 'Unchanged runs: calls other than refreshes and quality results',
         ...atMost(
           0,
           others.reduce((sum, [, count]) => sum + count, 0),

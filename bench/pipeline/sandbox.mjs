@@ -23,12 +23,16 @@ export class Sandbox {
     return (await (await this.#call('GET', `/api/v1/${route}?${query}`)).text()).includes(mark);
   }
 
-  /** A fast pipeline that leaves work undone is no result. */
+  /**
+   * A fast pipeline that leaves work undone is no result. `lapsingFlows` are those that jobs have stopped making, which
+   * the catalog keeps for some days.
+   */
   async mustHold(expected) {
     const count = async (route) =>
       (await (await this.#call('GET', `/api/v1/${route}?size=1`)).json()).totalElements;
     const held = { entities: await count('physicalentities'), flows: await count('dataflows') };
-    if (held.entities !== expected.entities || held.flows !== expected.flows)
+    const { entities, flows, lapsingFlows = 0 } = expected;
+    if (held.entities !== entities || held.flows < flows || held.flows > flows + lapsingFlows)
       throw new Error(`The catalog holds ${JSON.stringify(held)}, and not ${JSON.stringify(expected)}`);
   }
 

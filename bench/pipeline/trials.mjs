@@ -3,7 +3,10 @@ import { FLUSH_INTERVAL_MS } from '../../dist/clients/kafka/pace.js';
 import { sleep } from '../../dist/runtime/waiting.js';
 import { Deployment } from './deployment.mjs';
 import { Estate } from './estate.mjs';
+import { RealisticEstate } from './realistic/estate.mjs';
 import { rentgenRate } from './rentgen.mjs';
+
+const MIXES = { simple: Estate, realistic: RealisticEstate };
 
 /** An event passes normalize, merge, resolve, the entity sink and the flow sink. */
 const STAGES = 5;
@@ -14,9 +17,9 @@ const LONG_PARTS = 10;
 const TICK_MS = 20;
 
 /** Loads the catalog, warms up, and then takes whichever of the warm figures are wanted. */
-export function warmTrial(context, { jobs, events, delaySeconds }, wanted) {
+export function warmTrial(context, { mix, jobs, events, delaySeconds }, wanted) {
   return Deployment.use(context, async (deployment) => {
-    const estate = new Estate(jobs);
+    const estate = new MIXES[mix](jobs);
     const time = async (name, stream) => {
       const figures = await deployment.time(`${name}-${jobs}`, stream);
       await deployment.sandbox.mustHold(estate.expected);
@@ -41,7 +44,11 @@ export function warmTrial(context, { jobs, events, delaySeconds }, wanted) {
       trial.floor = { readings, eventsPerSecond: percentile(rates, 0.5) };
       context.say(`The floor: ${rates.map(Math.round).join(', ')} events/s`);
     }
-    if (wanted.has('unchanged')) trial.unchanged = await time('unchanged', estate.laterRuns(events / 2, 0));
+    if (wanted.has('unchanged')) {
+      // The first good run after a failure is a change, so each job runs once beforehand.
+      await time('recovery', estate.firstRuns());
+      trial.unchanged = await time('unchanged', estate.laterRuns(events / 2, 0));
+    }
     if (wanted.has('delay')) {
       trial.delay = await delays(deployment, estate, trial.steady.eventsPerSecond / 10, delaySeconds);
       context.say(`Delays of ${trial.delay.changes} changes: 95% within ${Math.round(trial.delay.p95Ms)} ms`);
@@ -58,9 +65,9 @@ export function warmTrial(context, { jobs, events, delaySeconds }, wanted) {
 }
 
 /** A first load into a Blindata that takes its time. */
-export function slowTrial(context, { jobs, concurrency }, instances) {
+export function slowTrial(context, { mix, jobs, concurrency }, instances) {
   return Deployment.use({ ...context, concurrency }, async (deployment) => {
-    const estate = new Estate(jobs);
+    const estate = new MIXES[mix](jobs);
     await deployment.sandbox.answerAfter(SLOW_ANSWER_MS);
     await deployment.serve(instances);
     const figures = await deployment.time(`slow-${instances}`, estate.firstRuns());
