@@ -15,6 +15,10 @@ const SCHEMAS_FLAG = [
   (path: string, earlier: string[] = []) => [...earlier, path],
 ] as const;
 
+const TABLE_ARGUMENT = ['[table]', 'a table or a job, by any unambiguous end of its name'] as const;
+const COLUMN_FLAG = ['--column <name>', "only this column; a STRUCT's field is dotted"] as const;
+const TABLES_ONLY_FLAG = ['--tables-only', 'leave the columns out'] as const;
+
 /** Each command's code is loaded only when it runs, so that `preview` starts without the Kafka and Redis clients. */
 export function program(): Command {
   const root = new Command('tributary')
@@ -52,6 +56,31 @@ export function program(): Command {
     )
     .option('--html <file>', 'also write the lineage graph and the reports as one web page')
     .action(run(async () => (await import('../app/cli/commands/preview.js')).preview));
+
+  const question = (usage: string, description: string): Command =>
+    connected(usage, description)
+      .option('--input <file...>', `ask these, and not the deployment: ${INPUTS}`)
+      .option('--job <file>', 'a job configuration for --input; by default every namespace is allowed')
+      .option(...REPOSITORY_FLAG)
+      .option(...SCHEMAS_FLAG)
+      .addOption(new Option('--csv', 'print CSV').conflicts('json'));
+
+  question('impact', 'show all that is downstream of a table or a column')
+    .argument(...TABLE_ARGUMENT)
+    .option(...COLUMN_FLAG)
+    .option('--tag <tag>', 'show where the columns with this tag, such as pii, end up')
+    .option(...TABLES_ONLY_FLAG)
+    .action(run(async () => (await import('../app/cli/commands/questions.js')).impact));
+
+  question('trace', 'show all that is upstream of a table or a column')
+    .argument(...TABLE_ARGUMENT)
+    .option(...COLUMN_FLAG)
+    .option(...TABLES_ONLY_FLAG)
+    .action(run(async () => (await import('../app/cli/commands/questions.js')).trace));
+
+  question('unused', 'list the tables and columns that nothing known reads')
+    .argument('[pattern]', "a part of the tables' names, such as a schema; * matches any characters")
+    .action(run(async () => (await import('../app/cli/commands/questions.js')).unused));
 
   command('sql', 'show which columns feed which in BigQuery SQL')
     .argument('<file>', 'a statement or a script, or - for standard input')

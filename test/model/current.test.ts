@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { viewRulesOf } from '../../src/engine/view.js';
 import { currentView } from '../../src/model/current.js';
-import { summaryOf } from '../../src/model/graph/summarize.js';
+import { graphOf, summaryOf } from '../../src/model/graph/summarize.js';
 import { statement } from '../../src/model/statement.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { definitionOf, namesIn } from '../support/catalog.js';
@@ -19,6 +19,7 @@ async function readersOf(definitions, runs) {
   const subjects = Array.from(pipeline.subjects.values(), ({ subject }) => subject);
   const catalog = await readCatalog(pipeline.blindata);
   const batch = batchOf(pipeline);
+  const graph = graphOf(subjects, definitions.map(viewRulesOf));
   return {
     blindata: catalog.entities.filter(({ name }) => name === 'orders'),
     exported: batch.subjects.find(isOrders).entity,

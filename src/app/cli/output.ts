@@ -26,7 +26,7 @@ export function exitBy(reports: readonly Pick<Report, 'status'>[]): void {
 }
 
 /** Names come from events, and must not steer the terminal or pose as lines of ours. */
-function printable(line: string): string {
+export function printable(line: string): string {
   return line.replace(/\p{Cc}/gu, (char) => `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`);
 }
 

@@ -5,10 +5,11 @@ import { formatEventTime } from '../time.js';
 import type { LineageGraph, Node } from './graph.js';
 import { isGoneColumn } from './question.js';
 import type { UnknownLineage } from './unknown-lineage.js';
-import type { Reached, Start } from './walk.js';
+import type { Reach, UnusedReport } from './unused.js';
+import { type Found, isReached, type Reached, type Start } from './walk.js';
 
 /** Whole paths would make an answer grow with the square of its depth. */
-export const LONGEST_PATH = 25;
+const LONGEST_PATH = 25;
 
 /** Where Blindata has a table, a job or a check, or would have it. */
 export interface Place {
@@ -61,6 +62,23 @@ export interface Unknown extends Described {
   table: string;
 }
 
+export interface Answer {
+  /** What was asked about. */
+  starts: Described[];
+  items: Item[];
+  unknown: Unknown[];
+}
+
+export interface UnusedItem extends Described, Pick<Item, 'job' | 'lastRun'> {
+  caveat?: string;
+}
+
+export interface UnusedAnswer {
+  items: UnusedItem[];
+  unknown: Unknown[];
+  reach: Omit<Reach, 'queriesSince'> & { queriesSince?: string; summary: string };
+}
+
 /** Describes nodes for one answer, and looks at each only once. */
 export class Describer {
   private readonly described = new Map<Node, Described>();
@@ -81,24 +99,50 @@ export class Describer {
     return { ...described, field: column, gone: isGone || undefined };
   }
 
-  async items(all: readonly Reached[]): Promise<Item[]> {
-    const runnerOf = ({ node, job }: Reached): Node | undefined => (node.type === 'dataset' ? job : node);
+  async answer(starts: readonly Start[], found: readonly Found[]): Promise<Answer> {
+    const items = await this.withJobs(found.filter(isReached), (reached) => ({
+      depth: reached.depth,
+      kind: reached.kind,
+      ...pathTo(reached),
+    }));
+    return {
+      starts: starts.map((start) => this.describe(start)),
+      items,
+      unknown: found.flatMap((one) => (isReached(one) ? [] : this.unknown(one))),
+    };
+  }
+
+  async unused({ unused, unknown, reach }: UnusedReport): Promise<UnusedAnswer> {
+    const queriesSince = reach.queriesSince === undefined ? undefined : formatEventTime(reach.queriesSince);
+    const summary = queriesSince
+      ? `Known readers are the ${reach.jobs} jobs with lineage, and the queries in BigQuery's job history since ${queriesSince.slice(0, 10)}. Others are not seen.`
+      : `Known readers are the ${reach.jobs} jobs with lineage. Dashboards and people's queries are not seen.`;
+    return {
+      items: await this.withJobs(unused, ({ caveat }) => ({ caveat })),
+      unknown: unknown.map((one) => this.unknown(one)),
+      reach: { ...reach, queriesSince, summary },
+    };
+  }
+
+  private async withJobs<T extends Start & { job?: Node }, Rest>(
+    all: readonly T[],
+    restOf: (one: T) => Rest,
+  ): Promise<(Described & Pick<Item, 'job' | 'lastRun'> & Rest)[]> {
+    const runnerOf = ({ node, job }: T): Node | undefined => (node.type === 'dataset' ? job : node);
     const lastRuns = await this.context.lastRuns([...new Set(all.flatMap((one) => runnerOf(one)?.id ?? []))]);
-    return all.map((reached) => {
-      const { depth, kind, job } = reached;
-      const lastRun = lastRuns.get(runnerOf(reached)?.id ?? '');
+    return all.map((one) => {
+      const { job } = one;
+      const lastRun = lastRuns.get(runnerOf(one)?.id ?? '');
       return {
-        ...this.describe(reached),
-        depth,
-        kind,
+        ...this.describe(one),
         job: job && { id: job.id, name: job.name, owners: this.describe({ node: job }).owners },
         lastRun: lastRun && { state: lastRun.state, at: formatEventTime(lastRun.at) },
-        ...pathTo(reached),
+        ...restOf(one),
       };
     });
   }
 
-  unknown({ node, table, why }: UnknownLineage): Unknown {
+  private unknown({ node, table, why }: UnknownLineage): Unknown {
     return { ...this.describe({ node }), table: table.name, why };
   }
 }
@@ -116,62 +160,4 @@ function pathTo(reached: Reached): Pick<Item, 'path' | 'isPathCut'> {
     });
   }
   return { path: path.reverse(), isPathCut: step && true };
-}
-
-/** An answer as the rows of a table, under a header. */
-export function rowsOf({
-  items,
-  unknown,
-}: {
-  items: Item[];
-  unknown: Unknown[];
-}): (string | number | undefined)[][] {
-  const labelOf = ({ fullName, field }: PathStep): string =>
-    field === undefined ? fullName : `${fullName}.${field}`;
-  const pathOf = ({ path, isPathCut }: Item): string =>
-    [
-      ...(isPathCut ? ['…'] : []),
-      ...path.flatMap((step) => [...(step.job ? [`(${step.job.name})`] : []), labelOf(step)]),
-    ].join(' > ');
-  const cellsOf = ({ system, schema, name, role, field, owners }: Described): (string | undefined)[] => [
-    system,
-    schema,
-    name,
-    role,
-    field,
-    owners.join(', '),
-  ];
-  return [
-    [
-      'system',
-      'schema',
-      'name',
-      'role',
-      'field',
-      'owners',
-      'depth',
-      'kind',
-      'job',
-      'jobOwners',
-      'lastRunState',
-      'lastRunAt',
-      'path',
-      'why',
-    ],
-    ...items.map((item) => {
-      const { depth, kind, job, lastRun } = item;
-      return [
-        ...cellsOf(item),
-        depth,
-        kind,
-        job?.name,
-        job?.owners.join(', '),
-        lastRun?.state,
-        lastRun?.at,
-        pathOf(item),
-        '',
-      ];
-    }),
-    ...unknown.map((one) => [...cellsOf(one), '', 'UNKNOWN', '', '', '', '', one.table, one.why]),
-  ];
 }

@@ -1,4 +1,5 @@
 /** Finds tables and jobs by a name as people type or paste it. */
+import { groupBy } from '../collections.js';
 import { withoutPartitions } from '../names/partitions.js';
 import { knownStore } from '../names/stores.js';
 import { byName, type LineageGraph, type Node } from './graph.js';
@@ -22,25 +23,30 @@ const URL_PARTS = /^(?:jdbc:)?([a-z][\w.+-]*):(?:\/\/([^/]*))?(\/[^?#;]*)/i;
  * it tells them apart. The namespace may come first, with a space after it, or the two may be written as one URL.
  */
 export function findNodes(graph: LineageGraph, text: string): Node[] {
-  for (const { name, isIn } of readingsOf(text)) {
+  for (const reading of readingsOf(text)) {
+    const { name, isIn } = reading;
     const folded = name.toLowerCase();
     const found: Node[] = [];
     for (const node of graph.nodes.values())
       if (endOf(node, name.length)?.toLowerCase() === folded && isIn?.(node.namespace) !== false)
         found.push(node);
-    // A qualified name that is whole means that table, or `a.b` could never be told from `x.a.b`.
-    const isWhole = (node: Node): boolean => unquoted(node.name).replace(/^\//, '').length <= name.length;
-    const whole = isIn || /[./]/.test(name) ? found.filter(isWhole) : [];
-    const fitting = whole.length > 0 ? whole : found;
-    const exact = fitting.filter((node) => endOf(node, name.length) === name);
-    if (found.length > 0) return (exact.length > 0 && !isMixed(fitting) ? exact : fitting).sort(byName);
+    const ofEachType = groupBy(found, ({ type }) => type).values();
+    if (found.length > 0) return [...ofEachType].flatMap((nodes) => closestOf(nodes, reading)).sort(byName);
   }
   return [];
 }
 
-/** In stores that ignore case, a name in another case is as good as the exact one. */
-function isMixed(nodes: readonly Node[]): boolean {
-  return nodes.some(({ namespace }) => knownStore(namespace.split(':', 1)[0] ?? '')?.ignoresCase);
+/** A qualified name that is whole means that node, or `a.b` could never be told from `x.a.b`. */
+function closestOf(nodes: Node[], { name, isIn }: Reading): Node[] {
+  const isWhole = (node: Node): boolean => unquoted(node.name).replace(/^\//, '').length <= name.length;
+  const whole = isIn || /[./]/.test(name) ? nodes.filter(isWhole) : [];
+  const fitting = whole.length > 0 ? whole : nodes;
+  const exact = fitting.filter((node) => endOf(node, name.length) === name);
+  return exact.length > 0 && !fitting.some(ignoresCase) ? exact : fitting;
+}
+
+function ignoresCase({ namespace }: Node): boolean {
+  return knownStore(namespace.split(':', 1)[0] ?? '')?.ignoresCase ?? false;
 }
 
 /** The last characters of the node's name, if they begin a part. */

@@ -20,6 +20,10 @@ export interface Link {
 
 export interface Node extends Named {
   losses?: Losses;
+  /** If the node is a storage path, the id of the table that it holds. */
+  table?: string;
+  /** Whether the table or one of its columns has a tag of its own. */
+  hasTags?: boolean;
   /** These include the links to what is gone. `linksOf` leaves those out. */
   up: Link[];
   down: Link[];
@@ -66,6 +70,8 @@ export class LineageGraph {
     owner.isGone = named.isGone;
     owner.isFailing = named.isFailing;
     owner.losses = losses;
+    owner.table = detail.table;
+    owner.hasTags = [detail, ...detail.columns].some(({ tags }) => tags);
     owner.packed = this.packing.pack(JSON.stringify(detail));
 
     const isOthers = (link: Link): boolean => link.owner !== owner;
@@ -154,6 +160,8 @@ export class LineageGraph {
         isGone: undefined,
         isFailing: undefined,
         losses: undefined,
+        table: undefined,
+        hasTags: undefined,
         up: [],
         down: [],
         states: [],

@@ -9,12 +9,13 @@ const MOST_NAMED = 20;
 
 /** The question names nothing, or several things. */
 export class UnclearQuestion extends Error {
-  constructor(
-    message: string,
-    readonly candidates: string[] = [],
-  ) {
+  readonly lines: string[];
+
+  constructor(summary: string, candidates: string[] = []) {
     const more = candidates.length > MOST_NAMED ? [`and ${candidates.length - MOST_NAMED} more`] : [];
-    super([message, ...[...candidates.slice(0, MOST_NAMED), ...more].map((line) => `  ${line}`)].join('\n'));
+    const lines = [summary, ...[...candidates.slice(0, MOST_NAMED), ...more].map((line) => `  ${line}`)];
+    super(lines.join('\n'));
+    this.lines = lines;
   }
 }
 
@@ -67,7 +68,7 @@ export function fullNameOf({ namespace, name }: Node): string {
 }
 
 export function tableAt(graph: LineageGraph, node: Node): Node {
-  return graph.nodes.get(graph.detailOf(node)?.table ?? '') ?? node;
+  return graph.nodes.get(node.table ?? '') ?? node;
 }
 
 function nearest(text: string, names: readonly string[]): string | undefined {

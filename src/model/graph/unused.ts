@@ -47,10 +47,11 @@ export function unusedIn(graph: LineageGraph, pattern = '*'): UnusedReport {
   const report: UnusedReport = { unused: [], unknown: [], reach };
 
   let steps = new ColumnSteps(graph, 'down');
-  for (const table of live.filter((node) => node.type === 'dataset' && matches(node)).sort(byName)) {
+  for (const table of live
+    .filter((node) => node.type === 'dataset' && !node.table && matches(node))
+    .sort(byName)) {
     if (reach.tables % TABLES_UNPACKED === 0) steps = new ColumnSteps(graph, 'down');
-    const { reads, table: held } = steps.detailOf(table) ?? {};
-    if (held !== undefined) continue;
+    const { reads } = steps.detailOf(table) ?? {};
     reach.tables += 1;
     if (reads) reach.queriesSince = Math.min(reach.queriesSince ?? Infinity, reads.since);
 

@@ -73,17 +73,24 @@ export function* walkTables(graph: LineageGraph, start: Node, direction: Directi
   }
 }
 
+export interface WalkOptions {
+  /** Follows only the edges that reveal a value: direct ones, and conditions. */
+  valuesOnly?: boolean;
+  /** Is told of every step, also of one to a column that has been reached before. */
+  onStep?: (from: Reached, step: ColumnStep, kind: Reached['kind']) => void;
+}
+
 /**
  * The columns that column edges lead to, with the jobs and checks on the way. A start with no column stands for all of
- * its table's. With `valuesOnly`, the walk follows only the edges that reveal a value: direct ones, and conditions.
+ * its table's.
  */
 export function* walkColumns(
   graph: LineageGraph,
   starts: readonly Start[],
   direction: Direction,
-  { valuesOnly = false } = {},
+  { valuesOnly, onStep }: WalkOptions = {},
 ): Generator<Found> {
-  const walker = new ColumnWalker(new ColumnSteps(graph, direction), starts);
+  const walker = new ColumnWalker(new ColumnSteps(graph, direction), starts, onStep);
   // The direct edges go first, so that whatever a direct path leads to is called DIRECT.
   yield* walker.follow(({ edge }) => !edge.isIndirect, 'DIRECT');
   yield* walker.follow(({ edge }) => !valuesOnly || !edge.isIndirect || isCondition(edge), 'INDIRECT');
@@ -115,6 +122,7 @@ class ColumnWalker {
   constructor(
     private readonly steps: ColumnSteps,
     starts: readonly Start[],
+    private readonly onStep: WalkOptions['onStep'],
   ) {
     this.tables = starts.map(({ node }) => node);
     this.starts = starts.flatMap(({ node, column }) => {
@@ -142,6 +150,7 @@ class ColumnWalker {
       for (const node of this.testsOf(from.node, path)) if (this.reported.add(node)) yield { node, ...next };
 
       for (const step of this.steps.from(from.node, path).filter(isAllowed)) {
+        this.onStep?.(from, step, kind);
         const { by, table: node } = step;
         const job = by.type === 'job' ? by : undefined;
         if (job && this.reported.add(job)) yield { node: job, ...next };

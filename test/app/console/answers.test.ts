@@ -39,6 +39,7 @@ test('the graph has the edges that Blindata is given', async () => {
         ...node.down.map((link) => `${link.from.title} > ${link.to.title}`),
         ...known.graph
           .columnEdgesOf(node)
+          .filter(({ isIndirect }) => !isIndirect)
           .map((edge) => `${titleOf(edge.from)}.${edge.fromColumn} > ${titleOf(edge.to)}.${edge.toColumn}`),
       ]);
       const { tables, columns } = namesIn(await readCatalog(pipeline.blindata));

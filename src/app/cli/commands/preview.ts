@@ -1,34 +1,20 @@
 import { access, constants, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { Report } from '../../../model/report.js';
 import { messageOf, UsageError } from '../../../runtime/errors.js';
 import { startOf } from '../../../runtime/files.js';
-import type { Log } from '../../../runtime/log.js';
 import { fitOf, takeInventory } from '../../../sinks/blindata/fit.js';
 import { assumedTenant } from '../../../sinks/blindata/local.js';
 import { readCatalog } from '../../../sinks/blindata/read-catalog.js';
-import {
-  DataformConfiguration,
-  type DataformDefinition,
-  isDataform,
-} from '../../../sources/dataform/analysis/configuration.js';
-import { localInput } from '../../../sources/dataform/crawl.js';
-import { defineDataform } from '../../../sources/dataform/plugin.js';
-import {
-  isOpenLineage,
-  OpenLineageConfiguration,
-  type OpenLineageDefinition,
-} from '../../../sources/openlineage/events/settings.js';
-import { defineOpenLineage } from '../../../sources/openlineage/plugin.js';
-import { type Config, loadConfig, loadJob } from '../../config/load.js';
+import { loadConfig } from '../../config/load.js';
 import { isOneFile, oneFile } from '../../console/one-file.js';
 import { LocalPipeline } from '../../preview/pipeline.js';
 import { catalogLines, fitLines } from '../catalog-text.js';
 import type { ConnectedOptions } from '../connect.js';
 import { readInputs } from '../inputs.js';
+import { definitionsFor, localJobs, type LocalRun, runInputs } from '../local-run.js';
 import { exitBy, logOf, print, tell } from '../output.js';
 import { paragraphs, reportLines } from '../report-text.js';
-import { readGivenSchemas, type SchemasOption, tellUnusedSchemas } from '../schemas.js';
+import { readGivenSchemas, type SchemasOption } from '../schemas.js';
 
 export async function preview(
   inputs: string[],
@@ -49,10 +35,11 @@ export async function preview(
           config: await loadConfig(options.config, process.env, task.log),
           ...(await import('../preview-live.js')),
         };
-  const { ofEvents, ofProjects } = await previewJobs(options, live?.config, task.log);
+  const jobs = await localJobs(options, live?.config, task.log);
+  const { ofEvents } = jobs;
   const files = await readInputs(inputs, options);
   const schemas = await readGivenSchemas(options, files);
-  const definitions = files.some((file) => 'reading' in file) ? [ofEvents, ofProjects] : [ofEvents];
+  const definitions = definitionsFor(jobs, files);
 
   const tenant =
     live && against !== undefined
@@ -60,19 +47,13 @@ export async function preview(
       : assumedTenant(ofEvents);
   const before = await takeInventory(tenant);
   const pipeline = new LocalPipeline(definitions, tenant);
-  const runs: { title: string; report: Report }[] = [];
+  const runs: LocalRun[] = [];
   if (live && topic !== undefined) {
     const report = await pipeline.runStream(ofEvents, live.historyOf(live.config, topic, task.log), task);
     if (!report) throw new UsageError(`There is no event in the topic ${topic}`);
     runs.push({ title: topic, report });
   }
-  for (const file of files) {
-    const report = await ('events' in file
-      ? pipeline.run(ofEvents, file.events, task)
-      : pipeline.runCrawl(ofProjects, localInput(file.reading, schemas), task));
-    runs.push({ title: file.name, report });
-  }
-  tellUnusedSchemas(schemas);
+  runs.push(...(await runInputs(pipeline, jobs, files, schemas, task)));
 
   const reports = runs.map(({ report }) => report);
   const catalog = await readCatalog(tenant);
@@ -85,42 +66,6 @@ export async function preview(
   );
   if (options.html !== undefined) await writePageFile(options.html, await oneFile(pipeline, reports));
   exitBy(reports);
-}
-
-/**
- * A definition for each kind of input. `job` gives one of them: it is a file or, where the configuration
- * is read, a name. The other has the defaults, and places BigQuery tables in the same Systems.
- */
-async function previewJobs(
-  { job, against }: { job?: string; against?: string },
-  config: Config | undefined,
-  log: Log,
-): Promise<{ ofEvents: OpenLineageDefinition; ofProjects: DataformDefinition }> {
-  const given =
-    job === undefined
-      ? undefined
-      : (config?.definitions.find(({ name }) => name === job) ?? (await loadJob('preview', job, log)));
-  // Only a real tenant can be asked whether a pinned System exists.
-  const shared = { bigQuery: given?.bigQuery, connection: against };
-  return {
-    ofEvents: { ...(given && isOpenLineage(given) ? given : forAllEvents()), ...shared },
-    ofProjects: { ...(given && isDataform(given) ? given : forAnyProject()), ...shared },
-  };
-}
-
-function forAllEvents(): OpenLineageDefinition {
-  return defineOpenLineage(
-    { name: 'preview-events', type: 'OPENLINEAGE' },
-    OpenLineageConfiguration.parse({ allowedJobNamespaces: ['*'] }),
-  );
-}
-
-function forAnyProject(): DataformDefinition {
-  const unread = { connectionName: 'none', projects: ['no-project'] };
-  return defineDataform(
-    { name: 'preview-dataform', type: 'DATAFORM' },
-    DataformConfiguration.parse({ ...unread, dataFlowScope: 'dataform' }),
-  );
 }
 
 // The file of `preview --html`.
