@@ -1,8 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import type { Definition, Deployment } from '../../engine/definition.js';
+import { Inheritance } from '../../engine/inheritance/inheritance.js';
 import type { Verdict } from '../../engine/intake.js';
 import { LocalEngine } from '../../engine/local/engine.js';
+import { viewRulesOf } from '../../engine/view.js';
 import { Report } from '../../model/report.js';
+import { DEFAULT_SENSITIVE_TAGS } from '../../model/sensitive.js';
 import { fromMillis } from '../../model/time.js';
 import type { Task } from '../../runtime/waiting.js';
 import { InMemoryBlindata } from '../../sinks/blindata/client/in-memory.js';
@@ -22,8 +25,9 @@ export class LocalPipeline extends LocalEngine<LocalTenant> {
     definitions: Definition[],
     readonly blindata = new InMemoryBlindata(),
     deployment?: Deployment,
+    sensitiveTags: readonly string[] = DEFAULT_SENSITIVE_TAGS,
   ) {
-    super(new LocalTenant(definitions, blindata, deployment));
+    super(new LocalTenant(definitions, blindata, deployment), new Inheritance(definitions.map(viewRulesOf), sensitiveTags));
   }
 
   get tenant(): LocalTenant {

@@ -1,13 +1,15 @@
 /** Merge and the runs in one process, with no Kafka and no Redis: for `preview`, dry runs and `verify`. */
 import { randomUUID } from 'node:crypto';
 import { Report } from '../../model/report.js';
+import type { Subject } from '../../model/subject.js';
 import type { Task } from '../../runtime/waiting.js';
 import type { Definition } from '../definition.js';
 import { type Delivery, type Known, recheckOf } from '../facts.js';
+import type { Inheritance } from '../inheritance/inheritance.js';
 import { Intake, type Verdict } from '../intake.js';
 import { merge } from '../merge/merge.js';
 import { Outcomes } from '../outcomes.js';
-import { ResultRecord, RunEntry } from '../records.js';
+import { type Cause, ResultRecord, RunEntry } from '../records.js';
 import { decideAndCarryOut, needsDecision, type RunContext } from '../runs/decide.js';
 import { RunReducer } from '../runs/state.js';
 import type { LocalContext, LocalSink, Merged } from '../sink.js';
@@ -17,7 +19,8 @@ export class LocalEngine<S extends LocalSink = LocalSink> {
   readonly subjects = new Map<string, Known>();
   private readonly reducer = new RunReducer();
 
-  constructor(readonly sink: S) {}
+  /** With no `inheritance`, inherited tags stay as they are. That suits a caller that has only some definitions. */
+  constructor(readonly sink: S, private readonly inheritance?: Inheritance) {}
 
   /** Takes the records as one batch, and gives its report. */
   async runBatch(definition: Definition, id: string, records: Iterable<Judged>, task: Task): Promise<Report> {
@@ -92,8 +95,16 @@ export class LocalEngine<S extends LocalSink = LocalSink> {
   /** Carries the facts through merge and the sink. */
   async deliver(facts: Delivery[], task: Task): Promise<Outcomes> {
     const outcomes = new Outcomes();
-    await this.sink.write(this.merge(facts, outcomes), this.sinkContext(outcomes, task));
+    const { changed, results } = this.merge(facts, outcomes);
+    const tagged = facts[0] ? await this.carryTags(facts[0].cause, outcomes) : [];
+    await this.sink.write({ changed: changed.concat(tagged), results }, this.sinkContext(outcomes, task));
     return outcomes;
+  }
+
+  private async carryTags(cause: Cause, outcomes: Outcomes): Promise<Merged['changed']> {
+    const get = (ids: string[]): Subject[] => ids.flatMap((id) => this.subjects.get(id)?.subject ?? []);
+    const facts = (await this.inheritance?.corrections(get)) ?? [];
+    return this.merge([{ cause, facts }], outcomes).changed;
   }
 
   private merge(deliveries: Delivery[], outcomes: Outcomes): Merged {
@@ -101,7 +112,9 @@ export class LocalEngine<S extends LocalSink = LocalSink> {
     for (let facts = deliveries; facts.length > 0;) {
       const { updates, followUps, results } = merge(facts, this.subjects, outcomes);
       for (const { id, subject, meaning } of updates) this.subjects.set(id, { subject, meaning });
-      merged.changed = merged.changed.concat(updates.filter(({ isNews }) => isNews));
+      const news = updates.filter(({ isNews }) => isNews);
+      for (const { id, subject } of news) this.inheritance?.note(id, subject);
+      merged.changed = merged.changed.concat(news);
       merged.results = merged.results.concat(results);
       facts = followUps;
     }

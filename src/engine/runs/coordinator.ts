@@ -14,6 +14,7 @@ import { copyResults, publishResults, readResults } from '../catalog/results-log
 import { attempt, type Failure, faultGap } from '../dead-letters/guard.js';
 import { decidesAlone, type Definition } from '../definition.js';
 import type { Engine } from '../engine.js';
+import { TagCarrier } from '../inheritance/carrier.js';
 import { Outcomes } from '../outcomes.js';
 import { type Cause, type Run, RunEntry, type RunState } from '../records.js';
 import type { RunTarget } from '../sink.js';
@@ -53,7 +54,7 @@ const checkedForTakeover = new WeakSet<Definition>();
 /**
  * Whoever owns a partition of `runs` coordinates the runs of the definitions in it. It opens sweeps and
  * reconciles when they are due, seals a run whose time is up, waits until every stage is past it,
- * has its removals decided and made, and appends the close that gives the report.
+ * has its removals decided and made, has sensitive tags carried on, and appends the close that gives the report.
  */
 export class RunCoordinator {
   private assignment: RunAssignment;
@@ -61,12 +62,14 @@ export class RunCoordinator {
   private hurried: string[] = [];
   /** By definition: until when no sweep or reconcile is opened. */
   private readonly restsUntil = new Map<string, number>();
+  private readonly tags: TagCarrier;
 
   constructor(
     private readonly engine: Engine,
     private readonly task: Task,
   ) {
     this.assignment = new RunAssignment(engine.topics);
+    this.tags = new TagCarrier(engine, task);
     countFromZero(engine.config.definitions);
   }
 
@@ -188,8 +191,10 @@ export class RunCoordinator {
     await (deciding?.flushed() ?? progress.merged(task));
     if (run.kind !== 'window')
       await this.decide(assignment, run, this.contextOf(assignment, definition, deciding, task));
+    await this.tags.carry({ definition: name, run: run.id });
+    task.signal.throwIfAborted();
     // The report counts the connection's writes. The wait for them is outside the lock, which the next run needs.
-    if (!deciding) await target?.flushed();
+    if (!deciding || this.tags.isInUse) await target?.flushed();
   }
 
   /** With no `target`, the run waits for nothing beyond merge. */
@@ -276,7 +281,7 @@ export class RunCoordinator {
             this.engine.targetOf(definition, task),
             task,
           );
-          const schedule = (): Promise<void> => scheduleMaintenance(context, stateNow);
+          const schedule = (): Promise<void> => scheduleMaintenance(context, stateNow, this.engine.config.sensitiveTags);
           return this.despiteFaults({ definition: definition.name }, 'scheduling', schedule, task);
         }),
       ),
@@ -354,7 +359,7 @@ class RunAssignment {
 }
 
 /** Opens the sweep or the reconcile that is due, and waits until the state shows it. `stateNow` does not wait for the topic. */
-async function scheduleMaintenance(context: RunContext, stateNow: () => Promise<RunState>): Promise<void> {
+async function scheduleMaintenance(context: RunContext, stateNow: () => Promise<RunState>, sensitiveTags: readonly string[]): Promise<void> {
   const { definition, target } = context;
   const open = async (dueIn: (state: RunState) => RunEntry | undefined): Promise<void> => {
     const entry = dueIn(await stateNow()) && dueIn(await context.state());
@@ -362,7 +367,7 @@ async function scheduleMaintenance(context: RunContext, stateNow: () => Promise<
   };
   // The connection may be down, so this comes before it is asked for its fingerprint.
   if (decidesAlone(definition)) await open((state) => dueSweep(state, definition));
-  const fingerprint = fingerprintOf(definition, await target?.fingerprint());
+  const fingerprint = fingerprintOf(definition, sensitiveTags, await target?.fingerprint());
   if (!checkedForTakeover.has(definition)) {
     if (await isTakeoverDue(context, !(await stateNow()).reconciled))
       await open(() => ({ type: 'open', run: randomUUID(), kind: 'reconcile', fingerprint }));
@@ -392,9 +397,9 @@ function dueSweep(state: RunState, { removalGraceSeconds }: Definition): RunEntr
     : undefined;
 }
 
-/** Changes when a rule, the format version or the connection's own fingerprint does. */
-function fingerprintOf({ uuid, rules, actions, bigQuery }: Definition, ofTarget: unknown): string {
+/** Changes when a rule, the sensitive tags, the format version or the connection's own fingerprint does. */
+function fingerprintOf({ uuid, rules, actions, bigQuery }: Definition, sensitiveTags: readonly string[], ofTarget: unknown): string {
   const placing = PLACING_RULES.map((key) => rules[key]);
   const ofCrawls = [bigQuery, actions?.scope, actions?.bucketPattern];
-  return digest([FORMAT_VERSION, uuid, placing, ofCrawls, rules.cleanup.enabled, ofTarget]);
+  return digest([FORMAT_VERSION, uuid, placing, ofCrawls, rules.cleanup.enabled, sensitiveTags, ofTarget]);
 }

@@ -185,6 +185,6 @@ async function drainStages(
   await progress.passed([progress.mergeInFull, ...connections, progress.runs].filter(isServed), task);
   if (!coordinator) return;
   await coordinator.finishOpenRuns();
-  // The last report is out before its offset is committed.
-  await progress.passed([progress.runs], task);
+  // A run can carry a tag to a table of another connection. The last report is out before its offset is committed.
+  await progress.passed([...connections, progress.runs].filter(isServed), task);
 }
