@@ -169,7 +169,9 @@ function entityOf(subject: Subject, definitions: string[]): CurrentEntity | unde
   const notesByColumn = groupBy(columnNotes, lowerCaseName);
   const columns = withDocumentedColumns(described.columns, columnNotes);
   const findColumn = columnFinder(columns);
-  const tagsByColumn = groupBy(attributes.tags ?? [], ({ column }) => column && findColumn(column)?.name);
+  // The tag of a column that has gone goes with it, and does not become the table's.
+  const tags = (attributes.tags ?? []).filter(({ column }) => !column || findColumn(column));
+  const tagsByColumn = groupBy(tags, ({ column }) => column && findColumn(column)?.name);
   const inherited = oldestFirst(ofKind(statements, 'inherited')).at(-1)?.content.tags;
   const inheritedByColumn = byColumn(inherited ?? []);
   // A name that stands for another table now has taken its columns with it.

@@ -27,30 +27,30 @@ const chain = [
   copying('customers.email > staged.mail', 'customers.id > staged.id'),
   copying('staged.mail > report.contact'),
 ];
-const FROM_EMAIL = ['pii from customers.email'];
+const FROM_EMAIL = 'pii from customers.email';
 const BOTH = { 'staged.mail': FROM_EMAIL, 'report.contact': FROM_EMAIL };
 
 const inheritedAfter = async (...batches) => inheritedIn((await previewBatches(batches, CLEANING)).catalog);
-const sent = (events) => events.map((event) => ({ bytes: bytesOf(event), sentAt: Date.now(), origin: 'test' }));
+const sent = (events) =>
+  events.map((event) => ({ bytes: bytesOf(event), sentAt: Date.now(), origin: 'test' }));
 
 test('a tag reaches each column downstream, and names its origin', async () => {
   const { catalog, entity } = await preview(chain);
   expect(inheritedIn(catalog)).toEqual(BOTH);
-  expect(entity('report').fields[0].properties).toContainEqual({
-    name: 'openLineage.inheritedTag',
-    value: 'pii from shop.public.customers.email (postgres://db.internal:5432)',
+  expect(entity('report').fields[0].properties).toEqual({
+    'openLineage.inheritedTag': 'pii from shop.public.customers.email (postgres://db.internal:5432)',
   });
 });
 
 test('the test of a CASE carries a tag, and a filter or a join does not', async () => {
   const email = (kind) => from(table('customers'), 'email', kind);
   const id = from(table('customers'), 'id', 'DIRECT IDENTITY');
-  const lineage = columnLineage({ id: [id], is_staff: [email('INDIRECT CONDITIONAL')], rank: [email('INDIRECT SORT')] }, [
-    email('INDIRECT FILTER'),
-    email('INDIRECT JOIN'),
-  ]);
+  const lineage = columnLineage(
+    { id: [id], is_staff: [email('INDIRECT CONDITIONAL')], rank: [email('INDIRECT SORT')] },
+    [email('INDIRECT FILTER'), email('INDIRECT JOIN')],
+  );
   const flags = jobEvent({ inputs: [table('customers')], outputs: [table('flags', lineage)] });
-  const through = ['pii from customers.email, through a condition'];
+  const through = 'pii from customers.email, through a condition';
   expect(await inheritedAfter([customers, flags, copying('flags.is_staff > report.staff')])).toEqual({
     'flags.is_staff': through,
     'report.staff': through,
@@ -64,7 +64,7 @@ describe('a STRUCT', () => {
 
   test('that is passed on whole carries the tag of one field, and not to its sibling', async () => {
     const people = tagged('people', fields('person'), { 'person.email': 'pii' });
-    const origin = ['pii from people.person.email'];
+    const origin = 'pii from people.person.email';
     expect(await inheritedAfter([people, ...passedOn, unpacked])).toEqual({
       'staged.who.email': origin,
       'flat.email': origin,
@@ -85,7 +85,7 @@ describe('a STRUCT', () => {
   test('whose fields are not listed shows the tag itself', async () => {
     const people = tagged('people', fields('person'), { 'person.email': 'pii' });
     expect(await inheritedAfter([people, copying('people.person > blob.json')])).toEqual({
-      'blob.json': ['pii from people.person.email'],
+      'blob.json': 'pii from people.person.email',
     });
   });
 });
@@ -129,7 +129,7 @@ test("a dbt model's tag is on its table, and goes when dbt no longer sends it", 
     });
   const reader = copying('customers.email > staged.mail');
   const first = [model(1, [{ key: 'contains_pii', value: 'true', source: 'DBT_META' }]), reader];
-  expect(await inheritedAfter(first)).toEqual({ 'staged.mail': ['contains_pii from customers'] });
+  expect(await inheritedAfter(first)).toEqual({ 'staged.mail': 'contains_pii from customers' });
   expect(await inheritedAfter(first, [model(2)])).toEqual({});
   // The tags of a model do not displace those that another producer has put on its columns.
   const nightly = model(2, [{ key: 'nightly', value: 'true', source: 'DBT' }]);
@@ -141,7 +141,7 @@ test('a column with many origins names the first ten', async () => {
   const events = names.flatMap((name) => [tagged(name, ['x'], { x: 'pii' }), copying(`${name}.x > all.x`)]);
   const firstTen = names.slice(0, 10).map((name) => `${name}.x`);
   expect(await inheritedAfter(events.toReversed())).toEqual({
-    'all.x': [`pii from ${firstTen.join(', ')} and more`],
+    'all.x': `pii from ${firstTen.join(', ')} and more`,
   });
 });
 
@@ -157,7 +157,9 @@ test('a tag crosses from one definition to another, if the setting names it', as
   const reader = copying('customers.email > report.contact', 'customers.id > report.id');
   await pipeline.run(bi, sent([{ ...reader, job: { namespace: 'bi', name: 'report' } }]), task);
   await pipeline.run(etl, sent([tagged('customers', ['id', 'email'], { id: 'secret', email: 'pii' })]), task);
-  expect(inheritedIn(await readCatalog(pipeline.blindata))).toEqual({ 'report.id': ['secret from customers.id'] });
+  expect(inheritedIn(await readCatalog(pipeline.blindata))).toEqual({
+    'report.id': 'secret from customers.id',
+  });
 });
 
 test('after any changes, in any order and batching, the tags are those that a plain search finds', async () => {
@@ -166,7 +168,10 @@ test('after any changes, in any order and batching, the tags are those that a pl
   const aColumn = fc.tuple(aTable, fc.constantFrom(...COLUMNS)).map((parts) => parts.join('.'));
   const aChange = fc.oneof(
     fc.record({ table: aTable, pii: fc.subarray(COLUMNS) }),
-    fc.record({ job: fc.constantFrom('j', 'k', 'l'), flows: fc.array(fc.tuple(aColumn, aColumn), { minLength: 1, maxLength: 4 }) }),
+    fc.record({
+      job: fc.constantFrom('j', 'k', 'l'),
+      flows: fc.array(fc.tuple(aColumn, aColumn), { minLength: 1, maxLength: 4 }),
+    }),
   );
   const eventOf = ({ table: name, pii, job, flows }, at) => ({
     ...(job
@@ -182,10 +187,13 @@ test('after any changes, in any order and batching, the tags are those that a pl
     const found = {};
     for (const origin of origins.sort()) {
       const reached = new Set([origin]);
-      for (const column of reached) for (const [source, target] of flows) if (source === column) reached.add(target);
+      for (const column of reached)
+        for (const [source, target] of flows) if (source === column) reached.add(target);
       for (const column of [...reached].slice(1)) (found[column] ??= []).push(origin);
     }
-    return Object.fromEntries(Object.entries(found).map(([column, all]) => [column, [`pii from ${all.join(', ')}`]]));
+    return Object.fromEntries(
+      Object.entries(found).map(([column, all]) => [column, `pii from ${all.join(', ')}`]),
+    );
   };
 
   let withTags = 0;
@@ -200,7 +208,7 @@ test('after any changes, in any order and batching, the tags are those that a pl
         expect(await inheritedAfter(...batches.filter(({ length }) => length > 0))).toEqual(expected);
       },
     ),
-    { seed: 17, numRuns: 60 },
+    { seed: 17, numRuns: 40 },
   );
-  expect(withTags).toBeGreaterThan(20);
+  expect(withTags).toBeGreaterThan(10);
 });

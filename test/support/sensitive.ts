@@ -23,15 +23,13 @@ export function copying(...flows) {
   });
 }
 
-/** Such as `{ 'staged.mail': ['pii from customers.email'] }`. */
+/** Such as `{ 'staged.mail': 'pii from customers.email' }`. */
 export function inheritedIn({ entities }) {
   const entries = entities.flatMap(({ name, fields, gone }) =>
-    (gone ? [] : fields).map((field) => [
-      `${name}.${field.name}`,
-      (field.properties ?? [])
-        .filter((property) => property.name === 'openLineage.inheritedTag')
-        .map(({ value }) => value.replaceAll('shop.public.', '').replaceAll(` (${DB})`, '')),
+    (gone ? [] : fields).map(({ name: column, properties }) => [
+      `${name}.${column}`,
+      properties?.['openLineage.inheritedTag']?.replaceAll('shop.public.', '').replaceAll(` (${DB})`, ''),
     ]),
   );
-  return Object.fromEntries(entries.filter(([, tags]) => tags.length > 0));
+  return Object.fromEntries(entries.filter(([, tags]) => tags));
 }

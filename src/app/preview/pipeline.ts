@@ -27,7 +27,10 @@ export class LocalPipeline extends LocalEngine<LocalTenant> {
     deployment?: Deployment,
     sensitiveTags: readonly string[] = DEFAULT_SENSITIVE_TAGS,
   ) {
-    super(new LocalTenant(definitions, blindata, deployment), new Inheritance(definitions.map(viewRulesOf), sensitiveTags));
+    super(
+      new LocalTenant(definitions, blindata, deployment),
+      new Inheritance(definitions.map(viewRulesOf), sensitiveTags),
+    );
   }
 
   get tenant(): LocalTenant {

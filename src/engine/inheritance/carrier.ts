@@ -59,7 +59,8 @@ export class TagCarrier {
       await this.noteChanges();
       const corrections = await this.inheritance.corrections((ids) => this.catalog.get(ids, task.signal));
       if (corrections.length === 0) return;
-      for (const facts of chunks(corrections, FACTS_PER_WRITE)) await engine.facts.publish([{ cause, facts }]);
+      for (const facts of chunks(corrections, FACTS_PER_WRITE))
+        await engine.facts.publish([{ cause, facts }]);
       await engine.progress.passed([engine.progress.merge], task);
     }
   }

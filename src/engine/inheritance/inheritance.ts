@@ -81,7 +81,10 @@ export class Inheritance {
   /** Goes from tables to their users, and on to the tables that those fill from them. All else is let go. */
   private async holdWhatIsReached(get: SubjectGetter): Promise<void> {
     const loadNew = (ids: Iterable<string>): Promise<void> =>
-      this.load([...ids].filter((id) => !this.held.has(id)), get);
+      this.load(
+        [...ids].filter((id) => !this.held.has(id)),
+        get,
+      );
     let tables = [...this.held].flatMap(([id, held]) => (held?.isStart ? id : []));
     const reached = new Set(tables);
     const allUsers = new Set<string>();
@@ -104,7 +107,11 @@ export class Inheritance {
   }
 
   /** Each definition that has the table states its tags, because a sink may see that definition alone. */
-  private correctionOf(id: string, { summary, stored, revision }: Held, wanted: InheritedByColumns[] = []): Fact[] {
+  private correctionOf(
+    id: string,
+    { summary, stored, revision }: Held,
+    wanted: InheritedByColumns[] = [],
+  ): Fact[] {
     const { ref, claims } = summary.detail;
     const statements = this.definitions.flatMap(({ definition }) => {
       const stands = claims.some((claim) => claim.definition === definition && claim.state === 'stands');

@@ -20,7 +20,10 @@ export class LocalEngine<S extends LocalSink = LocalSink> {
   private readonly reducer = new RunReducer();
 
   /** With no `inheritance`, inherited tags stay as they are. That suits a caller that has only some definitions. */
-  constructor(readonly sink: S, private readonly inheritance?: Inheritance) {}
+  constructor(
+    readonly sink: S,
+    private readonly inheritance?: Inheritance,
+  ) {}
 
   /** Takes the records as one batch, and gives its report. */
   async runBatch(definition: Definition, id: string, records: Iterable<Judged>, task: Task): Promise<Report> {

@@ -281,7 +281,8 @@ export class RunCoordinator {
             this.engine.targetOf(definition, task),
             task,
           );
-          const schedule = (): Promise<void> => scheduleMaintenance(context, stateNow, this.engine.config.sensitiveTags);
+          const schedule = (): Promise<void> =>
+            scheduleMaintenance(context, stateNow, this.engine.config.sensitiveTags);
           return this.despiteFaults({ definition: definition.name }, 'scheduling', schedule, task);
         }),
       ),
@@ -359,7 +360,11 @@ class RunAssignment {
 }
 
 /** Opens the sweep or the reconcile that is due, and waits until the state shows it. `stateNow` does not wait for the topic. */
-async function scheduleMaintenance(context: RunContext, stateNow: () => Promise<RunState>, sensitiveTags: readonly string[]): Promise<void> {
+async function scheduleMaintenance(
+  context: RunContext,
+  stateNow: () => Promise<RunState>,
+  sensitiveTags: readonly string[],
+): Promise<void> {
   const { definition, target } = context;
   const open = async (dueIn: (state: RunState) => RunEntry | undefined): Promise<void> => {
     const entry = dueIn(await stateNow()) && dueIn(await context.state());
@@ -398,7 +403,11 @@ function dueSweep(state: RunState, { removalGraceSeconds }: Definition): RunEntr
 }
 
 /** Changes when a rule, the sensitive tags, the format version or the connection's own fingerprint does. */
-function fingerprintOf({ uuid, rules, actions, bigQuery }: Definition, sensitiveTags: readonly string[], ofTarget: unknown): string {
+function fingerprintOf(
+  { uuid, rules, actions, bigQuery }: Definition,
+  sensitiveTags: readonly string[],
+  ofTarget: unknown,
+): string {
   const placing = PLACING_RULES.map((key) => rules[key]);
   const ofCrawls = [bigQuery, actions?.scope, actions?.bucketPattern];
   return digest([FORMAT_VERSION, uuid, placing, ofCrawls, rules.cleanup.enabled, sensitiveTags, ofTarget]);
