@@ -5,8 +5,9 @@ import { messageOf, UsageError } from '../../runtime/errors.js';
 import { createApp, HttpError, startServer } from '../../runtime/http-server.js';
 import type { Task } from '../../runtime/waiting.js';
 import { contentPolicy, htmlPage, readAsset } from './assets.js';
-import { ANSWERS, NotFound } from './core/answers.js';
+import { ANSWERS } from './core/answers.js';
 import type { Knowledge } from './core/knowledge.js';
+import { NotFound } from './core/question.js';
 import { type ConsoleSettings, isLoopback } from '../config/console.js';
 
 const HEADERS = {

@@ -7,3 +7,11 @@ export interface Some<T> {
 export function firstOf<T>(items: readonly T[], count: number): Some<T> {
   return { items: items.slice(0, count), total: items.length };
 }
+
+export const PAGE_SIZE = 25;
+
+/** The page that starts at the parameter `from`. */
+export function pageOf<T>(all: readonly T[], asked: URLSearchParams): Some<T> {
+  const from = Math.max(0, Number(asked.get('from')) || 0);
+  return { items: all.slice(from, from + PAGE_SIZE), total: all.length };
+}

@@ -1,7 +1,7 @@
 /** Gaps, dead letters and problems, each with what to do about it. */
 import type { Problem } from '../../../../engine/problem.js';
 import type { Gap } from '../../../../model/gaps.js';
-import type { Mentions } from '../../core/answers.js';
+import type { Mentions } from '../../core/mentions.js';
 import type { Letter } from '../../core/knowledge.js';
 import type { Finding } from '../../core/run-log.js';
 import { linkTo } from './address.js';

@@ -1,5 +1,4 @@
-import { PAGE_SIZE } from '../../core/answers.js';
-import type { Some } from '../../core/paging.js';
+import { PAGE_SIZE, type Some } from '../../core/paging.js';
 import { go, here, remember } from './address.js';
 import { type Child, h } from './dom.js';
 import { empty, numeral } from './parts.js';

@@ -1,5 +1,5 @@
 import type { CurrentReads } from '../../../../model/reads.js';
-import { PAGE_SIZE } from '../../core/answers.js';
+import { PAGE_SIZE } from '../../core/paging.js';
 import { matcherOf } from '../../core/search.js';
 import { type Child, h } from '../ui/dom.js';
 import { pagedList } from '../ui/list.js';
