@@ -179,7 +179,11 @@ export function program(): Command {
     )
     .action(run(async () => (await import('../app/cli/commands/replay.js')).replay));
 
-  const removals = root.command('removals').description('approve removals, or ask for them');
+  const removals = root.command('removals').description('list or approve held removals, or ask for removals');
+  connected('list', 'print all the removals that the cap held back in a run', removals)
+    .argument('[run]', 'the id in its report; by default, the latest run that held any')
+    .option('--job <name>', 'only a run of this definition')
+    .action(run(async () => (await import('../app/cli/commands/removals.js')).list));
   connected('approve', 'make the removals that the cap held back in a run', removals)
     .argument('<run>', 'the id in its report')
     .option('--job <name>', 'the definition, should several have a run of this id')

@@ -1,6 +1,8 @@
 import { getOrAdd, groupBy } from '../model/collections.js';
 import { Gap } from '../model/gaps.js';
-import { subjectId } from '../model/ref.js';
+import type { Omission } from '../model/omission.js';
+import { type Ref, subjectId } from '../model/ref.js';
+import type { GapOrigin } from '../model/report.js';
 import { ofKind } from '../model/statement.js';
 import { join, type Subject } from '../model/subject.js';
 import type { EventTime } from '../model/time.js';
@@ -9,9 +11,9 @@ import type { Delivery } from './facts.js';
 import type { BatchLabel, Read } from './records.js';
 
 export type Verdict =
-  | { outcome: 'accepted'; at: EventTime; facts: Subject[]; gaps: Gap[] }
-  | { outcome: 'rejected'; reason: Gap }
-  | { outcome: 'skipped' }
+  | { outcome: 'accepted'; at: EventTime; job?: Ref; facts: Subject[]; gaps: Gap[]; omissions?: Omission[] }
+  | { outcome: 'rejected'; reason: Gap; omissions?: Omission[] }
+  | { outcome: 'skipped'; omissions?: Omission[] }
   | { outcome: 'for another definition' };
 
 /** An event that this deployment exported is only counted, because the catalog already has all that it says. */
@@ -21,6 +23,12 @@ export function isDeadLetter(verdict: Verdict): verdict is Extract<Verdict, { ou
 
 export interface BatchMember extends Pick<BatchLabel, 'id' | 'size' | 'isCrawl' | 'summary'> {
   index: number;
+}
+
+function originOf(verdict: Verdict): GapOrigin | undefined {
+  return verdict.outcome === 'accepted' && verdict.job
+    ? { job: subjectId(verdict.job), at: verdict.at }
+    : undefined;
 }
 
 /** Gathers the verdicts on a stretch of one source into facts for merge and a count for the run. */
@@ -43,8 +51,9 @@ export class Intake {
 
   add(offset: number, member: BatchMember | undefined, verdict: Verdict): void {
     if (verdict.outcome === 'for another definition') return;
+    const omissions = verdict.omissions?.length ? verdict.omissions : undefined;
     if (verdict.outcome === 'skipped') {
-      this.read.events.push({ offset, rejected: true, skipped: true });
+      this.read.events.push({ offset, rejected: true, skipped: true, omissions });
       return;
     }
     const gaps = verdict.outcome === 'rejected' ? [verdict.reason] : verdict.gaps;
@@ -54,6 +63,8 @@ export class Intake {
       index: member?.index,
       rejected: verdict.outcome === 'rejected' || undefined,
       gaps: gaps.length > 0 ? gaps : undefined,
+      origin: gaps.length > 0 ? originOf(verdict) : undefined,
+      omissions,
     });
     if (verdict.outcome === 'rejected') return;
     getOrAdd(this.factsByRun, member?.id, () => []).push(verdict.facts);

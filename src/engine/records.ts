@@ -2,9 +2,10 @@
 import { z } from 'zod';
 import { CrawlSummary } from '../model/crawl.js';
 import { Gap } from '../model/gaps.js';
+import { Omission } from '../model/omission.js';
 import { Ref } from '../model/ref.js';
 import { Removal } from '../model/removal.js';
-import { Effects, Report } from '../model/report.js';
+import { Effects, GapOrigin, Report } from '../model/report.js';
 import { Check, Content, Sighting } from '../model/statement.js';
 import { Subject } from '../model/subject.js';
 
@@ -114,6 +115,8 @@ const Read = z.object({
       rejected: z.literal(true).optional(),
       skipped: z.literal(true).optional(),
       gaps: z.array(Gap).optional(),
+      origin: GapOrigin.optional(),
+      omissions: z.array(Omission).optional(),
     }),
   ),
 });
@@ -153,6 +156,7 @@ export const RunEntry = z.discriminatedUnion('type', [
       kind: z.enum(['sweep', 'reconcile', 'replay', 'removal']),
       fingerprint: z.string().optional(),
       approved: z.array(Removal).optional(),
+      approves: Report.shape.approves,
     })
     .describe('A run that reads no events from the stream.'),
   z
@@ -239,6 +243,7 @@ const Run = z.object({
     .describe('Removals that a person has asked for. The cap does not apply.'),
   notInHistory: z.array(Removal).optional().describe('What a replay proposes to remove.'),
   decision: Decision.optional(),
+  ...Report.pick({ gapOrigins: true, rejectedOffsets: true, approves: true }).shape,
 });
 export type Run = z.infer<typeof Run>;
 

@@ -74,6 +74,8 @@ export interface Reader {
   memberOf(record: KafkaRecord): BatchMember | undefined;
   /** Gives the record's facts, or why it has none. It does no I/O. */
   read: (record: KafkaRecord) => Judged;
+  /** Called when the verdicts on a Kafka batch may not have reached their runs, so that `read` gives them whole again. */
+  forget?(): void;
   /** A faster `read` for one Kafka batch of a live definition, which leaves out the facts that only repeat earlier ones. */
   shortcut?(): Shortcut;
 }

@@ -47,7 +47,7 @@ export const GAPS = {
   ),
   JOB_NAMESPACE_NOT_ALLOWED: warning(
     'No definition that the event reached allows its job namespace. It is rejected.',
-    'If another definition has the namespace, send to that one. Else add it to allowedJobNamespaces, and run: tributary dead-letters retry',
+    'If another definition has the namespace, send to that one. Else add it to allowedJobNamespaces, restart serve, and run: tributary dead-letters retry',
   ),
   INVALID_JOB_NAMESPACE: warning(
     'The job namespace has a vertical bar or over 200 characters. The event is rejected.',
@@ -67,7 +67,7 @@ export const GAPS = {
   ),
   IGNORED_NAMESPACE: warning(
     'A dataset is in an ignored namespace, and is left out with its flows.',
-    'Nothing, if that is intended. Otherwise take the namespace out of ignoredNamespaces.',
+    'Nothing, if that is intended. Otherwise set ignoredNamespaces without it, restart serve, and run: tributary replay --from source',
   ),
   NAMES_MULTIPLYING: warning(
     "A namespace, or a job's lineage, keeps getting new names that differ only in a date or an id.",
@@ -75,7 +75,7 @@ export const GAPS = {
   ),
   FOREIGN_JOB: warning(
     "A lineage facet names a job outside the definition's namespaces. That edge is left out.",
-    "Add the other job's namespace to this definition's allowedJobNamespaces.",
+    "Add the other job's namespace to this definition's allowedJobNamespaces, restart serve, and run: tributary replay --from source",
   ),
   UNMAPPED_NAMESPACE: warning(
     'A dataset namespace has no System, and its policy forbids creating one.',
@@ -135,7 +135,7 @@ export const GAPS = {
   ),
   REMOVAL_LIMIT_EXCEEDED: warning(
     'The run would remove more than the cap allows, or its input is empty, so nothing is removed.',
-    'Read the held removals in the report, then run: tributary removals approve RUN',
+    'Read the held removals with tributary removals list, then run: tributary removals approve RUN',
   ),
   PROJECT_UNREADABLE: warning(
     'The Dataform locations of a project could not be listed. Nothing of it is read.',

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { CrawlReport } from './crawl.js';
 import { Gap, GAPS } from './gaps.js';
+import { addOmissions, Omission } from './omission.js';
 import { Removal } from './removal.js';
 
 export const OBJECT_KINDS = [
@@ -22,8 +23,19 @@ const ObjectCounts = z.record(z.enum(OBJECT_KINDS), z.record(z.enum(OUTCOMES), z
 const CountedGap = Gap.extend({ count: z.number() });
 
 /** What some work did to the catalog, and what it had to leave out. */
-export const Effects = z.object({ objects: ObjectCounts, gaps: z.array(CountedGap) });
+export const Effects = z.object({
+  objects: ObjectCounts,
+  gaps: z.array(CountedGap),
+  omissions: z.array(Omission).optional(),
+});
 export type Effects = z.infer<typeof Effects>;
+
+/** The event that had a gap. A later job run that lacks the gap shows that it has been mended. */
+export const GapOrigin = z.object({
+  job: z.string().describe("The subject id of the event's job."),
+  at: z.number().describe('The eventTime, in microseconds since 1970.'),
+});
+export type GapOrigin = z.infer<typeof GapOrigin>;
 
 export const Report = z.object({
   id: z.string(),
@@ -42,12 +54,28 @@ export const Report = z.object({
   removals: z.array(Removal).describe('What the run removed.'),
   heldRemovals: z.array(Removal).describe('What it would have removed, but for the cap.'),
   crawl: CrawlReport.optional().describe('Absent if the crawl was interrupted.'),
+  omissions: z
+    .array(Omission)
+    .optional()
+    .describe('The names that rules left out or rewrote. A process records a name at most once a day.'),
+  gapOrigins: z
+    .array(Gap.pick({ code: true, subject: true }).extend(GapOrigin.shape))
+    .optional()
+    .describe('For each gap that accepted events had, the newest of those events.'),
+  rejectedOffsets: z
+    .record(z.string(), z.object({ from: z.number(), to: z.number() }))
+    .optional()
+    .describe('For each source `topic[partition]`, the first and the last offset that the run rejected.'),
+  approves: z
+    .string()
+    .optional()
+    .describe('The id of the run whose held removals this run was asked to make.'),
 });
 export type Report = z.infer<typeof Report>;
 
 /** A report lists at most this many gaps of one code. The rest are counted in one row. */
 const SUBJECTS_PER_CODE = 20;
-const OTHER_SUBJECTS = '(others)';
+export const OTHER_SUBJECTS = '(others)';
 
 export function noEffects(): Effects {
   const zeroes = OBJECT_KINDS.map((kind) => [kind, { created: 0, updated: 0, unchanged: 0, removed: 0 }]);
@@ -68,6 +96,7 @@ export function addEffects(total: Effects, more: Effects): void {
     for (const outcome of OUTCOMES) total.objects[kind][outcome] += more.objects[kind][outcome];
   }
   for (const gap of more.gaps) addGap(total, gap, gap.count);
+  addOmissions(total, more.omissions);
 }
 
 /** Whether anything was written or left out. */

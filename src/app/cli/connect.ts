@@ -105,7 +105,7 @@ export async function follow(
 export function order(
   pipeline: Pipeline,
   definition: Definition,
-  what: { kind: 'reconcile' | 'removal'; approved?: Removal[] },
+  what: { kind: 'reconcile' | 'removal'; approved?: Removal[]; approves?: string },
   task: Task,
 ): Promise<Report> {
   const run = randomUUID();

@@ -4,6 +4,7 @@ import type { Gap } from '../../model/gaps.js';
 import { refLabel } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
 import { OBJECT_KINDS, OUTCOMES, type Report } from '../../model/report.js';
+import { withRunId } from '../../model/shell.js';
 import { atMost, counted, exitBy, type OutputOptions, print, table } from './output.js';
 
 const EXAMPLES_PER_CODE = 3;
@@ -32,8 +33,11 @@ export function reportLines(
     `${status}  ${title}${dryRun ? ' (dry run: nothing was written)' : ''}`,
     ...table(rows.slice(events.read > 0 ? 0 : 1).filter(([, text]) => text)).map((line) => `  ${line}`),
     ...removalLines('Removed', removals),
-    ...gapLines(gaps).map((line) => line.replace(/ RUN$/, ` ${report.id}`)),
+    ...gapLines(gaps).map((line) => withRunId(line, report.id)),
     ...removalLines('Held back', heldRemovals),
+    ...(heldRemovals.length > REMOVALS_SHOWN && !dryRun
+      ? [withRunId('    For all of them, run: tributary removals list RUN', report.id)]
+      : []),
   ];
 }
 
@@ -75,10 +79,12 @@ export function removalText({ ref, entity, parts, runs }: Removal): string {
   return `${what ? `${what} of ` : ''}${ref.type} ${refLabel(ref)}${entity ? `, in ${entity.system.name}` : ''}`;
 }
 
+export function removalWithReason(removal: Removal): string {
+  return `${removalText(removal)} (${removal.reason.toLowerCase().replaceAll('_', ' ')})`;
+}
+
 function removalLines(title: string, removals: Removal[]): string[] {
-  const lines = removals.map(
-    (removal) => `${removalText(removal)} (${removal.reason.toLowerCase().replaceAll('_', ' ')})`,
-  );
+  const lines = removals.map(removalWithReason);
   return removals.length > 0
     ? [`  ${title} × ${removals.length}`, ...atMost(REMOVALS_SHOWN, lines, '    ')]
     : [];

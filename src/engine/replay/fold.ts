@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Cache } from '../../clients/redis/cache.js';
 import { chunks, distinct, getOrAdd, groupBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
+import { addOmissions } from '../../model/omission.js';
 import { correction, revisionOf, withoutRetracted } from '../../model/rebuilding.js';
 import { type Ref, subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
@@ -43,6 +44,7 @@ export class Fold {
     for (const verdict of verdicts) {
       if (verdict.outcome === 'for another definition') continue;
       tally[verdict.outcome === 'accepted' ? 'accepted' : 'rejected'] += 1;
+      addOmissions(tally.effects, verdict.omissions);
       if (verdict.outcome === 'skipped') tally.skipped += 1;
       else if (verdict.outcome === 'rejected') addGap(tally.effects, verdict.reason);
       // History is old by its nature.

@@ -9,7 +9,17 @@ import { distinct, sortBy } from '../../model/collections.js';
 import { CrawlReport } from '../../model/crawl.js';
 import { digest } from '../../model/digest.js';
 import { Gap, gap, GAPS } from '../../model/gaps.js';
-import { addEffects, addGap, Effects, isNews, noEffects, Report, statusOf } from '../../model/report.js';
+import { addOmissions } from '../../model/omission.js';
+import {
+  addEffects,
+  addGap,
+  Effects,
+  type GapOrigin,
+  isNews,
+  noEffects,
+  Report,
+  statusOf,
+} from '../../model/report.js';
 import {
   BatchLabel,
   Decision,
@@ -99,7 +109,7 @@ interface Opening {
 /** Counts by offset, so that a stretch of the source that is delivered again counts once. */
 function count(state: RunState, { source, events, batches, windowLimit }: Read, opening: Opening): void {
   const labels = new Map<Run, BatchLabel>();
-  for (const { offset, batch, index = 0, rejected, skipped, gaps = [] } of events) {
+  for (const { offset, batch, index = 0, rejected, skipped, gaps = [], origin, omissions } of events) {
     if (offset <= (state.counted[source] ?? -1)) continue;
     state.counted[source] = offset;
 
@@ -112,10 +122,32 @@ function count(state: RunState, { source, events, batches, windowLimit }: Read, 
     const run = ofBatch ?? openWindow(state, here);
     run[rejected ? 'rejected' : 'accepted'] += 1;
     if (skipped) run.skipped = (run.skipped ?? 0) + 1;
-    for (const one of gaps) addGap(run.effects, one);
+    else if (rejected && !state.dryRun) noteRejection(run, source, offset);
+    for (const one of gaps) {
+      addGap(run.effects, one);
+      if (origin) noteOrigin(run, one, origin);
+    }
+    addOmissions(run.effects, omissions);
     if (run.accepted + run.rejected >= (run.size ?? windowLimit)) run.isSealed = true;
   }
   for (const [run, label] of labels) addLabel(run, label);
+}
+
+/** The offsets tie a dead letter to its run. */
+function noteRejection(run: Run, source: string, offset: number): void {
+  const partition = source.slice(0, source.indexOf(']') + 1);
+  const offsets = (run.rejectedOffsets ??= {});
+  const { from = offset, to = offset } = offsets[partition] ?? {};
+  offsets[partition] = { from: Math.min(from, offset), to: Math.max(to, offset) };
+}
+
+/** Only the gaps that have a row of their own in the report get an origin, so the list is bounded as the rows are. */
+function noteOrigin(run: Run, { code, subject }: Gap, origin: GapOrigin): void {
+  const isSame = (other: Pick<Gap, 'code' | 'subject'>): boolean =>
+    other.code === code && other.subject === subject;
+  const known = run.gapOrigins?.find(isSame);
+  if (known && origin.at > known.at) Object.assign(known, origin);
+  if (!known && run.effects.gaps.some(isSame)) (run.gapOrigins ??= []).push({ code, subject, ...origin });
 }
 
 function addLabel(run: Run, { newestEventAt, members, isCrawl, summary }: BatchLabel): void {
@@ -193,9 +225,9 @@ function noteDrop(state: RunState, entry: Extract<RunEntry, { type: 'drop' }>, a
 }
 
 function openWithoutEvents(state: RunState, entry: Extract<RunEntry, { type: 'open' }>, at: number): void {
-  const { run: id, kind, fingerprint, approved } = entry;
+  const { run: id, kind, fingerprint, approved, approves } = entry;
   if (state.closed.includes(id) || state.runs.some((run) => run.id === id)) return;
-  Object.assign(open(state, id, kind, at), { isSealed: kind !== 'replay', approved });
+  Object.assign(open(state, id, kind, at), { isSealed: kind !== 'replay', approved, approves });
   if (fingerprint !== undefined) state.reconciled = { at, fingerprint };
 }
 
@@ -254,6 +286,10 @@ function close(state: RunState, id: string, at: number): Report | undefined {
     removals: decision?.removals ?? [],
     heldRemovals: decision?.held ?? [],
     crawl: run.summary && CrawlReport.parse(run.summary),
+    omissions: effects.omissions,
+    gapOrigins: run.gapOrigins,
+    rejectedOffsets: run.rejectedOffsets,
+    approves: run.approves,
   };
 }
 

@@ -69,6 +69,7 @@ function eventReader(engine: Engine, definition: OpenLineageDefinition): Reader 
     isOwn: (record) => readersOf(record).includes(definition),
     memberOf: batchMemberOf,
     read: (record) => read(record),
+    forget: () => normalizer.omissions.forget(),
     shortcut() {
       const repeats = new Repeats(patterns);
       return {

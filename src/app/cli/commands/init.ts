@@ -1,5 +1,6 @@
 import { mkdir, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, normalize } from 'node:path';
+import { shellWord } from '../../../model/shell.js';
 import { messageOf, UsageError } from '../../../runtime/errors.js';
 import { type OutputOptions, print, table } from '../output.js';
 
@@ -18,7 +19,7 @@ export async function init(target: string | undefined, options: OutputOptions): 
         : `Cannot write ${file}: ${messageOf(error)}`,
     );
   }
-  const flag = file === (process.env.TRIBUTARY_CONFIG ?? DEFAULT_NAME) ? '' : ` -c ${quoted(file)}`;
+  const flag = file === (process.env.TRIBUTARY_CONFIG ?? DEFAULT_NAME) ? '' : ` -c ${shellWord(file)}`;
   print(options, { file }, () => [
     `Wrote ${file}. Its one job is a dry run, which writes nothing to Blindata.`,
     '',
@@ -40,11 +41,6 @@ async function fileAt(target: string): Promise<string> {
     throw new UsageError('JSON cannot hold the comments of a starter configuration. Name a .yaml file.');
   const isFolder = found ? found.isDirectory() : !/\.ya?ml$/i.test(target);
   return isFolder ? join(target, DEFAULT_NAME) : normalize(target);
-}
-
-/** For a POSIX shell. */
-function quoted(path: string): string {
-  return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", `'\\''`)}'`;
 }
 
 /** What `tributary init` writes. A `#` with a space is prose; one without is a setting that can be switched on. */

@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import { CatalogLog } from '../../../engine/catalog/log.js';
 import { allowsJobNamespace, decidesAlone } from '../../../engine/definition.js';
+import type { Pipeline } from '../../../engine/pipeline.js';
 import { latestOf, reportsNewestFirst } from '../../../engine/runs/reports.js';
 import { withdrawal } from '../../../engine/runs/sweep.js';
 import { survey } from '../../../engine/survey.js';
@@ -9,27 +10,56 @@ import { parseNamespace } from '../../../model/names/namespace.js';
 import { type Ref, refLabel } from '../../../model/ref.js';
 import { removalKey } from '../../../model/removal.js';
 import type { Report } from '../../../model/report.js';
+import { withRunId } from '../../../model/shell.js';
 import { fromMillis } from '../../../model/time.js';
 import { UsageError } from '../../../runtime/errors.js';
 import { type ConnectedOptions, definitionNamed, liveDefinitions, order, withPipeline } from '../connect.js';
-import { print, tell } from '../output.js';
-import { printReports, removalText } from '../report-text.js';
+import { counted, print, tell } from '../output.js';
+import { printReports, removalText, removalWithReason } from '../report-text.js';
+
+/** Prints all that the run held back. With no run, it takes the latest one that held any removal. */
+export function list(run: string | undefined, options: ConnectedOptions): Promise<void> {
+  return withPipeline(options, async (pipeline) => {
+    if (options.job !== undefined) definitionNamed(pipeline.config, options.job);
+    const report = await holdingReport(pipeline, run, options.job);
+    const heldRemovals = report?.heldRemovals ?? [];
+    print(options, { run: report?.id, definition: report?.definition, heldRemovals }, () => {
+      if (!report) return ['No run has held a removal back.'];
+      const { definition, kind, id, finishedAt } = report;
+      return [
+        `${finishedAt}  ${definition}, ${kind} ${id} held back ${counted(heldRemovals.length, 'removal')}`,
+        ...heldRemovals.map((removal) => `  ${removalWithReason(removal)}`),
+        ...(heldRemovals.length > 0
+          ? [withRunId('To make those that still apply, run: tributary removals approve RUN', id)]
+          : []),
+      ];
+    });
+  });
+}
+
+async function holdingReport({ topics }: Pipeline, run?: string, job?: string): Promise<Report | undefined> {
+  const isWanted = ({ id, dryRun, definition, heldRemovals }: Report): boolean =>
+    !dryRun &&
+    definition === (job ?? definition) &&
+    (run === undefined ? heldRemovals.length > 0 : id === run);
+  const [report] = await latestOf(reportsNewestFirst(topics.reports), 1, isWanted);
+  if (!report && run !== undefined)
+    throw new UsageError(`There is no report of the run ${run}; see tributary reports`);
+  return report;
+}
 
 /** The approved removals keep their dates, so whatever has been seen again since then stays. */
 export function approve(run: string, options: ConnectedOptions): Promise<void> {
   return withPipeline(options, async (pipeline, task) => {
-    const isNamed = ({ id, dryRun, definition }: Report): boolean =>
-      id === run && !dryRun && definition === (options.job ?? definition);
-    const [holding] = await latestOf(reportsNewestFirst(pipeline.topics.reports), 1, isNamed);
-    if (!holding) throw new UsageError(`There is no report of the run ${run}; see tributary reports`);
+    const holding = await holdingReport(pipeline, run, options.job);
+    if (!holding?.heldRemovals.length) throw new UsageError(`The run ${run} held no removal back`);
     const approved = holding.heldRemovals;
-    if (approved.length === 0) throw new UsageError(`The run ${run} held no removal back`);
 
     const definition = definitionNamed(pipeline.config, holding.definition);
     liveDefinitions(pipeline, definition.name);
     // Whether an entity is still misplaced takes another look.
     const kind = approved.some(({ entity }) => entity) ? 'reconcile' : 'removal';
-    const report = await order(pipeline, definition, { kind, approved }, task);
+    const report = await order(pipeline, definition, { kind, approved, approves: run }, task);
     const made = new Set(report.removals.map(removalKey));
     const lapsed = approved.filter((removal) => !made.has(removalKey(removal))).length;
     if (lapsed > 0) tell(`${lapsed} of ${approved.length} no longer applied: seen again, or removed already`);

@@ -79,6 +79,8 @@ export class Datasets {
   readonly links = new Map<string, { path: Ref; table: NamedDataset | null }>();
   /** What the event drops, or renames away from. It counts only if the run completes. */
   readonly dropped: Ref[] = [];
+  /** The datasets that are left out or that a rewrite has renamed, by `sentAs`. */
+  readonly omitted = new Map<string, NamedDataset>();
   private entries: Entry[] = [];
   private readonly headerProbes = new Set<Entry>();
   /** The chosen name for each name that has a symlink in this event, by `sentAs`: partitions and all. */
@@ -285,6 +287,7 @@ export class Datasets {
   private mention(sent: NamedDataset): Mention | undefined {
     const name = this.actual(sent);
     const key = refKey(name.ref);
+    if (name.isInternal || name.ignored || name.rewrite) this.omitted.set(name.sentAs, name);
     if (name.isInternal) return undefined;
     if (name.ignored) {
       this.leaveOut(key, name.ignored.gap);

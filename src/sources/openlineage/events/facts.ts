@@ -25,7 +25,7 @@ import { type DatasetEvent, type JobEvent, type LineageEvent, Removal } from './
 import { ExplicitLineage } from './explicit-lineage.js';
 import { exporterOf } from '../../../model/export-mark.js';
 import { Facets } from './facets.js';
-import type { Naming } from './naming.js';
+import type { NamedDataset, Naming } from './naming.js';
 import { failureOf, hasExtractionError } from './outcome.js';
 import { type Detail, EventSightings } from './sightings.js';
 import { datasetResults, jobResults, type QualityRules, type Result } from './quality.js';
@@ -46,6 +46,8 @@ export interface FactRules extends EdgeSettings {
 export interface EventFacts {
   facts: Subject[];
   gaps: Gap[];
+  /** The datasets that are left out, or that a rewrite has renamed. */
+  omitted: NamedDataset[];
   /** The subject id of the event's job. */
   job?: string;
   /** How each dated statement's sighting is made, so that a repeat of the event can make it again. */
@@ -60,7 +62,8 @@ export function factsOf(event: LineageEvent, rules: FactRules): EventFacts {
   const reading = new Reading(event, rules);
   if (event.kind === 'dataset') reading.readDatasetEvent(event);
   else reading.readJobEvent(event);
-  return { facts: reading.facts, gaps: reading.tally.gaps, job: reading.job, details: reading.details };
+  const { facts, tally, datasets, job, details } = reading;
+  return { facts, gaps: tally.gaps, omitted: [...datasets.omitted.values()], job, details };
 }
 
 /** Whether the schema lists the columns. Those that a whole schema lacks have been left out of the lineage already. */
@@ -74,7 +77,7 @@ class Reading {
   readonly tally = new Tally();
   readonly details = new Map<Statement, Detail>();
   job?: string;
-  private readonly datasets: Datasets;
+  readonly datasets: Datasets;
   private readonly sightings: EventSightings;
 
   constructor(

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { exporterOf } from '../../../model/export-mark.js';
 import { textAt, valueAt } from '../../../model/json.js';
 import { withoutRunIds } from '../../../model/names/run-ids.js';
+import type { OmissionRule } from '../../../model/omission.js';
 import type { Ref } from '../../../model/ref.js';
 import { dbtJobType, eventOfNode } from './dbt.js';
 import type { JobEvent } from './event.js';
@@ -15,7 +16,7 @@ interface Names {
   /** After the built-in rewrite too. */
   stable: Ref;
   isQuery: boolean;
-  isIgnored: boolean;
+  ignoredBy: OmissionRule[];
 }
 
 /**
@@ -37,8 +38,8 @@ export class JobNaming {
   eventsFor(sent: JobEvent): JobEvent[] {
     const event = eventOfNode(sent);
     if (!event) return [];
-    const { rewritten, stable, isQuery, isIgnored } = this.namesOf(event.job);
-    if (isIgnored || (event.job !== sent.job && this.namesOf(sent.job).isIgnored)) return [];
+    const { rewritten, stable, isQuery, ignoredBy } = this.namesOf(event.job);
+    if (ignoredBy.length > 0 || (event.job !== sent.job && this.rulesIgnoring(sent).length > 0)) return [];
     // A dbt node is named by its file, and an exported job by the catalog, so their dates and numbers are there to stay.
     const isDbtNode = (dbtJobType(sent) ?? 'JOB') !== 'JOB';
     if (isDbtNode || exporterOf(sent)) return [{ ...event, job: rewritten }];
@@ -49,6 +50,14 @@ export class JobNaming {
     const tables = stable.name === rewritten.name ? [] : this.tablesWrittenBy(event);
     const job = tables.length > 0 ? { ...rewritten, name: withoutRunIds(rewritten.name, tables) } : stable;
     return [{ ...event, job }];
+  }
+
+  /** The rules of `ignoredJobs` that leave the event out. */
+  rulesIgnoring(sent: JobEvent): OmissionRule[] {
+    const { rewritten, isQuery, ignoredBy } = this.namesOf(sent.job);
+    if (ignoredBy.length > 0 || !isQuery) return ignoredBy;
+    const query = eventsOfQuery({ ...sent, job: rewritten }).at(-1);
+    return query ? this.naming.rulesIgnoringJob(query.job) : [];
   }
 
   /** The catalog's names for the tables among the outputs and their symlinks, if those names have numbers. */
@@ -73,7 +82,7 @@ export class JobNaming {
         rewritten,
         stable: this.naming.job(job),
         isQuery: this.cutsRunIds && hasQueryId(rewritten.name),
-        isIgnored: this.naming.ignoresJob(job),
+        ignoredBy: this.naming.rulesIgnoringJob(job),
       };
       this.recent.set(key, names);
     }

@@ -11,6 +11,7 @@ import { parseNamespace, spellingsOf } from '../../../model/names/namespace.js';
 import { withoutDateShard, withoutDbtSuffix } from '../../../model/names/noise.js';
 import { withoutRunIds } from '../../../model/names/run-ids.js';
 import type { Store } from '../../../model/names/stores.js';
+import type { OmissionRule } from '../../../model/omission.js';
 import type { Ref } from '../../../model/ref.js';
 
 export interface NamingRules {
@@ -30,8 +31,10 @@ export interface NamedDataset extends DatasetName {
   isTemporary: boolean;
   /** An engine made it for itself. It is left out, but column lineage is followed through it. */
   isInternal: boolean;
-  /** Set if the dataset is left out: with a gap for a namespace, and silently for a name. */
-  ignored?: { gap?: Gap };
+  /** Set if rules leave the dataset out. Only a rule for its namespace gives a gap. */
+  ignored?: { rules: OmissionRule[]; gap?: Gap };
+  /** Set if rewrites have changed its name. */
+  rewrite?: { from: string; rules: OmissionRule[] };
 }
 
 /** Whether a glob matches the dataset's namespace, in any of its spellings or as it was sent. */
@@ -105,10 +108,22 @@ export class Naming {
   }
 
   ignoresJob(job: Ref): boolean {
-    if (this.rules.ignoredJobs.length === 0) return false;
-    return [job, this.job(job)].some(({ namespace, name }) =>
-      isListed(this.rules.ignoredJobs, [namespace], name),
+    return this.rulesIgnoringJob(job).length > 0;
+  }
+
+  rulesIgnoringJob(job: Ref): OmissionRule[] {
+    if (this.rules.ignoredJobs.length === 0) return [];
+    const names = [job.name, this.job(job).name];
+    return this.matching('ignoredJobs', (glob) =>
+      names.some((name) => isListed(glob, [job.namespace], name)),
     );
+  }
+
+  private matching(
+    key: 'ignoredJobs' | 'ignoredNamespaces' | 'ignoredDatasets',
+    matches: (glob: string) => boolean,
+  ): OmissionRule[] {
+    return this.rules[key].filter(matches).map((value) => ({ key, value }));
   }
 
   private nameDataset(sentNamespace: string, sentName: string, cutsDates: boolean): NamedDataset | undefined {
@@ -119,9 +134,11 @@ export class Naming {
     const aliased = this.aliased(sent, isIn);
 
     const { store, ref, spelling } = aliased;
-    const rewritten = this.rewritten('DATASET', spelling, (match) => isIn(match, aliased), store.ignoresCase);
-    const finished = this.finished(store, rewritten);
-    const whole = this.whole(store, finished, cutsDates);
+    const applied: OmissionRule[] = [];
+    const isInNamespace = (match: string): boolean => isIn(match, aliased);
+    const rewritten = this.rewritten('DATASET', spelling, isInNamespace, store.ignoresCase, applied);
+    const finished = this.finished(store, rewritten, applied);
+    const whole = this.whole(store, finished, cutsDates, applied);
     const final = whole === spelling ? aliased : (datasetName(ref.namespace, whole) ?? aliased);
     const named = {
       ...final,
@@ -129,15 +146,17 @@ export class Naming {
       isPart: sent.isPart || final !== aliased,
       isTemporary: finished !== rewritten,
       isInternal: isInternal(sent),
+      rewrite: final === aliased ? undefined : { from: spelling, rules: applied },
     };
 
-    const { ignoredNamespaces, ignoredDatasets } = this.rules;
-    if (ignoredNamespaces.some((glob) => isIn(glob, sent) || isIn(glob, final))) {
-      const reason = gap('IGNORED_NAMESPACE', ref.namespace, `${final.spelling} is in an ignored namespace`);
-      return { ...named, ignored: { gap: reason } };
-    }
     const names = [sent, ...withoutAddedDatabase(sent, sentName), aliased, final];
-    return names.some((one) => isIgnored(ignoredDatasets, one)) ? { ...named, ignored: {} } : named;
+    const ofNamespace = this.matching('ignoredNamespaces', (glob) => isIn(glob, sent) || isIn(glob, final));
+    const ofName = this.matching('ignoredDatasets', (glob) => names.some((one) => isIgnored(glob, one)));
+    if (ofNamespace.length > 0) {
+      const reason = gap('IGNORED_NAMESPACE', ref.namespace, `${final.spelling} is in an ignored namespace`);
+      return { ...named, ignored: { rules: [...ofNamespace, ...ofName], gap: reason } };
+    }
+    return ofName.length > 0 ? { ...named, ignored: { rules: ofName } } : named;
   }
 
   /** The dataset under the first of `namespaceAliases` that fits it, or else as it is. */
@@ -152,17 +171,23 @@ export class Naming {
     return sent;
   }
 
-  /** The dataset that a temporary table or folder becomes. */
-  private finished({ family }: Store, name: string): string {
-    const table = this.rules.builtInRewrites.dbtTemporaryTables ? withoutDbtSuffix(name) : name;
-    return family === 'files' ? withoutWorkingFolder(table) : table;
+  /** The dataset that a temporary table or folder becomes. This and the next two add their rules to `applied`. */
+  private finished({ family }: Store, name: string, applied: OmissionRule[]): string {
+    const table = this.builtInRewrite('dbtTemporaryTables', withoutDbtSuffix, name, applied);
+    return family === 'files' ? noted(table, withoutWorkingFolder(table), SUBFOLDER, applied) : table;
   }
 
   /** The dataset that a shard or a dated file is a part of. */
-  private whole({ family, scheme }: Store, name: string, cutsDates: boolean): string {
-    if (scheme === 'bigquery' && this.rules.builtInRewrites.dateShards) return withoutDateShard(name);
+  private whole(
+    { family, scheme }: Store,
+    name: string,
+    cutsDates: boolean,
+    applied: OmissionRule[],
+  ): string {
+    if (scheme === 'bigquery') return this.builtInRewrite('dateShards', withoutDateShard, name, applied);
     if (family !== 'files') return name;
-    return cutsDates ? withoutFileDates(withoutDataFolder(name)) : withoutDataFolder(name);
+    const folder = noted(name, withoutDataFolder(name), SUBFOLDER, applied);
+    return cutsDates ? this.builtInRewrite('datedFiles', withoutFileDates, folder, applied) : folder;
   }
 
   /** Each rewrite that fits is applied in turn. One that would leave no name is skipped. */
@@ -171,15 +196,33 @@ export class Naming {
     name: string,
     isInNamespace: (match: string) => boolean,
     ignoresCase = false,
+    applied: OmissionRule[] = [],
   ): string {
     return this.rewrites
       .filter(({ of, match }) => of === kind && isInNamespace(match))
-      .reduce(
-        (current, { exact, anyCase, replacement }) =>
-          (ignoresCase ? anyCase : exact).matcher(current).replaceAll(replacement).trim() || current,
-        name,
-      );
+      .reduce((current, { pattern, exact, anyCase, replacement }) => {
+        const next = (ignoresCase ? anyCase : exact).matcher(current).replaceAll(replacement).trim();
+        return noted(current, next || current, { key: 'nameRewrites', value: pattern }, applied);
+      }, name);
   }
+
+  private builtInRewrite(
+    value: keyof NamingRules['builtInRewrites'],
+    rewrite: (name: string) => string,
+    name: string,
+    applied: OmissionRule[],
+  ): string {
+    if (!this.rules.builtInRewrites[value]) return name;
+    return noted(name, rewrite(name), { key: 'builtInRewrites', value }, applied);
+  }
+}
+
+const SUBFOLDER: OmissionRule = { key: 'builtIn', value: 'subfolder' };
+
+/** Gives the name after a rule, and adds the rule to `applied` if it changed the name. */
+function noted(before: string, after: string, rule: OmissionRule, applied: OmissionRule[]): string {
+  if (after !== before) applied.push(rule);
+  return after;
 }
 
 /** The rest of a dataset's path below a folder such as a mount point, if it lies there. */
@@ -196,15 +239,14 @@ function withoutAddedDatabase(dataset: DatasetName, sentName: string): DatasetNa
     .map((within) => ({ ...dataset, ref: { ...dataset.ref, ...within } }));
 }
 
-function isIgnored(globs: readonly string[], { ref, store, isPart }: DatasetName): boolean {
-  if (globs.length === 0) return false;
-  const folded = store.ignoresCase ? globs.map((glob) => glob.toLowerCase()) : globs;
+function isIgnored(glob: string, { ref, store, isPart }: DatasetName): boolean {
+  const folded = store.ignoresCase ? glob.toLowerCase() : glob;
   // `tmp/*` is meant for `tmp/2026-03-01` too, whose date is cut by now.
   const names = isPart ? [ref.name, `${ref.name}/`] : [ref.name];
   return names.some((name) => isListed(folded, spellingsOf(ref.namespace), name));
 }
 
-function isListed(globs: readonly string[], namespaces: readonly string[], name: string): boolean {
+function isListed(glob: string, namespaces: readonly string[], name: string): boolean {
   const names = [name, ...namespaces.map((namespace) => `${namespace}/${name.replace(/^\//, '')}`)];
-  return globs.some((glob) => names.some((one) => matchesGlob(glob, one)));
+  return names.some((one) => matchesGlob(glob, one));
 }

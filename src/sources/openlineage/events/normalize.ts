@@ -3,15 +3,17 @@ import { allowsJobNamespace, type Definition, isLive } from '../../../engine/def
 import { headerOf } from '../../../engine/headers.js';
 import { type BatchMember, isDeadLetter, type Verdict } from '../../../engine/intake.js';
 import { type Gap, gap } from '../../../model/gaps.js';
+import type { Omission } from '../../../model/omission.js';
 import { cleanName } from '../../../sql/masking/texts.js';
 import { DAY, formatEventTime, fromMillis } from '../../../model/time.js';
 import { messageOf } from '../../../runtime/errors.js';
 import { decodeEvent, Rejection } from './decode.js';
-import { type LineageEvent, readEvent } from './event.js';
+import { type JobEvent, type LineageEvent, readEvent } from './event.js';
 import { exporterOf } from '../../../model/export-mark.js';
 import { type FactRules, factsOf } from './facts.js';
 import { JobNaming } from './job-naming.js';
 import { Naming } from './naming.js';
+import { OmissionRecorder } from './omissions.js';
 import type { Repeats } from './repeats.js';
 import type { OpenLineageDefinition } from './settings.js';
 import { withoutUnprovenWrites } from './spark-table-as-select.js';
@@ -37,6 +39,7 @@ const GAPS_PER_EVENT = 50;
 export class Normalizer {
   private readonly rules: FactRules;
   private readonly jobNaming: JobNaming;
+  readonly omissions: OmissionRecorder;
 
   /** The events that `deployment` has exported are rejected, or they would go round for ever. */
   constructor(
@@ -54,6 +57,7 @@ export class Normalizer {
       followsRemovals: definition.rules.cleanup.enabled,
     };
     this.jobNaming = new JobNaming(this.rules.naming, definition.rules.builtInRewrites.runIds);
+    this.omissions = new OmissionRecorder(this.rules.naming);
   }
 
   /**
@@ -63,13 +67,15 @@ export class Normalizer {
   judge(sent: SentEvent, candidates: readonly Definition[], repeats?: Repeats): Verdict {
     return this.admit(sent, candidates, (event) => {
       const events = event.kind === 'job' ? this.jobNaming.eventsFor(withoutUnprovenWrites(event)) : [event];
+      const omissions = events.length === 0 && event.kind === 'job' ? this.omissionsOfIgnored(event) : [];
       const readings = events.map((one) =>
-        repeats ? repeats.read(one, () => this.readInFull(one)) : this.readInFull(one),
+        repeats ? repeats.read(one, () => this.readInFull(one, omissions)) : this.readInFull(one, omissions),
       );
       const facts = readings.flatMap((reading) => reading.facts);
       const gaps = readings.flatMap((reading) => reading.gaps);
       const all = this.lateness(event, sent).concat(gaps).slice(0, GAPS_PER_EVENT);
-      return { outcome: 'accepted', at: event.at, facts, gaps: all };
+      const job = events[0]?.kind === 'job' ? events[0].job : undefined;
+      return { outcome: 'accepted', at: event.at, job, facts, gaps: all, omissions };
     });
   }
 
@@ -81,9 +87,23 @@ export class Normalizer {
     return reason?.code === 'PROCESSING_FAILED' ? undefined : reason;
   }
 
-  private readInFull(event: LineageEvent): ReturnType<typeof factsOf> {
-    if (event.kind === 'dataset') return factsOf(event, this.rules);
-    return factsOf(withLifecycleFromSql(withLineageFromSql(event, this.rules.naming)), this.rules);
+  /** Adds to `omissions`. An event that only repeats another is not read, and so costs no time for them. */
+  private readInFull(event: LineageEvent, omissions: Omission[]): ReturnType<typeof factsOf> {
+    const isOfJob = event.kind === 'job';
+    const whole = isOfJob ? withLifecycleFromSql(withLineageFromSql(event, this.rules.naming)) : event;
+    const reading = factsOf(whole, this.rules);
+    omissions.push(...this.omissions.ofDatasets(reading.omitted, isOfJob ? event.job : undefined));
+    return reading;
+  }
+
+  private omissionsOfIgnored(event: JobEvent): Omission[] {
+    const rules = this.jobNaming.rulesIgnoring(event);
+    return rules.length > 0 ? this.omissions.ofEvent(event, rules) : [];
+  }
+
+  private omissionsOfForeign(event: JobEvent): Omission[] {
+    const rule = { key: 'allowedJobNamespaces', value: event.job.namespace } as const;
+    return this.omissions.ofEvent(event, [rule, ...this.jobNaming.rulesIgnoring(event)]);
   }
 
   private admit<T>(
@@ -125,7 +145,9 @@ export class Normalizer {
         `Job namespace not allowed: ${namespace}`,
         namespace,
       );
-      return this.rejectUnowned(rejection, sent, candidates);
+      const verdict = this.rejectUnowned(rejection, sent, candidates);
+      if (verdict.outcome === 'for another definition' || event.kind !== 'job') return verdict;
+      return { ...verdict, omissions: this.omissionsOfForeign(event) };
     }
     if (owner !== this.definition) return { outcome: 'for another definition' };
     // A producer with a wrong clock sets the record's timestamp by that clock too.
