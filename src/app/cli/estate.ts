@@ -24,7 +24,7 @@ import { readGivenSchemas, type SchemasOption } from './schemas.js';
 
 const PROGRESS_EVERY_MS = 3000;
 /** These gaps cost no lineage, or the answer itself says where they do. */
-const HARMLESS_GAPS = ['LINEAGE_INCOMPLETE', 'TEXT_SHORTENED', 'DUPLICATE_FIELD'];
+const HARMLESS_GAPS = ['LINEAGE_INCOMPLETE', 'TEXT_SHORTENED', 'DUPLICATE_FIELD', 'IGNORED_NAMESPACE'];
 
 export interface EstateOptions extends ConnectedOptions, SchemasOption {
   input?: string[];

@@ -9,17 +9,21 @@ import type { Pipeline } from '../../engine/pipeline.js';
 import type { Problem } from '../../engine/problem.js';
 import type { CatalogRecord } from '../../engine/records.js';
 import { viewRulesOf } from '../../engine/view.js';
+import type { LastRun } from '../../model/activity.js';
 import { LineageGraph, type Packing } from '../../model/graph/graph.js';
 import { lastActivityOf, summaryOf } from '../../model/graph/summarize.js';
 import type { LastActivity } from '../../model/graph/summary.js';
+import { subjectId } from '../../model/ref.js';
 import type { Report } from '../../model/report.js';
 import { messageOf } from '../../runtime/errors.js';
 import { allFinished, retry, sleep, type Task, untilAborted } from '../../runtime/waiting.js';
 import { tenantsOf } from '../../sinks/blindata/plugin.js';
+import { placesIn } from '../../sinks/blindata/resolve/planned-places.js';
 import { ConsoleSettings } from '../config/console.js';
 import type { Config } from '../config/load.js';
 import type { Activity, Knowledge } from './core/knowledge.js';
 import { keepLatest, RunLog } from './core/run-log.js';
+import { RecentSearches } from './core/walk-pages.js';
 import { factsOfDefinition, whereaboutsOf } from './whereabouts.js';
 import { LetterBox, MOST_LETTERS, Tail } from './tail.js';
 import { listen } from './server.js';
@@ -36,7 +40,7 @@ export async function runConsole(pipeline: Pipeline<Config>, { signal: outer, lo
   const task = { signal: AbortSignal.any([outer, stop.signal]), log };
   const deployment = new Deployment(pipeline);
   const work = [
-    listen(pipeline.config.console ?? ConsoleSettings.parse({}), deployment.knowledge(task.signal), task),
+    listen(pipeline.config.console ?? ConsoleSettings.parse({}), deployment.knowledge(task), task),
     untilAborted(task.signal, () => deployment.follow(task)),
   ];
   await allFinished(work.map((one) => one.finally(() => stop.abort())));
@@ -102,7 +106,7 @@ class Deployment {
     }
   }
 
-  knowledge(signal: AbortSignal): Knowledge {
+  knowledge({ signal, log }: Task): Knowledge {
     const { config } = this.pipeline;
     const tenants = tenantsOf(this.pipeline);
     const { graph } = this.index;
@@ -118,6 +122,12 @@ class Deployment {
         keepLatest(this.lastActivities, id, ask, WATCHED_SUBJECTS);
         return ask();
       },
+      answerContext: shared(async () => ({
+        graph,
+        placeOf: await placesIn(graph, config.definitions, tenants, log),
+        lastRuns: (ids: string[]) => this.readLastRuns(ids, signal),
+      })),
+      searches: new RecentSearches(),
       live: {
         activity: shared(() => this.activity()),
         problems: shared(() => this.problems()),
@@ -133,6 +143,14 @@ class Deployment {
     for await (const subject of this.catalogLog.get([id], signal))
       return lastActivityOf(subject, this.pipeline.config.definitions.map(viewRulesOf));
     return {};
+  }
+
+  private async readLastRuns(ids: string[], signal: AbortSignal): Promise<Map<string, LastRun | undefined>> {
+    const rules = this.pipeline.config.definitions.map(viewRulesOf);
+    const lastRuns = new Map<string, LastRun | undefined>();
+    for await (const subject of this.catalogLog.get(ids, signal))
+      lastRuns.set(subjectId(subject.ref), lastActivityOf(subject, rules).lastRun);
+    return lastRuns;
   }
 
   private shareRead(): number {

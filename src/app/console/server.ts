@@ -4,6 +4,7 @@ import { tokenChecker } from '../../runtime/bearer-tokens.js';
 import { messageOf, UsageError } from '../../runtime/errors.js';
 import { createApp, HttpError, startServer } from '../../runtime/http-server.js';
 import type { Task } from '../../runtime/waiting.js';
+import { addApi } from './api/routes.js';
 import { contentPolicy, htmlPage, readAsset } from './assets.js';
 import { ANSWERS } from './core/answers.js';
 import type { Knowledge } from './core/knowledge.js';
@@ -52,6 +53,7 @@ export async function listen(
     if (settings.token === undefined || holderOf(c.req.header('Authorization'))) return next();
     throw new HttpError(401, 'The token is missing or wrong', { 'WWW-Authenticate': 'Bearer' });
   });
+  addApi(app, known);
   for (const [question, answer] of Object.entries(ANSWERS))
     app.get(`/api/${question}`, async (c) => {
       const answered = await answer(known, new URL(c.req.url).searchParams);

@@ -4,8 +4,8 @@ import { getOrAdd } from '../collections.js';
 import { formatEventTime } from '../time.js';
 import type { LineageGraph, Node } from './graph.js';
 import { isGoneColumn } from './question.js';
-import type { UnknownLineage } from './unknown-lineage.js';
-import type { Reach, UnusedReport } from './unused.js';
+import { isUnknown, type UnknownLineage } from './unknown-lineage.js';
+import type { Reach, Unused } from './unused.js';
 import { type Found, isReached, type Reached, type Start } from './walk.js';
 
 /** Whole paths would make an answer grow with the square of its depth. */
@@ -85,7 +85,7 @@ export class Describer {
 
   constructor(private readonly context: AnswerContext) {}
 
-  describe({ node, column }: Start): Described {
+  private describe({ node, column }: Start): Described {
     const described = getOrAdd(this.described, node, () => ({
       ...this.context.placeOf(node),
       role: ROLES[node.type],
@@ -99,7 +99,7 @@ export class Describer {
     return { ...described, field: column, gone: isGone || undefined };
   }
 
-  async answer(starts: readonly Start[], found: readonly Found[]): Promise<Answer> {
+  async lineage(starts: readonly Start[], found: readonly Found[]): Promise<Answer> {
     const items = await this.withJobs(found.filter(isReached), (reached) => ({
       depth: reached.depth,
       kind: reached.kind,
@@ -108,18 +108,21 @@ export class Describer {
     return {
       starts: starts.map((start) => this.describe(start)),
       items,
-      unknown: found.flatMap((one) => (isReached(one) ? [] : this.unknown(one))),
+      unknown: this.unknown(found),
     };
   }
 
-  async unused({ unused, unknown, reach }: UnusedReport): Promise<UnusedAnswer> {
+  async unused(reach: Reach, found: readonly (Unused | UnknownLineage)[]): Promise<UnusedAnswer> {
     const queriesSince = reach.queriesSince === undefined ? undefined : formatEventTime(reach.queriesSince);
     const summary = queriesSince
       ? `Known readers are the ${reach.jobs} jobs with lineage, and the queries in BigQuery's job history since ${queriesSince.slice(0, 10)}. Others are not seen.`
       : `Known readers are the ${reach.jobs} jobs with lineage. Dashboards and people's queries are not seen.`;
     return {
-      items: await this.withJobs(unused, ({ caveat }) => ({ caveat })),
-      unknown: unknown.map((one) => this.unknown(one)),
+      items: await this.withJobs(
+        found.filter((one): one is Unused => !isUnknown(one)),
+        ({ caveat }) => ({ caveat }),
+      ),
+      unknown: this.unknown(found),
       reach: { ...reach, queriesSince, summary },
     };
   }
@@ -142,8 +145,10 @@ export class Describer {
     });
   }
 
-  private unknown({ node, table, why }: UnknownLineage): Unknown {
-    return { ...this.describe({ node }), table: table.name, why };
+  private unknown(found: readonly object[]): Unknown[] {
+    return found
+      .filter(isUnknown)
+      .map(({ node, table, why }) => ({ ...this.describe({ node }), table: table.name, why }));
   }
 }
 

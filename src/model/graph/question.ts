@@ -19,6 +19,8 @@ export class UnclearQuestion extends Error {
   }
 }
 
+export class NothingNamed extends UnclearQuestion {}
+
 /** A table wins over a job of its name, and what exists over what is gone. A path stands for the table that it holds. */
 export function nodeNamed(graph: LineageGraph, text: string): Node {
   const found = [...new Set(findNodes(graph, text).map((node) => tableAt(graph, node)))];
@@ -38,7 +40,7 @@ export function nodeNamed(graph: LineageGraph, text: string): Node {
     tables.map((one) => one.title),
   );
   const alike = tables.filter((one) => one.title === title).map(fullNameOf);
-  throw new UnclearQuestion(`No table or job is named ${text}.${title ? ' The nearest:' : ''}`, alike);
+  throw new NothingNamed(`No table or job is named ${text}.${title ? ' The nearest:' : ''}`, alike);
 }
 
 export function startAt(graph: LineageGraph, node: Node, typed: string | undefined): Start {
@@ -55,7 +57,7 @@ export function startAt(graph: LineageGraph, node: Node, typed: string | undefin
     text,
     columns.map((one) => one.name),
   );
-  throw new UnclearQuestion(`${node.name} has no column ${typed}.${name ? ` The nearest is ${name}.` : ''}`);
+  throw new NothingNamed(`${node.name} has no column ${typed}.${name ? ` The nearest is ${name}.` : ''}`);
 }
 
 export function isGoneColumn({ losses }: Node, column: string): boolean {

@@ -12,6 +12,10 @@ export interface UnknownLineage {
   beyond: Node[];
 }
 
+export function isUnknown(found: object): found is UnknownLineage {
+  return 'why' in found;
+}
+
 export function unknownLineageAt(steps: ColumnSteps, table: Node): UnknownLineage[] {
   const ofJobs = steps.ownersOf(table).flatMap((node) => {
     const beyond = tablesBeyond(steps, node, table);

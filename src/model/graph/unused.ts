@@ -1,10 +1,12 @@
 /** The tables and columns that nothing known reads. */
+import { chunks } from '../collections.js';
 import { matchesGlob } from '../glob.js';
 import type { EventTime } from '../time.js';
 import { overlap } from './column-paths.js';
 import { ColumnSteps } from './column-steps.js';
 import { plainName } from './find.js';
 import { byName, isCurrent, type LineageGraph, type Node } from './graph.js';
+import { NothingNamed } from './question.js';
 import { type UnknownLineage, unknownLineageAt } from './unknown-lineage.js';
 import type { Start } from './walk.js';
 
@@ -30,60 +32,61 @@ export interface Reach {
   queriesSince?: EventTime;
 }
 
-export interface UnusedReport {
-  unused: Unused[];
-  unknown: UnknownLineage[];
+export interface UnusedSearch {
+  /** It is filled in as `found` is read. */
   reach: Reach;
+  /** What is found at each table in turn, which may be nothing. */
+  found: Iterable<(Unused | UnknownLineage)[]>;
 }
 
-export function unusedIn(graph: LineageGraph, pattern = '*'): UnusedReport {
-  const live = [...graph.nodes.values()].filter(({ isRemoved }) => !isRemoved);
+export function findUnused(graph: LineageGraph, pattern = '*'): UnusedSearch {
+  const live = [...graph.nodes.values()].filter(({ isRemoved, table }) => !isRemoved && !table);
   const matches = matcherOf(pattern);
-  const reach: Reach = {
-    tables: 0,
-    jobs: live.filter(({ type }) => type === 'job').length,
-    tablesWithUnknownColumns: 0,
-  };
-  const report: UnusedReport = { unused: [], unknown: [], reach };
+  const tables = live.filter((node) => node.type === 'dataset' && matches(node)).sort(byName);
+  if (tables.length === 0 && pattern !== '*') throw new NothingNamed(`No table matches ${pattern}.`);
+  const jobs = live.filter(({ type }) => type === 'job').length;
+  const reach: Reach = { tables: tables.length, jobs, tablesWithUnknownColumns: 0 };
 
-  let steps = new ColumnSteps(graph, 'down');
-  for (const table of live
-    .filter((node) => node.type === 'dataset' && !node.table && matches(node))
-    .sort(byName)) {
-    if (reach.tables % TABLES_UNPACKED === 0) steps = new ColumnSteps(graph, 'down');
-    const { reads } = steps.detailOf(table) ?? {};
-    reach.tables += 1;
-    if (reads) reach.queriesSince = Math.min(reach.queriesSince ?? Infinity, reads.since);
-
-    const readers = readersOf(steps, table);
-    const job = steps.ownersOf(table, 'up').find(({ type }) => type === 'job');
-    if (readers.length === 0 && !reads) {
-      report.unused.push({ node: table, job });
-      continue;
-    }
-    const unknown = unknownLineageAt(steps, table).filter(({ node }) => readers.includes(node));
-    if (reads?.withUnknownColumns) {
-      const why = `Queries read ${table.name}, and their columns are not known.`;
-      unknown.push({ node: table, table, why, beyond: [] });
-    }
-    for (const one of unknown) report.unknown.push(one);
-    if (unknown.length > 0) reach.tablesWithUnknownColumns += 1;
-    else {
-      const caveat = caveatOf(steps, readers);
-      for (const column of unreadColumns(steps, table))
-        report.unused.push({ node: table, column, job, caveat });
+  function* found(): Generator<(Unused | UnknownLineage)[]> {
+    for (const some of chunks(tables, TABLES_UNPACKED)) {
+      const steps = new ColumnSteps(graph, 'down');
+      for (const table of some) yield unusedAt(steps, table, reach);
     }
   }
-  return report;
+  return { reach, found: found() };
+}
+
+function unusedAt(steps: ColumnSteps, table: Node, reach: Reach): Unused[] | UnknownLineage[] {
+  const { reads } = steps.detailOf(table) ?? {};
+  if (reads) reach.queriesSince = Math.min(reach.queriesSince ?? Infinity, reads.since);
+  const readers = readersOf(steps, table);
+  const job = steps.ownersOf(table, 'up').find(({ type }) => type === 'job');
+  if (readers.size === 0 && !reads) return [{ node: table, job }];
+
+  const unknown = unknownLineageAt(steps, table).filter(({ node }) => readers.has(node));
+  if (reads?.withUnknownColumns)
+    unknown.push({
+      node: table,
+      table,
+      why: 'Queries read it, and their columns are not known.',
+      beyond: [],
+    });
+  if (unknown.length > 0) {
+    reach.tablesWithUnknownColumns += 1;
+    return unknown;
+  }
+  const caveat = caveatOf(steps, [...readers]);
+  return unreadColumns(steps, table).map((column) => ({ node: table, column, job, caveat }));
 }
 
 /** A test of a table makes no use of it, and neither does a job that only updates it. */
-function readersOf(steps: ColumnSteps, table: Node): Node[] {
-  return steps.ownersOf(table).filter((owner) => {
+function readersOf(steps: ColumnSteps, table: Node): Set<Node> {
+  const readers = steps.ownersOf(table).filter((owner) => {
     const { analysis, isTest } = steps.detailOf(owner) ?? {};
     const written = owner.states.filter((link) => link.from === owner && isCurrent(link));
     return !isTest && !analysis?.tests && !(written.length > 0 && written.every(({ to }) => to === table));
   });
+  return new Set(readers);
 }
 
 function unreadColumns(steps: ColumnSteps, table: Node): string[] {

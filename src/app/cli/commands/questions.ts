@@ -2,7 +2,7 @@
 import { lineageRows, unusedRows } from '../../../model/graph/answer-rows.js';
 import { Describer } from '../../../model/graph/answer.js';
 import { ask, type Asked, type LineageQuestion } from '../../../model/graph/ask.js';
-import { unusedIn } from '../../../model/graph/unused.js';
+import { findUnused } from '../../../model/graph/unused.js';
 import { UsageError } from '../../../runtime/errors.js';
 import { lineageLines, unusedLines } from '../answer-text.js';
 import { printCsv } from '../csv.js';
@@ -25,7 +25,7 @@ function answer(question: LineageQuestion, argument: string | undefined, options
   return withEstate(options, async (estate) => {
     const context = await answerContextOf(estate);
     const { starts, found } = ask(context.graph, question, { ...options, table });
-    const answered = await new Describer(context).answer(starts, [...found]);
+    const answered = await new Describer(context).lineage(starts, [...found]);
     if (options.csv) printCsv(lineageRows(answered));
     else print(options, answered, () => lineageLines(question, answered, options.tag));
   });
@@ -35,10 +35,8 @@ export function unused(argument: string | undefined, options: Options): Promise<
   const pattern = argument ?? trailingArgument(options);
   return withEstate(options, async (estate) => {
     const context = await answerContextOf(estate);
-    const report = unusedIn(context.graph, pattern);
-    if (report.reach.tables === 0 && pattern !== undefined)
-      throw new UsageError(`No table matches ${pattern}`);
-    const answered = await new Describer(context).unused(report);
+    const { reach, found } = findUnused(context.graph, pattern);
+    const answered = await new Describer(context).unused(reach, [...found].flat());
     if (options.csv) printCsv(unusedRows(answered));
     else print(options, answered, () => unusedLines(answered));
   });

@@ -5,6 +5,7 @@
 import * as catalog from './answers/catalog.js';
 import * as graph from './answers/graph.js';
 import * as letters from './answers/letters.js';
+import * as lineage from './answers/lineage.js';
 import * as missing from './answers/missing.js';
 import * as overview from './answers/overview.js';
 import * as runs from './answers/runs.js';
@@ -15,6 +16,7 @@ const ALL = {
   ...catalog,
   ...graph,
   ...letters,
+  ...lineage,
   ...missing,
   ...overview,
   ...runs,

@@ -2,10 +2,13 @@ import type { ShownLetter } from '../../../engine/dead-letters/letters.js';
 import type { OpenRun, StageStatus } from '../../../engine/monitor/problems.js';
 import type { Problem } from '../../../engine/problem.js';
 import type { Gap } from '../../../model/gaps.js';
+import type { AnswerContext, Place } from '../../../model/graph/answer.js';
 import { LineageGraph } from '../../../model/graph/graph.js';
 import type { Detail, LastActivity, Summary } from '../../../model/graph/summary.js';
+import type { Reached } from '../../../model/graph/walk.js';
 import type { Report } from '../../../model/report.js';
 import { RunLog } from './run-log.js';
+import { RecentSearches, type WalkPages } from './walk-pages.js';
 
 /** A definition, with the rules by which it leaves things out. */
 export interface DefinitionFacts {
@@ -41,6 +44,8 @@ export interface Knowledge {
   report(key: string): Promise<Report | undefined>;
   whereabouts(id: string, detail: Detail): Promise<Whereabouts[]>;
   lastActivity(id: string): Promise<LastActivity>;
+  answerContext(): Promise<AnswerContext>;
+  searches: RecentSearches<WalkPages<Reached>>;
   /** The state of the running pipeline. Absent in a preview's file. */
   live?: {
     activity(): Promise<Activity>;
@@ -61,10 +66,11 @@ export interface Snapshot {
   definitions: DefinitionFacts[];
   whereabouts: Record<string, Whereabouts[]>;
   lastActivities: Record<string, LastActivity>;
+  places: Record<string, Place>;
 }
 
 export function knowledgeOf(snapshot: Snapshot): Knowledge {
-  const { summaries, reports, definitions, whereabouts, lastActivities } = snapshot;
+  const { summaries, reports, definitions, whereabouts, lastActivities, places } = snapshot;
   const [graph, runs] = [new LineageGraph(), new RunLog()];
   for (const summary of summaries) graph.put(summary);
   reports.forEach((report, index) => runs.add(String(index), report));
@@ -75,5 +81,12 @@ export function knowledgeOf(snapshot: Snapshot): Knowledge {
     report: (key) => Promise.resolve(reports.find((_, index) => String(index) === key)),
     whereabouts: (id) => Promise.resolve(whereabouts[id] ?? []),
     lastActivity: (id) => Promise.resolve(lastActivities[id] ?? {}),
+    answerContext: () =>
+      Promise.resolve({
+        graph,
+        placeOf: ({ id, name }) => places[id] ?? { system: '', schema: '', name },
+        lastRuns: (ids) => Promise.resolve(new Map(ids.map((id) => [id, lastActivities[id]?.lastRun]))),
+      }),
+    searches: new RecentSearches(),
   };
 }
