@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { CrawlReport } from './crawl.js';
 import { Gap, GAPS } from './gaps.js';
 import { addOmissions, Omission } from './omission.js';
+import { OTHER_SUBJECTS } from './other-subjects.js';
 import { Removal } from './removal.js';
 
 export const OBJECT_KINDS = [
@@ -75,7 +76,6 @@ export type Report = z.infer<typeof Report>;
 
 /** A report lists at most this many gaps of one code. The rest are counted in one row. */
 const SUBJECTS_PER_CODE = 20;
-export const OTHER_SUBJECTS = '(others)';
 
 export function noEffects(): Effects {
   const zeroes = OBJECT_KINDS.map((kind) => [kind, { created: 0, updated: 0, unchanged: 0, removed: 0 }]);

@@ -79,7 +79,7 @@ test('a steward signs in, follows lineage, and learns why tables are missing', a
   await expectText(page.getByRole('alert'), 'missing or wrong');
   await page.getByLabel('Token').fill(TOKEN);
   await page.keyboard.press('Enter');
-  await expectText(page.locator('main'), 'No run has left anything out');
+  await expectText(page.locator('main'), 'No gap needs attention');
 
   const foreign = runEvent({ namespace: 'ads', outputs: [table('campaigns')] });
   await site.send([

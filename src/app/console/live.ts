@@ -2,6 +2,7 @@ import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { KafkaRecord } from '../../clients/kafka/record.js';
 import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
 import { CatalogLog, holdsState } from '../../engine/catalog/log.js';
+import { readDeadLetters } from '../../engine/dead-letters/letters.js';
 import type { Definition } from '../../engine/definition.js';
 import { EXPORT_REPORTS } from '../../engine/export/reports.js';
 import { openRunsOf, problemsOf, stagesOf } from '../../engine/monitor/problems.js';
@@ -21,11 +22,14 @@ import { tenantsOf } from '../../sinks/blindata/plugin.js';
 import { placesIn } from '../../sinks/blindata/resolve/planned-places.js';
 import { ConsoleSettings } from '../config/console.js';
 import type { Config } from '../config/load.js';
-import type { Activity, Knowledge } from './core/knowledge.js';
-import { keepLatest, RunLog } from './core/run-log.js';
+import type { Activity, Knowledge, OpenedLetter } from './core/knowledge.js';
+import { keepLatest } from './core/latest.js';
+import { RunLog } from './core/run-log.js';
 import { RecentSearches } from './core/walk-pages.js';
+import { GapWatcher } from './gap-watcher.js';
+import { LetterBox, LETTERS_READ_BACK, openedLetter } from './letter-box.js';
 import { factsOfDefinition, whereaboutsOf } from './whereabouts.js';
-import { LetterBox, MOST_LETTERS, Tail } from './tail.js';
+import { Tail } from './tail.js';
 import { listen } from './server.js';
 
 const POLL_MS = 1000;
@@ -33,6 +37,8 @@ const WRITES_READ_BACK = 100_000;
 /** However many people watch, the brokers are asked no more often. */
 const ANSWER_KEPT_MS = 3000;
 const WATCHED_SUBJECTS = 100;
+/** Open pages ask again every few seconds, and a report or a dead letter can be large. */
+const RECORDS_KEPT_OPEN = 4;
 
 /** The role `console`: follows the topics and serves the page until the task is aborted. */
 export async function runConsole(pipeline: Pipeline<Config>, { signal: outer, log }: Task): Promise<void> {
@@ -54,6 +60,7 @@ class Deployment {
   private readonly lastActivities = new Map<string, () => Promise<LastActivity>>();
   private readonly runs = new RunLog();
   private readonly letters = new LetterBox();
+  private readonly gapWatcher: GapWatcher;
   private readonly tails: Record<'retries' | 'letters' | 'reports' | 'catalog', Tail> & { writes?: Tail };
   private hasCaughtUp = false;
   private trouble?: string;
@@ -62,16 +69,21 @@ class Deployment {
     const { catalog, reports, retries, 'dead-letters': deadLetters } = pipeline.topics;
     this.index = new CatalogIndex(catalog, pipeline.config.definitions);
     this.catalogLog = CatalogLog.indexed(catalog);
+    this.gapWatcher = new GapWatcher(
+      (jobs, signal) => this.readLastRuns(jobs, signal),
+      () => openRunsOf(pipeline),
+    );
     this.tails = {
       retries: new Tail(retries.topic, (records) =>
-        this.letters.noteRetried(records.flatMap((record) => retries.decode(record)?.offsets ?? [])),
+        this.letters.settle(records.flatMap((record) => retries.decode(record) ?? [])),
       ),
-      letters: new Tail(deadLetters, (records) => this.letters.take(records), 10 * MOST_LETTERS),
+      letters: new Tail(deadLetters, (records) => this.letters.take(records), LETTERS_READ_BACK),
       reports: new Tail(reports.topic, (records) => {
         for (const record of records) {
           const report = reports.decode(record);
           if (report) this.runs.add(`${record.partition}-${record.offset}`, report);
         }
+        this.gapWatcher.noteReport();
       }),
       catalog: new Tail(catalog.topic, async (records, signal) =>
         this.index.take(await this.catalogLog.changes(records, signal)),
@@ -100,8 +112,9 @@ class Deployment {
         throw error;
       }
     };
+    const known = this.knowledge(task);
     for (;;) {
-      await retry(catchUp, task);
+      await retry(() => this.gapWatcher.step(known, catchUp, task.signal), task);
       await sleep(POLL_MS, task.signal);
     }
   }
@@ -114,7 +127,7 @@ class Deployment {
       graph,
       runs: this.runs,
       definitions: config.definitions.map(factsOfDefinition),
-      report: (key) => this.reportAt(key),
+      report: keptOpen((key) => this.reportAt(key)),
       whereabouts: (id, detail) =>
         whereaboutsOf(detail, graph.nodes.get(id)?.name, { definitions: config.definitions, tenants }),
       lastActivity: (id) => {
@@ -131,7 +144,8 @@ class Deployment {
       live: {
         activity: shared(() => this.activity()),
         problems: shared(() => this.problems()),
-        letters: () => this.letters.latest(),
+        letters: this.letters,
+        openLetter: keptOpen((offset) => this.letterAt(offset)),
         hasOlderLetters: () => this.letters.hasOverflowed || this.tails.letters.hasSkipped,
         reading: () => ({ share: this.shareRead(), trouble: this.trouble }),
       },
@@ -174,6 +188,12 @@ class Deployment {
     );
   }
 
+  private async letterAt(offset: number): Promise<OpenedLetter | undefined> {
+    for await (const dead of readDeadLetters(this.pipeline.topics['dead-letters'], offset, offset + 1))
+      return openedLetter(dead);
+    return undefined;
+  }
+
   private async reportAt(key: string): Promise<Report | undefined> {
     const { reports } = this.pipeline.topics;
     const [partition, offset = -1] = /^\d+-\d+$/.test(key) ? key.split('-').map(Number) : [];
@@ -182,6 +202,16 @@ class Deployment {
     for await (const { value } of reports.read(extent.partition, offset, offset + 1)) return value;
     return undefined;
   }
+}
+
+/** Remembers the last few records that were found. A record never changes. */
+function keptOpen<K, V>(read: (key: K) => Promise<V | undefined>): (key: K) => Promise<V | undefined> {
+  const kept = new Map<K, V>();
+  return async (key) => {
+    const value = kept.get(key) ?? (await read(key));
+    if (value !== undefined) keepLatest(kept, key, value, RECORDS_KEPT_OPEN);
+    return value;
+  };
 }
 
 /** Gives all who ask the answer that is under way, or that came a moment ago. */

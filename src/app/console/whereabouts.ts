@@ -9,6 +9,7 @@ import { placementOf } from '../../sinks/blindata/resolve/places.js';
 import { systemsKey } from '../../sinks/blindata/resolve/systems.js';
 import type { Tenant } from '../../sinks/blindata/tenant/tenant.js';
 import { type WriteCacheEntry, entityKey } from '../../sinks/blindata/write/write-cache.js';
+import { omissionRulesOf } from '../../sources/openlineage/events/omissions.js';
 import { isOpenLineage } from '../../sources/openlineage/events/settings.js';
 import type { DefinitionFacts, Whereabouts } from './core/knowledge.js';
 
@@ -120,19 +121,15 @@ function missing(reason: Gap): Verdict {
   return { outcome: 'missing', explanation: meaning, gap: { ...reason, remedy } };
 }
 
-const IGNORE_KEYS = ['ignoredNamespaces', 'ignoredDatasets', 'ignoredJobs'] as const;
-
 /** The little of a definition that a page may see. */
 export function factsOfDefinition(definition: Definition): DefinitionFacts {
   const { name, source } = definition;
+  const readsEvents = isOpenLineage(definition);
   return {
     name,
     isCrawler: source.crawls !== undefined,
     isDryRun: !isLive(definition),
-    ignores: isOpenLineage(definition)
-      ? IGNORE_KEYS.flatMap((key) =>
-          definition.rules[key].map((pattern) => ({ key, pattern: redact(pattern) })),
-        )
-      : [],
+    allowedJobNamespaces: readsEvents ? definition.rules.allowedJobNamespaces.map(redact) : [],
+    rules: readsEvents ? omissionRulesOf(definition.rules) : [],
   };
 }

@@ -8,7 +8,7 @@ import { counter } from '../../runtime/metrics.js';
 import type { Engine } from '../engine.js';
 import { DeadLetter } from '../records.js';
 import type { Failure } from './guard.js';
-import { maskRecord } from './mask-record.js';
+import { maskedStartOf } from './mask-record.js';
 
 const REASON_HEADER = 'tributary-dead-letter';
 /** On a record that is sent again: the `item` of its dead letter. */
@@ -118,8 +118,7 @@ export interface ShownLetter extends DeadLetter {
 
 /** As people may see it: only the start of the record, and that redacted. */
 export function shownLetter({ letter, original: { value } }: Dead): ShownLetter {
-  const text =
-    value && excerpt(maskRecord(value.toString('utf8', 0, 16_384).replaceAll('\\/', '/')), EXCERPT_LENGTH);
+  const text = value && excerpt(maskedStartOf(value, 16_384), EXCERPT_LENGTH);
   return {
     id: idOf(letter),
     ...letter,

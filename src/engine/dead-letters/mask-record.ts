@@ -9,6 +9,25 @@ const SQL_KEY = /^(?:query|queryText|sql)$/;
 const CODE_KEY = /^(?:source|sourceCode|source_code|text|definition)$|script$|command$/i;
 const NAME_KEY = /^(?:name|namespace|field|column|eventTime)$/;
 
+/** The record as masked text. Of one that is too long, only the start is read. */
+export function maskedStartOf(record: Buffer, mostBytes: number): string {
+  const text = record.toString('utf8', 0, mostBytes);
+  // A secret that is cut in two might not be recognized, so the text ends before the last string.
+  const end = record.length > mostBytes ? text.lastIndexOf('"') : -1;
+  return maskRecord(unescapedText(end < 0 ? text : text.slice(0, end)));
+}
+
+/**
+ * Undoes the escapes that JSON allows and does not need. Python writes `é` as `\u00e9`, which no search would find, and
+ * Gson writes `=` as `\u003d`, which would hide a password from masking.
+ */
+export function unescapedText(json: string): string {
+  return json.replace(/\\(?:u([\da-fA-F]{4})|[^])/g, (escape, code?: string) => {
+    const character = code ? String.fromCharCode(parseInt(code, 16)) : escape.slice(1);
+    return character === '/' || (code && !/["\\\p{Cc}\p{Cf}]/u.test(character)) ? character : escape;
+  });
+}
+
 /** Names and single words stay, so that the record can be recognized. Longer text may be SQL or a script, and goes. */
 export function maskRecord(record: string): string {
   let key = '';

@@ -69,14 +69,6 @@ test("a table's page takes no gap of a longer name", () => {
   expect(texts.map(mentionOf('shop.orders'))).toEqual([true, true, true, false, false]);
 });
 
-test('a search points to the rule that ignores a name and gives no gap', async () => {
-  const { ask } = await consoleOf([[step('load', 'tmp_a', 'b')]], { ignoredDatasets: ['*tmp_*'] });
-  expect(ask('catalog', { q: 'tmp_a' }).total).toBe(0);
-  expect(ask('mentions', { q: 'tmp_a' }).ignores.filter(({ isMatch }) => isMatch)).toMatchObject([
-    { key: 'ignoredDatasets', pattern: '*tmp_*' },
-  ]);
-});
-
 test('a graph ends two tables away, and goes on when asked', async () => {
   const { graph, idOf } = await consoleOf([[0, 1, 2, 3].map((at) => step(`j${at}`, `t${at}`, `t${at + 1}`))]);
   const withMore = ({ nodes }) =>

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { knowledgeOf } from '../../../dist/app/console/core/knowledge.js';
-import { LetterBox } from '../../../dist/app/console/tail.js';
+import { LetterBox } from '../../../dist/app/console/letter-box.js';
 import { listen } from '../../../dist/app/console/server.js';
 import { ConsoleSettings } from '../../../dist/app/config/console.js';
 import { scratchFolder, tributary } from '../../support/cli.js';
@@ -83,11 +83,11 @@ test('dead letters count once, go when sent again, and cannot be searched for a 
     return { offset, value, headers: { 'tributary-dead-letter': Buffer.from(JSON.stringify(reason)) } };
   };
   const box = new LetterBox();
-  box.noteRetried([0]);
+  box.settle([{ offsets: [0] }]);
   box.take([dead(0, 10), dead(1, 11), dead(2, 11), dead(3, 12)]);
   expect(box.latest().map(({ text }) => /shop\.t\d+/.exec(text)[0])).toEqual(['shop.t12', 'shop.t11']);
   expect(JSON.stringify(box.latest())).not.toContain('hunter2');
-  box.noteRetried([1, 2]);
+  box.settle([{ offsets: [1, 2] }]);
   expect(box.latest()).toHaveLength(1);
 });
 

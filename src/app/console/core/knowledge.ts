@@ -6,7 +6,10 @@ import type { AnswerContext, Place } from '../../../model/graph/answer.js';
 import { LineageGraph } from '../../../model/graph/graph.js';
 import type { Detail, LastActivity, Summary } from '../../../model/graph/summary.js';
 import type { Reached } from '../../../model/graph/walk.js';
+import type { OmissionRule } from '../../../model/omission.js';
 import type { Report } from '../../../model/report.js';
+import { hasRunSince, MENDED_BY_JOB_RUN } from './gap-log.js';
+import { EVENT_CODES } from './later-runs.js';
 import { RunLog } from './run-log.js';
 import { RecentSearches, type WalkPages } from './walk-pages.js';
 
@@ -15,7 +18,8 @@ export interface DefinitionFacts {
   name: string;
   isCrawler: boolean;
   isDryRun: boolean;
-  ignores: { key: 'ignoredNamespaces' | 'ignoredDatasets' | 'ignoredJobs'; pattern: string }[];
+  allowedJobNamespaces: string[];
+  rules: OmissionRule[];
 }
 
 /** Where one definition puts a subject in Blindata, or why it does not. */
@@ -28,7 +32,35 @@ export interface Whereabouts {
 }
 
 export interface Letter extends ShownLetter {
+  /** Where the record came from. */
   position: string;
+  /** Its place in the topic of dead letters, which is its address in the console. */
+  offset: number;
+  writtenAt: number;
+  /** The id of the batch that the record was part of. */
+  batch?: string;
+}
+
+export interface PendingLetter {
+  letter: Letter;
+  /** What a search looks through. */
+  text: string;
+  /** The record has more names than `text` holds. */
+  isPartial: boolean;
+}
+
+export interface OpenedLetter extends Letter {
+  /** The first `bytesShown` bytes of the record, masked. */
+  content: string;
+  bytesShown: number;
+}
+
+export interface Letters {
+  /** Newest first. */
+  latest(): PendingLetter[];
+  outcomeOf(offset: number): 'retried' | 'dismissed' | undefined;
+  /** Makes a test of whether a gap had dead letters, and all of them have been sent again or dismissed. */
+  settlement(): (gap: Gap) => boolean;
 }
 
 export interface Activity {
@@ -50,8 +82,8 @@ export interface Knowledge {
   live?: {
     activity(): Promise<Activity>;
     problems(): Promise<Problem[]>;
-    /** The dead letters, newest first, each with the text that a search looks through. */
-    letters(): { letter: Letter; text: string }[];
+    letters: Letters;
+    openLetter(offset: number): Promise<OpenedLetter | undefined>;
     /** Whether older dead letters have been left out. */
     hasOlderLetters(): boolean;
     /** How much of the topics has been read, from 0 to 1, and what keeps them from being read. */
@@ -74,6 +106,9 @@ export function knowledgeOf(snapshot: Snapshot): Knowledge {
   const [graph, runs] = [new LineageGraph(), new RunLog()];
   for (const summary of summaries) graph.put(summary);
   reports.forEach((report, index) => runs.add(String(index), report));
+  for (const logged of runs.gaps.open(EVENT_CODES))
+    if (hasRunSince(logged, lastActivities[logged.origin?.job ?? '']?.lastRun))
+      logged.mended = MENDED_BY_JOB_RUN;
   return {
     graph,
     runs,

@@ -1,25 +1,34 @@
+import { standingGaps } from './advice.js';
+import type { Finding } from './gap-log.js';
 import type { Knowledge, Letter } from './knowledge.js';
 import { firstOf, type Some } from './paging.js';
-import type { Finding } from './run-log.js';
+import type { Run } from './run-log.js';
 
 export const MENTIONS = 10;
 
+export type LinkedLetter = Letter & { run?: Run };
+
 export interface Mentions {
   gaps: Some<Finding>;
-  letters: Some<Letter>;
+  letters: Some<LinkedLetter>;
 }
 
-export function lettersIn(live: Knowledge['live'], matches: (text: string) => boolean): Letter[] {
-  return (live?.letters() ?? []).filter(({ text }) => matches(text)).map(({ letter }) => letter);
+/** The pending dead letters whose text passes the test, newest first. */
+export function lettersIn({ live }: Knowledge, matches: (text: string) => boolean): Letter[] {
+  return (live?.letters.latest() ?? []).filter(({ text }) => matches(text)).map(({ letter }) => letter);
+}
+
+export function withRuns({ runs }: Knowledge, { items, total }: Some<Letter>): Some<LinkedLetter> {
+  return { items: items.map((letter) => ({ ...letter, run: runs.runOf(letter) })), total };
 }
 
 export function mentionsIn(
-  { runs, live }: Knowledge,
+  known: Knowledge,
   concerns: (gap: Finding) => boolean,
   matches: (text: string) => boolean,
 ): Mentions {
   return {
-    gaps: firstOf(runs.findings().filter(concerns), MENTIONS),
-    letters: firstOf(lettersIn(live, matches), MENTIONS),
+    gaps: firstOf(standingGaps(known).filter(concerns), MENTIONS),
+    letters: withRuns(known, firstOf(lettersIn(known, matches), MENTIONS)),
   };
 }

@@ -1,6 +1,6 @@
 /** Pages of an answer that is found bit by bit, and may be far too long to find for its first page. */
 import { isUnknown, type UnknownLineage } from '../../../model/graph/unknown-lineage.js';
-import { keepLatest } from './run-log.js';
+import { keepLatest } from './latest.js';
 
 export const MOST_ITEMS_A_PAGE = 10_000;
 /** How far past a page the search goes on, so that most answers know their length at once. */

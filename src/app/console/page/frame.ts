@@ -10,7 +10,7 @@ const TABS: [label: string, ...views: [ViewName, ...ViewName[]]][] = [
   ['Overview', ''],
   ['Catalog', 'search', 'subject'],
   ['Runs', 'runs', 'report'],
-  ['Dead letters', 'letters'],
+  ['Dead letters', 'letters', 'letter'],
 ];
 
 export class Frame {

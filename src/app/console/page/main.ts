@@ -5,7 +5,7 @@ import { heading } from './ui/parts.js';
 import { Region } from './ui/region.js';
 import { ScrollRestorer } from './ui/scroll.js';
 import { ask, isLive, NotSignedIn } from './ui/source.js';
-import { lettersView } from './views/letters.js';
+import { lettersView, letterView } from './views/letters.js';
 import { overviewView } from './views/overview.js';
 import { reportView } from './views/report.js';
 import { runsView } from './views/runs.js';
@@ -22,6 +22,7 @@ const VIEWS: Record<ViewName, (parameters: URLSearchParams) => View> = {
   runs: runsView,
   report: reportView,
   letters: lettersView,
+  letter: letterView,
 };
 
 function lostView(): View {

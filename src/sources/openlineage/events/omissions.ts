@@ -5,7 +5,7 @@ import { shapeOf, withoutDbtSuffix } from '../../../model/names/noise.js';
 import type { Omission, OmissionRule } from '../../../model/omission.js';
 import type { Ref } from '../../../model/ref.js';
 import type { JobEvent } from './event.js';
-import type { NamedDataset, Naming } from './naming.js';
+import type { NamedDataset, Naming, NamingRules } from './naming.js';
 
 /** A name is recorded again after this time, so that its record outlives the retention of reports. */
 const PERIOD_MS = 86_400_000;
@@ -113,8 +113,25 @@ function sentNames(lists: unknown[]): [string, string][] {
   return names;
 }
 
-/** The text of a rule as reports and the console show it. */
-export function shownRule({ key, value }: OmissionRule): OmissionRule {
+/** The settings that can leave a name out, as omissions name them. */
+export function omissionRulesOf(settings: NamingRules): OmissionRule[] {
+  const { ignoredJobs, ignoredNamespaces, ignoredDatasets, nameRewrites, builtInRewrites } = settings;
+  const rulesOf = (key: OmissionRule['key'], values: string[]): OmissionRule[] =>
+    values.map((value) => shownRule({ key, value }));
+  const rewritesInUse = Object.entries(builtInRewrites).flatMap(([name, isOn]) => (isOn ? name : []));
+  return [
+    ...rulesOf('ignoredJobs', ignoredJobs),
+    ...rulesOf('ignoredNamespaces', ignoredNamespaces),
+    ...rulesOf('ignoredDatasets', ignoredDatasets),
+    ...rulesOf(
+      'nameRewrites',
+      nameRewrites.map(({ pattern }) => pattern),
+    ),
+    ...rulesOf('builtInRewrites', rewritesInUse),
+  ];
+}
+
+function shownRule({ key, value }: OmissionRule): OmissionRule {
   return { key, value: excerpt(value, LONGEST_TEXT) };
 }
 

@@ -1,9 +1,11 @@
 import type { Problem } from '../../../../engine/problem.js';
 import { byName, isCurrent, namedOf } from '../../../../model/graph/graph.js';
 import type { Named } from '../../../../model/graph/summary.js';
+import { standingGaps } from '../advice.js';
+import type { Finding } from '../gap-log.js';
 import type { Activity, DefinitionFacts, Knowledge } from '../knowledge.js';
 import { firstOf, PAGE_SIZE, type Some } from '../paging.js';
-import type { Finding, Run, Write } from '../run-log.js';
+import type { Run, Write } from '../run-log.js';
 
 const FAILING_JOBS_SHOWN = 10;
 
@@ -22,7 +24,8 @@ export interface Overview {
   gaps: Some<Finding>;
 }
 
-export function overview({ graph, runs, definitions, live }: Knowledge): Overview {
+export function overview(known: Knowledge): Overview {
+  const { graph, runs, definitions, live } = known;
   const counts = { tables: 0, jobs: 0, edges: 0 };
   for (const { type, isRemoved, states } of graph.nodes.values()) {
     if (!isRemoved) counts[type === 'job' ? 'jobs' : 'tables'] += 1;
@@ -32,10 +35,10 @@ export function overview({ graph, runs, definitions, live }: Knowledge): Overvie
   return {
     ...counts,
     failing: firstOf(failing.sort(byName).map(namedOf), FAILING_JOBS_SHOWN),
-    letters: live && { count: live.letters().length, hasOlder: live.hasOlderLetters() },
+    letters: live && { count: live.letters.latest().length, hasOlder: live.hasOlderLetters() },
     definitions: definitions.map((one) => ({ ...one, lastRun: runs.lastOf(one.name) })),
     writes: [...runs.lastWrites.values()],
-    gaps: firstOf(runs.findings(), 5),
+    gaps: firstOf(standingGaps(known), 5),
   };
 }
 

@@ -3,11 +3,11 @@ import { farEnd, linksOf, namedOf, neighboursOf, statementOf } from '../../../..
 import type { Dependency, LastActivity, Named, Statement } from '../../../../model/graph/summary.js';
 import type { Column } from '../../../../model/statement.js';
 import type { EventTime } from '../../../../model/time.js';
+import type { Finding } from '../gap-log.js';
 import type { Knowledge, Whereabouts } from '../knowledge.js';
 import { type Mentions, mentionsIn } from '../mentions.js';
 import { pageOf, type Some } from '../paging.js';
 import { nodeIn, queryIn } from '../question.js';
-import type { Finding } from '../run-log.js';
 import { matcherOf, mentionOf } from '../search.js';
 
 export type SubjectPage = Named &

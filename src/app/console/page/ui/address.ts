@@ -1,7 +1,7 @@
 /** All state is in the address, as `#/view?parameters`, so links and the back button work in a file too. */
 import type { Child } from './dom.js';
 
-export type ViewName = '' | 'search' | 'subject' | 'runs' | 'report' | 'letters';
+export type ViewName = '' | 'search' | 'subject' | 'runs' | 'report' | 'letters' | 'letter';
 
 export interface View {
   content: Child;

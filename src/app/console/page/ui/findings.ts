@@ -1,9 +1,10 @@
 /** Gaps, dead letters and problems, each with what to do about it. */
 import type { Problem } from '../../../../engine/problem.js';
 import type { Gap } from '../../../../model/gaps.js';
-import type { Mentions } from '../../core/mentions.js';
-import type { Letter } from '../../core/knowledge.js';
-import type { Finding } from '../../core/run-log.js';
+import { withRunId } from '../../../../model/shell.js';
+import type { Finding, Source } from '../../core/gap-log.js';
+import type { LinkedLetter, Mentions } from '../../core/mentions.js';
+import type { Run } from '../../core/run-log.js';
 import { linkTo } from './address.js';
 import { type Child, h } from './dom.js';
 import { counted, numeral, someCard, time } from './parts.js';
@@ -11,15 +12,7 @@ import { counted, numeral, someCard, time } from './parts.js';
 /** A remedy may end in a command, in which `RUN` stands for the id of the run. */
 export function withCommand(text: string, run = 'RUN'): Child {
   const [, words = text, command] = /^(.* run: )(tributary .*)$/.exec(text) ?? [];
-  return [
-    words,
-    command &&
-      h(
-        'code',
-        {},
-        command.replace(/ RUN$/, () => ` ${run}`),
-      ),
-  ];
+  return [words, command && h('code', {}, withRunId(command, run))];
 }
 
 export function remedy(text: string, run?: string): Child {
@@ -30,12 +23,17 @@ export function gapText({ subject, message }: Gap): Child {
   return h('p', {}, !message.endsWith(subject) && [h('strong', {}, subject), ': '], message);
 }
 
-export function findingRow(finding: Finding): Child {
-  const { code, count } = finding;
-  const { name, id, finishedAt, key } = finding.source;
+export function sourceLink({ name, finishedAt, key }: Source): Child {
   const label = [name, ', ', time(finishedAt)];
-  const source =
-    key === undefined ? h('span', 'muted', label) : h('a', { href: linkTo('report', { key }) }, label);
+  return key === undefined ? h('span', 'muted', label) : h('a', { href: linkTo('report', { key }) }, label);
+}
+
+export function runLink({ key, definition, kind }: Run): Child {
+  return h('a', { href: linkTo('report', { key }) }, `Its run: ${definition}, ${kind}`);
+}
+
+export function findingRow(finding: Finding): Child {
+  const { code, count, source } = finding;
   return h(
     'div',
     'finding',
@@ -44,15 +42,16 @@ export function findingRow(finding: Finding): Child {
       'line',
       h('span', 'code warn', code),
       count > 1 && h('span', 'muted', `× ${numeral(count)}`),
-      h('span', 'aside', source),
+      h('span', 'aside', sourceLink(source)),
     ),
     gapText(finding),
-    remedy(finding.remedy, id),
+    remedy(finding.remedy, source.id),
   );
 }
 
-export function letterRow(letter: Letter): Child {
-  const { code, definition, destination, position, source, subject, message, excerpt, bytes } = letter;
+export function letterRow(letter: LinkedLetter): Child {
+  const { code, definition, destination, position, source, subject, message, excerpt, bytes, offset, run } =
+    letter;
   return h(
     'div',
     'finding',
@@ -69,7 +68,13 @@ export function letterRow(letter: Letter): Child {
     ),
     subject === position ? h('p', {}, message) : gapText(letter),
     excerpt && h('pre', {}, excerpt),
-    h('p', 'muted small', `${position}, ${counted(bytes, 'byte')}`),
+    h(
+      'p',
+      'line small',
+      h('a', { href: linkTo('letter', { offset: String(offset) }) }, 'Open the record'),
+      run && runLink(run),
+      h('span', 'muted', `${position}, ${counted(bytes, 'byte')}`),
+    ),
     remedy(letter.remedy),
   );
 }

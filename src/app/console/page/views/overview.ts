@@ -43,7 +43,7 @@ export function overviewView(): View {
           card('Definitions', definitions(overview)),
           overview.writes.length > 0 && card('Other destinations', writes(overview)),
           someCard('Latest gaps', overview.gaps, findingRow) ||
-            card('Latest gaps', empty('No run has left anything out.')),
+            card('Latest gaps', empty('No gap needs attention.')),
         ),
       ),
     ],

@@ -1,11 +1,13 @@
 import { groupBy } from '../../../../model/collections.js';
 import type { CrawlReport } from '../../../../model/crawl.js';
 import type { Removal } from '../../../../model/removal.js';
-import type { Report } from '../../../../model/report.js';
-import { firstOf } from '../../core/paging.js';
+import type { Answers } from '../../core/answers.js';
+import { firstOf, pageOf } from '../../core/paging.js';
+import { matcherOf } from '../../core/search.js';
 import { linkTo, setTitle, type View } from '../ui/address.js';
 import { type Child, h } from '../ui/dom.js';
 import { gapText, remedy } from '../ui/findings.js';
+import { pagedList } from '../ui/list.js';
 import {
   badge,
   card,
@@ -21,37 +23,60 @@ import {
 } from '../ui/parts.js';
 import { region } from '../ui/region.js';
 import { ask } from '../ui/source.js';
+import { letterList } from './letters.js';
 
-const MOST_LISTED = 100;
+type Report = Answers['report'];
 
 export function reportView(parameters: URLSearchParams): View {
   setTitle('Report');
-  return { content: region(() => ask('report', parameters), reportPage) };
+  const key = parameters.get('key') ?? '';
+  // The lists are built once, so that they keep their place when the rest of the page changes.
+  let lists: Child;
+  let letters: Child;
+  let crawl: Child;
+  const content = region(
+    () => ask('report', { key }),
+    (report) => {
+      const { counts } = report;
+      lists ??= [
+        counts.held > 0 && removalList(key, 'held', 'Held back by the cap'),
+        counts.removed > 0 && removalList(key, 'removed', 'Removed'),
+      ];
+      letters ||= counts.letters > 0 && letterList('Dead letters', key);
+      crawl ??= report.crawl && crawlCards(report.crawl);
+      return [
+        title(report),
+        tiles(report),
+        h(
+          'div',
+          'pair',
+          h('div', 'stack', card('Gaps', gaps(report)), lists, letters),
+          h('div', 'stack', card('Objects', objects(report)), crawl),
+        ),
+      ];
+    },
+  );
+  return { content, update: (next) => next.get('key') === key };
 }
 
-function reportPage(report: Report): Child {
-  const { id, definition, kind, status, dryRun, finishedAt, crawl, removals, heldRemovals } = report;
-  return [
-    heading(
-      [`${definition}, ${kind}`, statusBadge(status), dryRun && badge('Dry run: nothing was written')],
-      'Finished ',
-      time(finishedAt),
-      ` · run ${id}`,
-    ),
-    tiles(report),
-    h(
-      'div',
-      'pair',
-      h(
-        'div',
-        'stack',
-        card('Gaps', gaps(report)),
-        someCard('Held back by the cap', firstOf(heldRemovals, MOST_LISTED), removalRow),
-        someCard('Removed', firstOf(removals, MOST_LISTED), removalRow),
-      ),
-      h('div', 'stack', card('Objects', objects(report)), crawl && crawlCards(crawl)),
-    ),
-  ];
+function title({ id, definition, kind, status, dryRun, finishedAt }: Report): Child {
+  return heading(
+    [`${definition}, ${kind}`, statusBadge(status), dryRun && badge('Dry run: nothing was written')],
+    'Finished ',
+    time(finishedAt),
+    ` · run ${id}`,
+  );
+}
+
+function removalList(key: string, list: 'held' | 'removed', name: string): Child {
+  return pagedList({
+    key: list,
+    title: name,
+    filterLabel: 'Name, namespace or reason',
+    whenEmpty: 'There is none.',
+    load: (asked) => ask('removals', { key, list, ...asked }),
+    render: ({ items }) => rows(items, removalRow),
+  });
 }
 
 function tiles({ kind, events, skippedEvents, gaps }: Report): Child {
@@ -81,8 +106,8 @@ function gaps(report: Report): Child {
       'div',
       'finding',
       h('div', 'line', h('span', 'code warn', code), h('span', 'muted', `× ${numeral(totalOf(alike))}`)),
-      alike.map(gapText),
-      remedy(alike[0].remedy, report.id),
+      alike.map((gap) => [gapText(gap), gap.mended && h('p', 'mended', badge('Mended', 'good'), gap.mended)]),
+      alike.some(({ mended }) => !mended) && remedy(alike[0].remedy, report.id),
     ),
   );
 }
@@ -120,16 +145,33 @@ function removalRow({ ref, reason, parts, runs, entity }: Removal): Child {
 
 function crawlCards({ environments, skipped, cleanupSkipped }: CrawlReport): Child {
   return [
-    someCard('Environments', firstOf(environments, MOST_LISTED), ({ name, actions, isComplete }) =>
-      h(
-        'div',
-        'line',
-        name,
-        !isComplete && badge('Incomplete', 'warn'),
-        h('span', 'aside muted', counted(actions, 'action')),
-      ),
-    ),
-    someCard('Skipped repositories', firstOf(skipped, MOST_LISTED), ({ reason, count, examples }) => [
+    environments.length > 0 &&
+      pagedList({
+        key: 'environments',
+        title: 'Environments',
+        filterLabel: 'Filter by name',
+        whenEmpty: 'There is none.',
+        load: (asked) => {
+          const matches = matcherOf(asked.q);
+          return Promise.resolve(
+            pageOf(
+              environments.filter(({ name }) => matches(name)),
+              new URLSearchParams(asked),
+            ),
+          );
+        },
+        render: ({ items }) =>
+          rows(items, ({ name, actions, isComplete }) =>
+            h(
+              'div',
+              'line',
+              name,
+              !isComplete && badge('Incomplete', 'warn'),
+              h('span', 'aside muted', counted(actions, 'action')),
+            ),
+          ),
+      }),
+    someCard('Skipped repositories', firstOf(skipped, Infinity), ({ reason, count, examples }) => [
       h('div', 'name', `${reason} × ${numeral(count)}`),
       h('div', 'muted', examples.join(', ')),
     ]),

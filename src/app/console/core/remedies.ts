@@ -1,0 +1,69 @@
+/** What it takes to bring back a name that rules left out, under the configuration of today. */
+import { matchesGlob } from '../../../model/glob.js';
+import type { OmissionRule } from '../../../model/omission.js';
+import type { DefinitionFacts, Knowledge } from './knowledge.js';
+import type { LoggedOmission } from './omission-log.js';
+
+/** Whether the configuration still has the rule. */
+export function isInForce(rule: OmissionRule, definition: string, all: readonly DefinitionFacts[]): boolean {
+  const { key, value } = rule;
+  if (key === 'allowedJobNamespaces') return !all.some((one) => allows(one, value));
+  const own = all.find(({ name }) => name === definition)?.rules ?? [];
+  return key === 'builtIn' || own.some((one) => one.key === key && one.value === value);
+}
+
+function allows({ allowedJobNamespaces }: DefinitionFacts, namespace: string): boolean {
+  return allowedJobNamespaces.some((glob) => matchesGlob(glob, namespace));
+}
+
+/** All the steps, in order. There are none if no setting helps. */
+export function stepsFor({ rules, source }: LoggedOmission, { definitions, live }: Knowledge): string[] {
+  if (rules.some(({ key }) => key === 'builtIn')) return [];
+  const inForce = rules.filter((rule) => isInForce(rule, source.name, definitions));
+  if (!live) {
+    return [
+      ...inForce.map((rule) => `In the job's configuration, ${changeFor(rule)}.`),
+      'Run the preview again, and give it that configuration with --job.',
+      'If a deployment has read these events too, change and restart it, then run: tributary replay --from source',
+    ];
+  }
+
+  const foreign = rules.find(({ key }) => key === 'allowedJobNamespaces')?.value;
+  const owner =
+    definitions.find((one) => foreign !== undefined && allows(one, foreign)) ??
+    definitions.find(({ name }) => name === source.name);
+  if (!owner) return [];
+  const changes = [
+    ...inForce.map(changeFor),
+    ...(owner.isDryRun ? ['set outputOptions.dryRun to false'] : []),
+  ];
+  const isRejected = live.letters
+    .latest()
+    .some(({ letter }) => letter.code === 'JOB_NAMESPACE_NOT_ALLOWED' && letter.subject === foreign);
+  return [
+    ...changes.map((change) => `In the definition ${owner.name}, ${change}.`),
+    ...(changes.length > 0
+      ? ['Restart every tributary serve, which reads its configuration only when it starts.']
+      : []),
+    ...(isRejected
+      ? [
+          'To send the rejected events again, run: tributary dead-letters retry --code JOB_NAMESPACE_NOT_ALLOWED',
+        ]
+      : []),
+    `To bring back what the source topics still hold, run: tributary replay --from source --job ${owner.name}`,
+  ];
+}
+
+function changeFor({ key, value }: OmissionRule): string {
+  switch (key) {
+    case 'allowedJobNamespaces':
+      return `add “${value}” to ${key}`;
+    case 'ignoredNamespaces':
+      // The pattern may be a default, which the file does not show.
+      return `set ${key} to a list without “${value}”`;
+    case 'builtInRewrites':
+      return `set ${key}.${value} to false`;
+    default:
+      return `take “${value}” out of ${key}, or narrow it`;
+  }
+}
