@@ -5,7 +5,7 @@ import { defineConfig } from 'vitest/config';
  * These folders mirror `src`. In them, a test that needs Kafka and Redis ends in `.pipeline.test.ts`,
  * or in `.slow.test.ts` if it also starts servers of its own or takes minutes.
  */
-const FOLDERS = 'model sql runtime clients engine sources sinks app sandbox scripts'.split(' ');
+const FOLDERS = 'model sql runtime clients engine sources sinks app sandbox scripts simulation'.split(' ');
 const MODULES = `test/{${FOLDERS.join()}}`;
 
 /** Files share their worker's modules, as loading the source anew for each took a tenth of the time. */
