@@ -59,8 +59,8 @@ const OTHERS = Object.keys(FAULTS).filter((name) => !OF_PROCESSES.flat().include
 /** Counts the calls of each name in the world, until the function that it gives is called for the counts. */
 export function countCalls(world) {
   const counts = new Map();
-  const observe = ({ moment, call, host }) => {
-    if (moment === 'after' || host.name === 'operator') return;
+  const observe = ({ moment, call }) => {
+    if (moment === 'after') return;
     const { count = 0 } = counts.get(call.name) ?? {};
     counts.set(call.name, { name: call.name, count: count + 1, isWrite: call.detail !== undefined });
   };
@@ -86,8 +86,7 @@ export function planFaults(site, calls, random) {
     const planned = random.pick(['before', 'after']);
     let left = random.between(1, Math.ceil(count * 0.7));
     const observe = ({ moment, call, host }) => {
-      if (call.name !== name || moment !== planned || host.name === 'operator' || (left -= 1) > 0)
-        return false;
+      if (call.name !== name || moment !== planned || (left -= 1) > 0) return false;
       world.observers.delete(observe);
       world.trace('FAULT', `${fault} at ${host.name}, ${moment} ${name} ${call.detail ?? ''}`);
       let isLost = false;

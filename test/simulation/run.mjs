@@ -27,7 +27,7 @@ if (values.plant && !planted) refuse(`--plant takes one of: ${Object.keys(PLANTE
 const outcomes = await simulate(seeds, {
   processes: Number(values.processes),
   planted,
-  traces: seeds.length === 1,
+  traced: seeds.length === 1 ? seeds[0] : undefined,
   onOutcome: (outcome) => outcome.failure && console.log(`${describeFailure(outcome)}\n`),
 });
 

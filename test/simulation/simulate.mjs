@@ -24,8 +24,8 @@ const planting = ({ file, replace, by }) => ({
   },
 });
 
-/** Gives the outcome of each seed. With `bail` a process stops at its first failure, and `traces` keeps every trace. */
-export async function simulate(seeds, { processes = 1, planted, bail, traces, onOutcome } = {}) {
+/** Gives the outcome of each seed. With `bail` a process stops at its first failure, and `traced` is a seed whose trace is kept even if it passes. */
+export async function simulate(seeds, { processes = 1, planted, bail, traced, onOutcome } = {}) {
   // As deep in the project as most source files, some of which look for its package.json.
   const bundle = join(ROOT, '.services/simulation', `${randomUUID()}.mjs`);
   await build({
@@ -43,7 +43,7 @@ export async function simulate(seeds, { processes = 1, planted, bail, traces, on
   const count = Math.min(processes, seeds.length);
   const runShare = async (_, share) => {
     const own = seeds.slice((share * seeds.length) / count, ((share + 1) * seeds.length) / count);
-    const child = fork(bundle, [JSON.stringify({ seeds: own, bail, traces })], { execArgv: V8_FLAGS });
+    const child = fork(bundle, [JSON.stringify({ seeds: own, bail, traced })], { execArgv: V8_FLAGS });
     let finished = 0;
     child.on('message', (outcome) => {
       finished += 1;

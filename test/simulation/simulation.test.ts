@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { describeFailure, seedsFrom, simulate } from './simulate.mjs';
 
 test('fifty seeds of faults leave the catalog and the tenant as an undisturbed run does', async () => {
-  const outcomes = await simulate(seedsFrom(1, 50), { traces: true });
+  const outcomes = await simulate(seedsFrom(1, 50), { traced: 50 });
   expect(
     outcomes
       .filter(({ failure }) => failure)
@@ -16,6 +16,6 @@ test('fifty seeds of faults leave the catalog and the tenant as an undisturbed r
   // A seed that runs by itself must do exactly what it did after the others.
   const { seed, file } = outcomes.at(-1);
   const trace = readFileSync(file, 'utf8');
-  await simulate([seed], { traces: true });
+  await simulate([seed], { traced: 50 });
   expect(readFileSync(file, 'utf8')).toBe(trace);
 }, 600_000);

@@ -44,7 +44,7 @@ export class Site {
   /** `setup` has the `jobs` of the configuration file, the number of `partitions`, and the `maxRecordBytes` of a topic. */
   static async open(setup, pace) {
     const site = new Site(setup, pace);
-    const config = await site.configOf(new Host('operator', site.world));
+    const config = await site.configOf(new Host('operator', site.world, true));
     for (const { name, partitions, settings } of [
       ...Object.values(ownTopics(config)),
       ...sourceTopics(config),
@@ -88,7 +88,7 @@ export class Site {
   /** Plays a producer. */
   send({ topic, partition, key, value, headers, label }) {
     const offset = this.world.broker.append(topic, partition, [{ key, value, headers }]);
-    this.world.trace('producer', `write ${topic} [${partition}]@${offset} ${label}`);
+    this.world.trace('producer', `write ${topic} [${partition}]@${offset} ${label}`, [{ value }]);
   }
 
   recordsOf(topic) {

@@ -34,9 +34,10 @@ const RUNS_PER_ROUND = 5;
 const SOURCES = ['orders', 'customers', 'payments'];
 const EXTRA_COLUMN = { A: 'total', B: 'status', C: 'email' };
 
-const tagged = (field) => ({ tags: { tags: [{ key: 'pii', value: 'true', field, source: 'USER' }] } });
-const source = (name) =>
-  table(name, { ...schema('id:int', 'total:numeric', 'status:text', 'email:text'), ...tagged('email') });
+const tagged = (...fields) => ({
+  tags: { tags: fields.map((field) => ({ key: 'pii', value: 'true', field })) },
+});
+const source = (name) => table(name, schema('id:int', 'total:numeric', 'status:text', 'email:text'));
 const bare = ({ namespace, name }) => dataset(namespace, name);
 
 /** The forms of a job differ in their input, and in one column with its lineage. */
@@ -125,10 +126,11 @@ function streamOf(jobs, round, random) {
   for (let beat = 0; beat < RUNS_PER_ROUND; beat += 1) {
     const at = round * 4 * DAY + beat * 60;
     sent.push(...runOf(random.pick(jobs), at, random));
-    if (random.chance(0.05)) {
+    if (random.chance(0.2)) {
       const name = random.pick(SOURCES);
       const about = table(name, {
         ...schema('id:int', 'total:numeric', 'email:text'),
+        ...tagged(...random.pick([['email'], ['email', 'total'], ['id'], []])),
         ...documented(`At ${at}`),
       });
       sent.push({ event: datasetEvent(about, at), label: `DatasetEvent of ${name}` });

@@ -17,6 +17,8 @@ export class Host {
   constructor(
     readonly name,
     readonly world,
+    /** No fault strikes its calls. */
+    readonly isSpared = false,
   ) {
     hosts.set(name, this);
   }
@@ -44,7 +46,7 @@ export class Host {
 
   /**
    * Runs `effect` at the service after some latency, and answers after some more. `call` has the `service`, a `name`,
-   * and for a write the `detail` to trace. Calls that share a `connection` arrive in order.
+   * and for a write the `detail` and the `records` to trace. Calls that share a `connection` arrive in order.
    */
   call(call, effect) {
     const { world } = this;
@@ -58,14 +60,14 @@ export class Host {
         const step = () => {
           if (this.held) this.held.push(step);
           else if (this.isDead) settle(reject, new Error('The process is dead'));
-          else if (isLost || world.servicesDown.has(call.service)) settle(reject, lost(call));
+          else if (isLost) settle(reject, lost(call));
           else next();
         };
-        const isLost = !this.isSilent && world.isLostAt(moment, call, this);
+        const isLost = !this.isSilent && !this.isSpared && world.isLostAt(moment, call, this);
         step();
       };
       const arrive = () => {
-        if (isWrite) world.trace(this.name, `${call.name} ${call.detail}`);
+        if (isWrite) world.trace(this.name, `${call.name} ${call.detail}`, call.records);
         let answer;
         try {
           const result = effect();

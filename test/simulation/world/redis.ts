@@ -73,7 +73,8 @@ class Client {
   }
 }
 
-const kindOf = (key) => key.split(':', 1)[0];
+/** The first part of the key that is a word, and not a hash. */
+const kindOf = (key) => key.split(':').find((part) => /^[a-z-]+$/.test(part));
 
 class PartitionCache {
   private owner;

@@ -18,12 +18,12 @@ export class World {
   /** `pace` has each service's longest `latencyMs`, and the most `fetchDelayMs` and `fetchRecords` of a fetch. */
   constructor(private readonly pace) {}
 
-  trace(who, what) {
-    this.lines.push({ at: now(), who, what });
+  trace(who, what, records = []) {
+    this.lines.push({ at: now(), who, what, records });
   }
 
   isLostAt(moment, call, host) {
-    let isLost = false;
+    let isLost = this.servicesDown.has(call.service);
     for (const observe of this.observers) if (observe({ moment, call, host }) === true) isLost = true;
     return isLost;
   }
