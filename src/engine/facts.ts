@@ -6,6 +6,7 @@ import { LRUCache } from 'lru-cache';
 import type { Entry, Received, TypedTopic } from '../clients/kafka/typed-topic.js';
 import { chunks, getOrAdd, groupBy } from '../model/collections.js';
 import { gap } from '../model/gaps.js';
+import type { Past } from '../model/past.js';
 import type { Ref } from '../model/ref.js';
 import type { Statement } from '../model/statement.js';
 import { Subject } from '../model/subject.js';
@@ -17,6 +18,8 @@ export interface Fact {
   id: string;
   ref?: Ref;
   statements: Statement[];
+  /** Of a fact that was joined from many events: the turning points among them. */
+  past?: Past;
 }
 
 export interface Delivery {
@@ -103,13 +106,18 @@ export class FactWriter {
     return this.typedTopic.topic.partitionOf(subject);
   }
 
-  private abridge({ id, ref, statements: all }: Fact): WireFact {
+  private abridge({ id, ref, statements: all, past }: Fact): WireFact {
     const statements = all.flatMap(({ hash, content, seen }): WireFact['statements'] => {
       const contentAt = this.offsetOf(id, hash);
       if (contentAt === undefined) return [{ hash, seen, content }];
       return seen.length > 0 ? [{ hash, seen, contentAt }] : [];
     });
-    return { subject: id, ref: statements.some(({ content }) => content) ? ref : undefined, statements };
+    return {
+      subject: id,
+      ref: statements.some(({ content }) => content) ? ref : undefined,
+      statements,
+      past,
+    };
   }
 }
 
@@ -143,8 +151,8 @@ export async function restoreFacts(
   const deliveries: Delivery[] = [];
   for (const { record, value } of received) {
     const facts: Fact[] = [];
-    for (const { subject: id, ref, statements } of value.facts) {
-      const fact: Fact = { id, ref, statements: [] };
+    for (const { subject: id, ref, statements, past } of value.facts) {
+      const fact: Fact = { id, ref, statements: [], past };
       for (const { hash, seen, content: sent, contentAt = -1 } of statements) {
         const hasIt = (one: Pick<Statement, 'hash'>): boolean => one.hash === hash;
         let content = sent ?? known.get(id)?.subject.statements.find(hasIt)?.content;

@@ -1,5 +1,6 @@
 import { getOrAdd, groupBy } from '../model/collections.js';
 import { Gap } from '../model/gaps.js';
+import { pastOfFact } from '../model/history/remember.js';
 import type { Omission } from '../model/omission.js';
 import { type Ref, subjectId } from '../model/ref.js';
 import type { GapOrigin } from '../model/report.js';
@@ -86,7 +87,9 @@ export class Intake {
       const facts = Array.from(bySubject, ([id, parts]) => {
         const [[{ ref }], all] = [parts, parts.flatMap((part) => part.statements)];
         // The join would forget all but a check's latest results.
-        return { id, ref, statements: ref.type === 'check' ? all : join(ref, all).statements };
+        if (ref.type === 'check') return { id, ref, statements: all };
+        const joined = join(ref, all);
+        return { id, ...joined, past: pastOfFact(joined, all) };
       });
       return { cause: { definition: this.definition.name, run }, facts };
     });

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { CrawlSummary } from '../model/crawl.js';
 import { Gap } from '../model/gaps.js';
 import { Omission } from '../model/omission.js';
+import { Past } from '../model/past.js';
 import { Ref } from '../model/ref.js';
 import { Removal } from '../model/removal.js';
 import { Effects, GapOrigin, Report } from '../model/report.js';
@@ -39,6 +40,7 @@ export const FactsRecord = z.object({
           contentAt: z.number().optional().describe('The offset in this partition that has the content.'),
         }),
       ),
+      past: Past.optional(),
     }),
   ),
 });

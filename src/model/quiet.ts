@@ -34,6 +34,8 @@ export interface Quiet {
   hashes: string[];
   /** Failed runs, and those of the other lineage statements. A sighting in one of them can mean more. */
   otherRuns?: string[];
+  /** The runs whose completion the subject's past must record. */
+  openRuns?: string[];
 }
 
 /** A subject that has any other kind, such as a drop or a result, can change merely because a time moves. */
@@ -80,10 +82,16 @@ export function quietOf(subject: Subject): Quiet {
   return {
     hashes: [...descriptions, ...lineage.hashes, ...ofKind(statements, 'activity').map(({ hash }) => hash)],
     otherRuns: otherRuns.length > 0 ? otherRuns : undefined,
+    openRuns: subject.past?.openRuns,
   };
 }
 
-export function allows({ hashes, otherRuns }: Quiet, hash: string, seen: readonly Sighting[]): boolean {
+export function allows(
+  { hashes, otherRuns, openRuns }: Quiet,
+  hash: string,
+  seen: readonly Sighting[],
+): boolean {
+  if (openRuns && seen.some(({ run, completed }) => run && completed && openRuns.includes(run))) return false;
   return hashes.includes(hash) && !(otherRuns && seen.some(({ run }) => run && otherRuns.includes(run)));
 }
 

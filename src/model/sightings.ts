@@ -152,7 +152,7 @@ export function forgottenDays(seen: readonly Sighting[]): Day[] {
 }
 
 /** Sorts the sightings, and notes on the newest the days that none of their runs has. */
-function withDays(seen: Sighting[], days: readonly Day[]): Sighting[] {
+export function withDays(seen: Sighting[], days: readonly Day[]): Sighting[] {
   const sorted = seen.sort(newestFirst).map((one) => (one.days ? withoutDays(one) : one));
   const [newest] = sorted;
   if (!newest || days.length === 0) return sorted;

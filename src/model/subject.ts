@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { boundedLineage, boundedUsage, MOST_OF_A_KIND } from './bounds.js';
 import { distinct, greatest, groupBy, sortBy } from './collections.js';
 import { descriptionsThatCount } from './old-descriptions.js';
+import { Past } from './past.js';
 import { boundedReads } from './reads.js';
 import { Ref } from './ref.js';
 import { resultsByRun } from './results.js';
@@ -18,10 +19,12 @@ import {
 } from './statement.js';
 
 /** All that is known of one dataset, job or check. A fact has the same shape, and holds only what one event says. */
-export const Subject = z.object({ ref: Ref, statements: z.array(Statement) });
+export const Subject = z.object({ ref: Ref, statements: z.array(Statement), past: Past.optional() });
 export interface Subject {
   ref: Ref;
   statements: Statement[];
+  /** It is no part of the join. Merge keeps it up to date. */
+  past?: Past;
 }
 
 /** The most links, renames, drops or targets that a subject keeps. It is far above what a real job or table has. */

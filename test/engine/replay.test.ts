@@ -101,8 +101,8 @@ test('read with the older states that the topic still holds, in either order, a 
       await replay(rules);
       for (const [id, { ref, statements: old }] of before) {
         const after = subjects().get(id);
-        expect(join(ref, ofLatestRevision(old, after.statements))).toEqual(after);
-        expect(join(ref, ofLatestRevision(after.statements, old))).toEqual(after);
+        expect(join(ref, ofLatestRevision(old, after.statements)).statements).toEqual(after.statements);
+        expect(join(ref, ofLatestRevision(after.statements, old)).statements).toEqual(after.statements);
         if (join(ref, [...old, ...after.statements]).statements.length > after.statements.length)
           corrected += 1;
       }

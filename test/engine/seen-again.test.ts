@@ -136,7 +136,7 @@ test('what takes the short way would have changed no view on the long way, and l
         expect(followUps).toEqual([]);
         if (updates.some(({ isNews }) => isNews)) expect(viewsOf(subject)).toEqual(viewsOf(before));
         else expect(JSON.stringify(counted.entries([]))).toBe(JSON.stringify(outcomes.entries([])));
-        expect(plain(withTimes(written, seenIn(times.seen)))).toEqual(plain(subject));
+        expect(plain(withTimes(written, seenIn(times.seen)).statements)).toEqual(plain(subject.statements));
       }
     }),
     { seed, numRuns: 100 * scale, endOnFailure: true },

@@ -7,6 +7,7 @@
  */
 import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
 import type { KafkaRecord } from '../../clients/kafka/record.js';
+import { carriedOver } from '../../model/past.js';
 import { ofLatestRevision } from '../../model/rebuilding.js';
 import { join, type Subject } from '../../model/subject.js';
 import type { Known } from '../facts.js';
@@ -41,7 +42,11 @@ export function holdsTimes({ key }: KafkaRecord): boolean {
 }
 
 export function generationOf({ key }: KafkaRecord): number {
-  return Number(String(key).split('/')[1]);
+  return generationIn(String(key));
+}
+
+function generationIn(key: string): number {
+  return Number(key.split('/')[1]);
 }
 
 export function subjectIdOf({ key }: KafkaRecord): string {
@@ -56,12 +61,16 @@ export function versionOf(record: KafkaRecord, generation = generationOf(record)
   return [generation, record.offset].map((part) => String(part).padStart(16, '0')).join('.');
 }
 
-export function withTimes({ ref, statements }: Subject, seen: NonNullable<CatalogRecord['seen']>): Subject {
+export function withTimes(
+  { ref, statements, past }: Subject,
+  seen: NonNullable<CatalogRecord['seen']>,
+): Subject {
   const times = new Map(seen.map((one) => [one.hash, one.seen]));
   const seenAgain = statements
     .filter(({ hash }) => times.has(hash))
     .map((one) => ({ ...one, seen: times.get(one.hash) ?? [] }));
-  return join(ref, [...statements, ...seenAgain]);
+  const joined = join(ref, [...statements, ...seenAgain]);
+  return past ? { ...joined, past: carriedOver(past, statements, joined.statements) } : joined;
 }
 
 /** Joins records into what is known of their subjects, and gives the entries that this touched. */
@@ -79,9 +88,12 @@ export function absorb(
     if (!ref) continue;
 
     const stated = ofLatestRevision(before?.subject.statements ?? [], subject?.statements ?? []);
+    // A past is not joined: that of the latest owner counts.
+    const isLate = before?.keys.some((other) => generationIn(other) > generationOf(record));
+    const past = (isLate ? before?.subject.past : subject?.past) ?? before?.subject.past;
     const otherKeys = before?.keys.filter((other) => other !== key) ?? [];
     touched.set(id, {
-      subject: withTimes({ ref, statements: stated }, seen),
+      subject: withTimes({ ref, statements: stated, past }, seen),
       keys: record.value ? [...otherKeys, key, ...(record.chunkKeys ?? [])] : otherKeys,
     });
   }

@@ -57,7 +57,7 @@ export class PartitionWriter {
     moved: ReadonlyMap<string, LoggedTimes>,
   ): Promise<void> {
     const { partition } = this;
-    const planned = updates.map((update) => this.planUpdate(update, before.get(update.id)?.keys ?? []));
+    const planned = updates.map((update) => this.planUpdate(update, before.get(update.id)));
     for (const [id, times] of moved) planned.push(this.planTimes(id, times));
     if (planned.length === 0) return;
 
@@ -72,9 +72,11 @@ export class PartitionWriter {
   }
 
   /** A record of times is written only if the subject's state is in the topic under this generation already. */
-  private planUpdate({ id, subject, meaning, causes, isNews }: Update, keys: string[]): Planned {
+  private planUpdate({ id, subject, meaning, causes, isNews }: Update, before: Logged | undefined): Planned {
     const { partition, generation } = this;
-    const isWhole = isNews || !keys.includes(stateKey(id, generation));
+    const keys = before?.keys ?? [];
+    const isWhole =
+      isNews || subject.past !== before?.subject.past || !keys.includes(stateKey(id, generation));
     const key = (isWhole ? stateKey : timesKey)(id, generation);
     const seen = (isWhole ? [] : subject.statements)
       .filter((one) => one.seen.length > 0)

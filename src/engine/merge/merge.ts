@@ -1,6 +1,7 @@
 import { isLineageFull, MOST_ALIKE, MOST_OF_A_KIND } from '../../model/bounds.js';
 import { greatest, groupBy } from '../../model/collections.js';
 import { gap } from '../../model/gaps.js';
+import { withPast } from '../../model/history/remember.js';
 import { meaningOf } from '../../model/meaning.js';
 import { withArrivals } from '../../model/rebuilding.js';
 import { refLabel } from '../../model/ref.js';
@@ -32,7 +33,7 @@ export function merge(
     if (!ref) continue;
     const earlier = before?.subject.statements ?? [];
     const arrived = facts.flatMap(({ statements }) => statements);
-    const subject = join(ref, withArrivals(earlier, arrived));
+    const subject = withPast(join(ref, withArrivals(earlier, arrived)), before?.subject, facts);
     const meaning = meaningOf(subject);
     const causes = distinctCauses(facts.map(({ cause }) => cause));
 
@@ -41,7 +42,7 @@ export function merge(
     if (isDescribed && !isNews) outcomes.count(causes, 'entities', 'unchanged');
     if (isDescribed && !before) outcomes.noteNewName(facts[0].cause, ref);
     if (isNews) reportFullLineage(subject, facts, outcomes);
-    if (isNews || timesOf(subject) !== timesOf(before.subject))
+    if (isNews || subject.past !== before.subject.past || timesOf(subject) !== timesOf(before.subject))
       updates.push({ id, subject, meaning, causes, isNews });
 
     const [{ cause }] = facts;

@@ -3,6 +3,7 @@ import type { Cache } from '../../clients/redis/cache.js';
 import { chunks, distinct, getOrAdd, groupBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
 import { addOmissions } from '../../model/omission.js';
+import { holdsPast, withPast } from '../../model/history/remember.js';
 import { correction, revisionOf, withoutRetracted } from '../../model/rebuilding.js';
 import { type Ref, subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
@@ -56,11 +57,14 @@ export class Fold {
   add(facts: readonly Subject[]): void {
     for (const [id, parts] of groupBy(facts, ({ ref }) => subjectId(ref))) {
       const [{ ref }] = parts;
-      const statements = [this.subjects.get(id), ...parts].flatMap((part) => part?.statements ?? []);
+      const before = this.subjects.get(id);
+      const statements = [before, ...parts].flatMap((part) => part?.statements ?? []);
       // The join would forget all but a check's latest results.
       this.subjects.set(
         id,
-        ref.type === 'check' ? { ref, statements: unite(statements) } : join(ref, statements),
+        ref.type === 'check'
+          ? { ref, statements: unite(statements) }
+          : withPast(join(ref, statements), before, parts),
       );
     }
   }
@@ -95,7 +99,7 @@ export class Fold {
         subject.statements.filter((one) => !outdated.has(one)),
         usage.traces,
       );
-      this.subjects.set(id, join(subject.ref, [...rest, usage.replacement]));
+      this.subjects.set(id, withPast(join(subject.ref, [...rest, usage.replacement]), subject, []));
     }
   }
 }
@@ -208,7 +212,10 @@ export function correctionsFor(
       const revision = Math.max(now, revisionOf(before.statements) + 1);
       statements = correction(definition, had, withScopeKept(had, statements, definition), revision);
     }
-    if (statements.length > 0) corrections.facts.push({ id, ref, statements });
+    // Only a replay can mend a past that events out of order have left incomplete.
+    const past = after?.past;
+    const isOtherPast = before && past && !holdsPast(before, past);
+    if (statements.length > 0 || isOtherPast) corrections.facts.push({ id, ref, statements, past });
   }
   for (const [id, { ref, runs }] of isWhole ? checks : []) {
     if (isInherited(id)) continue;

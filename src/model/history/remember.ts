@@ -1,0 +1,162 @@
+/** Keeps a subject's past up to date, and within its bounds. */
+import { distinct, greatest, groupBy, sortBy } from '../collections.js';
+import { type Past, statementsOfPast, storedStatements } from '../past.js';
+import { type Content, lastSeen, ofKind, type Statement } from '../statement.js';
+import type { Subject } from '../subject.js';
+import type { EventTime } from '../time.js';
+import { makesHistory, statementsIn, type Step, stepsOf } from './steps.js';
+import { type Role, turningPoints } from './turning-points.js';
+
+/** A table or job remembers this many of the times at which something else began to be stated of it. */
+export const TURNS_REMEMBERED = 30;
+/** It remembers fewer once they hold this many columns and edges that the subject itself has forgotten. */
+const MOST_WEIGHT = 20_000;
+/** A sighting takes about as much room as this many columns. */
+const SIGHTING_WEIGHT = 4;
+
+type Arrival = Pick<Subject, 'statements' | 'past'>;
+
+/**
+ * Gives `after`, which is the join of `before` and the arrivals, with its past. If the past has not changed, it is the
+ * same object as that of `before`.
+ */
+export function withPast(after: Subject, before: Subject | undefined, arrivals: readonly Arrival[]): Subject {
+  if (after.ref.type === 'check') return after;
+  const arrived = arrivals.flatMap(({ statements }) => statements);
+  const known = [...(before?.statements ?? []), ...arrived];
+  const corrected = correctedDefinitions(before, arrived);
+  const stands = ({ content }: Statement): boolean => !corrected.includes(content.definition);
+  const recorded = [
+    ...statementsOfPast(before?.past, known).filter(stands),
+    ...arrivals.flatMap(({ past }) => statementsOfPast(past, known)),
+  ];
+  const statements = corrected.length > 0 ? [...after.statements, ...known.filter(stands)] : known;
+  const steps = stepsOf({ ref: after.ref, statements }, recorded);
+  const forgottenUntil = greatest([
+    before ? forgottenUntilOf(before) : -Infinity,
+    ...arrivals.map(({ past }) => past?.forgottenUntil ?? -Infinity),
+    // A definition that takes over from another inherits its statements, and not its past.
+    ofKind(arrived, 'succession').length > 0 ? greatest(arrived.map(lastSeen)) : -Infinity,
+  ]);
+  const past = pastOf(after, steps, forgottenUntil);
+  const isSame = before?.past && JSON.stringify(before.past) === JSON.stringify(past);
+  return { ...after, past: isSame ? before.past : past };
+}
+
+/** The past of a fact that was joined from several events. It needs none if the join has forgotten no turning point. */
+export function pastOfFact(joined: Subject, statements: Statement[]): Past | undefined {
+  const count = (some: Statement[]): number =>
+    some.reduce((sum, { content, seen }) => sum + (makesHistory(joined.ref, content) ? seen.length : 0), 0);
+  if (count(statements) === count(joined.statements)) return undefined;
+  const { past } = withPast(joined, undefined, [{ statements }]);
+  const times = new Map(joined.statements.map(({ hash, seen }) => [hash, seen.map(({ at }) => at)]));
+  const isNeeded =
+    past?.forgottenUntil !== undefined ||
+    past?.statements.some(({ hash, seen }) => seen.some(({ at }) => !times.get(hash)?.includes(at)));
+  return isNeeded ? past : undefined;
+}
+
+/** Whether the subject's own past has every sighting of another that it has not left behind. */
+export function holdsPast(subject: Subject, { statements }: Past): boolean {
+  const until = forgottenUntilOf(subject);
+  const times = new Map(subject.past?.statements.map(({ hash, seen }) => [hash, seen.map(({ at }) => at)]));
+  return statements.every(({ hash, seen }) =>
+    seen.every(({ at }) => at <= until || times.get(hash)?.includes(at)),
+  );
+}
+
+/** An earlier release kept no past. What it stored cannot tell when anything changed. */
+export function forgottenUntilOf({ ref, statements, past }: Subject): EventTime {
+  if (past) return past.forgottenUntil ?? -Infinity;
+  return greatest(statements.filter(({ content }) => makesHistory(ref, content)).map(lastSeen));
+}
+
+/**
+ * The definitions of which a replay takes back a schema or lineage. Their past was made under other rules, so it would
+ * show the change of rules as a change of the table. The replay brings a past of its own.
+ */
+function correctedDefinitions(before: Subject | undefined, arrived: readonly Statement[]): string[] {
+  return ofKind(arrived, 'rebuilt').flatMap(({ content: { definition, retracts = [] } }) => {
+    const hashes = new Set(retracts.flatMap(({ hash, job }) => (job ? [] : hash)));
+    const isCorrected = before?.statements.some(
+      ({ hash, content: { kind } }) => hashes.has(hash) && (kind === 'description' || kind === 'lineage'),
+    );
+    return isCorrected ? definition : [];
+  });
+}
+
+function pastOf(subject: Subject, steps: readonly Step[], forgottenBefore: EventTime): Past {
+  const roles = turningPoints(steps);
+  const points = steps.filter((step) => roles.has(step));
+  const live = liveSeries(subject, steps);
+  const until = Math.max(forgottenBefore, boundOf(subject, points, roles, live));
+
+  // The last step of each series up to the bound tells what the first change after it was a change from.
+  const kept = [...groupBy(points, ({ series }) => series)].flatMap(([series, own]) => {
+    const recent = own.filter(({ at }) => at > until);
+    const old = own.filter(({ at }) => at <= until);
+    const base = old.findLast(({ isFinished }) => isFinished) ?? old.at(-1);
+    return base && (recent.length > 0 || live.has(series)) ? [base, ...recent] : recent;
+  });
+  const statements = sortBy(statementsIn(points.filter(isAmong(kept))), ({ hash }) => hash);
+  const openRuns = distinct(
+    kept
+      .filter((step) => !step.isFinished && roles.get(step) === 'turn')
+      .flatMap(({ seen }) => seen.flatMap(({ sighting }) => sighting.run ?? [])),
+  );
+  return {
+    statements: storedStatements(statements, subject.statements),
+    forgottenUntil: until > -Infinity ? until : undefined,
+    openRuns: openRuns.length > 0 ? openRuns : undefined,
+  };
+}
+
+function isAmong<T>(items: readonly T[]): (item: T) => boolean {
+  const set = new Set(items);
+  return (item) => set.has(item);
+}
+
+/** The series of the jobs that the subject still has. The join bounds their number. */
+function liveSeries({ statements }: Subject, steps: readonly Step[]): Set<string> {
+  const jobs = new Set(statements.flatMap(({ seen }) => seen.map(({ job }) => job)));
+  const hashes = new Set(statements.map(({ hash }) => hash));
+  const isLive = ({ job, seen }: Step): boolean =>
+    job === undefined ||
+    jobs.has(job) ||
+    seen.some(({ statement }) => statement.content.kind === 'usage' && hashes.has(statement.hash));
+  return new Set(steps.filter(isLive).map(({ series }) => series));
+}
+
+/** The time of the newest turn for which there is no room, or minus infinity. A table's new readers take none. */
+function boundOf(
+  { statements }: Subject,
+  points: readonly Step[],
+  roles: ReadonlyMap<Step, Role>,
+  live: ReadonlySet<string>,
+): EventTime {
+  const weighed = new Set(statements.map(({ hash }) => hash));
+  const turns = new Set<EventTime>();
+  let weight = 0;
+  for (const step of points.toReversed()) {
+    const role = roles.get(step);
+    if (role === 'first' && live.has(step.series)) continue;
+    if (role !== 'witness') turns.add(step.at);
+    if (turns.size > TURNS_REMEMBERED || weight > MOST_WEIGHT) return step.at;
+    for (const { statement } of step.seen) {
+      weight += SIGHTING_WEIGHT + (weighed.has(statement.hash) ? 0 : weightOf(statement.content));
+      weighed.add(statement.hash);
+    }
+  }
+  return -Infinity;
+}
+
+function weightOf(content: Content): number {
+  if (content.kind === 'description') return content.attributes.columns?.length ?? 0;
+  if (content.kind === 'usage') return content.columns.length;
+  if (content.kind !== 'lineage') return 0;
+  const sources = content.outputs.flatMap((output) => output.sources ?? []);
+  return sources.reduce(
+    (sum, { columns }) => sum + columns.length,
+    content.inputs.length + content.outputs.length,
+  );
+}
