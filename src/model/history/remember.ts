@@ -4,6 +4,7 @@ import { type Past, statementsOfPast, storedStatements } from '../past.js';
 import { type Content, lastSeen, ofKind, type Statement } from '../statement.js';
 import type { Subject } from '../subject.js';
 import type { EventTime } from '../time.js';
+import { areOfFirstRuns, firstRunsIn, repeatFirstRuns } from './first-runs.js';
 import { makesHistory, statementsIn, type Step, stepsOf } from './steps.js';
 import { type Role, turningPoints } from './turning-points.js';
 
@@ -22,46 +23,57 @@ type Arrival = Pick<Subject, 'statements' | 'past'>;
  */
 export function withPast(after: Subject, before: Subject | undefined, arrivals: readonly Arrival[]): Subject {
   if (after.ref.type === 'check') return after;
+  const past = nextPast(after, before, arrivals);
+  const isSame =
+    before?.past && (before.past === past || JSON.stringify(before.past) === JSON.stringify(past));
+  return { ...after, past: isSame ? before.past : past };
+}
+
+function nextPast(after: Subject, before: Subject | undefined, arrivals: readonly Arrival[]): Past {
+  const { ref } = after;
   const arrived = arrivals.flatMap(({ statements }) => statements);
   const known = [...(before?.statements ?? []), ...arrived];
-  const corrected = correctedDefinitions(before, arrived);
-  const stands = ({ content }: Statement): boolean => !corrected.includes(content.definition);
-  const recorded = [
-    ...statementsOfPast(before?.past, known).filter(stands),
-    ...arrivals.flatMap(({ past }) => statementsOfPast(past, known)),
-  ];
-  const statements = corrected.length > 0 ? [...after.statements, ...known.filter(stands)] : known;
-  const steps = stepsOf({ ref: after.ref, statements }, recorded);
+  const earlier = statementsOfPast(before?.past, known);
   const forgottenUntil = greatest([
     before ? forgottenUntilOf(before) : -Infinity,
     ...arrivals.map(({ past }) => past?.forgottenUntil ?? -Infinity),
     // A definition that takes over from another inherits its statements, and not its past.
     ofKind(arrived, 'succession').length > 0 ? greatest(arrived.map(lastSeen)) : -Infinity,
   ]);
-  const past = pastOf(after, steps, forgottenUntil);
-  const isSame = before?.past && JSON.stringify(before.past) === JSON.stringify(past);
-  return { ...after, past: isSame ? before.past : past };
+  if (!arrivals.some(({ past }) => past)) {
+    if (forgottenUntil === -Infinity && areOfFirstRuns(ref, [...earlier, ...known]))
+      return { statements: firstRunsIn(ref, after.statements) };
+    const hasSameStatements = before?.statements.length === after.statements.length;
+    if (before?.past && hasSameStatements && repeatFirstRuns(ref, arrived, earlier)) return before.past;
+  }
+
+  const corrected = correctedDefinitions(before, arrived);
+  const stands = ({ content }: Statement): boolean => !corrected.includes(content.definition);
+  const recorded = [
+    ...earlier.filter(stands),
+    ...arrivals.flatMap(({ past }) => statementsOfPast(past, known)),
+  ];
+  const statements = corrected.length > 0 ? [...after.statements, ...known.filter(stands)] : known;
+  return pastOf(after, stepsOf({ ref, statements }, recorded), forgottenUntil);
 }
 
 /** The past of a fact that was joined from several events. It needs none if the join has forgotten no turning point. */
 export function pastOfFact(joined: Subject, statements: Statement[]): Past | undefined {
-  const count = (some: Statement[]): number =>
-    some.reduce((sum, { content, seen }) => sum + (makesHistory(joined.ref, content) ? seen.length : 0), 0);
-  if (count(statements) === count(joined.statements)) return undefined;
-  const { past } = withPast(joined, undefined, [{ statements }]);
-  const times = new Map(joined.statements.map(({ hash, seen }) => [hash, seen.map(({ at }) => at)]));
-  const isNeeded =
-    past?.forgottenUntil !== undefined ||
-    past?.statements.some(({ hash, seen }) => seen.some(({ at }) => !times.get(hash)?.includes(at)));
-  return isNeeded ? past : undefined;
+  if (areOfFirstRuns(joined.ref, statements)) return undefined;
+  const past = nextPast(joined, undefined, [{ statements }]);
+  const isHeld = past.forgottenUntil === undefined && holdsAll(joined.statements, past, -Infinity);
+  return isHeld ? undefined : past;
 }
 
-/** Whether the subject's own past has every sighting of another that it has not left behind. */
-export function holdsPast(subject: Subject, { statements }: Past): boolean {
-  const until = forgottenUntilOf(subject);
-  const times = new Map(subject.past?.statements.map(({ hash, seen }) => [hash, seen.map(({ at }) => at)]));
+/** Whether the subject's own past has every sighting of another, apart from those that it has left behind. */
+export function holdsPast(subject: Subject, other: Past): boolean {
+  return holdsAll(subject.past?.statements ?? [], other, forgottenUntilOf(subject));
+}
+
+function holdsAll(holder: Past['statements'], { statements }: Past, after: EventTime): boolean {
+  const times = new Map(holder.map(({ hash, seen }) => [hash, new Set(seen.map(({ at }) => at))]));
   return statements.every(({ hash, seen }) =>
-    seen.every(({ at }) => at <= until || times.get(hash)?.includes(at)),
+    seen.every(({ at }) => at <= after || times.get(hash)?.has(at)),
   );
 }
 

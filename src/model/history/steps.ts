@@ -61,14 +61,13 @@ export function statementsIn(steps: readonly Step[]): Statement[] {
   return Array.from(byHash, ([hash, seen]) => ({
     hash,
     content: seen[0].statement.content,
-    seen: seen.map(({ sighting: { at, run, completed, parent, job } }) => ({
-      at,
-      run,
-      completed,
-      parent,
-      job,
-    })),
+    seen: seen.map(({ sighting }) => recorded(sighting)),
   }));
+}
+
+/** What a past keeps of a sighting. */
+export function recorded({ at, run, completed, parent, job }: Sighting): Sighting {
+  return { at, run, completed, parent, job };
 }
 
 function isRemoval({ kind }: Content): boolean {
