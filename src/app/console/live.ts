@@ -14,6 +14,8 @@ import type { LastRun } from '../../model/activity.js';
 import { LineageGraph, type Packing } from '../../model/graph/graph.js';
 import { lastActivityOf, summaryOf } from '../../model/graph/summarize.js';
 import type { LastActivity } from '../../model/graph/summary.js';
+import type { HistoryAnswer } from '../../model/history/answer.js';
+import { readHistory } from '../../model/history/history.js';
 import { subjectId } from '../../model/ref.js';
 import type { Report } from '../../model/report.js';
 import { messageOf } from '../../runtime/errors.js';
@@ -36,6 +38,9 @@ const POLL_MS = 1000;
 const WRITES_READ_BACK = 100_000;
 /** However many people watch, the brokers are asked no more often. */
 const ANSWER_KEPT_MS = 3000;
+/** A history reads all of a table's jobs, so it is kept for this many times as long as it took to make. */
+const HISTORY_REST = 20;
+const LONGEST_KEPT_MS = 60_000;
 const WATCHED_SUBJECTS = 100;
 /** Open pages ask again every few seconds, and a report or a dead letter can be large. */
 const RECORDS_KEPT_OPEN = 4;
@@ -58,6 +63,7 @@ class Deployment {
   private readonly catalogLog: CatalogLog;
   /** By subject id, for the subjects whose pages were open last. */
   private readonly lastActivities = new Map<string, () => Promise<LastActivity>>();
+  private readonly histories = new Map<string, () => Promise<HistoryAnswer>>();
   private readonly runs = new RunLog();
   private readonly letters = new LetterBox();
   private readonly gapWatcher: GapWatcher;
@@ -135,6 +141,11 @@ class Deployment {
         keepLatest(this.lastActivities, id, ask, WATCHED_SUBJECTS);
         return ask();
       },
+      history: (id) => {
+        const ask = this.histories.get(id) ?? shared(() => this.readHistory(id, signal), HISTORY_REST);
+        keepLatest(this.histories, id, ask, WATCHED_SUBJECTS);
+        return ask();
+      },
       answerContext: shared(async () => ({
         graph,
         placeOf: await placesIn(graph, config.definitions, tenants, log),
@@ -157,6 +168,11 @@ class Deployment {
     for await (const subject of this.catalogLog.get([id], signal))
       return lastActivityOf(subject, this.pipeline.config.definitions.map(viewRulesOf));
     return {};
+  }
+
+  private readHistory(id: string, signal: AbortSignal): Promise<HistoryAnswer> {
+    const rules = this.pipeline.config.definitions.map(viewRulesOf);
+    return readHistory(id, (ids) => this.catalogLog.get(ids, signal), rules);
   }
 
   private async readLastRuns(ids: string[], signal: AbortSignal): Promise<Map<string, LastRun | undefined>> {
@@ -214,12 +230,23 @@ function keptOpen<K, V>(read: (key: K) => Promise<V | undefined>): (key: K) => P
   };
 }
 
-/** Gives all who ask the answer that is under way, or that came a moment ago. */
-function shared<T>(ask: () => Promise<T>): () => Promise<T> {
+/**
+ * Gives all who ask the answer that is under way, or that came a moment ago. A slow answer is kept for `rest` times as
+ * long as it took.
+ */
+function shared<T>(ask: () => Promise<T>, rest = 0): () => Promise<T> {
   let last: { expiresAt: number; answer: Promise<T> } | undefined;
   return () => {
     if (last && performance.now() < last.expiresAt) return last.answer;
-    const answer = ask().finally(() => (last = { expiresAt: performance.now() + ANSWER_KEPT_MS, answer }));
+    const start = performance.now();
+    const keep = (milliseconds: number): void => {
+      last = { expiresAt: performance.now() + Math.max(ANSWER_KEPT_MS, milliseconds), answer };
+    };
+    const answer = ask();
+    answer.then(
+      () => keep(Math.min(LONGEST_KEPT_MS, rest * (performance.now() - start))),
+      () => keep(0),
+    );
     last = { expiresAt: Infinity, answer };
     return answer;
   };

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { viewRulesOf } from '../../engine/view.js';
 import { LineageGraph } from '../../model/graph/graph.js';
 import { lastActivityOf, summaryOf } from '../../model/graph/summarize.js';
+import { historiesOf } from '../../model/history/history.js';
 import { createLog } from '../../runtime/log.js';
 import { placesIn } from '../../sinks/blindata/resolve/planned-places.js';
 import type { LocalPipeline } from '../preview/pipeline.js';
@@ -41,6 +42,7 @@ export async function snapshotOf({ subjects, tenant }: LocalPipeline, reports: R
   const lastActivities = Object.fromEntries(
     Array.from(subjects, ([id, { subject }]) => [id, lastActivityOf(subject, rules)]),
   );
+  const histories = historiesOf(new Map(Array.from(subjects, ([id, { subject }]) => [id, subject])), rules);
   const graph = new LineageGraph();
   for (const summary of summaries) graph.put(summary);
   const placeOf = await placesIn(graph, definitions, [tenant], createLog('silent'));
@@ -48,5 +50,5 @@ export async function snapshotOf({ subjects, tenant }: LocalPipeline, reports: R
   const places = Object.fromEntries(nodes.map((node) => [node.id, placeOf(node)]));
   // Here a dry run is what fills the catalog, and so no reason for a table to be missing.
   const facts = definitions.map((definition) => ({ ...factsOfDefinition(definition), isDryRun: false }));
-  return { summaries, reports, definitions: facts, whereabouts, lastActivities, places };
+  return { summaries, reports, definitions: facts, whereabouts, lastActivities, histories, places };
 }

@@ -5,6 +5,7 @@ import { statementsOfPast } from '../past.js';
 import { type Ref, refKey, subjectId } from '../ref.js';
 import type { Subject } from '../subject.js';
 import { usersIn } from '../usage.js';
+import { answerOf, type HistoryAnswer } from './answer.js';
 import { type Change, CHANGE_NAMES, type History } from './change.js';
 import { type LinkChange, linkChangesOf } from './link-changes.js';
 import { forgottenUntilOf } from './remember.js';
@@ -15,6 +16,38 @@ export function jobIdsOf({ ref, statements, past }: Subject): string[] {
   const all = [...statements, ...statementsOfPast(past, statements)];
   const named = all.flatMap(({ seen }) => seen.flatMap(({ job }) => job ?? []));
   return distinct([...usersIn(all).map(subjectId), ...named]).filter((id) => id !== subjectId(ref));
+}
+
+/** Gives those of the subjects that exist. */
+export type GetSubjects = (ids: string[]) => AsyncIterable<Subject> | Iterable<Subject>;
+
+/** Reads the table and its jobs. A table that only the lineage of others names has no history. */
+export async function readHistory(
+  id: string,
+  get: GetSubjects,
+  rules: readonly ViewRules[],
+): Promise<HistoryAnswer> {
+  let table: Subject | undefined;
+  for await (const subject of get([id])) table = subject;
+  if (!table) return { changes: [], forgotten: [], limits: [] };
+  const jobs: Subject[] = [];
+  for await (const job of get(jobIdsOf(table))) jobs.push(job);
+  return answerOf(table.ref, new Historian(rules).historyOf(table, jobs));
+}
+
+/** The history of each table, by its id. */
+export function historiesOf(
+  subjects: ReadonlyMap<string, Subject>,
+  rules: readonly ViewRules[],
+): Record<string, HistoryAnswer> {
+  const historian = new Historian(rules);
+  const histories: Record<string, HistoryAnswer> = {};
+  for (const [id, table] of subjects) {
+    if (table.ref.type !== 'dataset') continue;
+    const jobs = jobIdsOf(table).flatMap((job) => subjects.get(job) ?? []);
+    histories[id] = answerOf(table.ref, historian.historyOf(table, jobs));
+  }
+  return histories;
 }
 
 /** Works out the histories of tables. A job that several of them share is read only once. */

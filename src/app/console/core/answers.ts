@@ -4,6 +4,7 @@
  */
 import * as catalog from './answers/catalog.js';
 import * as graph from './answers/graph.js';
+import * as history from './answers/history.js';
 import * as letters from './answers/letters.js';
 import * as lineage from './answers/lineage.js';
 import * as missing from './answers/missing.js';
@@ -15,6 +16,7 @@ import type { Knowledge } from './knowledge.js';
 const ALL = {
   ...catalog,
   ...graph,
+  ...history,
   ...letters,
   ...lineage,
   ...missing,

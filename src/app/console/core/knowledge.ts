@@ -7,6 +7,7 @@ import { LineageGraph } from '../../../model/graph/graph.js';
 import type { Detail, LastActivity, Summary } from '../../../model/graph/summary.js';
 import type { Reached } from '../../../model/graph/walk.js';
 import type { OmissionRule } from '../../../model/omission.js';
+import type { HistoryAnswer } from '../../../model/history/answer.js';
 import type { Report } from '../../../model/report.js';
 import { hasRunSince, MENDED_BY_JOB_RUN } from './gap-log.js';
 import { EVENT_CODES } from './later-runs.js';
@@ -76,6 +77,7 @@ export interface Knowledge {
   report(key: string): Promise<Report | undefined>;
   whereabouts(id: string, detail: Detail): Promise<Whereabouts[]>;
   lastActivity(id: string): Promise<LastActivity>;
+  history(id: string): Promise<HistoryAnswer>;
   answerContext(): Promise<AnswerContext>;
   searches: RecentSearches<WalkPages<Reached>>;
   /** The state of the running pipeline. Absent in a preview's file. */
@@ -98,11 +100,12 @@ export interface Snapshot {
   definitions: DefinitionFacts[];
   whereabouts: Record<string, Whereabouts[]>;
   lastActivities: Record<string, LastActivity>;
+  histories: Record<string, HistoryAnswer>;
   places: Record<string, Place>;
 }
 
 export function knowledgeOf(snapshot: Snapshot): Knowledge {
-  const { summaries, reports, definitions, whereabouts, lastActivities, places } = snapshot;
+  const { summaries, reports, definitions, whereabouts, lastActivities, histories, places } = snapshot;
   const [graph, runs] = [new LineageGraph(), new RunLog()];
   for (const summary of summaries) graph.put(summary);
   reports.forEach((report, index) => runs.add(String(index), report));
@@ -116,6 +119,7 @@ export function knowledgeOf(snapshot: Snapshot): Knowledge {
     report: (key) => Promise.resolve(reports.find((_, index) => String(index) === key)),
     whereabouts: (id) => Promise.resolve(whereabouts[id] ?? []),
     lastActivity: (id) => Promise.resolve(lastActivities[id] ?? {}),
+    history: (id) => Promise.resolve(histories[id] ?? { changes: [], forgotten: [], limits: [] }),
     answerContext: () =>
       Promise.resolve({
         graph,
