@@ -61,7 +61,7 @@ test('a catalog of 50,000 tables stays usable', async () => {
   await expectText(page.getByRole('link', { name: /^Jobs/ }), '2,500');
 
   await search(page, 'mart');
-  await expectText(page.locator('main'), 'The first 25 of 50,000');
+  await expectText(page.locator('main'), '1–25 of 50,000');
   await expectBounded();
   await search(page, 'mart_2499_19');
   await page.getByRole('link', { name: 'shop.public.mart_2499_19' }).click();
@@ -74,7 +74,7 @@ test('a catalog of 50,000 tables stays usable', async () => {
   await page.getByRole('button', { name: 'Columns of customers' }).press('Enter');
   await expectText(page.locator('.node.focus'), '16 of 2,000 columns');
 
-  await region(page, 'Downstream').getByRole('searchbox').fill('build_1234');
+  await region(page, 'Downstream').getByRole('searchbox').fill('mart_1234_19');
   await expectCount(region(page, 'Downstream').locator('.subject'), 1);
 
   await region(page, 'Columns').getByRole('link', { name: 'id', exact: true }).click();

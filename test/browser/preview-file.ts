@@ -7,8 +7,8 @@ import { scratchFolder } from '../support/cli.js';
 export const PHONE = { viewport: { width: 375, height: 667 }, isMobile: true, hasTouch: true };
 
 /** Writes the file of `preview --html` for these events, and gives its addresses. */
-export async function previewFile(events) {
-  const { pipeline, reports, idOf } = await consoleOf([events]);
+export async function previewFile(events, rules?) {
+  const { pipeline, reports, idOf } = await consoleOf([events], rules);
   const url = pathToFileURL(scratchFolder().save('lineage.html', await oneFile(pipeline, reports))).href;
   const pageOf = (title, parameters = {}) =>
     `${url}#/subject?${new URLSearchParams({ id: idOf(title), ...parameters })}`;

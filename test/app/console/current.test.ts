@@ -69,7 +69,7 @@ describe.each([
     expect(graph('b', { open: 'all' }).arrows).toEqual([]);
     expect(graph('a', { open: 'all' }).arrows).toEqual(['a > to_b']);
     expect(graph('c', { column: 'n' }).arrows).toEqual([]);
-    expect(ask('neighbours', { id: idOf('to_c'), direction: 'up' }).total).toBe(0);
+    expect((await ask('trace', { id: idOf('to_c') })).total).toBe(0);
   });
 
   test('a table that comes back has its lineage again', async () => {

@@ -1,5 +1,6 @@
-import { distinctBy, groupBy } from '../../../model/collections.js';
-import { columnFinder } from '../../../model/columns.js';
+/** The part of the lineage graph that a page draws. It is bounded, and counts or reports all that it leaves out. */
+import { groupBy } from '../../../model/collections.js';
+import { EVERY_COLUMN } from '../../../model/columns.js';
 import {
   type LineageGraph,
   linksOf,
@@ -8,41 +9,34 @@ import {
   type Node,
   statementOf,
 } from '../../../model/graph/graph.js';
-import {
-  type ColumnEdge,
-  type Direction,
-  DIRECTIONS,
-  type Named,
-  type Statement,
-} from '../../../model/graph/summary.js';
-import type { Column } from '../../../model/statement.js';
-import { columnKey, traceOf } from './trace.js';
+import type { ColumnEdge, Direction, Named, Statement } from '../../../model/graph/summary.js';
+import { type Rows, Tables } from './rows.js';
+import { type Hidden, type More, surroundingsOf } from './surroundings.js';
+import { Traced } from './traced.js';
 
 /**
  * How many edges the graph follows in each direction. Four reach two tables and their jobs. A column's lineage has few
  * branches, so it is followed further.
  */
 const HOPS = { table: 4, job: 3, column: 12 };
-const MOST_ROWS = 16;
 const MOST_EDGES = 600;
 
 export interface GraphQuestion {
   more: More[];
   /** The ids of the tables whose columns are shown, or `all`. */
   open: string[];
+  /** A table's id, once for each request for more of its columns. */
+  rows: string[];
   /** A column of the focused table. If set, the graph shows only that column's lineage. */
   column?: string;
+  withIndirect: boolean;
 }
 
-export interface Row extends Pick<Column, 'name' | 'type'> {
-  isTraced: boolean;
-}
-
-export interface GraphNode extends Named {
-  more: Record<Direction, number>;
-  columnCount: number;
+export interface GraphNode extends Named, Hidden, Rows {
   isOpen: boolean;
-  rows: Row[];
+  checkCount: number;
+  /** Why a trace cannot be followed through this job or view. */
+  unknown?: string;
 }
 
 export interface GraphEdge {
@@ -51,20 +45,38 @@ export interface GraphEdge {
   statedBy: Statement[];
 }
 
+/** An end with no column is the row that stands for the table's folded columns. */
+export type RowEdge = Omit<ColumnEdge, 'fromColumn' | 'toColumn'> & {
+  fromColumn?: string;
+  toColumn?: string;
+};
+
 export interface Graph {
+  /** The traced column, as its table spells it. */
+  column?: string;
   nodes: GraphNode[];
   edges: GraphEdge[];
-  columnEdges: ColumnEdge[];
+  columnEdges: RowEdge[];
+  /** Whether columns are used in filters and joins, even if those edges are left out. */
+  hasIndirect: boolean;
   /** Whether the graph has reached its limit on nodes. */
   isFull: boolean;
   /** Whether edges were left out for being too many. */
   isCut: boolean;
 }
 
-export function graphOf(graph: LineageGraph, focus: Node, { more, open, column }: GraphQuestion): Graph {
-  const trace = column === undefined ? undefined : traceOf(graph, focus, column);
-  const hops = HOPS[trace ? 'column' : focus.type === 'job' ? 'job' : 'table'];
-  const { shown, isFull } = surroundingsOf(focus, trace?.neighboursOf ?? neighboursOf, hops, more);
+export function graphOf(graph: LineageGraph, focus: Node, question: GraphQuestion): Graph {
+  const { more, open, rows, withIndirect } = question;
+  const tables = new Tables(graph);
+  const column = question.column === undefined ? undefined : tables.columnOf(focus.id, question.column);
+  const traced =
+    question.column === undefined
+      ? undefined
+      : new Traced(graph, tables, { node: focus, column: question.column }, withIndirect);
+  const { shown, isFull } = traced
+    ? surroundingsOf(focus, (node, direction) => traced.neighboursOf(node, direction), HOPS.column, more)
+    : surroundingsOf(focus, neighboursToDraw, focus.type === 'job' ? HOPS.job : HOPS.table, more);
+
   const links = [...shown.keys()].flatMap((node) => linksOf(node, 'down').filter(({ to }) => shown.has(to)));
   const edges = Array.from(groupBy(links, ({ from, to }) => from.id + to.id).values(), (alike) => ({
     from: alike[0].from.id,
@@ -74,106 +86,76 @@ export function graphOf(graph: LineageGraph, focus: Node, { more, open, column }
 
   const isOpen = ({ id, type }: Node): boolean =>
     type === 'dataset' && (open.includes(id) || open.includes('all'));
-  const withRows = new Set([...shown.keys()].filter((node) => trace ?? isOpen(node)).map(({ id }) => id));
+  const withRows = new Set([...shown.keys()].filter((node) => traced ?? isOpen(node)).map(({ id }) => id));
+  const isBetweenRows = ({ from, to }: ColumnEdge): boolean => withRows.has(from) && withRows.has(to);
   const owners = withRows.size > 0 ? [...new Set(links.map(({ owner }) => owner))] : [];
-  const candidates = (trace?.edges ?? owners.flatMap((owner) => graph.columnEdgesOf(owner))).filter(
-    ({ from, to }) => withRows.has(from) && withRows.has(to),
-  );
-  const linked = new Set(column === undefined ? [] : [columnKey(focus.id, column)]);
-  for (const { from, fromColumn, to, toColumn } of candidates)
-    linked.add(columnKey(from, fromColumn)).add(columnKey(to, toColumn));
+  const stated =
+    traced?.edges.filter(isBetweenRows) ??
+    owners.flatMap((owner) => graph.columnEdgesOf(owner).filter(isBetweenRows)).map(spelledBy(tables));
+  const candidates = stated.filter(({ isIndirect }) => withIndirect || !isIndirect);
+  for (const { from, fromColumn, to, toColumn, isIndirect } of candidates) {
+    tables.link(from, fromColumn, isIndirect ? 'INDIRECT' : 'DIRECT');
+    tables.link(to, toColumn, isIndirect ? 'INDIRECT' : 'DIRECT');
+  }
 
-  const nodes = Array.from(shown, ([node, unshown]): GraphNode => {
-    const columns = node.type === 'dataset' ? (graph.detailOf(node)?.columns ?? []) : [];
-    const isLinked = ({ name }: Column): boolean => linked.has(columnKey(node.id, name));
-    // If not all columns fit, those with edges are preferred.
-    const others = isOpen(node) ? columns.filter((one) => !isLinked(one)) : [];
-    const chosen = new Set([...columns.filter(isLinked), ...others].slice(0, MOST_ROWS));
-    const rows = columns
-      .filter((one) => chosen.has(one))
-      .map((one) => ({ name: one.name, type: one.type, isTraced: trace !== undefined && isLinked(one) }));
-    return { ...namedOf(node), more: unshown, columnCount: columns.length, isOpen: isOpen(node), rows };
-  });
-  const columnEdges = betweenRows(candidates, nodes);
+  const nodes = Array.from(shown, ([node, hidden]): GraphNode => ({
+    ...namedOf(node),
+    ...hidden,
+    ...(node.type === 'job'
+      ? { columnCount: 0, rows: [] }
+      : tables.rowsOf(node.id, {
+          isOpen: isOpen(node),
+          isTrace: traced !== undefined,
+          steps: rows.filter((id) => id === node.id).length,
+          pinned: node === focus ? column : undefined,
+        })),
+    isOpen: isOpen(node),
+    checkCount: graph.checksOf(node).length,
+    unknown: traced?.unknown.get(node),
+  }));
+  const columnEdges = rowEdgesOf(candidates, nodes);
   return {
+    column,
     nodes,
     edges: edges.slice(0, MOST_EDGES),
     columnEdges: columnEdges.slice(0, MOST_EDGES),
+    hasIndirect: traced ? traced.indirect.size > 0 : stated.some(({ isIndirect }) => isIndirect),
     isFull,
-    isCut: Math.max(edges.length, columnEdges.length) > MOST_EDGES || trace?.isCut === true,
+    isCut: Math.max(edges.length, columnEdges.length) > MOST_EDGES || traced?.isCut === true,
   };
 }
 
-/** The edges whose two columns are shown, spelled as their tables spell them. */
-function betweenRows(edges: readonly ColumnEdge[], nodes: readonly GraphNode[]): ColumnEdge[] {
-  const finders = new Map(nodes.map(({ id, rows }) => [id, columnFinder(rows)]));
-  const spelled = edges.flatMap((edge) => {
-    const fromColumn = finders.get(edge.from)?.(edge.fromColumn)?.name;
-    const toColumn = finders.get(edge.to)?.(edge.toColumn)?.name;
-    return fromColumn === undefined || toColumn === undefined ? [] : { ...edge, fromColumn, toColumn };
+/** Jobs that lead nowhere, as assertions do, come last, so that they do not take the room of the lineage. */
+function neighboursToDraw(node: Node, direction: Direction): Node[] {
+  const isDeadEnd = (one: Node): number => Number(one.type === 'job' && one[direction].length === 0);
+  return neighboursOf(node, direction).sort((a, b) => isDeadEnd(a) - isDeadEnd(b));
+}
+
+function spelledBy(tables: Tables): (edge: ColumnEdge) => ColumnEdge {
+  return (edge) => ({
+    ...edge,
+    fromColumn: tables.columnOf(edge.from, edge.fromColumn),
+    toColumn: tables.columnOf(edge.to, edge.toColumn),
   });
-  // A trace finds the edges of a cycle twice, once in each direction.
-  return distinctBy(spelled, (edge) => JSON.stringify(edge));
 }
 
-// Chooses a graph's nodes: a bounded walk from the focused node, and then those that the user has expanded.
-
-/** How many neighbours of one node are shown at first. */
-const FAN = 6;
-/** How many nodes on each side of the focus are shown at first. */
-const SIDE = 20;
-/** The neighbours that each request for more adds. */
-const STEP = 10;
-/** A larger graph can be neither laid out quickly nor read. */
-const MOST_NODES = 150;
-
-export type More = [direction: Direction, id: string];
-
-export interface Surroundings {
-  /** The nodes to show, each with the number of its hidden neighbours on the side away from the focus. */
-  shown: Map<Node, Record<Direction, number>>;
-  isFull: boolean;
-}
-
-function surroundingsOf(
-  focus: Node,
-  neighboursOf: (node: Node, direction: Direction) => Node[],
-  hops: number,
-  more: readonly More[],
-): Surroundings {
-  const sides = { up: new Set([focus]), down: new Set([focus]) };
-  const all = new Map([[focus.id, focus]]);
-  const reveal = (node: Node, direction: Direction, count: number): Node[] => {
-    const next = neighboursOf(node, direction)
-      .filter((one) => !sides[direction].has(one))
-      .slice(0, Math.max(0, Math.min(count, MOST_NODES - all.size)));
-    for (const one of next) {
-      sides[direction].add(one);
-      all.set(one.id, one);
-    }
-    return next;
-  };
-
-  for (const direction of DIRECTIONS) {
-    const room = (): number => Math.min(FAN, SIDE + 1 - sides[direction].size);
-    let frontier = [focus];
-    for (let hop = 0; hop < hops; hop += 1)
-      frontier = frontier.flatMap((node) => reveal(node, direction, room()));
-  }
-  for (const [direction, id] of more) {
-    const node = all.get(id);
-    const revealed = node ? reveal(node, direction, STEP) : [];
-    // A job alone says little, so it comes with some of its tables.
-    for (const job of revealed.filter(({ type }) => type === 'job'))
-      reveal(job, direction, Math.ceil(FAN / revealed.length));
-  }
-
-  const unshown = (node: Node, direction: Direction): number =>
-    sides[direction].has(node) ? neighboursOf(node, direction).filter(({ id }) => !all.has(id)).length : 0;
-  return {
-    shown: new Map(
-      Array.from(all.values(), (node) => [node, { up: unshown(node, 'up'), down: unshown(node, 'down') }]),
-    ),
-    isFull: all.size >= MOST_NODES,
-  };
+/** One edge for each pair of rows and each job that joins them, the direct ones first. */
+function rowEdgesOf(edges: readonly ColumnEdge[], nodes: readonly GraphNode[]): RowEdge[] {
+  const rows = new Map(nodes.map(({ id, rows }) => [id, new Set(rows.map(({ name }) => name))]));
+  const rowOf = (table: string, column: string): string | undefined =>
+    column === EVERY_COLUMN || rows.get(table)?.has(column) ? column : undefined;
+  const onRows = edges
+    .map((edge) => ({
+      ...edge,
+      fromColumn: rowOf(edge.from, edge.fromColumn),
+      toColumn: rowOf(edge.to, edge.toColumn),
+    }))
+    .sort((a, b) => Number(a.isIndirect) - Number(b.isIndirect));
+  const alike = groupBy(onRows, ({ from, fromColumn, to, toColumn, statedBy: { owner, definition } }) =>
+    JSON.stringify([from, fromColumn, to, toColumn, owner.id, definition]),
+  );
+  return Array.from(alike.values(), (copies) => ({
+    ...copies[0],
+    transformations: [...new Set(copies.flatMap(({ transformations }) => transformations))],
+  }));
 }

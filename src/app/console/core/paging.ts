@@ -10,8 +10,12 @@ export function firstOf<T>(items: readonly T[], count: number): Some<T> {
 
 export const PAGE_SIZE = 25;
 
+export function startIn(asked: URLSearchParams): number {
+  return Math.max(0, Number(asked.get('from')) || 0);
+}
+
 /** The page that starts at the parameter `from`. */
 export function pageOf<T>(all: readonly T[], asked: URLSearchParams): Some<T> {
-  const from = Math.max(0, Number(asked.get('from')) || 0);
+  const from = startIn(asked);
   return { items: all.slice(from, from + PAGE_SIZE), total: all.length };
 }

@@ -1,3 +1,4 @@
+import { findNodes, plainName } from '../../../model/graph/find.js';
 import { byName, type LineageGraph, namedOf, type Node } from '../../../model/graph/graph.js';
 import type { Named } from '../../../model/graph/summary.js';
 import type { Some } from './paging.js';
@@ -24,31 +25,67 @@ export function mentionOf(name: string): (text: string) => boolean {
   return (text) => pattern.test(text);
 }
 
-/** Sorts by closeness of the match, then by number of edges. An empty query gives the best-connected nodes. */
-export function search({ nodes }: LineageGraph, query: string, count: number): Some<Named> {
-  const matches = matcherOf(query);
-  const last = literal(wordsOf(query).at(-1) ?? '');
-  const closeness = [`^${last}$`, `^${last}`, last].map((source) => new RegExp(source, 'i'));
-  const rankOf = ({ name, title, isRemoved }: Node): number =>
-    closeness.filter((pattern) => pattern.test(title) || pattern.test(name)).length - (isRemoved ? 0.5 : 0);
-  const degreeOf = ({ up, down, isRemoved }: Node): number => (isRemoved ? 0 : up.length + down.length);
+export interface Result extends Named {
+  /** The storage path that matched the query, if it led to this table. */
+  path?: Named;
+}
 
-  let best: { node: Node; rank: number }[] = [];
-  const trim = (): typeof best =>
-    best
-      .sort(
-        (a, b) =>
-          b.rank - a.rank ||
-          Number(a.node.type === 'job') - Number(b.node.type === 'job') ||
-          degreeOf(b.node) - degreeOf(a.node) ||
-          byName(a.node, b.node),
-      )
-      .slice(0, count);
-  let total = 0;
-  for (const node of nodes.values()) {
-    if (!matches(node.name, node.namespace)) continue;
-    total += 1;
-    if (best.push({ node, rank: rankOf(node) }) > 4 * count) best = trim();
+interface Match {
+  node: Node;
+  rank: number;
+  path?: Node;
+}
+
+/** A whole name ranks above all that only contain the words of the query. */
+const WHOLE_NAME = 4;
+
+/** Sorts by closeness of the match, then by number of edges. An empty query gives the best-connected nodes. */
+export function search(graph: LineageGraph, query: string, from: number, count: number): Some<Result> {
+  const matches = matchesOf(graph, query);
+  // A catalog is large, so only the matches up to the end of the page are kept in order.
+  const end = from + count;
+  let best: Match[] = [];
+  for (const match of matches.values())
+    if (best.push(match) > 4 * end) best = best.sort(byRank).slice(0, end);
+  const items = best
+    .sort(byRank)
+    .slice(from, end)
+    .map(({ node, path }) => ({ ...namedOf(node), path: path && namedOf(path) }));
+  return { items, total: matches.size };
+}
+
+function matchesOf(graph: LineageGraph, query: string): Map<Node, Match> {
+  const named = new Set(findNodes(graph, query));
+  const plain = plainName(query) || query;
+  const [hasTyped, hasPlain] = [matcherOf(query), matcherOf(plain)];
+  const last = literal(wordsOf(plain).at(-1) ?? '');
+  const closeness = [`^${last}$`, `^${last}`, last].map((source) => new RegExp(source, 'i'));
+
+  const matches = new Map<Node, Match>();
+  for (const node of graph.nodes.values()) {
+    const { name, namespace, title, isRemoved } = node;
+    if (!named.has(node) && !hasTyped(name, namespace) && !(plain !== query && hasPlain(name, namespace)))
+      continue;
+    const closest = named.has(node)
+      ? WHOLE_NAME
+      : closeness.filter((pattern) => pattern.test(title) || pattern.test(name)).length;
+    const rank = closest - (isRemoved ? 0.5 : 0);
+    const table = graph.nodes.get(node.table ?? '');
+    const match = table ? { node: table, rank, path: node } : { node, rank };
+    if (rank >= (matches.get(match.node)?.rank ?? rank)) matches.set(match.node, match);
   }
-  return { items: trim().map(({ node }) => namedOf(node)), total };
+  return matches;
+}
+
+function byRank(a: Match, b: Match): number {
+  return (
+    b.rank - a.rank ||
+    Number(a.node.type === 'job') - Number(b.node.type === 'job') ||
+    degreeOf(b.node) - degreeOf(a.node) ||
+    byName(a.node, b.node)
+  );
+}
+
+function degreeOf({ up, down, isRemoved }: Node): number {
+  return isRemoved ? 0 : up.length + down.length;
 }

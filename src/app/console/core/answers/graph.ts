@@ -1,12 +1,15 @@
-import { type Graph, graphOf, type More } from '../graph.js';
+import { type Graph, graphOf } from '../graph.js';
 import type { Knowledge } from '../knowledge.js';
 import { nodeIn } from '../question.js';
+import type { More } from '../surroundings.js';
 
 export function graph(known: Knowledge, asked: URLSearchParams): Graph {
   return graphOf(known.graph, nodeIn(known, asked), {
     more: asked.getAll('more').flatMap(moreIn),
     open: asked.getAll('open'),
-    column: asked.get('column') ?? undefined,
+    rows: asked.getAll('rows'),
+    column: asked.get('column') || undefined,
+    withIndirect: asked.get('indirect') !== 'no',
   });
 }
 

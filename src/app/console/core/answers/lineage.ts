@@ -1,6 +1,7 @@
 /** The whole list of what is upstream or downstream, as the page asks for it. */
 import { type Answer, Describer } from '../../../../model/graph/answer.js';
-import type { Direction } from '../../../../model/graph/summary.js';
+import { farEnd, linksOf, statementOf } from '../../../../model/graph/graph.js';
+import type { Direction, Statement } from '../../../../model/graph/summary.js';
 import { type Reached, walk, walkTables } from '../../../../model/graph/walk.js';
 import type { Knowledge } from '../knowledge.js';
 import { PAGE_SIZE } from '../paging.js';
@@ -8,7 +9,10 @@ import { nodeIn, queryIn } from '../question.js';
 import { matcherOf } from '../search.js';
 import { MOST_ITEMS_A_PAGE, type Paging, WalkPages } from '../walk-pages.js';
 
-export type LineageList = Answer & Paging;
+export interface LineageList extends Answer, Paging {
+  /** Who stated the edges to those items that are direct neighbours, by the item's id. */
+  statedBy: Record<string, Statement[]>;
+}
 
 export function impact(known: Knowledge, asked: URLSearchParams): Promise<LineageList> {
   return lineageList(known, 'down', asked);
@@ -48,5 +52,12 @@ async function lineageList(
       ),
   );
   const { found, ...paging } = await pages.page(range);
-  return { ...(await new Describer(await known.answerContext()).lineage([start], found)), ...paging };
+  const answer = await new Describer(await known.answerContext()).lineage([start], found);
+  const listed = new Set(answer.items.map(({ id }) => id));
+  const statedBy: LineageList['statedBy'] = {};
+  for (const link of start.column === undefined ? linksOf(node, direction) : []) {
+    const { id } = farEnd(link, direction);
+    if (listed.has(id)) (statedBy[id] ??= []).push(statementOf(link));
+  }
+  return { ...answer, ...paging, statedBy };
 }

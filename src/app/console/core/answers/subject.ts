@@ -1,6 +1,5 @@
-import { groupBy } from '../../../../model/collections.js';
-import { farEnd, linksOf, namedOf, neighboursOf, statementOf } from '../../../../model/graph/graph.js';
-import type { Dependency, LastActivity, Named, Statement } from '../../../../model/graph/summary.js';
+import { namedOf } from '../../../../model/graph/graph.js';
+import type { Dependency, LastActivity, Named } from '../../../../model/graph/summary.js';
 import type { Column } from '../../../../model/statement.js';
 import type { EventTime } from '../../../../model/time.js';
 import type { Finding } from '../gap-log.js';
@@ -68,22 +67,4 @@ export function columns(known: Knowledge, asked: URLSearchParams): Some<Column &
     columns.filter(({ name }) => matches(name)),
     asked,
   );
-}
-
-export function neighbours(
-  known: Knowledge,
-  asked: URLSearchParams,
-): Some<Named & { statedBy: Statement[] }> {
-  const node = nodeIn(known, asked);
-  const direction = asked.get('direction') === 'up' ? 'up' : 'down';
-  const matches = matcherOf(queryIn(asked));
-  const links = groupBy(linksOf(node, direction), (link) => farEnd(link, direction));
-  const { items, total } = pageOf(
-    neighboursOf(node, direction).filter(({ name, namespace }) => matches(name, namespace)),
-    asked,
-  );
-  return {
-    items: items.map((one) => ({ ...namedOf(one), statedBy: links.get(one)?.map(statementOf) ?? [] })),
-    total,
-  };
 }

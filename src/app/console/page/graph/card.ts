@@ -1,11 +1,12 @@
 import type { Graph } from '../../core/graph.js';
-import { go, here } from '../ui/address.js';
+import { go, here, withoutLists } from '../ui/address.js';
 import { type Child, h, icon, refill } from '../ui/dom.js';
 import { statedBy } from '../ui/parts.js';
 import { Region } from '../ui/region.js';
 import { ask } from '../ui/source.js';
 import { draw, type Inspected } from './drawing.js';
 import { type Layout, layOut, stubId } from './layout.js';
+import { legendOf } from './legend.js';
 import { Viewport } from './viewport.js';
 
 /** The graph around one subject, with its controls. All its state is in the address. */
@@ -14,62 +15,62 @@ export class GraphCard {
   private readonly viewport = new Viewport();
   private readonly title = h('h2');
   private readonly tools = h('div', 'tools');
-  private readonly hint = h('span', 'muted');
+  private readonly legend = h('footer', 'legend');
   private readonly inspector = h('aside', { class: 'inspector', hidden: '', 'aria-live': 'polite' });
-  private readonly region: Region<[Graph, string | null]>;
-  private drawn?: { graph: Graph; layout: Layout; column: string | null };
+  private drawn?: { graph: Graph; layout: Layout };
   /** The node that the user last acted on. It keeps its place on the screen when the layout changes. */
   private anchor: string;
 
   constructor(private readonly id: string) {
     this.anchor = id;
-    this.region = new Region(
-      async (): Promise<[Graph, string | null]> => {
-        const { parameters } = here();
-        return [await ask('graph', parameters), parameters.get('column')];
-      },
-      ([graph, column]) => this.show(graph, column),
+    const region = new Region(
+      () => ask('graph', withoutLists(here().parameters)),
+      (graph) => this.show(graph),
+      ['column', 'more', 'open', 'rows', 'indirect'],
     );
     this.element = h(
       'section',
       { class: 'card graph', 'aria-label': 'Lineage' },
       h('header', {}, this.title, this.tools),
-      h('div', 'canvas', this.viewport.element, this.region.element, this.inspector),
-      h('footer', {}, this.hint),
+      h('div', 'canvas', this.viewport.element, region.element, this.inspector),
+      this.legend,
     );
     this.element.addEventListener('keydown', ({ key }) => key === 'Escape' && this.inspect());
   }
 
-  update(): void {
-    void this.region.reload();
+  /** Scrolls to the graph, and takes the keyboard there too. */
+  reveal(): void {
+    this.element.scrollIntoView({ block: 'nearest' });
+    if (!this.element.contains(document.activeElement)) this.viewport.element.focus({ preventScroll: true });
   }
 
-  private show(graph: Graph, column: string | null): undefined {
+  private show(graph: Graph): undefined {
+    const { column } = graph;
     const [before, layout] = [this.drawn, layOut(graph)];
-    this.drawn = { graph, layout, column };
+    this.drawn = { graph, layout };
     this.inspect();
-    refill(this.title, column === null ? 'Lineage' : ['Lineage of ', h('code', {}, column)]);
-    refill(this.tools, this.toolsFor(graph, layout, column));
-    this.hint.textContent = hintFor(graph, column);
+    refill(this.title, column === undefined ? 'Lineage' : ['Lineage of ', h('code', {}, column)]);
+    refill(this.tools, this.toolsFor(graph, layout));
+    refill(this.legend, legendOf(graph));
     refill(
       this.viewport.stage,
       draw(graph, layout, {
         focus: this.id,
-        isTrace: column !== null,
         toggle: (id) => this.toggle(graph, id),
         showMore: (direction, id) => this.change(id, (all) => all.append('more', stubId(direction, id))),
+        showMoreRows: (id) => this.change(id, (all) => all.append('rows', id)),
         inspect: (edge, line) => this.inspect(edge, line),
       }),
     );
 
     this.viewport.makeRoom(layout);
-    const isNew = before?.column !== column;
+    const isNew = !before || before.graph.column !== column;
     const isKept = [before?.graph, graph].every((one) => one?.nodes.some(({ id }) => id === this.anchor));
     if (isNew || !isKept || this.viewport.holds(layout))
       this.viewport.fit(layout, layout.rowBoxOf(this.id, column));
     else this.viewport.hold(before.layout.boxOf(this.anchor), layout.boxOf(this.anchor));
-    this.element.toggleAttribute('data-linked', column !== null);
-    if (before && isNew) this.element.scrollIntoView({ block: 'nearest' });
+    this.element.toggleAttribute('data-linked', column !== undefined);
+    if (before && isNew) this.reveal();
   }
 
   private change(anchor: string, change: (parameters: URLSearchParams) => void): void {
@@ -84,7 +85,7 @@ export class GraphCard {
     });
   }
 
-  private toolsFor({ nodes }: Graph, layout: Layout, column: string | null): Child {
+  private toolsFor({ nodes, column, hasIndirect }: Graph, layout: Layout): Child {
     const button = (label: string, click: () => void, picture?: Child): Child =>
       h(
         'button',
@@ -101,16 +102,19 @@ export class GraphCard {
     const areOpen = tables.every(({ isOpen }) => isOpen);
     const flip = (): void =>
       this.change(this.id, (all) => (areOpen ? all.delete('open') : all.set('open', 'all')));
+    const withIndirect = here().parameters.get('indirect') !== 'no';
+    const flipIndirect = (): void =>
+      this.change(this.id, (all) => (withIndirect ? all.set('indirect', 'no') : all.delete('indirect')));
     const stopTracing = (): void =>
-      this.change(this.id, (all) => ['column', 'more'].forEach((name) => all.delete(name)));
+      this.change(this.id, (all) => {
+        for (const name of ['column', 'more', 'rows', 'up.from', 'down.from']) all.delete(name);
+      });
+    const toggle = (label: string, isPressed: boolean, click: () => void): Child =>
+      h('button', { class: 'button', 'data-key': label, 'aria-pressed': isPressed, click }, label);
     return [
-      column !== null && button('Whole table', stopTracing),
-      tables.length > 0 &&
-        h(
-          'button',
-          { class: 'button', 'data-key': 'columns', 'aria-pressed': areOpen, click: flip },
-          'All columns',
-        ),
+      column !== undefined && button('Whole table', stopTracing),
+      hasIndirect && toggle('Filters and joins', withIndirect, flipIndirect),
+      tables.length > 0 && toggle('All columns', areOpen, flip),
       button('Zoom out', () => this.viewport.zoom(0.8), icon('minus')),
       button('Zoom in', () => this.viewport.zoom(1.25), icon('plus')),
       button('Fit', () => this.viewport.fit(layout), icon('fit')),
@@ -139,13 +143,4 @@ export class GraphCard {
       ],
     );
   }
-}
-
-function hintFor({ edges, isFull, isCut }: Graph, column: string | null): string {
-  if (isFull) return 'The graph is full. Choose a node to go on from there, or use the lists below.';
-  if (isCut) return 'There are more edges than can be drawn. Choose a node or a column to go on from there.';
-  if (edges.length > 0) return 'Choose an edge to see who stated it, or a column to trace it.';
-  return column === null
-    ? 'No lineage that counts now names it.'
-    : 'No producer has stated lineage for this column.';
 }

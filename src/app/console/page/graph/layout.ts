@@ -7,11 +7,12 @@ import {
   type NodeLabel,
   type Point,
 } from '@dagrejs/dagre';
-import { greatest } from '../../../../model/collections.js';
-import { type ColumnEdge, type Direction, DIRECTIONS } from '../../../../model/graph/summary.js';
-import type { Graph, GraphNode } from '../../core/graph.js';
+import { greatest, groupBy } from '../../../../model/collections.js';
+import { type Direction, DIRECTIONS } from '../../../../model/graph/summary.js';
+import { EVERY_COLUMN } from '../../../../model/columns.js';
+import type { Graph, GraphNode, RowEdge } from '../../core/graph.js';
+import { type Labels, labelsOf } from './labels.js';
 
-const TABLE_WIDTH = 184;
 const HEAD = 50;
 const ROW = 24;
 const FOOT = 26;
@@ -29,11 +30,12 @@ export interface Box extends Point {
 export interface Layout {
   width: number;
   height: number;
+  labelsOf: (id: string) => Labels;
   boxOf: (id: string) => Box;
   /** The box of a column's row, or of the table's head if that column has no row. */
-  rowBoxOf: (id: string, column: string | null) => Box;
+  rowBoxOf: (id: string, column?: string) => Box;
   pathOf: (from: string, to: string) => string;
-  columnPathOf: (edge: ColumnEdge) => string;
+  columnPathOf: (edge: RowEdge) => string;
 }
 
 /** The id of the button that stands for a node's hidden neighbours. The same text requests them from the server. */
@@ -52,6 +54,7 @@ export function stubsOf({ nodes }: Graph): { node: GraphNode; direction: Directi
 }
 
 export function layOut(graph: Graph): Layout {
+  const labels = labelsOf(graph.nodes);
   const stubs = stubsOf(graph);
   const links = [
     ...graph.edges.map(({ from, to }): Link => [from, to]),
@@ -61,7 +64,7 @@ export function layOut(graph: Graph): Layout {
   const dagre = new Dagre<GraphLabel, NodeLabel, EdgeLabel>();
   const add = (id: string, width: number): unknown =>
     dagre.setNode(id, { width, height: heights.get(id) ?? HEAD });
-  for (const node of graph.nodes) add(node.id, widthOf(node));
+  for (const node of graph.nodes) add(node.id, labels(node.id).width);
   for (const { node, direction } of stubs) add(stubId(direction, node.id), STUB_WIDTH);
   // Where nothing else decides, dagre puts the last edge on top.
   for (const link of links.toReversed()) dagre.setEdge(...link, {});
@@ -70,17 +73,29 @@ export function layOut(graph: Graph): Layout {
   dagre.setGraph({ rankdir: 'LR', ranksep: Math.min(90, 14 + 7 * fan), nodesep: 12, edgesep: 12 });
   layout(dagre);
 
+  // The tables of one rank get one width, so that their sides line up.
+  const tables = graph.nodes.filter(({ type }) => type === 'dataset').map(({ id }) => dagre.node(id));
+  for (const rank of groupBy(tables, ({ x }) => x).values()) {
+    const widest = greatest(rank.map(({ width }) => width));
+    for (const table of rank) table.width = widest;
+  }
+
   const boxOf = (id: string): Box => {
     const { x = 0, y = 0, width, height } = dagre.node(id);
     return { x: x - width / 2, y: y - height / 2, width, height };
   };
   const rows = new Map(graph.nodes.map(({ id, rows }) => [id, rows.map(({ name }) => name)]));
-  const rowOffset = (id: string, column: string): number =>
-    HEAD + ROW * ((rows.get(id)?.indexOf(column) ?? 0) + 0.5);
+  // An edge that bears on every column ends at the head. The row of the folded columns comes after all others.
+  const rowOffset = (id: string, column?: string): number => {
+    if (column === EVERY_COLUMN) return HEAD - ROW / 2;
+    const names = rows.get(id) ?? [];
+    return HEAD + ROW * ((column === undefined ? names.length : names.indexOf(column)) + 0.5);
+  };
   const { width = 0, height = 0 } = dagre.graph();
   return {
     width,
     height,
+    labelsOf: labels,
     boxOf,
     rowBoxOf: (id, column) => {
       const box = boxOf(id);
@@ -97,26 +112,20 @@ export function layOut(graph: Graph): Layout {
   };
 }
 
-/** A long job name keeps its end, which tells most: in Airflow that is the task, and not its DAG. */
-export function jobLabel({ title }: GraphNode): string {
-  return title.length > 22 ? title.slice(title.lastIndexOf('.', title.length - 2) + 1) : title;
-}
-
-function widthOf(node: GraphNode): number {
-  return node.type === 'job' ? Math.min(190, 42 + Math.ceil(jobLabel(node).length * 6.6)) : TABLE_WIDTH;
-}
-
 /**
  * A job's box is as high as those of its tables, and is empty below its head, where the column edges pass. A box that
  * is the only neighbour on one side of a node gets that node's height, so that the two line up.
  */
 function boxHeights(nodes: readonly GraphNode[], links: readonly Link[]): Map<string, number> {
-  const own = ({ rows, columnCount }: GraphNode): number =>
-    HEAD + rows.length * ROW + (columnCount > 0 ? FOOT : 0);
+  const own = ({ rows, folded, columnCount }: GraphNode): number =>
+    HEAD + (rows.length + (folded ? 1 : 0)) * ROW + (columnCount > 0 ? FOOT : 0);
   const tables = nodes.filter(({ type }) => type === 'dataset');
   const highest = greatest(tables.map(own));
   const heights = new Map(
-    tables.map((one) => [one.id, Math.min(highest, own(one) + (one.rows.length > 0 ? SLACK : 0))]),
+    tables.map((one) => [
+      one.id,
+      Math.min(highest, own(one) + (one.rows.length > 0 || one.folded ? SLACK : 0)),
+    ]),
   );
   const highestOf = (ids: string[]): number => greatest([HEAD, ...ids.map((id) => heights.get(id) ?? 0)]);
   const before = (id: string): string[] => links.filter(([, to]) => to === id).map(([from]) => from);

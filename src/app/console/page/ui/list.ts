@@ -10,7 +10,8 @@ interface List<Page> {
   title: string;
   /** A list without this label has no filter. */
   filterLabel?: string;
-  whenEmpty: string;
+  /** A list without this text is hidden while it is empty. */
+  whenEmpty?: string;
   /** Controls that stand beside the filter. */
   tools?: Child;
   /** Other parameters of the address that `load` reads. */
@@ -19,11 +20,16 @@ interface List<Page> {
   render: (page: Page) => Child;
 }
 
+interface Listed extends Some<unknown> {
+  /** False if the list has only been counted so far, and may be longer. */
+  isTotalFinal?: boolean;
+}
+
 /** A list this short is read faster than it is filtered. */
 const FEW = 5;
 
 /** A card with a filter, and one page of any number of items. The filter and the page are kept in the address. */
-export function pagedList<Page extends Some<unknown>>(list: List<Page>): HTMLElement {
+export function pagedList<Page extends Listed>(list: List<Page>): HTMLElement {
   const { key, title, filterLabel, whenEmpty, tools, follows = [], load, render } = list;
   const [filterName, fromName] = [`${key}.q`, `${key}.from`];
   const count = h('span', 'count');
@@ -48,7 +54,7 @@ export function pagedList<Page extends Some<unknown>>(list: List<Page>): HTMLEle
     const q = parameters.get(filterName) ?? '';
     const from = Math.max(0, Math.floor(Number(parameters.get(fromName))) || 0);
     if (filter.value !== q) filter.value = q;
-    card.toggleAttribute('data-linked', q !== '' || from > 0);
+    card.toggleAttribute('data-linked', parameters.has(filterName) || parameters.has(fromName));
     const page = await load({ q, from: String(from) });
     if (from === 0 || from < page.total) return { page, from };
     // The list has become shorter since the link was made, so its last page is shown.
@@ -64,14 +70,16 @@ export function pagedList<Page extends Some<unknown>>(list: List<Page>): HTMLEle
 
   const card = h(
     'section',
-    { class: 'card list', 'aria-label': title, 'data-list': key },
+    { class: 'card list', 'aria-label': title, 'data-list': key, tabindex: -1 },
     h('header', {}, h('h2', {}, title, count), h('div', 'tools', filterLabel && filter, tools)),
   );
+  card.hidden = whenEmpty === undefined;
   const region = new Region(
     loadPage,
     ({ page, from }) => {
       const { items, total } = page;
-      count.textContent = numeral(total);
+      count.textContent = totalOf(page);
+      card.hidden = whenEmpty === undefined && total === 0 && !filter.value;
       filter.hidden = total <= FEW && !filter.value && document.activeElement !== filter;
       return [
         items.length > 0 ? render(page) : empty(filter.value ? 'Nothing matches.' : whenEmpty),
@@ -84,12 +92,19 @@ export function pagedList<Page extends Some<unknown>>(list: List<Page>): HTMLEle
   return card;
 }
 
-function pager(
-  key: string,
-  from: number,
-  { items, total }: Some<unknown>,
-  turnTo: (from: number) => void,
-): Child {
+/** Scrolls to the list with this key, and takes the keyboard there too. */
+export function showList(key: string): void {
+  const list = document.querySelector<HTMLElement>(`[data-list="${key}"]`);
+  list?.scrollIntoView();
+  list?.focus({ preventScroll: true });
+}
+
+function totalOf({ total, isTotalFinal = true }: Listed): string {
+  return `${isTotalFinal ? '' : 'at least '}${numeral(total)}`;
+}
+
+function pager(key: string, from: number, page: Listed, turnTo: (from: number) => void): Child {
+  const { items, total } = page;
   // A button with the `disabled` attribute would lose the focus on the first and the last page.
   const step = (label: string, start: number, isPossible: boolean): Child =>
     h(
@@ -105,7 +120,7 @@ function pager(
   return h(
     'footer',
     'pager',
-    h('span', 'muted', `${numeral(from + 1)}–${numeral(from + items.length)} of ${numeral(total)}`),
+    h('span', 'muted', `${numeral(from + 1)}–${numeral(from + items.length)} of ${totalOf(page)}`),
     step('Previous', from - PAGE_SIZE, from > 0),
     step('Next', from + PAGE_SIZE, from + PAGE_SIZE < total),
   );

@@ -13,6 +13,8 @@ const STATUSES: Record<Report['status'], [string, Tone]> = {
   ERROR: ['Error', 'bad'],
 };
 
+export const TYPE_NAMES: Record<Named['type'], string> = { dataset: 'Table', job: 'Job', check: 'Check' };
+
 export function numeral(count: number): string {
   return count.toLocaleString('en');
 }
@@ -94,6 +96,10 @@ export function subjectLink({ id, name }: Named): Child {
   return h('a', { href: linkTo('subject', { id }) }, name);
 }
 
+export function urlOf({ namespace, name }: Named): string {
+  return `${namespace}${namespace.includes('://') ? '' : ':'}/${name.replace(/^\//, '')}`;
+}
+
 /** What is wrong with a table or job, if anything. */
 export function stateOf({ isGone, isRemoved, isFailing }: Named): string | undefined {
   if (isRemoved) return isGone ? 'Gone' : 'Removed';
@@ -106,13 +112,15 @@ export function stateBadge(named: Named): Child {
 }
 
 export function subjectRow(named: Named, ...below: Child[]): Child {
-  const { type, namespace } = named;
-  const name = h('div', 'name', subjectLink(named), stateBadge(named));
+  return typedRow(named.type, [subjectLink(named), stateBadge(named)], named.namespace, below);
+}
+
+export function typedRow(type: Named['type'], name: Child, namespace: string, below: Child): Child {
   return h(
     'div',
     `subject ${type}`,
-    h('span', { class: 'mark', title: type === 'job' ? 'Job' : 'Table' }, icon(type)),
-    h('div', {}, name, h('div', 'muted', namespace), below),
+    h('span', { class: 'mark', title: TYPE_NAMES[type] }, icon(type)),
+    h('div', {}, h('div', 'name', name), h('div', 'muted', namespace), below),
   );
 }
 

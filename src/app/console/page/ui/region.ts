@@ -22,14 +22,12 @@ export class Region<T> {
   }
 
   static refreshAll(): void {
-    for (const region of regions) {
-      if (!region.element.isConnected) regions.delete(region);
-      else if (!region.loading) void region.reload(true);
-    }
+    for (const region of regions) if (region.element.isConnected && !region.loading) void region.reload(true);
   }
 
   static followAddress(): void {
-    for (const region of regions) if (region.loadedFor !== region.addressed()) void region.reload();
+    for (const region of regions)
+      if (region.element.isConnected && region.loadedFor !== region.addressed()) void region.reload();
   }
 
   /** Waits until every region is shown, including the regions that others create. */

@@ -6,7 +6,7 @@ import { badge, counted, time, type Tone } from '../ui/parts.js';
 import { region } from '../ui/region.js';
 import { ask } from '../ui/source.js';
 
-const STATES: Record<LastRun['state'], [string, Tone]> = {
+export const RUN_STATES: Record<LastRun['state'], [string, Tone]> = {
   RUNNING: ['Running', 'info'],
   COMPLETE: ['Completed', 'good'],
   FAIL: ['Failed', 'bad'],
@@ -30,7 +30,7 @@ function runCard(run: LastRun, failingSince: EventTime | undefined): Child {
   const when = state === 'RUNNING' && startedAt !== undefined ? ['since ', timeOf(startedAt)] : timeOf(at);
   const hasFailedEarlier = failingSince !== undefined && failingSince < at;
   const line = [
-    badge(...STATES[state]),
+    badge(...RUN_STATES[state]),
     h('span', {}, when),
     seconds !== undefined && h('span', 'muted', `took ${duration(seconds)}`),
     hasFailedEarlier && h('span', 'aside muted', 'Failing since ', timeOf(failingSince)),

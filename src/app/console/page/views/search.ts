@@ -1,7 +1,7 @@
 import { setTitle, type View } from '../ui/address.js';
 import { h, refill } from '../ui/dom.js';
 import { pagedList } from '../ui/list.js';
-import { heading, rows, subjectRow } from '../ui/parts.js';
+import { heading, rows, subjectRow, urlOf } from '../ui/parts.js';
 import { ask } from '../ui/source.js';
 import { whyMissing } from './missing.js';
 
@@ -17,7 +17,10 @@ export function searchView(parameters: URLSearchParams): View {
       : 'The catalog is empty. Tables appear once a live definition has read an event or a crawl.',
     follows: ['q'],
     load: ({ from }) => ask('catalog', { q, from }),
-    render: ({ items }) => rows(items, (one) => subjectRow(one)),
+    render: ({ items }) =>
+      rows(items, ({ path, ...one }) =>
+        subjectRow(one, path && h('div', 'muted small', `Stored at ${urlOf(path)}`)),
+      ),
   });
   if (!q) {
     setTitle('Catalog');

@@ -1,15 +1,16 @@
-import type { Dependency, Direction } from '../../../../model/graph/summary.js';
+import type { Dependency } from '../../../../model/graph/summary.js';
 import type { Answers } from '../../core/answers.js';
 import type { Whereabouts } from '../../core/knowledge.js';
-import { linkTo, setTitle, type View } from '../ui/address.js';
-import { type Child, h } from '../ui/dom.js';
+import { here, linkTo, setTitle, type View } from '../ui/address.js';
+import { type Child, h, refill } from '../ui/dom.js';
 import { gapText, mentionCards, remedy, withCommand } from '../ui/findings.js';
 import { GraphCard } from '../graph/card.js';
 import { pagedList } from '../ui/list.js';
-import { badge, heading, rows, statedBy, subjectLink, subjectRow, table, type Tone } from '../ui/parts.js';
+import { badge, heading, rows, table, type Tone, TYPE_NAMES, urlOf } from '../ui/parts.js';
 import { region } from '../ui/region.js';
 import { ask } from '../ui/source.js';
 import { lastActivity } from './last-activity.js';
+import { lineageLists } from './lineage.js';
 import { readsCards } from './reads.js';
 
 type Subject = Answers['subject'];
@@ -27,46 +28,67 @@ const OUTCOMES: Record<Whereabouts['outcome'], [string, Tone]> = {
 
 export function subjectView(parameters: URLSearchParams): View {
   const id = parameters.get('id') ?? '';
-  let graph: GraphCard | undefined;
-  let activity: Child;
-  let lists: Child;
+  const pathId = parameters.get('path');
+  const lineage = h('div');
+  let column = parameters.get('column') || undefined;
+  let showLineage: (() => void) | undefined;
+  // These parts load themselves, so they are built once and kept when the subject is shown again.
+  let parts: Record<'above' | 'graph' | 'below', Child> | undefined;
+
+  const buildParts = ({ type, title, hasDependencies }: Subject): NonNullable<typeof parts> => {
+    const isTable = type === 'dataset';
+    const graph = new GraphCard(id);
+    showLineage = () => refill(lineage, lineageLists({ id, title, isTable, column }));
+    showLineage();
+    return {
+      above: [pathId && pathNote(pathId, id), lastActivity(id)],
+      graph: graph.element,
+      below: [isTable && [columns(id, graph), readsCards(id)], hasDependencies && dependencies(id), lineage],
+    };
+  };
   const page = region(
     () => ask('subject', { id }),
     (subject) => {
+      if (subject.table) {
+        location.replace(linkTo('subject', { id: subject.table.id, path: id, ...(column && { column }) }));
+        return undefined;
+      }
       setTitle(subject.title);
-      graph ??= new GraphCard(id);
-      activity ??= lastActivity(id);
-      lists ??= [
-        subject.type === 'dataset' && [columns(id), readsCards(id)],
-        subject.hasDependencies && dependencies(id),
-        h('div', 'pair', neighbours(id, 'up'), neighbours(id, 'down')),
-      ];
-      const kind = subject.type === 'job' ? 'Job' : 'Table';
+      parts ??= buildParts(subject);
       return [
         heading(
           subject.name,
-          `${kind} in ${subject.namespace}`,
+          `${TYPE_NAMES[subject.type]} in ${subject.namespace}`,
           subject.description && ` · ${subject.description}`,
         ),
-        activity,
+        parts.above,
         h('section', { class: 'card', 'aria-label': 'In Blindata' }, verdicts(subject)),
-        graph.element,
+        parts.graph,
         mentionCards(subject),
-        lists,
+        parts.below,
       ];
     },
   );
-  return {
-    content: page,
-    update: (next) => {
-      if (next.get('id') !== id) return false;
-      graph?.update();
-      return true;
-    },
+  const update = (next: URLSearchParams): boolean => {
+    if (next.get('id') !== id) return false;
+    const before = column;
+    column = next.get('column') || undefined;
+    if (column !== before) showLineage?.();
+    return true;
   };
+  return { content: page, update };
 }
 
-function verdicts({ whereabouts, table: held }: Subject): Child {
+/** Tells a user who asked for a storage path why this is the page of a table. */
+function pathNote(pathId: string, tableId: string): Child {
+  return region(
+    () => ask('subject', { id: pathId }),
+    (path) =>
+      path.table?.id === tableId && h('p', {}, 'The path ', h('code', {}, urlOf(path)), ' holds this table.'),
+  );
+}
+
+function verdicts({ whereabouts }: Subject): Child {
   if (whereabouts.length === 0)
     return rows(['Lineage or a query names it, but nothing has described it, so it has no entity.'], (text) =>
       h('div', 'line', badge(...OUTCOMES.elsewhere), text),
@@ -86,13 +108,23 @@ function verdicts({ whereabouts, table: held }: Subject): Child {
         gap && h('span', 'code warn', gap.code),
         h('span', 'aside muted', `Definition ${definition}`, isFine && `, ${explanation}`),
       ),
-      !isFine && h('p', {}, withCommand(explanation), held && [' See ', subjectLink(held), '.']),
+      !isFine && h('p', {}, withCommand(explanation)),
       gap && [gapText(gap), remedy(gap.remedy)],
     );
   });
 }
 
-function columns(id: string): Child {
+function columns(id: string, graph: GraphCard): Child {
+  // The link keeps this list's filter and page. If the column is traced already, the address does not change.
+  const traceLink = (column: string): Child => {
+    const kept = [...here().parameters].filter(([name]) => name.startsWith('columns.'));
+    const href = linkTo('subject', { id, column, ...Object.fromEntries(kept) });
+    return h(
+      'a',
+      { href, title: 'Trace this column', click: () => href === location.hash && graph.reveal() },
+      column,
+    );
+  };
   return pagedList({
     key: 'columns',
     title: 'Columns',
@@ -103,9 +135,7 @@ function columns(id: string): Child {
       table(
         ['Name', 'Type', '~Description'],
         items.map(({ name, type, description, isGone }) => [
-          isGone
-            ? h('s', 'muted', name)
-            : h('a', { href: linkTo('subject', { id, column: name }), title: 'Trace this column' }, name),
+          isGone ? h('s', 'muted', name) : traceLink(name),
           isGone ? badge('Gone', 'bad') : h('span', 'muted', type),
           description,
         ]),
@@ -126,24 +156,6 @@ function dependencies(id: string): Child {
       table(
         ['Runs first', 'Runs next'],
         items.map(({ first, next }) => [task(first), task(next)]),
-      ),
-  });
-}
-
-function neighbours(id: string, direction: Direction): Child {
-  const side = direction === 'up' ? 'Upstream' : 'Downstream';
-  return pagedList({
-    key: direction,
-    title: side,
-    filterLabel: 'Filter by name',
-    whenEmpty: `Nothing is known ${side.toLowerCase()}.`,
-    load: (asked) => ask('neighbours', { id, direction, ...asked }),
-    render: ({ items }) =>
-      rows(items, (one) =>
-        subjectRow(
-          one,
-          one.statedBy.map((stated) => statedBy(stated, [id, one.id])),
-        ),
       ),
   });
 }
