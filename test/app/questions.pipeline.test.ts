@@ -11,7 +11,10 @@ import { expectPlainSearch, questionsAbout, randomLineage } from '../support/ran
 test("a deployment's command and API equal a plain search, and name Blindata's Systems", async () => {
   const events = [...randomLineage(201, 't'), ...randomLineage(202, 'u')];
   const site = await deploy({ settings: { console: { port: 0 } } });
-  await site.blindata.systems.create({ name: 'Shop', additionalProperties: [{ name: 'openLineageNamespace', value: DB }] });
+  await site.blindata.systems.create({
+    name: 'Shop',
+    additionalProperties: [{ name: 'openLineageNamespace', value: DB }],
+  });
   const api = `${await consoleOf(site.serve())}api/v1/`;
   await site.send(events);
   const flows = { ...(await flowsOf(events)), direct: (await readCatalog(site.blindata)).flows };
@@ -22,7 +25,10 @@ test("a deployment's command and API equal a plain search, and name Blindata's S
   const whole = async (question, asked) => {
     const fits = ajv.compile(paths[`/${question}`].get.responses[200].content['application/json'].schema);
     const all = { items: [], unknown: [] };
-    for (let next = `${question}?${new URLSearchParams(JSON.parse(JSON.stringify({ ...asked, limit: 20 })))}`; next; ) {
+    for (
+      let next = `${question}?${new URLSearchParams(JSON.parse(JSON.stringify({ ...asked, limit: 20 })))}`;
+      next;
+    ) {
       const page = await (await fetch(api + next)).json();
       expect(fits(page), ajv.errorsText(fits.errors)).toBe(true);
       all.items.push(...page.items);
@@ -31,7 +37,8 @@ test("a deployment's command and API equal a plain search, and name Blindata's S
     }
     return all;
   };
-  const withoutSystems = ({ items, unknown }) => JSON.stringify({ items, unknown }, (key, value) => (key === 'system' ? undefined : value));
+  const withoutSystems = ({ items, unknown }) =>
+    JSON.stringify({ items, unknown }, (key, value) => (key === 'system' ? undefined : value));
 
   await eventually(async () => {
     expect((await (await fetch(`${api}../overview`)).json()).jobs).toBe(events.length);
@@ -46,8 +53,12 @@ test("a deployment's command and API equal a plain search, and name Blindata's S
   await site.emptyRedis();
   const { items } = await site.json('trace', 't1');
   expectPlainSearch({ question: 'trace', table: 't1' }, items, flows);
-  expect(new Set(items.filter(({ role }) => role === 'DATASET').map(({ system }) => system))).toEqual(new Set(['Shop']));
+  expect(new Set(items.filter(({ role }) => role === 'DATASET').map(({ system }) => system))).toEqual(
+    new Set(['Shop']),
+  );
 
   const statusOf = async (query) => (await fetch(`${api}impact?${query}`)).status;
-  expect(await Promise.all(['table=nothing', 'table=t1&limit=0', 'table=t1&colum=id', ''].map(statusOf))).toEqual([404, 400, 400, 400]);
+  expect(
+    await Promise.all(['table=nothing', 'table=t1&limit=0', 'table=t1&colum=id', ''].map(statusOf)),
+  ).toEqual([404, 400, 400, 400]);
 });

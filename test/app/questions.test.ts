@@ -17,7 +17,10 @@ test('the command answers about files, with the table before or after them', asy
 
 test('a cell of the CSV stays text, and what is missing from the answer is told', async () => {
   const job = '=HYPERLINK("x"),\nnext';
-  const file = scratchFolder().save('events.json', [runEvent({ job, inputs: [table('orders')] }), { no: 'event' }]);
+  const file = scratchFolder().save('events.json', [
+    runEvent({ job, inputs: [table('orders')] }),
+    { no: 'event' },
+  ]);
   const { stdout, stderr } = await tributary(['impact', 'orders', '--csv', '--input', file]);
   expect(parse(stdout, { columns: true })).toMatchObject([
     { name: `'${job}`, role: 'JOB', kind: 'DIRECT', depth: '1' },
@@ -34,7 +37,11 @@ test('with neither files nor a deployment, the command says what to give', async
 test('the tree has each table once, under the one that feeds it', async () => {
   const [orders, paid] = [table('orders', schema('total')), table('paid')];
   const { impact } = await questionsAfter(
-    runEvent({ job: 'clean', inputs: [orders], outputs: [table('paid', columnLineage({ amount: [from(orders, 'total')] }))] }),
+    runEvent({
+      job: 'clean',
+      inputs: [orders],
+      outputs: [table('paid', columnLineage({ amount: [from(orders, 'total')] }))],
+    }),
     runEvent({ job: 'report', inputs: [paid], outputs: [table('revenue'), table('orders')] }),
     runEvent({ job: 'watch', inputs: [orders], type: 'START' }),
   );

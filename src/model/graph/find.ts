@@ -96,7 +96,7 @@ function readingsOfUrl(url: string): Reading[] {
   const store = knownStore(scheme);
   if (!store) return [];
   const path = decoded(rest).slice(1);
-  if (store.hasNoHost && store.family === 'database')
+  if (store.scheme === 'bigquery')
     return [{ name: plainName([authority, ...path.split('/')].filter(Boolean).join('.')) }];
 
   const address = (store.hasContainers ? authority : authority.replace(/^.*@/, '')).toLowerCase();

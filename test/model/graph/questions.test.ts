@@ -3,7 +3,20 @@ import { knowledgeOf } from '../../../src/app/console/core/knowledge.js';
 import { snapshotOf } from '../../../src/app/console/one-file.js';
 import { assertion, crawling, declaration, relation, stored } from '../../support/dataform.js';
 import {
-  asserted, columnLineage, DB, dataset, dropped, file, from, HIVE, minute, runEvent, schema, symlink, table, WAREHOUSE,
+  asserted,
+  columnLineage,
+  DB,
+  dataset,
+  dropped,
+  file,
+  from,
+  HIVE,
+  minute,
+  runEvent,
+  schema,
+  symlink,
+  table,
+  WAREHOUSE,
 } from '../../support/events.js';
 import { labelsOf, questionsAfter, questionsIn } from '../../support/questions.js';
 
@@ -18,7 +31,9 @@ const copy = (job, input, output, fields, more = {}) =>
         ...output,
         facets: {
           ...output.facets,
-          ...columnLineage(Object.fromEntries(Object.entries(fields).map(([to, source]) => [to, [from(input, source)]]))),
+          ...columnLineage(
+            Object.fromEntries(Object.entries(fields).map(([to, source]) => [to, [from(input, source)]])),
+          ),
         },
       },
     ],
@@ -35,7 +50,13 @@ describe('impact', () => {
   test('an item has its place, path, job, owners and last run', async () => {
     const { impact } = await questionsAfter(
       copy('clean', orders, table('paid'), { amount: 'total' }),
-      copy('report', table('paid'), table('revenue', owned('finance')), { sum: 'amount' }, { at: 5, facets: owned('ann') }),
+      copy(
+        'report',
+        table('paid'),
+        table('revenue', owned('finance')),
+        { sum: 'amount' },
+        { at: 5, facets: owned('ann') },
+      ),
     );
     const { items, unknown } = await impact('orders', { column: 'TOTAL' });
     expect(labelsOf({ items })).toEqual(['JOB clean', 'paid.amount', 'JOB report', 'revenue.sum']);
@@ -58,7 +79,13 @@ describe('impact', () => {
 
   test('a filter counts although Blindata is given no flow for it, even if no column of the output is known', async () => {
     const filtered = (name, facets) =>
-      runEvent({ job: name, inputs: [orders], outputs: [table(name, { ...facets, ...columnLineage({}, [from(orders, 'status', 'INDIRECT FILTER')]) })] });
+      runEvent({
+        job: name,
+        inputs: [orders],
+        outputs: [
+          table(name, { ...facets, ...columnLineage({}, [from(orders, 'status', 'INDIRECT FILTER')]) }),
+        ],
+      });
     const { impact } = await questionsAfter(filtered('paid', schema('a', 'b')), filtered('bare'));
     const answer = await impact('orders', { column: 'status' });
     expect(labelsOf(answer)).toEqual(['JOB bare', 'bare', 'JOB paid', 'paid.a', 'paid.b']);
@@ -79,16 +106,25 @@ describe('impact', () => {
       'dashboard: It reads shop.public.orders, and does not say which columns.',
       'export: It reads shop.public.paid, and sends no column lineage for paid.csv.',
     ]);
-    expect((await impact('orders', { column: 'id' })).unknown.map(({ name }) => name)).toEqual(['count', 'dashboard']);
+    expect((await impact('orders', { column: 'id' })).unknown.map(({ name }) => name)).toEqual([
+      'count',
+      'dashboard',
+    ]);
     expect((await trace('paid.csv', { column: 'amount' })).unknown).toMatchObject([{ name: 'export' }]);
   });
 
   test('a check is downstream of its own column only, and has its last result', async () => {
     const { impact } = await questionsAfter(
-      runEvent({ job: 'tests', facets: { jobType: { jobType: 'TEST' } }, inputs: [asserted(orders, { 'unique id': true, 'positive total': false })] }),
+      runEvent({
+        job: 'tests',
+        facets: { jobType: { jobType: 'TEST' } },
+        inputs: [asserted(orders, { 'unique id': true, 'positive total': false })],
+      }),
     );
     expect(await impact('orders', { column: 'total' })).toMatchObject({
-      items: [{ role: 'CHECK', name: expect.stringContaining('positive'), system: DB, lastRun: { state: 'FAIL' } }],
+      items: [
+        { role: 'CHECK', name: expect.stringContaining('positive'), system: DB, lastRun: { state: 'FAIL' } },
+      ],
       unknown: [],
     });
     expect((await impact('orders')).items.filter(({ role }) => role === 'CHECK')).toHaveLength(2);
@@ -106,33 +142,59 @@ describe('impact', () => {
 
   test('a field keeps apart from its sibling through a table whose STRUCT lists no fields', async () => {
     const address = { name: 'address', type: 'struct', fields: [{ name: 'city' }, { name: 'zip' }] };
-    const [people, staged] = [table('people', schema(address)), table('staged', schema('address:struct<city,zip>', 'json:string'))];
+    const [people, staged] = [
+      table('people', schema(address)),
+      table('staged', schema('address:struct<city,zip>', 'json:string')),
+    ];
     const { impact, trace } = await questionsAfter(
       copy('stage', people, staged, { address: 'address', json: 'address' }),
       copy('publish', staged, table('published', schema(address)), { address: 'address' }),
     );
     const columnsIn = (answer) => labelsOf(answer).filter((label) => !label.startsWith('JOB'));
-    expect(columnsIn(await impact('people', { column: 'address.zip' }))).toEqual(['staged.address', 'staged.json', 'published.address.zip']);
-    expect(columnsIn(await trace('published', { column: 'address.city' }))).toEqual(['staged.address', 'people.address.city']);
+    expect(columnsIn(await impact('people', { column: 'address.zip' }))).toEqual([
+      'staged.address',
+      'staged.json',
+      'published.address.zip',
+    ]);
+    expect(columnsIn(await trace('published', { column: 'address.city' }))).toEqual([
+      'staged.address',
+      'people.address.city',
+    ]);
   });
 
   test('a cycle that wraps a STRUCT in another ends', async () => {
     const [a, b] = [table('a'), table('b')];
-    const { impact } = await questionsAfter(copy('wrap', a, b, { 's.left': 's', 's.right': 's' }), copy('back', b, a, { s: 's' }));
+    const { impact } = await questionsAfter(
+      copy('wrap', a, b, { 's.left': 's', 's.right': 's' }),
+      copy('back', b, a, { s: 's' }),
+    );
     expect(labelsOf(await impact('a', { column: 's.x' }))).toContain('b.s.left');
   });
 
   test('a long chain is whole, and a long path goes on at its first step', async () => {
-    const chain = Array.from({ length: 60 }, (_, at) => runEvent({ job: `j${at}`, inputs: [table(`t${at}`)], outputs: [table(`t${at + 1}`)] }));
+    const chain = Array.from({ length: 60 }, (_, at) =>
+      runEvent({ job: `j${at}`, inputs: [table(`t${at}`)], outputs: [table(`t${at + 1}`)] }),
+    );
     const { items } = await (await questionsAfter(...chain)).impact('t0');
     expect(items).toHaveLength(120);
-    expect(items.at(-1)).toMatchObject({ depth: 60, isPathCut: true, path: { length: 25, 0: { fullName: 'shop.public.t36' } } });
+    expect(items.at(-1)).toMatchObject({
+      depth: 60,
+      isPathCut: true,
+      path: { length: 25, 0: { fullName: 'shop.public.t36' } },
+    });
   });
 
   test('a tag is followed through values and conditions, and not through filters', async () => {
-    const people = table('people', { ...schema('email', 'age'), tags: { tags: [{ key: 'pii', value: 'true', field: 'email' }] } });
+    const people = table('people', {
+      ...schema('email', 'age'),
+      tags: { tags: [{ key: 'pii', value: 'true', field: 'email' }] },
+    });
     const lineage = columnLineage(
-      { contact: [from(people, 'email')], is_staff: [from(people, 'email', 'INDIRECT CONDITIONAL')], age: [from(people, 'age')] },
+      {
+        contact: [from(people, 'email')],
+        is_staff: [from(people, 'email', 'INDIRECT CONDITIONAL')],
+        age: [from(people, 'age')],
+      },
       [from(people, 'email', 'INDIRECT FILTER')],
     );
     const { impact } = await questionsAfter(runEvent({ inputs: [people], outputs: [table('crm', lineage)] }));
@@ -185,7 +247,10 @@ describe('a name', async () => {
     ['`acme-1`.`sales`.`orders`', 'acme-1.sales.orders'],
     ['acme-1:sales.orders', 'acme-1.sales.orders'],
     ['bigquery://acme-1/sales/orders', 'acme-1.sales.orders'],
-    ['https://console.cloud.google.com/bigquery?ws=!1m5!1m4!4m3!1sacme-1!2ssales!3sorders', 'acme-1.sales.orders'],
+    [
+      'https://console.cloud.google.com/bigquery?ws=!1m5!1m4!4m3!1sacme-1!2ssales!3sorders',
+      'acme-1.sales.orders',
+    ],
     ['https://console.cloud.google.com/bigquery?p=acme-1&d=sales&t=orders&page=table', 'acme-1.sales.orders'],
     ['Code', 'acme-1.sales.Code'],
     ['code', 'acme-1.sales.code'],
@@ -206,7 +271,9 @@ describe('a name', async () => {
     );
     await expect(impact('clikcs')).rejects.toThrow('The nearest:\n  s3://lake raw/clicks');
     await expect(impact('s3://other/raw/clicks')).rejects.toThrow('No table or job is named');
-    await expect(impact('shop.public.orders', { column: 'totl' })).rejects.toThrow('has no column totl. The nearest is total.');
+    await expect(impact('shop.public.orders', { column: 'totl' })).rejects.toThrow(
+      'has no column totl. The nearest is total.',
+    );
   });
 });
 
@@ -216,7 +283,11 @@ describe('unused', () => {
     const { unused } = await questionsAfter(
       copy('clean', orders, paid, { amount: 'total', note: 'id' }),
       runEvent({ job: 'report', inputs: [paid, revenue], outputs: [revenue] }),
-      runEvent({ job: 'tests', facets: { jobType: { jobType: 'TEST' } }, inputs: [asserted(revenue, { 'unique id': true })] }),
+      runEvent({
+        job: 'tests',
+        facets: { jobType: { jobType: 'TEST' } },
+        inputs: [asserted(revenue, { 'unique id': true })],
+      }),
     );
     const answer = await unused();
     expect(labelsOf(answer)).toEqual(['orders.status', 'revenue']);
@@ -228,7 +299,11 @@ describe('unused', () => {
   });
 
   test('a column in a filter is used, and so is a STRUCT of which a field is', async () => {
-    const address = { name: 'address', type: 'RECORD', fields: ['city', 'zip'].map((name) => ({ name, type: 'STRING' })) };
+    const address = {
+      name: 'address',
+      type: 'RECORD',
+      fields: ['city', 'zip'].map((name) => ({ name, type: 'STRING' })),
+    };
     const { unused } = await project(
       [declaration('people'), relation('cities', "SELECT address.city FROM mart.people WHERE status = 'x'")],
       { people: stored(['status', 'fax', address]) },

@@ -21,8 +21,13 @@ test.each(Array.from({ length: SEEDS }, (_, seed) => seed))(
       found += items.length;
 
       const paged = [];
-      for (let next = { from: 0 }; next; ) {
-        const list = await page.ask(question, { id: page.idOf(table), ...(column && { column }), columns: true, ...next });
+      for (let next = { from: 0 }; next;) {
+        const list = await page.ask(question, {
+          id: page.idOf(table),
+          ...(column && { column }),
+          columns: true,
+          ...next,
+        });
         paged.push(...list.items);
         next = list.next;
       }
