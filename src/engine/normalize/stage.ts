@@ -65,6 +65,22 @@ export function normalizeStage(
     await engine.appendOutcomes(await local.deliver(deliveries, task), true);
   };
 
+  const handle = async (batch: Batch): Promise<{ rejected: number } | undefined> => {
+    const intake = await intakeFor(batch);
+    const shortcut = dryRun ? undefined : reader.shortcut?.();
+    const records = await ownRecords(engine, reader, batch.records);
+    const rejected = await inTurn(judgeAll, records, (shortcut ?? reader).read, intake);
+    if (intake.read.events.length === 0) return;
+    if (dryRun) await foldInMemory(intake.deliveries(), batch);
+    else
+      await allFinished([publish(intake.deliveries(), rejected), shortcut?.publish() ?? Promise.resolve()]);
+    // The count goes last, because it can complete a run, whose facts must be in Kafka by then.
+    await engine.append(runLog, intake.read);
+    // This comes after the count, because a repeated event does not give its omissions again.
+    shortcut?.remember();
+    return { rejected: rejected.length };
+  };
+
   return guarded(engine.redis, {
     group: inputs[0].group,
     topics: inputs.map(({ topic }) => topic),
@@ -80,20 +96,11 @@ export function normalizeStage(
         await engine.append(runLog, intake.read);
       }
     },
-    handle: async (batch) => {
-      const intake = await intakeFor(batch);
-      const shortcut = dryRun ? undefined : reader.shortcut?.();
-      const records = await ownRecords(engine, reader, batch.records);
-      const rejected = await inTurn(judgeAll, records, (shortcut ?? reader).read, intake);
-      if (intake.read.events.length === 0) return;
-      if (dryRun) await foldInMemory(intake.deliveries(), batch);
-      else
-        await allFinished([publish(intake.deliveries(), rejected), shortcut?.publish() ?? Promise.resolve()]);
-      shortcut?.remember();
-      // The count goes last, because it can complete a run, whose facts must be in Kafka by then.
-      await engine.append(runLog, intake.read);
-      return { rejected: rejected.length };
-    },
+    handle: (batch) =>
+      handle(batch).catch((error: unknown) => {
+        reader.forget?.();
+        throw error;
+      }),
   });
 }
 
