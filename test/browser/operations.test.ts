@@ -25,6 +25,13 @@ const CAUSES = [
   ['p:d.events_20260301', 'cataloged as p.d.events_*', 'set builtInRewrites.dateShards to false'],
   ['products', 'elasticsearch://* in ignoredNamespaces', 'a list without “elasticsearch://*”'],
 ];
+const rejected = (output) =>
+  JSON.stringify({ padding: 'x'.repeat(500), ...runEvent({ outputs: [output] }), eventTime: 'never' });
+const COLUMNS = schema(...Array.from({ length: 900 }, (_, index) => `column_${index}`));
+const REJECTED = [
+  rejected(table('café')).replace('é', '\\u00e9'),
+  rejected({ facets: COLUMNS, namespace: 'kafka://me:hunter2@broker', name: 'wide' }),
+];
 const JOBS = Array.from({ length: 70 }, (_, index) => `job_${String(index).padStart(2, '0')}`);
 
 const card = (page, title) => page.locator('.card', { has: page.getByRole('heading', { name: title }) });
@@ -87,11 +94,7 @@ test(
     await expectText(card(page, /^Gaps/), 'have been approved');
     await expectCount(page.locator('.remedy'), 0);
 
-    const columns = schema(...Array.from({ length: 900 }, (_, index) => `column_${index}`));
-    const wide = { facets: columns, namespace: 'kafka://me:hunter2@broker', name: 'wide' };
-    const rejected = (output) =>
-      JSON.stringify({ padding: 'x'.repeat(500), ...runEvent({ outputs: [output] }), eventTime: 'never' });
-    await site.produce([rejected(table('café')).replace('é', '\\u00e9'), rejected(wide), ...LEFT_OUT]);
+    await site.produce([...REJECTED, ...LEFT_OUT]);
     await site.accountedFor(71 + 2 + LEFT_OUT.length);
     await expectCauses(page);
 
@@ -148,11 +151,17 @@ test('the file of preview --html explains missing tables, and has all held remov
   const inputs = [LEFT_OUT, snapshot(1, ...JOBS), snapshot(2, JOBS[0])].map((events, index) =>
     folder.save(`${index}.json`, events),
   );
+  inputs.unshift(folder.save('rejected.ndjson', REJECTED.join('\n')));
   const job = folder.save('job.json', { ...RULES, allowedJobNamespaces: ['etl'] });
   const { status, stderr } = await tributary(['preview', ...inputs, '--job', job, '--html', html]);
   expect(status, stderr).toBe(0);
 
   const page = await open(pathToFileURL(html).href);
   await expectCauses(page);
+  for (const name of ['café', 'wide']) {
+    await search(page, name);
+    await expectText(card(page, /^Rejected events that mention it/), 'INVALID_EVENT');
+  }
+  expect(await page.content()).not.toContain('hunter2');
   await expectAllHeldRemovals(page);
 });

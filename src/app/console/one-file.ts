@@ -31,7 +31,10 @@ export function isOneFile(start: string): boolean {
   );
 }
 
-export async function snapshotOf({ subjects, tenant }: LocalPipeline, reports: Report[]): Promise<Snapshot> {
+export async function snapshotOf(
+  { subjects, tenant, rejections }: LocalPipeline,
+  reports: Report[],
+): Promise<Snapshot> {
   const { definitions } = tenant;
   const rules = definitions.map(viewRulesOf);
   const summaries = Array.from(subjects.values(), ({ subject }) => summaryOf(subject, rules));
@@ -50,5 +53,14 @@ export async function snapshotOf({ subjects, tenant }: LocalPipeline, reports: R
   const places = Object.fromEntries(nodes.map((node) => [node.id, placeOf(node)]));
   // Here a dry run is what fills the catalog, and so no reason for a table to be missing.
   const facts = definitions.map((definition) => ({ ...factsOfDefinition(definition), isDryRun: false }));
-  return { summaries, reports, definitions: facts, whereabouts, lastActivities, histories, places };
+  return {
+    summaries,
+    reports,
+    definitions: facts,
+    whereabouts,
+    lastActivities,
+    histories,
+    places,
+    rejections,
+  };
 }

@@ -16,9 +16,11 @@ import { crawl, type CrawlInput } from '../../sources/dataform/crawl.js';
 import { judgeCrawled, memberOf } from '../../sources/dataform/plugin.js';
 import { Normalizer, type SentEvent } from '../../sources/openlineage/events/normalize.js';
 import type { OpenLineageDefinition } from '../../sources/openlineage/events/settings.js';
+import { Rejections } from './rejections.js';
 
 /** The whole pipeline in one process: events and crawls in, and a Blindata tenant in memory out. */
 export class LocalPipeline extends LocalEngine<LocalTenant> {
+  readonly rejections = new Rejections();
   private lastCrawlAt = 0;
 
   constructor(
@@ -40,10 +42,10 @@ export class LocalPipeline extends LocalEngine<LocalTenant> {
   /** Takes the events as one batch, and gives its report. */
   run(definition: OpenLineageDefinition, events: readonly SentEvent[], task: Task): Promise<Report> {
     const id = randomUUID();
-    const normalizer = new Normalizer(definition);
+    const judge = this.judgeFor(definition);
     const judged = events.map((event, index) => ({
       member: { id, index, size: events.length },
-      verdict: normalizer.judge(event, [definition]),
+      verdict: judge(event),
     }));
     return this.runBatch(definition, id, judged, task);
   }
@@ -54,12 +56,20 @@ export class LocalPipeline extends LocalEngine<LocalTenant> {
     stretches: AsyncIterable<readonly SentEvent[]>,
     task: Task,
   ): Promise<Report | undefined> {
-    const normalizer = new Normalizer(definition);
+    const judge = this.judgeFor(definition);
     async function* verdicts(): AsyncGenerator<Verdict[]> {
-      for await (const events of stretches)
-        yield events.map((event) => normalizer.judge(event, [definition]));
+      for await (const events of stretches) yield events.map(judge);
     }
     return this.runWindow(definition, verdicts(), task);
+  }
+
+  private judgeFor(definition: OpenLineageDefinition): (event: SentEvent) => Verdict {
+    const normalizer = new Normalizer(definition);
+    return (event) => {
+      const verdict = normalizer.judge(event, [definition]);
+      this.rejections.note(verdict, event.bytes);
+      return verdict;
+    };
   }
 
   /** Crawls the input, and gives the report. */

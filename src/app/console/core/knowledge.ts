@@ -9,6 +9,7 @@ import type { Reached } from '../../../model/graph/walk.js';
 import type { OmissionRule } from '../../../model/omission.js';
 import type { HistoryAnswer } from '../../../model/history/answer.js';
 import type { Report } from '../../../model/report.js';
+import type { Rejections } from '../../preview/rejections.js';
 import { hasRunSince, MENDED_BY_JOB_RUN } from './gap-log.js';
 import { EVENT_CODES } from './later-runs.js';
 import { RunLog } from './run-log.js';
@@ -80,6 +81,8 @@ export interface Knowledge {
   history(id: string): Promise<HistoryAnswer>;
   answerContext(): Promise<AnswerContext>;
   searches: RecentSearches<WalkPages<Reached>>;
+  /** What a preview has instead of dead letters. */
+  rejections?: Snapshot['rejections'];
   /** The state of the running pipeline. Absent in a preview's file. */
   live?: {
     activity(): Promise<Activity>;
@@ -102,6 +105,7 @@ export interface Snapshot {
   lastActivities: Record<string, LastActivity>;
   histories: Record<string, HistoryAnswer>;
   places: Record<string, Place>;
+  rejections: Pick<Rejections, 'items' | 'isPartial'>;
 }
 
 export function knowledgeOf(snapshot: Snapshot): Knowledge {
@@ -116,6 +120,7 @@ export function knowledgeOf(snapshot: Snapshot): Knowledge {
     graph,
     runs,
     definitions,
+    rejections: snapshot.rejections,
     report: (key) => Promise.resolve(reports.find((_, index) => String(index) === key)),
     whereabouts: (id) => Promise.resolve(whereabouts[id] ?? []),
     lastActivity: (id) => Promise.resolve(lastActivities[id] ?? {}),

@@ -1,6 +1,7 @@
 /** Why a table is missing. A rule is named only on the record that it left that name out. */
 import type { OmissionRule } from '../../../../model/omission.js';
 import type { Ref } from '../../../../model/ref.js';
+import type { Rejection } from '../../../preview/rejections.js';
 import type { Knowledge } from '../knowledge.js';
 import { MENTIONS, type Mentions, mentionsIn } from '../mentions.js';
 import type { LoggedOmission } from '../omission-log.js';
@@ -18,6 +19,7 @@ export interface Explanation extends Omit<LoggedOmission, 'rules'> {
 export interface Missing extends Mentions {
   /** The omissions of the name, or if it has none, those of similar names. */
   omissions: Some<Explanation> & { areSimilar: boolean };
+  rejections: Some<Rejection>;
   /** Each bound that has been reached, and that may hide the cause. */
   limits: string[];
   /** When the oldest run that has a report began. */
@@ -36,6 +38,7 @@ export function mentions(known: Knowledge, asked: URLSearchParams): Missing {
       name.occursIn,
     ),
     omissions: omissionsOf(name, known),
+    rejections: firstOf(known.rejections?.items.filter(({ names }) => name.occursIn(names)) ?? [], MENTIONS),
     limits: limitsOf(known),
     since: known.runs.since,
     runs: known.runs
@@ -90,7 +93,7 @@ function explained(omission: LoggedOmission, known: Knowledge): Explanation {
   };
 }
 
-function limitsOf({ runs, live }: Knowledge): string[] {
+function limitsOf({ runs, live, rejections }: Knowledge): string[] {
   const overflows = runs.omissions.unnamed().map(({ rules: [rule], source }) => {
     const what = rule ? `${rule.key} “${rule.value}”` : 'the rules';
     return `In the definition ${source.name}, ${what} left out more names than were recorded.`;
@@ -102,6 +105,7 @@ function limitsOf({ runs, live }: Knowledge): string[] {
       'Older dead letters are not searched. To see them, run: tributary dead-letters list',
     live?.letters.latest().some(({ isPartial }) => isPartial) &&
       'A dead letter has more names than are searched.',
+    rejections?.isPartial && 'The rejected events have more names than are searched.',
   ];
   return [...overflows.slice(0, MENTIONS), ...others.filter((text) => typeof text === 'string')];
 }

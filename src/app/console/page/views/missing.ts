@@ -2,7 +2,7 @@ import type { Answers } from '../../core/answers.js';
 import type { Explanation } from '../../core/answers/missing.js';
 import { linkTo } from '../ui/address.js';
 import { type Child, h } from '../ui/dom.js';
-import { mentionCards, sourceLink, withCommand } from '../ui/findings.js';
+import { gapText, mentionCards, remedy, sourceLink, withCommand } from '../ui/findings.js';
 import { badge, card, rows, someCard, time } from '../ui/parts.js';
 import { region } from '../ui/region.js';
 import { ask, isLive } from '../ui/source.js';
@@ -26,6 +26,7 @@ export function whyMissing(q: string): Child {
         'div',
         'stack',
         someCard(title, omissions, omissionRow),
+        someCard('Rejected events that mention it', missing.rejections, rejectionRow),
         mentionCards(missing),
         runs.length > 0 && card('Runs', runsTable(runs)),
         omissions.areSimilar && otherCauses(missing),
@@ -59,6 +60,11 @@ function omissionRow({ ref, job, catalogedAs, rules, steps, source }: Explanatio
   );
 }
 
+function rejectionRow(rejection: Missing['rejections']['items'][number]): Child {
+  const code = h('span', 'code bad', rejection.code);
+  return h('div', 'finding', h('div', 'line', code), gapText(rejection), remedy(rejection.remedy));
+}
+
 function ruleText({ key, value }: Explanation['rules'][number]): Child {
   const [setting, pattern] = [key, value].map((text) => h('code', {}, text));
   switch (key) {
@@ -78,7 +84,7 @@ function ruleText({ key, value }: Explanation['rules'][number]): Child {
 }
 
 /** The reasons for a missing table that leave no record with its name. */
-function otherCauses({ limits, since, dryRuns }: Missing): Child {
+function otherCauses({ limits, since, dryRuns, letters, rejections }: Missing): Child {
   const cause = (name: string, ...text: Child[]): Child => h('div', 'finding', h('div', 'name', name), text);
   const muted = (...text: Child[]): Child => h('p', 'muted', text);
   const causes = [
@@ -87,17 +93,20 @@ function otherCauses({ limits, since, dryRuns }: Missing): Child {
         'This answer may be incomplete',
         limits.map((limit) => muted(withCommand(limit))),
       ),
-    cause(
-      'No rule is known to have left it out',
-      muted('A table is known only once an event or a crawl mentions it, so it may never have been sent.'),
-      isLive &&
-        since &&
-        muted(
-          'The reports reach back to ',
-          time(since),
-          withCommand('. To record what rules left out of older events, run: tributary replay --from source'),
-        ),
-    ),
+    letters.total + rejections.total === 0 &&
+      cause(
+        'No rule is known to have left it out',
+        muted('A table is known only once an event or a crawl mentions it, so it may never have been sent.'),
+        isLive &&
+          since &&
+          muted(
+            'The reports reach back to ',
+            time(since),
+            withCommand(
+              '. To record what rules left out of older events, run: tributary replay --from source',
+            ),
+          ),
+      ),
     dryRuns.length > 0 &&
       cause(
         'Its definition may be a dry run',
