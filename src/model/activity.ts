@@ -2,6 +2,7 @@
 import { greatest } from './collections.js';
 import { Failures } from './failures.js';
 import { type Ref, subjectId } from './ref.js';
+import { resultsByRun } from './results.js';
 import {
   dayOf,
   daysOf,
@@ -32,7 +33,9 @@ export interface LastWrite {
 /** The run id of a JobEvent's sighting on the job's activity. */
 export const NO_RUN = '';
 
+/** The last run of a check is its last result. */
 export function lastRunOf({ ref, statements }: Subject): LastRun | undefined {
+  if (ref.type === 'check') return lastResultOf(statements);
   const seen = ownSightings(ref, statements, 'activity').filter(({ run }) => run !== NO_RUN);
   const [newest] = seen;
   if (!newest) return crawledRun(statements);
@@ -47,6 +50,13 @@ export function lastRunOf({ ref, statements }: Subject): LastRun | undefined {
   return { state: completion ? 'COMPLETE' : 'RUNNING', at: (completion ?? newest).at, startedAt };
 }
 
+function lastResultOf(statements: readonly Statement[]): LastRun | undefined {
+  const [[result] = []] = resultsByRun(statements);
+  if (!result) return undefined;
+  const { check, metric } = result.content;
+  return { state: check.isMetric || metric === 0 ? 'COMPLETE' : 'FAIL', at: result.sighting.at };
+}
+
 const DATAFORM_STATES: Record<string, LastRun['state']> = {
   SUCCEEDED: 'COMPLETE',
   FAILED: 'FAIL',
@@ -59,6 +69,15 @@ function crawledRun(statements: readonly Statement[]): LastRun | undefined {
   const state = DATAFORM_STATES[noted.get('lastRunState') ?? ''];
   const at = parseEventTime(noted.get('lastRunAt') ?? '');
   return state && at !== undefined ? { state, at } : undefined;
+}
+
+/** The small part of a statement from which the last run and the last write follow. */
+export function outlineOf(one: Statement): Statement[] {
+  const { content } = one;
+  if (content.kind === 'activity' || content.kind === 'failure') return [one];
+  if (content.kind !== 'description' || content.signature) return [];
+  const { lastFailure, fromLastRun } = content.attributes;
+  return [{ ...one, content: { ...content, attributes: { lastFailure, fromLastRun } } }];
 }
 
 /** The last write by a run that completed or reported its rows, and did not fail. */

@@ -1,18 +1,12 @@
-import { deflateRawSync, inflateRawSync } from 'node:zlib';
-import type { KafkaRecord } from '../../clients/kafka/record.js';
-import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
-import { CatalogLog, holdsState } from '../../engine/catalog/log.js';
+import { CatalogLog } from '../../engine/catalog/log.js';
 import { readDeadLetters } from '../../engine/dead-letters/letters.js';
-import type { Definition } from '../../engine/definition.js';
 import { EXPORT_REPORTS } from '../../engine/export/reports.js';
 import { openRunsOf, problemsOf, stagesOf } from '../../engine/monitor/problems.js';
 import type { Pipeline } from '../../engine/pipeline.js';
 import type { Problem } from '../../engine/problem.js';
-import type { CatalogRecord } from '../../engine/records.js';
 import { viewRulesOf } from '../../engine/view.js';
 import type { LastRun } from '../../model/activity.js';
-import { LineageGraph, type Packing } from '../../model/graph/graph.js';
-import { lastActivityOf, summaryOf } from '../../model/graph/summarize.js';
+import { lastActivityOf } from '../../model/graph/summarize.js';
 import type { LastActivity } from '../../model/graph/summary.js';
 import type { HistoryAnswer } from '../../model/history/answer.js';
 import { readHistory } from '../../model/history/history.js';
@@ -24,6 +18,7 @@ import { tenantsOf } from '../../sinks/blindata/plugin.js';
 import { placesIn } from '../../sinks/blindata/resolve/planned-places.js';
 import { ConsoleSettings } from '../config/console.js';
 import type { Config } from '../config/load.js';
+import { CatalogIndex } from './catalog-index.js';
 import type { Activity, Knowledge, OpenedLetter } from './core/knowledge.js';
 import { keepLatest } from './core/latest.js';
 import { RunLog } from './core/run-log.js';
@@ -149,7 +144,7 @@ class Deployment {
       answerContext: shared(async () => ({
         graph,
         placeOf: await placesIn(graph, config.definitions, tenants, log),
-        lastRuns: (ids: string[]) => this.readLastRuns(ids, signal),
+        lastRuns: (ids: string[]) => Promise.resolve(this.index.lastRuns(ids)),
       })),
       searches: new RecentSearches(),
       live: {
@@ -250,28 +245,4 @@ function shared<T>(ask: () => Promise<T>, rest = 0): () => Promise<T> {
     last = { expiresAt: Infinity, answer };
     return answer;
   };
-}
-
-/** As one-byte text, since each Buffer would cost more than its content. */
-const DEFLATED: Packing = {
-  pack: (json) => deflateRawSync(json, { memLevel: 4, chunkSize: 1024 }).toString('latin1'),
-  unpack: (packed) => inflateRawSync(Buffer.from(packed, 'latin1'), { chunkSize: 2048 }).toString(),
-};
-
-/** Keeps a lineage graph in step with `catalog` without keeping any subject. Records of times alone change nothing in it. */
-export class CatalogIndex {
-  readonly graph = new LineageGraph(DEFLATED);
-
-  constructor(
-    private readonly typedTopic: Pick<TypedTopic<CatalogRecord>, 'decode'>,
-    private readonly definitions: readonly Definition[],
-  ) {}
-
-  /** The records come from `CatalogLog.changes`. */
-  take(records: readonly KafkaRecord[]): void {
-    for (const record of records.filter(holdsState)) {
-      const { subject } = this.typedTopic.decode(record) ?? {};
-      if (subject) this.graph.put(summaryOf(subject, this.definitions.map(viewRulesOf)));
-    }
-  }
 }

@@ -1,8 +1,7 @@
-import { lastRunOf, lastWriteOf } from '../../model/activity.js';
+import { lastRunOf, lastWriteOf, outlineOf } from '../../model/activity.js';
 import { statementsAbout } from '../../model/links.js';
 import { subjectId } from '../../model/ref.js';
 import { joinSightings } from '../../model/sightings.js';
-import type { Statement } from '../../model/statement.js';
 import type { Subject } from '../../model/subject.js';
 import type { Seen } from '../catalog/times-text.js';
 import type { Definition } from '../definition.js';
@@ -51,12 +50,4 @@ export class Outlines {
   clear(): void {
     this.outlines.clear();
   }
-}
-
-function outlineOf(one: Statement): Statement[] {
-  const { content } = one;
-  if (content.kind === 'activity' || content.kind === 'failure') return [one];
-  if (content.kind !== 'description' || content.signature) return [];
-  const { lastFailure, fromLastRun } = content.attributes;
-  return [{ ...one, content: { ...content, attributes: { lastFailure, fromLastRun } } }];
 }

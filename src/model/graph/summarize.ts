@@ -1,4 +1,5 @@
 /** The current view of a subject, reduced to what the lineage graph holds. */
+import { lastRunOf } from '../activity.js';
 import { getOrAdd } from '../collections.js';
 import { type CurrentEntity, type CurrentView, currentView, type ViewRules } from '../current.js';
 import type { Dependencies, JobName } from '../dependencies.js';
@@ -8,7 +9,7 @@ import { locate } from '../names/locate.js';
 import { producersOf } from '../producers.js';
 import { type Ref, subjectId } from '../ref.js';
 import { wasRemovedByDrop } from '../removal.js';
-import { resultsByRun, tablesOf } from '../results.js';
+import { tablesOf } from '../results.js';
 import { tagsOf } from '../sensitive.js';
 import { wasEverClaimed } from '../standing.js';
 import { ofKind, oldestFirst, type SqlAnalysis } from '../statement.js';
@@ -149,15 +150,8 @@ function analysisOf({ statements }: Subject, hashes: readonly string[]): SqlAnal
   )?.content.analysis;
 }
 
-/** The last run of a check is its last result. */
 export function lastActivityOf(subject: Subject, definitions: readonly ViewRules[]): LastActivity {
-  const [[result] = []] = resultsByRun(subject.statements);
-  if (result) {
-    const { check, metric } = result.content;
-    return {
-      lastRun: { state: check.isMetric || metric === 0 ? 'COMPLETE' : 'FAIL', at: result.sighting.at },
-    };
-  }
+  if (subject.ref.type === 'check') return { lastRun: lastRunOf(subject) };
   const { lastRun, lastWrite, reads } = wholeView(subject, definitions);
   return { lastRun, lastWrite, reads };
 }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { mentionOf } from '../../../src/app/console/core/search.js';
-import { CatalogIndex } from '../../../src/app/console/live.js';
+import { CatalogIndex } from '../../../src/app/console/catalog-index.js';
 import { whereaboutsOf } from '../../../src/app/console/whereabouts.js';
 import { MemoryCache } from '../../../src/clients/redis/cache.js';
 import { viewRulesOf } from '../../../src/engine/view.js';
