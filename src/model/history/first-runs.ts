@@ -3,9 +3,10 @@
  * for turning points.
  */
 import { MOST_OF_A_KIND } from '../bounds.js';
+import { groupBy, sortBy } from '../collections.js';
 import { type Ref, refKey } from '../ref.js';
 import { type Content, ofKind, type Sighting, type Statement } from '../statement.js';
-import { makesHistory, recorded } from './steps.js';
+import { makesHistory, mostTellingFirst, recorded } from './steps.js';
 
 /** What these kinds say bears on runs that have been recorded already. */
 const REVISING: Content['kind'][] = ['failure', 'rebuilt', 'succession'];
@@ -24,17 +25,13 @@ export function areOfFirstRuns(ref: Ref, statements: readonly Statement[]): bool
   });
 }
 
-/** The past of a subject whose statements are of first runs. */
-export function firstRunsIn(
-  ref: Ref,
-  statements: readonly Statement[],
-): { hash: string; seen: Sighting[] }[] {
-  return statements.flatMap(({ hash, content, seen }) => {
-    if (seen.length === 0 || !makesHistory(ref, content)) return [];
-    const counting = seen.filter(
-      (one) => one.completed ?? !seen.some(({ job, completed }) => completed && job === one.job),
-    );
-    return { hash, seen: counting.map(recorded).reverse() };
+/** Takes statements that are of first runs, and gives each once, with the one sighting of each job that counts. */
+export function firstRunsIn(ref: Ref, statements: readonly Statement[]): Statement[] {
+  const dated = statements.filter(({ content, seen }) => seen.length > 0 && makesHistory(ref, content));
+  return sortBy(groupBy(dated, ({ hash }) => hash), ([hash]) => hash).map(([hash, copies]) => {
+    const byJob = groupBy(copies.flatMap(({ seen }) => seen).sort(mostTellingFirst), ({ job }) => job);
+    const seen = Array.from(byJob.values(), ([first]) => recorded(first)).sort((a, b) => a.at - b.at);
+    return { hash, content: copies[0].content, seen };
   });
 }
 

@@ -41,8 +41,9 @@ function nextPast(after: Subject, before: Subject | undefined, arrivals: readonl
     ofKind(arrived, 'succession').length > 0 ? greatest(arrived.map(lastSeen)) : -Infinity,
   ]);
   if (!arrivals.some(({ past }) => past)) {
-    if (forgottenUntil === -Infinity && areOfFirstRuns(ref, [...earlier, ...known]))
-      return { statements: firstRunsIn(ref, after.statements) };
+    const all = [...earlier, ...known];
+    if (forgottenUntil === -Infinity && areOfFirstRuns(ref, all))
+      return { statements: storedStatements(firstRunsIn(ref, all), after.statements) };
     const hasSameStatements = before?.statements.length === after.statements.length;
     if (before?.past && hasSameStatements && repeatFirstRuns(ref, arrived, earlier)) return before.past;
   }
@@ -59,7 +60,7 @@ function nextPast(after: Subject, before: Subject | undefined, arrivals: readonl
 
 /** The past of a fact that was joined from several events. It needs none if the join has forgotten no turning point. */
 export function pastOfFact(joined: Subject, statements: Statement[]): Past | undefined {
-  if (areOfFirstRuns(joined.ref, statements)) return undefined;
+  if (statements.length === joined.statements.length) return undefined;
   const past = nextPast(joined, undefined, [{ statements }]);
   const isHeld = past.forgottenUntil === undefined && holdsAll(joined.statements, past, -Infinity);
   return isHeld ? undefined : past;

@@ -125,9 +125,13 @@ function timeOf(seen: readonly Seen[]): EventTime {
 }
 
 /** Of the events of a run that say the same, the COMPLETE counts, or else the first. */
+export function mostTellingFirst(a: Sighting, b: Sighting): number {
+  return Number(b.completed ?? false) - Number(a.completed ?? false) || a.at - b.at;
+}
+
 function onePerStatement(run: Seen[]): Seen[] {
   if (run.length === 1) return run;
-  run.sort((a, b) => Number(hasEnded(b)) - Number(hasEnded(a)) || a.sighting.at - b.sighting.at);
+  run.sort((a, b) => mostTellingFirst(a.sighting, b.sighting));
   return Array.from(groupBy(run, ({ statement }) => statement.hash).values(), ([first]) => first);
 }
 
