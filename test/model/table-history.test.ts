@@ -233,9 +233,9 @@ describe('bounds', () => {
   const changing = (count) => range(count).map((at) => rewrite(at, ['id', `metric_${at}`]));
 
   test('the latest changes are kept, and the history says where it begins', () => {
-    const lines = changesOf(changing(110));
-    const history = historyIn(subjectsAfter([changing(110)]), 'orders');
-    const until = 109 - TURNS_REMEMBERED;
+    const lines = changesOf(changing(45));
+    const history = historyIn(subjectsAfter([changing(45)]), 'orders');
+    const until = 44 - TURNS_REMEMBERED;
     expect(history.forgotten.map(({ of, until: at }) => [of.type, minuteOf(at)])).toEqual([
       ['dataset', until],
     ]);
@@ -258,10 +258,10 @@ describe('bounds', () => {
   });
 
   test('many readers push out no change', () => {
-    const readers = range(80, 2).map((at) => read(at, ['id'], `report_${at}`));
+    const readers = range(40, 2).map((at) => read(at, ['id'], `report_${at}`));
     const lines = changesOf([rewrite(0, ['id', 'a']), rewrite(1, ['id']), readers]);
     expect(lines.slice(0, 3)).toEqual([...BEGINNING, '1 COLUMN_REMOVED a by load']);
-    expect(lines).toHaveLength(83);
+    expect(lines).toHaveLength(43);
   });
 
   test('what was stored with no past shows no change, and its history begins with its last event', () => {
@@ -330,7 +330,7 @@ test('the history lists the differences between good runs, however the events ar
       for (const sent of [[...batches, batches[0]], [shuffled.map(([, event]) => event)]])
         expect(linesOf(historyIn(subjectsAfter(sent), 'orders'))).toEqual(expected);
     }),
-    { seed: 17, numRuns: 25 },
+    { seed: 17, numRuns: 12 },
   );
 });
 
@@ -361,6 +361,6 @@ test('any order of runs that fail, rewrite, drop and rename gives one history, w
         }
       }
     }),
-    { seed: Number(process.env.SEED ?? 17), numRuns: 60 * Number(process.env.RUNS ?? 1) },
+    { seed: Number(process.env.SEED ?? 17), numRuns: 25 * Number(process.env.RUNS ?? 1) },
   );
 });

@@ -30,7 +30,8 @@ function markSeries(series: readonly Step[], roles: Map<Step, Role>): void {
   let said = new Set<string>();
   for (const step of series) {
     if (hasFinished && !step.isFinished) {
-      if (partsOf(step).some((part) => !said.has(part))) roles.set(step, 'turn');
+      if (step === series[0]) roles.set(step, 'first');
+      else if (partsOf(step).some((part) => !said.has(part))) roles.set(step, 'turn');
     } else {
       const parts = new Set(finalPartsOf(step));
       const isContained = [...parts].every((part) => stretch?.parts.has(part));
