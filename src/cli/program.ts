@@ -82,6 +82,10 @@ export function program(): Command {
     .argument('[pattern]', "a part of the tables' names, such as a schema; * matches any characters")
     .action(run(async () => (await import('../app/cli/commands/questions.js')).unused));
 
+  question('history', "show the recent changes of a table's columns and lineage")
+    .argument('[table]', 'a table, by any unambiguous end of its name')
+    .action(run(async () => (await import('../app/cli/commands/history.js')).history));
+
   command('sql', 'show which columns feed which in BigQuery SQL')
     .argument('<file>', 'a statement or a script, or - for standard input')
     .option('--schemas <file>', 'JSON or YAML that maps project.dataset.table to its BigQuery fields')

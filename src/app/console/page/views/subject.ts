@@ -9,6 +9,7 @@ import { pagedList } from '../ui/list.js';
 import { badge, heading, rows, table, type Tone, TYPE_NAMES, urlOf } from '../ui/parts.js';
 import { region } from '../ui/region.js';
 import { ask } from '../ui/source.js';
+import { historyCard } from './history.js';
 import { lastActivity } from './last-activity.js';
 import { lineageLists } from './lineage.js';
 import { readsCards } from './reads.js';
@@ -43,7 +44,12 @@ export function subjectView(parameters: URLSearchParams): View {
     return {
       above: [pathId && pathNote(pathId, id), lastActivity(id)],
       graph: graph.element,
-      below: [isTable && [columns(id, graph), readsCards(id)], hasDependencies && dependencies(id), lineage],
+      below: [
+        isTable && [columns(id, graph), readsCards(id)],
+        hasDependencies && dependencies(id),
+        lineage,
+        isTable && historyCard(id),
+      ],
     };
   };
   const page = region(
