@@ -4,6 +4,7 @@ import { chunks, getOrAdd } from '../../dist/model/collections.js';
 import { subjectId } from '../../dist/model/ref.js';
 import { join } from '../../dist/model/subject.js';
 import { Normalizer } from '../../dist/sources/openlineage/events/normalize.js';
+import { JOB_NAMESPACE } from '../pipeline/estate.mjs';
 
 export const TABLES_PER_JOB = 4;
 /** How many jobs read the output of one job, as their main input. */
@@ -39,7 +40,7 @@ function eventOf(job) {
     eventTime: new Date(Date.now() - 7_200_000).toISOString(),
     run: { runId: `run-${job}` },
     job: {
-      namespace: 'bench',
+      namespace: JOB_NAMESPACE,
       name: `build_model_${job}`,
       facets: { ownership: { owners: [{ name: `team:${job % 40}` }] } },
     },
