@@ -21,7 +21,7 @@ const CAUSES = [
   ['ordinals', 'shop.public.ordi* in ignoredDatasets', 'take “shop.public.ordi*” out of ignoredDatasets'],
   ['"shop"."public"."ordinals"', 'shop.public.ordi* in ignoredDatasets', 'out of ignoredDatasets'],
   ['notes', 'scratch* in ignoredJobs', 'take “scratch*” out of ignoredJobs'],
-  ['`campaigns`', 'ads is in no allowedJobNamespaces', 'add “ads” to allowedJobNamespaces'],
+  ['`campaigns`', 'ads is not in allowedJobNamespaces', 'add “ads” to allowedJobNamespaces'],
   ['p:d.events_20260301', 'cataloged as p.d.events_*', 'set builtInRewrites.dateShards to false'],
   ['products', 'elasticsearch://* in ignoredNamespaces', 'a list without “elasticsearch://*”'],
 ];

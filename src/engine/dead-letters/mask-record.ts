@@ -1,10 +1,10 @@
 /** Masks a rejected record for people to look at. It is meant to be JSON, but may be broken, cut or something else. */
-import { isSecretName, MASK, redact } from '../../model/redact.js';
+import { isSecretName, looksRandom, MASK, redact } from '../../model/redact.js';
 import { maskSql } from '../../sql/masking/event-sql.js';
 
-/** A string, which may be unclosed, with the colon that makes it a key; or a word that JSON does not have, with all after it. */
+/** A brace; a string, which may be unclosed, with the colon that makes it a key; or a word that JSON does not have, with all after it. */
 const PIECE =
-  /"((?:[^"\\]|\\[^]?)*)("?)(\s*:)?|\b(?:true|false|null|NaN|Infinity|\d[\d.e+-]*)\b|([\p{L}\p{N}'][^]*)/gu;
+  /[{}]|"((?:[^"\\]|\\[^]?)*)("?)(\s*:)?|\b(?:true|false|null|NaN|Infinity|\d[\d.e+-]*)\b|([\p{L}\p{N}'][^]*)/gu;
 const SQL_KEY = /^(?:query|queryText|sql)$/;
 const CODE_KEY = /^(?:source|sourceCode|source_code|text|definition)$|script$|command$/i;
 const NAME_KEY = /^(?:name|namespace|field|column|eventTime)$/;
@@ -31,19 +31,36 @@ export function unescapedText(json: string): string {
 /** Names and single words stay, so that the record can be recognized. Longer text may be SQL or a script, and goes. */
 export function maskRecord(record: string): string {
   let key = '';
+  let depth = 0;
+  /** The depth of the outermost open object that is the value of a secret's key, such as `credentials`. */
+  let secretDepth = Infinity;
   const masked = record.replace(
     PIECE,
     (piece, content?: string, closing?: string, colon?: string, rest?: string) => {
+      if (piece === '{') {
+        depth += 1;
+        if (isSecretName(key)) secretDepth = Math.min(secretDepth, depth);
+        return piece;
+      }
+      if (piece === '}') {
+        depth -= 1;
+        if (depth < secretDepth) secretDepth = Infinity;
+        return piece;
+      }
       if (rest !== undefined)
         return /^[a-z ]{1,40}$/i.test(rest) && !/\w +\w+ +\w+ +\w/.test(rest) && !isSecretName(rest)
           ? rest
           : MASK;
-      if (content === undefined) return isSecretName(key) ? MASK : piece;
+      const isInSecret = depth >= secretDepth;
+      if (content === undefined) return isInSecret || isSecretName(key) ? MASK : piece;
       if (colon && /^[\w.$@-]*$/.test(content)) {
         key = content;
         return piece;
       }
-      return `"${maskValue(key, content)}${closing ?? ''}${colon ?? ''}`;
+      const value = isInSecret ? MASK : maskValue(key, content);
+      // What follows `"db password":` or `"--password",` is that secret.
+      if ((colon || content.startsWith('-')) && isSecretName(content)) key = content;
+      return `"${value}${closing ?? ''}${colon ?? ''}`;
     },
   );
   return redact(masked);
@@ -52,7 +69,8 @@ export function maskRecord(record: string): string {
 function maskValue(key: string, escaped: string): string {
   if (SQL_KEY.test(key)) return JSON.stringify(maskSql(unescaped(escaped))).slice(1, -1);
   if (CODE_KEY.test(key) || isSecretName(key) || key === 'value') return MASK;
-  return NAME_KEY.test(key) || !/[\s\\'(]/.test(escaped) ? escaped : MASK;
+  if (NAME_KEY.test(key)) return escaped;
+  return /[\s\\'(]/.test(escaped) || looksRandom(escaped) ? MASK : escaped;
 }
 
 function unescaped(escaped: string): string {

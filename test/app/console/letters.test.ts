@@ -100,3 +100,17 @@ test('a dead letter belongs to the run that counted its record, or else to the f
   ]);
   expect(log.lettersOf('window', letters)).toEqual([letters[1]]);
 });
+
+test('an opened dead letter hides secrets in arguments, under odd keys and in nested objects', () => {
+  const facets = {
+    args: ['--password', 'hunter2'],
+    kept: 'first',
+    'db password': 'hunter2',
+    credentials: { user: { key: 'hunter2', number: 2468 } },
+    session: 'hunter2A9bQ7xK',
+    last: { kept: 'second' },
+  };
+  const { content } = opened(JSON.stringify(facets));
+  expect(content).not.toMatch(/hunter2|2468/);
+  expect(content).toMatch(/first[^]*second/);
+});

@@ -120,3 +120,20 @@ test('a name is recorded once, and again after its record may have been lost', (
   normalizer.omissions.forget();
   expect(recorded()).toBe(1);
 });
+
+test('events that reached the wrong definition are sent to the right one, and a job is found with its brackets', async () => {
+  const { known, why } = await missingIn([runEvent({ namespace: 'ads', job: 'load[eu]' })], {
+    allowedJobNamespaces: ['etl'],
+  });
+  known.definitions.push({ name: 'marketing', allowedJobNamespaces: ['ads*'], rules: [] });
+  known.live = { letters: { latest: () => [], settlement: () => () => false }, hasOlderLetters: () => false };
+  expect(why('load[eu]').omissions.items).toMatchObject([
+    {
+      rules: [{ note: 'The definition marketing allows it' }],
+      steps: [
+        expect.stringContaining('to the definition marketing'),
+        expect.stringContaining('--job marketing'),
+      ],
+    },
+  ]);
+});

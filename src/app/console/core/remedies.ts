@@ -16,6 +16,27 @@ function allows({ allowedJobNamespaces }: DefinitionFacts, namespace: string): b
   return allowedJobNamespaces.some((glob) => matchesGlob(glob, namespace));
 }
 
+/** The definition that allows the job namespace, if it is not the one that got the events. */
+function otherOwnerOf(
+  namespace: string,
+  definition: string,
+  all: readonly DefinitionFacts[],
+): DefinitionFacts | undefined {
+  const owner = all.find((one) => allows(one, namespace));
+  return owner?.name === definition ? undefined : owner;
+}
+
+/** Says why a rule no longer stands in the way, if that is so. */
+export function noteOn(
+  rule: OmissionRule,
+  definition: string,
+  all: readonly DefinitionFacts[],
+): string | undefined {
+  if (isInForce(rule, definition, all)) return undefined;
+  const other = rule.key === 'allowedJobNamespaces' && otherOwnerOf(rule.value, definition, all);
+  return other ? `The definition ${other.name} allows it` : 'Changed since';
+}
+
 /** All the steps, in order. There are none if no setting helps. */
 export function stepsFor({ rules, source }: LoggedOmission, { definitions, live }: Knowledge): string[] {
   if (rules.some(({ key }) => key === 'builtIn')) return [];
@@ -29,18 +50,18 @@ export function stepsFor({ rules, source }: LoggedOmission, { definitions, live 
   }
 
   const foreign = rules.find(({ key }) => key === 'allowedJobNamespaces')?.value;
-  const owner =
-    definitions.find((one) => foreign !== undefined && allows(one, foreign)) ??
-    definitions.find(({ name }) => name === source.name);
+  const other = foreign === undefined ? undefined : otherOwnerOf(foreign, source.name, definitions);
+  const owner = other ?? definitions.find(({ name }) => name === source.name);
   if (!owner) return [];
-  const changes = [
-    ...inForce.map(changeFor),
-    ...(owner.isDryRun ? ['set outputOptions.dryRun to false'] : []),
-  ];
+  const changes = other ? [] : inForce.map(changeFor);
+  if (owner.isDryRun) changes.push('set outputOptions.dryRun to false');
   const isRejected = live.letters
     .latest()
     .some(({ letter }) => letter.code === 'JOB_NAMESPACE_NOT_ALLOWED' && letter.subject === foreign);
   return [
+    ...(other
+      ? [`Send these events to the definition ${other.name}, unless they came on a topic that it reads too.`]
+      : []),
     ...changes.map((change) => `In the definition ${owner.name}, ${change}.`),
     ...(changes.length > 0
       ? ['Restart every tributary serve, which reads its configuration only when it starts.']

@@ -8,11 +8,11 @@ import type { LoggedOmission } from '../omission-log.js';
 import { firstOf, type Some } from '../paging.js';
 import { PastedName } from '../pasted-name.js';
 import { queryIn } from '../question.js';
-import { isInForce, stepsFor } from '../remedies.js';
+import { isInForce, noteOn, stepsFor } from '../remedies.js';
 import type { Run } from '../run-log.js';
 
 export interface Explanation extends Omit<LoggedOmission, 'rules'> {
-  rules: (OmissionRule & { isInForce: boolean })[];
+  rules: (OmissionRule & { note?: string })[];
   steps: string[];
 }
 
@@ -88,7 +88,7 @@ function explained(omission: LoggedOmission, known: Knowledge): Explanation {
   const { rules, source } = omission;
   return {
     ...omission,
-    rules: rules.map((rule) => ({ ...rule, isInForce: isInForce(rule, source.name, known.definitions) })),
+    rules: rules.map((rule) => ({ ...rule, note: noteOn(rule, source.name, known.definitions) })),
     steps: stepsFor(omission, known),
   };
 }

@@ -43,7 +43,7 @@ function omissionRow({ ref, job, catalogedAs, rules, steps, source }: Explanatio
     'finding',
     h('div', 'line', h('span', 'name', ref?.name), h('span', 'aside', sourceLink(source))),
     h('p', 'muted small', what, job && `, named by the job ${job.name} in ${job.namespace}`),
-    rules.map((rule) => h('p', {}, ruleText(rule), !rule.isInForce && [' ', badge('Changed since', 'info')])),
+    rules.map((rule) => h('p', {}, ruleText(rule), rule.note && [' ', badge(rule.note, 'info')])),
     catalogedAs && h('p', {}, 'It is cataloged as ', searchLink(catalogedAs), '.'),
     steps.length > 0
       ? h(
@@ -69,7 +69,7 @@ function ruleText({ key, value }: Explanation['rules'][number]): Child {
   const [setting, pattern] = [key, value].map((text) => h('code', {}, text));
   switch (key) {
     case 'allowedJobNamespaces':
-      return ['The job namespace ', pattern, ' is in no ', setting, '.'];
+      return ['The job namespace ', pattern, ' is not in ', setting, '.'];
     case 'ignoredJobs':
       return ['The job matches ', pattern, ' in ', setting, '.'];
     case 'ignoredNamespaces':
