@@ -35,7 +35,13 @@ function treeLines({ starts, items }: Answer): string[] {
   const makers = new Set(
     items.flatMap(({ job, field }) => (job && (!isOfTable || field === undefined) ? job.id : [])),
   );
-  const shown = items.filter(({ id, field }) => !makers.has(id) && !(isOfTable && field !== undefined));
+  // A Dataform assertion is a job and a check, whose name may lack the project. The check stands for both.
+  const checks = new Set(items.flatMap(({ role, fullName }) => (role === 'CHECK' ? fullName : [])));
+  const isAssertion = ({ role, fullName }: Item): boolean =>
+    role === 'JOB' && (checks.has(fullName) || checks.has(fullName.slice(fullName.indexOf('.') + 1)));
+  const shown = items.filter(
+    (item) => !makers.has(item.id) && !isAssertion(item) && !(isOfTable && item.field !== undefined),
+  );
   const known = new Set([...starts, ...shown].map(keyOf));
   const children = groupBy(shown, ({ path }) =>
     keyOf(path.slice(0, -1).findLast((step) => known.has(keyOf(step))) ?? (starts[0] as Described)),
