@@ -4,7 +4,7 @@ import { maskSql } from '../../sql/masking/event-sql.js';
 
 /** A brace; a string, which may be unclosed, with the colon that makes it a key; or a word that JSON does not have, with all after it. */
 const PIECE =
-  /[{}]|"((?:[^"\\]|\\[^]?)*)("?)(\s*:)?|\b(?:true|false|null|NaN|Infinity|\d[\d.e+-]*)\b|([\p{L}\p{N}'][^]*)/gu;
+  /[{}]|"((?:[^"\\]|\\[^]?)*)("?)(\s*:)?|\b(?:true|false|null|NaN|Infinity|\d[\d.eE+-]*)\b|([\p{L}\p{N}'][^]*)/gu;
 const SQL_KEY = /^(?:query|queryText|sql)$/;
 const CODE_KEY = /^(?:source|sourceCode|source_code|text|definition)$|script$|command$/i;
 const NAME_KEY = /^(?:name|namespace|field|column|eventTime)$/;

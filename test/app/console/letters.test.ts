@@ -34,7 +34,7 @@ test('a record with more tables than are kept says so', () => {
 test('an opened dead letter is whole, and hides secrets that are escaped or cut in two', () => {
   const namespace = 'jdbc:x://db;password\\u003dhunter2';
   const record = (padding) =>
-    `{"a":"${'x'.repeat(padding)}","namespace":"${namespace}","link":"pg://me:hunter2@db","name":"last"}`;
+    `{"id":3.5E18,"a":"${'x'.repeat(padding)}","namespace":"${namespace}","link":"pg://me:hunter2@db","name":"last"}`;
   const whole = opened(record(100_000));
   expect(JSON.parse(whole.content)).toMatchObject({ link: 'pg://***@db', name: 'last' });
   const cut = opened(record(1_000_000 - record(0).indexOf('@db')));

@@ -92,7 +92,12 @@ function record({ content, bytes, bytesShown, offset }: Letter): Child {
   return h(
     'div',
     'finding letter',
-    h('p', 'muted', extent, ' Secrets, and free text that may hold one, are shown as ***.'),
+    h(
+      'p',
+      'muted',
+      extent,
+      ' Secrets are shown as ***, and so are free text and all that follows a word which is not JSON.',
+    ),
     h('pre', {}, content),
   );
 }
