@@ -1,9 +1,10 @@
 /** The analysis of many actions together: each sees the tables and routines of the others, and what they show. */
 import { distinct } from '../model/collections.js';
-import type { ActionLineage, Field, ProjectAction } from './common/types.js';
+import type { ActionLineage, ColumnRef, Field, ProjectAction } from './common/types.js';
 import type { Context } from './lineage/analysis.js';
 import { distinctEdges, distinctRowUses } from './lineage/edges.js';
 import { Evidence, Questions } from './lineage/evidence.js';
+import type { Inspection } from './lineage/inspection.js';
 import type { Model } from './lineage/models.js';
 import { schemaIn, type Schemas, withStoredTypes } from './lineage/schemas.js';
 import { hitLimit, MOST_ROUNDS, type Trace, trace } from './lineage/trace.js';
@@ -15,6 +16,12 @@ import { type ParsedScript, parseScript } from './syntax/scripts.js';
 
 interface TracedAction extends Trace {
   questions: Questions;
+  inspections: Inspection[];
+}
+
+export interface ProjectOptions extends Pick<Context, 'inspects' | 'revise'> {
+  /** Columns that tables with no schema are known to have. */
+  knownColumns?: readonly ColumnRef[];
 }
 
 /**
@@ -32,17 +39,27 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
   private models = new Built<Model>();
   private hasReadProcedures = false;
 
-  constructor(actions: readonly Action[]) {
+  constructor(
+    actions: readonly Action[],
+    private readonly options: ProjectOptions = {},
+  ) {
     this.parsed = new Map(actions.map((action) => [action, parseAction(action)]));
     this.ordered = inDataOrder([...this.parsed.values()]);
     this.routines = new Routines(this.ordered);
     for (const { target, documentedColumns = [] } of actions)
       for (const path of documentedColumns) this.evidence.document(target, path);
+    for (const { table, column } of options.knownColumns ?? []) this.evidence.document(table, column);
   }
 
   /** The tables whose schemas the analysis may need. Those that only dynamic SQL names are missing. */
   tablesNamedBy(action: Action): string[] {
     return this.parsed.get(action)?.tables ?? [];
+  }
+
+  /** After `analyze`: the tables that the action creates and, with `inspects`, an inspection of each of its scripts. */
+  findingsOf(action: Action): Pick<TracedAction, 'created' | 'inspections'> {
+    const parsed = this.parsed.get(action);
+    return (parsed && this.traced.get(parsed)) ?? { created: new Set(), inspections: [] };
   }
 
   /** Yields after each action that it traces, so that the caller can pause. It may be called again with more schemas. */
@@ -104,6 +121,7 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
       changes: parts[0]?.changes ?? [],
       trained: new Map(parts.flatMap(({ trained }) => [...trained])),
       questions,
+      inspections: parts.flatMap(({ inspection }) => inspection ?? []),
     };
   }
 
@@ -115,6 +133,8 @@ export class SqlProject<Action extends ProjectAction = ProjectAction> {
       routineOf: (key) => this.routines.find(key, environment),
       modelOf: (name) => questions.ask(() => this.models.find(name, environment)),
       movesRenamedTables: true,
+      inspects: this.options.inspects,
+      revise: this.options.revise,
       evidence: this.evidence,
       questions,
     };

@@ -40,6 +40,9 @@ const REMEDIES: [RegExp, string][] = [
   [/timed out/, COMPILE_BY_HAND],
 ];
 
+/** The fault is in the project's files, and not in how the command was called or what is installed. */
+export class BrokenProject extends UsageError {}
+
 export async function compileProject(
   folder: string,
   timeLimitMs = TIME_LIMIT_MS,
@@ -56,7 +59,8 @@ export async function compileProject(
   const said = complaint
     ? `Dataform said: ${excerpt(complaint, 1000)}`
     : `Dataform ended with ${ending}, and printed nothing.`;
-  throw new UsageError(`Cannot compile ${folder}. ${remedy ? `${remedy}\n` : ''}${said}`);
+  const Failure = complaint && !remedy ? BrokenProject : UsageError;
+  throw new Failure(`Cannot compile ${folder}. ${remedy ? `${remedy}\n` : ''}${said}`);
 }
 
 async function settingsOf(folder: string): Promise<ProjectConfig> {
@@ -68,7 +72,7 @@ async function settingsOf(folder: string): Promise<ProjectConfig> {
   }
   const path = join(folder, file);
   const read = readSettings(file, (await readUtf8(path)).toString());
-  if ('problem' in read) throw new UsageError(`Cannot read ${path}: ${read.problem}`);
+  if ('problem' in read) throw new BrokenProject(`Cannot read ${path}: ${read.problem}`);
   return read.settings;
 }
 

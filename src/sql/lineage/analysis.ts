@@ -7,6 +7,7 @@ import { Catalog } from './catalog.js';
 import { Edges } from './edges.js';
 import type { Evidence, Questions } from './evidence.js';
 import { Fingerprints } from './fingerprints.js';
+import { Inspection } from './inspection.js';
 import type { Model } from './models.js';
 import { type Relation, UNKNOWN_RELATION } from './scope.js';
 import { membersOf, NONE } from './sources.js';
@@ -41,6 +42,10 @@ export interface Context {
   isStaging?: (table: string) => boolean;
   /** If given, it collects every column of a real table that the SQL names. */
   columnsRead?: Set<ColumnRef>;
+  /** Asks for an `Inspection` of the script. */
+  inspects?: boolean;
+  /** Changes the columns that the script finds in a table, whoever has built it. */
+  revise?: (table: string, fields: readonly Field[]) => readonly Field[];
 }
 
 /** `name` is in upper case, as in a `Call`. */
@@ -52,6 +57,7 @@ export function routineKey(name: string, defaultProject: string | undefined): st
 export class Analysis {
   readonly catalog: Catalog;
   readonly edges: Edges;
+  readonly inspection?: Inspection;
   readonly state = new State();
   readonly fingerprints = new Fingerprints();
   /** The results of the routine calls in the current statement, by name and arguments. */
@@ -81,6 +87,7 @@ export class Analysis {
   ) {
     this.catalog = new Catalog(context, problems);
     this.edges = new Edges(problems, context.spreadsRowUses);
+    if (context.inspects) this.inspection = new Inspection(problems);
   }
 
   define(routine: Routine): void {

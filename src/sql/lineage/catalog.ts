@@ -80,7 +80,7 @@ export class Catalog {
       if (!fields)
         return changed(UNKNOWN, { copied: { members: [new Source({ table, column: '' }, shown)] } });
       return structOf(
-        fields.map((field) => {
+        (this.context.revise?.(table, fields) ?? fields).map((field) => {
           const copied = {
             members: [new Source({ table, column: field.name }, shown.field(field.name), field)],
           };

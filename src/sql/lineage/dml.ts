@@ -154,6 +154,7 @@ function locate(write: Write, row: Value, analysis: Analysis): Write | undefined
   for (const name of write.path) {
     if (shape.type === 'JSON') return { ...write, path, value: conformed(write.value, shape) };
     const found = field(shape, name);
+    analysis.inspection?.noteName({ text: name, at: write.at }, found);
     if (found === 'missing') {
       orReported(found, { text: name, at: write.at }, { analysis });
       return undefined;

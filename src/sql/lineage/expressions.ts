@@ -18,6 +18,7 @@ import { access, resolvePath } from './names.js';
 import { traceQuery } from './queries.js';
 import { inherited, ownColumns, Scope } from './scope.js';
 import { NONE, type Sources, union, unionOf } from './sources.js';
+import { checkCall, checkOperation } from './type-checks.js';
 import {
   allSources,
   asJson,
@@ -144,6 +145,7 @@ function evaluateOperation(expression: Of<'operation'>, scope: Scope): Value {
       ? operands.length === 2 && operands.some(isNumberOrText)
       : yields !== 'concatenation';
   if (takesPlain) values.forEach(notePlain);
+  if (scope.analysis.inspection) checkOperation(expression.operator, values, scope.analysis.inspection);
   const result = operation(values, yields);
   return scope.analysis.isFolding ? foldedOperation(expression, values, result, scope.analysis) : result;
 }
@@ -228,6 +230,7 @@ function evaluateCall(call: Call, scope: Scope): Value {
 function builtIn(name: string, args: readonly Value[], { analysis }: Scope): Value {
   const [first = UNKNOWN] = args;
   if (TAKE_PLAIN_VALUE.has(name)) notePlain(first);
+  if (analysis.inspection) checkCall(name, first, analysis.inspection);
   const takesJson = TAKE_JSON.has(name);
   if (takesJson) shownOf(first)?.setScalar();
   const value = (FUNCTIONS.get(name) ?? computed)(

@@ -9,6 +9,7 @@ import { traceQuery } from './queries.js';
 import { inherited, type Relation, relationOf, type Scope } from './scope.js';
 import { NONE, union, unionOf, usedAs } from './sources.js';
 import { tableFunction } from './table-functions.js';
+import { checkArray } from './type-checks.js';
 import {
   allSources,
   type Column,
@@ -56,6 +57,7 @@ function traceItem({ source, alias, offset, reshapes }: FromItem, left: Scope): 
   let scope = left.sibling();
   const addArray = (array: Value, name: string | undefined): void => {
     shownOf(array)?.setOutsideJson();
+    if (left.analysis.inspection) checkArray(array, left.analysis.inspection);
     scope.addRelation({ row: element(array), isValue: true, filters: NONE }, name);
     if (offset === undefined) return;
     const position = influenced(constant('INTEGER'), usedAs(union(array.copied, array.derived), 'SORT'));

@@ -122,6 +122,7 @@ export function orReported(
   { text, at }: Name,
   { analysis }: Pick<Scope, 'analysis'>,
 ): Value {
+  analysis.inspection?.noteName({ text, at }, found);
   if (typeof found !== 'string') {
     shownOf(found)?.setPresent();
     return found;

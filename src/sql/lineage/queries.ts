@@ -4,10 +4,12 @@ import type { Query, QueryBody, SetOperation, With } from '../syntax/ast.js';
 import { mergedColumns, oneOf } from './coercion.js';
 import { columnsOf, field, requireKnown, restOf } from './fields.js';
 import { traceFrom } from './from.js';
+import type { Inspection } from './inspection.js';
 import { Pipe } from './pipes.js';
 import { ownColumns, type Relation, relationOf, type Scope, UNKNOWN_RELATION } from './scope.js';
 import { traceSelect } from './select.js';
 import { union, unionOf } from './sources.js';
+import { checkUnited } from './type-checks.js';
 import { allSources, type Column, influenced, positioned, UNKNOWN, type Value } from './values.js';
 
 /** `outer` is what a correlated subquery sees. */
@@ -103,6 +105,8 @@ export function traceSetOperation(left: Relation, operation: SetOperation, frame
     );
   const feeding = operator === 'EXCEPT' ? [left] : [left, ...right];
 
+  const { inspection } = frame.analysis;
+  if (inspection) for (const other of right) inspectOperand(left, other, operation, inspection);
   if (byName) {
     for (const { row } of [left, ...right]) requireKnown(columnsOf(row), frame.analysis.problems);
     const names = keptNames(byName, [left, ...right]);
@@ -135,6 +139,32 @@ function checkPositions(left: Relation, { relation, at }: Operand, { analysis: {
     problems.report('COLUMN_MISMATCH', at, message);
   } else if (positioned(wanted) !== wanted || positioned(given) !== given)
     problems.report('UNKNOWN_SCHEMA', at, 'Columns that are not known cannot be matched by position');
+}
+
+/** Notes where the two sides of a set operation do not match. */
+function inspectOperand(
+  left: Relation,
+  right: Relation,
+  { operator, byName, isStrict }: SetOperation,
+  inspection: Inspection,
+): void {
+  if ([left, right].some(hasUnknownColumns)) return;
+  const wanted = ownColumns(left);
+  const given = ownColumns(right);
+  const noteMisfit = (how: string): void => {
+    inspection.misfits.push({ kind: 'columns', message: `The sides of its ${operator} ${how}` });
+  };
+  if (wanted.length !== given.length && (!byName || isStrict))
+    return noteMisfit(`have ${wanted.length} and ${given.length} columns`);
+  wanted.forEach(({ name = '', value }, position) => {
+    const other = byName ? field(right.row, name) : given[position]?.value;
+    if (other === 'missing' && isStrict) noteMisfit(`do not both have ${name}`);
+    if (typeof other !== 'object') return;
+    checkUnited(value, other, inspection);
+    const [own, others] = [value, other].map(({ struct }) => struct?.columns);
+    if (own && others && own.length !== others.length && ![...own, ...others].some(({ rest }) => rest))
+      noteMisfit(`have ${own.length} and ${others.length} fields in ${name}`);
+  });
 }
 
 function keptNames(byName: NonNullable<SetOperation['byName']>, relations: readonly Relation[]): string[] {

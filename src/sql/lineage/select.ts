@@ -1,12 +1,12 @@
 import { checkWidth, spend } from '../common/limits.js';
 import type { Expression, Item, Keys, Select, SelectList, Star } from '../syntax/ast.js';
 import { columnOf, evaluate, sourcesOf, windowSources } from './expressions.js';
-import { columnsOf, requireKnown, restWithout } from './fields.js';
+import { amongRests, columnsOf, type Miss, requireKnown, restWithout } from './fields.js';
 import { traceFrom } from './from.js';
 import { orReported, resolvePath } from './names.js';
 import { type Relation, relationOf, type Scope } from './scope.js';
 import { type Sources, unionOf } from './sources.js';
-import { allSources, type Column, element, positioned, structOf, UNKNOWN } from './values.js';
+import { allSources, type Column, element, positioned, structOf, UNKNOWN, type Value } from './values.js';
 
 export function traceSelect(select: Select, outer: Scope): Relation {
   const scope = select.from ? traceFrom(select.from, outer) : outer.child();
@@ -104,10 +104,18 @@ function modified(
   });
   for (const name of [...except, ...replace.map((replacement) => replacement.name)]) {
     const key = name.text.toLowerCase();
+    scope.analysis.inspection?.noteName(name, amongColumns(all, name.text));
     if (!unmet.has(key)) continue;
     const replacement = changes.get(key);
     if (!isOpen) orReported('missing', name, scope);
     else if (replacement) columns.push(replacement);
   }
   return columns;
+}
+
+function amongColumns(columns: readonly Column[], name: string): Value | Miss {
+  const key = name.toLowerCase();
+  const known = columns.find((column) => column.name?.toLowerCase() === key);
+  const rests = columns.filter(({ rest }) => rest);
+  return known?.value ?? amongRests(rests, name);
 }

@@ -56,7 +56,7 @@ export function fitted(
   columns: readonly Column[],
   count: number,
   at: number,
-  { problems }: Analysis,
+  { problems, inspection }: Analysis,
 ): readonly Column[] {
   const known = positioned(columns);
   if (known !== columns) {
@@ -64,7 +64,9 @@ export function fitted(
     return known;
   }
   if (columns.length === count) return columns;
-  problems.report('COLUMN_MISMATCH', at, `${columns.length} values are given for ${count} columns`);
+  const message = `${columns.length} values are given for ${count} columns`;
+  problems.report('COLUMN_MISMATCH', at, message);
+  inspection?.misfits.push({ kind: 'columns', message });
   return [];
 }
 
@@ -105,7 +107,9 @@ export function build(table: Table, relation: Relation, at: number, analysis: An
 /** Records the edges into each column of a table, a model or files, and gives those columns. */
 export function writeColumns(table: string, relation: Relation, at: number, analysis: Analysis): Column[] {
   const { edges } = analysis;
-  const columns = withShownColumns(named(storedColumns(relation), at, analysis));
+  const given = named(storedColumns(relation), at, analysis);
+  analysis.inspection?.noteCreated(table, given);
+  const columns = withShownColumns(given);
   for (const column of columns) {
     if (column.name === undefined) edges.reportUnknown(column, at);
     else edges.add({ table, column: column.name }, column.value, relation.filters, at);
@@ -133,7 +137,7 @@ function withShownColumns(columns: Column[]): Column[] {
 }
 
 /** Names the anonymous columns as BigQuery does. If two columns have the same name, neither can be trusted. */
-function named(columns: readonly Column[], at: number, { problems }: Analysis): Column[] {
+function named(columns: readonly Column[], at: number, { problems, inspection }: Analysis): Column[] {
   const byName = new Map<unknown, Column>();
   let anonymous = 0;
   spend(4 * columns.length);
@@ -142,7 +146,9 @@ function named(columns: readonly Column[], at: number, { problems }: Analysis): 
     const key = name?.toLowerCase() ?? column;
     if (!byName.has(key)) byName.set(key, name === column.name ? column : { name, value: column.value });
     else if (name !== undefined) {
-      problems.report('AMBIGUOUS_COLUMN', at, `The table would have several columns named ${name}`);
+      const message = `The table would have several columns named ${name}`;
+      problems.report('AMBIGUOUS_COLUMN', at, message);
+      inspection?.misfits.push({ kind: 'duplicate', message, name });
       byName.set(key, { name, value: UNKNOWN });
     }
   }
@@ -178,7 +184,12 @@ export function alterTable(path: Path, alterations: readonly Alteration[], analy
 }
 
 /** The edges found so far follow a column that is renamed or dropped, and so does the evidence of it. */
-function noteAlteration(table: string, alteration: Alteration, { catalog, edges }: Analysis): void {
+function noteAlteration(
+  table: string,
+  alteration: Alteration,
+  { catalog, edges, inspection }: Analysis,
+): void {
+  inspection?.noteAltered(table, alteration);
   const shown = catalog.shown(table);
   if (alteration.kind === 'add') shown.field(alteration.column.name).setPresent();
   if (alteration.kind !== 'drop' && alteration.kind !== 'rename') return;

@@ -6,6 +6,7 @@ import type { ParsedScript } from '../syntax/scripts.js';
 import { Analysis, type Context } from './analysis.js';
 import { qualified } from './catalog.js';
 import type { ColumnChange } from './edges.js';
+import type { Inspection } from './inspection.js';
 import type { Model } from './models.js';
 import { traceScript } from './scripts.js';
 
@@ -19,6 +20,7 @@ export interface Trace {
   redefined: readonly string[];
   changes: readonly ColumnChange[];
   trained: ReadonlyMap<string, Model>;
+  inspection?: Inspection;
 }
 
 /** Traces a script once, with what is known now. */
@@ -58,6 +60,7 @@ export function trace(script: ParsedScript, context: Context): Trace {
     redefined: outputs.map(([table]) => table),
     changes: edges.changes,
     trained: analysis.trained,
+    inspection: analysis.inspection,
   };
 }
 

@@ -151,6 +151,8 @@ export interface SetOperation {
   operator: 'UNION' | 'INTERSECT' | 'EXCEPT';
   /** Which columns are kept when they are matched by name. Absent when they are matched by position. */
   byName?: 'INNER' | 'LEFT' | 'FULL' | Name[];
+  /** All operands must have the same names. */
+  isStrict?: boolean;
   operands: { body: QueryBody; at: number }[];
 }
 

@@ -97,11 +97,14 @@ export function setOperator(cursor: Cursor): SetOperation {
   const mode = cursor.take('OUTER') ? (side ?? 'FULL') : side;
   const operator = cursor.expectAny('UNION', 'INTERSECT', 'EXCEPT');
   cursor.expectAny('ALL', 'DISTINCT');
-  cursor.take('STRICT');
+  const saysStrict = cursor.take('STRICT');
   let byName: SetOperation['byName'];
-  if (cursor.take('BY', 'NAME') || cursor.take('CORRESPONDING'))
+  const saysByName = cursor.take('BY', 'NAME');
+  if (saysByName || cursor.take('CORRESPONDING'))
     byName = cursor.takeAny('ON', 'BY') ? cursor.enclosed(() => cursor.name()) : (mode ?? 'INNER');
-  return { kind: 'set', operator, byName, operands: [] };
+  // BY NAME is strict unless it has a mode, and CORRESPONDING only if it says so.
+  const isStrict = (saysStrict || (saysByName && !mode)) && !Array.isArray(byName);
+  return { kind: 'set', operator, byName, isStrict, operands: [] };
 }
 
 /** A table's name, read as `FROM` that table. */
