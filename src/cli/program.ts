@@ -14,6 +14,11 @@ const SCHEMAS_FLAG = [
   "the columns of a Dataform project's tables, from bq show --schema or INFORMATION_SCHEMA: a file, a folder or TABLE=FILE; may be repeated",
   (path: string, earlier: string[] = []) => [...earlier, path],
 ] as const;
+const SENSITIVE_TAGS_FLAG = [
+  '--sensitive-tags <list>',
+  'the tags to carry down column flows, separated by commas; by default pii and every policy tag',
+  (list: string) => list.split(',').map((tag) => tag.trim()),
+] as const;
 
 const TABLE_ARGUMENT = ['[table]', 'a table or a job, by any unambiguous end of its name'] as const;
 const COLUMN_FLAG = ['--column <name>', "only this column; a STRUCT's field is dotted"] as const;
@@ -85,6 +90,22 @@ export function program(): Command {
   question('history', "show the recent changes of a table's columns and lineage")
     .argument('[table]', 'a table, by any unambiguous end of its name')
     .action(run(async () => (await import('../app/cli/commands/history.js')).history));
+
+  connected(
+    'diff',
+    'show what a change does to tables, columns and lineage; exits with 1 if it breaks a reader',
+  )
+    .requiredOption(
+      '--base <input>',
+      'the state before: an input of preview, or a git REVISION or REVISION:PATH',
+    )
+    .requiredOption('--head <input>', 'the state after, in the same forms')
+    .option('--input <file...>', `the rest of the estate, in place of the deployment of --config: ${INPUTS}`)
+    .option('--job <file>', 'a job configuration for the inputs; by default every namespace is allowed')
+    .option(...SCHEMAS_FLAG)
+    .option(...SENSITIVE_TAGS_FLAG)
+    .addOption(new Option('--markdown', 'print a comment for a pull request').conflicts('json'))
+    .action(run(async () => (await import('../app/cli/commands/diff.js')).diff));
 
   command('sql', 'show which columns feed which in BigQuery SQL')
     .argument('<file>', 'a statement or a script, or - for standard input')

@@ -15,10 +15,11 @@ import type { Task } from '../../runtime/waiting.js';
 import { assumedTenant } from '../../sinks/blindata/local.js';
 import { placesIn } from '../../sinks/blindata/resolve/planned-places.js';
 import type { Tenant } from '../../sinks/blindata/tenant/tenant.js';
+import type { GivenSchemas } from '../../sources/dataform/schemas/given-schemas.js';
 import { LocalPipeline } from '../preview/pipeline.js';
 import type { ConnectedOptions } from './connect.js';
-import { readInputs } from './inputs.js';
-import { definitionsFor, localJobs, type LocalRun, runInputs } from './local-run.js';
+import { type Input, readInputs } from './inputs.js';
+import { definitionsFor, localJobs, type LocalJobs, type LocalRun, runInputs } from './local-run.js';
 import { exitBy, logOf, printable, tell } from './output.js';
 import { readGivenSchemas, type SchemasOption } from './schemas.js';
 
@@ -34,6 +35,8 @@ export interface EstateOptions extends ConnectedOptions, SchemasOption {
 export interface Estate {
   definitions: readonly Definition[];
   tenants: readonly Tenant[];
+  /** Those of a deployment's configuration. */
+  sensitiveTags?: readonly string[];
   task: Task;
   subjects(): AsyncIterable<Subject> | Iterable<Subject>;
   /** Those of the subjects that exist. */
@@ -82,21 +85,32 @@ async function estateOfFiles(paths: readonly string[], options: EstateOptions): 
   const task = { log: logOf(options), signal: new AbortController().signal };
   const jobs = await localJobs(options, undefined, task.log);
   const inputs = await readInputs(paths, options);
+  const { estate, runs } = await estateOfInputs(inputs, jobs, await readGivenSchemas(options, inputs), task);
+  exitBy(runs.map(({ report }) => report));
+  return estate;
+}
+
+export async function estateOfInputs(
+  inputs: readonly Input[],
+  jobs: LocalJobs,
+  schemas: GivenSchemas | undefined,
+  task: Task,
+): Promise<{ estate: Estate; runs: LocalRun[] }> {
   const definitions = definitionsFor(jobs, inputs);
   const pipeline = new LocalPipeline(definitions, assumedTenant(jobs.ofEvents));
-  const runs = await runInputs(pipeline, jobs, inputs, await readGivenSchemas(options, inputs), task);
+  const runs = await runInputs(pipeline, jobs, inputs, schemas, task);
   runs.forEach(tellWhatIsMissing);
-  exitBy(runs.map(({ report }) => report));
-  return {
+  const estate: Estate = {
     definitions,
     tenants: [pipeline.tenant],
     task,
     subjects: () => Array.from(pipeline.subjects.values(), ({ subject }) => subject),
     get: (ids) => ids.flatMap((id) => pipeline.subjects.get(id)?.subject ?? []),
   };
+  return { estate, runs };
 }
 
-function tellWhatIsMissing({ title, report: { gaps } }: LocalRun): void {
+export function tellWhatIsMissing({ title, report: { gaps } }: LocalRun): void {
   const codes = distinct(gaps.map(({ code }) => code)).filter((code) => !HARMLESS_GAPS.includes(code));
   if (codes.length > 0)
     tell(
@@ -124,6 +138,7 @@ async function withDeployment(options: EstateOptions, use: (estate: Estate) => P
     return use({
       definitions: pipeline.config.definitions,
       tenants: tenantsOf(pipeline),
+      sensitiveTags: pipeline.config.sensitiveTags,
       task,
       subjects: () => catalog.scan(task.signal),
       get: (ids) => catalog.get(ids, task.signal),

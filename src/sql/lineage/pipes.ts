@@ -97,7 +97,9 @@ function assign({ assignments }: Of<'assign'>, scope: Scope): void {
 }
 
 function replace(name: Name, by: Column | undefined, scope: Scope): void {
-  if (scope.column(name.text) === 'missing') {
+  const found = scope.column(name.text);
+  scope.analysis.inspection?.noteName(name, found);
+  if (found === 'missing') {
     columnIn(scope, name);
     return;
   }

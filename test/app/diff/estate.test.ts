@@ -1,0 +1,178 @@
+import { describe, expect, test } from 'vitest';
+import { assertion, declaration, relation } from '../../support/dataform.js';
+import {
+  asserted,
+  columnLineage,
+  dataset,
+  dropped,
+  file,
+  from,
+  runEvent,
+  schema,
+  table,
+  WAREHOUSE,
+} from '../../support/events.js';
+import { diff, edit, events, inMart, project } from './support.js';
+
+const ACTIONS = { t: 'SELECT 1 AS id, 2 AS c, 3 AS d' };
+const LOSS = { t: 'SELECT 1 AS id, 3 AS d' };
+const T = inMart('t');
+const sql = (query, integration = 'AIRFLOW') => ({ sql: { query }, jobType: { integration } });
+const job = (name, { reads = T, lineage, facets, writes = file(name) } = {}) =>
+  runEvent({ job: name, run: name, facets, inputs: [reads], outputs: [{ ...writes, facets: lineage }] });
+
+test('a job that only events tell of is judged by its lineage, its SQL or its schema', async () => {
+  const estate = events(
+    job('direct', { lineage: columnLineage({ out: [from(T, 'C')] }) }),
+    job('filters', { lineage: columnLineage({ out: [from(T, 'id')] }, [from(T, 'c', 'INDIRECT FILTER')]) }),
+    job('other_columns', {
+      reads: inMart('t', schema('id', 'c', 'd')),
+      lineage: columnLineage({ out: [from(T, 'id')] }),
+    }),
+    job('sql_names', { facets: sql('SELECT id FROM t WHERE c > 0', 'SPARK') }),
+    job('sql_star', { facets: sql('SELECT * FROM mart.t'), writes: inMart('copy') }),
+    job('sql_other', { facets: sql('SELECT id AS c FROM `shop-analytics.mart.t`') }),
+    job('schema_part', { reads: inMart('t', schema('id', 'c')) }),
+    job('schema_other', { reads: inMart('t', schema('id')) }),
+    job('schema_whole', { reads: inMart('t', schema('id', 'c', 'd')) }),
+    job('silent'),
+  );
+  const { breaks, unknown, whole } = await edit(ACTIONS, LOSS, { estate: [estate] });
+  expect(breaks).toEqual(['t.c → direct', 't.c → filters', 't.c → schema_part', 't.c → sql_names']);
+  expect(unknown).toEqual(['t.c → schema_whole', 't.c → silent']);
+  expect(whole.breaks[0]).toMatchObject({ schema: 'mart', name: 't', field: 'c', readerNamespace: 'etl' });
+});
+
+test('a removed column is followed through the star of a dbt view', async () => {
+  const estate = events(
+    job('view', { facets: sql('SELECT * FROM mart.t', 'DBT'), writes: inMart('v') }),
+    job('report', { reads: inMart('v'), lineage: columnLineage({ out: [from(inMart('v'), 'c')] }) }),
+  );
+  expect((await edit(ACTIONS, LOSS, { estate: [estate] })).breaks).toEqual(['v.c → report']);
+});
+
+test('a check of the column breaks, and every reader of a removed table', async () => {
+  const tests = runEvent({
+    job: 'tests',
+    inputs: [asserted(T, { 'not_null c': true, 'not_null id': true })],
+  });
+  const estate = [events(tests, job('silent'))];
+  const { whole } = await edit(ACTIONS, LOSS, { estate });
+  expect(whole.breaks).toMatchObject([{ field: 'c', readerType: 'CHECK' }]);
+  expect((await edit(ACTIONS, { t: undefined }, { estate })).breaks).toContain('t → silent');
+});
+
+describe.each([false, true])('an estate that is known only from the catalog: %s', (deployed) => {
+  test('its own copies of the actions are not readers', async () => {
+    const actions = {
+      ...ACTIONS,
+      mended: 'SELECT c FROM mart.t',
+      removed: assertion('removed', 'SELECT c FROM mart.t'),
+    };
+    const edits = { ...LOSS, mended: 'SELECT id AS c FROM mart.t', removed: undefined };
+    const outcome = await edit(actions, edits, {
+      estate: [project(actions, { repository: 'deployed' })],
+      deployed,
+    });
+    expect(outcome).toMatchObject({ breaks: [], unknown: [] });
+  });
+
+  test("another project's actions are", async () => {
+    const other = {
+      star: 'SELECT * FROM mart.t',
+      far: 'SELECT c FROM mart.star',
+      tests_c: assertion('tests_c', 'SELECT * FROM mart.t WHERE c IS NULL'),
+      tests_id: assertion('tests_id', 'SELECT * FROM mart.t WHERE id IS NULL'),
+    };
+    const estate = [project({ ...ACTIONS, ...other }, { repository: 'finance' })];
+    const { breaks, unknown } = await edit(ACTIONS, LOSS, { estate, deployed });
+    expect({ breaks, unknown }).toEqual({ breaks: ['star.c → far', 't.c → tests_c'], unknown: [] });
+  });
+});
+
+test("a name that the catalog's schema lacks is a doubt, since the catalog may lag", async () => {
+  const estate = [events(runEvent({ outputs: [inMart('source', schema('id'))] }))];
+  const actions = { v: 'SELECT * FROM mart.source', r: 'SELECT id FROM mart.v' };
+  const outcome = await edit(actions, { r: 'SELECT id, fresh FROM mart.v' }, { estate });
+  expect(outcome).toMatchObject({ breaks: [], unknown: ['v.fresh → r'] });
+});
+
+describe('events on both sides', () => {
+  const load = (...columns) => runEvent({ job: 'load', outputs: [table('orders', schema(...columns))] });
+  const report = (column) =>
+    runEvent({
+      job: 'report',
+      at: 5,
+      inputs: [table('orders', schema('id', 'total'))],
+      outputs: [table('report', columnLineage({ out: [from(table('orders'), column)] }))],
+    });
+
+  test("the writer's schema decides, whatever a reader still lists", async () => {
+    const base = events(load('id:int', 'total'), report('total'));
+    const { changes, breaks } = await diff(base, events(load('id:text'), report('total')));
+    expect(changes).toEqual(['COLUMN_REMOVED orders.total', 'COLUMN_TYPE_CHANGED orders.id']);
+    expect(breaks).toEqual(['orders.total → report']);
+  });
+
+  test("the head's copy of a job replaces the estate's", async () => {
+    const base = events(load('id', 'total'), report('total'));
+    expect((await diff(base, events(load('id'), report('id')), { estate: [base] })).breaks).toEqual([]);
+    const alone = await diff(events(load('id', 'total')), events(load('id')), { estate: [base] });
+    expect(alone.breaks).toEqual(['orders.total → report']);
+  });
+
+  test('a table that the head drops is removed', async () => {
+    const drop = runEvent({ job: 'drop', at: 9, outputs: [dropped(table('orders'))] });
+    const base = events(load('id', 'total'), report('total'));
+    const { changes, breaks } = await diff(base, events(load('id', 'total'), report('total'), drop));
+    expect(changes).toContain('TABLE_REMOVED orders');
+    expect(breaks).toEqual(['orders → report']);
+  });
+
+  test('SQL for another store is read by its names, and a table keeps its spelling', async () => {
+    const orders = dataset(WAREHOUSE, 'SHOP.PUBLIC.ORDERS');
+    const state = (...columns) =>
+      events(
+        runEvent({ job: 'load', outputs: [{ ...orders, facets: schema(...columns) }] }),
+        job('names', { reads: orders, facets: sql('SELECT "TOTAL"::int FROM orders') }),
+        job('star', { reads: orders, facets: sql('SELECT * FROM orders') }),
+      );
+    const { breaks, unknown } = await diff(state('ID', 'TOTAL'), state('ID'));
+    expect({ breaks, unknown }).toEqual({ breaks: ['ORDERS.TOTAL → names'], unknown: [] });
+  });
+
+  test('a side of which nothing is accepted is refused', async () => {
+    await expect(diff(events(load('id')), events({ no: 'event' }))).rejects.toThrow(
+      'No event in events was accepted',
+    );
+  });
+});
+
+describe('sensitive data', () => {
+  const users = declaration('users', { columns: [{ name: 'email', tags: ['pii'] }] });
+  const actions = { users, old: 'SELECT email FROM mart.users', t: 'SELECT id FROM mart.users' };
+
+  test('a new flow from a tagged column is an exposure, and no break', async () => {
+    const edits = { t: 'SELECT id, LOWER(email) AS contact FROM mart.users' };
+    expect(await edit(actions, edits)).toMatchObject({
+      exposures: ['t.contact pii ← users.email'],
+      breaks: [],
+    });
+    expect((await edit(actions, edits, { sensitiveTags: ['secret'] })).exposures).toEqual([]);
+  });
+
+  test('a tag that only the estate knows of comes through a new star', async () => {
+    const tagged = table('people', {
+      ...schema('mail'),
+      tags: { tags: [{ key: 'pii', value: 'true', field: 'mail' }] },
+    });
+    const loaded = inMart('source', {
+      ...schema('id', 'email'),
+      ...columnLineage({ email: [from(tagged, 'mail')] }),
+    });
+    const estate = [events(runEvent({ inputs: [tagged], outputs: [loaded] }))];
+    const before = { t: relation('t', 'SELECT id FROM mart.source') };
+    const { exposures } = await edit(before, { t: 'SELECT * FROM mart.source' }, { estate });
+    expect(exposures).toEqual(['t.email pii ← people.mail']);
+  });
+});
