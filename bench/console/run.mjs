@@ -1,7 +1,7 @@
 /** The memory of the console's index, against that of the subjects themselves, and how long its answers take. */
 import { parseArgs } from 'node:util';
 import { CatalogIndex } from '../../dist/app/console/catalog-index.js';
-import { ANSWERS } from '../../dist/app/console/core/answers.js';
+import { ANSWERS } from '../../dist/app/console/core/answers/all.js';
 import { TypedTopic } from '../../dist/clients/kafka/typed-topic.js';
 import { stateKey } from '../../dist/engine/catalog/keys.js';
 import { CatalogRecord } from '../../dist/engine/records.js';

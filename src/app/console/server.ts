@@ -6,7 +6,7 @@ import { createApp, HttpError, startServer } from '../../runtime/http-server.js'
 import type { Task } from '../../runtime/waiting.js';
 import { addApi } from './api/routes.js';
 import { contentPolicy, htmlPage, readAsset } from './assets.js';
-import { ANSWERS } from './core/answers.js';
+import { ANSWERS } from './core/answers/all.js';
 import type { Knowledge } from './core/knowledge.js';
 import { NotFound } from './core/question.js';
 import { type ConsoleSettings, isLoopback } from '../config/console.js';

@@ -1,4 +1,4 @@
-import { ANSWERS } from '../../../src/app/console/core/answers.js';
+import { ANSWERS } from '../../../src/app/console/core/answers/all.js';
 import { knowledgeOf } from '../../../src/app/console/core/knowledge.js';
 import { snapshotOf } from '../../../src/app/console/one-file.js';
 import { LocalPipeline } from '../../../src/app/preview/pipeline.js';

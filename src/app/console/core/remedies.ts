@@ -43,7 +43,7 @@ export function stepsFor({ rules, source }: LoggedOmission, { definitions, live 
   const inForce = rules.filter((rule) => isInForce(rule, source.name, definitions));
   if (!live) {
     return [
-      ...inForce.map((rule) => `In the job's configuration, ${changeFor(rule)}.`),
+      ...inForce.flatMap(changeFor).map((change) => `In the job's configuration, ${change}.`),
       'Run the preview again, and give it that configuration with --job.',
       'If a deployment has read these events too, change and restart it, then run: tributary replay --from source',
     ];
@@ -53,7 +53,7 @@ export function stepsFor({ rules, source }: LoggedOmission, { definitions, live 
   const other = foreign === undefined ? undefined : otherOwnerOf(foreign, source.name, definitions);
   const owner = other ?? definitions.find(({ name }) => name === source.name);
   if (!owner) return [];
-  const changes = other ? [] : inForce.map(changeFor);
+  const changes = other ? [] : inForce.flatMap(changeFor);
   if (owner.isDryRun) changes.push('set outputOptions.dryRun to false');
   const isRejected = live.letters
     .latest()
@@ -75,7 +75,7 @@ export function stepsFor({ rules, source }: LoggedOmission, { definitions, live 
   ];
 }
 
-function changeFor({ key, value }: OmissionRule): string {
+function changeFor({ key, value }: OmissionRule): string | [] {
   switch (key) {
     case 'allowedJobNamespaces':
       return `add “${value}” to ${key}`;
@@ -84,7 +84,11 @@ function changeFor({ key, value }: OmissionRule): string {
       return `set ${key} to a list without “${value}”`;
     case 'builtInRewrites':
       return `set ${key}.${value} to false`;
-    default:
+    case 'ignoredJobs':
+    case 'ignoredDatasets':
+    case 'nameRewrites':
       return `take “${value}” out of ${key}, or narrow it`;
+    case 'builtIn':
+      return [];
   }
 }

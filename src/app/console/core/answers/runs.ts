@@ -20,13 +20,13 @@ export function runs({ runs }: Knowledge, asked: URLSearchParams): Some<Run> {
 }
 
 /** A report with the lengths of its long lists. `removals` and `letters` give their pages. */
-export interface ReportPage extends Omit<Report, 'gaps' | 'removals' | 'heldRemovals' | 'omissions'> {
+export interface ReportPage extends Omit<Report, 'gaps' | 'removals' | 'heldRemovals'> {
   gaps: (Report['gaps'][number] & { mended?: string })[];
   counts: Record<'removed' | 'held' | 'letters', number>;
 }
 
 export async function report(known: Knowledge, asked: URLSearchParams): Promise<ReportPage> {
-  const { gaps, removals, heldRemovals, omissions: _, ...rest } = await reportIn(known, asked);
+  const { gaps, removals, heldRemovals, ...rest } = await reportIn(known, asked);
   const mendingOf = mendingIn(known);
   const letters = known.runs.lettersOf(
     asked.get('key') ?? '',
@@ -34,6 +34,7 @@ export async function report(known: Knowledge, asked: URLSearchParams): Promise<
   );
   return {
     ...rest,
+    omissions: undefined,
     gaps: gaps.map((gap) => {
       const logged = known.runs.gaps.find(rest.definition, gap);
       return { ...gap, mended: logged && mendingOf(logged) };

@@ -1,5 +1,5 @@
 /** Where the page gets its answers: from the server, or from the snapshot in its own file. */
-import { ANSWERS, type Answers, type Question } from '../../core/answers.js';
+import { ANSWERS, type Answers, type Question } from '../../core/answers/all.js';
 import { knowledgeOf, type Snapshot } from '../../core/knowledge.js';
 
 const TOKEN_KEY = 'tributary-token';

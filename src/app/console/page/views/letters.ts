@@ -1,4 +1,4 @@
-import type { Answers } from '../../core/answers.js';
+import type { Answers } from '../../core/answers/all.js';
 import { setTitle, type View } from '../ui/address.js';
 import { type Child, h } from '../ui/dom.js';
 import { gapText, letterRow, remedy, runLink } from '../ui/findings.js';

@@ -1,5 +1,5 @@
 import { lineageRows, type Row } from '../../../../model/graph/answer-rows.js';
-import type { Answers } from '../../core/answers.js';
+import type { Answers } from '../../core/answers/all.js';
 import { MOST_ITEMS_A_PAGE } from '../../core/walk-pages.js';
 import { type Child, h } from '../ui/dom.js';
 

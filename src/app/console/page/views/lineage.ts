@@ -2,7 +2,7 @@
 import { labelOf } from '../../../../model/graph/answer-rows.js';
 import type { Described, Item, PathStep, Unknown } from '../../../../model/graph/answer.js';
 import type { Direction, Statement } from '../../../../model/graph/summary.js';
-import type { Answers } from '../../core/answers.js';
+import type { Answers } from '../../core/answers/all.js';
 import { go, here, linkTo } from '../ui/address.js';
 import { type Child, h } from '../ui/dom.js';
 import { pagedList } from '../ui/list.js';

@@ -1,4 +1,4 @@
-import type { Answers } from '../../core/answers.js';
+import type { Answers } from '../../core/answers/all.js';
 import type { Explanation } from '../../core/answers/missing.js';
 import { linkTo } from '../ui/address.js';
 import { type Child, h } from '../ui/dom.js';
@@ -78,7 +78,8 @@ function ruleText({ key, value }: Explanation['rules'][number]): Child {
       return ['Its name is changed by ', h('code', {}, `${key}.${value}`), '.'];
     case 'builtIn':
       return BUILT_IN_RULES[value];
-    default:
+    case 'ignoredDatasets':
+    case 'nameRewrites':
       return ['Its name matches ', pattern, ' in ', setting, '.'];
   }
 }

@@ -1,7 +1,7 @@
 import { groupBy } from '../../../../model/collections.js';
 import type { CrawlReport } from '../../../../model/crawl.js';
 import type { Removal } from '../../../../model/removal.js';
-import type { Answers } from '../../core/answers.js';
+import type { Answers } from '../../core/answers/all.js';
 import { firstOf, pageOf } from '../../core/paging.js';
 import { matcherOf } from '../../core/search.js';
 import { linkTo, setTitle, type View } from '../ui/address.js';

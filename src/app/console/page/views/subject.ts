@@ -1,5 +1,5 @@
 import type { Dependency } from '../../../../model/graph/summary.js';
-import type { Answers } from '../../core/answers.js';
+import type { Answers } from '../../core/answers/all.js';
 import type { Whereabouts } from '../../core/knowledge.js';
 import { here, linkTo, setTitle, type View } from '../ui/address.js';
 import { type Child, h, refill } from '../ui/dom.js';
