@@ -34,6 +34,12 @@ export interface Listings {
   schemas: Listing[];
   /** The lower-case names of the columns that the table has. */
   live: Set<string>;
+  /** All schemas of runs that did not fail, whether or not they still count. */
+  all: Listing[];
+  /** The lists of columns that lineage names, as far as they count. */
+  named: Listing[];
+  /** Whether the table has a column that only lineage names. */
+  hasUnlistedColumns: boolean;
 }
 
 export function listingsOf(statements: readonly Statement[]): Listings {
@@ -50,15 +56,18 @@ export function listingsOf(statements: readonly Statement[]): Listings {
 
   const live = new Set<string>();
   for (const { names, at } of schemas) for (const name of names) if (isKnown(name, at)) live.add(name);
+  const listedCount = live.size;
 
   const listed = namesIn(all);
-  const named = reader.namedByLineage(all.length > 0);
-  const isOutdated = outdatesNamed(schemas, named);
-  for (const { names, at } of named.filter((one) => !isOutdated(one))) {
+  const everNamed = reader.namedByLineage(all.length > 0);
+  const isOutdated = outdatesNamed(schemas, everNamed);
+  const named = everNamed.filter((one) => !isOutdated(one));
+  for (const { names, at } of named) {
     // A column that a writer no longer lists is not kept by older lineage.
     for (const name of names) if (isKnown(name, at) && (at >= writtenAt || !listed.has(name))) live.add(name);
   }
-  return { schemas: schemas.sort(mostTellingFirst), live };
+  schemas.sort(mostTellingFirst);
+  return { schemas, live, all, named, hasUnlistedColumns: live.size > listedCount };
 }
 
 /** A table that was dropped and created again, or renamed into place, has nothing of the one that had its name. */

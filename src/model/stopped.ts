@@ -12,7 +12,7 @@ import { type Day, dayOf, forgottenDays, longestGap } from './sightings.js';
 import { DAY, type EventTime } from './time.js';
 
 const LACKING_RUNS = 3;
-const LACKING_DAYS = 3;
+export const LACKING_DAYS = 3;
 const LACKING_GAPS = 3;
 
 /** `proofs` are the completed runs. Gives the runs that still add a link, and those of their links that are outdated. */

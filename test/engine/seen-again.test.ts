@@ -1,13 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { withTimes } from '../../src/engine/catalog/keys.js';
+import { factsForOthers } from '../../src/engine/merge/follow-ups.js';
 import { merge } from '../../src/engine/merge/merge.js';
 import { takeSeenAgain } from '../../src/engine/merge/seen-again.js';
 import { seenIn, textOf, withSeen } from '../../src/engine/catalog/times-text.js';
 import { Outcomes } from '../../src/engine/outcomes.js';
 import { currentView } from '../../src/model/current.js';
 import { edgeKey } from '../../src/model/edges.js';
-import { quietOf } from '../../src/model/quiet.js';
+import { quietOf } from '../../src/model/quiet/quiet.js';
 import { subjectId } from '../../src/model/ref.js';
 import { LINEAGE_REPLACEMENTS } from '../../src/model/runs-in-force.js';
 import { statement } from '../../src/model/statement.js';
@@ -108,7 +109,9 @@ const viewsOf = (subject) =>
 function takeShortWay(arrived, times, cause = { definition: 'a' }) {
   const outcomes = new Outcomes();
   const received = [{ value: { cause, facts: [{ subject: id, statements: arrived }] } }];
-  const { rest } = takeSeenAgain(received, new Map(times && [[id, times]]), outcomes);
+  // What paths pass on is compared in repeated-runs.test.ts.
+  const writer = { offsetOf: () => undefined };
+  const { rest } = takeSeenAgain(received, new Map(times && [[id, times]]), writer, outcomes);
   return rest[0].value.facts.length === 0 ? outcomes : undefined;
 }
 
@@ -127,11 +130,14 @@ test('what takes the short way would have changed no view on the long way, and l
 
         const counted = takeShortWay([one], times);
         if (!counted) {
-          [written, times] = [subject, { quiet: quietOf(subject), seen: textOf([]) }];
+          [written, times] = [
+            subject,
+            { quiet: quietOf(subject, factsForOthers(subject)), seen: textOf([]) },
+          ];
           continue;
         }
         const kind =
-          times.quiet.otherRuns && one.content.kind === 'lineage' ? 'amongOthers' : one.content.kind;
+          times.quiet.exceptions && one.content.kind === 'lineage' ? 'amongOthers' : one.content.kind;
         if (kind in taken) taken[kind] += 1;
         expect(followUps).toEqual([]);
         if (updates.some(({ isNews }) => isNews)) expect(viewsOf(subject)).toEqual(viewsOf(before));
@@ -145,7 +151,7 @@ test('what takes the short way would have changed no view on the long way, and l
 });
 
 const said = (attributes, at) => statement({ ...describing(attributes), definition: 'a' }, { at });
-const timesOf = (...statements) => ({ quiet: quietOf(join(ref, statements)), seen: textOf([]) });
+const timesOf = (...statements) => ({ quiet: quietOf(join(ref, statements), []), seen: textOf([]) });
 
 test('A after B goes the long way, and producers that agree take turns on the short one', () => {
   const [a, b, reader] = [{ description: 'A' }, { description: 'B' }, {}];
@@ -171,7 +177,7 @@ test('the text of the times stays short, and joins as all sightings do', () => {
   const first = statement(content, { at: 0, run: 'first' });
   let text = textOf([]);
   for (const sighting of sightings) {
-    text = withSeen(text, { hash: first.hash, seen: [sighting] });
+    text = withSeen(text, [{ hash: first.hash, seen: [sighting] }]);
     expect(seenIn(text)[0].seen.length).toBeLessThan(RUNS_REMEMBERED * 4);
   }
   expect(plain(withTimes(join(ref, [first]), seenIn(text)))).toEqual(

@@ -31,6 +31,8 @@ export interface Subscription {
   concurrency: number;
   /** The most bytes in a batch. Larger batches cost less per record, and take more memory. */
   fetchBytes?: number;
+  /** How long records gather between two fetches while the process is busy, if not as long as usual. */
+  busyIntervalMs?: () => number;
   /** Is retried until it succeeds, and only then does the offset move. It may say how many records it rejected. */
   handle: (batch: Batch) => Promise<{ rejected: number } | void>;
   /**
@@ -88,7 +90,7 @@ export class GroupMember {
     signal.addEventListener('abort', stop);
     if (signal.aborted) stop();
     groupHooks.set(this.subscription.group, {
-      fetch: paced(),
+      fetch: paced(this.subscription.busyIntervalMs),
       heartbeatGapMs: () => (this.confirming > 0 ? 0 : HEARTBEAT_GAP_MS),
       metadataOf: (topic, partition) => this.passes.get(`${topic} ${partition}`),
       beforeReset: async (reset) => {

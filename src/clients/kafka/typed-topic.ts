@@ -34,6 +34,9 @@ export type Migrate<T> = (record: T, version: number) => T;
 
 /** A topic of our own records: declared in zod, written as JSON, and framed if there is a registry. */
 export class TypedTopic<T extends object> {
+  /** The shape as generated code, which is several times faster. A command reads few of the topics that it opens. */
+  private compiled?: z.ZodType<T>;
+
   constructor(
     readonly topic: Topic,
     private readonly shape: z.ZodObject & z.ZodType<T>,
@@ -65,7 +68,7 @@ export class TypedTopic<T extends object> {
         `${positionOf(record)} has format version ${version}: upgrade this instance to read it`,
       );
     }
-    const value = this.shape.safeParse(json).data;
+    const value = (this.compiled ??= z.compile(this.shape)).safeParse(json).data;
     return value && this.migrate ? this.migrate(value, version) : value;
   }
 

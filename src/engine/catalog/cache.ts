@@ -1,7 +1,7 @@
 import type { PartitionCache } from '../../clients/redis/partition-cache.js';
 import { distinct } from '../../model/collections.js';
 import { FORMAT_VERSION } from '../../model/format.js';
-import { type Quiet, quietOf } from '../../model/quiet.js';
+import type { Quiet } from '../../model/quiet/quiet.js';
 import { type Logged, timesKey, withTimes } from './keys.js';
 import type { Definition } from '../definition.js';
 import { seenIn, type TimesText } from './times-text.js';
@@ -68,9 +68,9 @@ export class CatalogCache {
     this.staged.push(id, JSON.stringify(state), timesField(id), '');
   }
 
-  stageWritten(id: string, state: Logged, seen: TimesText, chunkKeys: string[]): void {
+  /** Its times are to be staged too, as the earlier ones may hold what the state has taken back. */
+  stageState(id: string, state: Logged): void {
     this.staged.push(id, JSON.stringify(state));
-    this.stageTimes(id, { quiet: quietOf(state.subject), seen, generation: this.generation, chunkKeys });
   }
 
   stageTimes(id: string, { quiet, seen, generation, chunkKeys }: LoggedTimes): void {

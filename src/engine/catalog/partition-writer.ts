@@ -2,12 +2,16 @@ import { randomUUID } from 'node:crypto';
 import type { Batch } from '../../clients/kafka/consumer.js';
 import { type TypedTopic, type Entry, Serialized } from '../../clients/kafka/typed-topic.js';
 import { distinct } from '../../model/collections.js';
+import type { Quiet } from '../../model/quiet/quiet.js';
 import { absorb, type Logged, OWNER_KEY, stateKey, subjectIdOf, timesKey } from './keys.js';
 import type { Engine } from '../engine.js';
 import type { Update } from '../facts.js';
 import type { CatalogRecord } from '../records.js';
 import { cacheFormatOf, CatalogCache, type LoggedTimes } from './cache.js';
-import { textOf } from './times-text.js';
+import { textOf, type TimesText } from './times-text.js';
+
+/** An update, and the sightings that are quiet from then on. */
+type QuietUpdate = Update & { quiet: Quiet };
 
 /** A record for the topic, and what becomes of the cache once it is written. */
 interface Planned {
@@ -52,7 +56,7 @@ export class PartitionWriter {
 
   /** The log first and the cache after it, so that the cache never knows what the log does not. */
   async write(
-    updates: readonly Update[],
+    updates: readonly QuietUpdate[],
     before: ReadonlyMap<string, Logged>,
     moved: ReadonlyMap<string, LoggedTimes>,
   ): Promise<void> {
@@ -72,32 +76,36 @@ export class PartitionWriter {
   }
 
   /** A record of times is written only if the subject's state is in the topic under this generation already. */
-  private planUpdate({ id, subject, meaning, causes, isNews }: Update, before: Logged | undefined): Planned {
+  private planUpdate(
+    { id, subject, meaning, causes, isNews, quiet }: QuietUpdate,
+    before: Logged | undefined,
+  ): Planned {
     const { partition, generation } = this;
     const keys = before?.keys ?? [];
     const isWhole =
       isNews || subject.past !== before?.subject.past || !keys.includes(stateKey(id, generation));
     const key = (isWhole ? stateKey : timesKey)(id, generation);
-    const seen = (isWhole ? [] : subject.statements)
-      .filter((one) => one.seen.length > 0)
-      .map((one) => ({ hash: one.hash, seen: one.seen }));
+    const seen = textOf(isWhole ? [] : subject.statements.filter((one) => one.seen.length > 0));
     const kept = isWhole ? [] : keys.filter((old) => !old.startsWith(key));
     return {
-      entry: { partition, key, value: isWhole ? { subject, causes: isNews ? causes : [] } : { seen } },
+      entry: { partition, key, value: isWhole ? { subject, causes: isNews ? causes : [] } : recordOf(seen) },
       replaces: keys.filter((old) => old !== key && !kept.includes(old)),
       stage: (chunkKeys) => {
-        const state = { subject, meaning, keys: [...kept, key, ...chunkKeys] };
-        this.cache.stageWritten(id, state, textOf(seen), isWhole ? [] : chunkKeys);
+        if (isWhole) this.cache.stageState(id, { subject, meaning, keys: [key, ...chunkKeys] });
+        this.cache.stageTimes(id, { quiet, seen, generation, chunkKeys: isWhole ? [] : chunkKeys });
       },
     };
   }
 
   private planTimes(id: string, times: LoggedTimes): Planned {
-    const value = new Serialized(`"seen":${times.seen.json}`);
     return {
-      entry: { partition: this.partition, key: timesKey(id, this.generation), value },
+      entry: { partition: this.partition, key: timesKey(id, this.generation), value: recordOf(times.seen) },
       replaces: times.chunkKeys,
       stage: (chunkKeys) => this.cache.stageTimes(id, { ...times, chunkKeys }),
     };
   }
+}
+
+function recordOf({ json }: TimesText): Serialized {
+  return new Serialized(`"seen":${json}`);
 }

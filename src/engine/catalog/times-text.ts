@@ -13,9 +13,11 @@ export interface TimesText {
   leanLength: number;
 }
 
-const MOST_GROWTH = 1.3;
+const MOST_GROWTH = 1.6;
 /** Lets a short text take a few sightings between two parses. */
 const ROOM = 300;
+/** About the length of a sighting. */
+const SIGHTING_LENGTH = 110;
 
 export function textOf(seen: Seen): TimesText {
   const json = JSON.stringify(seen.map((one) => ({ hash: one.hash, seen: one.seen })));
@@ -26,30 +28,27 @@ export function seenIn({ json }: TimesText): Seen {
   return JSON.parse(json) as Seen;
 }
 
-export function withSeen(text: TimesText, { hash, seen }: Seen[number]): TimesText {
-  const [first] = seen;
-  if (!first) return text;
-  const { json, leanLength } = text;
-  // Within a string, these quotes would be escaped.
-  const opening = `{"hash":"${hash}","seen":[`;
-  const start = json.indexOf(opening);
-  if (start < 0) return lean([...seenIn(text), { hash, seen }]);
-  const at = start + opening.length;
+/** Each of the arrivals is of another statement, and has a sighting. */
+export function withSeen(text: TimesText, arrivals: Seen): TimesText {
+  const { leanLength } = text;
+  let { json } = text;
+  const count = arrivals.reduce((sum, { seen }) => sum + seen.length, 0);
+  if (json.length + count * SIGHTING_LENGTH > leanLength * MOST_GROWTH + ROOM) return lean(text, arrivals);
 
-  // Outside a run, the later of two times is all that the join keeps.
-  const isBare = seen.length === 1 && first.run === undefined && first.job === undefined && !first.completed;
-  const [, known] = (isBare && /^\{"at":(\d+)\}/.exec(json.slice(at))) || [];
-  if (known) {
-    const later = `{"at":${Math.max(first.at, Number(known))}`;
-    return { json: json.slice(0, at) + later + json.slice(json.indexOf('}', at)), leanLength };
+  for (const { hash, seen } of arrivals) {
+    // Within a string, these quotes would be escaped.
+    const opening = `{"hash":"${hash}","seen":[`;
+    const added = JSON.stringify(seen).slice(1, -1);
+    const start = json.indexOf(opening);
+    const at = start + opening.length;
+    if (start >= 0) json = `${json.slice(0, at)}${added},${json.slice(at)}`;
+    else json = `[${opening}${added}]}${json === '[]' ? '' : ','}${json.slice(1)}`;
   }
-  const grown = {
-    json: `${json.slice(0, at)}${JSON.stringify(seen).slice(1, -1)},${json.slice(at)}`,
-    leanLength,
-  };
-  return grown.json.length > leanLength * MOST_GROWTH + ROOM ? lean(seenIn(grown)) : grown;
+  return { json, leanLength };
 }
 
-function lean(all: Seen): TimesText {
-  return textOf(all.map(({ hash, seen }) => ({ hash, seen: joinSightings(seen) })));
+function lean(text: TimesText, arrivals: Seen): TimesText {
+  const byHash = new Map(seenIn(text).map(({ hash, seen }) => [hash, seen]));
+  for (const { hash, seen } of arrivals) byHash.set(hash, seen.concat(byHash.get(hash) ?? []));
+  return textOf(Array.from(byHash, ([hash, seen]) => ({ hash, seen: joinSightings(seen) })));
 }

@@ -26,7 +26,7 @@ export interface StageBatch<T> extends Batch {
 
 interface StageSpec<T extends object> extends Pick<
   Subscription,
-  'concurrency' | 'fetchBytes' | 'onAssigned'
+  'concurrency' | 'fetchBytes' | 'busyIntervalMs' | 'onAssigned'
 > {
   stage: StageInput;
   /** The definitions that hear of a record which is lost or unreadable. By default, all that are live. */

@@ -23,3 +23,12 @@ test.each([
   await fetch(1, async () => []);
   expect(clock.now - startedAt).toBe(ms);
 });
+
+test('a stage can choose a longer interval for a busy process', async () => {
+  vi.spyOn(performance, 'now').mockImplementation(() => clock.now);
+  vi.spyOn(performance, 'eventLoopUtilization').mockReturnValue({ idle: 0, active: 0, utilization: 1 });
+  const [fetch, startedAt] = [paced(() => 4000), clock.now];
+  await fetch(1, async () => [batch(5, 0)]);
+  await fetch(1, async () => []);
+  expect(clock.now - startedAt).toBe(4000);
+});

@@ -12,7 +12,7 @@ import { asserted, bytesOf, documented, dropped, minute, runEvent, table } from 
 
 const seed = Number(process.env.SEED ?? 5);
 const scale = Number(process.env.RUNS ?? 1);
-const definition = definitionOf({ ignoredNamespaces: ['snowflake://*'] });
+const definition = definitionOf({ ignoredNamespaces: ['snowflake://*'], quality: { enabled: true } });
 const normalizer = new Normalizer(definition);
 const sent = (event) => ({ bytes: bytesOf(event), sentAt: Date.now(), origin: 'a test' });
 /** A name's omission is given only the first time, whichever way the event is read. */
@@ -162,4 +162,34 @@ test('the receiver is given the reason that normalize will give', () => {
   const reasons = events.map((event) => normalizer.rejectionOf(sent(event)));
   expect(reasons).toEqual(events.map((event) => normalizer.judge(sent(event), [definition]).reason));
   expect(reasons.filter(Boolean)).toHaveLength(4);
+});
+
+test('each run keeps its quality results, however many repeat them in one stretch', () => {
+  const checking = definitionOf({ quality: { enabled: true } });
+  const checker = new Normalizer(checking);
+  const tested = (at) => sent(runEvent({ at, inputs: [asserted(table('a'), { 'not_null id': true })] }));
+  const patterns = new Patterns();
+  const first = new Repeats(patterns);
+  const check = checker.judge(tested(0), [checking], first).facts.find(({ ref }) => ref.type === 'check');
+  first.remember({ offsetOf: () => 0, partitionOf: () => 0 });
+
+  const later = new Repeats(patterns);
+  const times = Array.from({ length: 40 }, (_, index) => index + 1);
+  expect(times.flatMap((at) => checker.judge(tested(at), [checking], later).facts)).toEqual([]);
+  const { fact, hasEnds } = later.repetitions().find((one) => one.fact.subject === subjectId(check.ref));
+  const inFull = times.map((at) =>
+    checker.judge(tested(at), [checking]).facts.find(({ ref }) => ref.type === 'check'),
+  );
+  expect(fact.statements[0].seen).toEqual(inFull.flatMap(({ statements }) => statements[0].seen));
+  expect(hasEnds).toBe(true);
+});
+
+test('metrics count for the fingerprint only if they are read', () => {
+  const measured = (rowCount) =>
+    readEvent(plain(runEvent({ inputs: [table('a', { dataQualityMetrics: { rowCount } })] })));
+  const differ = (quality) => fingerprintOf(measured(1), quality) !== fingerprintOf(measured(2), quality);
+  expect([true, false].map((metricsEnabled) => differ({ enabled: true, metricsEnabled }))).toEqual([
+    true,
+    false,
+  ]);
 });

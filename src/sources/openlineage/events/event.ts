@@ -65,7 +65,8 @@ export function readEvent(json: unknown): LineageEvent | Rejection {
 
   const id = isName(run.runId) || typeof run.runId === 'number' ? String(run.runId).toLowerCase() : eventTime;
   const state = typeof eventType === 'string' ? eventType.toUpperCase() : 'OTHER';
-  return { ...event, run: { id, state, facets: run.facets } };
+  event.run = { id, state, facets: run.facets };
+  return event;
 }
 
 export function jobRef({ namespace, name }: JsonObject): Ref | undefined {

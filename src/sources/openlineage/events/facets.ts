@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { getOrAdd } from '../../../model/collections.js';
 import type { GapCode } from '../../../model/gaps.js';
 import { isObject, type JsonObject } from '../../../model/json.js';
 import { airflowDependencies, jobDependencies } from './dependency-facets.js';
@@ -31,7 +32,8 @@ export const entriesByName = z
 
 /**
  * The facets that are read, so that `fingerprintOf` covers them and no others. Of a parent, only its job is read. What
- * a facet marked `by state` says depends on the state of the run. A function picks the part of a facet that is read.
+ * a facet marked `by state` says depends on the state of the run. So do `assertions` and `metrics`, which are read
+ * only if the rules for quality say so. A function picks the part of a facet that is read.
  */
 export const FACETS_READ = {
   columnLineage: 'whole',
@@ -50,16 +52,19 @@ export const FACETS_READ = {
   tributary: 'whole',
   parent: 'job only',
   parentRun: 'job only',
-  dataQuality: 'by state',
-  dataQualityAssertions: 'by state',
-  dataQualityMetrics: 'by state',
-  greatExpectations_assertions: 'by state',
+  dataQuality: 'metrics',
+  dataQualityAssertions: 'assertions',
+  dataQualityMetrics: 'metrics',
+  greatExpectations_assertions: 'assertions',
   lifecycleStateChange: 'by state',
-  test: 'by state',
+  test: 'assertions',
   airflow: airflowDependencies,
   jobDependencies,
 } as const;
 export type FacetName = keyof typeof FACETS_READ;
+
+/** The shapes of facets are constants. As generated code, they are several times faster. */
+const compiledShapes = new Map<z.ZodType, z.ZodType>();
 
 /** The facets of one job, run or dataset. Whatever is malformed is skipped and becomes a gap. */
 export class Facets {
@@ -87,7 +92,9 @@ export class Facets {
   }
 
   one<T>(where: string, value: unknown, shape: z.ZodType<T>): T | undefined {
-    const { data, error } = shape.safeParse(value);
+    const { data, error } = getOrAdd(compiledShapes, shape, () => z.compile(shape)).safeParse(
+      value,
+    ) as z.ZodSafeParseResult<T>;
     const issue = error?.issues[0];
     if (issue) this.report([where, ...issue.path].join('.'), issue.message);
     return data;

@@ -1,5 +1,4 @@
 import { distinct } from '../../../model/collections.js';
-import { digest } from '../../../model/digest.js';
 import type { Gap } from '../../../model/gaps.js';
 import { namesSomething } from '../../../model/job-runs.js';
 import { type Ref, refKey, refLabel, subjectId } from '../../../model/ref.js';
@@ -123,7 +122,7 @@ class Reading {
     const isPartial =
       hasExtractionError(runFacets) || this.tally.gaps.some(({ code }) => code === 'INVALID_DATASET');
     this.stateLineage(job, lineage, explicit, changes, isPartial);
-    this.stateResults(jobResults(event, runFacets, listed, this.rules.quality), run && digest(run.id));
+    this.stateResults(jobResults(event, runFacets, listed, this.rules.quality));
 
     for (const mention of this.datasets.mentions.values())
       this.stateDataset(
@@ -226,13 +225,11 @@ class Reading {
     for (const job of explicit.otherJobs.values()) this.describe(job, {});
   }
 
-  /** An event outside any run is a run of its own. */
-  private stateResults(results: Result[], run = String(this.event.at)): void {
+  private stateResults(results: Result[]): void {
     const { definition } = this.rules;
     for (const { check, metric } of results) {
       this.tally.count('characters in the names of its columns and edges', refLabel(check.dataset).length);
-      const result = statement({ kind: 'result', definition, check, metric }, { at: this.event.at, run });
-      this.facts.push({ ref: checkRef(check), statements: [result] });
+      this.state(checkRef(check), { kind: 'result', definition, check, metric }, 'result');
     }
   }
 

@@ -3,13 +3,16 @@ import type { LineageEvent } from './event.js';
 import { isObject, textAt } from '../../../model/json.js';
 import { mayChangeTables } from '../../../sql/table-changes.js';
 import { FACETS_READ, type FacetName } from './facets.js';
+import type { QualityRules } from './quality.js';
+
+const ALL_QUALITY: QualityRules = { enabled: true, metricsEnabled: true };
 
 /**
  * A digest of all that `factsOf` reads of an event, apart from its time and its run. Two events that
  * share it state the same contents and have the same gaps, whatever else a producer puts in them.
  */
-export function fingerprintOf(event: LineageEvent): string {
-  const walk = new Walk();
+export function fingerprintOf(event: LineageEvent, quality: QualityRules = ALL_QUALITY): string {
+  const walk = new Walk(quality);
   walk.value(event.kind);
   walk.value(event.producer);
   if (event.kind === 'dataset') {
@@ -42,6 +45,8 @@ class Walk {
   dependsOnState = false;
   private length = 0;
 
+  constructor(private readonly quality: QualityRules) {}
+
   digest(): string {
     return hash('sha256', scratch.subarray(0, this.length), 'base64url');
   }
@@ -70,7 +75,9 @@ class Walk {
       if (!Object.hasOwn(FACETS_READ, name)) continue;
       const facet = facets[name];
       const read = FACETS_READ[name as FacetName];
-      this.dependsOnState ||= read === 'by state';
+      if (read === 'assertions' && !this.quality.enabled) continue;
+      if (read === 'metrics' && !(this.quality.enabled && this.quality.metricsEnabled)) continue;
+      this.dependsOnState ||= read === 'by state' || read === 'assertions' || read === 'metrics';
       this.text(name);
       if (!isObject(facet)) this.value(facet);
       else if (read === 'job only') this.value({ _deleted: facet._deleted, job: facet.job });

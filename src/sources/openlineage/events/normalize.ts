@@ -69,7 +69,9 @@ export class Normalizer {
       const events = event.kind === 'job' ? this.jobNaming.eventsFor(withoutUnprovenWrites(event)) : [event];
       const omissions = events.length === 0 && event.kind === 'job' ? this.omissionsOfIgnored(event) : [];
       const readings = events.map((one) =>
-        repeats ? repeats.read(one, () => this.readInFull(one, omissions)) : this.readInFull(one, omissions),
+        repeats
+          ? repeats.read(one, this.rules.quality, () => this.readInFull(one, omissions))
+          : this.readInFull(one, omissions),
       );
       const facts = readings.flatMap((reading) => reading.facts);
       const gaps = readings.flatMap((reading) => reading.gaps);

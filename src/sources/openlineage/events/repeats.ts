@@ -5,11 +5,12 @@ import type { Gap } from '../../../model/gaps.js';
 import { keptJson } from '../../../model/kept-json.js';
 import { subjectId } from '../../../model/ref.js';
 import { joinSightings } from '../../../model/sightings.js';
-import type { Sighting } from '../../../model/statement.js';
+import type { Sighting, Statement } from '../../../model/statement.js';
 import type { Subject } from '../../../model/subject.js';
 import type { LineageEvent } from './event.js';
 import type { EventFacts } from './facts.js';
 import { fingerprintOf } from './fingerprint.js';
+import type { QualityRules } from './quality.js';
 import { type Detail, EventSightings } from './sightings.js';
 
 /** A statement whose content is in the `facts` topic. Those of one subject come together. */
@@ -52,8 +53,8 @@ export class Repeats {
   constructor(private readonly patterns: Patterns) {}
 
   /** A repeat has its gaps but no facts: it is among the `repetitions` instead. */
-  read(event: LineageEvent, readInFull: () => EventFacts): Reading {
-    const fingerprint = fingerprintOf(event);
+  read(event: LineageEvent, quality: QualityRules, readInFull: () => EventFacts): Reading {
+    const fingerprint = fingerprintOf(event, quality);
     let repeat = this.repeated.get(fingerprint);
     if (!repeat) {
       const json = this.patterns.get(fingerprint);
@@ -64,25 +65,38 @@ export class Repeats {
     return { facts: [], gaps: repeat.pattern.gaps };
   }
 
+  /** One for each subject, however many kinds of event have named it. */
   repetitions(): Repetition[] {
-    const all: Repetition[] = [];
+    const bySubject = new Map<string, Repetition>();
+    /** The statements that several kinds of event have made. */
+    const gathered = new Map<{ seen: Sighting[] }, Detail>();
     for (const { pattern, events } of this.repeated.values()) {
       const byDetail = new Map<Detail, Sighting[]>();
       const sightingsOf = (detail: Detail): Sighting[] =>
-        joinSightings(events.map((event) => event.of(detail, pattern.job)));
-      let current: Repetition | undefined;
+        joined(
+          detail,
+          events.map((event) => event.of(detail, pattern.job)),
+        );
       for (const [subject, partition, hash, contentAt, detail] of pattern.pointers) {
-        if (current?.fact.subject !== subject)
-          all.push((current = { fact: { subject, statements: [] }, partition, hasEnds: false }));
-        current.fact.statements.push({
-          hash,
-          seen: getOrAdd(byDetail, detail, () => sightingsOf(detail)),
-          contentAt,
-        });
-        current.hasEnds ||= detail === 'lineage';
+        let repetition = bySubject.get(subject);
+        if (!repetition) {
+          repetition = { fact: { subject, statements: [] }, partition, hasEnds: false };
+          bySubject.set(subject, repetition);
+        }
+        repetition.hasEnds ||= detail === 'lineage' || detail === 'result';
+        const seen = getOrAdd(byDetail, detail, () => sightingsOf(detail));
+        const { statements } = repetition.fact;
+        const same = statements.find((one) => one.hash === hash);
+        if (same) {
+          same.seen = same.seen.concat(seen);
+          gathered.set(same, detail);
+        } else {
+          statements.push({ hash, seen, contentAt });
+        }
       }
     }
-    return all;
+    for (const [one, detail] of gathered) one.seen = joined(detail, one.seen);
+    return [...bySubject.values()];
   }
 
   /** To be called once the facts are published. Only an event that the topic has all of can be pointed to. */
@@ -99,10 +113,20 @@ export class Repeats {
     const first = this.firsts.get(fingerprint);
     if (first) return { facts: seenAgain(first, new EventSightings(event)), gaps: first.gaps };
     const reading = readInFull();
-    // Each run has a result of its own.
-    if (!reading.facts.some(({ ref }) => ref.type === 'check')) this.firsts.set(fingerprint, reading);
+    // A measurement differs from run to run, so remembering its event would only displace others.
+    if (!reading.facts.some(({ statements }) => statements.some(isMeasurement)))
+      this.firsts.set(fingerprint, reading);
     return reading;
   }
+}
+
+/** Each run's result is passed on, so none may be forgotten. */
+function joined(detail: Detail, seen: Sighting[]): Sighting[] {
+  return detail === 'result' ? seen : joinSightings(seen);
+}
+
+function isMeasurement({ content }: Statement): boolean {
+  return content.kind === 'result' && content.check.isMetric === true;
 }
 
 function seenAgain({ facts, details, job }: EventFacts, sightings: EventSightings): Subject[] {

@@ -8,9 +8,9 @@ import type { LineageEvent } from './event.js';
 /**
  * What a statement's sighting holds beside the time. `run`: the run. `lineage`: also its parent, and whether it has
  * completed. `dataset`: also the job. A list: also the rows written to the outputs at these indexes. `activity`: the run,
- * its state and the job.
+ * its state and the job. `result`: the run, and an event outside any run is a run of its own.
  */
-export type Detail = 'time' | 'run' | 'lineage' | 'activity' | 'dataset' | number[];
+export type Detail = 'time' | 'run' | 'result' | 'lineage' | 'activity' | 'dataset' | number[];
 
 /** Holds nothing of the event itself, as thousands of these are kept while a batch is read. */
 export class EventSightings {
@@ -35,6 +35,7 @@ export class EventSightings {
   /** `job` is the subject id of the event's job. The keys are in the order of the schema, as they are once stored. */
   of(detail: Detail, job: string | undefined): Sighting {
     const { at, run, parent, state } = this;
+    if (detail === 'result') return { at, run: run ?? String(at) };
     if (detail === 'time' || !this.isOfJob) return { at };
     if (detail === 'run') return { at, run };
     const completed = state === 'COMPLETE' || undefined;
