@@ -99,13 +99,15 @@ export function currentView(subject: Subject, allRules: readonly ViewRules[]): C
   const claims = allRules
     .filter(({ definition }) => wasEverClaimed(subject, definition))
     .map((rules) => ({ rules, state: claimState(subject, rules, moves) }));
-  const standing = claims.filter(({ state }) => state === 'stands').map(({ rules }) => rules.definition);
+  const definitionsIn = (wanted: ClaimState): string[] =>
+    claims.filter(({ state }) => state === wanted).map(({ rules }) => rules.definition);
+  const standing = definitionsIn('stands');
   const claimed = (): Subject => ({ ref: subject.ref, statements: statementsAbout(subject, standing) });
   return {
     claims: claims.map(({ rules, state }) => ({ definition: rules.definition, state })),
     table,
     get entity() {
-      return entityOf(subject, standing);
+      return entityOf(subject, standing, definitionsIn('hidden'));
     },
     get edges() {
       return claims.flatMap(({ rules }) => currentEdges(subject, moves, rules));
@@ -151,7 +153,7 @@ function currentEdges(subject: Subject, moves: Moves, rules: ViewRules): Current
 
 const RETIRED: Note = { properties: [['retired', 'true']] };
 
-function entityOf(subject: Subject, definitions: string[]): CurrentEntity | undefined {
+function entityOf(subject: Subject, definitions: string[], hidden: string[]): CurrentEntity | undefined {
   const statements = statementsAbout(subject, definitions);
   const described = describe(statements);
   if (!described) return undefined;
@@ -174,9 +176,10 @@ function entityOf(subject: Subject, definitions: string[]): CurrentEntity | unde
   const tagsByColumn = groupBy(tags, ({ column }) => column && findColumn(column)?.name);
   const inherited = oldestFirst(ofKind(statements, 'inherited')).at(-1)?.content.tags;
   const inheritedByColumn = byColumn(inherited ?? []);
-  // A name that stands for another table now has taken its columns with it.
-  const all = saidBy(subject, definitions);
-  const everNamed = all.some(viaOf) ? columnsEverOf(all) : described.goneColumns;
+  // A name that stands for another table now has taken its columns with it. The columns of a definition whose runs
+  // have all failed are gone too, because they may have been written before the failure was known.
+  const all = saidBy(subject, [...definitions, ...hidden]);
+  const everNamed = hidden.length > 0 || all.some(viaOf) ? columnsEverOf(all) : described.goneColumns;
   const shown = new Set(columns.map(lowerCaseName));
   const retired = retiredByAll(statements);
   const { sql, sourceCode, queryText }: Attributes = retired.includes('scripts') ? {} : attributes;
