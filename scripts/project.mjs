@@ -39,9 +39,14 @@ export function isBuilt() {
   if (!built || !(built.mode & 0o100)) return false;
   const sources = readdirSync(join(ROOT, 'src'), { recursive: true }).map((path) => join('src', path));
   // The time of a folder shows that a file has gone from it.
-  return ['tsconfig.json', 'package.json', 'scripts/page.mjs', 'src', ...sources].every(
-    (path) => statSync(join(ROOT, path)).mtimeMs <= built.mtimeMs,
-  );
+  return [
+    'tsconfig.json',
+    'package.json',
+    'scripts/page.mjs',
+    'scripts/command.mjs',
+    'src',
+    ...sources,
+  ].every((path) => statSync(join(ROOT, path)).mtimeMs <= built.mtimeMs);
 }
 
 /** Compiles only if something has changed. */
@@ -59,6 +64,7 @@ export async function compile(...flags) {
   const checking = flags.length === 0 ? ['--incremental', '--tsBuildInfoFile', buildInfo] : flags;
   await must(process.execPath, [COMPILER, ...checking]);
   await must(process.execPath, [join(ROOT, 'scripts/page.mjs')]);
+  await must(process.execPath, [join(ROOT, 'scripts/command.mjs')]);
   chmodSync(CLI, 0o755);
 }
 

@@ -6,13 +6,15 @@ import { readFileSync } from 'node:fs';
 
 const { parse, stringify } = JSON;
 Error.stackTraceLimit = 30;
+// The command is bundled, and only its source maps name the modules.
+process.setSourceMapsEnabled(true);
 
 function strike(text, where) {
   if (typeof text !== 'string' || !text.includes('poison')) return;
   for (const bug of parse(readFileSync(process.env.PLANTED_BUGS, 'utf8'))) {
     if (!text.includes(bug.on) || !(bug.kills ? where === 'parse' : where === 'stringify')) continue;
     if (bug.kills) process.kill(process.pid, 'SIGKILL');
-    if (new Error().stack.includes(`/dist/${bug.in}`)) throw new TypeError(`A bug in ${bug.in}`);
+    if (new Error().stack.includes(`/${bug.in}`)) throw new TypeError(`A bug in ${bug.in}`);
   }
 }
 

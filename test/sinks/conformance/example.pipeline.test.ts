@@ -33,6 +33,8 @@ function buildWithExample() {
   for (const name of readdirSync(example)) compile(`sinks/folder/${name}`, read(example, name));
   const [line] = /^.*\.folderSink,$/m.exec(read(ROOT, 'docs/extending.md'));
   compile('app/plugins.ts', read(ROOT, 'src/app/plugins.ts').replace(/^.*\.bigQuerySink,$/m, `$&\n${line}`));
+  // The bundled command has the list of plugins built in, so the copy runs the modules themselves.
+  compile('cli/main.ts', read(ROOT, 'src/cli/main.ts'));
   return root;
 }
 
