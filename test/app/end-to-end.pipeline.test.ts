@@ -70,31 +70,6 @@ test('events on a topic become what preview shows, then a report, and SIGTERM st
   );
 });
 
-test('events that are sent again write nothing, also after Redis is emptied', async () => {
-  const { serve, json, produce, accountedFor, sandbox, emptyRedis } = await deploy({ rules: shop });
-  serve();
-  await json('send', EXAMPLE_FILE, '--wait');
-
-  sandbox.resetCalls();
-  await produce(
-    EXAMPLE.map((event) => ({
-      ...event,
-      eventTime: event.eventTime.replace('03-02', '03-03'),
-      run: { ...event.run, runId: `next-${event.run.runId}` },
-    })),
-  );
-  await accountedFor(8);
-  expect(sandbox.calls().total).toBe(0);
-
-  const unchanged = { entities: { unchanged: 7 }, flows: { unchanged: 15 } };
-  expect((await json('send', EXAMPLE_FILE, '--wait')).reports).toMatchObject([{ objects: unchanged }]);
-  expect(Object.keys(sandbox.calls().byRoute)).toEqual(['GET /api/v1/systems']);
-
-  expect(await emptyRedis()).toBeGreaterThan(0);
-  expect((await json('send', EXAMPLE_FILE, '--wait')).reports).toMatchObject([{ objects: unchanged }]);
-  expect(sandbox.calls().writes).toBe(0);
-});
-
 test("a crawled table in another case is enriched, and keeps people's work", async () => {
   const { serve, send, blindata, stored, catalog } = await deploy();
   const peoples = {

@@ -118,18 +118,6 @@ test('a DROP waits out its grace period, and one followed by CREATE deletes noth
   expect(sandbox.calls().byRoute['DELETE /api/v1/physicalentities/{uuid}']).toBe(1);
 });
 
-test('a silent producer loses nothing, however old its events are', async () => {
-  const { serve, send, json, catalog } = await deploy({
-    rules: { ...CLEANING, cleanup: { staleJobDays: 1 } },
-  });
-  serve();
-  await send([make('t', -400 * DAY)]);
-  expect((await json('replay', '--from', 'catalog')).reports).toMatchObject([
-    { status: 'SUCCESS', removals: [] },
-  ]);
-  expect(namesIn(await catalog())).toMatchObject({ jobs: ['make_t'], datasets: ['t'] });
-});
-
 test('a lagging pipeline loses nothing: a sweep waits for the events still in the topic', async () => {
   const { serve, produce, drain, json, reports, catalog, sandbox, pipeline } = await deploy({
     rules: CLEANING,

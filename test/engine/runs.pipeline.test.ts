@@ -49,30 +49,6 @@ test('dead letters are sent again after a fix, once, and to the definition that 
   ]);
 });
 
-test.each([
-  ['entity', { method: 'POST', path: '/physicalentities', bodyIncludes: 'shop.public.t', status: 403 }],
-  ['flow', { path: '/upload/dataflows', discardRows: '' }],
-  ['check', { path: '/import-objects', discardRows: 'unique' }],
-  ['result', { path: '/upload/quality-results', discardRows: '' }],
-])('a refused %s is written by a retry once Blindata takes it', async (kind, fault) => {
-  const { produce, drain, sandbox, json, reports, catalog } = await deploy({ rules: QUALITY });
-  const expected = (await preview([checking(0)], QUALITY)).catalog;
-  sandbox.addFault(fault);
-  await produce([checking(0)]);
-  await drain();
-  expect((await reports())[0].status).toBe('ERROR');
-  expect(await catalog()).not.toEqual(expected);
-
-  sandbox.clearFaults();
-  await drain();
-  expect((await json('dead-letters', 'retry')).retried).toBeGreaterThan(0);
-  await drain();
-  // Results that waited for the entity are no dead letter, and come with the next reconcile.
-  const parts = kind === 'entity' ? ['entities', 'flows'] : ['entities', 'flows', 'checks'];
-  for (const part of parts) expect((await catalog())[part]).toEqual(expected[part]);
-  expect((await json('status')).deadLetters).toBe(0);
-});
-
 test('quality reaches the sandbox, and a repeated event adds no result, also after Redis is emptied', async () => {
   const { serve, produce, send, accountedFor, catalog, sandbox, emptyRedis } = await deploy({
     rules: QUALITY,

@@ -2,33 +2,10 @@ import { expect, test } from 'vitest';
 import { collect } from '../../../src/sinks/blindata/client/blindata.js';
 import { codesIn, namesIn } from '../../support/catalog.js';
 import { deploy, eventually } from '../../support/deployment.js';
-import {
-  asserted,
-  columnLineage,
-  DB,
-  documented,
-  file,
-  from,
-  runEvent,
-  schema,
-  table,
-} from '../../support/events.js';
-import { crawl, forNamespace, sandboxTenant } from '../../support/tenant.js';
+import { DB, runEvent } from '../../support/events.js';
+import { crawl, forNamespace } from '../../support/tenant.js';
+import { QUALITY, EVENTS, ORDERS } from './orders.js';
 
-const QUALITY = { quality: { enabled: true } };
-const orders = table('orders', {
-  ...documented('By the event'),
-  ...schema({ name: 'id', description: 'The key' }, 'total'),
-});
-const EVENTS = [0, 1].map((at) =>
-  runEvent({
-    at,
-    facets: { sql: { query: 'select total' } },
-    inputs: [asserted(orders, { 'unique id': at === 0 }), file('rates')],
-    outputs: [table('daily', columnLineage({ revenue: [from(orders, 'total')] }))],
-  }),
-);
-const ORDERS = { 'public.orders': { physicalFields: [{ name: 'id', type: 'int8' }] } };
 const mappedTo = (systemName) => ({
   ...QUALITY,
   namespaceMappings: systemName ? [{ match: DB, systemName }] : [],
@@ -111,30 +88,6 @@ test('an UNMAPPED_NAMESPACE heals once the System is mapped, with no event sent 
   );
   expect(namesIn(await catalog()).columns).toEqual(['orders.total > daily.revenue']);
 });
-
-test.each([['NEVER'], ['IF_MISSING']])(
-  'replay refills an empty sandbox whose crawled Systems return only afterwards, with creation %s',
-  async (creation) => {
-    const original = await deploy({ rules: { ...QUALITY, systemPolicies: [{ match: DB, creation }] } });
-    await crawl(original.blindata, forNamespace('Shop', DB), ORDERS);
-    await original.produce(EVENTS);
-    await original.drain();
-
-    const empty = await sandboxTenant();
-    original.configure({ connection: empty.connection });
-    await original.emptyRedis();
-    original.serve();
-    await original.json('replay', '--from', 'catalog');
-    expect(namesIn(await empty.catalog()).tables).toContain('rates > load');
-
-    await crawl(empty.blindata, forNamespace('Shop', DB), ORDERS);
-    expect((await original.json('replay', '--from', 'catalog')).reports).toMatchObject([
-      { status: 'SUCCESS' },
-    ]);
-    expect(await empty.catalog()).toEqual(await original.catalog());
-    expect(await empty.systemNames()).toEqual(await original.systemNames());
-  },
-);
 
 test('verify shows, and replay restores, the flows of a table that a crawler deleted and made again', async () => {
   const { serve, send, blindata, stored, catalog, sandbox, json, cli } = await deploy({ rules: QUALITY });

@@ -1,42 +1,17 @@
 import { expect, test } from 'vitest';
 import { fromMillis } from '../../../src/model/time.js';
-import { readCompiledGraph } from '../../../src/sources/dataform/analysis/compiled-graph.js';
 import { crawl } from '../../../src/sources/dataform/crawl.js';
 import { namesIn, task } from '../../support/catalog.js';
-import { ROOT } from '../../support/cli.js';
-import { addExample, crawling, EXAMPLE_GRAPH, graphOf, JOB, LIVE, writesIn } from '../../support/dataform.js';
-import { deploy, eventually } from '../../support/deployment.js';
-import { googleSandbox } from '../../support/google.js';
+import { crawling, graphOf, JOB, writesIn } from '../../support/dataform.js';
+import { eventually } from '../../support/deployment.js';
 import { sandboxTenant } from '../../support/tenant.js';
+import { crawlsWith, deployCrawler } from './deploy-crawler.js';
 
 const CLEANUP = {
   daysFromLastUpdate: 30,
   physicalEntitiesDeletionEnabled: true,
   dataFlowsDeletionEnabled: true,
 };
-const crawlsWith = (configuration = {}, job = {}) => ({
-  dataform: {
-    configuration: {
-      ...JOB,
-      outputOptions: LIVE,
-      limits: { invocationRequestsPerMinute: 10_000 },
-      ...configuration,
-    },
-    ...job,
-  },
-});
-
-async function deployCrawler(configuration?, job?) {
-  const google = await googleSandbox();
-  const repository = addExample(google);
-  const deployment = await deploy({
-    jobs: { shop: {} },
-    google: google.connection,
-    crawls: crawlsWith(configuration, job),
-  });
-  const crawlAndWait = async () => (await deployment.json('crawl', 'dataform', '--wait')).reports[0];
-  return { ...deployment, google, repository, crawlAndWait };
-}
 
 test('a crawl reaches Blindata as it does in memory, imports each result once, and can refill a tenant', async () => {
   const { google, repository, crawlAndWait, serve, sandbox, catalog, emptyRedis, cli, configure, json } =
@@ -140,24 +115,6 @@ test('only a whole crawl removes, and cleanup deletes nothing that is live', asy
   );
 });
 
-test('a table and a repository that have gone are marked, also in a tenant that is verified and replayed', async () => {
-  const { google, repository, crawlAndWait, serve, catalog, cli, json } = await deployCrawler();
-  serve();
-  await crawlAndWait();
-  google.removeTable('shop-raw.sales.orders');
-  google.removeRepository(repository);
-  await crawlAndWait();
-  const after = await catalog();
-  const goneIn = (objects) => objects.filter(({ gone }) => gone).map(({ name }) => name);
-  const actions = after.entities.filter(({ role }) => role === 'JOB').map(({ name }) => name);
-  expect(goneIn(after.entities).sort()).toEqual([...actions, 'orders'].sort());
-  expect([goneIn(after.checks).length, after.flows]).toEqual([3, []]);
-
-  expect(await cli('verify')).toMatchObject({ status: 0 });
-  await json('replay', '--from', 'source', '--job', 'dataform');
-  expect(await catalog()).toEqual(after);
-});
-
 test('two replicas crawl once for each time of the schedule, and one goes on alone', async () => {
   const { serve, pipeline } = await deployCrawler(
     {},
@@ -211,32 +168,4 @@ test('a dry run calls Blindata for nothing and leaves nothing to the live run; a
   await json('crawl', 'dataform');
   await drain();
   expect((await catalog()).checks.flatMap(({ results }) => results)).toHaveLength(3);
-});
-
-test('events and a compiled project that are sent give what preview gives, with no Google connection', async () => {
-  const { serve, json, catalog, cli } = await deploy({ jobs: { shop: {} }, crawls: crawlsWith() });
-  const files = ['load-orders.json', 'compiled-graph.json'].map((name) => `${ROOT}examples/${name}`);
-  serve();
-  const { reports } = await json('send', ...files, '--wait');
-  expect(reports).toMatchObject([
-    { definition: 'shop', status: 'SUCCESS' },
-    { definition: 'dataform', status: 'SUCCESS' },
-  ]);
-  expect(reports[1].crawl.environments[0].actions).toBe(
-    readCompiledGraph(EXAMPLE_GRAPH).compilations[0].actions.length,
-  );
-  expect(await catalog()).toEqual((await json('preview', ...files)).catalog);
-
-  expect(await cli('send', files[1], '--job', 'shop')).toMatchObject({
-    status: 2,
-    stderr: expect.stringContaining('needs a DATAFORM job'),
-  });
-  expect(await cli('send', files[1], files[1])).toMatchObject({
-    status: 2,
-    stderr: expect.stringContaining('would both be'),
-  });
-  expect(await cli('crawl', 'dataform')).toMatchObject({
-    status: 2,
-    stderr: expect.stringContaining('no GOOGLE_CLOUD connection'),
-  });
 });

@@ -4,7 +4,7 @@ import { readDeadLetters } from '../../../src/engine/dead-letters/letters.js';
 import { MAX_EVENT_BYTES } from '../../../src/model/json-limits.js';
 import { codesIn, namesIn } from '../../support/catalog.js';
 import { deploy, plainKafka, total, uniqueName } from '../../support/deployment.js';
-import { bytesOf, columnLineage, from, runEvent, table } from '../../support/events.js';
+import { bytesOf, runEvent } from '../../support/events.js';
 
 async function originals({ topics }) {
   const found = [];
@@ -50,36 +50,6 @@ test('an event of 32 MiB is read, and one past the limit is kept whole as a dead
   expect(codesIn(await send([padded('large', 32 * 1024 * 1024), tooLarge]))).toEqual(['EVENT_TOO_LARGE']);
   expect(namesIn(await catalog()).jobs).toEqual(['large']);
   expect((await originals(pipeline)).map(({ value }) => value.equals(tooLarge))).toEqual([true]);
-});
-
-test('lineage larger than a Kafka record passes every topic, and a refill of the cache', async () => {
-  const { serve, send, catalog, pipeline, emptyRedis } = await deploy();
-  const columns = Array.from({ length: 100 }, (_, index) => `a_column_with_a_rather_long_name_${index}`);
-  const wide = table(
-    'x',
-    columnLineage(
-      Object.fromEntries(
-        columns.map((name) => [
-          name,
-          columns.map((source) => from(table('a'), source, 'DIRECT TRANSFORMATION')),
-        ]),
-      ),
-    ),
-  );
-  serve();
-  expect((await send([runEvent({ outputs: [wide] })])).objects.flows.created).toBe(10_002);
-  await emptyRedis();
-  expect((await send([runEvent({ at: 1, inputs: [table('b')] })])).objects.flows).toMatchObject({
-    created: 1,
-    unchanged: 10_002,
-    removed: 0,
-  });
-  expect((await catalog()).flows).toHaveLength(10_003);
-
-  const chunked = [];
-  for await (const { record } of pipeline.topics.catalog.readAll())
-    if (record.chunkKeys) chunked.push(record);
-  expect(chunked).toHaveLength(2);
 });
 
 test('aborted transactions are not read, and their markers leave no lag', async () => {
