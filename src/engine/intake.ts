@@ -1,5 +1,6 @@
 import { getOrAdd, groupBy } from '../model/collections.js';
 import { Gap } from '../model/gaps.js';
+import { ManyFailures } from '../model/history/many-failures.js';
 import { pastOfFact } from '../model/history/remember.js';
 import type { Omission } from '../model/omission.js';
 import { type Ref, subjectId } from '../model/ref.js';
@@ -83,13 +84,14 @@ export class Intake {
   /** Joining here already is safe, and sends a table that many events name only once. */
   deliveries(): Delivery[] {
     return Array.from(this.factsByRun, ([run, ofEvents]) => {
+      const failures = new ManyFailures(ofEvents.flat());
       const bySubject = groupBy(ofEvents.flat(), ({ ref }) => subjectId(ref));
       const facts = Array.from(bySubject, ([id, parts]) => {
         const [[{ ref }], all] = [parts, parts.flatMap((part) => part.statements)];
         // The join would forget all but a check's latest results.
         if (ref.type === 'check') return { id, ref, statements: all };
         const joined = join(ref, all);
-        return { id, ...joined, past: pastOfFact(joined, all) };
+        return { id, ...joined, past: pastOfFact(joined, all, failures.of(joined)) };
       });
       return { cause: { definition: this.definition.name, run }, facts };
     });

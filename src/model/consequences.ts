@@ -5,6 +5,7 @@
 import { distinctBy } from './collections.js';
 import { digest } from './digest.js';
 import { viaOf } from './links.js';
+import { type Past, statementsOfPast } from './past.js';
 import { type Ref, refKey, subjectId } from './ref.js';
 import { runOutcomes } from './run-outcomes.js';
 import { type ContentOf, ofKind, type Statement } from './statement.js';
@@ -28,7 +29,7 @@ export function consequences(subject: Subject): Subject[] {
  * Once a name is known to stand for a table, the jobs that use the name are told, and the table gets what was said of
  * the name. Every table that the name ever stood for gets it, or the outcome would depend on the order of events.
  */
-function ofMoves({ ref, statements }: Subject): Subject[] {
+function ofMoves({ ref, statements, past }: Subject): Subject[] {
   const isOwn = (name: Ref): boolean => refKey(name) === refKey(ref);
   const [links, renames] = [ofKind(statements, 'link'), ofKind(statements, 'rename')];
   const ownLinks = links.filter(({ content }) => isOwn(content.path));
@@ -55,12 +56,30 @@ function ofMoves({ ref, statements }: Subject): Subject[] {
     ...[...ofKind(statements, 'description'), ...ofKind(statements, 'usage')].map((one) => saidVia(ref, one)),
   ];
   const drops = ofKind(statements, 'drop').map((one) => saidVia(ref, one));
+  // The join has forgotten when the name's columns changed, so the table gets the name's past too.
+  const earlier = past && statementsOfPast(past, statements);
+  const pastOf = (kinds: ('description' | 'usage' | 'drop')[]): Past | undefined =>
+    earlier && {
+      statements: [
+        ...kinds.flatMap((kind) => ofKind(earlier, kind)).map((one) => saidVia(ref, one)),
+        ...ofKind(earlier, 'rename'),
+      ],
+      forgottenUntil: past.forgottenUntil,
+    };
   const linked = ownLinks.flatMap(({ content }) => content.table ?? []);
   return [
     ...distinctBy(usersIn(statements), refKey).map((user) => ({ ref: user, statements: forUsers })),
-    ...distinctBy(linked, refKey).map((table) => ({ ref: table, statements: [...forTables, ...drops] })),
+    ...distinctBy(linked, refKey).map((table) => ({
+      ref: table,
+      statements: [...forTables, ...drops],
+      past: pastOf(['description', 'usage', 'drop']),
+    })),
     // A rename drops the old name, and not the table.
-    ...ownRenames.map(({ content }) => ({ ref: content.to, statements: forTables })),
+    ...ownRenames.map(({ content }) => ({
+      ref: content.to,
+      statements: forTables,
+      past: pastOf(['description', 'usage']),
+    })),
   ];
 }
 

@@ -13,11 +13,14 @@ import {
   datasetEvent,
   DAY,
   dropped,
+  file,
   from,
+  HIVE,
   jobEvent,
   renamed,
   runEvent,
   schema,
+  symlink,
   table,
   under,
 } from '../support/events.js';
@@ -70,6 +73,56 @@ describe('columns', () => {
       range(30, 5).map((at) => rewrite(at, ['id'])),
     ];
     expect(changesOf(events)).toEqual([...BEGINNING, '5 COLUMN_REMOVED a by load']);
+  });
+
+  test('nor do more such runs than a job remembers', () => {
+    const events = range(20).map((day) => [
+      rewrite(day * DAY, ['id']),
+      rewrite(day * DAY + 1, ['broken'], { run: `bad ${day}` }),
+      runEvent({ at: day * DAY + 2, type: 'FAIL', run: `bad ${day}` }),
+    ]);
+    expect(linesOf(historyIn(subjectsAfter([events.flat()]), 'orders'))).toEqual(BEGINNING);
+  });
+
+  const thereAndBack = (n) => ({
+    ...schema('id', ...(n >= 6 && n < 12 ? [] : ['a'])),
+    ...changed('OVERWRITE'),
+  });
+  test.each([
+    [
+      'under a parent that lasts',
+      0,
+      (n) => runEvent({ at: n, outputs: [table('orders', thereAndBack(n))], ...under('session') }),
+    ],
+    [
+      'through a path',
+      0,
+      (n) =>
+        runEvent({
+          at: n,
+          outputs: [file('wh/orders', { ...thereAndBack(n), ...(n === 0 && symlink(HIVE, 'db.orders')) })],
+        }),
+    ],
+    [
+      'by a rename into place',
+      1,
+      (n) => [
+        runEvent({ at: 2 * n, outputs: [table('next', thereAndBack(n))] }),
+        runEvent({ at: 2 * n + 1, job: 'swap', outputs: [renamed(table('next'), table('orders'))] }),
+      ],
+    ],
+  ])('a column goes and returns %s', (_, isSwapped, eventsOf) => {
+    const events = range(18).flatMap(eventsOf);
+    for (const batches of [[events], oneByOne(events)]) {
+      const lines = linesOf(historyIn(subjectsAfter(batches), 'orders')).filter((line) =>
+        line.includes('COLUMN'),
+      );
+      expect(lines).toEqual(
+        isSwapped
+          ? ['13 COLUMN_REMOVED a by swap', '25 COLUMN_ADDED a by swap']
+          : ['6 COLUMN_REMOVED a by load', '12 COLUMN_ADDED a by load'],
+      );
+    }
   });
 
   test('a reader of a few columns removes none, and its own words for types change none', () => {

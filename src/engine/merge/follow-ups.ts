@@ -21,12 +21,13 @@ export function newConsequences(before: Subject | undefined, after: Subject): Fa
     earlier.flatMap(({ ref, statements }) => statements.map((one) => keyOf(ref, one))),
   );
   return factsForOthers(after)
-    .map(({ ref, statements }) => ({
+    .map(({ ref, statements, past }) => ({
       id: subjectId(ref),
       ref,
+      past: after.past === before?.past ? undefined : past,
       statements: statements.filter((one) => !passedOn.has(keyOf(ref, one))),
     }))
-    .filter(({ statements }) => statements.length > 0);
+    .filter(({ statements, past }) => statements.length > 0 || past);
 }
 
 export function factsForOthers(subject: Subject): Subject[] {

@@ -3,7 +3,8 @@ import type { Cache } from '../../clients/redis/cache.js';
 import { chunks, distinct, getOrAdd, groupBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
 import { addOmissions } from '../../model/omission.js';
-import { holdsPast, withPast } from '../../model/history/remember.js';
+import { ManyFailures } from '../../model/history/many-failures.js';
+import { holdsPast, toldOf, withPast } from '../../model/history/remember.js';
 import { correction, revisionOf, withoutRetracted } from '../../model/rebuilding.js';
 import { type Ref, subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
@@ -55,6 +56,7 @@ export class Fold {
   }
 
   add(facts: readonly Subject[]): void {
+    const failures = new ManyFailures(facts);
     for (const [id, parts] of groupBy(facts, ({ ref }) => subjectId(ref))) {
       const [{ ref }] = parts;
       const before = this.subjects.get(id);
@@ -64,7 +66,7 @@ export class Fold {
         id,
         ref.type === 'check'
           ? { ref, statements: unite(statements) }
-          : withPast(join(ref, statements), before, parts),
+          : withPast(join(ref, statements), before, [...parts, ...toldOf(failures.of({ ref, statements }))]),
       );
     }
   }

@@ -1,5 +1,6 @@
 /** Keeps a subject's past up to date, and within its bounds. */
 import { distinct, greatest, groupBy, sortBy } from '../collections.js';
+import { viaOf } from '../links.js';
 import { type Past, statementsOfPast, storedStatements } from '../past.js';
 import { type Content, lastSeen, ofKind, type Statement } from '../statement.js';
 import type { Subject } from '../subject.js';
@@ -34,9 +35,11 @@ function nextPast(after: Subject, before: Subject | undefined, arrivals: readonl
   const arrived = arrivals.flatMap(({ statements }) => statements);
   const known = [...(before?.statements ?? []), ...arrived];
   const earlier = statementsOfPast(before?.past, known);
+  const corrected = correctedDefinitions(before, arrived);
+  const witnessed = corrected.length > 0 || !before ? [] : [...earlier, ...before.statements];
   const forgottenUntil = greatest([
     before ? forgottenUntilOf(before) : -Infinity,
-    ...arrivals.map(({ past }) => past?.forgottenUntil ?? -Infinity),
+    ...arrivals.flatMap(({ past }) => (past ? lostUntil(past, witnessed) : [])),
     // A definition that takes over from another inherits its statements, and not its past.
     ofKind(arrived, 'succession').length > 0 ? greatest(arrived.map(lastSeen)) : -Infinity,
   ]);
@@ -48,7 +51,6 @@ function nextPast(after: Subject, before: Subject | undefined, arrivals: readonl
     if (before?.past && hasSameStatements && repeatFirstRuns(ref, arrived, earlier)) return before.past;
   }
 
-  const corrected = correctedDefinitions(before, arrived);
   const stands = ({ content }: Statement): boolean => !corrected.includes(content.definition);
   const recorded = [
     ...earlier.filter(stands),
@@ -58,12 +60,36 @@ function nextPast(after: Subject, before: Subject | undefined, arrivals: readonl
   return pastOf(after, stepsOf({ ref, statements }, recorded), forgottenUntil);
 }
 
-/** The past of a fact that was joined from several events. It needs none if the join has forgotten no turning point. */
-export function pastOfFact(joined: Subject, statements: Statement[]): Past | undefined {
-  if (statements.length === joined.statements.length) return undefined;
-  const past = nextPast(joined, undefined, [{ statements }]);
+/** What an arriving past has forgotten is lost, unless the subject was told the same sort of thing at the time. */
+function lostUntil({ statements, forgottenUntil = -Infinity }: Past, witnessed: readonly Statement[]): EventTime {
+  if (forgottenUntil === -Infinity) return -Infinity;
+  const isOfOtherName = statements.some(({ content }) => content && 'via' in content && content.via);
+  const times = witnessed
+    .filter((one) => ['description', 'lineage'].includes(one.content.kind) && (!isOfOtherName || viaOf(one)))
+    .flatMap(({ seen }) => seen.map(({ at }) => at));
+  const isWitnessed = times.some((at) => at <= forgottenUntil) && times.some((at) => at >= forgottenUntil);
+  return isWitnessed ? -Infinity : forgottenUntil;
+}
+
+/**
+ * The past of a fact that was joined from several events. It needs none if the join has forgotten no turning point.
+ * `failures` come from `ManyFailures`. They travel with the fact, and are not stored.
+ */
+export function pastOfFact(
+  joined: Subject,
+  statements: Statement[],
+  failures: Statement[],
+): Past | undefined {
+  if (statements.length === joined.statements.length && failures.length === 0) return undefined;
+  const past = nextPast(joined, undefined, [{ statements }, ...toldOf(failures)]);
+  if (failures.length > 0) return { ...past, statements: [...past.statements, ...failures] };
   const isHeld = past.forgottenUntil === undefined && holdsAll(joined.statements, past, -Infinity);
   return isHeld ? undefined : past;
+}
+
+/** Failures as an arrival that bears only on the past. */
+export function toldOf(failures: Statement[]): Arrival[] {
+  return failures.length > 0 ? [{ statements: [], past: { statements: failures } }] : [];
 }
 
 /** Whether the subject's own past has every sighting of another, apart from those that it has left behind. */

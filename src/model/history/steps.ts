@@ -6,7 +6,9 @@ import { namesSomething } from '../job-runs.js';
 import { type Ref, subjectId } from '../ref.js';
 import { type Content, ofKind, type Sighting, type Statement, statement } from '../statement.js';
 import type { Subject } from '../subject.js';
-import type { EventTime } from '../time.js';
+import { DAY, type EventTime } from '../time.js';
+
+const SIBLING_SPAN = DAY / 2;
 
 /** One sighting of one statement. */
 export interface Seen {
@@ -97,16 +99,15 @@ function stepsOfSeries(series: string, all: readonly Seen[]): Step[] {
   const runs = groupBy(all, ({ statement, sighting: { at, run } }) =>
     run === undefined ? `${isRemoval(statement.content)} ${at}` : run,
   );
-  const finished = new Map<string, Seen[][]>();
+  const finished: Seen[][] = [];
   const unfinished: Seen[][] = [];
-  for (const [id, sightings] of runs) {
+  for (const sightings of runs.values()) {
     const run = onePerStatement(sightings);
-    const parent = run.find(({ sighting }) => sighting.parent)?.sighting.parent;
-    if (run.some(hasEnded)) getOrAdd(finished, parent ?? id, () => []).push(run);
+    if (run.some(hasEnded)) finished.push(run);
     // A stream never ends, so each of its events is a step.
     else unfinished.push(...groupBy(run, ({ sighting }) => sighting.at).values());
   }
-  return [...Array.from(finished.values(), asOneRun), ...unfinished].map((seen) => ({
+  return [...siblingsAmong(finished).map(asOneRun), ...unfinished].map((seen) => ({
     at: timeOf(seen),
     series,
     job: seen[0] && jobOf(seen[0]),
@@ -135,13 +136,25 @@ function onePerStatement(run: Seen[]): Seen[] {
   return Array.from(groupBy(run, ({ statement }) => statement.hash).values(), ([first]) => first);
 }
 
-/** The runs of one job under one parent run count as one. Of those that say the same, the first is enough. */
+/**
+ * The runs of one job under one parent run count as one. A parent can last for weeks, as a Spark session does, so its
+ * runs are taken half a day at a time. A rewrite of a table replaces the columns whatever its siblings say.
+ */
+function siblingsAmong(runs: Seen[][]): Seen[][][] {
+  const parentOf = (run: Seen[]): string | undefined =>
+    run.some(({ statement: { content } }) => content.kind === 'description' && content.replaces)
+      ? undefined
+      : run.find(({ sighting }) => sighting.parent)?.sighting.parent;
+  return [...groupBy(runs, (run) => parentOf(run) ?? run).values()].flatMap((children) => {
+    const start = timeOf(children.sort((a, b) => timeOf(a) - timeOf(b))[0]);
+    return [...groupBy(children, (run) => Math.floor((timeOf(run) - start) / SIBLING_SPAN)).values()];
+  });
+}
+
+/** Takes siblings in the order of their times. Of those that say the same, the first is enough. */
 function asOneRun(siblings: Seen[][]): Seen[] {
   if (siblings.length === 1) return siblings.flat();
-  const alike = groupBy(
-    siblings.sort((a, b) => timeOf(a) - timeOf(b)),
-    (run) => distinct(run.flatMap(({ part }) => part ?? [])).join(),
-  );
+  const alike = groupBy(siblings, (run) => distinct(run.flatMap(({ part }) => part ?? [])).join());
   return [...alike.values()].flatMap(([first]) => first);
 }
 
@@ -161,7 +174,7 @@ class Outcomes {
     this.owner = subjectId(ref);
     this.failures = new Failures(statements, this.owner);
     this.failedRuns = new Set(
-      ofKind(statements, 'failure').flatMap(({ content, seen }) =>
+      ofKind([...statements, ...past], 'failure').flatMap(({ content, seen }) =>
         seen.map((one) => this.runOf({ ...one, job: content.job })),
       ),
     );
@@ -182,7 +195,7 @@ class Outcomes {
   /** Old failures are known only by their day, which must not turn a run that was recorded as good into a failed one. */
   private hasFailed(sighting: Sighting): boolean {
     const run = this.runOf(sighting);
-    return this.recordedRuns.has(run) ? this.failedRuns.has(run) : this.failures.includes(sighting);
+    return this.failedRuns.has(run) || (!this.recordedRuns.has(run) && this.failures.includes(sighting));
   }
 
   private runOf({ job = this.owner, run }: Sighting): string {

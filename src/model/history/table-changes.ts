@@ -72,7 +72,7 @@ function onlyReadsKnownColumns({ steps, isFirst }: Moment, { presence, columns }
   return isFirst && presence === 'there' && steps.every(isPlainRead);
 }
 
-function presenceChanges(table: Subject, { steps }: Moment, before: State, after: State): Difference[] {
+function presenceChanges(table: Subject, { steps, isFirst, isTurn }: Moment, before: State, after: State): Difference[] {
   const moves = new Moves(table);
   const renames = steps
     .flatMap(({ seen }) => seen.map(({ statement }) => statement.content))
@@ -81,7 +81,8 @@ function presenceChanges(table: Subject, { steps }: Moment, before: State, after
     );
   const isTable = (name: Ref): boolean => refKey(name) === refKey(table.ref);
   const own = renames.filter(({ from, to }) => isTable(from) !== isTable(to));
-  if (own.length > 0)
+  // A rename into place that repeats the last one is no change.
+  if (own.length > 0 && (isFirst || isTurn || before.presence !== after.presence))
     return own.map(({ from, to }) => ({ change: 'TABLE_RENAMED', from: from.name, to: to.name }));
   if (before.presence === after.presence) return [];
   if (after.presence === 'there') return [{ change: 'TABLE_ADDED' }];

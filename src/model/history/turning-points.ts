@@ -3,6 +3,7 @@
  * steps is told well enough by its ends.
  */
 import { groupBy } from '../collections.js';
+import { viaOf } from '../links.js';
 import type { Step } from './steps.js';
 
 /**
@@ -17,7 +18,21 @@ export function turningPoints(steps: readonly Step[]): Map<Step, Role> {
   const roles = new Map<Step, Role>();
   for (const series of groupBy(steps, (step) => step.series).values()) markSeries(series, roles);
   for (const step of turnsAcrossJobs(steps)) if (roles.get(step) !== 'first') roles.set(step, 'turn');
+  markRenames(steps, roles);
   return roles;
+}
+
+/** What was said of another name reaches the table with the next rename, even if that rename repeats the last. */
+function markRenames(steps: readonly Step[], roles: Map<Step, Role>): void {
+  let isAwaited = false;
+  for (const step of steps) {
+    if (isAwaited && step.seen.some(({ statement }) => statement.content.kind === 'rename')) {
+      if (roles.get(step) !== 'first') roles.set(step, 'turn');
+      isAwaited = false;
+    } else if (roles.get(step) === 'turn') {
+      isAwaited ||= step.seen.some(({ statement }) => viaOf(statement));
+    }
+  }
 }
 
 function markSeries(series: readonly Step[], roles: Map<Step, Role>): void {
