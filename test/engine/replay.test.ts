@@ -12,7 +12,8 @@ import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { Normalizer } from '../../src/sources/openlineage/events/normalize.js';
 import { anEvent } from '../support/arbitrary-events.js';
 import { definitionOf, namesIn, plain, preview, task, withoutGone } from '../support/catalog.js';
-import { asserted, bytesOf, runEvent, table, WAREHOUSE } from '../support/events.js';
+import { asserted, bytesOf, changed, runEvent, schema, table, WAREHOUSE } from '../support/events.js';
+import { historyIn, linesOf } from '../support/table-history.js';
 
 const seed = Number(process.env.SEED ?? 20260302);
 const scale = Number(process.env.RUNS ?? 1);
@@ -181,4 +182,26 @@ test('history is not whole if a topic was taken out, or created again', () => {
     'Events were once read from old[0], which the definition no longer has',
     'short[0] has fewer records than were once read from it',
   ]);
+});
+
+test("a replay restores a table's history, and does not show a change of rules as a change of the table", async () => {
+  const events = Array.from({ length: 60 }, (_, at) => {
+    const isChanged = at >= 20 && at < 40;
+    const facets = { ...schema('id', ...(isChanged ? [] : ['note'])), ...changed('OVERWRITE') };
+    return runEvent({
+      at,
+      inputs: [table('scratch'), table(isChanged ? 'b' : 'a')],
+      outputs: [table('orders', facets)],
+    });
+  });
+  const changesIn = ({ subjects }) =>
+    linesOf(historyIn(new Map(Array.from(subjects(), ([id, subject]) => [id, { subject }])), 'orders'));
+  const ignoring = { ignoredDatasets: ['*scratch'] };
+
+  const site = await filled(events.slice(50), {});
+  await site.replay({}, { history: events });
+  expect(changesIn(site)).toEqual(changesIn(await filled(events, {})));
+  await site.replay(ignoring, { history: events });
+  expect(changesIn(site)).toEqual(changesIn(await filled(events, ignoring)));
+  expect(changesIn(site).join()).toMatch(/^(?!.*scratch).*40 COLUMN_ADDED note/);
 });

@@ -61,7 +61,10 @@ function nextPast(after: Subject, before: Subject | undefined, arrivals: readonl
 }
 
 /** What an arriving past has forgotten is lost, unless the subject was told the same sort of thing at the time. */
-function lostUntil({ statements, forgottenUntil = -Infinity }: Past, witnessed: readonly Statement[]): EventTime {
+function lostUntil(
+  { statements, forgottenUntil = -Infinity }: Past,
+  witnessed: readonly Statement[],
+): EventTime {
   if (forgottenUntil === -Infinity) return -Infinity;
   const isOfOtherName = statements.some(({ content }) => content && 'via' in content && content.via);
   const times = witnessed

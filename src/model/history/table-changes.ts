@@ -72,7 +72,12 @@ function onlyReadsKnownColumns({ steps, isFirst }: Moment, { presence, columns }
   return isFirst && presence === 'there' && steps.every(isPlainRead);
 }
 
-function presenceChanges(table: Subject, { steps, isFirst, isTurn }: Moment, before: State, after: State): Difference[] {
+function presenceChanges(
+  table: Subject,
+  { steps, isFirst, isTurn }: Moment,
+  before: State,
+  after: State,
+): Difference[] {
   const moves = new Moves(table);
   const renames = steps
     .flatMap(({ seen }) => seen.map(({ statement }) => statement.content))
