@@ -17,6 +17,7 @@ import { reportsNewestFirst } from '../dist/engine/runs/reports.js';
 import { compileExample } from './dataform.mjs';
 import { upstreamLines } from './demo-graph.mjs';
 import { keepRunning } from './demo-keep.mjs';
+import { askQuestions } from './demo-questions.mjs';
 import { CLI, ROOT } from './project.mjs';
 
 const CONFIG = join(ROOT, 'examples/tributary.yaml');
@@ -104,6 +105,6 @@ export async function throughKafka({ eventFiles, env: outer, say, keep, onExit, 
     reports.length > 0 &&
     reports.every((report) => report.status === 'SUCCESS') &&
     columns.at(-1).includes('postgres://');
-  if (!isRight) return 1;
+  if (!isRight || (await askQuestions(['--config', CONFIG], env)) !== 0) return 1;
   return keep ? untilInterrupted(keepRunning({ pipeline, log, tributary, produce, say, onExit })) : 0;
 }

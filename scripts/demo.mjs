@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { askQuestions } from './demo-questions.mjs';
 import { build, CLI, ROOT, run, withServices } from './project.mjs';
 
 const { values: flags } = parseArgs({ options: { kafka: { type: 'boolean' }, keep: { type: 'boolean' } } });
@@ -16,13 +17,11 @@ process.exitCode = await withServices(
       say,
       keep: flags.keep,
     }),
-  (env) => {
+  async (env) => {
     if (flags.kafka || flags.keep) return 1;
     say('Until then, here is `tributary preview`: the same stages in one process, with no service.\n');
-    return run(
-      process.execPath,
-      [CLI, 'preview', ...EVENTS, 'examples/compiled-graph.json', '--job', 'examples/job.json'],
-      { env },
-    );
+    const inputs = [...EVENTS, 'examples/compiled-graph.json', '--job', 'examples/job.json'];
+    const status = await run(process.execPath, [CLI, 'preview', ...inputs], { env });
+    return status || askQuestions(['--input', ...inputs], env);
   },
 );

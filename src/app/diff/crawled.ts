@@ -1,18 +1,20 @@
-/** What a crawl of one side would put into the catalog. */
+/** What a crawl of one side would say. Several of its facts may be about one subject. */
 import { refKey } from '../../model/ref.js';
 import { statement, type Statement } from '../../model/statement.js';
 import type { Subject } from '../../model/subject.js';
+import { fromMillis } from '../../model/time.js';
 import type { Task } from '../../runtime/waiting.js';
 import type { DataformDefinition } from '../../sources/dataform/analysis/configuration.js';
+import { factsOfCrawl } from '../../sources/dataform/analysis/facts.js';
 import { fieldsOf } from '../../sources/dataform/analysis/fields.js';
 import type { Reading, TableLookup } from '../../sources/dataform/analysis/reading.js';
+import { crawl } from '../../sources/dataform/crawl.js';
 import type { GivenSchemas } from '../../sources/dataform/schemas/given-schemas.js';
-import { LocalPipeline } from '../preview/pipeline.js';
 import type { Side } from './side.js';
 import { tableKey } from './tables.js';
 
 /** The estate lends the columns of the project's sources, so that a `*` over one of them can be followed. */
-export async function crawledSubjects(
+export async function crawledFacts(
   reading: Reading,
   { definition, schemas, estate }: { definition: DataformDefinition; schemas?: GivenSchemas; estate: Side },
   task: Task,
@@ -30,13 +32,16 @@ export async function crawledSubjects(
     }
     return lookups;
   };
-  const pipeline = new LocalPipeline([definition]);
-  await pipeline.runCrawl(definition, { readDataform: () => Promise.resolve(reading), givenTables }, task);
-  return Array.from(pipeline.subjects.values(), ({ subject }) =>
-    lent.has(refKey(subject.ref))
-      ? { ...subject, statements: subject.statements.map(withoutMetadata) }
-      : subject,
+  const { records } = await crawl(
+    { readDataform: () => Promise.resolve(reading), givenTables },
+    { ...task, definition, at: fromMillis(Date.now()), tell: (progress) => task.log.info(progress) },
   );
+  const rules = { definition: definition.name, capabilities: definition.dataform.capabilities };
+  return [...records]
+    .flatMap((record) => factsOfCrawl(record, rules).facts)
+    .map((fact) =>
+      lent.has(refKey(fact.ref)) ? { ...fact, statements: fact.statements.map(withoutMetadata) } : fact,
+    );
 }
 
 /** Lent columns have no policy tags, and must not take back those that the estate knows of. */

@@ -16,7 +16,7 @@ import type { SentEvent } from '../../sources/openlineage/events/normalize.js';
 import type { OpenLineageDefinition } from '../../sources/openlineage/events/settings.js';
 import { LocalPipeline } from '../preview/pipeline.js';
 import { compare } from './compare.js';
-import { crawledSubjects } from './crawled.js';
+import { crawledFacts } from './crawled.js';
 import { type Catalog, subjectsAround } from './estate.js';
 import { newExposures } from './exposures.js';
 import type { Diff } from './result.js';
@@ -64,7 +64,7 @@ export async function diffOf(question: DiffQuestion, around?: Catalog): Promise<
   const compared = compare({ base: base.side, head: head.side, estate }, schemas);
   const crawled = async (input: Input): Promise<Subject[]> =>
     'reading' in input
-      ? crawledSubjects(input.reading, { definition: jobs.ofProjects, schemas, estate }, task)
+      ? crawledFacts(input.reading, { definition: jobs.ofProjects, schemas, estate }, task)
       : [];
   const catalogs = {
     base: [...base.subjects, ...(await crawled(question.base))],

@@ -45,7 +45,7 @@ export function scriptsOfProject(compilation: Compilation, isOwn: boolean): Scri
       action,
       isIncremental: false,
     };
-    const parts = [...settingsOf(action), ...routineCallsOf(action)].map(([part, sql]) => ({
+    const parts = [...settingsOf(action), ...definitionsIn(own.scripts)].map(([part, sql]) => ({
       ...common,
       key: `${target} ${part}`,
       target: `${target} ${part}`,
@@ -69,18 +69,24 @@ function settingsOf({
   );
 }
 
-/** The body of a routine is traced where it is called, and its callers may be outside the project. */
-function routineCallsOf({ queries = [] }: Action): [string, string][] {
-  const routines = queries.flatMap((query) =>
-    parseScript(query).names.routines.map(({ routine }) => routine),
-  );
-  return routines
-    .filter(({ name }) => name.includes('.'))
-    .map(({ kind, path }) => {
+/**
+ * A query for what the action's statements define and do not run: the columns of keys, indexes and policies, and the
+ * bodies of routines, whose callers may be outside the project.
+ */
+function definitionsIn(scripts: readonly string[]): [string, string][] {
+  const names = scripts.map((script) => parseScript(script).names);
+  const calls = names
+    .flatMap(({ routines }) => routines)
+    .filter(({ routine }) => routine.name.includes('.'))
+    .map(({ routine: { kind, path } }): [string, string] => {
       const name = path.parts.join('.');
       const verb = { procedure: 'CALL', function: 'SELECT', tableFunction: 'SELECT 1 FROM' }[kind];
       return [`routine ${partsOf(name).name}`, `${verb} ${quoted(name)}()`];
     });
+  const queries = names
+    .flatMap(({ settings }) => settings)
+    .map(({ table, sql }) => `SELECT ${sql}\nFROM ${quoted(table.parts.join('.'))}`);
+  return queries.length > 0 ? [...calls, ['DDL', queries.join(';\n')]] : calls;
 }
 
 /** The SQL of a job that reads from BigQuery. A short name in it is taken for that of one of its inputs. */

@@ -273,4 +273,6 @@ export interface Names {
   aliases: Set<string>;
   /** The routines that are defined, each with its SQL. */
   routines: { routine: Routine & Statement; text: string }[];
+  /** Where keys, partitions, indexes and policies name columns of a table. Each `sql` is a list of expressions. */
+  settings: { table: Path; sql: string }[];
 }

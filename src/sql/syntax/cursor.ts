@@ -36,6 +36,7 @@ export class Cursor {
     called: [],
     aliases: new Set(),
     routines: [],
+    settings: [],
   };
   /** How many `?` parameters there have been. */
   positionalParameters = 0;
@@ -186,6 +187,14 @@ export class Cursor {
     const path = this.path();
     this.names[list].push(path);
     return path;
+  }
+
+  /** Parses text that names columns of the table and gives no lineage, and adds it to the `settings` of `names`. */
+  setting<T>(table: Path | undefined, parse: () => T): T {
+    const { start } = this.token;
+    const parsed = parse();
+    if (table) this.names.settings.push({ table, sql: this.sql.slice(start, this.token.start) });
+    return parsed;
   }
 
   /** Reads adjacent tokens as one text, because the lexer takes the `1.` of `project-1.logs` for a number. */

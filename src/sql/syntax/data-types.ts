@@ -1,5 +1,5 @@
 import type { Field } from '../common/types.js';
-import type { DataType, Expression } from './ast.js';
+import type { DataType, Expression, Path } from './ast.js';
 import type { Cursor } from './cursor.js';
 import { expression } from './expressions.js';
 
@@ -78,8 +78,9 @@ export function columnDefinition(cursor: Cursor): Field {
 }
 
 /** Skips a primary or foreign key, of a table or of one column. */
-export function constraint(cursor: Cursor): boolean {
-  const columns = (): unknown => cursor.at('(') && cursor.enclosed(() => cursor.name());
+export function constraint(cursor: Cursor, table?: Path): boolean {
+  const columns = (owner = table): unknown =>
+    cursor.at('(') && cursor.setting(owner, () => cursor.enclosed(() => cursor.name()));
   if (cursor.at('CONSTRAINT') && ['FOREIGN', 'REFERENCES'].includes(cursor.peek(2).key)) {
     cursor.advance();
     cursor.name();
@@ -88,12 +89,10 @@ export function constraint(cursor: Cursor): boolean {
   else if (cursor.take('FOREIGN', 'KEY')) {
     columns();
     cursor.expect('REFERENCES');
-    cursor.path();
-    columns();
+    columns(cursor.path());
   } else if (cursor.at('REFERENCES') && ['.', '-', '('].includes(cursor.peek(2).key)) {
     cursor.advance();
-    cursor.path();
-    columns();
+    columns(cursor.path());
   } else return false;
   if (!cursor.take('NOT', 'ENFORCED')) cursor.take('ENFORCED');
   return true;

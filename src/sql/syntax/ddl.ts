@@ -29,7 +29,31 @@ export function create(cursor: Cursor): Action {
   if (cursor.take('TABLE', 'FUNCTION')) return createFunction(cursor, 'tableFunction');
   if (cursor.take('PROCEDURE')) return createProcedure(cursor);
   if (cursor.take('MODEL')) return createModel(cursor);
+  if (cursor.takeAny('SEARCH', 'VECTOR', 'ROW')) return createIndexOrPolicy(cursor);
   return tableKeyword(cursor) ? createTable(cursor, isTemporary) : otherObject(cursor);
+}
+
+/** Only the columns that it names are of interest: `ON table (columns)`, or `ON table … FILTER USING (condition)`. */
+function createIndexOrPolicy(cursor: Cursor): Action {
+  const skipPast = (key: string): boolean => {
+    while (!cursor.atEndOfStatement() && cursor.token.kind !== 'invalid')
+      if (cursor.advance().key === key) return true;
+    return false;
+  };
+  if (skipPast('ON') && cursor.isName()) {
+    const table = cursor.path();
+    if (cursor.at('(') || skipPast('USING')) cursor.setting(table, () => skipParentheses(cursor));
+  }
+  return administer(cursor);
+}
+
+function skipParentheses(cursor: Cursor): void {
+  let depth = 0;
+  while (!cursor.atEndOfStatement() && cursor.token.kind !== 'invalid') {
+    const { key } = cursor.advance();
+    if (key === '(') depth++;
+    if (key === ')' && --depth === 0) return;
+  }
 }
 
 function tableKeyword(cursor: Cursor): boolean {
@@ -62,11 +86,12 @@ function createTable(cursor: Cursor, isTemporary: boolean): Action {
 }
 
 /** Gives the OPTIONS among the clauses. */
-function tableClauses(cursor: Cursor, table?: Pick<CreateTable, 'columns'>): Options | undefined {
+function tableClauses(cursor: Cursor, table?: Pick<CreateTable, 'table' | 'columns'>): Options | undefined {
   let given: Options | undefined;
   for (;;) {
     if (cursor.take('DEFAULT', 'COLLATE')) expression(cursor);
-    else if (cursor.take('PARTITION', 'BY') || cursor.take('CLUSTER', 'BY')) cursor.list(expression);
+    else if (cursor.take('PARTITION', 'BY') || cursor.take('CLUSTER', 'BY'))
+      cursor.setting(table?.table, () => cursor.list(expression));
     else if (cursor.at('OPTIONS')) given = options(cursor);
     else if (cursor.take('WITH', 'PARTITION', 'COLUMNS')) {
       const added = cursor.at('(') ? columnList(cursor) : undefined;
@@ -103,7 +128,7 @@ export function alter(cursor: Cursor): Action {
   if (!tableKeyword(cursor)) return otherObject(cursor);
   cursor.take('IF', 'EXISTS');
   const table = cursor.path();
-  const alterations = cursor.list(alteration).flat();
+  const alterations = cursor.list(() => alteration(cursor, table)).flat();
   if (alterations.length > 0) cursor.names.altered.push(table);
   for (const one of alterations)
     if (one.kind === 'renameTable')
@@ -116,7 +141,7 @@ export function renamed(table: string, to: Path): string {
   return table.slice(0, table.lastIndexOf('.') + 1) + (to.parts.join('.').split('.').at(-1) ?? '');
 }
 
-function alteration(cursor: Cursor): Alteration[] {
+function alteration(cursor: Cursor, table: Path): Alteration[] {
   const existing = (): string => (cursor.take('IF', 'EXISTS'), cursor.name().text);
   if (cursor.take('RENAME', 'TO')) return [{ kind: 'renameTable', to: cursor.path() }];
   if (cursor.take('DROP', 'COLUMN')) return [{ kind: 'drop', name: existing() }];
@@ -130,15 +155,15 @@ function alteration(cursor: Cursor): Alteration[] {
     return [{ kind: 'rename', name, to: cursor.name().text }];
   }
   if (cursor.take('ALTER', 'COLUMN')) {
-    const name = existing();
+    const name = cursor.setting(cursor.at('IF', 'EXISTS') ? undefined : table, existing);
     if (cursor.take('SET', 'DATA', 'TYPE')) return [{ kind: 'retype', name, type: dataType(cursor) }];
   }
-  setting(cursor);
+  setting(cursor, table);
   return [];
 }
 
 /** An alteration that leaves the columns as they are. */
-function setting(cursor: Cursor): void {
+function setting(cursor: Cursor, table: Path): void {
   const verb = cursor.expectAny('SET', 'ADD', 'DROP');
   if (verb === 'SET') {
     if (cursor.take('DEFAULT', 'COLLATE') || cursor.take('DEFAULT')) expression(cursor);
@@ -149,7 +174,7 @@ function setting(cursor: Cursor): void {
       cursor.take('IF', 'NOT', 'EXISTS');
       cursor.name();
     }
-    if (!constraint(cursor)) cursor.fail('COLUMN or a key');
+    if (!constraint(cursor, table)) cursor.fail('COLUMN or a key');
   } else if (!cursor.take('DEFAULT') && !cursor.take('NOT', 'NULL')) {
     const isNamed = cursor.take('CONSTRAINT');
     if (!isNamed) cursor.expect('PRIMARY', 'KEY');

@@ -33,6 +33,17 @@ describe.each(LOSSES)('from "%s" to "%s"', (before, after) => {
       pipes: 'FROM mart.t |> DROP c',
       asserts: assertion('asserts', 'SELECT * FROM mart.t WHERE c IS NULL'),
       updates: operations('updates', 'UPDATE mart.t SET c = 1 WHERE TRUE'),
+      keys: operations('keys', 'ALTER TABLE mart.t ADD PRIMARY KEY (id, c) NOT ENFORCED'),
+      refers: operations(
+        'refers',
+        'ALTER TABLE mart.other ADD FOREIGN KEY (id) REFERENCES mart.t(c) NOT ENFORCED',
+      ),
+      describes: operations('describes', "ALTER TABLE mart.t ALTER COLUMN c SET OPTIONS (description = 'C')"),
+      index: operations('index', 'CREATE SEARCH INDEX i ON mart.t (c)'),
+      policy: operations(
+        'policy',
+        "CREATE ROW ACCESS POLICY p ON mart.t GRANT TO ('a') FILTER USING (c IN (1))",
+      ),
       procedure: operations('procedure', 'CREATE PROCEDURE mart.p() BEGIN SELECT c FROM mart.t; END'),
       table_function: operations(
         'table_function',
@@ -49,6 +60,8 @@ describe.each(LOSSES)('from "%s" to "%s"', (before, after) => {
     const others = {
       other: OTHER,
       star: 'SELECT * FROM mart.t',
+      if_there: operations('if_there', 'ALTER TABLE mart.t ALTER COLUMN IF EXISTS c DROP NOT NULL'),
+      indexes_all: operations('indexes_all', 'CREATE SEARCH INDEX i ON mart.t (ALL COLUMNS)'),
       counts: 'SELECT COUNT(*) AS c FROM mart.t ORDER BY c',
       text: "SELECT id, 'c' AS label FROM mart.t -- c",
       namesake: 'SELECT o.c FROM mart.t JOIN (SELECT 1 AS c) AS o ON TRUE',
