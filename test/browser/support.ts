@@ -60,7 +60,9 @@ export async function expectShownAsText(page) {
   await search(page, 'onerror');
   await page.getByRole('link', { name: `shop.public.${HTML_NAME}`, exact: true }).click();
   await expectText(page.getByRole('heading', { level: 1 }), HTML_NAME);
-  await expectText(page.locator('.node.focus'), HTML_NAME);
+  // The graph abbreviates a long name, and has the whole of it in the tooltip.
+  await expectText(page.locator('.node.focus'), '</script><!--<…alert(1)><b>bold');
+  expect(await page.locator('.node.focus .head').getAttribute('title')).toContain(HTML_NAME);
   await expectText(region(page, 'Columns'), HTML_NAME);
   await expectText(region(page, 'Upstream'), HTML_NAME);
   expect(await page.locator('img, b').count()).toBe(0);

@@ -69,7 +69,7 @@ test('a filter is one edge, the columns after it are folded, and it can be left 
   const traced = graph('source', { column: 'state' });
   expect(traced.columnEdges).toMatchObject([
     { toColumn: 'state', isIndirect: false },
-    { toColumn: '', isIndirect: true },
+    { toColumn: undefined, isIndirect: true },
   ]);
   expect(nodeOf(traced, 'kept')).toMatchObject({
     rows: [{ name: 'state', traced: 'DIRECT' }],

@@ -142,8 +142,12 @@ function spelledBy(tables: Tables): (edge: ColumnEdge) => ColumnEdge {
 /** One edge for each pair of rows and each job that joins them, the direct ones first. */
 function rowEdgesOf(edges: readonly ColumnEdge[], nodes: readonly GraphNode[]): RowEdge[] {
   const rows = new Map(nodes.map(({ id, rows }) => [id, new Set(rows.map(({ name }) => name))]));
-  const rowOf = (table: string, column: string): string | undefined =>
-    column === EVERY_COLUMN || rows.get(table)?.has(column) ? column : undefined;
+  // The row of the columns that a filter reaches also takes the filter's own edge.
+  const filtered = new Set(nodes.filter(({ folded }) => folded?.traced === 'INDIRECT').map(({ id }) => id));
+  const rowOf = (table: string, column: string): string | undefined => {
+    const hasRow = column === EVERY_COLUMN ? !filtered.has(table) : rows.get(table)?.has(column);
+    return hasRow ? column : undefined;
+  };
   const onRows = edges
     .map((edge) => ({
       ...edge,

@@ -10,7 +10,7 @@ const FIRST_ROWS = 16;
 /** The rows that each request for more adds. */
 const STEP = 50;
 /** A filter bears on every column after it. If a trace reaches more of a table's columns that way, they are folded. */
-const MOST_INDIRECT_ROWS = 6;
+const MOST_INDIRECT_ROWS = 2;
 
 type Kind = Reached['kind'];
 

@@ -47,6 +47,11 @@ export function surroundingsOf(
         const next = neighboursOf(node, direction).filter((one) => !side.has(one));
         return reveal(next, direction, Math.min(FAN, SIDE + 1 - side.size));
       });
+    // A job's only table takes no more room than a button that stands for it.
+    for (const job of [...side].filter(({ type }) => type === 'job')) {
+      const next = neighboursOf(job, direction);
+      if (next.length === 1) reveal(next, direction, 1);
+    }
   }
   for (const [direction, id] of more) {
     const hiddenOf = (node: Node): Node[] => neighboursOf(node, direction).filter(isHidden);

@@ -22,7 +22,10 @@ export function trace(known: Knowledge, asked: URLSearchParams): Promise<Lineage
   return lineageList(known, 'up', asked);
 }
 
-/** It takes `id`, `column`, `q`, `from`, `unknownFrom` and `limit`. A table's list has columns only with `columns=true`. */
+/**
+ * It takes `id`, `column`, `q`, `from`, `unknownFrom` and `limit`. A table's list has columns only with `columns=true`.
+ * With `fresh`, a later page does not continue an earlier search, so that an open list follows the pipeline.
+ */
 async function lineageList(
   known: Knowledge,
   direction: Direction,
@@ -42,15 +45,12 @@ async function lineageList(
   const matches = matcherOf(query);
 
   const key = JSON.stringify([direction, node.id, start.column, hasColumns, query]);
-  const pages = known.searches.get(
-    key,
-    range,
-    () =>
-      new WalkPages<Reached>(
-        hasColumns ? walk(graph, start, direction) : walkTables(graph, node, direction),
-        ({ node: { name, namespace }, column = '' }) => matches(`${name}.${column}`, namespace),
-      ),
-  );
+  const search = (): WalkPages<Reached> =>
+    new WalkPages<Reached>(
+      hasColumns ? walk(graph, start, direction) : walkTables(graph, node, direction),
+      ({ node: { name, namespace }, column = '' }) => matches(`${name}.${column}`, namespace),
+    );
+  const pages = asked.has('fresh') ? search() : known.searches.get(key, range, search);
   const { found, ...paging } = await pages.page(range);
   const answer = await new Describer(await known.answerContext()).lineage([start], found);
   const listed = new Set(answer.items.map(({ id }) => id));

@@ -1,7 +1,7 @@
 import { groupBy } from '../../../../model/collections.js';
 
 /** A word with the separators after it. A long word, such as a hash, counts as several. */
-const WORD = /(?:\p{Lu}?[\p{Ll}\p{N}]{1,12}|[\p{L}\p{N}]{1,12})[^\p{L}\p{N}]{0,3}|./gsu;
+const WORD = /(?:\p{Lu}?[\p{Ll}\p{N}]{1,16}|[\p{L}\p{N}]{1,16})[^\p{L}\p{N}]{0,3}|./gsu;
 
 /**
  * Shortens names to about `length` characters, so that no two of them look alike. A name keeps the words in which it

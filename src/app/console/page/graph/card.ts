@@ -32,10 +32,10 @@ export class GraphCard {
       'section',
       { class: 'card graph', 'aria-label': 'Lineage' },
       h('header', {}, this.title, this.tools),
-      h('div', 'canvas', this.viewport.element, region.element, this.inspector),
+      h('div', 'canvas', this.zoomButtons(), this.viewport.element, region.element, this.inspector),
       this.legend,
     );
-    this.element.addEventListener('keydown', ({ key }) => key === 'Escape' && this.inspect());
+    this.element.addEventListener('keydown', ({ key }) => key === 'Escape' && this.escape());
   }
 
   /** Scrolls to the graph, and takes the keyboard there too. */
@@ -50,7 +50,7 @@ export class GraphCard {
     this.drawn = { graph, layout };
     this.inspect();
     refill(this.title, column === undefined ? 'Lineage' : ['Lineage of ', h('code', {}, column)]);
-    refill(this.tools, this.toolsFor(graph, layout));
+    refill(this.tools, this.toolsFor(graph));
     refill(this.legend, legendOf(graph));
     refill(
       this.viewport.stage,
@@ -85,19 +85,7 @@ export class GraphCard {
     });
   }
 
-  private toolsFor({ nodes, column, hasIndirect }: Graph, layout: Layout): Child {
-    const button = (label: string, click: () => void, picture?: Child): Child =>
-      h(
-        'button',
-        {
-          class: picture ? 'button square' : 'button',
-          'data-key': label,
-          'aria-label': label,
-          title: picture ? label : undefined,
-          click,
-        },
-        picture ?? label,
-      );
+  private toolsFor({ nodes, column, hasIndirect }: Graph): Child {
     const tables = nodes.filter(({ columnCount }) => columnCount > 0);
     const areOpen = tables.every(({ isOpen }) => isOpen);
     const flip = (): void =>
@@ -109,16 +97,31 @@ export class GraphCard {
       this.change(this.id, (all) => {
         for (const name of ['column', 'more', 'rows', 'up.from', 'down.from']) all.delete(name);
       });
-    const toggle = (label: string, isPressed: boolean, click: () => void): Child =>
+    const button = (label: string, click: () => void, isPressed?: boolean): Child =>
       h('button', { class: 'button', 'data-key': label, 'aria-pressed': isPressed, click }, label);
     return [
       column !== undefined && button('Whole table', stopTracing),
-      hasIndirect && toggle('Filters and joins', withIndirect, flipIndirect),
-      tables.length > 0 && toggle('All columns', areOpen, flip),
-      button('Zoom out', () => this.viewport.zoom(0.8), icon('minus')),
-      button('Zoom in', () => this.viewport.zoom(1.25), icon('plus')),
-      button('Fit', () => this.viewport.fit(layout), icon('fit')),
+      hasIndirect && button('Filters and joins', flipIndirect, withIndirect),
+      tables.length > 0 && button('All columns', flip, areOpen),
     ];
+  }
+
+  private zoomButtons(): Child {
+    const button = (label: string, picture: Child, click: () => void): Child =>
+      h('button', { class: 'button square', 'aria-label': label, title: label, click }, picture);
+    return h(
+      'div',
+      'tools zoom',
+      button('Zoom out', icon('minus'), () => this.viewport.zoom(0.8)),
+      button('Zoom in', icon('plus'), () => this.viewport.zoom(1.25)),
+      button('Fit', icon('fit'), () => this.drawn && this.viewport.fit(this.drawn.layout)),
+    );
+  }
+
+  /** Closes the details of an edge. If none are open, it skips the rest of the graph's many tab stops. */
+  private escape(): void {
+    if (this.inspector.hidden) this.legend.querySelector('button')?.focus();
+    else this.inspect();
   }
 
   private inspect(edge?: Inspected, line?: Element): void {

@@ -3,7 +3,7 @@ import { greatest, groupBy } from '../../../../model/collections.js';
 import type { GraphNode } from '../../core/graph.js';
 import { abbreviate } from './abbreviate.js';
 
-const LENGTHS = { table: 28, job: 22, context: 30, row: 30 };
+const LENGTHS = { table: 32, job: 26, context: 30, row: 30 };
 const LEAST_TABLE_WIDTH = 184;
 /** The fonts of `styles/graph.css`, and the room that each text needs beside it for padding and icons. */
 const TEXTS = {
@@ -93,7 +93,8 @@ function qualifierOf({ name, title }: GraphNode): string {
 
 function shortQualifierOf(node: GraphNode): string {
   const whole = qualifierOf(node);
-  return joined(storeOf(node), whole).length > LENGTHS.context ? (whole.split(/[./]/).at(-1) ?? '') : whole;
+  const last = whole.split(whole.includes('/') ? '/' : '.').at(-1) ?? '';
+  return joined(storeOf(node), whole).length > LENGTHS.context ? last : whole;
 }
 
 function joined(...parts: string[]): string {

@@ -68,6 +68,9 @@ export function layOut(graph: Graph): Layout {
   for (const { node, direction } of stubs) add(stubId(direction, node.id), STUB_WIDTH);
   // Where nothing else decides, dagre puts the last edge on top.
   for (const link of links.toReversed()) dagre.setEdge(...link, {});
+  // A job that reads the table which it writes, as a MERGE does, belongs before that table.
+  for (const { id } of graph.nodes.filter(({ type }) => type === 'job'))
+    for (const output of dagre.successors(id) ?? []) dagre.removeEdge(output, id);
   // Edges that fan out need room to bend.
   const fan = greatest(dagre.nodes().map((id) => dagre.nodeEdges(id)?.length ?? 0));
   dagre.setGraph({ rankdir: 'LR', ranksep: Math.min(90, 14 + 7 * fan), nodesep: 12, edgesep: 12 });
@@ -104,7 +107,7 @@ export function layOut(graph: Graph): Layout {
     },
     pathOf: (from, to) => {
       // An edge between neighbouring ranks has three points. A longer one has more, which lead around nodes.
-      const { points = [] } = dagre.edge(from, to);
+      const { points = [] } = dagre.hasEdge(from, to) ? dagre.edge(from, to) : {};
       return connect(boxOf(from), HEAD / 2, boxOf(to), HEAD / 2, points.slice(2, -2));
     },
     columnPathOf: ({ from, fromColumn, to, toColumn }) =>

@@ -2,8 +2,10 @@ import type { Point } from '@dagrejs/dagre';
 import { h } from '../ui/dom.js';
 import type { Box } from './layout.js';
 
-const MARGIN = 24;
-const SCALES = { least: 0.1, legible: 0.72, fitted: 1.1, most: 2 };
+const MARGIN = 16;
+const SCALES = { least: 0.1, legibleOnPhone: 0.55, legible: 0.72, fitted: 1.1, most: 2 };
+/** A phone's screen is narrower than this. It is held closer, and two tables fit on it only at a smaller scale. */
+const PHONE_WIDTH = 500;
 const KEY_STEP = 60;
 /** A pointer that moves fewer pixels than this makes a click. */
 const DRAG_THRESHOLD = 4;
@@ -70,12 +72,14 @@ export class Viewport {
 
   /** Whether all of a drawing can be shown with its text still legible. */
   holds(size: Pick<Box, 'width' | 'height'>): boolean {
-    return this.fittingScale(size) >= SCALES.legible;
+    const isPhone = this.element.clientWidth < PHONE_WIDTH;
+    return this.fittingScale(size) >= (isPhone ? SCALES.legibleOnPhone : SCALES.legible);
   }
 
   /** Shows all of the drawing or, if `around` is given, as much around that as stays legible. */
   fit(size: Pick<Box, 'width' | 'height'>, around?: Box): void {
-    this.scale = within(this.fittingScale(size), around ? SCALES.legible : SCALES.least, SCALES.fitted);
+    const least = around && !this.holds(size) ? SCALES.legible : SCALES.least;
+    this.scale = within(this.fittingScale(size), least, SCALES.fitted);
     const offset = (room: number, length: number, centre: number): number => {
       const spare = room - length * this.scale;
       return spare >= 0 ? spare / 2 : within(room / 2 - centre * this.scale, spare - MARGIN, MARGIN);

@@ -96,6 +96,17 @@ export function subjectLink({ id, name }: Named): Child {
   return h('a', { href: linkTo('subject', { id }) }, name);
 }
 
+/** A long name wraps after a dot or a slash, and not within a word. */
+export function breakable(text: string): Child {
+  return text.split(/(?<=[./])/).map((part) => [part, h('wbr')]);
+}
+
+/** A name whose last part stands out, because the names in a list mostly begin alike. */
+export function qualifiedName(name: string): Child {
+  const last = name.lastIndexOf(name.includes('/') ? '/' : '.', name.length - 2) + 1;
+  return [h('span', 'qualifier', breakable(name.slice(0, last))), name.slice(last)];
+}
+
 export function urlOf({ namespace, name }: Named): string {
   return `${namespace}${namespace.includes('://') ? '' : ':'}/${name.replace(/^\//, '')}`;
 }
@@ -112,7 +123,8 @@ export function stateBadge(named: Named): Child {
 }
 
 export function subjectRow(named: Named, ...below: Child[]): Child {
-  return typedRow(named.type, [subjectLink(named), stateBadge(named)], named.namespace, below);
+  const link = h('a', { href: linkTo('subject', { id: named.id }) }, qualifiedName(named.name));
+  return typedRow(named.type, [link, stateBadge(named)], named.namespace, below);
 }
 
 export function typedRow(type: Named['type'], name: Child, namespace: string, below: Child): Child {

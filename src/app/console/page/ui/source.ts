@@ -1,5 +1,6 @@
 /** Where the page gets its answers: from the server, or from the snapshot in its own file. */
 import { ANSWERS, type Answers, type Question } from '../../core/answers/all.js';
+import { getOrAdd } from '../../../../model/collections.js';
 import { knowledgeOf, type Snapshot } from '../../core/knowledge.js';
 
 const TOKEN_KEY = 'tributary-token';
@@ -12,11 +13,20 @@ const known = snapshot ? knowledgeOf(JSON.parse(snapshot) as Snapshot) : undefin
 
 export const isLive = known === undefined;
 
-export async function ask<Q extends Question>(
+const pending = new Map<string, Promise<unknown>>();
+
+/** Parts of the page that ask the same at the same time share one answer. */
+export function ask<Q extends Question>(
   question: Q,
   parameters: URLSearchParams | Record<string, string> = {},
 ): Promise<Answers[Q]> {
   const asked = new URLSearchParams(parameters);
+  const key = `${question}?${asked.toString()}`;
+  const start = (): Promise<Answers[Q]> => answer(question, asked).finally(() => pending.delete(key));
+  return getOrAdd(pending, key, start) as Promise<Answers[Q]>;
+}
+
+async function answer<Q extends Question>(question: Q, asked: URLSearchParams): Promise<Answers[Q]> {
   if (known) return ANSWERS[question](known, asked);
 
   const token = sessionStorage.getItem(TOKEN_KEY);

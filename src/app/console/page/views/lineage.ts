@@ -6,7 +6,7 @@ import type { Answers } from '../../core/answers/all.js';
 import { go, here, linkTo } from '../ui/address.js';
 import { type Child, h } from '../ui/dom.js';
 import { pagedList } from '../ui/list.js';
-import { badge, rows, statedBy, time, typedRow } from '../ui/parts.js';
+import { badge, breakable, qualifiedName, rows, statedBy, time, typedRow } from '../ui/parts.js';
 import { ask } from '../ui/source.js';
 import { RUN_STATES } from './last-activity.js';
 import { csvButton } from './lineage-csv.js';
@@ -16,6 +16,9 @@ const SIDES = {
   down: { title: 'Downstream', question: 'impact' },
 } as const;
 const TYPES = { DATASET: 'dataset', JOB: 'job', CHECK: 'check' } as const;
+
+/** The two lists of one side ask for their first pages in the same words, so that one request serves both. */
+const FIRST_PAGE = { q: '', from: '0', unknownFrom: '0' };
 
 export interface LineageStart {
   id: string;
@@ -33,7 +36,7 @@ function side({ id, title: name, isTable, column }: LineageStart, direction: Dir
   const columnsName = `${direction}.columns`;
   const withColumns = (): boolean => column !== undefined || here().parameters.has(columnsName);
   const load = (asked: Record<string, string>): Promise<Answers['impact']> =>
-    ask(question, { id, ...(column && { column }), columns: String(withColumns()), ...asked });
+    ask(question, { id, ...(column && { column }), columns: String(withColumns()), ...FIRST_PAGE, ...asked });
 
   const flipColumns = (): void =>
     go((all) => {
@@ -51,7 +54,11 @@ function side({ id, title: name, isTable, column }: LineageStart, direction: Dir
     follows: [columnsName],
     load: async ({ from }) => {
       if (!withColumns()) return { items: [], total: 0 };
-      const { unknown: items, unknownTotal: total, isTotalFinal } = await load({ unknownFrom: from });
+      const {
+        unknown: items,
+        unknownTotal: total,
+        isTotalFinal,
+      } = await load({ unknownFrom: from, fresh: 'true' });
       return { items, total, isTotalFinal };
     },
     render: ({ items }) => rows(items, unknownRow),
@@ -65,7 +72,7 @@ function side({ id, title: name, isTable, column }: LineageStart, direction: Dir
     follows: [columnsName],
     load: (asked) => {
       columnsButton.ariaPressed = String(withColumns());
-      return load(asked);
+      return load({ ...asked, fresh: 'true' });
     },
     render: ({ items, statedBy }) =>
       rows(items, (item) =>
@@ -75,22 +82,19 @@ function side({ id, title: name, isTable, column }: LineageStart, direction: Dir
   return h('div', 'stack lineage', unknown, list);
 }
 
-function linkOf(step: Pick<PathStep, 'id' | 'fullName' | 'field'>): Child {
-  const { id, field } = step;
-  return h(
-    'a',
-    { href: linkTo('subject', field === undefined ? { id } : { id, column: field }) },
-    labelOf(step),
-  );
+function linkOf({ id, field }: Pick<PathStep, 'id' | 'field'>, text: Child): Child {
+  return h('a', { href: linkTo('subject', field === undefined ? { id } : { id, column: field }) }, text);
 }
 
-function jobLink({ id, name }: { id: string; name: string }): Child {
-  return linkOf({ id, fullName: name });
+/** A Dataform action has the name of its table, which need not be said twice. */
+function madeBy({ job, fullName }: Pick<PathStep, 'job' | 'fullName'>, verb: string): Child {
+  return job && [verb, ' by ', linkOf(job, job.name === fullName ? 'its action' : breakable(job.name))];
 }
 
 /** A check has no page of its own. */
 function describedRow(one: Described, badges: Child, ...below: Child[]): Child {
-  const name = one.role === 'CHECK' ? one.fullName : linkOf(one);
+  const text = [qualifiedName(one.fullName), one.field !== undefined && breakable(`.${one.field}`)];
+  const name = one.role === 'CHECK' ? text : linkOf(one, text);
   return typedRow(TYPES[one.role], [name, one.gone && badge('Gone', 'bad'), badges], one.namespace, below);
 }
 
@@ -103,7 +107,7 @@ function itemRow(item: Item, direction: Direction, statements: Statement[] = [])
   const allOwners = [...new Set([...owners, ...(job?.owners ?? [])])];
   const facts = [
     h('span', {}, `Depth ${depth}`),
-    job && h('span', {}, direction === 'down' ? 'Written by ' : 'Read by ', jobLink(job)),
+    job && h('span', {}, madeBy(item, direction === 'down' ? 'Written' : 'Read')),
     allOwners.length > 0 && h('span', {}, `Owned by ${allOwners.join(', ')}`),
     lastRun && h('span', {}, lastRunOf(item.role, lastRun)),
   ];
@@ -131,9 +135,8 @@ function pathOf({ path, isPathCut, role }: Item, direction: Direction): Child {
     h(
       'li',
       {},
-      role === 'CHECK' && at === path.length - 1 ? step.fullName : linkOf(step),
-      step.job &&
-        h('span', 'muted', direction === 'down' ? ', written by ' : ', read by ', jobLink(step.job)),
+      role === 'CHECK' && at === path.length - 1 ? step.fullName : linkOf(step, breakable(labelOf(step))),
+      step.job && h('span', 'muted', madeBy(step, direction === 'down' ? ', written' : ', read')),
     ),
   );
   return h(
