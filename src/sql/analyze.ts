@@ -6,6 +6,7 @@ import {
   isFileUri,
   type SqlInput,
   type SqlLineage,
+  type TracedEdge,
 } from './common/types.js';
 import type { Context } from './lineage/analysis.js';
 import { keyOf } from './lineage/edges.js';
@@ -19,13 +20,17 @@ import { parseScript } from './syntax/scripts.js';
  * is listed in `problems`, and the rest is still analyzed.
  */
 export function analyzeSql(input: SqlInput): SqlLineage {
+  const lineage = analyzeWithSubtypes(input);
+  return { ...lineage, edges: lineage.edges.map(({ from, to, kind }) => ({ from, to, kind })) };
+}
+
+/** Like `analyzeSql`, and each indirect edge says how its column is used. */
+export function analyzeWithSubtypes(input: SqlInput): Omit<SqlLineage, 'edges'> & { edges: TracedEdge[] } {
   const { lineage, created } = traceAlone(input, { spreadsRowUses: true });
   const models = new Set(lineage.models);
   const isTable = (name: string): boolean => !isFileUri(name) && !models.has(name);
   return {
-    edges: lineage.edges
-      .filter(({ to }) => isTable(to.table))
-      .map(({ from, to, kind }) => ({ from, to, kind })),
+    edges: lineage.edges.filter(({ to }) => isTable(to.table)),
     reads: lineage.reads.filter(isTable),
     writes: lineage.writes.filter(isTable),
     outputs: Object.fromEntries(Object.entries(lineage.outputs).filter(([table]) => created.has(table))),

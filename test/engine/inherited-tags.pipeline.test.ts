@@ -25,8 +25,8 @@ test('inherited tags are in Blindata when a run ends, and follow the setting and
   };
   expect(await inherited()).toEqual(expected);
 
-  const [replayed] = [await json('replay', '--from', 'source', '--job', 'bi')].flat();
-  expect(JSON.stringify(replayed)).toContain('"entities":{"created":0,"updated":0');
+  const { reports } = await json('replay', '--from', 'source', '--job', 'bi');
+  expect(reports[0].objects.entities).toMatchObject({ created: 0, updated: 0 });
   expect(await inherited()).toEqual(expected);
   await server.stop();
 

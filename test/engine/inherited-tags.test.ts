@@ -1,6 +1,10 @@
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { LocalPipeline } from '../../src/app/preview/pipeline.js';
+import { Inheritance } from '../../src/engine/inheritance/inheritance.js';
+import { viewRulesOf } from '../../src/engine/view.js';
+import { subjectId } from '../../src/model/ref.js';
+import { ofKind, statement } from '../../src/model/statement.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { definitionOf, localPipeline, preview, previewBatches, task } from '../support/catalog.js';
 import {
@@ -19,6 +23,7 @@ import {
   symlink,
   table,
 } from '../support/events.js';
+import { pipelineAfter } from '../support/export.js';
 import { copying, inheritedIn, tagged } from '../support/sensitive.js';
 
 const customers = tagged('customers', ['id', 'email'], { email: 'pii' });
@@ -149,6 +154,37 @@ test('events that are sent again write nothing', async () => {
   const { run } = localPipeline();
   await run(...chain);
   expect((await run(...chain)).objects.entities).toMatchObject({ created: 0, updated: 0 });
+});
+
+test('what another process has written from an older catalog is corrected', async () => {
+  const etl = definitionOf();
+  const pipeline = await pipelineAfter(
+    [etl],
+    chain.map((event) => [etl, event]),
+  );
+  const { subject } = [...pipeline.subjects.values()].find((one) => one.subject.ref.name.endsWith('report'));
+  const [{ content }] = ofKind(subject.statements, 'inherited');
+  await pipeline.run(etl, sent([tagged('customers', ['id', 'email'], {}, 5)]), task);
+
+  const late = { id: subjectId(subject.ref), ref: subject.ref, statements: [statement(content, { at: 9 })] };
+  await pipeline.deliver([{ cause: { definition: 'etl' }, facts: [late] }], task);
+  expect(inheritedIn(await readCatalog(pipeline.blindata))).toEqual({});
+});
+
+test('only what column flows reach from a tagged table is read', async () => {
+  const etl = definitionOf();
+  const events = [...chain, copying('orders.total > revenue.total'), copying('orders.id > report.order')];
+  const { subjects } = await pipelineAfter(
+    [etl],
+    events.map((event) => [etl, event]),
+  );
+  const inheritance = new Inheritance([viewRulesOf(etl)], ['pii']);
+  for (const [id, { subject }] of subjects) inheritance.note(id, subject);
+  const get = vi.fn((ids) => ids.map((id) => subjects.get(id).subject));
+
+  expect(await inheritance.corrections(get)).toEqual([]);
+  const read = get.mock.results.flatMap(({ value }) => value).filter(({ ref }) => ref.type === 'dataset');
+  expect(read.map(({ ref }) => ref.name.split('.').at(-1)).sort()).toEqual(['customers', 'report', 'staged']);
 });
 
 test('a tag crosses from one definition to another, if the setting names it', async () => {

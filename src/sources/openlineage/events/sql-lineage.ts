@@ -3,8 +3,8 @@ import { getOrAdd, groupBy } from '../../../model/collections.js';
 import { exporterOf } from '../../../model/export-mark.js';
 import { isObject, type JsonObject, textAt, valueAt } from '../../../model/json.js';
 import type { Column } from '../../../model/statement.js';
-import { analyzeSql } from '../../../sql/analyze.js';
-import type { ColumnEdge, Field, SqlLineage } from '../../../sql/common/types.js';
+import { analyzeWithSubtypes } from '../../../sql/analyze.js';
+import type { Field, SqlLineage, TracedEdge } from '../../../sql/common/types.js';
 import { MAX_SCRIPT_LENGTH } from '../../../sql/masking/texts.js';
 import { datasetAttributes } from './attributes.js';
 import { dbtJobType } from './dbt.js';
@@ -49,11 +49,13 @@ export function withLineageFromSql(event: JobEvent, naming: Naming): JobEvent {
   const completed = new Map<unknown, JsonObject>();
   for (const output of outputs.filter((one) => !statesColumnLineage(one))) {
     const fields = new Map<string, { inputFields: JsonObject[] }>();
-    for (const { from, to, kind } of edgesByOutput.get(output.id) ?? []) {
+    for (const { from, to, kind, subtype } of edgesByOutput.get(output.id) ?? []) {
       const source = sources.get(tables.get(from.table)?.id ?? '');
       if (!source) continue;
       const { namespace, name } = source;
-      const inputField = { namespace, name, field: from.column, transformations: [{ type: kind }] };
+      // A condition carries sensitive tags, which no other indirect use does.
+      const transformation = subtype === 'CONDITIONAL' ? { type: kind, subtype } : { type: kind };
+      const inputField = { namespace, name, field: from.column, transformations: [transformation] };
       getOrAdd(fields, to.column, () => ({ inputFields: [] })).inputFields.push(inputField);
     }
     if (fields.size === 0) continue;
@@ -125,12 +127,12 @@ function trace(
   tables: Map<string, Table>,
   outputs: Table[],
   usesSchemas: boolean,
-): ColumnEdge[] {
+): TracedEdge[] {
   const schemas = Object.fromEntries(
     [...tables].flatMap(([name, { columns }]) => (usesSchemas && columns ? [[name, nested(columns)]] : [])),
   );
-  const analyze = (target?: string): SqlLineage =>
-    analyzeSql({ sql, schemas, target, defaultProject: UNSTATED, defaultDataset: UNSTATED });
+  const analyze = (target?: string): ReturnType<typeof analyzeWithSubtypes> =>
+    analyzeWithSubtypes({ sql, schemas, target, defaultProject: UNSTATED, defaultDataset: UNSTATED });
   const has = ({ problems }: SqlLineage, ...codes: string[]): boolean =>
     problems.some(({ code }) => codes.includes(code));
 
@@ -142,7 +144,8 @@ function trace(
   if (has(lineage, 'SYNTAX_ERROR', 'LIMIT_EXCEEDED')) return [];
 
   const direct = lineage.edges.filter(({ kind }) => kind === 'DIRECT');
-  return [lineage.edges, direct].find((edges) => edges.length <= MAX_EDGES) ?? [];
+  const conditions = lineage.edges.filter(({ subtype }) => subtype === 'CONDITIONAL');
+  return [lineage.edges, [...direct, ...conditions], direct].find((edges) => edges.length <= MAX_EDGES) ?? [];
 }
 
 /** Types are left out: producers spell them in many ways, and none says which fields are repeated. */
