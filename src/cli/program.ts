@@ -59,6 +59,11 @@ export function program(): Command {
       '--against <connection>',
       'list what would be matched in this Blindata and what created, and suggest mappings',
     )
+    .option(
+      '--sensitive-tags <list>',
+      'the tags to carry down column flows, separated by commas; by default pii and every policy tag',
+      (list) => list.split(',').map((tag) => tag.trim()),
+    )
     .option('--html <file>', 'also write the lineage graph and the reports as one web page')
     .action(run(async () => (await import('../app/cli/commands/preview.js')).preview));
 

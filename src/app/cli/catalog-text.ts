@@ -1,6 +1,7 @@
 import { distinct, groupBy } from '../../model/collections.js';
 import type { Fit } from '../../sinks/blindata/fit.js';
 import type { Catalog, FlowEnd } from '../../sinks/blindata/read-catalog.js';
+import { INHERITED_TAG, PROPERTY_PREFIX } from '../../sinks/blindata/tenant/stamps.js';
 import { atMost, counted, table } from './output.js';
 import { paragraphs } from './report-text.js';
 
@@ -67,9 +68,17 @@ export function catalogLines({ entities, flows, checks }: Catalog): string[] {
       return [name, ...atMost(ENTITIES_SHOWN, table(rows), '  ')];
     },
   );
+  const inherited = entities.flatMap((entity) => {
+    const rows = entity.fields.flatMap(({ name, properties, gone }) => {
+      const tags = properties?.[PROPERTY_PREFIX + INHERITED_TAG];
+      return tags && !gone && !entity.gone ? [[name, tags]] : [];
+    });
+    return rows.length > 0 ? [[labelOf(entity), ...atMost(COLUMN_FLOWS_SHOWN, table(rows), '  ')]] : [];
+  });
   return paragraphs([
     section('Catalog', systems, SYSTEMS_SHOWN, 'System'),
     section('Lineage', scopes, SCOPES_SHOWN, 'scope'),
+    section('Inherited tags', inherited, TARGETS_SHOWN, 'table'),
     section('Quality', suites, SCOPES_SHOWN, 'table'),
   ]);
 }

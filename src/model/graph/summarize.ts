@@ -93,6 +93,14 @@ export function summaryOf(subject: Subject, definitions: readonly ViewRules[]): 
         type: cut(column.type, LONGEST_COLUMN_NOTE),
         description: cut(column.description, LONGEST_COLUMN_NOTE),
         tags: unlessEmpty(tagsOf(column)),
+        inheritedTags: column.inheritedTags?.map(({ origins: all, ...tag }) => ({
+          ...tag,
+          origins: all.map((one) => ({
+            id: subjectId(one.dataset),
+            name: one.dataset.name,
+            column: one.column,
+          })),
+        })),
       })),
       hasSchema: entity?.columns.some(({ position }) => position) || undefined,
       reads,

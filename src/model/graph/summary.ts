@@ -1,5 +1,6 @@
 /** What the lineage graph keeps of a subject. The console's page uses these shapes too. */
 import type { CurrentView } from '../current.js';
+import type { InheritedTag } from '../inherited.js';
 import type { Ref } from '../ref.js';
 import type { Column } from '../statement.js';
 import type { EventTime } from '../time.js';
@@ -49,6 +50,12 @@ export type ColumnLink = [
 export interface DetailedColumn extends Column {
   /** The names of the tags that it carries itself. */
   tags?: string[];
+  inheritedTags?: ShownInheritedTag[];
+}
+
+/** An origin has the id and the name of its table. With no column, the tag is on the whole table. */
+export interface ShownInheritedTag extends Omit<InheritedTag, 'origins'> {
+  origins: { id: string; name: string; column?: string }[];
 }
 
 /** What a check tests. */

@@ -19,7 +19,13 @@ import { readGivenSchemas, type SchemasOption } from '../schemas.js';
 export async function preview(
   inputs: string[],
   options: ConnectedOptions &
-    SchemasOption & { topic?: string; against?: string; repository?: string; html?: string },
+    SchemasOption & {
+      topic?: string;
+      against?: string;
+      repository?: string;
+      html?: string;
+      sensitiveTags?: string[];
+    },
 ): Promise<void> {
   const { topic, against } = options;
   if (inputs.length === 0 && topic === undefined)
@@ -46,7 +52,8 @@ export async function preview(
       ? await live.copyOfConnection(live.config, against, definitions, task)
       : assumedTenant(ofEvents);
   const before = await takeInventory(tenant);
-  const pipeline = new LocalPipeline(definitions, tenant);
+  const sensitiveTags = options.sensitiveTags ?? live?.config.sensitiveTags;
+  const pipeline = new LocalPipeline(definitions, tenant, undefined, sensitiveTags);
   const runs: LocalRun[] = [];
   if (live && topic !== undefined) {
     const report = await pipeline.runStream(ofEvents, live.historyOf(live.config, topic, task.log), task);

@@ -13,6 +13,7 @@ import { historyCard } from './history.js';
 import { lastActivity } from './last-activity.js';
 import { lineageLists } from './lineage.js';
 import { readsCards } from './reads.js';
+import { tagList } from './tags.js';
 
 type Subject = Answers['subject'];
 
@@ -67,6 +68,7 @@ export function subjectView(parameters: URLSearchParams): View {
           `${TYPE_NAMES[subject.type]} in ${subject.namespace}`,
           subject.description && ` · ${subject.description}`,
         ),
+        tagList(subject),
         parts.above,
         h('section', { class: 'card', 'aria-label': 'In Blindata' }, verdicts(subject)),
         parts.graph,
@@ -140,9 +142,9 @@ function columns(id: string, graph: GraphCard): Child {
     render: ({ items }) =>
       table(
         ['Name', 'Type', '~Description'],
-        items.map(({ name, type, description, isGone }) => [
+        items.map(({ name, type, description, isGone, ...tagged }) => [
           isGone ? h('s', 'muted', name) : traceLink(name),
-          isGone ? badge('Gone', 'bad') : h('span', 'muted', type),
+          isGone ? badge('Gone', 'bad') : [h('span', 'muted', type), tagList(tagged)],
           description,
         ]),
       ),
