@@ -1,6 +1,5 @@
 import { namedOf } from '../../../../model/graph/graph.js';
-import type { Dependency, LastActivity, Named } from '../../../../model/graph/summary.js';
-import type { Column } from '../../../../model/statement.js';
+import type { Dependency, DetailedColumn, LastActivity, Named } from '../../../../model/graph/summary.js';
 import type { EventTime } from '../../../../model/time.js';
 import type { Finding } from '../gap-log.js';
 import type { Knowledge, Whereabouts } from '../knowledge.js';
@@ -10,7 +9,15 @@ import { nodeIn, queryIn } from '../question.js';
 import { matcherOf, mentionOf } from '../search.js';
 
 export type SubjectPage = Named &
-  Mentions & { description?: string; table?: Named; whereabouts: Whereabouts[]; hasDependencies: boolean };
+  Mentions & {
+    description?: string;
+    tags?: string[];
+    table?: Named;
+    whereabouts: Whereabouts[];
+    hasDependencies: boolean;
+  };
+
+export type ListedColumn = DetailedColumn & { isGone?: boolean };
 
 export async function subject(known: Knowledge, asked: URLSearchParams): Promise<SubjectPage> {
   const node = nodeIn(known, asked);
@@ -32,6 +39,7 @@ export async function subject(known: Knowledge, asked: URLSearchParams): Promise
     ...namedOf(node),
     ...mentionsIn(known, concerns, mentions),
     description: detail?.description,
+    tags: detail?.tags,
     table: table && namedOf(table),
     whereabouts,
     hasDependencies: detail?.dependencies !== undefined,
@@ -58,13 +66,15 @@ export function dependencies(known: Knowledge, asked: URLSearchParams): Some<Dep
   return { items: items.map(({ first, next }) => ({ first: linked(first), next: linked(next) })), total };
 }
 
-export function columns(known: Knowledge, asked: URLSearchParams): Some<Column & { isGone?: boolean }> {
+export function columns(known: Knowledge, asked: URLSearchParams): Some<ListedColumn> {
   const matches = matcherOf(queryIn(asked));
   const node = nodeIn(known, asked);
   const gone = node.losses?.columns.map((name) => ({ name, isGone: true })) ?? [];
-  const columns = [...(known.graph.detailOf(node)?.columns ?? []), ...gone];
+  const columns: ListedColumn[] = [...(known.graph.detailOf(node)?.columns ?? []), ...gone];
   return pageOf(
-    columns.filter(({ name }) => matches(name)),
+    columns.filter(({ name, tags = [], inheritedTags = [] }) =>
+      matches(name, ...tags, ...inheritedTags.map(({ tag }) => tag)),
+    ),
     asked,
   );
 }
