@@ -169,7 +169,7 @@ export class RunCoordinator {
       const { progress } = this.engine;
       const finish = (): Promise<void> => this.finish(assignment, state, run, task);
       if (step === 'close' && !dryRun)
-        await this.despiteFaults({ definition, run: run.id }, 'deciding and making removals', finish, task);
+        await this.despiteFaults(causeOf(definition, run), 'deciding and making removals', finish, task);
       await this.engine.append(state, { type: step, run: run.id });
       // Until the state shows the step, the next tick would take it again.
       await progress.passed([progress.runs], task);
@@ -191,7 +191,7 @@ export class RunCoordinator {
     await (deciding?.flushed() ?? progress.merged(task));
     if (run.kind !== 'window')
       await this.decide(assignment, run, this.contextOf(assignment, definition, deciding, task));
-    await this.tags.carry({ definition: name, run: run.id });
+    await this.tags.carry(causeOf(name, run));
     task.signal.throwIfAborted();
     // The report counts the connection's writes. The wait for them is outside the lock, which the next run needs.
     if (!deciding || this.tags.isInUse) await target?.flushed();
@@ -288,6 +288,11 @@ export class RunCoordinator {
       ),
     );
   }
+}
+
+/** A window is not named. The state forgets it once it has closed, so a late effect with its id would open a batch. */
+function causeOf(definition: string, { id, kind }: Run): Cause & { definition: string } {
+  return { definition, run: kind === 'window' ? undefined : id };
 }
 
 /** What a member holds of the `runs` topic between two rebalances. */
