@@ -35,7 +35,7 @@ export function isReached(found: Found): found is Reached {
 }
 
 /** From a column, its lineage. From a table or a job, first the tables, jobs and checks, and then the columns. */
-export function* walk(graph: LineageGraph, start: Start, direction: Direction): Generator<Found> {
+export function* walk(graph: LineageGraph, start: Start, direction: Direction): Generator<Found, void> {
   if (start.column !== undefined) return yield* walkColumns(graph, [start], direction);
   yield* walkTables(graph, start.node, direction);
   if (start.node.type === 'job') return;
@@ -89,7 +89,7 @@ export function* walkColumns(
   starts: readonly Start[],
   direction: Direction,
   { valuesOnly, onStep }: WalkOptions = {},
-): Generator<Found> {
+): Generator<Found, void> {
   const walker = new ColumnWalker(new ColumnSteps(graph, direction), starts, onStep);
   // The direct edges go first, so that whatever a direct path leads to is called DIRECT.
   yield* walker.follow(({ edge }) => !edge.isIndirect, 'DIRECT');
