@@ -5,6 +5,7 @@ import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { build, withServices } from '../scripts/project.mjs';
 import { MEASURES } from './pipeline/measures.mjs';
+import { tableOf } from './pipeline/table.mjs';
 
 const USAGE = `Usage: npm run bench -- [MEASURE…] [options]
 
@@ -102,17 +103,4 @@ function describeMachine() {
     node: process.version,
     loadAtStart: loadavg()[0],
   };
-}
-
-function tableOf(rows) {
-  const cells = rows.map(({ measure, value, bar, isMet, detail }) => [
-    measure,
-    String(Number(value.toPrecision(3))),
-    bar,
-    isMet ? 'met' : 'NOT MET',
-    detail,
-  ]);
-  const widths = cells[0].map((_, column) => Math.max(...cells.map((row) => row[column].length)));
-  const lines = cells.map((row) => row.map((cell, column) => cell.padEnd(widths[column])).join('  '));
-  return lines.map((line) => line.trimEnd()).join('\n');
 }

@@ -43,8 +43,9 @@ export class Deployment {
     }
   }
 
-  constructor({ env, profile, concurrency }) {
-    Object.assign(this, { env, profile, concurrency, brokers: env.TRIBUTARY_KAFKA_BROKERS });
+  /** `program` is the one that serves. By default it is this checkout's. */
+  constructor({ env, profile, concurrency, program = CLI }) {
+    Object.assign(this, { env, profile, concurrency, program, brokers: env.TRIBUTARY_KAFKA_BROKERS });
     this.kafka = new kafkajs.Kafka({ brokers: this.brokers.split(','), logLevel: kafkajs.logLevel.NOTHING });
   }
 
@@ -56,7 +57,7 @@ export class Deployment {
 
   /** Resolves once every consumer group has all the instances as members. */
   async serve(count = 1) {
-    const args = ['--import', beside('probe.mjs').href, CLI, 'serve'];
+    const args = ['--import', beside('probe.mjs').href, this.program, 'serve'];
     const stdio = ['ignore', 'ignore', 'pipe', 'ipc'];
     this.instances = Array.from({ length: count }, () => this.start(process.execPath, args, { stdio }));
     const groups = [...new Set(allInputs(this.config).map(({ group }) => group))];
@@ -84,24 +85,31 @@ export class Deployment {
     }
     if (messages.length > 0) await flush();
 
+    const figures = await this.measure(name, async () => {
+      await transaction.commit();
+      await this.allWritten();
+    });
+    return {
+      ...figures,
+      events: count,
+      bytesPerEvent: bytes / count,
+      eventsPerSecond: count / figures.seconds,
+      cpuMicrosecondsPerEvent: (figures.cpuSeconds / count) * 1e6,
+    };
+  }
+
+  /** Gives what the instances use while the work lasts, beside any figures that the work gives itself. */
+  async measure(name, work) {
     await this.sandbox.resetCalls();
     if (this.profile) await this.instances[0].ask('startProfile');
     const before = await this.#usage();
     const startedAt = performance.now();
-    await transaction.commit();
-    await this.allWritten();
+    const ofWork = await this.#unlessFailed(work());
     const seconds = (performance.now() - startedAt) / 1000;
     const { cpuSeconds, peakMegabytes } = await this.#usage();
     if (this.profile) await this.instances[0].ask('saveProfile', join(this.profile, `${name}.cpuprofile`));
-    return {
-      events: count,
-      bytesPerEvent: bytes / count,
-      seconds,
-      eventsPerSecond: count / seconds,
-      cpuMicrosecondsPerEvent: ((cpuSeconds - before.cpuSeconds) / count) * 1e6,
-      peakMegabytes,
-      calls: await this.sandbox.calls(),
-    };
+    const calls = await this.sandbox.calls();
+    return { ...ofWork, seconds, cpuSeconds: cpuSeconds - before.cpuSeconds, peakMegabytes, calls };
   }
 
   async allWritten() {

@@ -93,7 +93,7 @@ spec:
         - name: config
           configMap: { name: {{ include "tributary.fullname" $ | quote }} }
         - name: tmp
-          emptyDir: { sizeLimit: 256Mi }
+          emptyDir: { sizeLimit: 8Gi }
         {{- range $index, $secret := $.Values.secrets.files }}
         - name: secret-{{ $index }}
           secret: { secretName: {{ quote $secret }}, defaultMode: 288 } # 0440, for the fsGroup

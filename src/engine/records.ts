@@ -243,6 +243,10 @@ const Run = z.object({
     .array(Removal)
     .optional()
     .describe('Removals that a person has asked for. The cap does not apply.'),
+  hasNewRules: z
+    .literal(true)
+    .optional()
+    .describe('A reconcile that a change of rules or mappings has opened.'),
   notInHistory: z.array(Removal).optional().describe('What a replay proposes to remove.'),
   decision: Decision.optional(),
   ...Report.pick({ gapOrigins: true, rejectedOffsets: true, approves: true }).shape,

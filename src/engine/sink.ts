@@ -7,6 +7,7 @@ import { Gap } from '../model/gaps.js';
 import { Ref } from '../model/ref.js';
 import { Removal } from '../model/removal.js';
 import { Subject } from '../model/subject.js';
+import type { Stream, Tell } from '../runtime/streams.js';
 import type { Task } from '../runtime/waiting.js';
 import type { Definition, Deployment } from './definition.js';
 import type { Engine, EngineConfig } from './engine.js';
@@ -70,9 +71,14 @@ export interface RunTarget {
   fingerprint(): Promise<unknown>;
   /** For deciding removals. With `isFresh`, no cache is believed. */
   systemFinder(isFresh?: boolean): Promise<SystemFinder>;
+  /**
+   * In a reconcile: gives the ids of the subjects that are not proven to be stored as they should be, and counts the
+   * others as unchanged. It reads all the subjects, and writes nothing.
+   */
+  findDoubted(subjects: Stream<Subject>, cause: Cause, outcomes: Outcomes, tell: Tell): Promise<string[]>;
   /** In a reconcile: writes those of the results that are missing. */
   restoreResults(results: readonly ResultRecord[], outcomes: Outcomes): Promise<void>;
-  /** In a reconcile, after every subject was rechecked: proposes to remove the entities that are in a wrong place. */
+  /** In a reconcile, after the doubted subjects were rechecked: proposes to remove the entities that are in a wrong place. */
   findMisplaced(surveyed: Survey): Promise<Removal[]>;
   /** Carries out those of the decided removals that `findMisplaced` proposed. */
   removeMisplaced(removals: readonly Removal[], cause: Cause, outcomes: Outcomes): Promise<void>;

@@ -3,16 +3,25 @@ import { spellingOf } from '../model/describe.js';
 import { linkedTableOf, statementsAbout } from '../model/links.js';
 import { Ref, subjectId } from '../model/ref.js';
 import { type Day, daysOf, longestGap } from '../model/sightings.js';
-import { isFromExport, retiredParts, type Standing, standingOf, wasEverClaimed } from '../model/standing.js';
+import {
+  isFromExport,
+  retiredParts,
+  type Standing,
+  standingOf,
+  wasEverClaimed,
+  wasEverRemoved,
+} from '../model/standing.js';
 import { ActionPart, lastSeenOf, ofKind } from '../model/statement.js';
 import { saidBy, Subject } from '../model/subject.js';
 import type { EventTime } from '../model/time.js';
 import { usersIn } from '../model/usage.js';
+import { SpillMap } from '../runtime/spill-map.js';
+import type { Stream } from '../runtime/streams.js';
 import { cleanupModeOf, type Definition, type HoldingSystem } from './definition.js';
 import type { CleanupMode } from './rules.js';
 import { claimStands } from './view.js';
 
-/** A subject as one definition sees it: small, so that a whole catalog of them fits in memory. */
+/** A subject as one definition sees it. It is plain JSON, so that a large survey can lie in a temporary file. */
 export interface Surveyed {
   ref: Ref;
   /** Absent once it has been removed. */
@@ -20,8 +29,8 @@ export interface Surveyed {
   /** The most days between two sightings, which is 0 if it was seen on a single day. */
   longestGapDays: number;
   isFromExport: boolean;
-  /** When it was last removed, or minus infinity. */
-  removedAt: EventTime;
+  /** When it was last removed, if ever. */
+  removedAt?: EventTime;
   /** Whether it should have an entity. */
   isWanted: boolean;
   /** Its name as the catalog shows it. */
@@ -35,18 +44,18 @@ export interface Surveyed {
   predecessors?: { name: string; uuid: string }[];
 }
 
-export type Survey = Map<string, Surveyed>;
+export type Survey = SpillMap<Surveyed>;
 
 /** Finds the System that holds a dataset, if any does. */
 export type SystemFinder = (dataset: Ref, spelling?: string) => HoldingSystem | undefined;
 
 /** With no `systemOf`, the connection has no say, and the policies alone tell what may go. */
 export async function survey(
-  subjects: AsyncIterable<Subject> | Iterable<Subject>,
+  subjects: Stream<Subject>,
   definition: Definition,
   systemOf?: SystemFinder,
 ): Promise<Survey> {
-  const surveyed: Survey = new Map();
+  const surveyed: Survey = new SpillMap();
   for await (const subject of subjects) addToSurvey(surveyed, subject, definition, systemOf);
   return surveyed;
 }
@@ -70,7 +79,7 @@ export function addToSurvey(
     standing,
     longestGapDays: standing?.longestGapDays ?? longestGap(daysNamed(subject, definition.name)),
     isFromExport: isFromExport(statements),
-    removedAt: lastSeenOf(statements, 'removed'),
+    removedAt: wasEverRemoved(statements) ? lastSeenOf(statements, 'removed') : undefined,
     isWanted,
     spelling,
     cleanupMode:

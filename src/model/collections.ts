@@ -36,8 +36,14 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
   return groups;
 }
 
-export function* chunks<T>(items: readonly T[], size: number): Generator<T[]> {
-  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
+export function* chunks<T>(items: Iterable<T>, size: number): Generator<T[]> {
+  let chunk: T[] = [];
+  for (const item of items) {
+    if (chunk.push(item) < size) continue;
+    yield chunk;
+    chunk = [];
+  }
+  if (chunk.length > 0) yield chunk;
 }
 
 /** Unlike `Math.max(...numbers)`, it takes any count. */
@@ -45,4 +51,14 @@ export function greatest(numbers: Iterable<number>): number {
   let most = -Infinity;
   for (const number of numbers) if (number > most) most = number;
   return most;
+}
+
+/** `flatMap` for any iterable. It holds only what `map` gives, and not all the items. */
+export function flatMapOf<T, R>(items: Iterable<T>, map: (item: T) => R | R[]): R[] {
+  const results: R[] = [];
+  for (const item of items) {
+    const mapped = map(item);
+    for (const result of Array.isArray(mapped) ? mapped : [mapped]) results.push(result);
+  }
+  return results;
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { CrawlReport } from './crawl.js';
+import { sortBy } from './collections.js';
 import { Gap, GAPS } from './gaps.js';
 import { addOmissions, Omission } from './omission.js';
 import { OTHER_SUBJECTS } from './other-subjects.js';
@@ -102,6 +103,10 @@ export function addEffects(total: Effects, more: Effects): void {
 /** Whether anything was written or left out. */
 export function isNews({ objects, gaps }: Effects): boolean {
   return gaps.length > 0 || Object.values(objects).some((n) => n.created + n.updated + n.removed > 0);
+}
+
+export function reportedGaps({ gaps }: Effects): Report['gaps'] {
+  return sortBy(gaps, ({ code }) => code).map((one) => ({ ...one, remedy: GAPS[one.code].remedy }));
 }
 
 export function statusOf({ gaps }: Effects): Report['status'] {

@@ -1,5 +1,4 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import pLimit from 'p-limit';
 import { FatalError, messageOf, Outage } from './errors.js';
 import { failures } from './failures.js';
 import type { Log } from './log.js';
@@ -87,13 +86,27 @@ export async function allFinished<T>(work: Iterable<Promise<T>>): Promise<T[]> {
 }
 
 /** `allFinished` over the items, with at most `concurrency` under way. */
-export function inParallel<T, R>(
+export async function inParallel<T, R>(
   items: Iterable<T>,
   concurrency: number,
   work: (item: T) => Promise<R>,
 ): Promise<R[]> {
-  const limit = pLimit(concurrency);
-  return allFinished(Array.from(items, (item) => limit(work, item)));
+  const all = [...items];
+  const waiting = all.entries();
+  const results = new Array<R>(all.length);
+  let firstFailure: { index: number; error: unknown } | undefined;
+  const takeTurns = async (): Promise<void> => {
+    for (const [index, item] of waiting) {
+      try {
+        results[index] = await work(item);
+      } catch (error) {
+        if (index < (firstFailure?.index ?? Infinity)) firstFailure = { index, error };
+      }
+    }
+  };
+  await Promise.all(Array.from({ length: Math.min(concurrency, all.length) }, takeTurns));
+  if (firstFailure) throw firstFailure.error;
+  return results;
 }
 
 /** Retries one step of a batch through an outage, so that the steps before it need not be repeated. */

@@ -42,7 +42,8 @@ async function filled(events, rules) {
     fold.finish([]);
     const stored = Object.assign(new Stored(), { subjects: subjects() });
     stored.addResults(results);
-    const { facts, removals } = correctionsFor('etl', stored, fold.subjects, { isWhole, now: 1 });
+    const corrections = correctionsFor('etl', stored, fold.subjects, { isWhole, now: 1 });
+    const [facts, removals] = [[...corrections.facts.values()], corrections.removals];
     if (meanwhile.length > 0) await pipeline.run(definition, sent(meanwhile), task);
 
     const context = pipeline.context(definition, task, results);
@@ -169,7 +170,8 @@ test('a checkpoint is believed only whole, and under the same rules', async () =
   const fold = foldOf([writing('load')], definitionOf());
   const checkpoint = new Checkpoint(cache, 'etl', 'rules');
   await checkpoint.save(fold);
-  expect(await checkpoint.load()).toEqual(fold);
+  const loaded = await checkpoint.load();
+  expect([loaded.tally, [...loaded.subjects]]).toEqual([fold.tally, [...fold.subjects]]);
   expect(await new Checkpoint(cache, 'etl', 'other rules').load()).toBeUndefined();
   await cache.delete((await cache.get(['replay:etl']))[0].shards);
   expect(await checkpoint.load()).toBeUndefined();

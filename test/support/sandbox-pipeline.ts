@@ -1,10 +1,11 @@
 import { LocalPipeline } from '../../src/app/preview/pipeline.js';
+import { MemoryCache } from '../../src/clients/redis/cache.js';
 import { reconcile } from '../../src/engine/runs/decide.js';
-import { subjectId } from '../../src/model/ref.js';
 import { InMemoryBlindata } from '../../src/sinks/blindata/client/in-memory.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { definitionOf, plain, task } from './catalog.js';
 import { bytesOf } from './events.js';
+import { differencesOf } from './sites.js';
 import { clientOf, sandboxTenant } from './tenant.js';
 
 /** The stages in this process, writing to a sandbox through a client of their own. */
@@ -31,15 +32,15 @@ export async function sandboxPipeline(rules = {}, ownTask = task) {
         ownTask,
       ),
     reconcile: () => reconciled(pipeline),
-    /** A copy of the tenant before and after a reconcile, which is what `verify` compares. */
+    /** The copy of the tenant that a preview against it starts from. */
+    copied: async () => plain(await readCatalog(await InMemoryBlindata.copyOf(clientOf(tenant.sandbox.url)))),
+    /** What `verify` lists, with the write cache and then with none. */
     async verified() {
-      const copy = await InMemoryBlindata.copyOf(clientOf(tenant.sandbox.url));
-      const before = plain(await readCatalog(copy));
-      const local = new LocalPipeline([definition], copy);
-      for (const { subject } of pipeline.subjects.values())
-        local.subjects.set(subjectId(subject.ref), { subject });
-      await reconciled(local);
-      return { before, after: plain(await readCatalog(copy)) };
+      const uncached = { ...pipeline.tenant, cache: new MemoryCache() };
+      return [
+        ...(await differencesOf(pipeline)),
+        ...(await differencesOf({ subjects: pipeline.subjects, tenant: uncached })),
+      ];
     },
   };
 }

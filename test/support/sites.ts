@@ -2,9 +2,11 @@
 import { randomUUID } from 'node:crypto';
 import { LocalPipeline } from '../../src/app/preview/pipeline.js';
 import { decideAndCarryOut } from '../../src/engine/runs/decide.js';
+import { standingOf } from '../../src/model/standing.js';
 import { InMemoryBlindata } from '../../src/sinks/blindata/client/in-memory.js';
+import { findUnattended } from '../../src/sinks/blindata/compare/unattended.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
-import { findUnattended } from '../../src/sinks/blindata/verify.js';
+import { verify } from '../../src/sinks/blindata/verify.js';
 import { definitionOf, namesIn, plain, task } from './catalog.js';
 import { compilation, LIVE } from './dataform.js';
 import { bytesOf } from './events.js';
@@ -13,6 +15,15 @@ export const live = (rules = {}, name = 'etl') => definitionOf({ outputOptions: 
 
 const sent = (events) =>
   events.map((event) => ({ bytes: bytesOf(event), sentAt: Date.now(), origin: 'a test' }));
+
+/** What `verify` lists for a pipeline in memory. */
+export async function differencesOf({ subjects, tenant }, results = []) {
+  const topics = {
+    subjects: () => Array.from(subjects.values(), ({ subject }) => subject),
+    results: (_, cause) => [results.map((result) => ({ ...result, causes: [cause] }))],
+  };
+  return [...(await verify(topics, tenant, task, () => undefined)).differences];
+}
 
 export function site(definitions, { blindata = new InMemoryBlindata(), mark = 'site-one' } = {}) {
   let pipeline;
@@ -53,13 +64,19 @@ export function site(definitions, { blindata = new InMemoryBlindata(), mark = 's
       return pipeline.close(named(name), run);
     },
     async unattended() {
-      const found = await findUnattended(
-        blindata,
-        pipeline.tenant,
-        (id) => pipeline.subjects.get(id)?.subject,
-      );
-      return { ...found, entities: found.entities.map(({ name }) => name).sort() };
+      const [entities, flows] = [[], []];
+      const otherDeployments = await findUnattended(blindata, pipeline.tenant, {
+        stands(id) {
+          const subject = pipeline.subjects.get(id)?.subject;
+          return subject && pipeline.tenant.definitions.some(({ name }) => standingOf(subject, name));
+        },
+        onEntity: ({ name }) => entities.push(name),
+        onFlow: (flow) => flows.push(flow),
+        tell: () => undefined,
+      });
+      return { entities: entities.sort(), flows, otherDeployments };
     },
+    verify: () => differencesOf(pipeline),
     async shown() {
       const catalog = plain(await readCatalog(blindata));
       return { catalog, ...namesIn(catalog) };

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Definition } from '../../engine/definition.js';
 import { stagesOf } from '../../engine/monitor/problems.js';
 import { Pipeline } from '../../engine/pipeline.js';
+import { latestProgress } from '../../engine/runs/latest-progress.js';
 import type { Removal } from '../../model/removal.js';
 import type { Report } from '../../model/report.js';
 import { UsageError } from '../../runtime/errors.js';
@@ -85,7 +86,10 @@ export async function follow(
       ({ stage, lag, consumers }) =>
         `${stage} ${lag}${consumers > 0 ? '' : ' (no consumer: is tributary serve running?)'}`,
     );
-    const progress = parts.length > 0 ? `Records waiting: ${parts.join(', ')}` : 'Waiting for the report';
+    const progress =
+      parts.length > 0
+        ? `Records waiting: ${parts.join(', ')}`
+        : ((await latestProgress(pipeline.redis, definition.name)) ?? 'Waiting for the report');
     stalls = progress === told ? stalls + 1 : 0;
     if (stalls === 0) tell(progress);
     if (stalls === STALLS_BEFORE_HINT)

@@ -42,17 +42,15 @@ export async function exchange(url: URL, sent: Sent): Promise<Answer> {
   const undici = await (loading ??= import('undici'));
   const { maxReplyBytes = MAX_REPLY_BYTES } = sent;
   const content = sent.body && (await encode(sent.body));
+  const sentHeaders: Record<string, string> = { 'user-agent': 'tributary', 'accept-encoding': 'gzip' };
+  if (content) sentHeaders['content-type'] = content.type;
+  if (url.username) sentHeaders.authorization = basicLogin(url);
+  for (const [name, value] of Object.entries(sent.headers)) sentHeaders[name.toLowerCase()] = value;
   const request: Dispatcher.DispatchOptions = {
     origin: url.origin,
     path: url.pathname + url.search,
     method: sent.method,
-    headers: {
-      'user-agent': 'tributary',
-      'accept-encoding': 'gzip',
-      ...(content && { 'content-type': content.type }),
-      ...(url.username && { authorization: basicLogin(url) }),
-      ...Object.fromEntries(Object.entries(sent.headers).map(([name, value]) => [name.toLowerCase(), value])),
-    },
+    headers: sentHeaders,
     body: content?.bytes,
     headersTimeout: 0,
     bodyTimeout: 0,

@@ -6,10 +6,12 @@ import type { KafkaRecord } from '../../clients/kafka/record.js';
 import type { TypedTopic } from '../../clients/kafka/typed-topic.js';
 import type { Cache } from '../../clients/redis/cache.js';
 import type { Subject } from '../../model/subject.js';
+import { yieldingToOthers } from '../../runtime/streams.js';
 import type { CatalogRecord } from '../records.js';
 import { CatalogFollower } from './follower.js';
 import { OffsetIndex } from './offset-index.js';
-import { absorb, type Logged } from './keys.js';
+import { absorb } from './keys.js';
+import { LatestRecords } from './latest-records.js';
 
 export { holdsState, holdsTimes, replayKey, subjectIdOf, versionOf } from './keys.js';
 
@@ -53,15 +55,20 @@ export class CatalogLog {
       for (const { subject } of absorb(this.catalog, records, new Map()).values()) yield subject;
   }
 
-  /** Yields every subject, holding one partition in memory at a time. */
+  /** Yields every subject. The records of one partition at a time wait in a temporary file. */
   async *scan(signal: AbortSignal): AsyncGenerator<Subject> {
     for (const { partition, start, end } of await this.catalog.topic.extents()) {
-      const known = new Map<string, Logged>();
-      for await (const records of this.catalog.topic.read(partition, start, end)) {
-        signal.throwIfAborted();
-        for (const [id, logged] of absorb(this.catalog, records, known)) known.set(id, logged);
+      const latest = new LatestRecords(this.catalog.topic.name, partition);
+      try {
+        for await (const records of this.catalog.topic.read(partition, start, end)) {
+          signal.throwIfAborted();
+          latest.add(records);
+        }
+        for await (const records of yieldingToOthers(latest.bySubject(), signal))
+          for (const { subject } of absorb(this.catalog, records, new Map()).values()) yield subject;
+      } finally {
+        latest.clear();
       }
-      for (const { subject } of known.values()) yield subject;
     }
   }
 }

@@ -4,6 +4,7 @@ import { groupBy } from '../../model/collections.js';
 import { refKey, subjectId } from '../../model/ref.js';
 import { Removal } from '../../model/removal.js';
 import { checkRef, codeOf, suiteCodeOf } from '../../model/results.js';
+import { SpillMap } from '../../runtime/spill-map.js';
 import type { Cause, ResultRecord } from '../records.js';
 
 /** A suite's results share a partition, so that it has one writer. */
@@ -20,22 +21,47 @@ export async function publishResults(
   );
 }
 
-/** Yields a definition's results a partition at a time, put down to a new cause. */
+/** A batch ends with the first check that takes it past this size. */
+const RESULTS_PER_BATCH = 10_000;
+
+/** Yields a definition's results in batches, put down to a new cause. All results of a check are in one batch. */
 export async function* readResults(
   typedTopic: TypedTopic<ResultRecord>,
   definition: string,
   cause: Cause,
 ): AsyncGenerator<ResultRecord[]> {
   for (const { partition, start, end } of await typedTopic.topic.extents()) {
-    const results = new Map<string, ResultRecord>();
-    for await (const { value } of typedTopic.read(partition, start, end)) {
-      if (value.definition !== definition) continue;
-      // The order is kept, as the last record of a check has its latest description.
-      results.delete(resultKey(value));
-      if (!value.isWithdrawn) results.set(resultKey(value), { ...value, causes: [cause] });
+    const byCheck = new SpillMap<ResultRecord>();
+    const codes = new Set<string>();
+    try {
+      for await (const { value } of typedTopic.read(partition, start, end)) {
+        if (value.definition !== definition) continue;
+        const code = codeOf(value.check);
+        codes.add(code);
+        byCheck.add(code, { ...value, causes: [cause] });
+      }
+      let batch: ResultRecord[] = [];
+      for (const code of codes) {
+        for (const result of standingResults(byCheck.all(code))) batch.push(result);
+        if (batch.length < RESULTS_PER_BATCH) continue;
+        yield batch;
+        batch = [];
+      }
+      if (batch.length > 0) yield batch;
+    } finally {
+      byCheck.clear();
     }
-    yield [...results.values()];
   }
+}
+
+/** The order is kept, as the last record of a check has its latest description. */
+function standingResults(ofCheck: readonly ResultRecord[]): Iterable<ResultRecord> {
+  const byRun = new Map<string, ResultRecord>();
+  for (const result of ofCheck) {
+    byRun.delete(result.run);
+    if (!result.isWithdrawn) byRun.set(result.run, result);
+  }
+  return byRun.values();
 }
 
 /** A check, by the id of its subject, passes from one definition to another. */

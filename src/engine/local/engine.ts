@@ -1,4 +1,4 @@
-/** Merge and the runs in one process, with no Kafka and no Redis: for `preview`, dry runs and `verify`. */
+/** Merge and the runs in one process, with no Kafka and no Redis: for `preview` and dry runs. */
 import { randomUUID } from 'node:crypto';
 import { Report } from '../../model/report.js';
 import type { Subject } from '../../model/subject.js';
@@ -74,6 +74,7 @@ export class LocalEngine<S extends LocalSink = LocalSink> {
       deployment: sink.deployment,
       target: sink.target(definition, task, (outcomes) => this.sinkContext(outcomes, task)),
       graceMs: 0,
+      tell: () => undefined,
       state: () => Promise.resolve(this.reducer.stateOf({ definition: definition.name, dryRun: true })),
       append: (entry) => {
         this.append(definition.name, entry);

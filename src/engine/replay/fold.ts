@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Cache } from '../../clients/redis/cache.js';
-import { chunks, distinct, getOrAdd, groupBy } from '../../model/collections.js';
+import { chunks, distinct, flatMapOf, groupBy } from '../../model/collections.js';
 import { digest } from '../../model/digest.js';
 import { addOmissions } from '../../model/omission.js';
 import { ManyFailures } from '../../model/history/many-failures.js';
@@ -15,6 +15,7 @@ import { lastSeenOf, ofKind, type Statement, statement } from '../../model/state
 import { definitionsOf, join, saidBy, type Subject, unite } from '../../model/subject.js';
 import type { EventTime } from '../../model/time.js';
 import { usageOfRemoved, usageOnReturn } from '../../model/usage.js';
+import { SpillMap } from '../../runtime/spill-map.js';
 import type { Fact } from '../facts.js';
 import type { Verdict } from '../intake.js';
 import { factsForOthers } from '../merge/follow-ups.js';
@@ -30,16 +31,15 @@ export interface Tally {
   effects: Effects;
 }
 
-/** What merge would make of one definition's history, worked out in memory. */
+const SUBJECTS_PER_BATCH = 500;
+
+/** What merge would make of one definition's history. */
 export class Fold {
-  readonly subjects: Map<string, Subject>;
+  readonly subjects = new SpillMap<Subject>();
 
   constructor(
     readonly tally: Tally = { positions: {}, accepted: 0, rejected: 0, skipped: 0, effects: noEffects() },
-    subjects: readonly Subject[] = [],
-  ) {
-    this.subjects = new Map(subjects.map((subject) => [subjectId(subject.ref), subject]));
-  }
+  ) {}
 
   addVerdicts(verdicts: readonly Verdict[]): void {
     const { tally } = this;
@@ -72,21 +72,38 @@ export class Fold {
   }
 
   /** Adds what follows from one subject for another, and from that in turn. */
-  private addConsequences(): void {
+  private addConsequences(count: () => void): void {
     const stateOf = (id: string): string => digest(this.subjects.get(id) ?? null);
-    for (let changed = [...this.subjects.keys()]; changed.length > 0;) {
-      const facts = changed.flatMap((id) => this.subjects.get(id) ?? []).flatMap(factsForOthers);
-      const before = distinct(facts.map(({ ref }) => subjectId(ref))).map((id) => [id, stateOf(id)] as const);
-      this.add(facts);
-      changed = before.flatMap(([id, state]) => (stateOf(id) === state ? [] : id));
+    const changed = new Set<string>();
+    const passOn = (subjects: Iterable<Subject>): void => {
+      for (const some of chunks(subjects, SUBJECTS_PER_BATCH)) {
+        const facts = some.flatMap(factsForOthers);
+        const before = distinct(facts.map(({ ref }) => subjectId(ref))).map(
+          (id) => [id, stateOf(id)] as const,
+        );
+        this.add(facts);
+        for (const [id, state] of before) if (stateOf(id) !== state) changed.add(id);
+        some.forEach(count);
+      }
+    };
+    passOn(this.subjects.values());
+    while (changed.size > 0) {
+      const ids = [...changed];
+      changed.clear();
+      for (const some of chunks(ids, SUBJECTS_PER_BATCH))
+        passOn(some.flatMap((id) => this.subjects.get(id) ?? []));
     }
   }
 
-  /** To be called last. The recorded removals follow the consequences, as they did when they were decided. */
-  finish(removals: readonly Subject[]): void {
-    this.addConsequences();
+  /**
+   * To be called last. The recorded removals follow the consequences, as they did when they were decided. `count` is
+   * called for each subject whose consequences have been added.
+   */
+  finish(removals: readonly Subject[], count: () => void = () => undefined): void {
+    this.addConsequences(count);
+    if (removals.length === 0) return;
     this.add(removals);
-    this.add([...this.subjects.values()].flatMap(usageOnReturn));
+    this.add(flatMapOf(this.subjects.values(), usageOnReturn));
 
     const removed = new Map<string, number>();
     for (const [id, { ref, statements }] of this.subjects)
@@ -131,15 +148,20 @@ export class Checkpoint {
   async load(): Promise<Fold | undefined> {
     const manifest = await this.manifest();
     if (manifest?.fingerprint !== this.fingerprint) return undefined;
-    const shards = await this.cache.get<Subject[]>(manifest.shards);
-    return shards.includes(undefined) ? undefined : new Fold(manifest.tally, (shards as Subject[][]).flat());
+    const fold = new Fold(manifest.tally);
+    for (const shard of manifest.shards) {
+      const [subjects] = await this.cache.get<Subject[]>([shard]);
+      if (!subjects) return undefined;
+      for (const subject of subjects) fold.subjects.set(subjectId(subject.ref), subject);
+    }
+    return fold;
   }
 
   /** The manifest comes last, so one that exists names a whole state. */
   async save({ tally, subjects }: Fold): Promise<void> {
     const { cache, key, fingerprint } = this;
     const shards: string[] = [];
-    for (const some of chunks([...subjects.values()], SUBJECTS_PER_SHARD)) {
+    for (const some of chunks(subjects.values(), SUBJECTS_PER_SHARD)) {
       const shard = `${key}:${randomUUID()}`;
       await cache.set([[shard, some]], KEPT_SECONDS);
       shards.push(shard);
@@ -162,20 +184,20 @@ export class Checkpoint {
 
 /** What a definition has in `catalog` and in `results`, by the ids of the subjects. */
 export class Stored {
-  readonly subjects = new Map<string, Subject>();
+  readonly subjects = new SpillMap<Subject>();
   /** The empty run stands for the record that only defines a check. */
-  readonly checks = new Map<string, { ref: Ref; runs: string[] }>();
+  readonly checks = new SpillMap<{ ref: Ref; runs: string[] }>();
 
   addResults(results: readonly ResultRecord[]): void {
-    for (const { check, run } of results) {
-      const ref = checkRef(check);
-      getOrAdd(this.checks, subjectId(ref), () => ({ ref, runs: [] })).runs.push(run);
+    for (const [id, ofCheck] of groupBy(results, ({ check }) => subjectId(checkRef(check)))) {
+      const runs = [...(this.checks.get(id)?.runs ?? []), ...ofCheck.map(({ run }) => run)];
+      this.checks.set(id, { ref: checkRef(ofCheck[0].check), runs });
     }
   }
 }
 
 export interface Corrections {
-  facts: Fact[];
+  facts: SpillMap<Fact>;
   /** The subjects that history no longer gives at all. Like any removal, these come under the cap. */
   removals: Removal[];
 }
@@ -184,19 +206,17 @@ export interface Corrections {
 export function correctionsFor(
   definition: string,
   { subjects: stored, checks }: Stored,
-  rebuilt: ReadonlyMap<string, Subject>,
-  { isWhole, now }: { isWhole: boolean; now: EventTime },
+  rebuilt: SpillMap<Subject>,
+  { isWhole, now, count }: { isWhole: boolean; now: EventTime; count?: () => void },
 ): Corrections {
-  const corrections: Corrections = { facts: [], removals: [] };
+  const corrections: Corrections = { facts: new SpillMap(), removals: [] };
   // What the definition took over stems from inbox or crawl records that bear its predecessor's name.
-  const isInherited = (id: string): boolean => {
-    const subject = stored.get(id);
-    return subject !== undefined && ofKind(saidBy(subject, [definition]), 'succession').length > 0;
-  };
-  for (const [id, { ref }] of new Map([...rebuilt, ...stored])) {
-    const [before, after] = [stored.get(id), rebuilt.get(id)];
+  const isInherited = (subject: Subject | undefined): boolean =>
+    subject !== undefined && ofKind(saidBy(subject, [definition]), 'succession').length > 0;
+  for (const { id, ref, before, after } of sideBySide(stored, rebuilt)) {
+    count?.();
     let statements = after?.statements ?? [];
-    if (isWhole && before && ref.type !== 'check' && !isInherited(id)) {
+    if (isWhole && before && ref.type !== 'check' && !isInherited(before)) {
       const had = saidBy(before, [definition]);
       const standing = standingOf(before, definition);
       if (standing && !(after && standingOf(after, definition))) {
@@ -217,15 +237,24 @@ export function correctionsFor(
     // Only a replay can mend a past that events out of order have left incomplete.
     const past = after?.past;
     const isOtherPast = before && past && !holdsPast(before, past);
-    if (statements.length > 0 || isOtherPast) corrections.facts.push({ id, ref, statements, past });
+    if (statements.length > 0 || isOtherPast) corrections.facts.add(id, { id, ref, statements, past });
   }
   for (const [id, { ref, runs }] of isWhole ? checks : []) {
-    if (isInherited(id)) continue;
+    if (isInherited(stored.get(id))) continue;
     const found = new Set(rebuilt.get(id)?.statements.flatMap(({ seen }) => seen.map(({ run = '' }) => run)));
     const gone = runs.filter((run) => !found.has(run));
     if (gone.length > 0) corrections.removals.push({ ref, reason: 'NOT_IN_HISTORY', runs: gone });
   }
   return corrections;
+}
+
+/** Yields each subject that either map has, once. */
+function* sideBySide(
+  stored: SpillMap<Subject>,
+  rebuilt: SpillMap<Subject>,
+): Generator<{ id: string; ref: Ref; before?: Subject; after?: Subject }> {
+  for (const [id, before] of stored) yield { id, ref: before.ref, before, after: rebuilt.get(id) };
+  for (const [id, after] of rebuilt) if (!stored.has(id)) yield { id, ref: after.ref, after };
 }
 
 /** A scope is emptied only by a subject that has lineage, if only none. */

@@ -11,12 +11,15 @@ import { factOfRemoval } from '../../model/removal.js';
 import { addGap } from '../../model/report.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import { DAY, fromMillis } from '../../model/time.js';
+import type { SpillMap } from '../../runtime/spill-map.js';
+import { progressCounter, type Tell } from '../../runtime/streams.js';
 import { VERSION } from '../../runtime/version.js';
 import { retry, type Task } from '../../runtime/waiting.js';
 import { CatalogLog } from '../catalog/log.js';
 import { readResults } from '../catalog/results-log.js';
 import type { Definition } from '../definition.js';
 import type { Engine } from '../engine.js';
+import type { Fact } from '../facts.js';
 import { Checkpoint, correctionsFor, Fold, Stored } from './fold.js';
 import { History } from './history.js';
 
@@ -33,7 +36,7 @@ export class SourceReplay {
     private readonly pipeline: Engine,
     private readonly definition: Definition,
     private readonly task: Task,
-    private readonly tell: (progress: string) => void,
+    private readonly tell: Tell,
   ) {
     this.history = new History(pipeline, definition);
     // The other definitions have a say in whose an event is.
@@ -52,7 +55,10 @@ export class SourceReplay {
     // In this order: whatever is in the catalog then stems from a record that is read afterwards.
     const stored = await this.retrying(() => this.readCatalog());
     const fold = await this.retrying(() => this.readHistory());
-    fold.finish(await this.retrying(() => this.readRemovals()));
+    fold.finish(
+      await this.retrying(() => this.readRemovals()),
+      progressCounter(tell, (done) => `Worked out what follows from ${done} subjects`),
+    );
 
     // Retention may have struck meanwhile.
     const losses = await this.retrying(() => this.history.losses());
@@ -61,21 +67,35 @@ export class SourceReplay {
     const { facts, removals } = correctionsFor(definition.name, stored, fold.subjects, {
       isWhole: losses.length === 0,
       now: fromMillis(Date.now()),
+      count: progressCounter(tell, (done) => `Compared ${done} subjects with the catalog topic`),
     });
 
     const run = randomUUID();
     const runLog = { definition: definition.name, dryRun: false };
-    tell(`History gives ${fold.subjects.size} subjects. Sending ${facts.length} corrections as run ${run}`);
+    tell(`History gives ${fold.subjects.size} subjects. Sending ${facts.size} corrections as run ${run}`);
+    // The command goes on to wait for the report, and needs these files no longer.
+    for (const map of [stored.subjects, stored.checks, fold.subjects]) map.clear();
     await this.retrying(() => pipeline.append(runLog, { type: 'open', run, kind: 'replay' }));
-    for (const some of chunks(facts, FACTS_PER_WRITE))
-      await this.retrying(() =>
-        pipeline.facts.publish([{ cause: { definition: definition.name, run }, facts: some }]),
-      );
+    await this.publish(facts, run);
     await this.retrying(() =>
       pipeline.append(runLog, { type: 'replayed', run, accepted, rejected, skipped, effects, removals }),
     );
     await this.retrying(() => this.checkpoint.discard());
     return run;
+  }
+
+  /** Lineage and results go last, so that a stage which sees them knows that their datasets' facts are in the topic. */
+  private async publish(facts: SpillMap<Fact>, run: string): Promise<void> {
+    const cause = { definition: this.definition.name, run };
+    const count = progressCounter(this.tell, (done) => `Sent ${done} of ${facts.size} corrections`);
+    for (const isSecondTurn of [false, true]) {
+      for (const some of chunks(facts.values(), FACTS_PER_WRITE)) {
+        const ofTurn = some.filter(({ ref }) => (ref?.type !== 'dataset') === isSecondTurn);
+        await this.retrying(() => this.pipeline.facts.publish([{ cause, facts: ofTurn }]));
+        count(ofTurn.length);
+      }
+    }
+    facts.clear();
   }
 
   private async readCatalog(): Promise<Stored> {
@@ -87,8 +107,11 @@ export class SourceReplay {
     await progress.merged(task);
     this.tell('Reading the catalog topic');
     const stored = new Stored();
-    for await (const subject of new CatalogLog(pipeline.topics.catalog).scan(task.signal))
+    const count = progressCounter(this.tell, (done) => `Found ${done} subjects in the catalog topic`);
+    for await (const subject of new CatalogLog(pipeline.topics.catalog).scan(task.signal)) {
       if (saidBy(subject, [definition.name]).length > 0) stored.subjects.set(subjectId(subject.ref), subject);
+      count();
+    }
     for await (const results of readResults(pipeline.topics.results, definition.name, {}))
       stored.addResults(results);
     return stored;

@@ -7,7 +7,7 @@ import { type Definition, takesSnapshots } from '../definition.js';
 import type { RunState, Decision, Run, Sizes } from '../records.js';
 import { reportIdOf } from './state.js';
 import { stillDue } from './sweep.js';
-import type { Survey } from '../survey.js';
+import type { Survey, Surveyed } from '../survey.js';
 
 /** These two hold where `maxRemovalsPerRun` is not stated. */
 export const DEFAULT_MAX_REMOVALS = 100;
@@ -36,10 +36,7 @@ export function underCap(
     removals.filter((removal) => !isExempt(removal)),
     removalKey,
   );
-  const standing = [...surveyed].flatMap(([id, one]) =>
-    one.standing && one.retired.length === 0 && !shortLived.has(id) ? one : [],
-  );
-  const now = countByGroup(standing, definition);
+  const now = countByGroup(standingIn(surveyed, shortLived), definition);
   // A crawl or a snapshot may bring as many new subjects as it lacks old ones. So it is measured against the last one.
   const before = Object.fromEntries(
     Object.entries(now).map(([group, count]) => [group, Math.min(count, state.sizes?.[group] ?? count)]),
@@ -89,11 +86,16 @@ function sizesListed(
   );
 }
 
-function countByGroup(subjects: readonly { ref: Ref }[], definition: Definition): Sizes {
+function* standingIn(surveyed: Survey, shortLived: ReadonlySet<string>): Generator<Surveyed> {
+  for (const [id, one] of surveyed)
+    if (one.standing && one.retired.length === 0 && !shortLived.has(id)) yield one;
+}
+
+function countByGroup(subjects: Iterable<{ ref: Ref }>, definition: Definition): Sizes {
   const counts: Sizes = {};
-  for (const group of subjects.flatMap(({ ref }) =>
-    ref.type === 'check' ? [] : definition.source.groupsOf(ref),
-  ))
-    counts[group] = (counts[group] ?? 0) + 1;
+  for (const { ref } of subjects) {
+    for (const group of ref.type === 'check' ? [] : definition.source.groupsOf(ref))
+      counts[group] = (counts[group] ?? 0) + 1;
+  }
   return counts;
 }

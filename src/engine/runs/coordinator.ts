@@ -8,6 +8,7 @@ import { digest } from '../../model/digest.js';
 import { FORMAT_VERSION } from '../../model/format.js';
 import { messageOf } from '../../runtime/errors.js';
 import type { Log } from '../../runtime/log.js';
+import { progressCounter, tapped } from '../../runtime/streams.js';
 import { retry, sleep, type Task, until, untilAborted } from '../../runtime/waiting.js';
 import { CatalogLog } from '../catalog/log.js';
 import { copyResults, publishResults, readResults } from '../catalog/results-log.js';
@@ -21,6 +22,7 @@ import type { RunTarget } from '../sink.js';
 import { subscribe } from '../stages/subscribe.js';
 import type { Topics } from '../topics.js';
 import { decideAndCarryOut, needsDecision, type RunContext } from './decide.js';
+import { tellProgress } from './latest-progress.js';
 import { countFromZero, countReport } from './reports.js';
 import { hasRipeDrop, reconciles } from './state.js';
 import { RunStore } from './store.js';
@@ -207,13 +209,18 @@ export class RunCoordinator {
     const { engine } = this;
     const { topics, progress } = engine;
     const { name } = definition;
+    const tell = (step: string): void => tellProgress(engine.redis, name, step, task.log);
     return {
       ...task,
+      tell,
       definition,
       deployment: engine.identity,
       target,
       graceMs: definition.removalGraceSeconds * 1000,
-      subjects: () => new CatalogLog(topics.catalog).scan(task.signal),
+      subjects() {
+        const count = progressCounter(tell, (done) => `Read ${done} subjects from the catalog topic`);
+        return tapped(new CatalogLog(topics.catalog).scan(task.signal), () => count());
+      },
       results: (cause) => readResults(topics.results, name, cause),
       append: (entry) => engine.append({ definition: name, dryRun: false }, entry),
       appendOutcomes: (outcomes) => engine.appendOutcomes(outcomes),

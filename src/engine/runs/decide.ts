@@ -4,9 +4,12 @@ import { type Gap, gap } from '../../model/gaps.js';
 import { correction, revisionOf } from '../../model/rebuilding.js';
 import { subjectId } from '../../model/ref.js';
 import { factOfRemoval, Removal } from '../../model/removal.js';
+import { wasEverClaimed } from '../../model/standing.js';
 import { Subject } from '../../model/subject.js';
 import { DAY, formatEventTime, fromMillis } from '../../model/time.js';
 import { type RemovedJobs, usageOfRemoved } from '../../model/usage.js';
+import { SpillMap } from '../../runtime/spill-map.js';
+import { progressCounter, type Stream, tapped, type Tell } from '../../runtime/streams.js';
 import type { Task } from '../../runtime/waiting.js';
 import { type CheckMove, withdrawalsOf } from '../catalog/results-log.js';
 import { type Definition, type Deployment, takesSnapshots } from '../definition.js';
@@ -54,22 +57,43 @@ export async function decideAndCarryOut(id: string, context: RunContext): Promis
   if (run?.decision) await carryOut(id, run.decision, context);
 }
 
-/** Sends every subject and result of the definition through the stages again, and gives what that leaves misplaced. */
-export async function reconcile(cause: Cause, context: RunContext): Promise<Removal[]> {
+/**
+ * Compares the definition's subjects and results with its connection, sends the subjects that may differ through the
+ * stages again, and gives what that leaves misplaced. Under new rules all subjects are sent, since the destinations
+ * must see them again too.
+ */
+export async function reconcile(cause: Cause, context: RunContext, hasNewRules = false): Promise<Removal[]> {
   const { definition, target } = context;
-  const surveyed = await survey(context.subjects(), definition);
+  const surveyed: Survey = new SpillMap();
+  const subjects = tapped(context.subjects(), (subject) => addToSurvey(surveyed, subject, definition));
+  const outcomes = new Outcomes();
+  const doubted =
+    target && !hasNewRules
+      ? await target.findDoubted(subjects, cause, outcomes, context.tell)
+      : await claimedIn(subjects, definition);
+
+  // All are published before any is waited for, so that flows find their ends where this recheck puts them.
   const recheck: Cause = { ...cause, recheck: 'all' };
-  await context.deliver(
-    Array.from(chunks([...surveyed.keys()], RECHECKS_PER_DELIVERY), (ids) => recheckOf(ids, recheck)),
-  );
+  await context.deliver(Array.from(chunks(doubted, RECHECKS_PER_DELIVERY), (ids) => recheckOf(ids, recheck)));
   await forgetUsage(removedUsersIn(surveyed), cause, context);
+  surveyed.clear();
   if (!target) return [];
 
   // The results go straight to the connection. Put back into their topic, old ones could displace newer ones.
-  const outcomes = new Outcomes();
-  for await (const results of context.results(recheck)) await target.restoreResults(results, outcomes);
+  const count = progressCounter(context.tell, (done) => `Compared ${done} quality results`);
+  for await (const results of context.results(recheck)) {
+    await target.restoreResults(results, outcomes);
+    count(results.length);
+  }
   await context.appendOutcomes(outcomes);
-  return target.findMisplaced(await survey(context.subjects(), definition));
+  // A subject that has an entity in a wrong place is always in doubt.
+  return doubted.length > 0 ? target.findMisplaced(await survey(context.subjects(), definition)) : [];
+}
+
+async function claimedIn(subjects: Stream<Subject>, { name }: Definition): Promise<string[]> {
+  const ids: string[] = [];
+  for await (const subject of subjects) if (wasEverClaimed(subject, name)) ids.push(subjectId(subject.ref));
+  return ids;
 }
 
 async function decide(run: Run, context: RunContext): Promise<Decision> {
@@ -84,7 +108,7 @@ async function decide(run: Run, context: RunContext): Promise<Decision> {
     underCap({ run, removals, surveyed }, await context.state(), definition);
   if (run.summary) {
     // Every crawl looks for something to take over, and mostly finds nothing. The same pass then serves as its survey.
-    const before: Survey = new Map();
+    const before: Survey = new SpillMap();
     const systemOf = await target?.systemFinder();
     const hasTakenOver = await takeOver(run, context, (subject) =>
       addToSurvey(before, subject, definition, systemOf),
@@ -98,7 +122,7 @@ async function decide(run: Run, context: RunContext): Promise<Decision> {
   if (objection) return { ...nothing, gaps: [objection] };
 
   const misplaced = reconciles(run)
-    ? await reconcile({ definition: definition.name, run: run.id }, context)
+    ? await reconcile({ definition: definition.name, run: run.id }, context, run.hasNewRules)
     : [];
   const ripeBefore = Date.now() - context.graceMs;
   // A job that looks stale, or a table that looks dropped, may have a newer event still in the topic.
@@ -180,11 +204,14 @@ async function carryOut(run: string, { removals }: Decision, context: RunContext
 
 /** The removed jobs that some dataset still counts among its users. */
 function removedUsersIn(surveyed: Survey): RemovedJobs {
+  const removedJobs = new Map<string, number>();
+  for (const [id, { ref, standing, removedAt = -Infinity }] of surveyed)
+    if (ref.type === 'job' && !standing) removedJobs.set(id, removedAt);
   const removed = new Map<string, number>();
-  for (const { users } of surveyed.values()) {
+  for (const { users } of removedJobs.size > 0 ? surveyed.values() : []) {
     for (const id of users) {
-      const user = surveyed.get(id);
-      if (user?.ref.type === 'job' && !user.standing) removed.set(id, user.removedAt);
+      const removedAt = removedJobs.get(id);
+      if (removedAt !== undefined) removed.set(id, removedAt);
     }
   }
   return removed;
@@ -212,16 +239,17 @@ export interface RunContext extends Task {
   /** The definition's connection. Absent if it has none, or if the run decides without it. */
   target?: RunTarget;
   graceMs: number;
+  tell: Tell;
   /** The definition's run state, with all entries appended so far. */
   state: () => Promise<RunState>;
   append: (entry: RunEntry) => Promise<void>;
   appendOutcomes: (outcomes: Outcomes) => Promise<void>;
   /** Waits for the definition's events that have been sent so far. */
   catchUp: () => Promise<void>;
-  subjects: () => AsyncIterable<Subject> | Iterable<Subject>;
+  subjects: () => Stream<Subject>;
   deliver: (deliveries: Delivery[]) => Promise<void>;
   /** The definition's quality results, put down to a new cause. */
-  results: (cause: Cause) => AsyncIterable<ResultRecord[]> | Iterable<ResultRecord[]>;
+  results: (cause: Cause) => Stream<ResultRecord[]>;
   publishResults: (results: ResultRecord[]) => Promise<void>;
   /** Gives the results of checks to the definitions that take those over. */
   copyResults: (moves: CheckMove[]) => Promise<void>;

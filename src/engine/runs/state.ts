@@ -5,10 +5,10 @@
  *
  * A window of the stream decides nothing, and goes from sealed straight to its report.
  */
-import { distinct, sortBy } from '../../model/collections.js';
+import { distinct } from '../../model/collections.js';
 import { CrawlReport } from '../../model/crawl.js';
 import { digest } from '../../model/digest.js';
-import { Gap, gap, GAPS } from '../../model/gaps.js';
+import { Gap, gap } from '../../model/gaps.js';
 import { addOmissions } from '../../model/omission.js';
 import {
   addEffects,
@@ -18,6 +18,7 @@ import {
   isNews,
   noEffects,
   Report,
+  reportedGaps,
   statusOf,
 } from '../../model/report.js';
 import {
@@ -227,7 +228,9 @@ function noteDrop(state: RunState, entry: Extract<RunEntry, { type: 'drop' }>, a
 function openWithoutEvents(state: RunState, entry: Extract<RunEntry, { type: 'open' }>, at: number): void {
   const { run: id, kind, fingerprint, approved, approves } = entry;
   if (state.closed.includes(id) || state.runs.some((run) => run.id === id)) return;
-  Object.assign(open(state, id, kind, at), { isSealed: kind !== 'replay', approved, approves });
+  const hasNewRules =
+    (fingerprint !== undefined && fingerprint !== state.reconciled?.fingerprint) || undefined;
+  Object.assign(open(state, id, kind, at), { isSealed: kind !== 'replay', approved, approves, hasNewRules });
   if (fingerprint !== undefined) state.reconciled = { at, fingerprint };
 }
 
@@ -282,7 +285,7 @@ function close(state: RunState, id: string, at: number): Report | undefined {
     events: { read, accepted, rejected },
     skippedEvents: run.skipped ?? 0,
     objects: effects.objects,
-    gaps: sortBy(effects.gaps, ({ code }) => code).map((one) => ({ ...one, remedy: GAPS[one.code].remedy })),
+    gaps: reportedGaps(effects),
     removals: decision?.removals ?? [],
     heldRemovals: decision?.held ?? [],
     crawl: run.summary && CrawlReport.parse(run.summary),

@@ -1,5 +1,5 @@
 /** Which subjects a definition has proof are gone. It does no I/O and reads no clock. */
-import { greatest } from '../../model/collections.js';
+import { flatMapOf, greatest } from '../../model/collections.js';
 import { type Ref, subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
 import { DAY, type EventTime } from '../../model/time.js';
@@ -32,7 +32,7 @@ export function sweep(
   // A snapshot may repeat an event with its old time, so only a snapshot can show that something is stale.
   const judgesAge = snapshot !== undefined || !takesSnapshots(definition);
 
-  return [...surveyed].flatMap(([id, subject]): Removal | [] => {
+  return flatMapOf(surveyed, ([id, subject]): Removal | Removal[] => {
     const { ref, standing, cleanupMode } = subject;
     const isJob = ref.type === 'job';
     // A path that holds a table has no entity of its own, and passes a DROP on to the table.
@@ -87,11 +87,12 @@ export function withdrawal(
   isNamed: (ref: Ref) => boolean,
   now: EventTime,
 ): { removals: Removal[]; kept: Ref[] } {
-  const standing = [...surveyed.values()].filter((one) => one.standing && !one.table);
   const usersOf = (one: Surveyed): Surveyed[] => standingUsersOf(one, surveyed);
   const isOrphaned = (one: Surveyed): boolean =>
     usersOf(one).length > 0 && usersOf(one).every(({ ref }) => isNamed(ref));
-  const affected = standing.filter((one) => isNamed(one.ref) || isOrphaned(one));
+  const affected = flatMapOf(surveyed.values(), (one): Surveyed[] =>
+    one.standing && !one.table && (isNamed(one.ref) || isOrphaned(one)) ? [one] : [],
+  );
   const mayGo = ({ ref, cleanupMode }: Surveyed): boolean => ref.type === 'job' || cleanupMode !== 'NONE';
   return {
     removals: affected.filter(mayGo).map(({ ref, standing: { seenAt = now } = {} }) => ({

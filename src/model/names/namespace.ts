@@ -1,5 +1,6 @@
 import { distinct } from '../collections.js';
 import { matchesGlob } from '../glob.js';
+import { memoized } from '../memoized.js';
 import { redact } from '../redact.js';
 import { otherSpellingsOfAccount, snowflakeAccount } from './snowflake.js';
 import { knownStore, type Store, storeOf } from './stores.js';
@@ -19,7 +20,9 @@ const DATABASE_PARAMETER = /[;?&/,](?:database(?:name)?|db)=([\w$-]+)(?:$|[;&,])
 const HOST = /^(?:\[[^\]]*\]|[^:]*)(?::(?:\d*|none|null))?$/i;
 
 /** Gives every spelling of a dataset namespace one form, free of credentials and parameters. */
-export function parseNamespace(sent: string): Namespace {
+export const parseNamespace: (sent: string) => Readonly<Namespace> = memoized(parse);
+
+function parse(sent: string): Namespace {
   const text = sent.trim();
   const glue = GLUE.exec(text);
   if (glue) {
@@ -56,15 +59,21 @@ export function parseNamespace(sent: string): Namespace {
  * one that was sent, so that a rule applies to a table whichever producer names it.
  */
 export function matchesNamespace(pattern: string, canonical: string): boolean {
+  return matcherOf(pattern)(canonical);
+}
+
+const matcherOf = memoized((pattern) => {
   const literal = pattern.includes('*') ? undefined : parseNamespace(pattern);
   // The canonical form drops a folder, so it is not used for a pattern that names one: it would match the whole bucket.
   const patterns = [pattern.replace(/^jdbc:/i, ''), ...(literal?.folder === '' ? [literal.canonical] : [])];
-  const spellings = spellingsOf(canonical);
-  return patterns.some((one) => {
-    const folded = one.replace(/^[^/]*\/\/[^/]*/, (address) => shortHost(address.toLowerCase()));
-    return spellings.some((spelling) => matchesGlob(one, spelling) || matchesGlob(folded, spelling));
-  });
-}
+  const globs = patterns.flatMap((one) => [
+    one,
+    one.replace(/^[^/]*\/\/[^/]*/, (address) => shortHost(address.toLowerCase())),
+  ]);
+  return memoized((canonical) =>
+    spellingsOf(canonical).some((spelling) => globs.some((glob) => matchesGlob(glob, spelling))),
+  );
+});
 
 export function spellingsOf(canonical: string): string[] {
   const { store } = parseNamespace(canonical);

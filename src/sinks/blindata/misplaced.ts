@@ -4,8 +4,10 @@ import type { Survey } from '../../engine/survey.js';
 import { distinct } from '../../model/collections.js';
 import { subjectId } from '../../model/ref.js';
 import type { Removal } from '../../model/removal.js';
+import { SpillMap } from '../../runtime/spill-map.js';
 import { type Blindata, Refusal } from './client/blindata.js';
 import { type Entity, propertiesOf, type System } from './client/objects.js';
+import { entitiesWithClaims } from './compare/listings.js';
 import { type Locator, locator, placementOf } from './resolve/places.js';
 import { ownersOf, SYSTEM_STAMPS } from './resolve/system-rules.js';
 import type { EntityChange } from './tenant/changes.js';
@@ -24,7 +26,7 @@ interface Suspect extends Required<Pick<Removal, 'ref' | 'entity'>> {
 
 /**
  * The entities that carry the definition's claim for a subject that now lives elsewhere. It runs after
- * every subject has been rechecked. A claim for a subject that the catalog lacks proves nothing.
+ * the doubted subjects have been rechecked. A claim for a subject that the catalog lacks proves nothing.
  */
 export async function findMisplaced(
   blindata: Blindata,
@@ -33,40 +35,51 @@ export async function findMisplaced(
   surveyed: Survey,
   systems: readonly System[],
 ): Promise<Removal[]> {
-  const suspects: Suspect[] = [];
   const locate = locator(definition, systems);
+  const removals: Removal[] = [];
+  /** The subjects that have an entity in the right place. */
+  const housed = new SpillMap<true>();
+  const awaitingSuccessor: Suspect[] = [];
   for (const system of systems) {
     try {
-      for await (const listed of blindata.entities.list({ system: system.uuid })) {
-        const entity =
-          listed.physicalFields || listed.additionalProperties?.length
-            ? listed
-            : await blindata.entities.get(listed.uuid);
-        if (entity) suspects.push(...suspectsOn(entity, system, surveyed, locate, tenant, definition));
+      for await (const entities of entitiesWithClaims(blindata, tenant, system, { withFields: false })) {
+        const suspects = entities.flatMap((entity) =>
+          suspectsOn(entity, system, surveyed, locate, tenant, definition),
+        );
+        const cacheEntries = await tenant.cache.get<WriteCacheEntry>(
+          suspects.map(({ ref }) => entityKey(tenant, definition.name, subjectId(ref))),
+        );
+        suspects.forEach((suspect, index) => {
+          const cacheEntry = cacheEntries[index];
+          if (suspect.isInPlace) housed.set(subjectId(suspect.ref), true);
+          if (suspect.isOutranked || (cacheEntry && isReplaced(suspect, cacheEntry)))
+            removals.push(removalOf(suspect));
+          else if (!cacheEntry && !suspect.isInPlace) awaitingSuccessor.push(suspect);
+        });
       }
     } catch (error) {
       // A System that cannot be listed proves nothing, and holds up no other.
       if (!(error instanceof Refusal)) throw error;
     }
   }
-  // The sink has the last word on which entity a subject has: it tells two in one place apart, and
-  // while a new rule is being rolled out it may still follow the old one.
-  const cacheEntries = await tenant.cache.get<WriteCacheEntry>(
-    suspects.map(({ ref }) => entityKey(tenant, definition.name, subjectId(ref))),
+  // An entity goes only once its successor is there, or it is known that there is to be none.
+  const succeeded = awaitingSuccessor.filter(
+    ({ ref }) => housed.has(subjectId(ref)) || !surveyed.get(subjectId(ref))?.isWanted,
   );
-  const housed = new Set(suspects.filter(({ isInPlace }) => isInPlace).map(({ ref }) => subjectId(ref)));
-  return suspects
-    .filter(({ ref, entity, isInPlace, isOutranked }, index) => {
-      if (isOutranked) return true;
-      const cacheEntry = cacheEntries[index];
-      // An entity goes only once its successor is there, or it is known that there is to be none.
-      if (cacheEntry)
-        return cacheEntry.stored
-          ? cacheEntry.stored.uuid !== entity.uuid
-          : !cacheEntry.isRefused && !isInPlace;
-      return !isInPlace && (housed.has(subjectId(ref)) || !surveyed.get(subjectId(ref))?.isWanted);
-    })
-    .map(({ ref, entity }) => ({ ref, reason: 'MISPLACED', entity }));
+  housed.clear();
+  return removals.concat(succeeded.map(removalOf));
+}
+
+/**
+ * The sink has the last word on which entity a subject has: it tells two in one place apart, and while a new rule is
+ * being rolled out it may still follow the old one.
+ */
+function isReplaced({ entity, isInPlace }: Suspect, { stored, isRefused }: WriteCacheEntry): boolean {
+  return stored ? stored.uuid !== entity.uuid : !isRefused && !isInPlace;
+}
+
+function removalOf({ ref, entity }: Suspect): Removal {
+  return { ref, reason: 'MISPLACED', entity };
 }
 
 /** The changes that have the sink take the definition's claim off those entities. */

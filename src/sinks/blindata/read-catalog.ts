@@ -1,6 +1,15 @@
 import { sortBy } from '../../model/collections.js';
 import { type Blindata, collect, noneIfRefused } from './client/blindata.js';
-import { type Entity, type Named, propertiesOf } from './client/objects.js';
+import {
+  type CheckImport,
+  type Entity,
+  type Flow,
+  type Named,
+  propertiesOf,
+  type QualityCheck,
+  type QueryStatement,
+  type Routine,
+} from './client/objects.js';
 import { JOB_TABLE_TYPE } from './resolve/wanted-entity.js';
 import { ASSERTION } from './write/check-plan.js';
 import { isStale, STAMP_PREFIX, STAMPS } from './tenant/stamps.js';
@@ -60,42 +69,28 @@ export async function readCatalog(blindata: Blindata): Promise<Catalog> {
   for await (const listed of blindata.entities.list()) {
     const entity = listed.physicalFields ? listed : ((await blindata.entities.get(listed.uuid)) ?? listed);
     const place = placeOf(entity);
-    const fields = sortBy(entity.physicalFields ?? [], ({ name }) => name).sort(
-      (a, b) => (a.ordinalPosition ?? Infinity) - (b.ordinalPosition ?? Infinity) || 0,
-    );
     ends.set(entity.uuid, place);
-    for (const { uuid, name } of fields) ends.set(uuid, { ...place, field: name });
-    entities.push({
-      ...place,
-      role: entity.tableType === JOB_TABLE_TYPE ? 'JOB' : 'DATASET',
-      tableType: entity.tableType ?? undefined,
-      ...documentationOf(entity),
-      fields: fields.map((field) => ({
-        name: field.name,
-        type: field.type ?? undefined,
-        ...documentationOf(field),
-      })),
-    });
+    for (const { uuid, name } of entity.physicalFields ?? []) ends.set(uuid, { ...place, field: name });
+    entities.push({ ...place, ...entityView(entity) });
   }
 
   const flows = (await collect(blindata.flows.list())).flatMap((flow) => {
     const from = ends.get((flow.fromPhysicalField ?? flow.fromPhysicalEntity)?.uuid);
     const to = ends.get((flow.toPhysicalField ?? flow.toPhysicalEntity)?.uuid);
-    return from && to ? [{ scope: flow.scope ?? '', from, to, ...documentationOf(flow) }] : [];
+    return from && to ? [{ scope: flow.scope ?? '', from, to, ...flowView(flow) }] : [];
   });
   const routines = (await collect(blindata.routines.list())).map((routine) => ({
     ...placeOf(routine),
-    ...documentationOf(routine),
-    definition: routine.definition ?? undefined,
+    ...routineView(routine),
   }));
   const checks: Catalog['checks'] = [];
   for (const check of await collect(blindata.checks.list())) {
-    const { uuid, code, name, description, scoreStrategy, physicalEntities, physicalFields } = check;
-    const kind = scoreStrategy === ASSERTION.scoreStrategy ? 'ASSERTION' : 'METRIC';
+    const { uuid, physicalEntities, physicalFields } = check;
+    const { gone, ...view } = checkView(check);
     const results = (await collect(blindata.results.list({ check: uuid }))).map(
       ({ startedAt: at, metric }) => ({
         at,
-        passed: kind === 'METRIC' || metric === 0,
+        passed: view.kind === 'METRIC' || metric === 0,
         metric,
       }),
     );
@@ -105,14 +100,10 @@ export async function readCatalog(blindata: Blindata): Promise<Catalog> {
       keyOf,
     );
     checks.push({
-      code,
-      name,
-      kind,
-      description: description || undefined,
-      properties: documentationOf(check).properties,
+      ...view,
       target,
       otherTargets: otherTargets.length > 0 ? otherTargets : undefined,
-      gone: isStale(check) || undefined,
+      gone,
       results: sortBy(results, ({ at }) => at),
     });
   }
@@ -137,12 +128,50 @@ export async function readCatalog(blindata: Blindata): Promise<Catalog> {
 
 async function readStatements({ buckets, statements }: Blindata): Promise<Catalog['statements']> {
   const names = new Map((await collect(buckets.list())).map(({ uuid, name }) => [uuid, name]));
-  const all = (await collect(statements.list())).map(({ bucket, name, queryText }) => ({
-    bucket: names.get(bucket.uuid) ?? '',
-    name: name.replace(/ @\S+$/, ''),
-    text: queryText ?? undefined,
+  const all = (await collect(statements.list())).map((statement) => ({
+    bucket: names.get(statement.bucket.uuid) ?? '',
+    ...statementView(statement),
   }));
   return sortBy(all, ({ bucket, name, text }) => [bucket, name, text].join('\0'));
+}
+
+// What people see of each kind of object, apart from its place and from what it is tied to.
+
+type View<Kind extends keyof Catalog, Elsewhere extends string> = Omit<Catalog[Kind][number], Elsewhere>;
+
+export function entityView(entity: Entity): View<'entities', keyof FlowEnd> {
+  const fields = sortBy(entity.physicalFields ?? [], ({ name }) => name).sort(
+    (a, b) => (a.ordinalPosition ?? Infinity) - (b.ordinalPosition ?? Infinity) || 0,
+  );
+  return {
+    role: entity.tableType === JOB_TABLE_TYPE ? 'JOB' : 'DATASET',
+    tableType: entity.tableType ?? undefined,
+    ...documentationOf(entity),
+    fields: fields.map((field) => ({
+      name: field.name,
+      type: field.type ?? undefined,
+      ...documentationOf(field),
+    })),
+  };
+}
+
+export function routineView(routine: Routine): View<'routines', keyof FlowEnd> {
+  return { ...documentationOf(routine), definition: routine.definition ?? undefined };
+}
+
+export function flowView(flow: Flow): View<'flows', 'scope' | 'from' | 'to'> {
+  return documentationOf(flow);
+}
+
+export function statementView({ name, queryText }: QueryStatement): View<'statements', 'bucket'> {
+  return { name: name.replace(/ @\S+$/, ''), text: queryText ?? undefined };
+}
+
+export function checkView(
+  check: QualityCheck | CheckImport,
+): View<'checks', 'target' | 'otherTargets' | 'results'> {
+  const kind = check.scoreStrategy === ASSERTION.scoreStrategy ? 'ASSERTION' : 'METRIC';
+  return { code: check.code, name: check.name, kind, ...documentationOf(check) };
 }
 
 function keyOf({ system, schema, name, field }: FlowEnd): string {

@@ -4,13 +4,16 @@ import { Outcomes } from '../../engine/outcomes.js';
 import { Cause, ResultRecord } from '../../engine/records.js';
 import type { RunTarget } from '../../engine/sink.js';
 import type { Survey, SystemFinder } from '../../engine/survey.js';
-import { chunks, sortBy } from '../../model/collections.js';
+import { sortBy } from '../../model/collections.js';
 import { Gap } from '../../model/gaps.js';
 import { Ref } from '../../model/ref.js';
 import { Removal } from '../../model/removal.js';
+import type { Subject } from '../../model/subject.js';
+import type { Stream, Tell } from '../../runtime/streams.js';
 import { inParallel, retryOutages, type Task } from '../../runtime/waiting.js';
 import { nothingIfRefused } from './client/blindata.js';
 import { Entity, Field, System, valuesOf } from './client/objects.js';
+import { findDoubted } from './compare/doubted.js';
 import { findMisplaced, releasesOf, removeEmptiedSystems } from './misplaced.js';
 import { locator } from './resolve/places.js';
 import { holdingSystem, ownersOf, ownerStamp, pinNotFound, SYSTEM_STAMPS } from './resolve/system-rules.js';
@@ -26,8 +29,6 @@ export interface TenantStages extends Pick<RunTarget, 'entitiesWritten' | 'flush
   writeEntities(changes: EntityChange[], outcomes: Outcomes): Promise<void>;
   writeResults(results: ResultRecord[], outcomes: Outcomes): Promise<void>;
 }
-
-const RESULTS_PER_WRITE = 50_000;
 
 export class TenantTarget implements RunTarget {
   constructor(
@@ -78,7 +79,11 @@ export class TenantTarget implements RunTarget {
   }
 
   async restoreResults(results: readonly ResultRecord[], outcomes: Outcomes): Promise<void> {
-    for (const some of chunks(results, RESULTS_PER_WRITE)) await this.stages.writeResults(some, outcomes);
+    await this.stages.writeResults([...results], outcomes);
+  }
+
+  findDoubted(subjects: Stream<Subject>, cause: Cause, outcomes: Outcomes, tell: Tell): Promise<string[]> {
+    return findDoubted(subjects, this.tenant, [cause], { ...this.task, outcomes, tell });
   }
 
   async findMisplaced(surveyed: Survey): Promise<Removal[]> {

@@ -1,183 +1,192 @@
-import { CatalogLog } from '../../engine/catalog/log.js';
-import { readResults } from '../../engine/catalog/results-log.js';
-import type { Engine } from '../../engine/engine.js';
-import { LocalEngine } from '../../engine/local/engine.js';
+/** `verify` is a reconcile whose writes are noted and not made. The subjects in doubt pass through the real writers. */
 import { Outcomes } from '../../engine/outcomes.js';
-import type { ResultRecord } from '../../engine/records.js';
-import { reconcile } from '../../engine/runs/decide.js';
-import { distinctBy, groupBy } from '../../model/collections.js';
+import type { Cause, ResultRecord } from '../../engine/records.js';
+import { survey } from '../../engine/survey.js';
+import { chunks } from '../../model/collections.js';
 import { subjectId } from '../../model/ref.js';
-import type { Report } from '../../model/report.js';
-import { standingOf } from '../../model/standing.js';
+import { type Report, reportedGaps } from '../../model/report.js';
+import { standingOf, wasEverClaimed } from '../../model/standing.js';
 import type { Subject } from '../../model/subject.js';
+import { SpillMap } from '../../runtime/spill-map.js';
+import { inBatches, progressCounter, type Stream, tapped, type Tell } from '../../runtime/streams.js';
 import type { Task } from '../../runtime/waiting.js';
-import { type Blindata, collect } from './client/blindata.js';
 import { InMemoryBlindata } from './client/in-memory.js';
-import type { Entity, Flow } from './client/objects.js';
-import { LocalTenant } from './local.js';
-import { type Catalog, type FlowEnd, readCatalog } from './read-catalog.js';
-import { type Claim, Claimant, claimsOn, deploymentOf } from './tenant/claims.js';
+import { Differences } from './compare/differences.js';
+import { findDoubted } from './compare/doubted.js';
+import { nameOfEnd, ReadOnlyBlindata, ReadOnlyCache } from './compare/read-only.js';
+import { findUnattended, type OtherDeployment } from './compare/unattended.js';
+import { findMisplaced, releasesOf } from './misplaced.js';
+import { resolve } from './resolve/resolve.js';
+import { Systems } from './resolve/systems.js';
+import type { FlowsChange } from './tenant/changes.js';
 import { parseFlowName } from './tenant/flow-names.js';
-import { isStale } from './tenant/stamps.js';
 import type { Tenant } from './tenant/tenant.js';
-import { holdersOf } from './write/flow-claims.js';
+import { assumeLargeMetricsFit } from './write/check-plan.js';
+import type { DependentContext } from './write/ends.js';
+import { EntitySink } from './write/entity-sink.js';
+import { writeFlows } from './write/flow-sink.js';
+import { writeResults } from './write/quality-sink.js';
 
-export interface Difference {
-  kind: 'entity' | 'routine' | 'statement' | 'flow' | 'check';
-  problem: 'missing' | 'different' | 'surplus' | 'unattended';
-  name: string;
-  /** Of an object that is different: the keys in which it is. */
-  keys?: string[];
+const SUBJECTS_PER_BATCH = 500;
+
+/** The topics `catalog` and `results`. Each call reads one from its start. */
+export interface CatalogTopics {
+  subjects: () => Stream<Subject>;
+  results: (definition: string, cause: Cause) => Stream<ResultRecord[]>;
 }
 
-/** Reconciles a copy of the tenant in memory, and tells how that changed it. Blindata is only read. */
+export interface Verification {
+  differences: Differences;
+  gaps: Report['gaps'];
+  otherDeployments: OtherDeployment[];
+}
+
 export async function verify(
-  engine: Engine,
-  tenant: Tenant,
+  topics: CatalogTopics,
+  real: Tenant,
   task: Task,
-  tell: (step: string) => void,
-): Promise<{ differences: Difference[]; gaps: Report['gaps'] } & Pick<Unattended, 'otherDeployments'>> {
-  tell(`Reading ${tenant.connection}`);
-  const copy = await InMemoryBlindata.copyOf(tenant.blindata(task));
-  const results = new Map<string, ResultRecord[]>();
-  for (const { name } of tenant.definitions) {
-    for await (const some of readResults(engine.topics.results, name, {}))
-      results.set(name, some.concat(results.get(name) ?? []));
+  tell: Tell,
+): Promise<Verification> {
+  const differences = new Differences();
+  const { systems } = new InMemoryBlindata();
+  for await (const system of real.blindata(task).systems.list()) systems.put(system.uuid, system);
+  const blindata = new ReadOnlyBlindata(real.blindata(task), systems, differences);
+  const tenant: Tenant = { ...real, blindata: () => blindata, cache: new ReadOnlyCache(real.cache) };
+  const trial = new Trial(topics, tenant, task, tell);
+
+  tell(`Comparing the catalog topic with ${tenant.connection}`);
+  const stands = new SpillMap<boolean>();
+  const doubted = await trial.findDoubted((subject) =>
+    stands.set(
+      subjectId(subject.ref),
+      tenant.definitions.some(({ name }) => standingOf(subject, name)),
+    ),
+  );
+  if (doubted.size > 0) {
+    await trial.writeSubjects(doubted);
+    await trial.removeMisplaced();
   }
-  if ([...results.values()].some(({ length }) => length > 0)) await copy.copyQualityOf(tenant.blindata(task));
-  // People's checks keep a table from being deleted, and Tributary may have no results that would bring them into the copy.
-  copy.checksOn = (entity) => tenant.blindata(task).checksOn(entity);
-  if (tenant.definitions.some(({ actions }) => actions)) await copy.copyBucketsOf(tenant.blindata(task));
-  const before = await readCatalog(copy);
+  await trial.writeResults();
 
-  tell('Reading the catalog topic');
-  const local = new LocalEngine(new LocalTenant(tenant.definitions, copy, tenant.deployment));
-  for await (const subject of new CatalogLog(engine.topics.catalog).scan(task.signal))
-    local.subjects.set(subjectId(subject.ref), { subject });
-
-  tell(`Comparing ${local.subjects.size} subjects`);
-  const gaps: Report['gaps'] = [];
-  for (const definition of tenant.definitions) {
-    const context = local.context(definition, task, results.get(definition.name));
-    const cause = { definition: definition.name, run: 'verify' };
-    await context.append({ type: 'open', run: cause.run, kind: 'reconcile' });
-    const outcomes = new Outcomes();
-    await context.target?.removeMisplaced(await reconcile(cause, context), cause, outcomes);
-    await context.appendOutcomes(outcomes);
-    gaps.push(...local.close(definition, cause.run).gaps);
-  }
-  const unattended = await findUnattended(copy, tenant, (id) => local.subjects.get(id)?.subject);
-  return {
-    differences: [...differencesBetween(before, await readCatalog(copy)), ...(await named(unattended, copy))],
-    gaps,
-    otherDeployments: unattended.otherDeployments,
-  };
-}
-
-async function named({ entities, flows }: Unattended, { systems }: Blindata): Promise<Difference[]> {
-  const names = new Map((await collect(systems.list())).map(({ uuid, name }) => [uuid, name]));
-  const unattended = (kind: Difference['kind'], name: string): Difference => ({
-    kind,
-    problem: 'unattended',
-    name,
+  // An object that a reconcile would change or delete is not left unattended.
+  const otherDeployments = await findUnattended(real.blindata(task), tenant, {
+    tell,
+    stands: (subject) => stands.get(subject),
+    async onEntity(entity) {
+      if (blindata.touched.has(entity.uuid)) return;
+      differences.add({
+        kind: 'entity',
+        problem: 'unattended',
+        name: nameOfEnd(await blindata.placeOf(entity)),
+      });
+    },
+    onFlow({ uuid, name, scope }) {
+      if (blindata.touched.has(uuid)) return;
+      differences.add({
+        kind: 'flow',
+        problem: 'unattended',
+        name: `${parseFlowName(name)?.label ?? name} (${scope})`,
+      });
+    },
   });
-  return [
-    ...entities.map(({ system, schema, name }) =>
-      unattended('entity', `${names.get(system.uuid)} / ${schema} / ${name}`),
-    ),
-    ...flows.map(({ name, scope }) => unattended('flow', `${parseFlowName(name)?.label ?? name} (${scope})`)),
-  ];
+  return { differences, gaps: trial.gaps(), otherDeployments };
 }
 
-function differencesBetween(stored: Catalog, wanted: Catalog): Difference[] {
-  const placeOf = ({ system, schema, name, field }: FlowEnd): string =>
-    `${system} / ${schema} / ${name}${field ? `:${field}` : ''}`;
-  const compare = <T extends object>(
-    kind: Difference['kind'],
-    had: T[],
-    due: T[],
-    nameOf: (object: T) => string,
-  ): Difference[] => {
-    const surplus = new Map(had.map((object) => [nameOf(object), object]));
-    const others = due.flatMap((object): Difference | [] => {
-      const name = nameOf(object);
-      const actual = surplus.get(name);
-      surplus.delete(name);
-      if (!actual) return { kind, problem: 'missing', name };
-      const keys = Object.keys(object).filter(
-        (key) => JSON.stringify(object[key as keyof T]) !== JSON.stringify(actual[key as keyof T]),
-      );
-      return keys.length > 0 ? { kind, problem: 'different', name, keys } : [];
-    });
-    return [
-      ...others,
-      ...Array.from(surplus.keys(), (name): Difference => ({ kind, problem: 'surplus', name })),
-    ];
-  };
-  const distinctFlows = ({ flows }: Catalog): Catalog['flows'] =>
-    distinctBy(flows, ({ scope, from, to }) => JSON.stringify([scope, from, to]));
-  return [
-    ...compare('entity', stored.entities, wanted.entities, placeOf),
-    ...compare('routine', stored.routines, wanted.routines, placeOf),
-    ...compare(
-      'statement',
-      stored.statements,
-      wanted.statements,
-      ({ bucket, name }) => `${bucket} / ${name}`,
-    ),
-    ...compare(
-      'flow',
-      distinctFlows(stored),
-      distinctFlows(wanted),
-      ({ from, to, scope }) => `${placeOf(from)} → ${placeOf(to)} (${scope})`,
-    ),
-    ...compare('check', stored.checks, wanted.checks, ({ name, code }) => `${name} (${code})`),
-  ];
-}
+/** The steps of a reconcile of all the tenant's definitions, in one process. */
+class Trial {
+  private readonly outcomes = new Outcomes();
+  private readonly entitySink: EntitySink;
+  private readonly causes: (Cause & { definition: string })[];
+  private readonly context: DependentContext;
 
-// What Tributary wrote to a tenant, and no configured definition looks after any more.
+  constructor(
+    private readonly topics: CatalogTopics,
+    private readonly tenant: Tenant,
+    task: Task,
+    private readonly tell: Tell,
+  ) {
+    const { outcomes } = this;
+    this.entitySink = new EntitySink(tenant);
+    this.causes = tenant.definitions.map(({ name }) => ({ definition: name, run: 'verify', recheck: 'all' }));
+    this.context = {
+      ...task,
+      outcomes,
+      refuse: ({ causes }, reason) => outcomes.report(causes, reason),
+      // All entities are written before any flow or result, and writing one again would give nothing new.
+      recheck: () => Promise.resolve(),
+      entitiesWritten: () => Promise.resolve(),
+    };
+  }
 
-export interface Unattended {
-  entities: Entity[];
-  flows: Flow[];
-  /** The other deployments that write to the tenant, or that this one was before it moved. */
-  otherDeployments: { mark: string; entities: number }[];
-}
+  async findDoubted(onSubject: (subject: Subject) => void): Promise<Set<string>> {
+    const { tenant, causes, context, tell } = this;
+    return new Set(
+      await findDoubted(tapped(this.subjects(), onSubject), tenant, causes, { ...context, tell }),
+    );
+  }
 
-export async function findUnattended(
-  blindata: Blindata,
-  { deployment, definitions }: Tenant,
-  subjectOf: (id: string) => Subject | undefined,
-): Promise<Unattended> {
-  const all = new Claimant({ ...deployment, formerMarks: [] }, definitions);
-  const isForeign = (holder: string | undefined): boolean => new Claimant(deployment, []).isForeign(holder);
-  const isAttended = (claim: Claim): boolean => {
-    const subject = subjectOf(claim.subject);
-    if (isForeign(claim.holder)) return true;
-    // Format version 1 named no deployment, so a claim for a subject that this one never had is another's.
-    if (!subject) return claim.holder === undefined;
-    return definitions.some(({ name }) => standingOf(subject, name));
-  };
+  async writeSubjects(ids: ReadonlySet<string>): Promise<void> {
+    const { tenant, context } = this;
+    const allFlows = new SpillMap<FlowsChange>();
+    const countSubjects = progressCounter(
+      this.tell,
+      (done) => `Looked closely at ${done} of ${ids.size} subjects`,
+    );
+    for await (const subjects of inBatches(this.topics.subjects(), SUBJECTS_PER_BATCH)) {
+      const changed = subjects
+        .filter(({ ref }) => ids.has(subjectId(ref)))
+        .map((subject) => ({
+          subject,
+          causes: this.causes.filter(({ definition }) => wasEverClaimed(subject, definition)),
+        }));
+      const { entities, flows } = await resolve(changed, tenant, this.outcomes, context);
+      await this.entitySink.write(entities, context);
+      for (const change of flows) allFlows.add(change.subject, change);
+      countSubjects(changed.length);
+    }
+    const countFlows = progressCounter(
+      this.tell,
+      (done) => `Looked closely at the flows of ${done} of ${allFlows.size} jobs`,
+    );
+    for await (const changes of inBatches(allFlows.values(), SUBJECTS_PER_BATCH)) {
+      await writeFlows(changes, tenant, context);
+      countFlows(changes.length);
+    }
+    allFlows.clear();
+  }
 
-  const entities = await collect(blindata.entities.list());
-  const marks = entities.flatMap((entity) => [
-    ...new Set(
-      claimsOn(entity).flatMap(({ holder }) => (holder && isForeign(holder) ? deploymentOf(holder) : [])),
-    ),
-  ]);
-  return {
-    entities: entities.filter((entity) => claimsOn(entity).length > 0 && !claimsOn(entity).some(isAttended)),
-    flows: await collect(blindata.flows.list(), (flow) => {
-      const holders = holdersOf(flow);
-      return (
-        holders.length > 0 &&
-        !isStale(flow) &&
-        !holders.some((holder) => isForeign(holder) || all.isHolder(holder))
-      );
-    }),
-    otherDeployments: Array.from(
-      groupBy(marks, (mark) => mark),
-      ([mark, { length }]) => ({ mark, entities: length }),
-    ),
-  };
+  async removeMisplaced(): Promise<void> {
+    const { tenant, context } = this;
+    const systems = await new Systems(tenant, context).refresh();
+    for (const definition of tenant.definitions) {
+      const surveyed = await survey(this.subjects(), definition);
+      const removals = await findMisplaced(tenant.blindata(context), tenant, definition, surveyed, systems);
+      surveyed.clear();
+      const cause = { definition: definition.name, run: 'verify' };
+      for (const some of chunks(removals, SUBJECTS_PER_BATCH))
+        await this.entitySink.write(releasesOf(some, tenant, definition, cause), context);
+    }
+  }
+
+  async writeResults(): Promise<void> {
+    await assumeLargeMetricsFit(this.tenant);
+    const count = progressCounter(this.tell, (done) => `Compared ${done} quality results`);
+    for (const cause of this.causes) {
+      for await (const results of this.topics.results(cause.definition, cause)) {
+        await writeResults(results, this.tenant, this.context);
+        count(results.length);
+      }
+    }
+  }
+
+  gaps(): Report['gaps'] {
+    return this.outcomes
+      .entries([])
+      .flatMap(({ entry }) => (entry.type === 'effects' ? reportedGaps(entry.effects) : []));
+  }
+
+  private subjects(): Stream<Subject> {
+    const count = progressCounter(this.tell, (done) => `Read ${done} subjects from the catalog topic`);
+    return tapped(this.topics.subjects(), () => count());
+  }
 }

@@ -13,6 +13,7 @@ import { CRAWL_ORDERS } from '../../engine/crawls/schedule.js';
 import type { JobSettings } from '../../engine/settings.js';
 import type { Reader, SourcePlugin } from '../../engine/source.js';
 import type { Survey } from '../../engine/survey.js';
+import { flatMapOf } from '../../model/collections.js';
 import type { CrawlSummary } from '../../model/crawl.js';
 import { environmentOf, labelOf, LOCAL } from '../../model/environment.js';
 import { gap } from '../../model/gaps.js';
@@ -99,7 +100,7 @@ function crawlRemovals(
 ): Removal[] {
   const complete = environments.filter(({ isComplete }) => isComplete).map(({ name }) => name);
   const known = new Set([...complete, ...deleted]);
-  return [...surveyed.values()].flatMap(({ ref, standing, retired }): Removal | [] => {
+  return flatMapOf(surveyed.values(), ({ ref, standing, retired }): Removal | Removal[] => {
     if (standing?.droppedAt !== undefined) return { ref, reason: 'DROPPED', at: standing.droppedAt };
     if (ref.type !== 'job' || !standing || standing.seenAt >= at) return [];
     const environment = environmentOf(ref.namespace);

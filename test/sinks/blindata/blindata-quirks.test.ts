@@ -99,20 +99,20 @@ async function expectedCatalog() {
 }
 
 test.each(EACH_AND_ALL)('with %s, the catalog ends as on a server that has no quirk', async (_, quirks) => {
-  const { sandbox, blindata, catalog, reports, routine, reconcile, verified, stored } = await story(quirks);
+  const { sandbox, blindata, catalog, reports, routine, reconcile, verified, copied, stored } =
+    await story(quirks);
   expect(reports.flatMap(codesIn)).toEqual([]);
   sandbox.resetCalls();
   await reconcile();
   expect(sandbox.calls().writes).toBe(0);
-  const { before, after } = await verified();
-  expect(after).toEqual(before);
-  const asRead = await catalog();
+  expect(await verified()).toEqual([]);
+  const [asRead, copy] = [await catalog(), await copied()];
 
   sandbox.setQuirks({});
   const actual = await catalog();
   expect(actual).toEqual(await expectedCatalog());
   expect(asRead).toEqual(actual);
-  expect(before.entities).toEqual(actual.entities);
+  expect(copy.entities).toEqual(actual.entities);
   const names = namesIn(actual);
   expect(names).toMatchObject({ datasets: ['a', 'b', 'c', 'e'], columns: ['a.n > b.n', 'b.n > c.n'] });
   expect([names.fieldsOf('a'), names.fieldsOf('e')]).toEqual([
@@ -192,8 +192,7 @@ describe('a long text', () => {
     sandbox.resetCalls();
     expect(codesIn(await reconcile())).toEqual([]);
     expect(sandbox.calls().writes).toBe(0);
-    const { before, after } = await verified();
-    expect(after).toEqual(before);
+    expect(await verified()).toEqual([]);
 
     await run(wordy('later', 1));
     expect(namesIn(await catalog()).entity('b').description).toMatch(/^later /);

@@ -19,7 +19,7 @@ test('the entities of a name are those that a plain list would hold', () => {
         list = list.filter((one) => !(isNamesake(one) && one.uuid === listed.uuid));
         if (isAdded) list.push(listed);
         if (isAdded) namesakes.add(listed);
-        else namesakes.delete(listed.name, listed.uuid);
+        else namesakes.delete(listed);
         expect(new Set(namesakes.of(listed.name))).toEqual(new Set(list.filter(isNamesake)));
       }
     }),

@@ -112,6 +112,10 @@ test('verify shows, and replay restores, the flows of a table that a crawler del
   sandbox.resetCalls();
   await json('replay', '--from', 'catalog');
   expect(sandbox.calls().writes).toBe(0);
+  // Listings prove that all is in order, so no entity is read by itself.
+  expect(
+    Object.keys(sandbox.calls().byRoute).filter((route) => route.includes('/physicalentities/')),
+  ).toEqual([]);
 });
 
 test('the periodic reconcile gives way to a table that a crawler stored after we did', async () => {

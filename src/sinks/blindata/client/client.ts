@@ -98,6 +98,7 @@ export class BlindataClient {
         ),
       results: new RestCollection(context, 'results', QualityResult, {
         filtersOf: FILTERS.result,
+        isConverted: true,
         mayBeAbridged: true,
       }),
       importCheck: (qualitySuite, check) =>

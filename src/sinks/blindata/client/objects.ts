@@ -126,10 +126,32 @@ export function propertiesOf(object: HasProperties): Property[] {
 
 /** A property's name may repeat. */
 export function valuesOf(object: HasProperties, name: string): string[] {
-  return propertiesOf(object).flatMap((property) => (property.name === name ? (property.value ?? []) : []));
+  const values: string[] = [];
+  for (const property of propertiesOf(object))
+    if (property.name === name && typeof property.value === 'string') values.push(property.value);
+  return values;
 }
 
 export function withValues<T extends HasProperties>(object: T, name: string, values: readonly string[]): T {
-  const others = propertiesOf(object).filter((property) => property.name !== name);
-  return { ...object, additionalProperties: [...others, ...values.map((value) => ({ name, value }))] };
+  const additionalProperties = propertiesOf(object).filter((property) => property.name !== name);
+  for (const value of values) additionalProperties.push({ name, value });
+  return { ...object, additionalProperties };
+}
+
+/** Whether two objects have the same properties, in any order. `formOf` gives the form in which values are compared. */
+export function haveSameProperties(
+  a: HasProperties,
+  b: HasProperties,
+  formOf: (value: Property['value']) => unknown = (value) => value,
+): boolean {
+  const [ofA, ofB] = [propertiesOf(a), propertiesOf(b)];
+  if (ofA.length !== ofB.length) return false;
+  if (ofA.every(({ name, value }, index) => name === ofB[index]?.name && value === ofB[index].value))
+    return true;
+  const sorted = (properties: Property[]): string =>
+    properties
+      .map(({ name, value }) => JSON.stringify([name, formOf(value)]))
+      .sort()
+      .join();
+  return sorted(ofA) === sorted(ofB);
 }

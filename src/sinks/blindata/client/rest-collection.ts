@@ -14,6 +14,8 @@ import { section, type Wire } from './wire.js';
 const OBJECT_REFUSALS = [...INVALID, 403, 404, 409];
 const ROUTE_REFUSALS = [...OBJECT_REFUSALS, 405, 410, 415, 501];
 
+const UUIDS_REMEMBERED = 50_000;
+
 const Page = z.object({
   content: z.array(z.unknown()),
   last: z.boolean(),
@@ -37,6 +39,8 @@ interface Options<T, Filter extends string> {
   isOptional?: boolean;
   /** For kinds with so many objects that a listing must not read them one by one. */
   mayBeAbridged?: boolean;
+  /** The shape converts some values, where the others only check them. */
+  isConverted?: boolean;
   /** Sent with every read. */
   query?: Record<string, string>;
 }
@@ -46,10 +50,7 @@ export class RestCollection<T extends { uuid?: string }, Filter extends string> 
   T,
   Filter
 > {
-  private readonly route: string;
-  private readonly filters: Map<string, string>;
-  private readonly toWire: Map<string, string>;
-  private readonly fromWire: Map<string, string>;
+  private readonly names: WireNames;
 
   constructor(
     protected readonly context: RestContext,
@@ -57,10 +58,7 @@ export class RestCollection<T extends { uuid?: string }, Filter extends string> 
     private readonly shape: z.ZodType<T>,
     private readonly options: Options<T, Filter> = {},
   ) {
-    this.route = section(context.wire, kind).get('route') ?? '';
-    this.filters = section(context.wire, `${kind}.filter`);
-    this.toWire = section(context.wire, `${kind}.json`);
-    this.fromWire = new Map(Array.from(this.toWire, ([ours, theirs]) => [theirs, ours]));
+    this.names = namesOf(context.wire, kind);
   }
 
   /** A server ignores a filter that it knows by another name, so each object is checked here. */
@@ -109,8 +107,10 @@ export class RestCollection<T extends { uuid?: string }, Filter extends string> 
 
   /** Until the object is known to be whole, a list in it that is empty may hide a match. */
   private matches(object: T, filter: object, { isWhole }: { isWhole: boolean }): boolean {
+    const conditions = Object.entries(filter);
+    if (conditions.length === 0) return true;
     const values: Partial<Record<string, unknown>> = this.options.filtersOf?.(object) ?? {};
-    return Object.entries(filter).every(([name, wanted]) => {
+    return conditions.every(([name, wanted]) => {
       const candidates = [values[name]].flat();
       return !(name in values) || candidates.includes(wanted) || (!isWhole && candidates.length === 0);
     });
@@ -118,7 +118,7 @@ export class RestCollection<T extends { uuid?: string }, Filter extends string> 
 
   /** Gives each object once, though others create and delete objects between two pages. */
   private async *pages(filter: object): AsyncGenerator<T[]> {
-    const seen = new Set<string | undefined>();
+    const seen = new RecentUuids();
     let [page, size, total] = [0, 1, 0];
     for (;;) {
       const { content, last, totalElements } = this.expect(Page, await this.askForPage(filter, page));
@@ -139,7 +139,7 @@ export class RestCollection<T extends { uuid?: string }, Filter extends string> 
 
   private askForPage(filter: object, page: number): Promise<unknown> {
     const queryFor = (values: object): Record<string, string> => ({
-      ...renamed(values, this.filters),
+      ...(renamed(values, this.names.filters) as Record<string, string>),
       ...this.options.query,
       size: String(this.context.pageSize),
       // Without a total order, pages may overlap or leave objects out.
@@ -151,23 +151,23 @@ export class RestCollection<T extends { uuid?: string }, Filter extends string> 
     return this.context.call({
       method: 'GET',
       route: `${this.kind}.route`,
-      path: this.route,
+      path: this.names.route,
       query: queryFor(filter),
       refusals: this.options.isOptional ? ROUTE_REFUSALS : [],
       control:
-        names.length > 0 ? () => ({ path: this.route, query: queryFor(matchingNothing()) }) : undefined,
+        names.length > 0 ? () => ({ path: this.names.route, query: queryFor(matchingNothing()) }) : undefined,
     });
   }
 
   private send(method: ObjectRequest['method'], uuid?: string, object?: object): Promise<unknown> {
     const pathOf = (id?: string): string =>
-      id === undefined ? this.route : `${this.route}/${encodeURIComponent(id)}`;
+      id === undefined ? this.names.route : `${this.names.route}/${encodeURIComponent(id)}`;
     return this.context.call({
       method,
       route: `${this.kind}.route`,
       path: pathOf(uuid),
       query: method === 'GET' ? this.options.query : undefined,
-      body: object && renamed(object, this.toWire),
+      body: object && renamed(object, this.names.toWire),
       refusals: this.options.isOptional ? ROUTE_REFUSALS : OBJECT_REFUSALS,
       // No object has this uuid, and no object can be made of a list.
       control: () => ({ path: pathOf(uuid && randomUUID()), body: object && [] }),
@@ -175,7 +175,10 @@ export class RestCollection<T extends { uuid?: string }, Filter extends string> 
   }
 
   private read(reply: unknown): T {
-    return this.expect(this.shape, renamed(reply ?? {}, this.fromWire));
+    const object = renamed(reply ?? {}, this.names.fromWire);
+    // Parsing would copy the object and each of its fields, only to give the same again.
+    if (!this.options.isConverted && z.validate(compiled(this.shape), object)) return object as T;
+    return this.expect(this.shape, object);
   }
 
   private expect<R>(shape: z.ZodType<R>, reply: unknown): R {
@@ -185,6 +188,24 @@ export class RestCollection<T extends { uuid?: string }, Filter extends string> 
     const problem = `${issue?.path.join('.') || 'the body'}: ${issue?.message}`;
     const message = `Blindata's ${this.kind} are not as expected (${problem}); check the connection's url and wire`;
     throw this.options.isOptional ? new Refusal(200, message) : new Outage(message);
+  }
+}
+
+/** An object comes again only if others were created before it meanwhile, so only the last pages need be remembered. */
+class RecentUuids {
+  private older = new Set<string | undefined>();
+  private newer = new Set<string | undefined>();
+
+  has(uuid: string | undefined): boolean {
+    return this.newer.has(uuid) || this.older.has(uuid);
+  }
+
+  add(uuid: string): void {
+    if (this.newer.size === UUIDS_REMEMBERED) {
+      this.older = this.newer;
+      this.newer = new Set();
+    }
+    this.newer.add(uuid);
   }
 }
 
@@ -202,7 +223,38 @@ export function withoutEmptyLists<T extends object>(object: T): T {
   return Object.fromEntries(Object.entries(object).filter(isKept)) as T;
 }
 
-function renamed(object: object, names: Map<string, string>): Record<string, string> {
+/** The names that a connection has for one kind of object. The maps of keys hold only those that differ from ours. */
+interface WireNames {
+  route: string;
+  filters: Map<string, string>;
+  toWire: Map<string, string>;
+  fromWire: Map<string, string>;
+}
+
+/** Each batch makes its own collections, so what they need is worked out once. */
+const wireNames = new WeakMap<Wire, Map<string, WireNames>>();
+const compiledShapes = new Map<z.ZodType, z.ZodType>();
+
+function namesOf(wire: Wire, kind: string): WireNames {
+  const byKind = wireNames.get(wire) ?? new Map<string, WireNames>();
+  wireNames.set(wire, byKind);
+  return getOrAdd(byKind, kind, () => {
+    const renamings = [...section(wire, `${kind}.json`)].filter(([ours, theirs]) => ours !== theirs);
+    return {
+      route: section(wire, kind).get('route') ?? '',
+      filters: section(wire, `${kind}.filter`),
+      toWire: new Map(renamings),
+      fromWire: new Map(renamings.map(([ours, theirs]) => [theirs, ours])),
+    };
+  });
+}
+
+function compiled<T>(shape: z.ZodType<T>): z.ZodType<T> {
+  return getOrAdd(compiledShapes, shape, () => z.compile(shape)) as z.ZodType<T>;
+}
+
+function renamed(object: object, names: Map<string, string>): object {
+  if (names.size === 0) return object;
   return Object.fromEntries(Object.entries(object).map(([key, value]) => [names.get(key) ?? key, value]));
 }
 

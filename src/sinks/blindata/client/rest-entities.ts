@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Outage } from '../../../runtime/errors.js';
 import { allFinished } from '../../../runtime/waiting.js';
 import { collect, FILTERS, Refusal } from './blindata.js';
-import { type Draft, Entity, Field, propertiesOf } from './objects.js';
+import { type Draft, Entity, Field, haveSameProperties } from './objects.js';
 import { isFilledList, RestCollection, type RestContext, withoutEmptyLists } from './rest-collection.js';
 
 /** A server may nest fields in one kind of reply, and hide them in another. */
@@ -130,10 +130,11 @@ class RestFields {
 
     const byName = new Map(Array.from(stored.values(), (field) => [field.name, field]));
     const physicalEntity = { uuid: entity.uuid };
+    const storedAs = (field: Field): Field | undefined => stored.get(field.uuid) ?? byName.get(field.name);
+    const undone = wanted.filter((field) => !isStoredAs(field, storedAs(field)));
     await allFinished(
-      wanted.map(async (field) => {
-        const current = stored.get(field.uuid) ?? byName.get(field.name);
-        if (current && lookOf(current) === lookOf(field)) return;
+      undone.map(async (field) => {
+        const current = storedAs(field);
         const written = current
           ? await this.fields.replace({ ...current, ...field, uuid: current.uuid, physicalEntity })
           : await this.fields.create({ ...field, uuid: undefined, physicalEntity });
@@ -164,9 +165,13 @@ function ownerOf({ physicalEntity }: Field): string | undefined {
   return (physicalEntity as Partial<Entity> | null | undefined)?.uuid;
 }
 
-/** What Tributary writes of a field. */
-function lookOf(field: Field): string {
-  const properties = propertiesOf(field).map(({ name, value }) => JSON.stringify([name, value]));
-  const values = [field.name, field.type, field.ordinalPosition, field.description];
-  return JSON.stringify([values.map((value) => value || null), properties.sort()]);
+const WRITTEN_KEYS = ['name', 'type', 'ordinalPosition', 'description'] as const;
+
+/** Compares what Tributary writes of a field. */
+function isStoredAs(wanted: Field, stored: Field | undefined): boolean {
+  return (
+    stored !== undefined &&
+    WRITTEN_KEYS.every((key) => (wanted[key] || null) === (stored[key] || null)) &&
+    haveSameProperties(wanted, stored)
+  );
 }

@@ -12,6 +12,7 @@ import type { Cause } from '../../../engine/records.js';
 import type { Merged } from '../../../engine/sink.js';
 import { viewUnder } from '../../../engine/view.js';
 import { getOrAdd, groupBy } from '../../../model/collections.js';
+import type { CurrentEntity } from '../../../model/current.js';
 import { shorten } from '../../../model/digest.js';
 import { type Environment, environmentOf } from '../../../model/environment.js';
 import { executorsOf } from '../../../model/executions.js';
@@ -22,7 +23,7 @@ import { ofKind } from '../../../model/statement.js';
 import { definitionsOf, saidBy, type Subject } from '../../../model/subject.js';
 import { type Task, retryOutages } from '../../../runtime/waiting.js';
 import { MAX_NAME_LENGTH } from '../client/objects.js';
-import type { EntityChange, FlowsChange, Place } from '../tenant/changes.js';
+import type { EntityChange, FlowsChange, Place, WantedEntity } from '../tenant/changes.js';
 import { ownerFor } from '../tenant/flow-names.js';
 import type { Tenant } from '../tenant/tenant.js';
 import { absentFields, awaitsRemoval, staleMarkFor } from './gone.js';
@@ -43,7 +44,7 @@ export async function resolve(
   outcomes: Outcomes,
   task: Task,
 ): Promise<Changes> {
-  const resolver = new Resolver(tenant, outcomes, task);
+  const resolver = new Resolver(tenant, new Systems(tenant, task), outcomes, task);
   for (const one of news) await resolver.add(one);
   return resolver.changes;
 }
@@ -58,19 +59,17 @@ interface Claim {
   refusal?: Gap;
 }
 
-class Resolver {
+export class Resolver {
   readonly changes: Changes = { entities: [], flows: [] };
-  private readonly systems: Systems;
   private readonly answers = new Map<string, Choice>();
   private hasRefreshed = false;
 
   constructor(
     private readonly tenant: Tenant,
-    private readonly outcomes: Outcomes,
+    private readonly systems: Systems,
+    private readonly outcomes: Pick<Outcomes, 'count' | 'report'>,
     private readonly task: Task,
-  ) {
-    this.systems = new Systems(tenant, task);
-  }
+  ) {}
 
   async add({ subject, causes: allCauses }: Merged['changed'][number]): Promise<void> {
     const definitions = this.tenant.definitions.filter(({ name }) => wasEverClaimed(subject, name));
@@ -142,10 +141,7 @@ class Resolver {
         place,
         isSystemRefused: refusal && true,
         systemFailure: refusal?.code === 'WRITE_FAILED' ? refusal : undefined,
-        entity:
-          isWanted && entity
-            ? { ...wantedEntity(ref, entity), ...absentFields(subject, entity, mayDelete) }
-            : undefined,
+        entity: isWanted && entity ? entityToWrite(subject, entity, mayDelete) : undefined,
         isDropped: isDropped || undefined,
         staleMark: isWanted || mayDelete ? undefined : staleMarkFor(subject, own),
         table,
@@ -192,6 +188,12 @@ class Resolver {
     this.answers.clear();
     for (const { place } of this.changes.entities) if (place?.system.uuid === uuid) place.system.name = name;
   }
+}
+
+/** The keys are in the order of `WantedEntity`, so that a change has the same hash before and after it passes Kafka. */
+function entityToWrite(subject: Subject, entity: CurrentEntity, mayDelete: boolean): WantedEntity {
+  const { routine, ...described } = wantedEntity(subject.ref, entity);
+  return { ...described, ...absentFields(subject, entity, mayDelete), routine };
 }
 
 function nonEmpty<T>(items: T[]): T[] | undefined {

@@ -97,3 +97,11 @@ export class Systems {
     return this.known;
   }
 }
+
+/** For a comparison, which writes nothing. A subject whose System is yet to be created or stamped gets none. */
+export class ReadOnlySystems extends Systems {
+  override async ensure(choose: (systems: readonly System[]) => Choice): Promise<Choice> {
+    const choice = await this.find(choose);
+    return choice.draft || choice.stamps ? {} : choice;
+  }
+}

@@ -1,8 +1,9 @@
 /** Whose an object in Blindata is. Several definitions, of one deployment or of several, can need the same one. */
 import { type DefinitionId, type Deployment, MARK_LENGTH } from '../../../engine/definition.js';
 import { digest } from '../../../model/digest.js';
+import { memoized } from '../../../model/memoized.js';
 import { type Named, valuesOf, withValues } from '../client/objects.js';
-import { shortened, STAMPS } from './stamps.js';
+import { hasLongText, shortened, STAMPS } from './stamps.js';
 import type { Tenant } from './tenant.js';
 
 /** One definition needs an entity for one subject. */
@@ -30,8 +31,10 @@ export function withClaims<T extends Named>(entity: T, claims: readonly Claim[])
 }
 
 export function holderFor({ mark }: Deployment, definition: string): string {
-  return `${mark}.${digest(definition).slice(0, 6)}`;
+  return `${mark}.${markOfDefinition(definition)}`;
 }
+
+const markOfDefinition = memoized((name) => digest(name).slice(0, 6));
 
 export function deploymentOf(holder: string): string {
   return holder.slice(0, MARK_LENGTH);
@@ -83,7 +86,11 @@ export class Claimant {
   stating<T extends Named>(object: T, content: unknown): T | undefined {
     const stated = statedOn(object);
     const others = stated.filter((one) => this.isForeign(one));
-    const text = JSON.stringify(content, (_key, value) => shortened(value));
+    // A replacer makes `stringify` several times slower, and few objects need one.
+    const text = JSON.stringify(
+      content,
+      hasLongText(content) ? (_key, value) => shortened(value) : undefined,
+    );
     const ours = `${this.deployment.mark}.${digest(text).slice(0, 8)}`;
     const isOutdone = stated.includes(ours) && this.isForeign(stated.at(-1));
     return isOutdone ? undefined : withStated(object, [...others, ours]);

@@ -1,7 +1,14 @@
 /** Blindata is its own ledger: these properties tell what Tributary wrote from what people and crawlers did. */
 import { digest, shorten } from '../../../model/digest.js';
 import { NOTE_NAMES } from '../../../model/notes.js';
-import { MAX_NAME_LENGTH, type Named, propertiesOf, valuesOf, withValues } from '../client/objects.js';
+import {
+  haveSameProperties,
+  MAX_NAME_LENGTH,
+  type Named,
+  propertiesOf,
+  valuesOf,
+  withValues,
+} from '../client/objects.js';
 import type { Documented } from './changes.js';
 
 /** Starts the properties that show what events said. */
@@ -145,22 +152,26 @@ export function withoutOurWork<T extends Named>(object: T): T {
   };
 }
 
+const COMPARED_KEYS = ['name', 'schema', 'description', 'tableType', 'type', 'ordinalPosition', 'definition'];
+
 /** Compares what we may write, blind to the order of properties and to how "nothing" is spelled. */
 export function looksTheSame(a: Named, b: Named): boolean {
-  const look = (object: Named): string => {
-    const { name, schema, description, tableType, type, ordinalPosition, definition } = object;
-    const properties = propertiesOf(object).map((property) =>
-      JSON.stringify([property.name, shortened(property.value)]),
-    );
-    const values = [name, schema, description, tableType, type, ordinalPosition, definition];
-    return JSON.stringify([values.map((value) => shortened(value) || null), properties.sort()]);
-  };
-  return look(a) === look(b);
+  return (
+    COMPARED_KEYS.every(
+      (key) => a[key] === b[key] || (shortened(a[key]) || null) === (shortened(b[key]) || null),
+    ) && haveSameProperties(a, b, shortened)
+  );
 }
 
 /** A text that Blindata refused as too long is stored in this form, which counts as the whole text. */
 export function shortened(value: unknown): unknown {
   return typeof value === 'string' ? shorten(value, MAX_NAME_LENGTH) : value;
+}
+
+/** Whether any text within the value is one that Blindata might refuse as too long. */
+export function hasLongText(value: unknown): boolean {
+  if (typeof value === 'string') return value.length > MAX_NAME_LENGTH;
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasLongText);
 }
 
 function hasPeoplesDescription(object: Named): boolean {

@@ -127,7 +127,7 @@ export async function holdsLargeMetrics(
   blindata: Blindata,
   row: ResultRow,
 ): Promise<boolean | undefined> {
-  const key = `${cacheKey}:holds-large-metrics`;
+  const key = findingKey(cacheKey);
   const [known] = await cache.get<boolean>([key]);
   if (known !== undefined) return known;
 
@@ -139,6 +139,16 @@ export async function holdsLargeMetrics(
   if (!holds) await blindata.results.remove(stored.uuid);
   await cache.set([[key, holds]], FINDING_SECONDS);
   return holds;
+}
+
+/** For `verify`, which may not write the row that would tell. What is known already stays. */
+export async function assumeLargeMetricsFit({ cache, cacheKey }: Tenant): Promise<void> {
+  const [known = true] = await cache.get<boolean>([findingKey(cacheKey)]);
+  await cache.set([[findingKey(cacheKey), known]], FINDING_SECONDS);
+}
+
+function findingKey(cacheKey: string): string {
+  return `${cacheKey}:holds-large-metrics`;
 }
 
 async function storedAfter(blindata: Blindata, row: ResultRow): Promise<QualityResult | undefined> {

@@ -37,13 +37,15 @@ const WITNESS_SECONDS = 86_400;
  * the wait always ends.
  */
 export class Ends<Change extends Dependent, Planned extends Plan<Change>> {
-  private readonly cacheEntries = new Map<string, WriteCacheEntry>();
+  private readonly entries: EndEntries;
 
   constructor(
     private readonly tenant: Tenant,
     private readonly context: DependentContext,
     private readonly planOne: (change: Change, cacheEntryOf: CacheEntryOf) => Planned,
-  ) {}
+  ) {
+    this.entries = new EndEntries(tenant);
+  }
 
   async plan(changes: readonly Change[]): Promise<Planned[]> {
     // The report of a user's batch, or a recheck, waits for this change. Cache entries from before it are not good enough.
@@ -64,7 +66,7 @@ export class Ends<Change extends Dependent, Planned extends Plan<Change>> {
 
   /** The failure of a missing end that will be tried again. The plan must then be a dead letter too. */
   failureOf({ change, missing }: Planned): Gap | undefined {
-    return Array.from(missing.keys(), (end) => this.cacheEntryOf(change, end)?.failure).find(Boolean);
+    return Array.from(missing.keys(), (end) => this.entries.of(change, end)?.failure).find(Boolean);
   }
 
   /** Takes off the list those whose ends have come, and stops at one whose have not, so that asking often is cheap. */
@@ -90,26 +92,38 @@ export class Ends<Change extends Dependent, Planned extends Plan<Change>> {
   }
 
   private async planNow(changes: readonly Change[]): Promise<Planned[]> {
-    const fetchFor = async (endsOf: (change: Change) => Ref[]): Promise<void> => {
-      const keys = [
-        ...new Set(changes.flatMap((change) => endsOf(change).flatMap((end) => this.keysOf(change, end)))),
-      ];
-      for (const [index, cacheEntry] of (await this.tenant.cache.get<WriteCacheEntry>(keys)).entries()) {
-        if (cacheEntry) this.cacheEntries.set(keys[index] ?? '', cacheEntry);
-      }
-    };
-    await fetchFor(({ ends }) => ends);
-    await fetchFor((change) => change.ends.flatMap((end) => this.cacheEntryOf(change, end)?.table ?? []));
-    return changes.map((change) => this.planOne(change, (end) => this.cacheEntryOf(change, end)));
+    await this.entries.read(changes);
+    return changes.map((change) => this.planOne(change, (end) => this.entries.of(change, end)));
+  }
+}
+
+/** What the write cache has said of the ends of some changes. */
+export class EndEntries {
+  private readonly cacheEntries = new Map<string, WriteCacheEntry>();
+
+  constructor(private readonly tenant: Tenant) {}
+
+  async read(changes: readonly Dependent[]): Promise<void> {
+    await this.readFor(changes, ({ ends }) => ends);
+    await this.readFor(changes, (change) => change.ends.flatMap((end) => this.of(change, end)?.table ?? []));
   }
 
-  private cacheEntryOf(change: Change, end: Ref): WriteCacheEntry | undefined {
+  of(change: Dependent, end: Ref): WriteCacheEntry | undefined {
     return this.keysOf(change, end)
       .map((key) => this.cacheEntries.get(key))
       .find(Boolean);
   }
 
-  private keysOf({ definition, executedBy = [] }: Change, end: Ref): string[] {
+  private async readFor(changes: readonly Dependent[], endsOf: (change: Dependent) => Ref[]): Promise<void> {
+    const keys = [
+      ...new Set(changes.flatMap((change) => endsOf(change).flatMap((end) => this.keysOf(change, end)))),
+    ];
+    for (const [index, cacheEntry] of (await this.tenant.cache.get<WriteCacheEntry>(keys)).entries()) {
+      if (cacheEntry) this.cacheEntries.set(keys[index] ?? '', cacheEntry);
+    }
+  }
+
+  private keysOf({ definition, executedBy = [] }: Dependent, end: Ref): string[] {
     return [definition, ...executedBy].map((name) => entityKey(this.tenant, name, subjectId(end)));
   }
 }

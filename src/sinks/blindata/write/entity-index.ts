@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { sortBy } from '../../../model/collections.js';
-import { keptJson } from '../../../model/kept-json.js';
+import { SpillMap } from '../../../runtime/spill-map.js';
 import { type Blindata, Refusal } from '../client/blindata.js';
 import type { Entity } from '../client/objects.js';
 import type { Place } from '../tenant/changes.js';
@@ -55,13 +55,13 @@ export class EntityIndex {
     }
     const fitting = entities.of(place.name).filter((listed) => fitOf(listed, place) !== undefined);
     // A crawler's entity comes before one of ours.
-    for (const { uuid } of sortBy(
+    for (const candidate of sortBy(
       fitting,
       (listed) => `${listed.isOurs} ${fitOf(listed, place)} ${listed.schema} ${listed.name}`,
     )) {
-      const entity = await blindata.entities.get(uuid);
+      const entity = await blindata.entities.get(candidate.uuid);
       if (entity && isAt(entity, place)) return entity;
-      entities.delete(place.name, uuid);
+      entities.delete(candidate);
     }
     const uuid = subject && entities.standingFor(subject);
     const renamed = uuid ? await blindata.entities.get(uuid) : undefined;
@@ -109,7 +109,10 @@ export function lacksDatabase(entity: Entity, place: Place): boolean {
 }
 
 /** The names sort from the best fit to the worst. */
-function fitOf({ schema, name, isOurs }: Listed, place: Place): 'as named' | 'without database' | undefined {
+export function fitOf(
+  { schema, name, isOurs }: Listed,
+  place: Place,
+): 'as named' | 'without database' | undefined {
   const same = (a: string, b: string): boolean =>
     place.ignoresCase ? a.toLowerCase() === b.toLowerCase() : a === b;
   if (!same(name, place.name)) return undefined;
@@ -119,7 +122,7 @@ function fitOf({ schema, name, isOurs }: Listed, place: Place): 'as named' | 'wi
     : undefined;
 }
 
-function listedOf(entity: Entity): Listed {
+export function listedOf(entity: Entity): Listed {
   return { uuid: entity.uuid, schema: entity.schema ?? '', name: entity.name, isOurs: isCreatedByUs(entity) };
 }
 
@@ -130,16 +133,15 @@ export interface Listed {
   isOurs: boolean;
 }
 
-type Row = [uuid: string, schema: string, name: string, isOurs: boolean];
-
 /** The entities of a System by their name, in any case, and by their subjects. */
 export class Namesakes {
-  /** Most names have one entity, which as text takes a third of the memory that a map by uuid would. */
-  private readonly byName = new Map<string, string | Map<string, Listed>>();
-  private readonly bySubject = new Map<string, string>();
+  /** A later record of an entity replaces an earlier one. */
+  private readonly byName = new SpillMap<Listed & { isDeleted?: true }>();
+  private readonly bySubject = new SpillMap<string>();
 
   of(name: string): Listed[] {
-    return [...this.byUuid(name).values()];
+    const byUuid = new Map(this.byName.all(name.toLowerCase()).map((listed) => [listed.uuid, listed]));
+    return [...byUuid.values()].filter(({ isDeleted }) => !isDeleted);
   }
 
   /** The uuid of an entity that stands for the subject, whatever its name. */
@@ -148,24 +150,11 @@ export class Namesakes {
   }
 
   add(listed: Listed, subjects: readonly string[] = []): void {
-    const { uuid, schema, name, isOurs } = listed;
-    for (const subject of subjects) this.bySubject.set(subject, uuid);
-    const all = this.byUuid(name).set(uuid, listed);
-    this.byName.set(
-      name.toLowerCase(),
-      all.size > 1 ? all : keptJson([uuid, schema, name, isOurs] satisfies Row),
-    );
+    for (const subject of subjects) this.bySubject.set(subject, listed.uuid);
+    this.byName.add(listed.name.toLowerCase(), listed);
   }
 
-  delete(name: string, uuid: string): void {
-    const all = this.byUuid(name);
-    if (all.delete(uuid)) this.byName.set(name.toLowerCase(), all);
-  }
-
-  private byUuid(anyCase: string): Map<string, Listed> {
-    const kept = this.byName.get(anyCase.toLowerCase()) ?? new Map<string, Listed>();
-    if (typeof kept !== 'string') return kept;
-    const [uuid, schema, name, isOurs] = JSON.parse(kept) as Row;
-    return new Map([[uuid, { uuid, schema, name, isOurs }]]);
+  delete(listed: Listed): void {
+    this.byName.add(listed.name.toLowerCase(), { ...listed, isDeleted: true });
   }
 }

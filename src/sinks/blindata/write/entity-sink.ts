@@ -1,7 +1,6 @@
 import { isEcho, latest, type Outcomes } from '../../../engine/outcomes.js';
 import type { Cause } from '../../../engine/records.js';
 import { groupBy } from '../../../model/collections.js';
-import { digest } from '../../../model/digest.js';
 import { type Gap, gap } from '../../../model/gaps.js';
 import { refLabel } from '../../../model/ref.js';
 import { noEffects } from '../../../model/report.js';
@@ -12,14 +11,15 @@ import type { Documented, EntityChange, FlowsChange, Place, WantedEntity } from 
 import { keyOfChange } from '../resolve/places.js';
 import { systemsKey } from '../resolve/systems.js';
 import type { Tenant } from '../tenant/tenant.js';
-import { BatchCache, entityKey, type WriteCacheEntry } from './write-cache.js';
+import { BatchCache, entityKey, hashOf, type WriteCacheEntry } from './write-cache.js';
+import { checksumOf, isSettled } from './checksum.js';
 import type { CheckChange } from './check-plan.js';
 import { type Claimant, claimantOf, claimsOn } from '../tenant/claims.js';
 import { EntityIndex } from './entity-index.js';
 import { EntityWriter } from './entity-writer.js';
 import { absentColumns } from './revise.js';
 import { type Fit, withFittingTexts } from './long-texts.js';
-import { givenName } from '../tenant/stamps.js';
+import { givenName, hasLongText } from '../tenant/stamps.js';
 
 export interface SinkContext extends Task {
   outcomes: Outcomes;
@@ -62,8 +62,7 @@ export class EntitySink {
 
   private async writeOne(change: EntityChange, context: Work): Promise<void> {
     const { cacheEntries } = context;
-    const { causes, place, entity, table, misplaced, definitions, mayCreate, mayReplaceDocumentation } =
-      change;
+    const { causes, place, entity, table, misplaced, definitions } = change;
     // Removing a misplaced entity bypasses the write cache, whose entry describes the subject's correct entity.
     if (misplaced && place) {
       await this.store({ ...change, place }, misplaced, context);
@@ -71,23 +70,12 @@ export class EntitySink {
     }
     const keys = this.entityKeys(change);
     const earlier = keys.map((key) => cacheEntries.get(key));
-    const hash = digest([
-      place,
-      entity,
-      table,
-      definitions,
-      change.predecessors,
-      mayCreate,
-      mayReplaceDocumentation,
-    ]);
+    const hash = hashOf(change);
     if (
       earlier.every((cacheEntry) => cacheEntry?.hash === hash) &&
       !causes.some(({ recheck }) => recheck === 'entity' || recheck === 'all')
     ) {
-      if (!entity) return;
-      context.outcomes.count(causes, 'entities', 'unchanged');
-      context.outcomes.count(causes, 'fields', 'unchanged', entity.fields.length);
-      context.outcomes.count(causes, 'routines', 'unchanged', entity.routine ? 1 : 0);
+      countUnchanged(change, context.outcomes);
       return;
     }
 
@@ -110,6 +98,7 @@ export class EntitySink {
             !(stored instanceof Refusal) && {
               // With no hash the next change is tried again, and reports the gap again.
               hash: isAmbiguous ? undefined : hash,
+              checksum: isSettled(stored, place, entity) ? checksumOf(stored, this.tenant) : undefined,
               stored: whereabouts(stored, place, absentColumns(entity), claimantOf(this.tenant, definitions)),
             }),
         }
@@ -163,11 +152,19 @@ export class EntitySink {
   }
 }
 
+function countUnchanged({ causes, entity }: EntityChange, outcomes: Outcomes): void {
+  if (!entity) return;
+  outcomes.count(causes, 'entities', 'unchanged');
+  outcomes.count(causes, 'fields', 'unchanged', entity.fields.length);
+  outcomes.count(causes, 'routines', 'unchanged', entity.routine ? 1 : 0);
+}
+
 function gapOf({ ref }: EntityChange, { code, message }: Refusal): Gap {
   return gap(code, refLabel(ref), message);
 }
 
 function withTexts(entity: WantedEntity, fit: Fit): WantedEntity {
+  if (!hasLongText(entity)) return entity;
   const documented = <T extends Documented>(object: T, kind: string): T => ({
     ...object,
     description: fit(kind, object.description),

@@ -16,8 +16,12 @@ export const DESCRIPTION_PREFIX = 'OpenLineage: ';
 /** Whether some deployment of Tributary made the flow. */
 export function isOurFlow({ scope, name }: Flow): boolean {
   const parsed = parseFlowName(name);
-  const isInOurScope = Object.values(SCOPE_PREFIXES).some((prefix) => scope?.startsWith(`${prefix}|`));
-  return parsed !== undefined && (isInOurScope || parsed.owner !== undefined);
+  return parsed !== undefined && (isOurScope(scope) || parsed.owner !== undefined);
+}
+
+/** Whether the scope is that of one job or dataset. Actions share scopes, which can have any name. */
+export function isOurScope(scope: Flow['scope']): boolean {
+  return Object.values(SCOPE_PREFIXES).some((prefix) => scope?.startsWith(`${prefix}|`));
 }
 
 export function isDocumentedFlow(flow: Flow): boolean {

@@ -1,6 +1,6 @@
 /** Which flows a scope should hold, in Blindata's terms, and how the stored ones differ. Nothing here calls Blindata. */
 import { distinct, groupBy, sortBy } from '../../../model/collections.js';
-import { columnFinder } from '../../../model/columns.js';
+import { lowerCaseName } from '../../../model/columns.js';
 import { digest } from '../../../model/digest.js';
 import { type Ref, subjectId } from '../../../model/ref.js';
 import type { Flow, FlowRow } from '../client/objects.js';
@@ -115,8 +115,7 @@ function endFinder(
   onMissing: () => void,
 ): (column?: string) => End | undefined {
   const entity = cacheEntry?.stored;
-  const findField = columnFinder(entity?.fields ?? []);
-  const twins = groupBy(entity?.fields ?? [], ({ name }) => name.toLowerCase());
+  const byLowerCaseName = groupBy(entity?.fields ?? [], lowerCaseName);
   const removed = new Set(entity?.removedFields.map((name) => name.toLowerCase()));
   const id = subjectId(ref);
   const name = ref.type === 'job' ? ref.name : ref.name.slice(ref.name.lastIndexOf('/') + 1) || ref.namespace;
@@ -124,8 +123,9 @@ function endFinder(
   return (column) => {
     const folded = column?.toLowerCase();
     if (cacheEntry?.isWithdrawn || (folded !== undefined && removed.has(folded))) return undefined;
-    const field = column === undefined ? undefined : findField(column);
-    const key = field && twins.get(field.name.toLowerCase())?.length !== 1 ? field.name : folded;
+    const twins = folded === undefined ? undefined : byLowerCaseName.get(folded);
+    const field = twins?.find((one) => one.name === column) ?? twins?.[0];
+    const key = field && twins?.length !== 1 ? field.name : folded;
     const end =
       key === undefined
         ? { identity: id, label: name }

@@ -41,8 +41,7 @@ export async function syncRoutine(
   // A new job seldom has a routine already. If it does, the conflict brings the next attempt here.
   let [listed] = isNewJob ? [] : await collect(routines.list({ system: system.uuid, schema, name }));
   if (!isNewJob && (wanted ?? isJobGone)) listed ??= await findRenamed(blindata, place, wanted);
-  if (listed && wanted && looksTheSame(listed, claimedRoutine(listed, name, wanted, claimant)))
-    return 'unchanged';
+  if (listed && wanted && isRoutineInOrder(listed, name, wanted, claimant)) return 'unchanged';
 
   // A listing may leave out people's links, which a write would then delete.
   const stored = listed && (await routines.get(listed.uuid));
@@ -63,6 +62,10 @@ export async function syncRoutine(
   if (looksTheSame(stored, revised)) return 'unchanged';
   await routines.replace(revised);
   return 'updated';
+}
+
+export function isRoutineInOrder(stored: Routine, name: string, wanted: Wanted, claimant: Claimant): boolean {
+  return looksTheSame(stored, claimedRoutine(stored, name, wanted, claimant));
 }
 
 function claimedRoutine<T extends Draft<Routine>>(

@@ -19,7 +19,7 @@ import { hasPeoplesWork, looksTheSame, markedStale, newObject, STAMPS } from '..
 type Wanted = NonNullable<FlowsChange['action']> & { causes: Cause[]; change: FlowsChange; plan: FlowPlan };
 
 /** The column flows are ours. Blindata's parser would add them a second time. */
-const NO_FLOWS = 'NONE';
+export const NO_FLOWS = 'NONE';
 
 /** Puts each action's SQL into the query bucket of its environment. A refusal is a gap, and holds up no flow. */
 export async function writeStatements(
@@ -131,10 +131,22 @@ async function syncStatement(
     await statements.create(claimant.stating(draft, text) ?? draft);
     return 'created';
   }
-  const stated = claimant.stating(withValues({ ...stored, name }, STAMPS.stale, []), text);
-  if (!stated || (looksTheSame(stored, stated) && holdsText(stored.queryText, text))) return 'unchanged';
-  await statements.replace({ ...stated, queryText: text });
+  const revised = revisedStatement(stored, name, text, claimant);
+  if (!revised) return 'unchanged';
+  await statements.replace(revised);
   return 'updated';
+}
+
+/** Gives nothing if the stored statement will do. */
+export function revisedStatement(
+  stored: QueryStatement,
+  name: string,
+  text: string,
+  claimant: Claimant,
+): QueryStatement | undefined {
+  const stated = claimant.stating(withValues({ ...stored, name }, STAMPS.stale, []), text);
+  if (!stated || (looksTheSame(stored, stated) && holdsText(stored.queryText, text))) return undefined;
+  return { ...stated, queryText: text };
 }
 
 async function releaseStatement(

@@ -1,6 +1,8 @@
 import type { Cache } from '../../../clients/redis/cache.js';
+import { digest } from '../../../model/digest.js';
 import type { Gap } from '../../../model/gaps.js';
 import type { Ref } from '../../../model/ref.js';
+import type { EntityChange } from '../tenant/changes.js';
 import type { Tenant } from '../tenant/tenant.js';
 
 export const WRITE_CACHE_SECONDS = 30 * 86_400;
@@ -9,6 +11,8 @@ export const WRITE_CACHE_SECONDS = 30 * 86_400;
 export interface WriteCacheEntry {
   /** The hash of the change. Absent if the write failed, so that it is tried again. */
   hash?: string;
+  /** That of the entity as the change left it. While both still fit, a reconcile has nothing to do for the entity. */
+  checksum?: string;
   stored?: {
     uuid: string;
     system: string;
@@ -28,6 +32,11 @@ export interface WriteCacheEntry {
   isWithdrawn?: true;
   /** The table that the subject, a path, has turned out to be. */
   table?: Ref;
+}
+
+export function hashOf(change: EntityChange): string {
+  const { place, entity, table, definitions, predecessors, mayCreate, mayReplaceDocumentation } = change;
+  return digest([place, entity, table, definitions, predecessors, mayCreate, mayReplaceDocumentation]);
 }
 
 export function entityKey({ cacheKey }: Tenant, definition: string, subject: string): string {
