@@ -34,7 +34,7 @@ export interface Known {
 }
 
 /** A subject that merge has changed. */
-export interface Update extends Required<Known> {
+export interface Update extends Known {
   id: string;
   causes: Cause[];
   /** Whether the sinks must see the update. If not, only the subject's times have moved. */

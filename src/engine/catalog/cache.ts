@@ -18,6 +18,8 @@ export interface LoggedTimes extends Times {
   generation: number;
   /** Those of that record. */
   chunkKeys: string[];
+  /** `meaningOf` the subject, if the last full merge worked it out. */
+  meaning?: string;
 }
 
 /** Names what reading the topic does to its records. A cache that was filled under another name is refilled. */
@@ -73,8 +75,8 @@ export class CatalogCache {
     this.staged.push(id, JSON.stringify(state));
   }
 
-  stageTimes(id: string, { quiet, seen, generation, chunkKeys }: LoggedTimes): void {
-    const head: Head = [generation, seen.leanLength, chunkKeys, quiet];
+  stageTimes(id: string, { quiet, seen, generation, chunkKeys, meaning }: LoggedTimes): void {
+    const head: Head = [generation, seen.leanLength, chunkKeys, quiet, meaning];
     this.staged.push(timesField(id), `${JSON.stringify(head)}\n${seen.json}`);
   }
 
@@ -85,21 +87,33 @@ export class CatalogCache {
 }
 
 /** The first line of a subject's times. The second is left unparsed. */
-type Head = [generation: number, leanLength: number, chunkKeys: string[], quiet: Quiet];
+type Head = [
+  generation: number,
+  leanLength: number,
+  chunkKeys: string[],
+  quiet: Quiet,
+  meaning?: string | null,
+];
 
 function parseTimes(value: string): LoggedTimes {
   const lineEnd = value.indexOf('\n');
-  const [generation, leanLength, chunkKeys, quiet] = JSON.parse(value.slice(0, lineEnd)) as Head;
-  return { quiet, seen: { json: value.slice(lineEnd + 1), leanLength }, generation, chunkKeys };
+  const [generation, leanLength, chunkKeys, quiet, meaning] = JSON.parse(value.slice(0, lineEnd)) as Head;
+  return {
+    quiet,
+    seen: { json: value.slice(lineEnd + 1), leanLength },
+    generation,
+    chunkKeys,
+    meaning: meaning ?? undefined,
+  };
 }
 
 function joined(id: string, state: Logged, times: LoggedTimes | undefined): Logged {
   const seen = times && seenIn(times.seen);
-  if (!times || !seen?.length) return state;
+  if (!times || !seen?.length) return { ...state, meaning: times?.meaning };
   const key = timesKey(id, times.generation);
   return {
     subject: withTimes(state.subject, seen),
-    meaning: state.meaning,
+    meaning: times.meaning,
     keys: [...state.keys.filter((other) => !other.startsWith(key)), key, ...times.chunkKeys],
   };
 }

@@ -91,8 +91,8 @@ export class PartitionWriter {
       entry: { partition, key, value: isWhole ? { subject, causes: isNews ? causes : [] } : recordOf(seen) },
       replaces: keys.filter((old) => old !== key && !kept.includes(old)),
       stage: (chunkKeys) => {
-        if (isWhole) this.cache.stageState(id, { subject, meaning, keys: [key, ...chunkKeys] });
-        this.cache.stageTimes(id, { quiet, seen, generation, chunkKeys: isWhole ? [] : chunkKeys });
+        if (isWhole) this.cache.stageState(id, { subject, keys: [key, ...chunkKeys] });
+        this.cache.stageTimes(id, { quiet, seen, meaning, generation, chunkKeys: isWhole ? [] : chunkKeys });
       },
     };
   }

@@ -34,10 +34,13 @@ export function merge(
     const earlier = before?.subject.statements ?? [];
     const arrived = facts.flatMap(({ statements }) => statements);
     const subject = withPast(join(ref, withArrivals(earlier, arrived)), before?.subject, facts);
-    const meaning = meaningOf(subject);
     const causes = distinctCauses(facts.map(({ cause }) => cause));
 
-    const isNews = !before || causes.some(isAwaited) || hasChanged(before, subject, meaning);
+    const mayBeUnchanged =
+      before !== undefined && !causes.some(isAwaited) && hashesOf(before.subject) === hashesOf(subject);
+    // The meaning is costly, and is needed only to tell whether other times alone have changed anything.
+    const meaning = mayBeUnchanged ? meaningOf(subject) : undefined;
+    const isNews = !mayBeUnchanged || meaning !== (before.meaning ?? meaningOf(before.subject));
     const isDescribed = ofKind(subject.statements, 'description').length > 0;
     if (isDescribed && !isNews) outcomes.count(causes, 'entities', 'unchanged');
     if (isDescribed && !before) outcomes.noteNewName(facts[0].cause, ref);
@@ -56,11 +59,8 @@ export function merge(
   return { updates, followUps, results: results.flat() };
 }
 
-function hasChanged(before: Known, after: Subject, meaning: string): boolean {
-  const hashes = ({ statements }: Subject): string => statements.map(({ hash }) => hash).join();
-  return (
-    hashes(before.subject) !== hashes(after) || meaning !== (before.meaning ?? meaningOf(before.subject))
-  );
+function hashesOf({ statements }: Subject): string {
+  return statements.map(({ hash }) => hash).join();
 }
 
 function reportFullLineage(subject: Subject, facts: (Fact & { cause: Cause })[], outcomes: Outcomes): void {

@@ -8,7 +8,16 @@ import { Normalizer } from '../../../src/sources/openlineage/events/normalize.js
 import { Patterns, Repeats } from '../../../src/sources/openlineage/events/repeats.js';
 import { anEvent } from '../../support/arbitrary-events.js';
 import { definitionOf, plain } from '../../support/catalog.js';
-import { asserted, bytesOf, documented, dropped, minute, runEvent, table } from '../../support/events.js';
+import {
+  asserted,
+  bytesOf,
+  changed,
+  documented,
+  dropped,
+  minute,
+  runEvent,
+  table,
+} from '../../support/events.js';
 
 const seed = Number(process.env.SEED ?? 5);
 const scale = Number(process.env.RUNS ?? 1);
@@ -52,6 +61,7 @@ function normalize(events, patterns?) {
 
 const parent = (run, name = 'dag') => ({ parent: { run: { runId: run }, job: { namespace: 'etl', name } } });
 const rich = [
+  runEvent({ inputs: [table('a')], outputs: [table('b', changed('OVERWRITE'))] }),
   runEvent({ inputs: [asserted(table('a'), { 'not_null id': true })], runFacets: parent('p') }),
   runEvent({ outputs: [dropped(table('a')), table('b', { schema: { fields: 7 } })] }),
 ];

@@ -32,8 +32,8 @@ export const entriesByName = z
 
 /**
  * The facets that are read, so that `fingerprintOf` covers them and no others. Of a parent, only its job is read. What
- * a facet marked `by state` says depends on the state of the run. So do `assertions` and `metrics`, which are read
- * only if the rules for quality say so. A function picks the part of a facet that is read.
+ * `lifecycle`, `assertions` and `metrics` say can depend on the state of the run, and the last two are read only if the
+ * rules for quality say so. A function picks the part of a facet that is read.
  */
 export const FACETS_READ = {
   columnLineage: 'whole',
@@ -56,7 +56,7 @@ export const FACETS_READ = {
   dataQualityAssertions: 'assertions',
   dataQualityMetrics: 'metrics',
   greatExpectations_assertions: 'assertions',
-  lifecycleStateChange: 'by state',
+  lifecycleStateChange: 'lifecycle',
   test: 'assertions',
   airflow: airflowDependencies,
   jobDependencies,

@@ -33,6 +33,13 @@ export function fingerprintOf(event: LineageEvent, quality: QualityRules = ALL_Q
   return walk.digest();
 }
 
+/** A drop or a rename counts only when its run completes. These changes say the same in every event. */
+function keepsTable(lifecycle: unknown): boolean {
+  return ['CREATE', 'OVERWRITE', 'TRUNCATE', 'ALTER'].includes(
+    textAt(lifecycle, 'lifecycleStateChange') ?? '',
+  );
+}
+
 /** Each is above every byte that text is written as, apart from the two that follow `WIDE`. */
 const MARK = { WIDE: 0x80, TEXT_END: 0x81, LIST: 0x82, OBJECT: 0x83, END: 0x84, OTHER: 0x85, LONG: 0x86 };
 const LONGEST_COPIED_TEXT = 1024;
@@ -77,7 +84,8 @@ class Walk {
       const read = FACETS_READ[name as FacetName];
       if (read === 'assertions' && !this.quality.enabled) continue;
       if (read === 'metrics' && !(this.quality.enabled && this.quality.metricsEnabled)) continue;
-      this.dependsOnState ||= read === 'by state' || read === 'assertions' || read === 'metrics';
+      this.dependsOnState ||=
+        read === 'assertions' || read === 'metrics' || (read === 'lifecycle' && !keepsTable(facet));
       this.text(name);
       if (!isObject(facet)) this.value(facet);
       else if (read === 'job only') this.value({ _deleted: facet._deleted, job: facet.job });
