@@ -76,7 +76,9 @@ function repeatedOf(subject: Subject, definition: string, lineage: Lineage[]): R
     runsThatCount(statements, failures).every((run) => widestOf([...run.statements])) &&
     !former.some((one) => [whole, ...parts].some((part) => areHalves(one, part)));
   if (!isPast) return undefined;
-  const before = Math.min(...formerInForce('AUTO').map(lastSeen)) + LACKING_DAYS * DAY;
+  const lastGood = formerInForce('AUTO').map((one) => lastSeen({ ...one, seen: failures.without(one) }));
+  const before = Math.min(...lastGood) + LACKING_DAYS * DAY;
+  if (before <= lastSeen(whole)) return undefined;
   return { whole, parts, after: greatest(former.map(lastSeen)), before };
 }
 
