@@ -9,6 +9,8 @@ import { collect } from '../../src/sinks/blindata/client/blindata.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { PASSWORD, REJECTED_KEY, STREAM } from './traffic.js';
 
+const STEWARD = { name: 'steward', value: 'Ada' };
+
 const item = (identity, value) => ({ identity, text: JSON.stringify(value) });
 const nameOf = ({ system, schema, name, field }) => [system, schema, name, field].filter(Boolean).join('/');
 
@@ -30,11 +32,32 @@ async function objectsOf(tenant) {
   const { entities, routines, flows, checks } = await readCatalog(tenant);
   const present = (objects) => objects.filter(({ gone }) => !gone);
   return [
-    ...present(entities).map((one) => item(`entity ${nameOf(one)}`, { ...one, fields: present(one.fields) })),
+    ...present(entities).map((one) =>
+      item(`entity ${nameOf(one)}`, {
+        ...one,
+        properties: { ...one.properties, [STEWARD.name]: undefined },
+        fields: present(one.fields),
+      }),
+    ),
     ...present(routines).map((one) => item(`routine ${nameOf(one)}`, one)),
     ...flows.map((one) => item(`flow of ${one.scope} from ${nameOf(one.from)} to ${nameOf(one.to)}`, one)),
     ...present(checks).map((one) => item(`check ${one.code} (${one.name})`, one)),
   ];
+}
+
+/** Plays a person who adds a property to some entities. Gives those entities. */
+export function annotate({ entities }, random) {
+  const chosen = entities.find().filter(() => random.chance(0.2));
+  for (const entity of chosen)
+    entities.put(entity.uuid, { ...entity, additionalProperties: [...entity.additionalProperties, STEWARD] });
+  return chosen;
+}
+
+export function lostWork({ entities }, annotated) {
+  const stored = new Map(entities.find().map((entity) => [entity.uuid, entity]));
+  return annotated
+    .filter(({ uuid }) => !stored.get(uuid)?.additionalProperties.some(({ name }) => name === STEWARD.name))
+    .map(({ name }) => `a person's property is lost: entity ${name}`);
 }
 
 /** What is wrong with a site in itself: its reports, its dead letters, its log, and a secret in its output. */

@@ -6,11 +6,13 @@ import { InMemoryBlindata } from '../../src/sinks/blindata/client/in-memory.js';
 import { differences } from '../faults/contents.js';
 import { randomFor } from '../faults/random.js';
 import { countCalls, planFaults } from './faults.js';
-import { brokenPromises, contentsOf } from './oracle.js';
+import { annotate, brokenPromises, contentsOf, lostWork } from './oracle.js';
 import { Site } from './site.js';
 import { STREAM, trafficOf } from './traffic.js';
 
 const STEADY = { latencyMs: { Kafka: 0, Redis: 0, Blindata: 0 }, fetchDelayMs: 500, fetchRecords: 1000 };
+
+const LINEAGE_WRITE = /^(create|replace|remove) (entities|routines|flows)$|^uploadFlows$/;
 
 function paceOf(random) {
   return {
@@ -101,12 +103,14 @@ async function runDisturbed(site, rounds, expected, random, struck) {
     await site.settle();
   };
   for (let count = random.pick([2, 2, 3]); count > 0; count -= 1) site.start();
+  let annotated = [];
   for (const [index, records] of rounds.entries()) {
     const { calls, contents } = expected[index];
     const when = `after round ${index + 1}`;
     world.trace('TRIAL', `round ${index + 1}`);
     await underFaults(calls, () => play(site, records));
-    demand(when, differences(contents, await inspect(site, when)));
+    demand(when, [...differences(contents, await inspect(site, when)), ...lostWork(world.tenant, annotated)]);
+    if (index === 0) annotated = annotate(world.tenant, random);
   }
 
   if (random.chance(0.7)) return;
@@ -116,10 +120,10 @@ async function runDisturbed(site, rounds, expected, random, struck) {
   world.trace('TRIAL', name);
   const written = [];
   world.observers.add(({ moment, call }) => {
-    if (moment === 'after' && call.detail !== undefined && /entities|routines|flows/i.test(call.name))
-      if (call.service === 'Blindata') written.push(`needless write: ${call.name} ${call.detail}`);
+    if (moment === 'after' && LINEAGE_WRITE.test(call.name))
+      written.push(`needless write: ${call.name} ${call.detail}`);
   });
-  await begin(site, rounds).then(() => underFaults(calls, () => undefined));
+  await underFaults(calls, () => begin(site, rounds));
   demand(when, [
     ...differences(contents, await inspect(site, when, true)),
     ...(writesNothing ? written : []),
