@@ -17,6 +17,13 @@ const FAULTS = {
     host.world.trace('FAULT', `${host.name} resumes`);
     host.resume();
   },
+  /** The instance dies, and the record that it was writing arrives once others have taken over. Nobody asks for a recheck. */
+  async 'late record'({ site, host, call, effect, random }) {
+    await FAULTS.crash({ site, host, random });
+    await wait(random.between(SESSION_TIMEOUT_MS, 3 * SESSION_TIMEOUT_MS));
+    site.world.trace('FAULT', `late from ${host.name}: ${call.name} ${call.detail}`, call.records);
+    effect();
+  },
   async restart({ site, host }) {
     site.start();
     await site.instances.find((one) => one.host === host)?.stop();
@@ -48,6 +55,8 @@ const FAULTS = {
  */
 const OF_PROCESSES = [
   ['crash'],
+  ['late record'],
+  ['late record', 'late record'],
   ['crash', 'crash'],
   ['crash', 'restart'],
   ['pause'],
@@ -55,6 +64,11 @@ const OF_PROCESSES = [
   ['pause', 'pause'],
 ];
 const OTHERS = Object.keys(FAULTS).filter((name) => !OF_PROCESSES.flat().includes(name));
+
+/** The topics that take a late record with no recheck. `catalog` is the one whose keys are made for it. */
+const LATE_WRITES = ['catalog', 'catalog', 'catalog', 'facts', 'runs', 'checkpoints'].map(
+  (topic) => `write t.${topic}`,
+);
 
 /** Counts the calls of each name in the world, until the function that it gives is called for the counts. */
 export function countCalls(world) {
@@ -82,15 +96,18 @@ export function planFaults(site, calls, random) {
   const others = Array.from({ length: random.between(1, 5) }, () => random.pick(OTHERS));
   const struck = [];
   const observers = [...random.pick(OF_PROCESSES), ...others].map((fault) => {
-    const { name, count } = random.pick(random.chance(0.8) ? writes : calls);
+    const late = fault === 'late record' && random.pick(LATE_WRITES);
+    const { name, count } = late
+      ? (writes.find((one) => one.name === late) ?? { name: late, count: 1 })
+      : random.pick(random.chance(0.8) ? writes : calls);
     const planned = random.pick(['before', 'after']);
     let left = random.between(1, Math.ceil(count * 0.7));
-    const observe = ({ moment, call, host }) => {
+    const observe = ({ moment, call, host, effect }) => {
       if (call.name !== name || moment !== planned || (left -= 1) > 0) return false;
       world.observers.delete(observe);
       world.trace('FAULT', `${fault} at ${host.name}, ${moment} ${name} ${call.detail ?? ''}`);
       let isLost = false;
-      const over = FAULTS[fault]({ site, host, call, random, lose: () => (isLost = true) });
+      const over = FAULTS[fault]({ site, host, call, effect, random, lose: () => (isLost = true) });
       struck.push(Promise.resolve(over).then(() => fault));
       return isLost;
     };

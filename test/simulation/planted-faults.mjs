@@ -20,7 +20,7 @@ export const PLANTED_FAULTS = {
   /** Merge writes the catalog before the follow-ups, which a crash between the two then loses for good. */
   'lost-follow-ups': {
     file: 'src/engine/merge/stage.ts',
-    replace: /(await engine\.facts\.publish\(followUps\);.*?)(await catalog\.write\(.*?\);)/s,
+    replace: /(await engine\.facts\.publish\(followUps\);)(.*?await catalog\.write\(.*?\);)/s,
     by: '$2 $1',
     shows: /^ {2}(different|missing|surplus): subject/m,
   },

@@ -11,7 +11,7 @@ test('fifty seeds of faults leave the catalog and the tenant as an undisturbed r
       .join('\n\n'),
   ).toBe('');
   expect(outcomes).toHaveLength(50);
-  expect(new Set(outcomes.flatMap(({ struck }) => struck)).size).toBe(9);
+  expect(new Set(outcomes.flatMap(({ struck }) => struck)).size).toBe(10);
 
   // A seed that runs by itself must do exactly what it did after the others.
   const { seed, file } = outcomes.at(-1);

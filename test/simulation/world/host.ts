@@ -63,7 +63,8 @@ export class Host {
           else if (isLost) settle(reject, lost(call));
           else next();
         };
-        const isLost = !this.isSilent && !this.isSpared && world.isLostAt(moment, call, this);
+        const isLost =
+          !this.isSilent && !this.isSpared && world.isLostAt({ moment, call, host: this, effect });
         step();
       };
       const arrive = () => {

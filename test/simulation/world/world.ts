@@ -22,9 +22,9 @@ export class World {
     this.lines.push({ at: now(), who, what, records });
   }
 
-  isLostAt(moment, call, host) {
-    let isLost = this.servicesDown.has(call.service);
-    for (const observe of this.observers) if (observe({ moment, call, host }) === true) isLost = true;
+  isLostAt(step) {
+    let isLost = this.servicesDown.has(step.call.service);
+    for (const observe of this.observers) if (observe(step) === true) isLost = true;
     return isLost;
   }
 
