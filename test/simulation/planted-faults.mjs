@@ -24,6 +24,13 @@ export const PLANTED_FAULTS = {
     by: '$2 $1',
     shows: /^ {2}(different|missing|surplus): subject/m,
   },
+  /** A late effect that names a closed window opens a batch of that id, for which no event ever comes. */
+  'reopened-window': {
+    file: 'src/engine/runs/coordinator.ts',
+    replace: "kind === 'window' ? undefined : id",
+    by: 'id',
+    shows: /does not come to rest: the batch/,
+  },
   /** A run counts the events of a batch again when the batch is redelivered. */
   'counted-twice': {
     file: 'src/engine/runs/state.ts',
