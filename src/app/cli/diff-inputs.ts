@@ -47,6 +47,8 @@ async function readSide(text: string, other: string): Promise<Input | BrokenProj
     if (!(error instanceof UsageError)) throw error;
     error.message = error.message.replaceAll(copy, () => text);
     if (error instanceof BrokenProject) return error;
+    if (!isPath(text) && error.message.includes('is no Dataform project'))
+      error.message += `. If the project is in a folder of the repository, give REVISION:FOLDER.`;
     throw error;
   }
 }

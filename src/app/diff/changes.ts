@@ -3,7 +3,8 @@ import { getOrAdd, groupBy } from '../../model/collections.js';
 import { type Ref, refKey } from '../../model/ref.js';
 import { mayHideTables } from '../../sources/dataform/analysis/scripts.js';
 import { type Change, placeOf } from './result.js';
-import type { Flow, State } from './state.js';
+import type { Flow } from './side.js';
+import type { State } from './state.js';
 import { isLost, isWithin, tableKey } from './tables.js';
 
 export interface TypeChange {

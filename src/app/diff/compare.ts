@@ -70,7 +70,13 @@ function findCompilationEffects(base: State, head: State, changes: TableChanges,
   );
   const lost = [...changes].filter(([, { whole }]) => whole === 'removed');
 
-  for (const error of head.side.errors) {
+  // Dataform reports a `ref` to nothing twice, and only one of the two errors names the action's file.
+  const isRepeat = (error: string): boolean => {
+    const [, name] = /^index\.js: Could not resolve ("[^"]+")$/.exec(error) ?? [];
+    return name !== undefined && head.side.errors.some((other) => other !== error && other.includes(name));
+  };
+
+  for (const error of head.side.errors.filter((one) => !isRepeat(one))) {
     const inFile = actions.filter(({ script }) => error.startsWith(`${script.reader.file}: `));
     const named = lost.filter(([, { ref }]) => error.includes(`"${partsOf(ref.name).name}"`));
     const reading = named.flatMap(([key, change]) =>

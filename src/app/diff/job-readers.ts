@@ -7,7 +7,7 @@ import type { Effects } from './effects.js';
 import { placeOf } from './result.js';
 import type { Job } from './side.js';
 import type { State } from './state.js';
-import { isWithin, tableKey } from './tables.js';
+import { isWithin } from './tables.js';
 
 /** Undefined if the job does without the column. */
 type Verdict = { breaks: boolean; why: string } | undefined;
@@ -55,12 +55,10 @@ function verdictOn(
 
   const now = head.traced.get(refKey(job.ref));
   if (now?.reads.has(key) && !mayHideTables(now.lineage)) {
-    // The names in its SQL are checked like those of an action. Lineage that its SQL does not explain is from other SQL.
-    const { edges = [], rowUses = [] } = base.traced.get(refKey(job.ref))?.lineage ?? {};
-    const isExplained = [...edges, ...rowUses].some(
-      ({ from }) => tableKey(from.table) === key && isWithin(from.column, column),
-    );
-    return isInLineage && !isExplained && !wordsOf(job.sql ?? '').has('*') ? BY_LINEAGE : undefined;
+    // The names in its SQL are checked like those of an action. But the catalog has only one of a job's statements, so
+    // its lineage still counts where no `*` can explain it.
+    const isCondition = job.inputs.get(key)?.conditions.some((path) => isWithin(path, column));
+    return isCondition || (isInLineage && !wordsOf(job.sql ?? '').has('*')) ? BY_LINEAGE : undefined;
   }
 
   const words = wordsOf(job.sql ?? '');

@@ -70,6 +70,7 @@ export function placeOf(
   return { schema, name, field, namespace, fullName };
 }
 
-export function labelOf({ schema, name, field }: Place): string {
-  return [schema, name, field].filter(Boolean).join('.');
+export function labelOf({ schema, name, field, fullName }: Place): string {
+  const isPath = schema.includes('/');
+  return (isPath ? [fullName, field] : [schema, name, field]).filter(Boolean).join('.');
 }

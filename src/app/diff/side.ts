@@ -1,7 +1,7 @@
 /** What `diff` knows of the base, of the head, and of the estate around them. */
 import { getOrAdd, groupBy } from '../../model/collections.js';
 import { type CurrentEntity, currentView, type ViewRules } from '../../model/current.js';
-import type { Edge } from '../../model/edges.js';
+import { EVERY_COLUMN } from '../../model/columns.js';
 import { statementsAbout } from '../../model/links.js';
 import { type Listing, listingsOf } from '../../model/listings.js';
 import { type Ref, refKey } from '../../model/ref.js';
@@ -10,15 +10,23 @@ import type { Subject } from '../../model/subject.js';
 import type { Compilation, Reading } from '../../sources/dataform/analysis/reading.js';
 import type { Reader } from './result.js';
 
+/** A flow between tables, or from a column. With no `toColumn`, that column chooses the table's rows. */
+export interface Flow {
+  from: Ref;
+  to: Ref;
+  fromColumn?: string;
+  toColumn?: string;
+}
+
 /** A reader that only the catalog tells of: a job, a check, or a view that states its own lineage. */
 export interface Job {
   ref: Ref;
   reader: Reader;
-  /** By `refKey`, each with the columns that the job's lineage names. */
-  inputs: Map<string, { table: Ref; columns: string[] }>;
+  /** By `refKey`, each with the columns that the job's lineage names, and those of them by which it filters or joins. */
+  inputs: Map<string, { table: Ref; columns: string[]; conditions: string[] }>;
   outputs: Ref[];
   /** Between tables and between columns. None passes through the job. */
-  edges: Edge[];
+  flows: Flow[];
   /** Whether `inputs` names columns for all that the job does. */
   hasColumnLineage: boolean;
   sql?: string;
@@ -81,7 +89,7 @@ function jobOf(subject: Subject, definitions: readonly ViewRules[]): Job | undef
   const viewWith = (processLayer: boolean) =>
     currentView(
       subject,
-      definitions.map((rules) => ({ ...rules, processLayer, includeIndirect: true })),
+      definitions.map((rules) => ({ ...rules, processLayer, includeIndirect: true, foldsRowUses: true })),
     );
   const view = viewWith(true);
   const inputs: Job['inputs'] = new Map();
@@ -89,8 +97,11 @@ function jobOf(subject: Subject, definitions: readonly ViewRules[]): Job | undef
   for (const { from, to, columns } of view.edges) {
     if (to.type === 'dataset') outputs.set(refKey(to), to);
     if (from.type !== 'dataset') continue;
-    const input = getOrAdd(inputs, refKey(from), () => ({ table: from, columns: [] }));
-    if (columns) input.columns.push(columns.from);
+    const input = getOrAdd(inputs, refKey(from), () => ({ table: from, columns: [], conditions: [] }));
+    if (!columns) continue;
+    input.columns.push(columns.from);
+    if (columns.transformations.some((label) => /FILTER|JOIN/.test(label)))
+      input.conditions.push(columns.from);
   }
   if (inputs.size + outputs.size === 0) return undefined;
 
@@ -117,7 +128,12 @@ function jobOf(subject: Subject, definitions: readonly ViewRules[]): Job | undef
     reader,
     inputs,
     outputs: [...outputs.values()],
-    edges: viewWith(false).edges.map(({ from, to, columns }) => ({ from, to, columns })),
+    flows: viewWith(false).edges.map(({ from, to, columns }) => ({
+      from,
+      to,
+      fromColumn: columns?.from,
+      toColumn: columns?.to === EVERY_COLUMN ? undefined : columns?.to,
+    })),
     hasColumnLineage: analysis ? analysis.problem === undefined : tracesAllOutputs,
     sql: entity?.sql?.text ?? entity?.queryText ?? undefined,
     isDbt: entity?.jobType?.integration?.toUpperCase() === 'DBT',
@@ -133,13 +149,17 @@ function checkOf(subject: Subject, definitions: readonly ViewRules[]): Job | und
   const { definition, check } = newest.content;
   const isConfigured = definitions.some((rules) => rules.definition === definition);
   if (check.assertion || check.isMetric || !isConfigured) return undefined;
-  const input = { table: check.dataset, columns: check.column === undefined ? [] : [check.column] };
+  const input = {
+    table: check.dataset,
+    columns: check.column === undefined ? [] : [check.column],
+    conditions: [],
+  };
   return {
     ref,
     reader: { reader: check.name, readerType: 'CHECK' },
     inputs: new Map([[refKey(check.dataset), input]]),
     outputs: [],
-    edges: [],
+    flows: [],
     hasColumnLineage: true,
   };
 }

@@ -24,7 +24,7 @@ export function findSqlEffects(base: State, head: State, changes: TableChanges, 
 
   for (const [key, now] of head.traced) {
     const traces = { before: base.traced.get(key), now, restored: restored.get(key) ?? now };
-    new SqlReader(traces, { head, changes, removed }, effects).check();
+    new SqlReader(traces, { base, head, changes, removed }, effects).check();
   }
 }
 
@@ -46,6 +46,7 @@ interface Traces {
 }
 
 interface Surroundings {
+  base: State;
   head: State;
   changes: TableChanges;
   /** The outermost removed columns of each table. */
@@ -77,6 +78,7 @@ class SqlReader {
       if (!this.checkRemoved(use, this.traces.now.names.get(place)))
         this.checkMiss(this.traces.now.names.get(place));
     this.checkMisfits();
+    this.checkOrder();
     this.checkTypes();
     this.checkUnread();
   }
@@ -166,6 +168,19 @@ class SqlReader {
     );
     for (const cause of causes) this.effects.addBreak(script.reader, cause, why);
     if (causes.length === 0 && isAction) this.addOwnFault(undefined, why);
+  }
+
+  /** A union of stars matches the wrong columns once one of its tables has them in another order. */
+  private checkOrder(): void {
+    const { before, now } = this.traces;
+    const misfitsOf = ({ misfits }: Traced): Misfit[] => misfits.filter(({ kind }) => kind === 'order');
+    const misfit = before && misfitsOf(now)[misfitsOf(before).length];
+    if (!misfit) return;
+    for (const key of now.reads) {
+      const [was, is] = [this.around.base, this.around.head].map(({ tables }) => tables.get(key));
+      if (was && is && String([...was.columns.keys()]) !== String([...is.columns.keys()]))
+        this.effects.addBreak(now.script.reader, placeOf(is.ref), `${misfit.message}.`);
+    }
   }
 
   private checkTypes(): void {

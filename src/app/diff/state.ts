@@ -1,6 +1,5 @@
 /** The base or the head, analyzed together with the part of the estate that is downstream of it. */
-import { distinct } from '../../model/collections.js';
-import type { Edge } from '../../model/edges.js';
+import { distinct, groupBy } from '../../model/collections.js';
 import { isTable, tableRef } from '../../model/names/bigquery.js';
 import { refKey, subjectId } from '../../model/ref.js';
 import { columnsOf, fieldsOf } from '../../sources/dataform/analysis/fields.js';
@@ -11,7 +10,7 @@ import { jobLineageOf } from '../../sql/job-lineage.js';
 import type { Misfit, NameUse, Shape } from '../../sql/lineage/inspection.js';
 import { type ProjectOptions, SqlProject } from '../../sql/project.js';
 import { type Script, scriptOfJob, scriptsOfProject } from './scripts.js';
-import type { Job, Side } from './side.js';
+import type { Flow, Job, Side } from './side.js';
 import { ANY_COLUMNS, Table, tableKey, Tables } from './tables.js';
 
 export interface Traced {
@@ -25,9 +24,6 @@ export interface Traced {
   /** The tables that it creates, by name. */
   shapes: ReadonlyMap<string, Shape>;
 }
-
-/** A flow into a column, or into a table as a whole. */
-export type Flow = Pick<Edge, 'from' | 'to'> & { fromColumn?: string; toColumn?: string };
 
 export class State {
   readonly tables = new Tables();
@@ -46,10 +42,22 @@ export class State {
     private readonly given?: GivenSchemas,
   ) {
     this.jobs = [...side.jobs.values(), ...estate.jobs.values()];
-    this.scripts = [side, estate].flatMap((one) => [
-      ...one.compilations.flatMap((compilation) => scriptsOfProject(compilation, one === side)),
-      ...[...one.jobs.values()].flatMap((job) => scriptOfJob(job, one === side) ?? []),
+    // The estate's readers must find the side's columns in a table, and not those that another writer once gave it.
+    const own = new Set([
+      ...side.compilations
+        .flatMap(({ actions }) => actions.filter(isRelation))
+        .map(({ target }) => tableKey(target)),
+      ...[...side.jobs.values()].flatMap(({ outputs }) => outputs.map(refKey)),
     ]);
+    const others = [...estate.jobs.values()].filter(
+      ({ outputs }) => !outputs.some((table) => own.has(refKey(table))),
+    );
+    this.scripts = [
+      ...side.compilations.flatMap((compilation) => scriptsOfProject(compilation, true)),
+      ...[...side.jobs.values()].flatMap((job) => scriptOfJob(job, true) ?? []),
+      ...estate.compilations.flatMap((compilation) => scriptsOfProject(compilation, false)),
+      ...others.flatMap((job) => scriptOfJob(job, false) ?? []),
+    ];
     this.traced = this.trace();
     this.addBuiltTables();
     this.addWrittenTables();
@@ -81,10 +89,7 @@ export class State {
           ...columns.map((edge) => ({ from, to, fromColumn: edge.from, toColumn: edge.to })),
         ]),
       );
-    const ofJobs = [...this.side.jobs.values()]
-      .flatMap(({ edges }) => edges)
-      .map(({ from, to, columns }) => ({ from, to, fromColumn: columns?.from, toColumn: columns?.to }));
-    return [...ofActions, ...ofJobs];
+    return [...ofActions, ...[...this.side.jobs.values()].flatMap(({ flows }) => flows)];
   }
 
   /** Whether any columns that the script finds come from the catalog, which may not have seen the newest ones. */
@@ -148,6 +153,10 @@ export class State {
   private addWrittenTables(): void {
     const jobs = [...this.side.jobs.values()];
     const written = new Set(jobs.flatMap(({ outputs }) => outputs.map(refKey)));
+    const flowsInto = groupBy(
+      jobs.flatMap(({ flows }) => flows),
+      ({ to }) => refKey(to),
+    );
     const dbtJobs = new Set(jobs.filter(({ isDbt }) => isDbt).map(({ ref }) => subjectId(ref)));
     for (const [key, { ref, columns, isWhole, listedBy }] of this.side.tables) {
       if (!written.has(key) && listedBy.length === 0) continue;
@@ -156,9 +165,7 @@ export class State {
         listedBy.some((job) => dbtJobs.has(job ?? '')) && !columns.some(({ type }) => type);
       if (isWhole && !isOnlyDocumented) this.tables.set(key, new Table(ref, 'side', columns));
       else if (this.tables.get(key)?.origin !== 'side') {
-        const filled = jobs
-          .flatMap(({ edges }) => edges)
-          .flatMap(({ to, columns: pair }) => (pair && refKey(to) === key ? { name: pair.to } : []));
+        const filled = (flowsInto.get(key) ?? []).flatMap(({ toColumn: name }) => (name ? { name } : []));
         this.tables.set(key, new Table(ref, 'side', [...filled, ...columns], [ANY_COLUMNS]));
       }
     }

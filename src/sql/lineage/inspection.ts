@@ -19,9 +19,9 @@ export interface NameUse {
   miss?: Miss;
 }
 
-/** Something that BigQuery would refuse. */
+/** Something that BigQuery would refuse or, for `order`, that it would accept and get wrong. */
 export interface Misfit {
-  kind: 'columns' | 'duplicate' | 'type';
+  kind: 'columns' | 'order' | 'duplicate' | 'type';
   message: string;
   /** The name of the duplicate. */
   name?: string;

@@ -156,6 +156,14 @@ function inspectOperand(
   };
   if (wanted.length !== given.length && (!byName || isStrict))
     return noteMisfit(`have ${wanted.length} and ${given.length} columns`);
+  const [first = [], second = []] = [wanted, given].map((list) =>
+    list.map(({ name }) => name?.toLowerCase()),
+  );
+  if (!byName && String(first) !== String(second) && String(first.toSorted()) === String(second.toSorted()))
+    inspection.misfits.push({
+      kind: 'order',
+      message: `The sides of its ${operator} order their columns differently`,
+    });
   wanted.forEach(({ name = '', value }, position) => {
     const other = byName ? field(right.row, name) : given[position]?.value;
     if (other === 'missing' && isStrict) noteMisfit(`do not both have ${name}`);

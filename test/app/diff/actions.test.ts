@@ -174,6 +174,12 @@ describe('columns that are matched by position', () => {
     expect((await edit({ ...sides, r }, { b: 'SELECT 1 AS id' })).breaks).toEqual([]);
   });
 
+  test('a new order breaks only a union of stars', async () => {
+    const named = 'SELECT id, c FROM mart.a UNION ALL SELECT id, c FROM mart.b';
+    const { breaks } = await edit({ ...combined('UNION ALL'), named }, { b: 'SELECT 2 AS c, 1 AS id' });
+    expect(breaks).toEqual(['b → r']);
+  });
+
   test('an insert breaks', async () => {
     const r = operations('r', 'INSERT mart.a SELECT * FROM mart.b');
     expect((await edit({ ...sides, r }, { b: 'SELECT 1 AS id' })).breaks).toEqual(['b.c → r']);

@@ -35,7 +35,7 @@ const compiled = (tables, errors = []) => {
   const graph = graphOf(tables);
   for (const table of graph.tables) table.fileName = `definitions/${table.target.name}.sqlx`;
   const compilationErrors = errors.map(([name, message]) => ({
-    fileName: `definitions/${name}.sqlx`,
+    fileName: name ? `definitions/${name}.sqlx` : 'index.js',
     message,
   }));
   return { name: 'a graph', reading: readCompiledGraph({ ...graph, graphErrors: { compilationErrors } }) };
@@ -49,7 +49,7 @@ test('a file that stops compiling breaks, and its table is not taken for removed
 
 test('a ref to a removed table breaks its action once', async () => {
   const errors = [
-    ['r', 'Could not resolve "t"'],
+    [undefined, 'Could not resolve "t"'],
     ['r', 'Missing dependency detected: Action "mart.r" depends on "{"name":"t"}" which does not exist'],
   ];
   const outcome = await diff(

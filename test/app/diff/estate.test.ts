@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { assertion, declaration, relation } from '../../support/dataform.js';
+import { assertion, build, declaration, relation } from '../../support/dataform.js';
 import {
   asserted,
   columnLineage,
@@ -43,6 +43,14 @@ test('a job that only events tell of is judged by its lineage, its SQL or its sc
   expect(whole.breaks[0]).toMatchObject({ schema: 'mart', name: 't', field: 'c', readerNamespace: 'etl' });
 });
 
+test("another writer's SQL does not give the table its old columns back", async () => {
+  const estate = events(
+    job('former', { reads: inMart('source'), facets: sql('SELECT id, c, d FROM mart.source'), writes: T }),
+    job('reads', { facets: sql('SELECT c FROM mart.t') }),
+  );
+  expect((await edit(ACTIONS, LOSS, { estate: [estate] })).breaks).toEqual(['t.c → reads']);
+});
+
 test('a removed column is followed through the star of a dbt view', async () => {
   const estate = events(
     job('view', { facets: sql('SELECT * FROM mart.t', 'DBT'), writes: inMart('v') }),
@@ -81,12 +89,19 @@ describe.each([false, true])('an estate that is known only from the catalog: %s'
     const other = {
       star: 'SELECT * FROM mart.t',
       far: 'SELECT c FROM mart.star',
+      increments: relation('increments', 'SELECT * FROM mart.t', {
+        kind: 'INCREMENTAL_TABLE',
+        incrementalBuild: build('SELECT * FROM mart.t WHERE c > 0'),
+      }),
       tests_c: assertion('tests_c', 'SELECT * FROM mart.t WHERE c IS NULL'),
       tests_id: assertion('tests_id', 'SELECT * FROM mart.t WHERE id IS NULL'),
     };
     const estate = [project({ ...ACTIONS, ...other }, { repository: 'finance' })];
     const { breaks, unknown } = await edit(ACTIONS, LOSS, { estate, deployed });
-    expect({ breaks, unknown }).toEqual({ breaks: ['star.c → far', 't.c → tests_c'], unknown: [] });
+    expect({ breaks, unknown }).toEqual({
+      breaks: ['star.c → far', 't.c → increments', 't.c → tests_c'],
+      unknown: [],
+    });
   });
 });
 
