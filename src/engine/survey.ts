@@ -3,17 +3,9 @@ import { spellingOf } from '../model/describe.js';
 import { linkedTableOf, statementsAbout } from '../model/links.js';
 import { Ref, subjectId } from '../model/ref.js';
 import { type Day, daysOf, longestGap } from '../model/sightings.js';
-import {
-  isFromExport,
-  retiredParts,
-  type Standing,
-  standingOf,
-  wasEverClaimed,
-  wasEverRemoved,
-} from '../model/standing.js';
-import { ActionPart, lastSeenOf, ofKind } from '../model/statement.js';
+import { isFromExport, retiredParts, type Standing, standingOf, wasEverClaimed } from '../model/standing.js';
+import { ActionPart, ofKind } from '../model/statement.js';
 import { saidBy, Subject } from '../model/subject.js';
-import type { EventTime } from '../model/time.js';
 import { usersIn } from '../model/usage.js';
 import { SpillMap } from '../runtime/spill-map.js';
 import type { Stream } from '../runtime/streams.js';
@@ -29,8 +21,6 @@ export interface Surveyed {
   /** The most days between two sightings, which is 0 if it was seen on a single day. */
   longestGapDays: number;
   isFromExport: boolean;
-  /** When it was last removed, if ever. */
-  removedAt?: EventTime;
   /** Whether it should have an entity. */
   isWanted: boolean;
   /** Its name as the catalog shows it. */
@@ -79,7 +69,6 @@ export function addToSurvey(
     standing,
     longestGapDays: standing?.longestGapDays ?? longestGap(daysNamed(subject, definition.name)),
     isFromExport: isFromExport(statements),
-    removedAt: wasEverRemoved(statements) ? lastSeenOf(statements, 'removed') : undefined,
     isWanted,
     spelling,
     cleanupMode:

@@ -4,10 +4,11 @@ import { type Gap, gap } from '../../model/gaps.js';
 import { correction, revisionOf } from '../../model/rebuilding.js';
 import { subjectId } from '../../model/ref.js';
 import { factOfRemoval, Removal } from '../../model/removal.js';
-import { wasEverClaimed } from '../../model/standing.js';
-import { Subject } from '../../model/subject.js';
+import { standingOf, wasEverClaimed } from '../../model/standing.js';
+import { lastSeenOf } from '../../model/statement.js';
+import { saidBy, Subject } from '../../model/subject.js';
 import { DAY, formatEventTime, fromMillis } from '../../model/time.js';
-import { type RemovedJobs, usageOfRemoved } from '../../model/usage.js';
+import { type RemovedJobs, usageOfRemoved, usersIn } from '../../model/usage.js';
 import { SpillMap } from '../../runtime/spill-map.js';
 import { progressCounter, type Stream, tapped, type Tell } from '../../runtime/streams.js';
 import type { Task } from '../../runtime/waiting.js';
@@ -64,8 +65,8 @@ export async function decideAndCarryOut(id: string, context: RunContext): Promis
  */
 export async function reconcile(cause: Cause, context: RunContext, hasNewRules = false): Promise<Removal[]> {
   const { definition, target } = context;
-  const surveyed: Survey = new SpillMap();
-  const subjects = tapped(context.subjects(), (subject) => addToSurvey(surveyed, subject, definition));
+  const removedUsers = new RemovedUsers(definition.name);
+  const subjects = tapped(context.subjects(), (subject) => removedUsers.note(subject));
   const outcomes = new Outcomes();
   const doubted =
     target && !hasNewRules
@@ -75,8 +76,7 @@ export async function reconcile(cause: Cause, context: RunContext, hasNewRules =
   // All are published before any is waited for, so that flows find their ends where this recheck puts them.
   const recheck: Cause = { ...cause, recheck: 'all' };
   await context.deliver(Array.from(chunks(doubted, RECHECKS_PER_DELIVERY), (ids) => recheckOf(ids, recheck)));
-  await forgetUsage(removedUsersIn(surveyed), cause, context);
-  surveyed.clear();
+  await forgetUsage(removedUsers.all(), cause, context);
   if (!target) return [];
 
   // The results go straight to the connection. Put back into their topic, old ones could displace newer ones.
@@ -202,19 +202,25 @@ async function carryOut(run: string, { removals }: Decision, context: RunContext
   await context.appendOutcomes(outcomes);
 }
 
-/** The removed jobs that some dataset still counts among its users. */
-function removedUsersIn(surveyed: Survey): RemovedJobs {
-  const removedJobs = new Map<string, number>();
-  for (const [id, { ref, standing, removedAt = -Infinity }] of surveyed)
-    if (ref.type === 'job' && !standing) removedJobs.set(id, removedAt);
-  const removed = new Map<string, number>();
-  for (const { users } of removedJobs.size > 0 ? surveyed.values() : []) {
-    for (const id of users) {
-      const removedAt = removedJobs.get(id);
-      if (removedAt !== undefined) removed.set(id, removedAt);
-    }
+/** Finds the removed jobs that some dataset still counts among its users. */
+class RemovedUsers {
+  private readonly users = new Set<string>();
+  private readonly removedAt = new Map<string, number>();
+
+  constructor(private readonly definition: string) {}
+
+  note(subject: Subject): void {
+    const { definition } = this;
+    if (!wasEverClaimed(subject, definition)) return;
+    const statements = saidBy(subject, [definition]);
+    for (const user of usersIn(statements)) this.users.add(subjectId(user));
+    if (subject.ref.type === 'job' && !standingOf(subject, definition))
+      this.removedAt.set(subjectId(subject.ref), lastSeenOf(statements, 'removed'));
   }
-  return removed;
+
+  all(): RemovedJobs {
+    return new Map([...this.removedAt].filter(([id]) => this.users.has(id)));
+  }
 }
 
 /** Has datasets forget the jobs that were removed. */
