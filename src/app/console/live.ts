@@ -33,8 +33,8 @@ const POLL_MS = 1000;
 const WRITES_READ_BACK = 100_000;
 /** However many people watch, the brokers are asked no more often. */
 const ANSWER_KEPT_MS = 3000;
-/** A history reads all of a table's jobs, so it is kept for this many times as long as it took to make. */
-const HISTORY_REST = 20;
+/** A history, or the Systems of a Blindata that is down, can take seconds. They are kept this many times as long. */
+const SLOW_ANSWER_REST = 20;
 const LONGEST_KEPT_MS = 60_000;
 const WATCHED_SUBJECTS = 100;
 /** Open pages ask again every few seconds, and a report or a dead letter can be large. */
@@ -137,15 +137,18 @@ class Deployment {
         return ask();
       },
       history: (id) => {
-        const ask = this.histories.get(id) ?? shared(() => this.readHistory(id, signal), HISTORY_REST);
+        const ask = this.histories.get(id) ?? shared(() => this.readHistory(id, signal), SLOW_ANSWER_REST);
         keepLatest(this.histories, id, ask, WATCHED_SUBJECTS);
         return ask();
       },
-      answerContext: shared(async () => ({
-        graph,
-        placeOf: await placesIn(graph, config.definitions, tenants, log),
-        lastRuns: (ids: string[]) => Promise.resolve(this.index.lastRuns(ids)),
-      })),
+      answerContext: shared(
+        async () => ({
+          graph,
+          placeOf: await placesIn(graph, config.definitions, tenants, log),
+          lastRuns: (ids: string[]) => Promise.resolve(this.index.lastRuns(ids)),
+        }),
+        SLOW_ANSWER_REST,
+      ),
       searches: new RecentSearches(),
       live: {
         activity: shared(() => this.activity()),
