@@ -4,13 +4,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from './errors.js';
 
-const MOST_BYTES_IN_MEMORY = 4 * 2 ** 20;
+const MOST_BYTES_IN_MEMORY = 2 ** 20;
 
 const abandoned = new FinalizationRegistry<number>(closeSync);
 const readBuffer = Buffer.allocUnsafe(65_536);
 
 /**
- * Room for texts. The last few megabytes are in memory, so small work never touches the disk. The rest is in a
+ * Room for texts. The last megabyte is in memory, so small work never touches the disk. The rest is in a
  * temporary file that has no name: no other user can open it, and it goes with the process, however that ends.
  */
 export class ScratchFile {

@@ -14,7 +14,7 @@ import { section, type Wire } from './wire.js';
 const OBJECT_REFUSALS = [...INVALID, 403, 404, 409];
 const ROUTE_REFUSALS = [...OBJECT_REFUSALS, 405, 410, 415, 501];
 
-const UUIDS_REMEMBERED = 50_000;
+const UUIDS_REMEMBERED = 10_000;
 
 const Page = z.object({
   content: z.array(z.unknown()),

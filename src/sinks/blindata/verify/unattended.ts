@@ -7,7 +7,7 @@ import { type Claim, Claimant, claimsOn, deploymentOf } from '../tenant/claims.j
 import { isStale } from '../tenant/stamps.js';
 import type { Tenant } from '../tenant/tenant.js';
 import { holdersOf } from '../write/flow-claims.js';
-import { entitiesWithClaims } from './listings.js';
+import { entitiesWithClaims } from '../compare/listings.js';
 
 /** Another deployment that writes to the tenant, or that this one was before it moved. */
 export interface OtherDeployment {
