@@ -67,6 +67,17 @@ export function statementsIn(steps: readonly Step[]): Statement[] {
   }));
 }
 
+/** Whether the step only reads the table, and names no column that the table lacks. Such a step changes no column. */
+export function onlyReads({ seen }: Step, hasColumn: (name: string) => boolean): boolean {
+  return seen.every(({ statement: { content } }) => {
+    if (content.kind === 'usage') return content.columns.every(hasColumn);
+    if (content.kind !== 'description') return false;
+    const { written, replaces, attributes } = content;
+    if (written ?? replaces ?? attributes.fromBigQuery) return false;
+    return (attributes.columns ?? []).every(({ name }) => hasColumn(name));
+  });
+}
+
 /** What a past keeps of a sighting. */
 export function recorded({ at, run, completed, parent, job }: Sighting): Sighting {
   return { at, run, completed, parent, job };

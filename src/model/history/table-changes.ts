@@ -12,7 +12,7 @@ import type { Subject } from '../subject.js';
 import type { Change } from './change.js';
 import { type Moment, momentsOf } from './moments.js';
 import { forgottenUntilOf } from './remember.js';
-import type { Step } from './steps.js';
+import { onlyReads, type Step } from './steps.js';
 
 /** `jobId` is the subject id of the job whose run brought the change. */
 export type TableChange = Change & { jobId?: string };
@@ -22,22 +22,25 @@ interface State {
   presence: 'unknown' | 'there' | 'dropped' | 'removed';
   /** Those that it had last, if it is gone. */
   columns: CurrentColumn[];
+  find: (name: string) => CurrentColumn | undefined;
 }
 
 /** Oldest first. */
 export function tableChangesOf(table: Subject, rules: readonly ViewRules[]): TableChange[] {
   const until = forgottenUntilOf(table);
   const moments = momentsOf(table);
+  const moves = new Moves(table);
   const types = new Types();
   const changes: TableChange[] = [];
-  let before: State = { presence: 'unknown', columns: [] };
+  let before: State = { presence: 'unknown', columns: [], find: () => undefined };
   for (const moment of moments) {
     const isIdle = moment !== moments.at(-1) && onlyReadsKnownColumns(moment, before);
     const after = isIdle ? before : stateOf(moment.subject(), rules, before);
+    if (after.columns !== before.columns) types.forgetAllBut(after);
     const differences = [
-      ...presenceChanges(table, moment, before, after),
+      ...presenceChanges(table.ref, moves, moment, before, after),
       ...columnChanges(before, after),
-      ...moment.steps.flatMap((step) => types.take(step, after.columns)),
+      ...moment.steps.flatMap((step) => types.take(step, after)),
     ];
     const step = moment.steps.find(writes) ?? moment.steps[0];
     const definition = step?.seen[0]?.statement.content.definition ?? '';
@@ -52,39 +55,32 @@ function stateOf(table: Subject, rules: readonly ViewRules[], before: State): St
   const { claims, entity } = currentView(table, rules);
   const standing = claims.filter(({ state }) => state === 'stands');
   if (entity && standing.some(({ definition }) => standingOf(table, definition)?.droppedAt === undefined))
-    return { presence: 'there', columns: entity.columns };
+    return { presence: 'there', columns: entity.columns, find: columnFinder(entity.columns) };
   if (standing.length > 0 || claims.some(({ definition }) => wasRemovedByDrop(table, definition)))
     return { ...before, presence: 'dropped' };
   return claims.some(({ state }) => state === 'removed') ? { ...before, presence: 'removed' } : before;
 }
 
 /** Spares the work of rebuilding a table for each of its thousand readers. */
-function onlyReadsKnownColumns({ steps, isFirst }: Moment, { presence, columns }: State): boolean {
-  const find = columnFinder(columns);
+function onlyReadsKnownColumns({ steps, isFirst }: Moment, { presence, find }: State): boolean {
   const isPlainRead = (step: Step): boolean =>
-    !writes(step) &&
-    step.seen.every(({ statement: { content } }) =>
-      content.kind === 'usage'
-        ? content.columns.every(find)
-        : content.kind === 'description' &&
-          (content.attributes.columns ?? []).every(({ name }) => find(name)),
-    );
+    !writes(step) && onlyReads(step, (name) => find(name) !== undefined);
   return isFirst && presence === 'there' && steps.every(isPlainRead);
 }
 
 function presenceChanges(
-  table: Subject,
+  table: Ref,
+  moves: Moves,
   { steps, isFirst, isTurn }: Moment,
   before: State,
   after: State,
 ): Difference[] {
-  const moves = new Moves(table);
   const renames = steps
     .flatMap(({ seen }) => seen.map(({ statement }) => statement.content))
     .flatMap((content) =>
       content.kind === 'rename' ? { from: moves.tableOf(content.from), to: moves.tableOf(content.to) } : [],
     );
-  const isTable = (name: Ref): boolean => refKey(name) === refKey(table.ref);
+  const isTable = (name: Ref): boolean => refKey(name) === refKey(table);
   const own = renames.filter(({ from, to }) => isTable(from) !== isTable(to));
   // A rename into place that repeats the last one is no change.
   if (own.length > 0 && (isFirst || isTurn || before.presence !== after.presence))
@@ -99,10 +95,7 @@ function presenceChanges(
 function columnChanges(before: State, after: State): Difference[] {
   if (before.presence === 'unknown' || before.columns === after.columns) return [];
   if (before.columns.length === 0) return after.columns.length > 0 ? [{ change: 'SCHEMA_ADDED' }] : [];
-  const onlyIn = (one: State, other: State): CurrentColumn[] => {
-    const find = columnFinder(other.columns);
-    return one.columns.filter(({ name }) => !find(name));
-  };
+  const onlyIn = (one: State, other: State): CurrentColumn[] => one.columns.filter(({ name }) => !other.find(name));
   return [
     ...onlyIn(before, after).map(({ name, type }): Difference => ({
       change: 'COLUMN_REMOVED',
@@ -137,10 +130,12 @@ class Types {
   private readonly known = new Map<string, string>();
   private readonly bySeries = new Map<string, Map<string, string>>();
 
-  /** `columns` are those of the table after the step. */
-  take(step: Step, columns: readonly CurrentColumn[]): Difference[] {
-    const find = columnFinder(columns);
+  forgetAllBut({ find }: State): void {
     for (const key of this.known.keys()) if (!find(key)) this.known.delete(key);
+  }
+
+  /** The state is that of the table after the step. */
+  take(step: Step, { find }: State): Difference[] {
     const own = getOrAdd(this.bySeries, step.series, () => new Map<string, string>());
     const stated = descriptionsIn(step).flatMap(({ attributes }) => attributes.columns ?? []);
     const isWriter = writes(step);

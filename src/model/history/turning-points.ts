@@ -4,7 +4,7 @@
  */
 import { groupBy } from '../collections.js';
 import { viaOf } from '../links.js';
-import type { Step } from './steps.js';
+import { onlyReads, type Step } from './steps.js';
 
 /**
  * `first`: the first step of its series. `turn`: it says something else than the step before it. `witness`: it repeats
@@ -94,8 +94,11 @@ function turnsAcrossJobs(steps: readonly Step[]): Step[] {
   let columns: Map<string, string | undefined> | undefined;
   /** The parts that would change nothing if they were said again. */
   const settled = new Set<string | undefined>();
-  return steps.filter(({ seen, isFinished }) => {
-    if (!isFinished || (columns && seen.every(({ part }) => settled.has(part)))) return false;
+  const hasColumn = (name: string): boolean => columns?.has(name.toLowerCase()) ?? false;
+  return steps.filter((step) => {
+    const { seen, isFinished } = step;
+    if (!isFinished) return false;
+    if (columns && (seen.every(({ part }) => settled.has(part)) || onlyReads(step, hasColumn))) return false;
     const before = columns;
     columns = columnsAfter(seen, before);
     const isTurn = !haveSameEntries(before, columns);
