@@ -11,8 +11,12 @@ const DEEPEST_INDENT = 15;
 const LIST_WIDTH = 90;
 
 export function lineageLines(question: LineageQuestion, answer: Answer, tag?: string): string[] {
-  if (answer.starts.length === 0) return [`No column has the tag ${tag}.`];
-  return paragraphs([treeLines(answer), [totalsOf(question, answer)], unknownLines(answer.unknown)]);
+  if (answer.starts.length === 0) return [`Nothing has the tag ${tag}.`];
+  return paragraphs([
+    treeLines(question, answer),
+    [totalsOf(question, answer)],
+    unknownLines(answer.unknown),
+  ]);
 }
 
 interface Branch {
@@ -28,7 +32,8 @@ function keyOf({ id, field }: { id: string; field?: string }): string {
 }
 
 /** Each item stands once, under the one before it on its path. */
-function treeLines({ starts, items }: Answer): string[] {
+function treeLines(question: LineageQuestion, { starts, items }: Answer): string[] {
+  const namespacesOf = namespacesWhereNeeded([...starts, ...items]);
   const isOfTable = starts.every(({ field }) => field === undefined);
   // In the answer about a table, each table lists its columns. Otherwise the columns are the tree.
   const columns = groupBy(isOfTable ? items.filter(({ field }) => field !== undefined) : [], ({ id }) => id);
@@ -61,7 +66,7 @@ function treeLines({ starts, items }: Answer): string[] {
 
   const lines: string[] = [];
   for (const start of starts) {
-    lines.push([labelOf(start), ...notesOf(start)].join('  '));
+    lines.push([labelOf(start), ...namespacesOf(start), ...notesOf(start)].join('  '));
     // A stack takes the place of recursion, since a chain can be longer than the call stack is deep.
     const stack = branchesOf(start, '', 1).reverse();
     for (let branch = stack.pop(); branch; branch = stack.pop()) {
@@ -75,9 +80,10 @@ function treeLines({ starts, items }: Answer): string[] {
       const inner = indent + (isLast ? '   ' : '│  ');
       const label = others.length > 0 ? item.fullName : titleOf(item);
       const notes = [
+        ...namespacesOf(item),
         ...(item.kind === 'INDIRECT' ? ['(indirect)'] : []),
         ...(isTooDeep ? [`(depth ${item.depth})`] : []),
-        ...notesOf(item),
+        ...notesOf(item, question === 'trace' ? 'read by' : 'by'),
       ];
       lines.push(`${indent}${isLast ? '└─' : '├─'} ${[label, ...notes].join('  ')}`);
       const listed = others.length > 0 ? branch.items : (columns.get(item.id) ?? []);
@@ -90,16 +96,25 @@ function treeLines({ starts, items }: Answer): string[] {
   return lines;
 }
 
+/** Two stores can each have a table of one name. */
+function namespacesWhereNeeded(all: readonly Described[]): (item: Described) => string[] {
+  const byName = groupBy(all, ({ role, fullName }) => `${role} ${fullName}`);
+  const isShared = new Map(
+    Array.from(byName, ([key, alike]) => [key, alike.some(({ id }) => id !== alike[0].id)]),
+  );
+  return ({ role, fullName, namespace }) => (isShared.get(`${role} ${fullName}`) ? [`(${namespace})`] : []);
+}
+
 function titleOf(item: Described): string {
   return (item.role === 'DATASET' ? '' : `${item.role.toLowerCase()} `) + labelOf(item);
 }
 
-function notesOf({ fullName, job, owners, lastRun, gone }: UnusedItem): string[] {
+function notesOf({ fullName, job, owners, lastRun, gone }: UnusedItem, verb = 'by'): string[] {
   const allOwners = [...new Set([...owners, ...(job?.owners ?? [])])];
   const notes = [
     gone && 'gone, and so without lineage',
     // A Dataform action has the name of its table.
-    job && job.name !== fullName && `by ${job.name}`,
+    job && job.name !== fullName && `${verb} ${job.name}`,
     lastRun && `${lastRun.state} ${lastRun.at.slice(0, 16).replace('T', ' ')}`,
     allOwners.length > 0 && `owned by ${allOwners.join(', ')}`,
   ].filter(Boolean);
@@ -147,7 +162,8 @@ export function unusedLines({ items, unknown, reach }: UnusedAnswer): string[] {
   const columns = items.filter(({ field }) => field !== undefined);
   const headed = (heading: string, lines: string[]): string[] =>
     lines.length > 0 ? [heading, ...lines] : [];
-  const lineOf = (item: UnusedItem): string => `  ${[item.fullName, ...notesOf(item)].join('  ')}`;
+  const lineOf = (item: UnusedItem): string =>
+    `  ${[item.fullName, `(${item.namespace})`, ...notesOf(item)].join('  ')}`;
   return paragraphs([
     headed('Tables that nothing known reads:', tables.map(lineOf)),
     headed(

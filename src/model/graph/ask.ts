@@ -1,6 +1,6 @@
 /** The questions `impact` and `trace`, as the commands and the API take them. */
 import { distinct } from '../collections.js';
-import { taggedColumns } from '../sensitive.js';
+import { matchesTag, taggedColumns } from '../sensitive.js';
 import { byName, type LineageGraph, type Node } from './graph.js';
 import { nodeNamed, startAt, UnclearQuestion } from './question.js';
 import type { Direction } from './summary.js';
@@ -52,8 +52,11 @@ function columnsTagged(graph: LineageGraph, tables: Iterable<Node>, tag: string)
   return [...tables]
     .filter(({ type, hasTags }) => type === 'dataset' && hasTags)
     .sort(byName)
-    .flatMap((node) => {
-      const tagged = taggedColumns(graph.detailOf(node) ?? { columns: [] }, [tag]);
+    .flatMap((node): Start[] => {
+      const { tags = [], columns = [] } = graph.detailOf(node) ?? {};
+      // No column lineage starts at a table with no known column, but its readers must still be named.
+      if (columns.length === 0) return tags.some((one) => matchesTag(tag, one)) ? [{ node }] : [];
+      const tagged = taggedColumns({ tags, columns }, [tag]);
       return distinct(tagged.map(({ column }) => column)).map((column) => ({ node, column }));
     });
 }

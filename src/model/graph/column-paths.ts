@@ -4,17 +4,17 @@
  */
 import { getOrAdd } from '../collections.js';
 import { columnFinder } from '../columns.js';
-import type { Column } from '../statement.js';
+import type { DetailedColumn } from './summary.js';
 
 /** A cycle that wraps a STRUCT in another would make paths grow for ever, so deeper ones stand for their column. */
 const MOST_UNLISTED_LEVELS = 3;
 const STRUCT = /struct|record|row\b|object/i;
 
 export class ColumnTree {
-  private readonly find: (name: string) => Column | undefined;
+  private readonly find: (name: string) => DetailedColumn | undefined;
   private readonly fields = new Map<string, string[]>();
 
-  constructor(readonly columns: readonly Column[]) {
+  constructor(readonly columns: readonly DetailedColumn[]) {
     this.find = columnFinder(columns);
     for (const { name } of columns)
       for (const parent of parentsOf(name)) getOrAdd(this.fields, parent, () => []).push(name);
@@ -42,12 +42,17 @@ export class ColumnTree {
     return this.fields.get(path) ?? [];
   }
 
-  /** Whether the path is listed, or is within a STRUCT whose fields are not. */
+  /** Whether the path is listed, or no schema rules it out. */
   mayHave(path: string): boolean {
-    const holder = this.columnOf(path);
-    return holder === path
-      ? this.has(path) || this.fields.has(path)
-      : !this.fields.has(holder) && !this.isScalar(holder);
+    if (this.has(path) || this.fields.has(path)) return true;
+    const holder = parentsOf(path).find((parent) => this.has(parent));
+    if (holder === undefined) return this.columns.every(({ isFromLineage }) => isFromLineage);
+    return !this.isScalar(holder) && this.fieldsOf(holder).every((name) => this.find(name)?.isFromLineage);
+  }
+
+  /** The fields of the column that the other table's column lacks. If one is made of the other, any field may feed these. */
+  fieldsUnlike(column: string, other: ColumnTree, otherColumn: string): string[] {
+    return this.fieldsOf(column).filter((name) => !other.has(otherColumn + name.slice(column.length)));
   }
 
   /** Where a field, such as `.city`, ends up if its STRUCT flows into the column. A text made of it has no fields. */

@@ -22,12 +22,14 @@ interface OwnedEdge {
 /** A table's edges in one direction: by the column at which they end, and by each STRUCT that holds that column. */
 type EdgeIndex = Record<'at' | 'within', Map<string, OwnedEdge[]>>;
 
+const COPY = /^DIRECT(?: IDENTITY)?$/;
+
 export class ColumnSteps {
   private readonly details = new Map<Node, Detail | undefined>();
   private readonly trees = new Map<Node, ColumnTree>();
   private readonly stated = new Map<Node, Map<string, ColumnEdge[]>>();
   private readonly indexes = new Map<Node, EdgeIndex>();
-  private readonly tests = new Map<Node, { job: Node; column: string }[]>();
+  private readonly mereReads = new Map<Node, { job: Node; column: string }[]>();
 
   constructor(
     readonly graph: LineageGraph,
@@ -39,24 +41,29 @@ export class ColumnSteps {
     const { at, within } = this.indexOf(table);
     const whole = [...(at.get(path) ?? []), ...(within.get(path) ?? []), ...(at.get(EVERY_COLUMN) ?? [])];
     return [
-      ...whole.map((owned) => this.step(owned, '')),
+      ...whole.flatMap((owned) => this.stepsAlong(owned, table, '')),
       ...parentsOf(path).flatMap((parent) =>
-        (at.get(parent) ?? []).map((owned) => this.step(owned, path.slice(parent.length))),
+        (at.get(parent) ?? []).flatMap((owned) => this.stepsAlong(owned, table, path.slice(parent.length))),
       ),
     ];
   }
 
-  /** The assertions whose SQL looks at the path. */
-  assertionsOf(table: Node, path: string): Node[] {
-    const tests = getOrAdd(this.tests, table, () =>
+  /** The jobs that read the path and make no column of it: assertions, and jobs whose output has been dropped. */
+  mereReadersOf(table: Node, path: string): Node[] {
+    const reads = getOrAdd(this.mereReads, table, () =>
       this.ownersOf(table).flatMap((job) => {
-        const { analysis, ends = [] } = this.detailOf(job) ?? {};
-        return (analysis?.tests ?? [])
-          .flatMap(([end, columns]) => (ends[end] === table.id ? columns : []))
-          .map((column) => ({ job, column: this.columnsOf(table).spell(column) }));
+        const { analysis, ends = [], columnLinks = [] } = this.detailOf(job) ?? {};
+        const isGone = (end: number): boolean => this.graph.nodes.get(ends[end] ?? '')?.isRemoved === true;
+        const columns = [
+          ...(analysis?.tests ?? []).flatMap(([end, tested]) => (ends[end] === table.id ? tested : [])),
+          ...columnLinks.flatMap(([from, column, to]) =>
+            ends[from] === table.id && isGone(to) ? column : [],
+          ),
+        ];
+        return columns.map((column) => ({ job, column: this.columnsOf(table).spell(column) }));
       }),
     );
-    return tests.filter(({ column }) => overlap(column, path)).map(({ job }) => job);
+    return reads.filter(({ column }) => overlap(column, path)).map(({ job }) => job);
   }
 
   /** Downstream, the jobs and views that read the table. Upstream, those that write it. */
@@ -80,12 +87,19 @@ export class ColumnSteps {
   }
 
   /** `field` is the rest of the near path, where the edge is from a STRUCT that holds it. */
-  private step({ edge, by }: OwnedEdge, field: string): ColumnStep {
-    const { table: id, column } = this.endsOf(edge).far;
-    const table = this.graph.nodes.get(id) as Node;
+  private stepsAlong({ edge, by }: OwnedEdge, nearTable: Node, field: string): ColumnStep[] {
+    const { near, far } = this.endsOf(edge);
+    const table = this.graph.nodes.get(far.table) as Node;
     const tree = this.columnsOf(table);
-    const passesField = field !== '' && !edge.isIndirect && !isCondition(edge);
-    return { edge, by, table, path: passesField ? tree.carry(column, field) : tree.spell(column) };
+    const column = tree.spell(far.column);
+    if (field === '' || edge.isIndirect || isCondition(edge)) return [{ edge, by, table, path: column }];
+
+    // A CAST can rename fields, and a computation can add some.
+    const carried = tree.carry(column, field);
+    const isThere = tree.mayHave(carried) || !tree.has(column);
+    const isCopy = edge.transformations.every((label) => COPY.test(label));
+    const others = isThere && isCopy ? [] : tree.fieldsUnlike(column, this.columnsOf(nearTable), near.column);
+    return [...(isThere ? [carried] : []), ...others].map((path) => ({ edge, by, table, path }));
   }
 
   private indexOf(table: Node): EdgeIndex {

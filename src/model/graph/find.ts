@@ -1,5 +1,6 @@
 /** Finds tables and jobs by a name as people type or paste it. */
 import { groupBy } from '../collections.js';
+import { matchesGlob } from '../glob.js';
 import { withoutPartitions } from '../names/partitions.js';
 import { knownStore } from '../names/stores.js';
 import { byName, type LineageGraph, type Node } from './graph.js';
@@ -87,6 +88,8 @@ function readingsOf(text: string): Reading[] {
     { name: plain },
     ...readingsOfUrl(text.trim().replace(/^[`"']|[`"']?;?$/g, '')),
     { name: asPath(plain) },
+    // A date shard stands for all of them.
+    { name: plain.replace(/\d{8}$/, '*') },
   ];
   return [{ name: typed }, ...afterNamespace.slice(0, 4), ...others].filter(({ name }) => name !== '');
 }
@@ -120,4 +123,17 @@ function decoded(text: string): string {
   } catch {
     return text;
   }
+}
+
+/** A pattern matches any run of whole parts of a name, or a start of it after its namespace. Case does not count. */
+export function patternMatcher(pattern: string): (node: Node) => boolean {
+  const wanted = plainName(pattern).toLowerCase();
+  const starts = ['', '.*', '/*'].map((rest) => wanted + rest);
+  const runs = ['', '*.', '*/'].flatMap((before) => starts.map((start) => before + start));
+  const matchesAny = (globs: string[], text: string): boolean =>
+    globs.some((glob) => matchesGlob(glob, text.toLowerCase()));
+  return ({ namespace, name }) =>
+    matchesAny(runs, name) ||
+    matchesAny(starts, `${namespace} ${name}`) ||
+    matchesAny(starts, `${namespace}/${name.replace(/^\//, '')}`);
 }

@@ -1,8 +1,8 @@
 /** Finds the one table or column that a question is about, or says why it cannot. */
 import { closest, distance } from 'fastest-levenshtein';
 import { ColumnTree } from './column-paths.js';
-import { findNodes, plainName } from './find.js';
-import type { LineageGraph, Node } from './graph.js';
+import { findNodes, patternMatcher, plainName } from './find.js';
+import { byName, type LineageGraph, type Node } from './graph.js';
 import type { Start } from './walk.js';
 
 const MOST_NAMED = 20;
@@ -34,29 +34,43 @@ export function nodeNamed(graph: LineageGraph, text: string): Node {
     const message = `${text} is the name of ${fitting.length} ${node.type === 'job' ? 'jobs' : 'tables'}. Give one of these, in quotes:`;
     throw new UnclearQuestion(message, fitting.map(fullNameOf));
   }
+  throw nothingNamed(graph, text);
+}
+
+function nothingNamed(graph: LineageGraph, text: string): NothingNamed {
+  const message = `No table or job is named ${text}.`;
+  const plain = plainName(text);
+  const [, table = '', column = ''] = /^(.+)\.([^.]+)$/s.exec(plain) ?? [];
+  if (findNodes(graph, table).some((node) => new ColumnTree(graph.detailOf(node)?.columns ?? []).has(column)))
+    return new NothingNamed(`${message} For the column, give: ${table} --column ${column}`);
+
   const tables = [...graph.nodes.values()].filter(({ type, isRemoved }) => type === 'dataset' && !isRemoved);
+  const within = plain === '' ? [] : tables.filter(patternMatcher(plain));
+  if (within.length > 0)
+    return new NothingNamed(`${message} These have it in their names:`, within.sort(byName).map(fullNameOf));
   const title = nearest(
-    plainName(text).split(/[./]/).at(-1) ?? '',
+    plain.split(/[./]/).at(-1) ?? '',
     tables.map((one) => one.title),
   );
   const alike = tables.filter((one) => one.title === title).map(fullNameOf);
-  throw new NothingNamed(`No table or job is named ${text}.${title ? ' The nearest:' : ''}`, alike);
+  return new NothingNamed(title ? `${message} The nearest:` : message, alike);
 }
 
 export function startAt(graph: LineageGraph, node: Node, typed: string | undefined): Start {
   if (typed === undefined) return { node };
   if (node.type === 'job') throw new UnclearQuestion(`${node.name} is a job, and has no columns.`);
-  const { columns = [], hasSchema } = graph.detailOf(node) ?? {};
+  const columns = graph.detailOf(node)?.columns ?? [];
+  const names = columns.map(({ name }) => name);
   const tree = new ColumnTree(columns);
   const text = tree.has(typed) ? typed : typed.replace(/[`"[\]]/g, '').trim();
   if (text === '') throw new UnclearQuestion('The column has no name.');
+  const twins = names.filter((name) => name.toLowerCase() === text.toLowerCase());
+  if (twins.length > 1 && !twins.includes(text))
+    throw new UnclearQuestion(`${typed} fits several columns of ${node.name}. Give one of these:`, twins);
+
   const column = tree.spell(text);
-  if (!hasSchema || node.isRemoved || tree.mayHave(column) || isGoneColumn(node, column))
-    return { node, column };
-  const name = nearest(
-    text,
-    columns.map((one) => one.name),
-  );
+  if (node.isRemoved || tree.mayHave(column) || isGoneColumn(node, column)) return { node, column };
+  const name = nearest(text, names);
   throw new NothingNamed(`${node.name} has no column ${typed}.${name ? ` The nearest is ${name}.` : ''}`);
 }
 

@@ -92,6 +92,7 @@ export function summaryOf(subject: Subject, definitions: readonly ViewRules[]): 
         name: column.name,
         type: cut(column.type, LONGEST_COLUMN_NOTE),
         description: cut(column.description, LONGEST_COLUMN_NOTE),
+        isFromLineage: column.position === undefined || undefined,
         tags: unlessEmpty(tagsOf(column)),
         inheritedTags: column.inheritedTags?.map(({ origins: all, ...tag }) => ({
           ...tag,
@@ -102,7 +103,8 @@ export function summaryOf(subject: Subject, definitions: readonly ViewRules[]): 
           })),
         })),
       })),
-      hasSchema: entity?.columns.some(({ position }) => position) || undefined,
+      application:
+        entity?.jobType?.integration?.toUpperCase() === 'SPARK' ? ref.name.split('.', 1)[0] : undefined,
       reads,
       isTest: entity?.jobType?.jobType?.toUpperCase() === 'TEST' || undefined,
       analysis: analysis && { problem: analysis.problem, tests },

@@ -48,6 +48,8 @@ export type ColumnLink = [
 ];
 
 export interface DetailedColumn extends Column {
+  /** No schema lists it, so it may have siblings that are not known. */
+  isFromLineage?: true;
   /** The names of the tags that it carries itself. */
   tags?: string[];
   inheritedTags?: ShownInheritedTag[];
@@ -75,11 +77,11 @@ export interface Detail {
   owners?: string[];
   tags?: string[];
   columns: DetailedColumn[];
-  /** Whether a schema lists the columns. Otherwise the table may have others than those that lineage names. */
-  hasSchema?: true;
   reads?: CurrentView['reads'];
   /** It is a job that only runs tests, so its checks stand for it. */
   isTest?: true;
+  /** Of a Spark job. Spark reports one write as several jobs, of which only one may have column lineage. */
+  application?: string;
   /** Of an action whose SQL was analyzed. `tests` pairs an index into `ends` with the columns of an assertion. */
   analysis?: { problem?: string; tests?: [end: number, columns: string[]][] };
   failingSince?: EventTime;

@@ -38,24 +38,48 @@ function tablesBeyond({ direction }: ColumnSteps, owner: Node, table: Node): Nod
 
 function whyUnknown(steps: ColumnSteps, owner: Node, table: Node, beyond: Node[]): string | undefined {
   const isDown = steps.direction === 'down';
-  const { analysis, isTest, columnLinks = [], ends = [] } = steps.detailOf(owner) ?? {};
+  const { analysis, isTest } = steps.detailOf(owner) ?? {};
   const use = `It ${isDown ? 'reads' : 'writes'} ${table.name}`;
   if (analysis) return analysis.problem && `${use}, and its SQL was not traced whole. ${analysis.problem}`;
   if (isTest && steps.graph.checksOf(table).length > 0) return undefined;
 
-  const edges = steps.edgesOf(owner).get(table.id) ?? [];
+  const { sources, targets } = tablesTracedBy(steps, owner, table);
   // A job that reads nothing known is where the data begins.
   if (!isDown)
-    return edges.length === 0 && beyond.length > 0
+    return !targets.has(table.id) && beyond.length > 0
       ? `${use} from ${namesOf(beyond)}, and sends no column lineage.`
       : undefined;
-  if (beyond.length === 0) return `${use}, and does not say which columns.`;
-  const traced = new Set(columnLinks.map(([, , to]) => ends[to]));
-  const untraced = beyond.filter(({ id }) => !traced.has(id));
+  const untraced = beyond.filter(({ id }) => !targets.has(id));
   if (untraced.length > 0) return `${use}, and sends no column lineage for ${namesOf(untraced)}.`;
-  return edges.length === 0
-    ? `${use}, but its column lineage for ${namesOf(beyond)} names no column of it.`
-    : undefined;
+  if (sources.has(table.id)) return undefined;
+  return beyond.length === 0
+    ? `${use}, and does not say which columns.`
+    : `${use}, but its column lineage for ${namesOf(beyond)} names no column of it.`;
+}
+
+/**
+ * The ids of the tables at the ends of the column lineage that the job has sent, whether or not they are gone. A Spark job
+ * that sends none counts with the other jobs of its application at this table.
+ */
+function tablesTracedBy(
+  steps: ColumnSteps,
+  owner: Node,
+  table: Node,
+): Record<'sources' | 'targets', Set<string | undefined>> {
+  const { application, columnLinks: own = [] } = steps.detailOf(owner) ?? {};
+  const jobs =
+    application !== undefined && own.length === 0
+      ? steps.ownersOf(table).filter((job) => job.name.startsWith(`${application}.`))
+      : [owner];
+  const traced = { sources: new Set<string | undefined>(), targets: new Set<string | undefined>() };
+  for (const job of jobs) {
+    const { ends = [], columnLinks = [] } = steps.detailOf(job) ?? {};
+    for (const [from, , to] of columnLinks) {
+      traced.sources.add(ends[from]);
+      traced.targets.add(ends[to]);
+    }
+  }
+  return traced;
 }
 
 function namesOf(tables: readonly Node[]): string {

@@ -1,10 +1,9 @@
 /** The tables and columns that nothing known reads. */
 import { chunks } from '../collections.js';
-import { matchesGlob } from '../glob.js';
 import type { EventTime } from '../time.js';
 import { overlap } from './column-paths.js';
 import { ColumnSteps } from './column-steps.js';
-import { plainName } from './find.js';
+import { patternMatcher } from './find.js';
 import { byName, isCurrent, type LineageGraph, type Node } from './graph.js';
 import { NothingNamed } from './question.js';
 import { type UnknownLineage, unknownLineageAt } from './unknown-lineage.js';
@@ -41,7 +40,7 @@ export interface UnusedSearch {
 
 export function findUnused(graph: LineageGraph, pattern = '*'): UnusedSearch {
   const live = [...graph.nodes.values()].filter(({ isRemoved, table }) => !isRemoved && !table);
-  const matches = matcherOf(pattern);
+  const matches = patternMatcher(pattern);
   const tables = live.filter((node) => node.type === 'dataset' && matches(node)).sort(byName);
   if (tables.length === 0 && pattern !== '*') throw new NothingNamed(`No table matches ${pattern}.`);
   const jobs = live.filter(({ type }) => type === 'job').length;
@@ -76,7 +75,7 @@ function unusedAt(steps: ColumnSteps, table: Node, reach: Reach): Unused[] | Unk
     return unknown;
   }
   const caveat = caveatOf(steps, [...readers]);
-  return unreadColumns(steps, table).map((column) => ({ node: table, column, job, caveat }));
+  return unreadColumns(steps, table, readers).map((column) => ({ node: table, column, job, caveat }));
 }
 
 /** A test of a table makes no use of it, and neither does a job that only updates it. */
@@ -89,12 +88,17 @@ function readersOf(steps: ColumnSteps, table: Node): Set<Node> {
   return new Set(readers);
 }
 
-function unreadColumns(steps: ColumnSteps, table: Node): string[] {
+function unreadColumns(steps: ColumnSteps, table: Node, readers: ReadonlySet<Node>): string[] {
   const tree = steps.columnsOf(table);
   const queried = (steps.detailOf(table)?.reads?.columns ?? []).map(({ name }) => tree.spell(name));
   return tree.columns
     .map(({ name }) => name)
-    .filter((name) => steps.from(table, name).length === 0 && !queried.some((one) => overlap(one, name)));
+    .filter(
+      (name) =>
+        steps.from(table, name).length === 0 &&
+        !steps.mereReadersOf(table, name).some((job) => readers.has(job)) &&
+        !queried.some((one) => overlap(one, name)),
+    );
 }
 
 /** Some producers, such as dbt's, send only the columns whose values flow. */
@@ -104,17 +108,4 @@ function caveatOf(steps: ColumnSteps, readers: readonly Node[]): string | undefi
     return !analysis && !columnLinks.some(([, , , , , , isIndirect]) => isIndirect);
   });
   return silent && `${silent.name} sends no filters or joins, so it may use the column in one.`;
-}
-
-/** A pattern matches any run of whole parts of a name, or a start of it after its namespace. Case does not count. */
-function matcherOf(pattern: string): (node: Node) => boolean {
-  const wanted = plainName(pattern).toLowerCase();
-  const starts = ['', '.*', '/*'].map((rest) => wanted + rest);
-  const runs = ['', '*.', '*/'].flatMap((before) => starts.map((start) => before + start));
-  const matchesAny = (globs: string[], text: string): boolean =>
-    globs.some((glob) => matchesGlob(glob, text.toLowerCase()));
-  return ({ namespace, name }) =>
-    matchesAny(runs, name) ||
-    matchesAny(starts, `${namespace} ${name}`) ||
-    matchesAny(starts, `${namespace}/${name.replace(/^\//, '')}`);
 }

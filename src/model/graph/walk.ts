@@ -182,17 +182,17 @@ class ColumnWalker {
     return unknownLineageAt(this.steps, table);
   }
 
-  /** The assertions and the checks of a path. */
+  /** The checks of a path, and the jobs that read it and make no column of it. */
   private testsOf(table: Node, path: string): Node[] {
     if (this.steps.direction === 'up') return [];
-    const assertions = this.steps.assertionsOf(table, path);
+    const jobs = this.steps.mereReadersOf(table, path);
     const checks = this.steps.graph
       .checksOf(table)
       .filter(({ tested: { column, action } }) =>
         column === undefined
-          ? assertions.some(({ id }) => id === action)
+          ? jobs.some(({ id }) => id === action)
           : overlap(this.steps.columnsOf(table).spell(column), path),
       );
-    return [...assertions, ...checks.sort(byName)];
+    return [...jobs, ...checks.sort(byName)];
   }
 }

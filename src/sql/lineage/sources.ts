@@ -32,8 +32,9 @@ export class Source {
     if (depth >= DEEPEST_PATH || (field?.type && field.type !== 'RECORD')) return this;
     if (ref.column !== '' && shown.isScalar()) return this;
     if (name === '') return field && this;
-    // If a schema lists a column without its fields, edges end at the column, which is all that a catalog has.
-    return field ? this.child(name, field, ref) : this.child(name);
+    // If a schema lists a STRUCT without its fields, edges end at the column, which is all that a catalog has.
+    // A column of no known type is as open as one of a table with no schema.
+    return field?.type ? this.child(name, field, ref) : this.child(name);
   }
 
   /**

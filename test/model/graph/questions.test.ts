@@ -131,12 +131,19 @@ describe('impact', () => {
   });
 
   test('what is gone is said to be, and is in no answer', async () => {
-    const { impact } = await questionsAfter(
+    const { impact, unused } = await questionsAfter(
       copy('clean', orders, table('paid'), { amount: 'total' }),
       copy('report', table('paid'), table('revenue'), { sum: 'amount' }),
       runEvent({ at: 9, job: 'drop', outputs: [dropped(table('paid'))] }),
     );
     expect(labelsOf(await impact('orders'))).toEqual(['JOB clean']);
+    // The job still reads the column, and has said so.
+    expect(await impact('orders', { column: 'total' })).toMatchObject({
+      items: [{ name: 'clean' }],
+      unknown: [],
+    });
+    expect(await impact('orders', { column: 'id' })).toMatchObject({ items: [], unknown: [] });
+    expect(labelsOf(await unused('orders'))).toEqual(['orders.id', 'orders.status']);
     expect(await impact('paid')).toMatchObject({ starts: [{ gone: true }], items: [] });
   });
 
@@ -160,6 +167,49 @@ describe('impact', () => {
       'staged.address',
       'people.address.city',
     ]);
+  });
+
+  test('a field whose STRUCT is cast reaches the renamed fields, and not those that keep their names', async () => {
+    const struct = (...names) =>
+      schema({ name: 's', type: 'struct', fields: names.map((name) => ({ name })) });
+    const { impact } = await questionsAfter(
+      copy('cast', table('a', struct('x', 'y')), table('b', struct('p', 'y')), { s: 's' }),
+    );
+    expect(labelsOf(await impact('a', { column: 's.x' }))).toEqual(['JOB cast', 'b.s.p']);
+    expect(labelsOf(await impact('a', { column: 's.y' }))).toEqual(['JOB cast', 'b.s.y']);
+  });
+
+  test('fields keep apart in a Dataform project whose source has no schema', async () => {
+    const { impact } = await project([
+      declaration('people'),
+      relation('staged', 'SELECT address AS home FROM mart.people'),
+      relation('picked', 'SELECT home.city, home.zip FROM mart.staged'),
+    ]);
+    const { items } = await impact('people', { column: 'address.zip' });
+    expect(labelsOf({ items: items.filter(({ field }) => field) })).toEqual([
+      'staged.home.zip',
+      'picked.zip',
+    ]);
+  });
+
+  test("a Spark job with no column lineage is known by its application's other job", async () => {
+    const spark = { facets: { jobType: { integration: 'SPARK' } } };
+    const bare = (job) => runEvent({ job, inputs: [orders], outputs: [table('paid')], ...spark });
+    const { impact } = await questionsAfter(
+      copy('app.append', orders, table('paid'), { amount: 'total' }, spark),
+      bare('app.create'),
+      bare('other.create'),
+    );
+    expect((await impact('orders', { column: 'id' })).unknown).toMatchObject([{ name: 'other.create' }]);
+  });
+
+  test('the readers of a tagged table with no known column are unknown', async () => {
+    const people = table('people', { tags: { tags: [{ key: 'pii', value: 'true' }] } });
+    const { impact } = await questionsAfter(runEvent({ inputs: [people], outputs: [table('crm')] }));
+    expect(await impact(undefined, { tag: 'pii' })).toMatchObject({
+      starts: [{ name: 'people' }],
+      unknown: [{ name: 'load' }],
+    });
   });
 
   test('a cycle that wraps a STRUCT in another ends', async () => {
@@ -229,7 +279,8 @@ describe('a name', async () => {
       job: 'sales.orders',
       inputs: [
         orders,
-        table('stg_orders'),
+        table('stg_orders', schema('Code', 'code')),
+        dataset('bigquery', 'acme-1.sales.events_20260228'),
         dataset('bigquery', 'acme-1.sales.orders'),
         dataset('bigquery', 'acme-1.sales.Code'),
         dataset('bigquery', 'acme-1.sales.code'),
@@ -252,6 +303,7 @@ describe('a name', async () => {
       'acme-1.sales.orders',
     ],
     ['https://console.cloud.google.com/bigquery?p=acme-1&d=sales&t=orders&page=table', 'acme-1.sales.orders'],
+    ['events_20260301', 'acme-1.sales.events_*'],
     ['Code', 'acme-1.sales.Code'],
     ['code', 'acme-1.sales.code'],
     ['"crm"."public"."people"', 'CRM.PUBLIC.PEOPLE'],
@@ -269,6 +321,11 @@ describe('a name', async () => {
     await expect(impact('orders')).rejects.toThrow(
       `orders is the name of 3 tables. Give one of these, in quotes:\n  bigquery acme-1.sales.orders\n  mysql://db:3306 public.orders\n  ${DB} shop.public.orders`,
     );
+    await expect(impact('stg_orders', { column: 'CODE' })).rejects.toThrow(
+      'Give one of these:\n  Code\n  code',
+    );
+    await expect(impact('shop.public.orders.total')).rejects.toThrow('shop.public.orders --column total');
+    await expect(impact('s3://lake/raw')).rejects.toThrow('in their names:\n  s3://lake raw/clicks');
     await expect(impact('clikcs')).rejects.toThrow('The nearest:\n  s3://lake raw/clicks');
     await expect(impact('s3://other/raw/clicks')).rejects.toThrow('No table or job is named');
     await expect(impact('shop.public.orders', { column: 'totl' })).rejects.toThrow(
