@@ -32,21 +32,36 @@ export const Omission = z
   .meta({ id: 'Omission' });
 export type Omission = z.infer<typeof Omission>;
 
-const OMISSIONS_PER_RUN = 5000;
-/** Of the entries that only say that a rule left out more. */
+/**
+ * As JSON. Other programs read the topic `reports`, and a report over the broker's limit of 1 MB would reach them in
+ * chunks. This leaves room for the rest of the report.
+ */
+const BYTES_PER_RUN = 700_000;
+/** Past that bound, this many rules can still say that they left out more. */
 const OVERFLOWS_PER_RUN = 20;
+
+/** The size of each run's list, so that it is not measured again for every event. */
+const sizes = new WeakMap<Omission[], number>();
 
 /** Past the bound, a rule gets one entry with no name, so that readers know the list to be incomplete. */
 export function addOmissions(run: { omissions?: Omission[] }, more: readonly Omission[] = []): void {
   for (const omission of more) {
     const omissions = (run.omissions ??= []);
-    if (omissions.length < OMISSIONS_PER_RUN) {
-      omissions.push(omission);
-      continue;
-    }
-    const overflows = omissions.slice(OMISSIONS_PER_RUN);
-    const rules = omission.rules.slice(0, 1);
-    const isNoted = overflows.some((known) => JSON.stringify(known.rules) === JSON.stringify(rules));
-    if (!isNoted && overflows.length < OVERFLOWS_PER_RUN) omissions.push({ rules });
+    const size = sizes.get(omissions) ?? omissions.reduce((sum, one) => sum + bytesOf(one), 0);
+    const added = size < BYTES_PER_RUN ? omission : overflowOf(omission, omissions);
+    if (added) omissions.push(added);
+    sizes.set(omissions, size + (added ? bytesOf(added) : 0));
   }
+}
+
+/** The entry with no name for the omission's rule, unless the list has it already or has no room for it. */
+function overflowOf(omission: Omission, omissions: readonly Omission[]): Omission | undefined {
+  const rules = omission.rules.slice(0, 1);
+  const overflows = omissions.slice(-OVERFLOWS_PER_RUN).filter(({ ref }) => !ref);
+  const isNoted = overflows.some((known) => JSON.stringify(known.rules) === JSON.stringify(rules));
+  return isNoted || overflows.length === OVERFLOWS_PER_RUN ? undefined : { rules };
+}
+
+function bytesOf(omission: Omission): number {
+  return new TextEncoder().encode(JSON.stringify(omission)).length;
 }

@@ -104,12 +104,20 @@ test('past its bound a rule says so, and crowds out no other', async () => {
   expect(why('tmp_2099').limits).toEqual([expect.stringContaining('“*.tmp_*” left out more names')]);
 });
 
-test('a run keeps a bounded number of omissions, and notes the rule that had more', () => {
-  const run = {};
-  const rules = [{ key: 'ignoredJobs', value: '*' }];
-  addOmissions(run, Array(6000).fill({ ref: { type: 'job', namespace: 'etl', name: 'a' }, rules }));
-  expect(run.omissions.slice(5000)).toEqual([{ rules }]);
-});
+test.each(['a', 'é'.repeat(400)])(
+  "a run's omissions fit in one record, and note the rule that had more",
+  (name) => {
+    const rules = [{ key: 'ignoredJobs', value: '*' }];
+    const many = Array(5000).fill({ ref: { type: 'job', namespace: 'etl', name }, rules });
+    const run = {};
+    addOmissions(run, many);
+    const restored = structuredClone(run);
+    for (const one of [run, restored]) addOmissions(one, many);
+    expect(restored).toEqual(run);
+    expect(Buffer.byteLength(JSON.stringify(run))).toBeLessThan(750_000);
+    expect(run.omissions.filter(({ ref }) => !ref)).toEqual([{ rules }]);
+  },
+);
 
 test('a name is recorded once, and again after its record may have been lost', () => {
   const definition = definitionOf({ ignoredDatasets: ['*'] });
