@@ -34,17 +34,25 @@ export function maskRecord(record: string): string {
   let depth = 0;
   /** The depth of the outermost open object that is the value of a secret's key, such as `credentials`. */
   let secretDepth = Infinity;
+  let secretKey = '';
   const masked = record.replace(
     PIECE,
     (piece, content?: string, closing?: string, colon?: string, rest?: string) => {
       if (piece === '{') {
         depth += 1;
-        if (isSecretName(key)) secretDepth = Math.min(secretDepth, depth);
+        if (depth < secretDepth && isSecretName(key)) {
+          secretDepth = depth;
+          secretKey = key;
+        }
         return piece;
       }
       if (piece === '}') {
         depth -= 1;
-        if (depth < secretDepth) secretDepth = Infinity;
+        // The next item of a list belongs to the list's key, and not to the last key of this object.
+        if (depth === secretDepth - 1) {
+          secretDepth = Infinity;
+          key = secretKey;
+        }
         return piece;
       }
       if (rest !== undefined)
@@ -60,6 +68,8 @@ export function maskRecord(record: string): string {
       const value = isInSecret ? MASK : maskValue(key, content);
       // What follows `"db password":` or `"--password",` is that secret.
       if ((colon || content.startsWith('-')) && isSecretName(content)) key = content;
+      // Only the value of a name's own key is shown as it is.
+      else if (colon && NAME_KEY.test(key)) key = '';
       return `"${value}${closing ?? ''}${colon ?? ''}`;
     },
   );

@@ -42,6 +42,16 @@ test('an opened dead letter is whole, and hides secrets that are escaped or cut 
   expect(JSON.stringify([whole, cut, opened(record(0)), names(record(0))])).not.toContain('hunter2');
 });
 
+test.each([
+  { credentials: [{ a: 'first' }, { b: 'hunter2' }] },
+  { credentials: [{ a: { b: 'first' } }, 'hunter2'] },
+  { name: 'load', 'last error': 'no row for hunter2 in users' },
+])('an opened dead letter masks %j', (facet) => {
+  const { content } = opened(JSON.stringify({ facet, job: { name: 'my job' } }));
+  expect(content).not.toContain('hunter2');
+  expect(JSON.parse(content).job).toEqual({ name: 'my job' });
+});
+
 test('a gap is settled once all of its dead letters are', () => {
   const dead = (offset, subject) => {
     const reason = { code: 'INVALID_EVENT', subject, message: '', source: { ...source, offset } };
