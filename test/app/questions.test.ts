@@ -1,6 +1,7 @@
 import { parse } from 'csv-parse/sync';
 import { expect, test } from 'vitest';
 import { lineageLines } from '../../src/app/cli/answer-text.js';
+import { jsonPieces } from '../../src/app/cli/output.js';
 import { scratchFolder, tributary } from '../support/cli.js';
 import { columnLineage, from, runEvent, schema, table } from '../support/events.js';
 import { flowsOf, questionsAfter } from '../support/questions.js';
@@ -27,6 +28,15 @@ test('a cell of the CSV stays text, and what is missing from the answer is told'
     { name: `'${job}`, kind: 'UNKNOWN' },
   ]);
   expect(stderr).toContain('INVALID_EVENT');
+});
+
+test('a long answer is written in pieces that make up the same JSON', () => {
+  const items = Array.from({ length: 10_001 }, (_, depth) => ({ depth, path: [{ name: 'a\nb' }] }));
+  const answer = { starts: [{ name: 'a' }], absent: undefined, items, unknown: [] };
+  const pieces = [...jsonPieces(answer)];
+  const whole = JSON.stringify(answer, null, 2);
+  expect(pieces.join('')).toBe(whole);
+  expect(pieces.filter(({ length }) => length > whole.length / 5)).toEqual([]);
 });
 
 test('with neither files nor a deployment, the command says what to give', async () => {

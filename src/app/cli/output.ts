@@ -1,7 +1,11 @@
+import { chunks } from '../../model/collections.js';
+import { isObject } from '../../model/json.js';
 import type { Report } from '../../model/report.js';
 import { createLog, type Log } from '../../runtime/log.js';
 
 export const EXIT = { success: 0, error: 1, usage: 2 };
+
+export const ITEMS_PER_PIECE = 1000;
 
 export interface OutputOptions {
   json?: boolean;
@@ -14,7 +18,32 @@ export function logOf({ logLevel }: OutputOptions, byDefault = 'warn'): Log {
 
 /** Results go to standard output: as JSON if asked, else as the lines that `forPeople` gives. */
 export function print({ json }: OutputOptions, result: unknown, forPeople: () => string[]): void {
-  process.stdout.write(`${json ? JSON.stringify(result, null, 2) : forPeople().map(printable).join('\n')}\n`);
+  if (json) for (const piece of jsonPieces(result)) process.stdout.write(piece);
+  else process.stdout.write(forPeople().map(printable).join('\n'));
+  process.stdout.write('\n');
+}
+
+/** Indented JSON. A long list comes in pieces, because the whole of it can be longer than a string may be. */
+export function* jsonPieces(result: unknown): Generator<string> {
+  const isLong = (value: unknown): value is unknown[] =>
+    Array.isArray(value) && value.length > ITEMS_PER_PIECE;
+  const entries = isObject(result) ? Object.entries(result).filter(([, value]) => value !== undefined) : [];
+  if (!entries.some(([, value]) => isLong(value))) {
+    yield JSON.stringify(result, null, 2);
+    return;
+  }
+  const indented = (value: unknown): string => JSON.stringify(value, null, 2).replaceAll('\n', '\n  ');
+  for (const [index, [key, value]] of entries.entries()) {
+    yield `${index === 0 ? '{' : ','}\n  ${JSON.stringify(key)}: ${isLong(value) ? '' : indented(value)}`;
+    if (!isLong(value)) continue;
+    let opening = '[';
+    for (const items of chunks(value, ITEMS_PER_PIECE)) {
+      yield opening + indented(items).slice('['.length, -'\n  ]'.length);
+      opening = ',';
+    }
+    yield '\n  ]';
+  }
+  yield '\n}';
 }
 
 export function tell(progress: string): void {

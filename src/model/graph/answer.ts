@@ -82,6 +82,8 @@ export interface UnusedAnswer {
 /** Describes nodes for one answer, and looks at each only once. */
 export class Describer {
   private readonly described = new Map<Node, Described>();
+  /** Paths share their steps, which would otherwise be most of a long answer's memory. */
+  private readonly pathSteps = new Map<Reached, PathStep>();
 
   constructor(private readonly context: AnswerContext) {}
 
@@ -103,7 +105,7 @@ export class Describer {
     const items = await this.withJobs(found.filter(isReached), (reached) => ({
       depth: reached.depth,
       kind: reached.kind,
-      ...pathTo(reached),
+      ...this.pathTo(reached),
     }));
     return {
       starts: starts.map((start) => this.describe(start)),
@@ -145,24 +147,25 @@ export class Describer {
     });
   }
 
+  private pathTo(reached: Reached): Pick<Item, 'path' | 'isPathCut'> {
+    const path: PathStep[] = [];
+    let step: Reached | undefined = reached;
+    for (; step && path.length < LONGEST_PATH; step = step.from) {
+      const { node, column, job } = step;
+      const describe = (): PathStep => ({
+        id: node.id,
+        fullName: node.name,
+        field: column,
+        job: job && { id: job.id, name: job.name },
+      });
+      path.push(getOrAdd(this.pathSteps, step, describe));
+    }
+    return { path: path.reverse(), isPathCut: step && true };
+  }
+
   private unknown(found: readonly object[]): Unknown[] {
     return found
       .filter(isUnknown)
       .map(({ node, table, why }) => ({ ...this.describe({ node }), table: table.name, why }));
   }
-}
-
-function pathTo(reached: Reached): Pick<Item, 'path' | 'isPathCut'> {
-  const path: PathStep[] = [];
-  let step: Reached | undefined = reached;
-  for (; step && path.length < LONGEST_PATH; step = step.from) {
-    const { node, column, job } = step;
-    path.push({
-      id: node.id,
-      fullName: node.name,
-      field: column,
-      job: job && { id: job.id, name: job.name },
-    });
-  }
-  return { path: path.reverse(), isPathCut: step && true };
 }
