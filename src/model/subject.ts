@@ -27,6 +27,9 @@ export interface Subject {
   past?: Past;
 }
 
+/** Gives those of the subjects that exist. */
+export type GetSubjects = (ids: string[]) => AsyncIterable<Subject> | Iterable<Subject>;
+
 /** The most links, renames, drops or targets that a subject keeps. It is far above what a real job or table has. */
 const RELATIONS_REMEMBERED = 5000;
 

@@ -11,12 +11,16 @@ const PROGRESS_EVERY_MS = 2000;
 const ITEMS_PER_TURN = 1000;
 
 /** Reading a `SpillMap` never waits, so a long loop over one would hold up the heartbeats of the whole process. */
-export async function* yieldingToOthers<T>(items: Iterable<T>, signal?: AbortSignal): AsyncGenerator<T> {
+export async function* yieldingToOthers<T>(
+  items: Stream<T>,
+  signal?: AbortSignal,
+  itemsPerTurn = ITEMS_PER_TURN,
+): AsyncGenerator<T> {
   let count = 0;
-  for (const item of items) {
+  for await (const item of items) {
     yield item;
     count += 1;
-    if (count % ITEMS_PER_TURN > 0) continue;
+    if (count % itemsPerTurn > 0) continue;
     await nextTurn();
     reportProgress();
     signal?.throwIfAborted();

@@ -18,10 +18,7 @@ export class GapWatcher {
   private isDue = false;
 
   constructor(
-    private readonly lastRuns: (
-      jobs: string[],
-      signal: AbortSignal,
-    ) => Promise<Map<string, LastRun | undefined>>,
+    private readonly lastRuns: (jobs: string[]) => Map<string, LastRun | undefined>,
     private readonly openRuns: () => Promise<OpenRun[]>,
   ) {}
 
@@ -30,7 +27,7 @@ export class GapWatcher {
   }
 
   /** `catchUp` reads the topics. It is called between asking which runs have ended and relying on their reports. */
-  async step(known: Knowledge, catchUp: () => Promise<void>, signal: AbortSignal): Promise<void> {
+  async step(known: Knowledge, catchUp: () => Promise<void>): Promise<void> {
     const open = this.candidates.length > 0 ? await this.openRuns() : [];
     await catchUp();
     const waiting = open.filter(({ startedAt }) => Date.parse(startedAt) <= this.lookedAt);
@@ -43,29 +40,30 @@ export class GapWatcher {
     if (!this.isDue || this.candidates.length > 0 || Date.now() < this.restsUntil) return;
 
     const startedAt = Date.now();
-    await this.lookAtEntities(known);
-    this.candidates = await this.lookAtJobs(known, signal);
+    // These are asked for together. In turn, each would wait for a Redis that is down, and no topic would be read meanwhile.
+    await Promise.all(
+      known.runs.gaps.open(['ENTITY_NOT_FOUND']).map((logged) => lookAtEntity(logged, known)),
+    );
+    this.candidates = this.lookAtJobs(known);
     this.isDue = false;
     this.lookedAt = Date.now();
     this.restsUntil = this.lookedAt + (this.lookedAt - startedAt) * REST_PER_LOOK;
   }
 
-  private async lookAtJobs({ runs }: Knowledge, signal: AbortSignal): Promise<LoggedGap[]> {
+  private lookAtJobs({ runs }: Knowledge): LoggedGap[] {
     const ofJobs = runs.gaps.open(EVENT_CODES).filter(({ origin, run }) => origin && !run?.dryRun);
-    const lastRuns = await this.lastRuns(distinct(ofJobs.flatMap(({ origin }) => origin?.job ?? [])), signal);
+    const lastRuns = this.lastRuns(distinct(ofJobs.flatMap(({ origin }) => origin?.job ?? [])));
     return ofJobs.filter((logged) => hasRunSince(logged, lastRuns.get(logged.origin?.job ?? '')));
   }
+}
 
-  private async lookAtEntities(known: Knowledge): Promise<void> {
-    for (const logged of known.runs.gaps.open(['ENTITY_NOT_FOUND'])) {
-      const { subject, source } = logged.finding;
-      const [namespace = '', ...words] = subject.split(' ');
-      const node = known.graph.nodes.get(subjectId({ type: 'dataset', namespace, name: words.join(' ') }));
-      const detail = node && known.graph.detailOf(node);
-      const whereabouts = detail ? await known.whereabouts(node.id, detail) : [];
-      const outcome = whereabouts.find(({ definition }) => definition === source.name)?.outcome;
-      if (outcome === 'written') logged.mended = 'The table is in Blindata now.';
-      if (outcome === 'gone' || outcome === 'removed') logged.mended = 'The table has been removed.';
-    }
-  }
+async function lookAtEntity(logged: LoggedGap, known: Knowledge): Promise<void> {
+  const { subject, source } = logged.finding;
+  const [namespace = '', ...words] = subject.split(' ');
+  const node = known.graph.nodes.get(subjectId({ type: 'dataset', namespace, name: words.join(' ') }));
+  const detail = node && known.graph.detailOf(node);
+  const whereabouts = detail ? await known.whereabouts(node.id, detail) : [];
+  const outcome = whereabouts.find(({ definition }) => definition === source.name)?.outcome;
+  if (outcome === 'written') logged.mended = 'The table is in Blindata now.';
+  if (outcome === 'gone' || outcome === 'removed') logged.mended = 'The table has been removed.';
 }

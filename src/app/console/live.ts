@@ -5,14 +5,13 @@ import { openRunsOf, problemsOf, stagesOf } from '../../engine/monitor/problems.
 import type { Pipeline } from '../../engine/pipeline.js';
 import type { Problem } from '../../engine/problem.js';
 import { viewRulesOf } from '../../engine/view.js';
-import type { LastRun } from '../../model/activity.js';
 import { lastActivityOf } from '../../model/graph/summarize.js';
 import type { LastActivity } from '../../model/graph/summary.js';
 import type { HistoryAnswer } from '../../model/history/answer.js';
 import { readHistory } from '../../model/history/history.js';
-import { subjectId } from '../../model/ref.js';
 import type { Report } from '../../model/report.js';
 import { messageOf } from '../../runtime/errors.js';
+import { yieldingToOthers } from '../../runtime/streams.js';
 import { allFinished, retry, sleep, type Task, untilAborted } from '../../runtime/waiting.js';
 import { tenantsOf } from '../../sinks/blindata/plugin.js';
 import { placesIn } from '../../sinks/blindata/resolve/planned-places.js';
@@ -36,6 +35,8 @@ const ANSWER_KEPT_MS = 3000;
 /** A history, or the Systems of a Blindata that is down, can take seconds. They are kept this many times as long. */
 const SLOW_ANSWER_REST = 20;
 const LONGEST_KEPT_MS = 60_000;
+/** A table can have thousands of jobs. Other requests get a turn after the history of this many. */
+const JOBS_PER_TURN = 20;
 const WATCHED_SUBJECTS = 100;
 /** Open pages ask again every few seconds, and a report or a dead letter can be large. */
 const RECORDS_KEPT_OPEN = 4;
@@ -71,7 +72,7 @@ class Deployment {
     this.index = new CatalogIndex(catalog, pipeline.config.definitions);
     this.catalogLog = CatalogLog.indexed(catalog);
     this.gapWatcher = new GapWatcher(
-      (jobs, signal) => this.readLastRuns(jobs, signal),
+      (jobs) => this.index.lastRuns(jobs),
       () => openRunsOf(pipeline),
     );
     this.tails = {
@@ -115,7 +116,7 @@ class Deployment {
     };
     const known = this.knowledge(task);
     for (;;) {
-      await retry(() => this.gapWatcher.step(known, catchUp, task.signal), task);
+      await retry(() => this.gapWatcher.step(known, catchUp), task);
       await sleep(POLL_MS, task.signal);
     }
   }
@@ -170,15 +171,11 @@ class Deployment {
 
   private readHistory(id: string, signal: AbortSignal): Promise<HistoryAnswer> {
     const rules = this.pipeline.config.definitions.map(viewRulesOf);
-    return readHistory(id, (ids) => this.catalogLog.get(ids, signal), rules);
-  }
-
-  private async readLastRuns(ids: string[], signal: AbortSignal): Promise<Map<string, LastRun | undefined>> {
-    const rules = this.pipeline.config.definitions.map(viewRulesOf);
-    const lastRuns = new Map<string, LastRun | undefined>();
-    for await (const subject of this.catalogLog.get(ids, signal))
-      lastRuns.set(subjectId(subject.ref), lastActivityOf(subject, rules).lastRun);
-    return lastRuns;
+    return readHistory(
+      id,
+      (ids) => yieldingToOthers(this.catalogLog.get(ids, signal), signal, JOBS_PER_TURN),
+      rules,
+    );
   }
 
   private shareRead(): number {

@@ -13,12 +13,9 @@ import { type InheritedByColumns, storedForm } from '../../model/inherited.js';
 import { subjectId } from '../../model/ref.js';
 import { matchesTag, tagsOf } from '../../model/sensitive.js';
 import { type Attributes, lastSeen, ofKind, statement } from '../../model/statement.js';
-import type { Subject } from '../../model/subject.js';
+import type { GetSubjects, Subject } from '../../model/subject.js';
 import { usersIn } from '../../model/usage.js';
 import type { Fact } from '../facts.js';
-
-/** Gives those of the subjects that the catalog has. */
-export type SubjectGetter = (ids: string[]) => AsyncIterable<Subject> | Iterable<Subject>;
 
 interface Held {
   /** Without the inherited tags, so that storing those does not look like a change of the graph. */
@@ -58,7 +55,7 @@ export class Inheritance {
   }
 
   /** The facts that bring the catalog up to date. They are given again until the catalog is noted to have them. */
-  async corrections(get: SubjectGetter): Promise<Fact[]> {
+  async corrections(get: GetSubjects): Promise<Fact[]> {
     await this.load([...this.outdated], get);
     this.outdated.clear();
     if (!this.wanted) await this.holdWhatIsReached(get);
@@ -66,20 +63,20 @@ export class Inheritance {
     return [...this.held].flatMap(([id, held]) => (held ? this.correctionOf(id, held, wanted.get(id)) : []));
   }
 
-  private async load(ids: string[], get: SubjectGetter): Promise<void> {
+  private async load(ids: string[], get: GetSubjects): Promise<void> {
     const missing = new Set(ids);
     for await (const subject of get(ids)) {
       const id = subjectId(subject.ref);
-      const [before, after] = [this.held.get(id), this.heldOf(subject)];
-      if (before?.digest !== after?.digest) this.wanted = undefined;
-      this.held.set(id, after);
+      const held = this.heldOf(subject);
+      if (held.digest !== this.held.get(id)?.digest) this.wanted = undefined;
+      this.held.set(id, held);
       missing.delete(id);
     }
     for (const id of missing) this.held.set(id, undefined);
   }
 
   /** Goes from tables to their users, and on to the tables that those fill from them. All else is let go. */
-  private async holdWhatIsReached(get: SubjectGetter): Promise<void> {
+  private async holdWhatIsReached(get: GetSubjects): Promise<void> {
     const loadNew = (ids: Iterable<string>): Promise<void> =>
       this.load(
         [...ids].filter((id) => !this.held.has(id)),
@@ -122,11 +119,10 @@ export class Inheritance {
     return statements.length > 0 ? [{ id, ref, statements }] : [];
   }
 
-  private heldOf(subject: Subject): Held | undefined {
+  private heldOf(subject: Subject): Held {
     const { ref, statements } = subject;
     const stated = statements.filter(({ content }) => content.kind !== 'inherited');
     const summary = summaryOf({ ref, statements: stated }, this.definitions);
-    if (!summary) return undefined;
     const inherited = ofKind(statements, 'inherited');
     const users = [...new Set(usersIn(statements).map(subjectId))];
     return {

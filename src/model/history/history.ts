@@ -3,7 +3,7 @@ import { compareText, distinct, getOrAdd, groupBy, sortBy } from '../collections
 import type { ViewRules } from '../current.js';
 import { statementsOfPast } from '../past.js';
 import { type Ref, refKey, subjectId } from '../ref.js';
-import type { Subject } from '../subject.js';
+import type { GetSubjects, Subject } from '../subject.js';
 import { usersIn } from '../usage.js';
 import { answerOf, type HistoryAnswer } from './answer.js';
 import { type Change, CHANGE_NAMES, type History } from './change.js';
@@ -18,9 +18,6 @@ export function jobIdsOf({ ref, statements, past }: Subject): string[] {
   return distinct([...usersIn(all).map(subjectId), ...named]).filter((id) => id !== subjectId(ref));
 }
 
-/** Gives those of the subjects that exist. */
-export type GetSubjects = (ids: string[]) => AsyncIterable<Subject> | Iterable<Subject>;
-
 /** Reads the table and its jobs. A table that only the lineage of others names has no history. */
 export async function readHistory(
   id: string,
@@ -30,9 +27,14 @@ export async function readHistory(
   let table: Subject | undefined;
   for await (const subject of get([id])) table = subject;
   if (!table) return { changes: [], forgotten: [], limits: [] };
+  const historian = new Historian(rules);
   const jobs: Subject[] = [];
-  for await (const job of get(jobIdsOf(table))) jobs.push(job);
-  return answerOf(table.ref, new Historian(rules).historyOf(table, jobs));
+  for await (const job of get(jobIdsOf(table))) {
+    // Most of the work is done here, a job at a time, so that `get` can let other work have a turn.
+    historian.linkChangesAt(table.ref, job);
+    jobs.push(job);
+  }
+  return answerOf(table.ref, historian.historyOf(table, jobs));
 }
 
 /** The history of each table, by its id. */
@@ -73,7 +75,7 @@ export class Historian {
     return { changes, since: begins.length > 0 ? Math.min(...begins) : undefined, forgotten };
   }
 
-  private linkChangesAt(table: Ref, job: Subject): LinkChange[] {
+  linkChangesAt(table: Ref, job: Subject): LinkChange[] {
     const byTable = getOrAdd(this.linkChanges, job, () =>
       groupBy(linkChangesOf(job, this.rules), (link) => refKey(link.table)),
     );

@@ -1,8 +1,7 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { GapLog } from '../../../src/app/console/core/gap-log.js';
 import { GapWatcher } from '../../../src/app/console/gap-watcher.js';
-import { task } from '../../support/catalog.js';
-import { minute, runEvent, schema, snapshot, SNAPSHOTS, table } from '../../support/events.js';
+import { DB, minute, runEvent, schema, snapshot, SNAPSHOTS, table } from '../../support/events.js';
 import { consoleOf } from './support.js';
 
 /** Takes reports as `[kind, gaps, the rest]`, a minute apart, and says whether the first one's first gap is mended. */
@@ -98,9 +97,10 @@ test('a later job run counts only once the run that reports it has ended', async
   const [logged] = known.runs.gaps.latest();
   logged.run.dryRun = false;
   let open = [{ definition: logged.run.definition, startedAt: minute(0) }];
-  const lastRuns = async ([id]) => new Map([[id, (await later.known.lastActivity(id)).lastRun]]);
+  const { lastRun } = await later.known.lastActivity(logged.origin.job);
+  const lastRuns = ([id]) => new Map([[id, lastRun]]);
   const watcher = new GapWatcher(lastRuns, async () => open);
-  const step = () => watcher.step(known, async () => {}, task.signal);
+  const step = () => watcher.step(known, async () => {});
 
   watcher.noteReport();
   await step();
@@ -109,4 +109,18 @@ test('a later job run counts only once the run that reports it has ended', async
   open = [];
   await step();
   expect(logged.mended).toContain('later run of its job');
+});
+
+test('no missing table waits for the answer about another', async () => {
+  const { known } = await consoleOf([[runEvent({ outputs: [table('a'), table('b')] })]]);
+  const gaps = ['a', 'b'].map((name) => ({ code: 'ENTITY_NOT_FOUND', subject: `${DB} shop.public.${name}` }));
+  known.runs.gaps.addWrite(gaps, { name: 'etl' });
+  const whereabouts = vi.fn(() => new Promise(() => {}));
+  const watcher = new GapWatcher(
+    () => new Map(),
+    async () => [],
+  );
+  watcher.noteReport();
+  void watcher.step({ ...known, whereabouts }, async () => {});
+  await vi.waitFor(() => expect(whereabouts).toHaveBeenCalledTimes(2));
 });
