@@ -50,19 +50,12 @@ test('TLS, a client certificate and a login get in, and each wrong one is named'
   }
 });
 
-test('the doctor refuses Redis Cluster also where one node has every slot, and tells whose login is wrong', async () => {
+test('the doctor tells whose login is wrong', async () => {
   const { server, sentinelOf, tls } = await securedRedis();
   const problemsWith = async (redis) =>
     problemsIn(
       await collect(checkRedis({ kafka: { prefix: 'test' }, redis: { password: PASSWORD, tls, ...redis } })),
     );
-
-  const node = await server('cluster-enabled yes');
-  await node.client.cluster('ADDSLOTS', ...Array(16_384).keys());
-  await eventually(async () => expect(await node.client.cluster('INFO')).toContain('cluster_state:ok'));
-  expect(await problemsWith({ url: `rediss://${node.address}` })).toEqual([
-    expect.stringMatching(/^failed .*CROSSSLOT.*Redis Cluster is not supported/),
-  ]);
 
   const sentinels = [(await sentinelOf(await server())).address];
   expect(

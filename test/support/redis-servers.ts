@@ -9,18 +9,19 @@ import { run } from '../../scripts/services/commands.mjs';
 import { findRedisServer } from '../../scripts/services/install/redis-server.mjs';
 import { scratchFolder } from './cli.js';
 import { eventually } from './deployment.js';
+import { clusterSettings, formCluster } from './redis-cluster.js';
 
 export const PASSWORD = 'throwaway-password';
 export const SENTINEL_PASSWORD = 'throwaway-sentinel-password';
 export const MASTER_NAME = 'cache';
 
 /** Real servers for one test. They speak only TLS, and ask for a client certificate and a password. */
-export async function securedRedis() {
+export async function securedRedis({ find = findRedisServer, certifiedAs = `IP:${LOOPBACK}` } = {}) {
   const folder = scratchFolder();
-  const { command, env } = await findRedisServer(() => {});
+  const { command, env } = await find(() => {});
   const [certificate, key] = ['redis.pem', 'redis.key'].map((name) => join(folder.path, name));
   // Self-signed, so it is its own authority. Servers and clients all use it.
-  const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=redis -addext subjectAltName=IP:${LOOPBACK}`;
+  const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=redis -addext subjectAltName=${certifiedAs}`;
   await run('openssl', [...request.split(' '), '-keyout', key, '-out', certificate]);
 
   async function start(password, lines, ...args) {
@@ -48,15 +49,34 @@ export async function securedRedis() {
     await eventually(() => expect(log).toMatch(/Ready to accept|Sentinel ID/));
 
     const pem = readFileSync(certificate);
-    const tls = { ca: pem, cert: pem, key: readFileSync(key) };
+    const tls = { ca: pem, cert: pem, key: readFileSync(key), checkServerIdentity: () => undefined };
     const client = new Redis({ host: LOOPBACK, port, password, tls }).on('error', () => {});
     onTestFinished(() => client.disconnect());
-    return { port, address: `${LOOPBACK}:${port}`, client, kill };
+    return { port, address: `${LOOPBACK}:${port}`, client, kill, signal: (name) => child.kill(name) };
   }
 
   const server = (...lines) =>
     start(PASSWORD, ['save ""', `masterauth ${PASSWORD}`, 'repl-diskless-sync-delay 0', ...lines]);
+  let nodeCount = 0;
+  async function clusterNode(...lines) {
+    const busPort = await freePort();
+    const node = await server(
+      ...clusterSettings(busPort, `nodes-${nodeCount++}.conf`),
+      'tls-cluster yes',
+      ...lines,
+    );
+    return { ...node, busPort };
+  }
+
   return {
+    clusterNode,
+    /** Three masters. */
+    async cluster(...lines) {
+      const nodes = [];
+      while (nodes.length < 3) nodes.push(await clusterNode(...lines));
+      await formCluster(nodes);
+      return nodes;
+    },
     tls: { ca: certificate, certificate, key },
     server,
     async replicaOf(master) {

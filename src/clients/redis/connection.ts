@@ -1,9 +1,11 @@
 import { once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Redis as Client, RedisOptions } from 'ioredis';
+import type { Redis, RedisOptions } from 'ioredis';
 import { chunks } from '../../model/collections.js';
 import { Outage } from '../../runtime/errors.js';
 import { tlsOptions } from '../../runtime/tls.js';
+import { allFinished } from '../../runtime/waiting.js';
+import { type Address, announcesNodes, type Client, clusterClient, hasSlots } from './cluster.js';
 import type { RedisSettings } from './settings.js';
 
 const TIMEOUT_MS = 10_000;
@@ -11,11 +13,11 @@ const SENTINEL_TIMEOUT_MS = 3000;
 
 const retryStrategy = (attempt: number): number => Math.min(attempt * 100, 2000);
 
-/** A client that, once connected, reconnects after any loss. */
-async function clientFor(settings: RedisSettings, keyPrefix: string): Promise<Client> {
+/** For a cluster, the client only holds the options: it never connects, and is copied for each listed node. */
+async function clientFor(settings: RedisSettings, keyPrefix: string): Promise<Redis> {
   // Loaded here, so that a command which needs no Redis starts faster.
   const { Redis } = await import('ioredis');
-  const { url, sentinel, username, password, database, tls } = settings;
+  const { url, sentinel, cluster, username, password, database, tls } = settings;
   const options: RedisOptions = {
     keyPrefix,
     username,
@@ -31,6 +33,7 @@ async function clientFor(settings: RedisSettings, keyPrefix: string): Promise<Cl
     // READONLY means that the master has become a replica. Its host name may point to the new master by now.
     reconnectOnError: ({ message }) => message.includes('READONLY'),
   };
+  if (cluster) return new Redis(options);
   if (!sentinel) return new Redis(url ?? '', options);
 
   const sentinelTls = sentinel.tls ?? tls;
@@ -49,7 +52,7 @@ async function clientFor(settings: RedisSettings, keyPrefix: string): Promise<Cl
   });
 }
 
-function hostAndPort(address: string): { host: string; port: number } {
+function hostAndPort(address: string): Address {
   const colon = address.lastIndexOf(':');
   return { host: address.slice(0, colon).replace(/^\[|\]$/g, ''), port: Number(address.slice(colon + 1)) };
 }
@@ -62,22 +65,39 @@ export class Connection {
   private connecting?: Promise<void>;
   private isClosed = false;
 
-  private constructor(private readonly client: Client) {
-    client.on('error', (error: Error) => (this.lastError = explained(error)));
-    client.on('ready', () => (this.lastError = undefined));
+  private constructor(
+    private client: Client,
+    /** A `url` may name a node of a cluster, which only the server can tell. */
+    private layout: 'single' | 'cluster' | 'unknown',
+    private readonly nodes?: Address[],
+  ) {
+    this.noteErrorsOf(client);
   }
 
   static async open(settings: RedisSettings, keyPrefix: string): Promise<Connection> {
-    return new Connection(await clientFor(settings, keyPrefix));
+    const layout = settings.sentinel ? 'single' : 'unknown';
+    return new Connection(
+      await clientFor(settings, keyPrefix),
+      layout,
+      settings.cluster?.nodes.map(hostAndPort),
+    );
+  }
+
+  /** On a cluster, gives the key the hash tag of this deployment's shared slot. To be called within `use`. */
+  inSharedSlot(key: string): string {
+    return this.layout === 'single' ? key : `{${this.client.options.keyPrefix}}${key}`;
   }
 
   async use<T>(command: (client: Client) => Promise<T>): Promise<T> {
     try {
-      if (this.client.status !== 'ready')
-        await (this.connecting ??= this.nextAttempt().finally(() => (this.connecting = undefined)));
-      return await command(this.client);
+      if (this.client.status !== 'ready' || this.layout === 'unknown')
+        await (this.connecting ??= this.connect().finally(() => (this.connecting = undefined)));
+      const reply = await command(this.client);
+      this.lastError = undefined;
+      return reply;
     } catch (error) {
-      throw new Outage('Redis cannot be used', { cause: this.lastError ?? error });
+      this.recoverFrom(error as Error);
+      throw new Outage('Redis cannot be used', { cause: this.causeOf(error as Error) });
     }
   }
 
@@ -87,8 +107,9 @@ export class Connection {
     command: (client: Client, some: Item[]) => Promise<T>,
   ): Promise<T[]> {
     if (items.length === 0) return [];
+    // On a cluster, a command that is still being redirected could otherwise run after the caller's retry.
     return this.use((client) =>
-      Promise.all(Array.from(chunks(items, KEYS_PER_COMMAND), (some) => command(client, some))),
+      allFinished(Array.from(chunks(items, KEYS_PER_COMMAND), (some) => command(client, some))),
     );
   }
 
@@ -97,7 +118,66 @@ export class Connection {
     this.client.disconnect();
   }
 
-  /** ioredis reconnects by itself. This waits for its next attempt, and fails if that does. */
+  private noteErrorsOf(client: Client): void {
+    const note = (error?: Error): void => {
+      if (client === this.client) this.lastError = error;
+    };
+    client.on('ready', () => note(undefined));
+    // A cluster's own error only says that every node has failed.
+    client.on('error', (error: Error) => note((client.isCluster && this.lastError) || explained(error)));
+    client.on('node error', (cause: Error, address: string) =>
+      note(new Error(`the cluster's node ${address} failed`, { cause })),
+    );
+  }
+
+  private switchTo(client: Client): Promise<void> {
+    this.client.disconnect();
+    this.client = client;
+    this.noteErrorsOf(client);
+    return this.nextAttempt();
+  }
+
+  private async connect(): Promise<void> {
+    if (this.layout !== 'unknown') return this.nextAttempt();
+    if (this.client.status !== 'ready') await this.reachAnyServer();
+    const server = this.client;
+    const isCluster = await hasSlots(server);
+    const options = server.options as RedisOptions & Address;
+    const nodes = this.nodes ?? [{ host: options.host, port: options.port }];
+    const cluster = isCluster && (await announcesNodes(server)) && (await clusterClient(nodes, options));
+    this.layout = isCluster ? 'cluster' : 'single';
+    if (cluster) await this.switchTo(cluster);
+  }
+
+  /** A plain client goes first also to listed nodes, since a cluster's client hides why TLS has failed. */
+  private async reachAnyServer(): Promise<void> {
+    if (!this.nodes) return this.nextAttempt();
+    for (const node of this.nodes) {
+      try {
+        return await this.switchTo((this.client as Redis).duplicate(node));
+      } catch (error) {
+        if (node === this.nodes.at(-1)) throw error;
+      }
+    }
+  }
+
+  /** A command that fails with its connection does not say why that failed. */
+  private causeOf(error: Error): Error {
+    if (/^Too many Cluster redirections.*(?:ASK|TRYAGAIN)/.test(error.message))
+      return new Error('a slot of the cluster is being moved');
+    return error.name === 'ReplyError' ? error : (this.lastError ?? error);
+  }
+
+  /** Makes sure that the next command does not fail for the same outdated idea of the nodes. */
+  private recoverFrom({ message }: Error): void {
+    const { client } = this;
+    // A master that has failed sends no MOVED, so the other nodes are asked who has its slots now.
+    if ('refreshSlotsCache' in client) {
+      if (client.status === 'ready') client.refreshSlotsCache();
+    } else if (/^(?:MOVED|CROSSSLOT)/.test(message)) this.layout = 'unknown';
+  }
+
+  /** Waits for the client's next attempt to connect, and fails if that does. */
   private async nextAttempt(): Promise<void> {
     if (this.isClosed) throw new Error('the connection was closed');
     const { client } = this;

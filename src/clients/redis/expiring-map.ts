@@ -12,27 +12,31 @@ export class ExpiringMap<T> {
     await this.connection.use((client) =>
       Promise.all([
         client.set(this.keyOf(id), JSON.stringify(value), 'EX', ttlSeconds),
-        client.sadd(this.key, id),
-        client.expire(this.key, ttlSeconds),
+        client.sadd(this.indexKey, id),
+        client.expire(this.indexKey, ttlSeconds),
       ]),
     );
   }
 
   async delete(id: string): Promise<void> {
     await this.connection.use((client) =>
-      Promise.all([client.del(this.keyOf(id)), client.srem(this.key, id)]),
+      Promise.all([client.del(this.keyOf(id)), client.srem(this.indexKey, id)]),
     );
   }
 
   async values(): Promise<T[]> {
-    const ids = await this.connection.use((client) => client.smembers(this.key));
+    const ids = await this.connection.use((client) => client.smembers(this.indexKey));
     const found = await this.connection.inChunks(ids, (client, some) =>
       client.mget(some.map((id) => this.keyOf(id))),
     );
     return found.flat().flatMap((json) => parse<T>(json) ?? []);
   }
 
+  private get indexKey(): string {
+    return this.connection.inSharedSlot(this.key);
+  }
+
   private keyOf(id: string): string {
-    return `${this.key}:${id}`;
+    return `${this.indexKey}:${id}`;
   }
 }

@@ -3,12 +3,13 @@
  * snapshot. Its old values would otherwise pass for current ones. Each value is stamped with the id of a
  * history, and a value with another stamp counts as missing. A new history begins in either of two cases:
  *
- * - Redis has a new replication id. Not every server lets scripts see that id.
+ * - Redis has a new replication id, or a cluster has moved the values to another node. Not every server
+ *   lets scripts see that id.
  * - A process finds that Redis counts fewer of its writes than Redis has confirmed. This also catches
  *   writes that a former master accepted after the failover.
  */
 import { randomUUID } from 'node:crypto';
-import type { Redis as Client } from 'ioredis';
+import type { Client } from './cluster.js';
 import type { Connection } from './connection.js';
 
 /** A process that has written nothing for this long begins a new history, which only costs time. */
@@ -42,8 +43,10 @@ export class History {
   private readonly countKey = `writes:${randomUUID()}`;
   private confirmedWrites = 0;
 
+  constructor(private readonly connection: Connection) {}
+
   read(client: Client, script: string, keys: string[], args: Argument[] = []): Promise<unknown> {
-    const allKeys = [...keys, 'history', this.countKey];
+    const allKeys = [...keys, 'history', this.countKey].map((key) => this.connection.inSharedSlot(key));
     const allArgs = [...args, randomUUID().slice(0, 8), this.confirmedWrites];
     return client.eval(`${PRELUDE}\n${script}`, allKeys.length, ...allKeys, ...allArgs);
   }
@@ -54,7 +57,9 @@ export class History {
   }
 
   /** Only this process reads its count, so the count goes when the process ends. */
-  async forget(connection: Connection): Promise<void> {
-    if (this.confirmedWrites > 0) await connection.use((client) => client.del(this.countKey));
+  async forget(): Promise<void> {
+    const { connection } = this;
+    if (this.confirmedWrites > 0)
+      await connection.use((client) => client.del(connection.inSharedSlot(this.countKey)));
   }
 }

@@ -23,9 +23,11 @@ const DELETE = `
 
 /** The cache in Redis. A value from before a loss of writes counts as missing: see `History`. */
 export class Redis implements Cache {
-  private readonly history = new History();
+  private readonly history: History;
 
-  private constructor(private readonly connection: Connection) {}
+  private constructor(private readonly connection: Connection) {
+    this.history = new History(connection);
+  }
 
   /** Reads the TLS files, and leaves connecting to the first command. */
   static async open(settings: RedisSettings, prefix: string): Promise<Redis> {
@@ -67,7 +69,7 @@ export class Redis implements Cache {
 
   close(): void {
     // Closing still sends what was written before it. If that fails, the count expires by itself.
-    this.history.forget(this.connection).catch(() => undefined);
+    this.history.forget().catch(() => undefined);
     this.connection.close();
   }
 }
