@@ -8,10 +8,19 @@ import { droppedReplies, errors, slow } from './blindata-faults.js';
 import { poisonObject, wrongClock } from './data-faults.js';
 import { joinAndLeave, kill, pause, registryDown } from './instance-faults.js';
 import { randomFor } from './random.js';
-import { brokerRestart, compaction, leaderMove, redisDown, redisEmptied } from './server-faults.js';
+import {
+  brokerRestart,
+  compaction,
+  leaderMove,
+  redisDown,
+  redisEmptied,
+  redisResharded,
+} from './server-faults.js';
 import { startServers } from './servers.js';
 import { REJECTED_KEY } from './traffic.js';
 import { openTrial } from './trial.js';
+
+const { redisCluster, ...chosen } = JSON.parse(process.env.FAULT_SUITE ?? '{}');
 
 /** Each resolves, once it is over, with the evidence that it struck work in flight. */
 const FAULTS = {
@@ -20,6 +29,7 @@ const FAULTS = {
   'join-and-leave': joinAndLeave,
   'redis-emptied': redisEmptied,
   'redis-down': redisDown,
+  ...(redisCluster && { 'redis-resharded': redisResharded }),
   'broker-restart': brokerRestart,
   'leader-move': leaderMove,
   'registry-down': registryDown,
@@ -36,14 +46,13 @@ const SHORT_FORM = {
 };
 const PROBLEMS_SHOWN = 20;
 
-const chosen = JSON.parse(process.env.FAULT_SUITE ?? '{}');
 const { seeds, faults } = { ...(chosen.seeds ? { faults: Object.keys(FAULTS) } : SHORT_FORM), ...chosen };
 const unknown = faults.find((name) => !Object.hasOwn(FAULTS, name));
 if (unknown !== undefined)
   throw new Error(`There is no fault "${unknown}"; there are ${Object.keys(FAULTS).join(', ')}`);
 
 let servers;
-beforeAll(async () => void (servers = await startServers()));
+beforeAll(async () => void (servers = await startServers({ redisCluster })));
 afterAll(() => servers?.discard());
 
 // Past vitest, which would hold it back or head each line.

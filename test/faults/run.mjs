@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { build, ROOT, run, withServices } from '../../scripts/project.mjs';
 
-const USAGE = 'Usage: npm run test:faults -- [--seeds 1-20,42] [--faults kill,pause]';
+const USAGE = 'Usage: npm run test:faults -- [--seeds 1-20,42] [--faults kill,pause] [--redis-cluster]';
 
 function seedsIn(list) {
   return list.split(',').flatMap((part) => {
@@ -14,9 +14,19 @@ function seedsIn(list) {
 
 function readChoice() {
   try {
-    const { values } = parseArgs({ options: { seeds: { type: 'string' }, faults: { type: 'string' } } });
-    const { seeds, faults } = values;
-    return { seeds: seeds === undefined ? undefined : seedsIn(seeds), faults: faults?.split(',') };
+    const { values } = parseArgs({
+      options: {
+        seeds: { type: 'string' },
+        faults: { type: 'string' },
+        'redis-cluster': { type: 'boolean' },
+      },
+    });
+    const { seeds, faults, 'redis-cluster': redisCluster } = values;
+    return {
+      seeds: seeds === undefined ? undefined : seedsIn(seeds),
+      faults: faults?.split(','),
+      redisCluster,
+    };
   } catch (error) {
     console.error(`${error.message}\n${USAGE}`);
     process.exit(2);

@@ -1,8 +1,9 @@
-import { Redis } from 'ioredis';
 import { kafkajs } from '../../src/clients/kafka/kafkajs.js';
 import { ownTopics } from '../../src/engine/topics.js';
 import { sleep } from '../../src/runtime/waiting.js';
+import { beginMove } from '../support/redis-cluster.js';
 import { replaceOne } from './instance-faults.js';
+import { cachedPartitions, withClients } from './redis.js';
 import { BROKER_IDS, CONTROLLER_ID } from './servers.js';
 import { duringWrite, inMidBatch, inMidBatchOrRemoval, watchLogs } from './strike.js';
 import { insist, waitFor } from './waiting.js';
@@ -16,16 +17,16 @@ const AT_ONCE = {
   'delete.retention.ms': '0',
 };
 
-async function emptyInMidBatch(scene) {
-  const client = new Redis(scene.servers.redis.address);
-  const logged = watchLogs(scene.site);
-  try {
-    const evidence = await inMidBatch(scene, () => client.flushall());
+/** In a cluster, only one node is emptied. */
+function emptyInMidBatch(scene) {
+  const { site, servers, random } = scene;
+  return withClients(servers.redisNodes, async (nodes) => {
+    const node = nodes.length > 1 ? random.pick(await cachedPartitions(nodes, site.prefix)).node : nodes[0];
+    const logged = watchLogs(site);
+    const evidence = await inMidBatch(scene, () => node.client.flushall());
     await logged(REFILLED);
     return evidence;
-  } finally {
-    client.disconnect();
-  }
+  });
 }
 
 export async function redisEmptied(scene) {
@@ -35,11 +36,27 @@ export async function redisEmptied(scene) {
 export async function redisDown(scene) {
   const { site, servers, random } = scene;
   const logged = watchLogs(site);
-  const evidence = await inMidBatchOrRemoval(scene, () => servers.redis.end('SIGKILL'));
+  const node = servers.redisNodes[scene.seed % servers.redisNodes.length];
+  const evidence = await inMidBatchOrRemoval(scene, () => node.end('SIGKILL'));
   await logged('Redis cannot be used');
   await sleep(random.between(0, 1000));
-  await servers.redis.ensureRunning();
+  await node.ensureRunning();
   return evidence;
+}
+
+/** Moves the slot of a partition's cache and the shared slot to other nodes, and leaves both moves open for a while. */
+export function redisResharded(scene) {
+  const { site, servers, random } = scene;
+  return withClients(servers.redisNodes, async (nodes) => {
+    const { key } = random.pick(await cachedPartitions(nodes, site.prefix));
+    const moves = [];
+    const evidence = await inMidBatch(scene, async () => {
+      for (const moved of [key, `{${site.prefix}:}`]) moves.push(await beginMove(moved, nodes));
+    });
+    await sleep(random.between(1000, 3000));
+    for (const finish of moves) await finish();
+    return evidence;
+  });
 }
 
 /** The site's partitions, and those in which the groups keep their offsets. */

@@ -6,13 +6,15 @@ import { launch, untilAnswering } from '../../scripts/services/launch.mjs';
 import { sendSignal } from '../../scripts/services/processes.mjs';
 import { localRunner } from '../../scripts/services/runners/local.mjs';
 import { stopInstance } from '../../scripts/services/stop.mjs';
+import { clusterSettings, formCluster } from '../support/redis-cluster.js';
+import { withClients } from './redis.js';
 import { waitFor } from './waiting.js';
 
 export const BROKER_IDS = [1, 2, 3];
 export const CONTROLLER_ID = 1;
 
 /** Below the ports that outgoing connections get, one of which could take a server's while it is down. */
-const PORTS = { redis: 16380, controller: 19100 };
+const PORTS = { redis: 16380, redisBus: 16390, controller: 19100 };
 
 const BROKER_SETTINGS = [
   // Each broker coordinates some of the groups.
@@ -37,6 +39,7 @@ async function startServer(service) {
   const instance = await launch({ ...service, prepareLocal }, { runner: localRunner, log });
   return {
     address: service.addressAt(instance.port),
+    port: instance.port,
     async end(signal) {
       sendSignal(instance.pid, signal);
       await waitFor(`${service.name} to end`, async () => !(await localRunner.isRunning(instance)));
@@ -77,24 +80,44 @@ function brokerService(id, { clusterId, controller }) {
   };
 }
 
-/** Redis, and a Kafka cluster of three. A failure leaves none running. */
-export async function startServers() {
+async function startRedisNode(index) {
+  const busPort = await freePort(PORTS.redisBus + index);
+  const settings = clusterSettings(busPort, 'nodes.conf').flatMap((line) => `--${line}`.split(' '));
+  const server = await startServer({
+    ...redis,
+    name: `faults-redis-${index}`,
+    preferredPort: PORTS.redis + index,
+    async prepareLocal(instance, log) {
+      const command = await redis.prepareLocal(instance, log);
+      return { ...command, args: [...command.args, ...settings] };
+    },
+  });
+  return { ...server, busPort };
+}
+
+/** Redis or a Redis Cluster of three, and a Kafka cluster of three. A failure leaves none running. */
+export async function startServers({ redisCluster = false } = {}) {
   const cluster = {
     clusterId: newClusterId(),
     controller: kafka.addressAt(await freePort(PORTS.controller)),
   };
   const outcomes = await Promise.allSettled([
-    startServer({ ...redis, name: 'faults-redis', preferredPort: PORTS.redis }),
     ...BROKER_IDS.map((id) => startServer(brokerService(id, cluster))),
+    ...(redisCluster
+      ? [1, 2, 3].map(startRedisNode)
+      : [startServer({ ...redis, name: 'faults-redis', preferredPort: PORTS.redis })]),
   ]);
   const all = outcomes.flatMap(({ value }) => value ?? []);
   const discard = () => Promise.all(all.map((server) => server.discard()));
   const failure = outcomes.find(({ status }) => status === 'rejected');
   if (failure) await discard().then(() => Promise.reject(failure.reason));
 
-  const [cache, ...brokers] = all;
+  const brokers = all.slice(0, BROKER_IDS.length);
+  const redisNodes = all.slice(BROKER_IDS.length);
+  if (redisCluster)
+    await withClients(redisNodes, formCluster).catch((error) => discard().then(() => Promise.reject(error)));
   return {
-    redis: cache,
+    redisNodes,
     broker: (id) => brokers[BROKER_IDS.indexOf(id)],
     bootstrap: brokers.map(({ address }) => address),
     ensureRunning: () => Promise.all(all.map((server) => server.ensureRunning())),

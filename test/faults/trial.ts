@@ -9,6 +9,7 @@ import { accountsOf, findingsIn, misstatements } from './accounts.js';
 import { contentsOf, differences } from './contents.js';
 import { gateBefore } from './gate.js';
 import { randomFor } from './random.js';
+import { relayToRedis } from './redis.js';
 import { openSite } from './site.js';
 import { beatOf, releaseProject, snapshotOf } from './traffic.js';
 import { endWaitsWithTest, insist, waitFor } from './waiting.js';
@@ -39,9 +40,9 @@ export async function openTrial(seed, servers) {
       },
       async adapt(config, name) {
         const onRequest = (bytes) => bytes.includes(':catalog:') && cache.emit('merging', name);
-        const redis = await relayTo(servers.redis.address, { onRequest });
+        const url = await relayToRedis(servers.redisNodes, onRequest);
         Object.assign(config.connections[0], { url: gate.url, user: name });
-        return { ...config, redis: { url: redis.url }, schemaRegistry: { url: registry.url } };
+        return { ...config, redis: { url }, schemaRegistry: { url: registry.url } };
       },
     }),
   ]);
