@@ -73,7 +73,7 @@ serviceAccount:
   create: true
   # By default, the release's full name. Required if none is created.
   name: ''
-  # For workload identity, such as iam.gke.io/gcp-service-account.
+  # For workload identity, such as iam.gke.io/gcp-service-account or eks.amazonaws.com/role-arn.
   annotations: {}
 
 podSecurityContext:
@@ -97,6 +97,7 @@ keda:
   enabled: false
   # KEDA logs in by itself. Each of these is { name, key } of an existing Secret:
   # username, password, oauthTokenEndpointUri, scopes, ca, cert, key, keyPassword.
+  # For AWS_MSK_IAM it assumes Tributary's role, unless it is given awsAccessKeyID and awsSecretAccessKey.
   credentials: {}
   # Keys of the Kafka scaler that go over each trigger's own, such as bootstrapServers or version.
   metadata: {}

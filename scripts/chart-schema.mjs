@@ -43,6 +43,8 @@ const KEDA_CREDENTIALS = [
   'username',
   'password',
   'oauthTokenEndpointUri',
+  'awsAccessKeyID',
+  'awsSecretAccessKey',
   'scopes',
   'ca',
   'cert',

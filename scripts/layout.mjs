@@ -22,6 +22,7 @@ const PURE = ROWS[0];
 const LIBRARIES = {
   kafkajs: 'clients/kafka',
   '@kafkajs': 'clients/kafka',
+  'aws-msk-iam-sasl-signer-js': 'clients/kafka',
   ioredis: 'clients/redis',
   'google-auth-library': 'clients/google',
   undici: 'clients/http',

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { chmodSync, existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { isolatedGoogleEnv, ServicesUnavailable, startServices } from './services/index.mjs';
+import { isolatedAwsEnv, isolatedGoogleEnv, ServicesUnavailable, startServices } from './services/index.mjs';
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 export const CLI = join(ROOT, 'dist/cli/main.js');
@@ -92,7 +92,7 @@ export async function withServices(work, otherwise) {
     });
   }
 
-  const env = { ...process.env, ...isolatedGoogleEnv() };
+  const env = { ...process.env, ...isolatedGoogleEnv(), ...isolatedAwsEnv() };
   try {
     return await work({
       env: { ...env, ...(await starting).env },

@@ -101,11 +101,17 @@ stages.json is generated from what the engine, the sources and the sinks declare
 {{- else if and (not $given.tls) (eq (include "tributary.literal" (list $kafka.tls "kafka.tls")) "true") -}}
   {{- $_ := set $connection "tls" "enable" -}}
 {{- end -}}
-{{- with $kafka.sasl -}}
+{{- if eq (dig "sasl" "mechanism" "" $kafka) "AWS_MSK_IAM" -}}
+  {{- $inName := regexFind "[a-z0-9-]+\\.amazonaws\\.com" (join "," $kafka.brokers) | trimSuffix ".amazonaws.com" -}}
+  {{- $region := $given.awsRegion | default (dig "sasl" "aws" "region" $inName $kafka) -}}
+  {{- $region = required "With keda.enabled, config.kafka.sasl.aws.region is required" $region -}}
+  {{- $_ := set $connection "awsRegion" (include "tributary.literal" (list $region "kafka.sasl.aws.region")) -}}
+  {{- $connection = merge $connection (dict "tls" "enable" "sasl" "oauthbearer" "saslTokenProvider" "aws_msk_iam") -}}
+{{- else if $kafka.sasl -}}
   {{- $mechanisms := dict "PLAIN" "plaintext" "SCRAM-SHA-256" "scram_sha256" "SCRAM-SHA-512" "scram_sha512" "OAUTHBEARER" "oauthbearer" -}}
-  {{- $_ := set $connection "sasl" (get $mechanisms (include "tributary.literal" (list .mechanism "kafka.sasl.mechanism"))) -}}
+  {{- $_ := set $connection "sasl" (get $mechanisms (include "tributary.literal" (list $kafka.sasl.mechanism "kafka.sasl.mechanism"))) -}}
   {{- $needs = concat $needs (list "username" "password") -}}
-  {{- with .oauth2 -}}
+  {{- with $kafka.sasl.oauth2 -}}
     {{- $needs = append $needs "oauthTokenEndpointUri" -}}
     {{- if .scope }}{{ $needs = append $needs "scopes" }}{{ end -}}
   {{- end -}}

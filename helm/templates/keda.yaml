@@ -1,15 +1,26 @@
 {{- if .Values.keda.enabled }}
 {{- $keda := .Values.keda }}
 {{- $connection := include "tributary.kedaConnection" . | fromJson }}
-{{- with $keda.credentials }}
+{{- $usesRole := and $connection.awsRegion (not ($keda.credentials).awsAccessKeyID) }}
+{{- if or $keda.credentials $usesRole }}
 apiVersion: keda.sh/v1alpha1
 kind: TriggerAuthentication
 metadata: {{- include "tributary.metadata" (dict "root" $) | nindent 2 }}
 spec:
+  {{- if $usesRole }}
+  # KEDA assumes the role that Tributary is told to, or else that of the pods' service account.
+  {{- with dig "kafka" "sasl" "aws" "roleArn" "" .Values.config }}
+  podIdentity: { provider: aws, roleArn: {{ include "tributary.literal" (list . "kafka.sasl.aws.roleArn") | quote }} }
+  {{- else }}
+  podIdentity: { provider: aws, identityOwner: workload }
+  {{- end }}
+  {{- end }}
+  {{- with $keda.credentials }}
   secretTargetRef:
     {{- range $parameter, $secret := . }}
     - { parameter: {{ $parameter }}, name: {{ quote $secret.name }}, key: {{ quote $secret.key }} }
     {{- end }}
+  {{- end }}
 {{- end }}
 {{- range $name, $role := include "tributary.roles" . | fromJson }}
 {{- if $role.scaledOn }}
@@ -37,7 +48,7 @@ spec:
     {{- range $role.scaledOn }}
     - type: kafka
       metadata: {{- merge . $keda.metadata $connection $policy | toYaml | nindent 8 }}
-      {{- if $keda.credentials }}
+      {{- if or $keda.credentials $usesRole }}
       authenticationRef:
         name: {{ include "tributary.fullname" $ | quote }}
       {{- end }}

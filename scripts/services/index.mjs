@@ -1,4 +1,5 @@
 export { ServicesUnavailable } from './errors.mjs';
+export { isolatedAwsEnv } from './aws-env.mjs';
 export { isolatedGoogleEnv } from './google-env.mjs';
 export { inspectServices } from './inspect.mjs';
 export { startServices } from './start.mjs';

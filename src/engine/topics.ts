@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { denial } from '../clients/kafka/acl.js';
-import { isTopicRefusal, type TopicSpec } from '../clients/kafka/admin.js';
+import type { TopicSpec } from '../clients/kafka/admin.js';
 import type { Kafka } from '../clients/kafka/kafka.js';
 import { Registry } from '../clients/kafka/registry.js';
-import { Topic } from '../clients/kafka/topic.js';
+import { refusalIn } from '../clients/kafka/topic-creation.js';
+import type { Topic } from '../clients/kafka/topic.js';
 import { TypedTopic } from '../clients/kafka/typed-topic.js';
 import { distinctBy } from '../model/collections.js';
 import { FORMAT_VERSION } from '../model/format.js';
@@ -24,6 +25,7 @@ import {
   RunsRecord,
   RunState,
 } from './records.js';
+import { openSafely } from './topic-safety.js';
 
 const Checkpoint = z.object({
   next: z
@@ -121,16 +123,8 @@ export async function openTopics(kafka: Kafka, config: PipelineConfig, log: Log)
   const missing = await topicsToCreate(kafka, [...Object.values(own), ...sources], config.kafka.createTopics);
   await allFinished(missing.map((spec) => create(kafka, spec, log)));
 
-  const open = async (shortName: string): Promise<Topic> => {
-    const { name, settings } = own[shortName] as TopicSpec;
-    const facts = await kafka.admin.describe(name);
-    const [wanted, actual] = [settings['cleanup.policy'], facts.settings['cleanup.policy']];
-    if (actual !== wanted)
-      throw new UsageError(
-        `The topic ${name} has cleanup.policy=${actual}, and needs cleanup.policy=${wanted}`,
-      );
-    return new Topic(kafka, name, facts);
-  };
+  const open = (shortName: string): Promise<Topic> =>
+    openSafely(kafka, own[shortName] as TopicSpec, config.kafka.trustTopicSettings);
 
   const registry = config.schemaRegistry && new Registry(config.schemaRegistry);
   const opened = await allFinished<unknown[]>([
@@ -180,14 +174,12 @@ async function topicsToCreate(
 
 async function create(kafka: Kafka, spec: TopicSpec, log: Log): Promise<void> {
   try {
-    await kafka.admin.create(spec);
-    log.info({ topic: spec.name }, 'Created the topic');
+    const { settings } = await kafka.admin.create(spec);
+    log.info({ topic: spec.name, settings }, 'Created the topic');
   } catch (error) {
-    if (!isTopicRefusal(error)) throw error;
-    const { 'max.message.bytes': largeRecords, ...settings } = spec.settings;
-    // A managed cluster may cap the size of records. Larger ones are then written in chunks.
-    if (largeRecords) return create(kafka, { ...spec, settings }, log);
-    throw new UsageError(`Cannot create the topic ${spec.name}: ${messageOf(error)}`);
+    const refusal = refusalIn(error);
+    if (!refusal) throw error;
+    throw new UsageError(`Cannot create the topic ${spec.name}: ${messageOf(refusal)}`);
   }
 }
 

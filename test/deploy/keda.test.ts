@@ -146,6 +146,37 @@ describe('scaling with KEDA', () => {
     }
   });
 
+  it("logs in to MSK with the pods' role, or with the one that Tributary assumes", async () => {
+    const brokers = 'b-1.shop.abc123.c2.kafka.eu-west-1.amazonaws.com:9098';
+    const onMsk = (aws) => ({
+      config: {
+        kafka: {
+          brokers,
+          tls: null,
+          sasl: { mechanism: 'AWS_MSK_IAM', username: null, password: null, aws },
+        },
+      },
+      keda: { enabled: true },
+    });
+    const roleArn = 'arn:aws:iam::111122223333:role/lineage';
+    for (const [aws, podIdentity] of [
+      [{}, { provider: 'aws', identityOwner: 'workload' }],
+      [{ roleArn }, { provider: 'aws', roleArn }],
+    ]) {
+      const chart = await render(EXAMPLE, onMsk(aws));
+      const [{ metadata, authenticationRef }] = triggersOf(chart);
+      expect(metadata).toMatchObject({
+        tls: 'enable',
+        sasl: 'oauthbearer',
+        saslTokenProvider: 'aws_msk_iam',
+        awsRegion: 'eu-west-1',
+      });
+      expect(chart.named('TriggerAuthentication', authenticationRef.name).spec.podIdentity).toEqual(
+        podIdentity,
+      );
+    }
+  });
+
   it('can be told the brokers that a variable hides', async () => {
     const chart = await render(
       EXAMPLE,

@@ -1,11 +1,13 @@
 import { denial, type Operation } from '../../clients/kafka/acl.js';
-import { isTopicRefusal, type TopicSpec } from '../../clients/kafka/admin.js';
+import type { TopicSpec } from '../../clients/kafka/admin.js';
 import type { ClusterView, PartitionView, TopicView } from '../../clients/kafka/cluster-view.js';
 import { errorTypeOf, isDenial } from '../../clients/kafka/failures.js';
 import type { Inspector } from '../../clients/kafka/inspector.js';
 import { Kafka } from '../../clients/kafka/kafka.js';
+import { isKeptForEver, negotiate, refusalIn } from '../../clients/kafka/topic-creation.js';
 import { Topic } from '../../clients/kafka/topic.js';
 import { type Access, accessOf } from '../../engine/access.js';
+import { hasFittingPolicy, retentionOf } from '../../engine/topic-safety.js';
 import { HOUR_MS, notedCounts, ownTopics, PAIRED, sourceTopics } from '../../engine/topics.js';
 import { groupBy, sortBy } from '../../model/collections.js';
 import { messageOf } from '../../runtime/errors.js';
@@ -51,7 +53,9 @@ export async function* checkTopics(
   const unread = topics.filter(({ presence, settings }) => presence !== 'missing' && !settings);
   if (unread.length > 0) yield skipped('topic settings', `Those of ${namesOf(unread)} may not be read`);
   if (present.length === 0) return;
-  const described = present.filter(({ settings }) => settings);
+  const described = present.filter(({ settings }) => settings?.['cleanup.policy']);
+  const hidden = present.filter((topic) => topic.settings && !described.includes(topic));
+  if (hidden.length > 0) yield hiddenSettings(hidden, config);
   if (described.length > 0)
     yield* orElse(described.flatMap(settingProblems), ok('topic settings', 'They keep what they must'));
   yield* orElse(replicaProblems(present, view.brokers.length), ok('replication', 'All replicas are in sync'));
@@ -65,6 +69,18 @@ export async function* checkTopics(
       first && second ? partitionProblems(first, second, noted?.[index]) : [],
     ),
     ok('partitions', 'The topics that hold state have as many as their inputs'),
+  );
+}
+
+/** `serve` tests such topics with a write, which the doctor does not make. */
+function hiddenSettings(topics: FoundTopic[], { kafka }: Config): Finding {
+  const message = `The brokers do not show those of ${namesOf(topics)}`;
+  if (kafka.trustTopicSettings)
+    return skipped('topic settings', `${message}, and kafka.trustTopicSettings is on`);
+  return warning(
+    'topic settings',
+    `${message}. \`tributary serve\` tests which are compacted, but cannot tell their retention`,
+    'Compare their settings with `tributary topics --print`, and then set kafka.trustTopicSettings.',
   );
 }
 
@@ -104,16 +120,17 @@ async function* checkMissing(
 }
 
 async function obstacleTo(spec: TopicSpec, { inspector, broker }: Cluster): Promise<string | undefined> {
-  // Should a cluster cap the size of records, the topic is created without this setting.
-  const settings = Object.entries(spec.settings).filter(([key]) => key !== 'max.message.bytes');
+  const rehearse = (offer: TopicSpec): Promise<void> =>
+    inspector.rehearseCreation(broker, offer).catch((error: unknown) => {
+      if (errorTypeOf(refusalIn(error)) !== 'TOPIC_ALREADY_EXISTS') throw error;
+    });
   try {
-    await inspector.rehearseCreation(broker, { ...spec, settings: Object.fromEntries(settings) });
+    await negotiate(spec, rehearse);
     return undefined;
   } catch (error) {
-    if (!isTopicRefusal(error)) throw error;
-    const [cause] = (error as AggregateError).errors as unknown[];
-    if (errorTypeOf(cause) === 'TOPIC_ALREADY_EXISTS') return undefined;
-    return isDenial(cause) ? DENIED : messageOf(cause);
+    const refusal = refusalIn(error);
+    if (!refusal) throw error;
+    return isDenial(refusal) ? DENIED : messageOf(refusal);
   }
 }
 
@@ -215,7 +232,7 @@ export function settingProblems({ name, spec: { settings: wanted }, settings = {
 
   const isBelow = (key: string): boolean => amount(settings[key]) < amount(wanted[key] ?? '0');
   const problems: Finding[] = [];
-  if (settings['cleanup.policy'] !== policy) {
+  if (!hasFittingPolicy(wanted, settings)) {
     const harm =
       policy === 'compact'
         ? 'it must be compacted and never expire, or state is lost'
@@ -223,12 +240,15 @@ export function settingProblems({ name, spec: { settings: wanted }, settings = {
     const message = `${has('cleanup.policy')}, and needs cleanup.policy=${policy}: ${harm}`;
     problems.push(failed(check, message, set('cleanup.policy')));
   }
-  if (isBelow('retention.ms')) {
-    const isForGood = wanted['retention.ms'] === '-1';
+  if (retentionOf(settings) < amount(wanted['retention.ms'] ?? '0')) {
     const message = `It keeps records for ${span(settings['retention.ms'])}, and should for ${span(wanted['retention.ms'])}`;
-    problems.push((isForGood ? failed : warning)(check, message, set('retention.ms')));
+    problems.push((isKeptForEver(wanted) ? failed : warning)(check, message, set('retention.ms')));
   }
-  if (policy === 'delete' && amount(settings['retention.bytes']) < Infinity) {
+  if (
+    policy === 'delete' &&
+    settings['cleanup.policy'] !== 'compact' &&
+    amount(settings['retention.bytes']) < Infinity
+  ) {
     const message = `${has('retention.bytes')}, so records can go before they are read`;
     problems.push(warning(check, message, set('retention.bytes', '-1')));
   }

@@ -11,6 +11,14 @@ import { checkGroupRights, checkTopics } from './kafka-topics.js';
 
 /** By the setting that the diagnosis names. The first that matches counts. */
 const REMEDIES: [RegExp, string][] = [
+  [
+    /No AWS credentials/,
+    'Give the process AWS credentials (on EKS, a role for its service account), and check kafka.sasl.aws.',
+  ],
+  [
+    /\(kafka\.sasl\).*Access denied/,
+    "Allow kafka-cluster:Connect on the cluster in the identity's IAM policy, and check the region.",
+  ],
   [/\(kafka\.sasl\)/, 'Correct the mechanism and the credentials under kafka.sasl.'],
   [/another host name/, 'Name the broker as its certificate does.'],
   [/\(kafka\.tls\.certificate\)/, 'Set kafka.tls.certificate and key to a pair that the broker trusts.'],
@@ -31,7 +39,9 @@ export async function* checkKafka(config: Config, task: Task): AsyncGenerator<Fi
   const rest = 'topics and rights';
   const inspector = await Inspector.open(config.kafka).catch(messageOf);
   if (typeof inspector === 'string') {
-    yield failed('TLS files', inspector, 'Correct the files or the passphrase under kafka.tls.');
+    yield inspector.startsWith('kafka.sasl')
+      ? failed('login', inspector, 'Set it to the region of the cluster.')
+      : failed('TLS files', inspector, 'Correct the files or the passphrase under kafka.tls.');
     return yield skipped(rest, 'There is no connection');
   }
   try {

@@ -2,8 +2,9 @@ import type { Admin as ClientAdmin, DescribeConfigResponse, ITopicConfig } from 
 import pLimit from 'p-limit';
 import { Outage } from '../../runtime/errors.js';
 import { backoffMs, sleep } from '../../runtime/waiting.js';
-import { errorTypeOf, isDenial } from './failures.js';
+import { errorTypeOf, hidesSettings, isDenial } from './failures.js';
 import { kafkajs } from './kafkajs.js';
+import { negotiate } from './topic-creation.js';
 
 export interface TopicSpec {
   name: string;
@@ -15,6 +16,7 @@ export interface TopicSpec {
 
 export interface TopicFacts {
   partitions: number;
+  /** Empty if the broker does not offer DescribeConfigs. */
   settings: Record<string, string>;
 }
 
@@ -32,12 +34,6 @@ export function lagBehind(extents: readonly Extent[], committed: ReadonlyMap<num
   }, 0);
 }
 
-/** Whether the cluster refused to create the topic. Any other failure of `create` is worth a retry. */
-export function isTopicRefusal(error: unknown): boolean {
-  const { errors } = error as { errors?: { retriable?: boolean }[] };
-  return errors?.some(({ retriable }) => !retriable) ?? false;
-}
-
 export function creationOf({ name, partitions, replicationFactor = -1, settings }: TopicSpec): ITopicConfig {
   const configEntries = Object.entries(settings).map(([key, value]) => ({ name: key, value }));
   return { topic: name, numPartitions: partitions, replicationFactor, configEntries };
@@ -45,7 +41,11 @@ export function creationOf({ name, partitions, replicationFactor = -1, settings 
 
 export function settingsIn({ resources }: DescribeConfigResponse): Record<string, string> {
   const entries = resources.flatMap(({ configEntries }) => configEntries);
-  return Object.fromEntries(entries.map(({ configName, configValue }) => [configName, configValue]));
+  const settings = Object.fromEntries(
+    entries.map(({ configName, configValue }) => [configName, configValue]),
+  );
+  const policy = settings['cleanup.policy'];
+  return policy ? { ...settings, 'cleanup.policy': policy.toLowerCase() } : settings;
 }
 
 /** A new topic takes a moment to be known to every broker. */
@@ -100,21 +100,28 @@ export class Admin {
     }
   }
 
-  /** Another instance creating the topic at the same moment is no error. */
-  async create(spec: TopicSpec): Promise<void> {
+  /** Gives the spec that the cluster accepted. Another instance creating the topic at the same moment is no error. */
+  create(spec: TopicSpec): Promise<TopicSpec> {
     // KRaft may briefly report a new topic as unknown, on which kafkajs's own wait for leaders fails.
-    await this.admin.createTopics({ waitForLeaders: false, topics: [creationOf(spec)] });
+    return negotiate(spec, (offer) =>
+      this.admin.createTopics({ waitForLeaders: false, topics: [creationOf(offer)] }),
+    );
   }
 
   async describe(name: string): Promise<TopicFacts> {
     const { length: partitions } = await this.ready(name);
-    const described = await whileNew(() =>
-      this.admin.describeConfigs({
-        includeSynonyms: false,
-        resources: [{ type: kafkajs.ConfigResourceTypes.TOPIC, name }],
-      }),
+    const settings = await whileNew(() =>
+      this.admin
+        .describeConfigs({
+          includeSynonyms: false,
+          resources: [{ type: kafkajs.ConfigResourceTypes.TOPIC, name }],
+        })
+        .then(settingsIn, (error: unknown) => {
+          if (hidesSettings(error)) return {};
+          throw error;
+        }),
     );
-    return { partitions, settings: settingsIn(described) };
+    return { partitions, settings };
   }
 
   async partitionCounts(names: string[]): Promise<Map<string, number>> {

@@ -28,3 +28,14 @@ export function unusable(brokers: readonly string[], cause: unknown): Outage {
 export function isDenial(error: unknown): boolean {
   return errorTypeOf(error)?.endsWith('_AUTHORIZATION_FAILED') ?? false;
 }
+
+/** How services without DescribeConfigs answer it. A missing ACL on the topic is not among them, as it can be granted. */
+const REFUSALS =
+  /^(?:UNSUPPORTED_VERSION|INVALID_REQUEST|POLICY_VIOLATION|CLUSTER_AUTHORIZATION_FAILED|UNKNOWN)$/;
+
+/** Whether this failure of DescribeConfigs means that the broker does not offer it. */
+export function hidesSettings(error: unknown): boolean {
+  return (
+    (error as Error).name === 'KafkaJSServerDoesNotSupportApiKey' || REFUSALS.test(errorTypeOf(error) ?? '')
+  );
+}

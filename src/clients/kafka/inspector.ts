@@ -3,7 +3,7 @@ import { getOrAdd } from '../../model/collections.js';
 import { tlsOptions } from '../../runtime/tls.js';
 import { creationOf, settingsIn, type TopicSpec } from './admin.js';
 import { type ClusterView, METADATA_KEY, viewExchange } from './cluster-view.js';
-import { errorTypeOf, isDenial, unusable } from './failures.js';
+import { errorTypeOf, hidesSettings, isDenial, unusable } from './failures.js';
 import { internal, kafkajs } from './kafkajs.js';
 import { saslOptions } from './sasl.js';
 import type { KafkaSettings } from './settings.js';
@@ -37,13 +37,14 @@ export class Inspector {
     private readonly sockets: Sockets,
   ) {}
 
-  /** Throws a `UsageError` if a TLS file cannot be used. */
-  static async open({ clientId, tls, sasl }: KafkaSettings): Promise<Inspector> {
+  /** Throws a `UsageError` if a TLS file cannot be used, or the login is incomplete. */
+  static async open(settings: KafkaSettings): Promise<Inspector> {
+    const { clientId, tls } = settings;
     const sockets = new Sockets();
     const pools = createPools({
       clientId,
       ssl: tls && (await tlsOptions(tls, 'kafka.tls')),
-      sasl: sasl && saslOptions(sasl),
+      sasl: saslOptions(settings),
       socketFactory: sockets.open,
       connectionTimeout: TIMEOUT_MS,
       requestTimeout: TIMEOUT_MS,
@@ -64,13 +65,14 @@ export class Inspector {
     }
   }
 
-  /** Undefined if the ACLs do not allow describing the topic's settings. */
+  /** Undefined if the ACLs do not allow describing the topic's settings, and empty if the broker shows them to nobody. */
   async settingsOf(address: string, topic: string): Promise<Record<string, string> | undefined> {
     const resources = [{ type: kafkajs.ConfigResourceTypes.TOPIC, name: topic }];
     try {
       const reply = await (await this.broker(address)).describeConfigs({ resources, includeSynonyms: false });
       return settingsIn(reply);
     } catch (error) {
+      if (hidesSettings(error)) return {};
       if (isDenial(error)) return undefined;
       throw error;
     }

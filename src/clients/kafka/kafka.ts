@@ -33,7 +33,7 @@ export class Kafka {
       brokers: settings.brokers,
       clientId: settings.clientId,
       ssl,
-      sasl: settings.sasl && saslOptions(settings.sasl),
+      sasl: saslOptions(settings),
       connectionTimeout: 10_000,
       requestTimeout: 30_000,
       retry: RETRY,

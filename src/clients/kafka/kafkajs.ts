@@ -23,6 +23,7 @@ import './patches/forced-heartbeat.js';
 import './patches/idle-timer.js';
 import './patches/offset-reset.js';
 import './patches/stop-fetchers.js';
+import './patches/topic-refusals.js';
 import './speed-patches/paced-fetch.js';
 
 export { internal } from './protocol/internals.js';

@@ -1,6 +1,7 @@
 import type { Kafka as Client, Producer as ClientProducer, RetryOptions } from 'kafkajs';
 import { Outage } from '../../runtime/errors.js';
 import { backoffMs, sleep } from '../../runtime/waiting.js';
+import { errorTypeOf } from './failures.js';
 import { kafkajs } from './kafkajs.js';
 import { byteLength } from './protocol/record-batch.js';
 import type { OutgoingRecord } from './record.js';
@@ -57,7 +58,8 @@ export class Producer {
         throw new Error('no broker confirmed the write');
       } catch (cause) {
         this.connected = undefined;
-        if (attempt === ATTEMPTS) throw new Outage(`Cannot write to the topic ${topic}`, { cause });
+        if (attempt === ATTEMPTS || errorTypeOf(cause) === 'INVALID_RECORD')
+          throw new Outage(`Cannot write to the topic ${topic}`, { cause });
         await sleep(backoffMs(attempt));
       }
     }

@@ -1,27 +1,40 @@
 import type { AuthenticationProviderArgs, Mechanism, SASLOptions } from 'kafkajs';
 import { AccessTokens } from '../http/oauth2.js';
-import type { Sasl } from './settings.js';
+import { errorTypeOf } from './failures.js';
+import { MskTokens, regionOf } from './msk.js';
+import type { KafkaSettings } from './settings.js';
 
 const TOKEN_TIMEOUT_MS = 10_000;
 const LENGTH_BYTES = 4;
 const SEPARATOR = '\x01';
 
-export function saslOptions({ mechanism, username, password, oauth2 }: Sasl): SASLOptions | Mechanism {
-  if (!oauth2) return { mechanism: mechanism.toLowerCase(), username, password } as SASLOptions;
-  const tokens = new AccessTokens(oauth2, TOKEN_TIMEOUT_MS, 'kafka.sasl.oauth2');
+type Tokens = AccessTokens | MskTokens;
+
+export function saslOptions({ sasl, brokers }: KafkaSettings): SASLOptions | Mechanism | undefined {
+  if (!sasl) return undefined;
+  const { mechanism, username, password, oauth2, aws = {} } = sasl;
+  // For clients other than Java's, MSK takes its IAM token by OAUTHBEARER.
+  if (mechanism === 'AWS_MSK_IAM') return bearerOf(new MskTokens(regionOf(aws, brokers, process.env), aws));
+  if (oauth2) return bearerOf(new AccessTokens(oauth2, TOKEN_TIMEOUT_MS, 'kafka.sasl.oauth2'));
+  return { mechanism: mechanism.toLowerCase(), username, password } as SASLOptions;
+}
+
+function bearerOf(tokens: Tokens): Mechanism {
   return {
-    mechanism,
+    mechanism: 'OAUTHBEARER',
     authenticationProvider: (broker) => ({ authenticate: () => presentToken(tokens, broker) }),
   };
 }
 
 /** RFC 7628. kafkajs takes the broker's refusal of a token for success, and then only sees the connection close. */
-async function presentToken(tokens: AccessTokens, broker: AuthenticationProviderArgs): Promise<void> {
+async function presentToken(tokens: Tokens, broker: AuthenticationProviderArgs): Promise<void> {
   const token = await tokens.current();
   const refusal = await exchange(broker, `n,,${SEPARATOR}auth=Bearer ${token}${SEPARATOR}${SEPARATOR}`).catch(
     (error: unknown) => {
       tokens.discard(token);
-      throw error;
+      if (errorTypeOf(error) !== 'SASL_AUTHENTICATION_FAILED') throw error;
+      // MSK only says "Access denied", which does not tell that it is about the login.
+      throw new Error('SASL OAUTHBEARER authentication failed', { cause: error });
     },
   );
   if (!refusal) return;

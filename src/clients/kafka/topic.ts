@@ -1,11 +1,15 @@
 import { hash, randomUUID } from 'node:crypto';
 import type { Extent, TopicFacts } from './admin.js';
+import { errorTypeOf } from './failures.js';
 import type { Kafka } from './kafka.js';
 import { BATCH_BYTES, sizeOf } from './producer.js';
 import type { KafkaRecord, OutgoingRecord } from './record.js';
 
 const CHUNK_HEADER = 'tributary-chunk';
 const CHUNK_OFFSETS_HEADER = 'tributary-chunk-offsets';
+/** Holds the record's own key in base64, or `NO_KEY`, where Kafka was given a unique one. */
+const KEY_HEADER = 'tributary-key';
+const NO_KEY = '-';
 
 export interface Written {
   offset: number;
@@ -26,6 +30,8 @@ export class Topic {
     private readonly kafka: Kafka,
     readonly name: string,
     facts: TopicFacts,
+    /** `needsUniqueKeys` is for a topic that must keep every record although it may be compacted. */
+    private readonly options = { needsUniqueKeys: false },
   ) {
     this.partitions = facts.partitions;
     this.maxRecordBytes = Math.floor(Number(facts.settings['max.message.bytes'] ?? BATCH_BYTES) * 0.98);
@@ -44,9 +50,24 @@ export class Topic {
     return sizeOf(record) <= this.maxRecordBytes;
   }
 
+  /**
+   * Finds out without DescribeConfigs: only a compacted topic refuses a record that has no key. Any other keeps
+   * the record, which readers skip like a chunk. Brokers before Kafka 2.4 call such a record corrupt.
+   */
+  async isCompacted(): Promise<boolean> {
+    const probe = { partition: 0, key: null, value: Buffer.from('{}'), headers: { [CHUNK_HEADER]: '0' } };
+    try {
+      await this.kafka.producer.send(this.name, [probe]);
+      return false;
+    } catch (error) {
+      if (['INVALID_RECORD', 'CORRUPT_MESSAGE'].includes(errorTypeOf(error) ?? '')) return true;
+      throw error;
+    }
+  }
+
   async write(records: readonly OutgoingRecord[]): Promise<Written[]> {
     const prepared: { record: OutgoingRecord; chunkKeys: string[] }[] = [];
-    for (const record of records) {
+    for (const record of this.options.needsUniqueKeys ? records.map(withUniqueKey) : records) {
       prepared.push(this.fits(record) ? { record, chunkKeys: [] } : await this.writeChunks(record));
     }
     const offsets = await this.kafka.producer.send(
@@ -74,7 +95,7 @@ export class Topic {
       const value = Buffer.concat(chunks.flatMap((chunk) => chunk.value ?? []));
       whole.push({ ...record, value, headers, chunkKeys: chunks.map(({ key }) => String(key)) });
     }
-    return whole;
+    return whole.map(withOwnKey);
   }
 
   private async writeChunks(
@@ -108,4 +129,16 @@ export class Topic {
     }
     return undefined;
   }
+}
+
+function withUniqueKey(record: OutgoingRecord): OutgoingRecord {
+  const ownKey = record.key === null ? NO_KEY : Buffer.from(record.key).toString('base64');
+  return { ...record, key: randomUUID(), headers: { ...record.headers, [KEY_HEADER]: ownKey } };
+}
+
+function withOwnKey(record: KafkaRecord): KafkaRecord {
+  if (!record.headers[KEY_HEADER]) return record;
+  const { [KEY_HEADER]: header, ...headers } = record.headers;
+  const ownKey = String(header);
+  return { ...record, key: ownKey === NO_KEY ? null : Buffer.from(ownKey, 'base64'), headers };
 }

@@ -50,7 +50,9 @@ export class History {
     for (const topic of this.topics) {
       try {
         const { settings } = await this.pipeline.kafka.admin.describe(topic);
-        if (settings['cleanup.policy']?.includes('compact')) losses.push(`${topic} is compacted`);
+        const policy = settings['cleanup.policy'];
+        if (!policy) losses.push(`The brokers do not show whether ${topic} is compacted`);
+        else if (policy.includes('compact')) losses.push(`${topic} is compacted`);
       } catch (error) {
         if (!isDenial(error)) throw error;
         losses.push(`Without DescribeConfigs on ${topic}, it is not known whether it is compacted`);

@@ -119,6 +119,15 @@ describe('patches', () => {
     await expect(connection.send({ request, response })).rejects.toThrow('not allow Write on topic facts');
   });
 
+  test("topic-refusals: the error has the broker's reason", async () => {
+    const topicErrors = [{ topic: 't', errorCode: 44, errorMessage: 'The factor must be 3' }];
+    const { parse } = internal('protocol/requests/createTopics/v3/response');
+    const { errors } = await parse({ topicErrors }).catch((error) => error);
+    expect(errors).toMatchObject([
+      { type: 'POLICY_VIOLATION', message: expect.stringContaining('must be 3') },
+    ]);
+  });
+
   test('denied-groups: the error names the ACL, also in the search for a coordinator', async () => {
     const lookupRequest = () => {
       throw createErrorFromCode(30);

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { expect, inject, onTestFinished } from 'vitest';
+import { isolatedAwsEnv } from '../../../scripts/services/aws-env.mjs';
 import { isolatedGoogleEnv } from '../../../scripts/services/google-env.mjs';
 import { ROOT } from '../../support/cli.js';
 import { eventually } from '../../support/deployment.js';
@@ -10,7 +11,7 @@ import { eventually } from '../../support/deployment.js';
 export function launch(command, args, { env, ...options }: Record<string, unknown> = {}) {
   const child = spawn(command, args, {
     ...options,
-    env: { ...isolatedGoogleEnv(), ...env },
+    env: { ...isolatedGoogleEnv(), ...isolatedAwsEnv(), ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const output = { stdout: '', stderr: '' };

@@ -5,6 +5,13 @@ import type { ConnectedOptions } from '../connect.js';
 import { logOf, print, table } from '../output.js';
 import { paragraphs } from '../report-text.js';
 
+const WHERE_RESTRICTED = [
+  'If the cluster restricts settings:',
+  '- Keep cleanup.policy. Only in place of retention.ms=-1 may a topic have cleanup.policy=compact.',
+  '- Any other retention.ms may be as short as 7 days.',
+  '- max.message.bytes, segment.ms and min.compaction.lag.ms may be left out.',
+];
+
 export async function topics(options: ConnectedOptions): Promise<void> {
   const config = await loadConfig(options.config, process.env, logOf(options));
   const access = accessOf(config);
@@ -29,6 +36,7 @@ export async function topics(options: ConnectedOptions): Promise<void> {
         (pair) =>
           `${pair.map((name) => `${config.kafka.prefix}.${name}`).join(' and ')} need the same number of partitions.`,
       ),
+      WHERE_RESTRICTED,
       ['Consumer group', ...access.groups],
       table([
         ['ACL on', 'Name', 'Allow'],
