@@ -8,11 +8,14 @@ import type { DetailedColumn } from './summary.js';
 
 /** A cycle that wraps a STRUCT in another would make paths grow for ever, so deeper ones stand for their column. */
 const MOST_UNLISTED_LEVELS = 3;
+/** A cycle through many fields multiplies the paths in each round, so a table has only this many that are not listed. */
+const MOST_UNLISTED_PATHS = 5000;
 const STRUCT = /struct|record|row\b|object/i;
 
 export class ColumnTree {
   private readonly find: (name: string) => DetailedColumn | undefined;
   private readonly fields = new Map<string, string[]>();
+  private readonly unlisted = new Set<string>();
 
   constructor(readonly columns: readonly DetailedColumn[]) {
     this.find = columnFinder(columns);
@@ -61,7 +64,10 @@ export class ColumnTree {
     if (this.has(path) || this.fields.has(path)) return path;
     const holder = parentsOf(path).find((parent) => this.has(parent)) ?? this.spell(column);
     const isTooDeep = parentsOf(path).length - parentsOf(holder).length > MOST_UNLISTED_LEVELS;
-    return isTooDeep || this.isScalar(holder) ? holder : path;
+    const isTooMany = this.unlisted.size === MOST_UNLISTED_PATHS && !this.unlisted.has(path);
+    if (isTooDeep || isTooMany || this.isScalar(holder)) return holder;
+    this.unlisted.add(path);
+    return path;
   }
 
   private isScalar(column: string): boolean {
@@ -78,7 +84,27 @@ export function parentsOf(path: string): string[] {
   return parents;
 }
 
-/** Whether the two paths share any data: they are the same, or one holds the other. */
-export function overlap(a: string, b: string): boolean {
-  return a === b || a.startsWith(`${b}.`) || b.startsWith(`${a}.`);
+/** Items by the path that each is about. */
+export class PathIndex<T> {
+  private readonly at = new Map<string, T[]>();
+  private readonly within = new Map<string, T[]>();
+
+  add(path: string, item: T): void {
+    getOrAdd(this.at, path, () => []).push(item);
+    for (const parent of parentsOf(path)) getOrAdd(this.within, parent, () => []).push(item);
+  }
+
+  exactlyAt(path: string): T[] {
+    return this.at.get(path) ?? [];
+  }
+
+  /** Those of the path and of the fields in it. */
+  under(path: string): T[] {
+    return [...this.exactlyAt(path), ...(this.within.get(path) ?? [])];
+  }
+
+  /** Those that share any data with the path, which includes those of the STRUCTs that hold it. */
+  overlapping(path: string): T[] {
+    return [...this.under(path), ...parentsOf(path).flatMap((parent) => this.exactlyAt(parent))];
+  }
 }

@@ -1,8 +1,9 @@
 /** One step along column edges. It unpacks each table and job once, so an instance serves one question. */
 import { getOrAdd, groupBy } from '../collections.js';
 import { EVERY_COLUMN } from '../columns.js';
-import { ColumnTree, overlap, parentsOf } from './column-paths.js';
+import { ColumnTree, parentsOf, PathIndex } from './column-paths.js';
 import { byName, type LineageGraph, linksOf, type Node } from './graph.js';
+import { JobUses } from './job-uses.js';
 import type { ColumnEdge, Detail, Direction } from './summary.js';
 
 export interface ColumnStep {
@@ -17,10 +18,9 @@ export interface ColumnStep {
 interface OwnedEdge {
   edge: ColumnEdge;
   by: Node;
+  /** The fields at the far end that the STRUCT at the near end lacks, once they have been looked for. */
+  otherFields?: string[];
 }
-
-/** A table's edges in one direction: by the column at which they end, and by each STRUCT that holds that column. */
-type EdgeIndex = Record<'at' | 'within', Map<string, OwnedEdge[]>>;
 
 const COPY = /^DIRECT(?: IDENTITY)?$/;
 
@@ -28,42 +28,47 @@ export class ColumnSteps {
   private readonly details = new Map<Node, Detail | undefined>();
   private readonly trees = new Map<Node, ColumnTree>();
   private readonly stated = new Map<Node, Map<string, ColumnEdge[]>>();
-  private readonly indexes = new Map<Node, EdgeIndex>();
-  private readonly mereReads = new Map<Node, { job: Node; column: string }[]>();
+  private readonly indexes = new Map<Node, PathIndex<OwnedEdge>>();
+  private readonly uses = new Map<Node, JobUses>();
+  private readonly mereReads = new Map<Node, PathIndex<Node>>();
 
   constructor(
     readonly graph: LineageGraph,
     readonly direction: Direction,
   ) {}
 
-  /** The steps from a path, which must be spelled as `columnsOf(table).spell` does. */
-  from(table: Node, path: string): ColumnStep[] {
-    const { at, within } = this.indexOf(table);
-    const whole = [...(at.get(path) ?? []), ...(within.get(path) ?? []), ...(at.get(EVERY_COLUMN) ?? [])];
+  /**
+   * The steps from a path, which must be spelled as `columnsOf(table).spell` does. The steps from the table's rows are
+   * the same for all its paths, so a caller that has taken them can leave them out.
+   */
+  from(table: Node, path: string, { withRows = true } = {}): ColumnStep[] {
+    const edges = this.indexOf(table);
+    const whole = [...edges.under(path), ...(withRows ? edges.exactlyAt(EVERY_COLUMN) : [])];
     return [
       ...whole.flatMap((owned) => this.stepsAlong(owned, table, '')),
       ...parentsOf(path).flatMap((parent) =>
-        (at.get(parent) ?? []).flatMap((owned) => this.stepsAlong(owned, table, path.slice(parent.length))),
+        edges.exactlyAt(parent).flatMap((owned) => this.stepsAlong(owned, table, path.slice(parent.length))),
       ),
     ];
   }
 
   /** The jobs that read the path and make no column of it: assertions, and jobs whose output has been dropped. */
   mereReadersOf(table: Node, path: string): Node[] {
-    const reads = getOrAdd(this.mereReads, table, () =>
-      this.ownersOf(table).flatMap((job) => {
-        const { analysis, ends = [], columnLinks = [] } = this.detailOf(job) ?? {};
-        const isGone = (end: number): boolean => this.graph.nodes.get(ends[end] ?? '')?.isRemoved === true;
-        const columns = [
-          ...(analysis?.tests ?? []).flatMap(([end, tested]) => (ends[end] === table.id ? tested : [])),
-          ...columnLinks.flatMap(([from, column, to]) =>
-            ends[from] === table.id && isGone(to) ? column : [],
-          ),
-        ];
-        return columns.map((column) => ({ job, column: this.columnsOf(table).spell(column) }));
-      }),
+    return getOrAdd(this.mereReads, table, () => {
+      const readers = new PathIndex<Node>();
+      for (const job of this.ownersOf(table))
+        for (const column of this.usesOf(job).mereReads.get(table.id) ?? [])
+          readers.add(this.columnsOf(table).spell(column), job);
+      return readers;
+    }).overlapping(path);
+  }
+
+  usesOf(owner: Node): JobUses {
+    return getOrAdd(
+      this.uses,
+      owner,
+      () => new JobUses(this.graph, owner, this.detailOf(owner), this.direction),
     );
-    return reads.filter(({ column }) => overlap(column, path)).map(({ job }) => job);
   }
 
   /** Downstream, the jobs and views that read the table. Upstream, those that write it. */
@@ -72,7 +77,7 @@ export class ColumnSteps {
   }
 
   /** The column edges of a job or a view, by the id of the table at their near end. */
-  edgesOf(owner: Node): Map<string, ColumnEdge[]> {
+  private edgesOf(owner: Node): Map<string, ColumnEdge[]> {
     return getOrAdd(this.stated, owner, () =>
       groupBy(this.graph.columnEdgesOf(owner, this.detailOf(owner)), (edge) => this.endsOf(edge).near.table),
     );
@@ -87,7 +92,8 @@ export class ColumnSteps {
   }
 
   /** `field` is the rest of the near path, where the edge is from a STRUCT that holds it. */
-  private stepsAlong({ edge, by }: OwnedEdge, nearTable: Node, field: string): ColumnStep[] {
+  private stepsAlong(owned: OwnedEdge, nearTable: Node, field: string): ColumnStep[] {
+    const { edge, by } = owned;
     const { near, far } = this.endsOf(edge);
     const table = this.graph.nodes.get(far.table) as Node;
     const tree = this.columnsOf(table);
@@ -98,19 +104,21 @@ export class ColumnSteps {
     const carried = tree.carry(column, field);
     const isThere = tree.mayHave(carried) || !tree.has(column);
     const isCopy = edge.transformations.every((label) => COPY.test(label));
-    const others = isThere && isCopy ? [] : tree.fieldsUnlike(column, this.columnsOf(nearTable), near.column);
+    const others =
+      isThere && isCopy
+        ? []
+        : (owned.otherFields ??= tree.fieldsUnlike(column, this.columnsOf(nearTable), near.column));
     return [...(isThere ? [carried] : []), ...others].map((path) => ({ edge, by, table, path }));
   }
 
-  private indexOf(table: Node): EdgeIndex {
+  private indexOf(table: Node): PathIndex<OwnedEdge> {
     return getOrAdd(this.indexes, table, () => {
-      const index: EdgeIndex = { at: new Map(), within: new Map() };
+      const index = new PathIndex<OwnedEdge>();
       // A writer can fill one column of its table from another, with no link that reads the table.
       for (const by of new Set([...this.ownersOf(table), ...this.ownersOf(table, 'up'), table])) {
         for (const edge of this.edgesOf(by).get(table.id) ?? []) {
           const column = this.columnsOf(table).spell(this.endsOf(edge).near.column);
-          getOrAdd(index.at, column, () => []).push({ edge, by });
-          for (const parent of parentsOf(column)) getOrAdd(index.within, parent, () => []).push({ edge, by });
+          index.add(column, { edge, by });
         }
       }
       return index;

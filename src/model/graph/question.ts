@@ -88,10 +88,11 @@ export function tableAt(graph: LineageGraph, node: Node): Node {
 }
 
 function nearest(text: string, names: readonly string[]): string | undefined {
-  const byFolded = new Map(names.map((name) => [name.toLowerCase(), name]));
   const folded = text.toLowerCase();
+  const mostEdits = Math.max(2, folded.length / 4);
+  // Comparing a long pasted text with every name of a large catalog would take seconds.
+  const candidates = names.filter(({ length }) => Math.abs(length - folded.length) <= mostEdits);
+  const byFolded = new Map(candidates.map((name) => [name.toLowerCase(), name]));
   const best = byFolded.size > 0 ? closest(folded, [...byFolded.keys()]) : undefined;
-  return best !== undefined && distance(folded, best) <= Math.max(2, folded.length / 4)
-    ? byFolded.get(best)
-    : undefined;
+  return best !== undefined && distance(folded, best) <= mostEdits ? byFolded.get(best) : undefined;
 }

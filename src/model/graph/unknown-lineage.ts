@@ -1,6 +1,9 @@
 /** Where a walk along columns cannot go on, because nothing says which columns a job uses. */
+import { getOrAdd } from '../collections.js';
+import { parentsOf } from './column-paths.js';
 import type { ColumnSteps } from './column-steps.js';
-import { byName, isCurrent, type Node } from './graph.js';
+import { byName, type Node } from './graph.js';
+import type { JobUses } from './job-uses.js';
 
 export interface UnknownLineage {
   /** A job, a view or a check. */
@@ -17,9 +20,11 @@ export function isUnknown(found: object): found is UnknownLineage {
 }
 
 export function unknownLineageAt(steps: ColumnSteps, table: Node): UnknownLineage[] {
-  const ofJobs = steps.ownersOf(table).flatMap((node) => {
-    const beyond = tablesBeyond(steps, node, table);
-    const why = whyUnknown(steps, node, table, beyond);
+  const owners = steps.ownersOf(table);
+  const lineageOf = lineageFinder(steps, owners);
+  const ofJobs = owners.flatMap((node) => {
+    const beyond = steps.usesOf(node).tablesBeyond(table);
+    const why = whyUnknown(steps, { node, table, beyond }, lineageOf(node));
     return why === undefined ? [] : { node, table, why, beyond };
   });
   const ofChecks = (steps.direction === 'down' ? steps.graph.checksOf(table) : [])
@@ -28,58 +33,39 @@ export function unknownLineageAt(steps: ColumnSteps, table: Node): UnknownLineag
   return [...ofJobs, ...ofChecks.sort((a, b) => byName(a.node, b.node))];
 }
 
-function tablesBeyond({ direction }: ColumnSteps, owner: Node, table: Node): Node[] {
-  const ends = owner.states.filter(isCurrent).flatMap(({ from, to }) => {
-    const [near, far] = direction === 'down' ? [from, to] : [to, from];
-    return far.type === 'dataset' && (near === owner || near === table) ? far : [];
-  });
-  return [...new Set(ends)].sort(byName);
-}
-
-function whyUnknown(steps: ColumnSteps, owner: Node, table: Node, beyond: Node[]): string | undefined {
+function whyUnknown(
+  steps: ColumnSteps,
+  { node: owner, table, beyond }: Omit<UnknownLineage, 'why'>,
+  lineage: readonly JobUses[],
+): string | undefined {
   const isDown = steps.direction === 'down';
   const { analysis, isTest } = steps.detailOf(owner) ?? {};
   const use = `It ${isDown ? 'reads' : 'writes'} ${table.name}`;
   if (analysis) return analysis.problem && `${use}, and its SQL was not traced whole. ${analysis.problem}`;
   if (isTest && steps.graph.checksOf(table).length > 0) return undefined;
 
-  const { sources, targets } = tablesTracedBy(steps, owner, table);
+  const isTarget = ({ id }: Node): boolean => lineage.some(({ targets }) => targets.has(id));
   // A job that reads nothing known is where the data begins.
   if (!isDown)
-    return !targets.has(table.id) && beyond.length > 0
+    return !isTarget(table) && beyond.length > 0
       ? `${use} from ${namesOf(beyond)}, and sends no column lineage.`
       : undefined;
-  const untraced = beyond.filter(({ id }) => !targets.has(id));
+  const untraced = beyond.filter((one) => !isTarget(one));
   if (untraced.length > 0) return `${use}, and sends no column lineage for ${namesOf(untraced)}.`;
-  if (sources.has(table.id)) return undefined;
+  if (lineage.some(({ sources }) => sources.has(table.id))) return undefined;
   return beyond.length === 0
     ? `${use}, and does not say which columns.`
     : `${use}, but its column lineage for ${namesOf(beyond)} names no column of it.`;
 }
 
-/**
- * The ids of the tables at the ends of the column lineage that the job has sent, whether or not they are gone. A Spark job
- * that sends none counts with the other jobs of its application at this table.
- */
-function tablesTracedBy(
-  steps: ColumnSteps,
-  owner: Node,
-  table: Node,
-): Record<'sources' | 'targets', Set<string | undefined>> {
-  const { application, columnLinks: own = [] } = steps.detailOf(owner) ?? {};
-  const jobs =
-    application !== undefined && own.length === 0
-      ? steps.ownersOf(table).filter((job) => job.name.startsWith(`${application}.`))
-      : [owner];
-  const traced = { sources: new Set<string | undefined>(), targets: new Set<string | undefined>() };
-  for (const job of jobs) {
-    const { ends = [], columnLinks = [] } = steps.detailOf(job) ?? {};
-    for (const [from, , to] of columnLinks) {
-      traced.sources.add(ends[from]);
-      traced.targets.add(ends[to]);
-    }
-  }
-  return traced;
+/** Gives the column lineage that counts for a job. A Spark job that sends none counts with the others of its application. */
+function lineageFinder(steps: ColumnSteps, jobs: readonly Node[]): (job: Node) => JobUses[] {
+  const hasLineage = (job: Node): boolean => steps.usesOf(job).targets.size > 0;
+  const byPrefix = new Map<string, JobUses[]>();
+  for (const job of jobs.filter(hasLineage))
+    for (const prefix of parentsOf(job.name)) getOrAdd(byPrefix, prefix, () => []).push(steps.usesOf(job));
+  return (job) =>
+    hasLineage(job) ? [steps.usesOf(job)] : (byPrefix.get(steps.detailOf(job)?.application ?? '') ?? []);
 }
 
 function namesOf(tables: readonly Node[]): string {

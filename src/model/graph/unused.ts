@@ -1,10 +1,10 @@
 /** The tables and columns that nothing known reads. */
 import { chunks } from '../collections.js';
 import type { EventTime } from '../time.js';
-import { overlap } from './column-paths.js';
+import { PathIndex } from './column-paths.js';
 import { ColumnSteps } from './column-steps.js';
 import { patternMatcher } from './find.js';
-import { byName, isCurrent, type LineageGraph, type Node } from './graph.js';
+import { byName, type LineageGraph, type Node } from './graph.js';
 import { NothingNamed } from './question.js';
 import { type UnknownLineage, unknownLineageAt } from './unknown-lineage.js';
 import type { Start } from './walk.js';
@@ -82,30 +82,30 @@ function unusedAt(steps: ColumnSteps, table: Node, reach: Reach): Unused[] | Unk
 function readersOf(steps: ColumnSteps, table: Node): Set<Node> {
   const readers = steps.ownersOf(table).filter((owner) => {
     const { analysis, isTest } = steps.detailOf(owner) ?? {};
-    const written = owner.states.filter((link) => link.from === owner && isCurrent(link));
-    return !isTest && !analysis?.tests && !(written.length > 0 && written.every(({ to }) => to === table));
+    const written = steps.usesOf(owner).tablesBeyond(table);
+    return !isTest && !analysis?.tests && !(written.length === 1 && written[0] === table);
   });
   return new Set(readers);
 }
 
 function unreadColumns(steps: ColumnSteps, table: Node, readers: ReadonlySet<Node>): string[] {
   const tree = steps.columnsOf(table);
-  const queried = (steps.detailOf(table)?.reads?.columns ?? []).map(({ name }) => tree.spell(name));
+  const queried = new PathIndex<string>();
+  for (const { name } of steps.detailOf(table)?.reads?.columns ?? []) queried.add(tree.spell(name), name);
   return tree.columns
     .map(({ name }) => name)
     .filter(
       (name) =>
         steps.from(table, name).length === 0 &&
         !steps.mereReadersOf(table, name).some((job) => readers.has(job)) &&
-        !queried.some((one) => overlap(one, name)),
+        queried.overlapping(name).length === 0,
     );
 }
 
 /** Some producers, such as dbt's, send only the columns whose values flow. */
 function caveatOf(steps: ColumnSteps, readers: readonly Node[]): string | undefined {
-  const silent = readers.find((reader) => {
-    const { analysis, columnLinks = [] } = steps.detailOf(reader) ?? {};
-    return !analysis && !columnLinks.some(([, , , , , , isIndirect]) => isIndirect);
-  });
+  const silent = readers.find(
+    (reader) => !steps.detailOf(reader)?.analysis && !steps.usesOf(reader).hasIndirectEdges,
+  );
   return silent && `${silent.name} sends no filters or joins, so it may use the column in one.`;
 }

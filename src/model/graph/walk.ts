@@ -2,9 +2,9 @@
  * Finds all that is upstream or downstream, breadth first. The walks are generators, so the first page of an answer
  * costs no more in a large catalog than in a small one.
  */
-import { getOrAdd } from '../collections.js';
+import { getOrAdd, groupBy } from '../collections.js';
 import { EVERY_COLUMN } from '../columns.js';
-import { overlap } from './column-paths.js';
+import { PathIndex } from './column-paths.js';
 import { type ColumnStep, ColumnSteps, isCondition } from './column-steps.js';
 import { byName, farEnd, type LineageGraph, linksOf, type Node } from './graph.js';
 import type { Direction } from './summary.js';
@@ -113,11 +113,18 @@ interface Visit {
   path: string;
 }
 
+/** A check names its column, or is an assertion whose action tells the columns. */
+interface TableChecks {
+  byColumn: PathIndex<Node>;
+  byAction: Map<string | undefined, Node[]>;
+}
+
 class ColumnWalker {
   private readonly tables: Node[];
   private readonly starts: Visit[];
   private readonly reported = new Marks();
   private readonly examined = new Set<Node>();
+  private readonly checks = new Map<Node, TableChecks>();
 
   constructor(
     private readonly steps: ColumnSteps,
@@ -141,6 +148,7 @@ class ColumnWalker {
   /** Yields what the allowed steps lead to, unless it has been yielded before. */
   *follow(isAllowed: (step: ColumnStep) => boolean, kind: Reached['kind']): Generator<Found> {
     const visited = new Marks();
+    const entered = new Marks();
     const queue = this.starts.filter(({ reached, path }) => visited.add(reached.node, path));
     for (const table of this.tables) yield* this.unknownAt(table);
 
@@ -149,7 +157,8 @@ class ColumnWalker {
       yield* this.unknownAt(from.node);
       for (const node of this.testsOf(from.node, path)) if (this.reported.add(node)) yield { node, ...next };
 
-      for (const step of this.steps.from(from.node, path).filter(isAllowed)) {
+      const withRows = entered.add(from.node);
+      for (const step of this.steps.from(from.node, path, { withRows }).filter(isAllowed)) {
         this.onStep?.(from, step, kind);
         const { by, table: node } = step;
         const job = by.type === 'job' ? by : undefined;
@@ -186,13 +195,19 @@ class ColumnWalker {
   private testsOf(table: Node, path: string): Node[] {
     if (this.steps.direction === 'up') return [];
     const jobs = this.steps.mereReadersOf(table, path);
-    const checks = this.steps.graph
-      .checksOf(table)
-      .filter(({ tested: { column, action } }) =>
-        column === undefined
-          ? jobs.some(({ id }) => id === action)
-          : overlap(this.steps.columnsOf(table).spell(column), path),
-      );
+    const { byColumn, byAction } = getOrAdd(this.checks, table, () => this.checksOf(table));
+    const checks = [...byColumn.overlapping(path), ...jobs.flatMap(({ id }) => byAction.get(id) ?? [])];
     return [...jobs, ...checks.sort(byName)];
+  }
+
+  private checksOf(table: Node): TableChecks {
+    const checks = this.steps.graph.checksOf(table);
+    const byColumn = new PathIndex<Node>();
+    for (const check of checks) {
+      const { column } = check.tested;
+      if (column !== undefined) byColumn.add(this.steps.columnsOf(table).spell(column), check);
+    }
+    const others = checks.filter(({ tested }) => tested.column === undefined);
+    return { byColumn, byAction: groupBy(others, ({ tested }) => tested.action) };
   }
 }
