@@ -7,7 +7,7 @@ import { getOrAdd, groupBy } from '../collections.js';
 import { type Listing, type Listings, listingsOf } from '../listings.js';
 import { DESCRIPTIONS_REMEMBERED } from '../old-descriptions.js';
 import { subjectId } from '../ref.js';
-import { type ContentOf, ofKind, type Statement } from '../statement.js';
+import { type ContentOf, ofKind, type Sighting, type Statement } from '../statement.js';
 import { usersIn } from '../usage.js';
 
 /** What a description says of the columns, whenever it is seen. */
@@ -36,12 +36,13 @@ export class QuietColumns {
   private readonly completingJobs = new Set<string | undefined>();
   private readonly rewritingJobs = new Set<string | undefined>();
   private readonly hasFormerUser: boolean;
+  private readonly namesGoneColumns: boolean;
   private readonly mayForgetSchema: boolean;
   private readonly settled = new Map<string, boolean>();
 
   constructor(statements: readonly Statement[]) {
     this.listings = listingsOf(statements);
-    const { schemas, all, named } = this.listings;
+    const { schemas, all, named, live } = this.listings;
     this.byHash = new Map(statements.map((one) => [one.hash, one]));
     this.definitions = new Set(statements.map(({ content }) => content.definition));
     this.users = new Set(usersIn(statements).map(subjectId));
@@ -61,6 +62,9 @@ export class QuietColumns {
     for (const { content, seen } of ofKind(statements, 'usage'))
       for (const { job } of content.replaces ? seen : []) this.rewritingJobs.add(job);
 
+    this.namesGoneColumns = ofKind(statements, 'usage').some(
+      ({ content }) => !content.addsNoColumns && content.columns.some((name) => !live.has(name.toLowerCase())),
+    );
     this.forgetsJobs = jobs.size >= MOST_OF_A_KIND;
     this.hasFormerUser = schemas.some(({ job }) => job !== undefined && !this.users.has(job));
     // A schema that no job has stated is remembered only while it is among the newest.
@@ -131,12 +135,26 @@ export class QuietColumns {
     if (job !== undefined && !this.users.has(job)) return false;
     if (!isPartial && (leading.isFinal ? leading.replaces !== replaces : this.completingJobs.has(job)))
       return false;
+    if (leading.isFinal && !this.staysFinal(leading, speaker)) return false;
     if (replaces && leading.names.size < live.size) return false;
     // A write ends the columns of removed jobs, and some of those that only lineage names.
     if (isWritten && !isPartial && (this.hasFormerUser || hasUnlistedColumns)) return false;
     return [...(this.counting.get(speaker) ?? []), ...pending].every(({ hash }) =>
       this.repeats(hash, leading),
     );
+  }
+
+  /**
+   * A schema that only a run's earlier events state is forgotten after three runs that do not complete. What it has
+   * superseded then counts again, which must not show.
+   */
+  private staysFinal(leading: Listing, speaker: string): boolean {
+    const { hash, job, run, isWritten } = leading;
+    const isOwnEnd = (one: Sighting): boolean => one.job === job && one.run === run && one.completed === true;
+    if (run === undefined || this.byHash.get(hash)?.seen.some(isOwnEnd)) return true;
+    const superseded = isWritten ? this.listings.all : (this.all.get(speaker) ?? []);
+    const { order } = this.schemaAt(leading);
+    return !this.namesGoneColumns && superseded.every((one) => this.schemaAt(one).order === order);
   }
 
   /** A job's later schema, or its later rewrite, ends the columns that only its lineage has named. */

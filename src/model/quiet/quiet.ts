@@ -119,6 +119,10 @@ export function quietOf(subject: Subject, forOthers: readonly Subject[]): Quiet 
       if (hasStrangers && !isOpen && one.content.kind === 'description') except(sighting.job);
     }
   }
+  // The runs under one parent count as one, so an event that names only the run has the same effect.
+  for (const { run, parent } of statements.flatMap(({ seen }) => seen))
+    if (parent && exceptions.has(endOf(parent))) except(run);
+
   const finite = (time: EventTime): EventTime | undefined => (Number.isFinite(time) ? time : undefined);
   return {
     patterns: [...patterns].join(),
