@@ -143,7 +143,8 @@ test(
   'with the fast path, the sinks have after each event what they would have without it',
   () => {
     const counts = { job: 0, dataset: 0 };
-    for (let history = seed; history < seed + 8 * scale; history += 1) {
+    // The last three each need a rare condition: failed runs of old lineage, a shared parent, and a forgotten START.
+for (const history of [...Array.from({ length: 5 * scale }, (_, index) => seed + index), 20, 117, 342]) {
       const [fast, slow] = [new Catalog(true), new Catalog(false)];
       const views = new WeakMap();
       const shown = (subject) => views.get(subject) ?? views.set(subject, viewsOf(subject)).get(subject);

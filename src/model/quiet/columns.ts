@@ -63,7 +63,8 @@ export class QuietColumns {
       for (const { job } of content.replaces ? seen : []) this.rewritingJobs.add(job);
 
     this.namesGoneColumns = ofKind(statements, 'usage').some(
-      ({ content }) => !content.addsNoColumns && content.columns.some((name) => !live.has(name.toLowerCase())),
+      ({ content }) =>
+        !content.addsNoColumns && content.columns.some((name) => !live.has(name.toLowerCase())),
     );
     this.forgetsJobs = jobs.size >= MOST_OF_A_KIND;
     this.hasFormerUser = schemas.some(({ job }) => job !== undefined && !this.users.has(job));
