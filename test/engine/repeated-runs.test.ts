@@ -144,7 +144,7 @@ test(
   () => {
     const counts = { job: 0, dataset: 0 };
     // The last three each need a rare condition: failed runs of old lineage, a shared parent, and a forgotten START.
-for (const history of [...Array.from({ length: 5 * scale }, (_, index) => seed + index), 20, 117, 342]) {
+    for (const history of [...Array.from({ length: 5 * scale }, (_, index) => seed + index), 20, 117, 342]) {
       const [fast, slow] = [new Catalog(true), new Catalog(false)];
       const views = new WeakMap();
       const shown = (subject) => views.get(subject) ?? views.set(subject, viewsOf(subject)).get(subject);

@@ -139,7 +139,11 @@ test('what takes the short way would have changed no view on the long way, and l
         const kind =
           times.quiet.exceptions && one.content.kind === 'lineage' ? 'amongOthers' : one.content.kind;
         if (kind in taken) taken[kind] += 1;
-        expect(followUps).toEqual([]);
+        // A path whose own past has changed sends its table an empty one.
+        const saying = followUps
+          .flatMap((delivery) => delivery.facts)
+          .filter((fact) => fact.statements.length > 0 || fact.past?.statements.length !== 0);
+        expect(saying).toEqual([]);
         if (updates.some(({ isNews }) => isNews)) expect(viewsOf(subject)).toEqual(viewsOf(before));
         else expect(JSON.stringify(counted.entries([]))).toBe(JSON.stringify(outcomes.entries([])));
         expect(plain(withTimes(written, seenIn(times.seen)).statements)).toEqual(plain(subject.statements));
