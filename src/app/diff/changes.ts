@@ -1,5 +1,6 @@
 /** How the tables of the head differ from those of the base. */
 import { getOrAdd, groupBy } from '../../model/collections.js';
+import { isSameType } from '../../model/column-types.js';
 import { type Ref, refKey } from '../../model/ref.js';
 import { mayHideTables } from '../../sources/dataform/analysis/scripts.js';
 import { type Change, placeOf } from './result.js';
@@ -59,7 +60,7 @@ export function tableChanges(base: State, head: State): TableChanges {
  */
 function fatesOfUnbuilt(base: State, head: State): Map<string, 'kept' | 'disabled'> {
   const fates = new Map<string, 'kept' | 'disabled'>();
-  const actions = head.side.compilations.flatMap((one) => one.actions);
+  const actions = head.side.actions();
   const disabled = new Set(actions.filter((one) => one.disabled).map(({ target }) => target));
   const present = new Set(actions.map(({ target }) => target));
   for (const { script, shapes } of base.traced.values()) {
@@ -102,7 +103,7 @@ function columnChanges(key: string, base: State, head: State, named: string[]): 
     if (from === undefined || to === undefined) return [];
     // Some producers spell out the fields in the type of a STRUCT. They are compared one by one.
     const hasFields = [base, head].every(({ tables }) => tables.get(key)?.hasFields(path));
-    const isSame = hasFields ? isArray(from) === isArray(to) : from.toUpperCase() === to.toUpperCase();
+    const isSame = hasFields ? isArray(from) === isArray(to) : isSameType(from, to);
     return isSame ? [] : { column: name, from, to };
   });
   const doubted = namesIn(before).filter(
@@ -153,15 +154,10 @@ export function listLineageChanges(base: State, head: State, skipped: ReadonlySe
       })
     );
   };
-  const [before, after] = [base, head].map(
-    (state) =>
-      new Map(
-        state
-          .flows()
-          .filter(isOnBothSides)
-          .map((flow) => [flowKey(flow), flow]),
-      ),
-  ) as [Map<string, Flow>, Map<string, Flow>];
+  const flowsOf = (state: State): Map<string, Flow> =>
+    new Map(state.flows().flatMap((flow) => (isOnBothSides(flow) ? [[flowKey(flow), flow]] : [])));
+  const before = flowsOf(base);
+  const after = flowsOf(head);
   const onlyIn = (flows: Map<string, Flow>, others: Map<string, Flow>, how: 'ADDED' | 'REMOVED'): Change[] =>
     [...flows]
       .filter(([key]) => !others.has(key))

@@ -14,6 +14,7 @@ import {
 import { Effects } from './effects.js';
 import { findJobEffects } from './job-readers.js';
 import { type Diff, type Place, placeOf, type Reader } from './result.js';
+import { findRoutineEffects } from './routines.js';
 import type { Side } from './side.js';
 import { findSqlEffects } from './sql-readers.js';
 import { State } from './state.js';
@@ -33,8 +34,11 @@ export function compare(sides: Sides, schemas?: GivenSchemas): Pick<Diff, 'chang
 
   const effects = new Effects();
   findSqlEffects(base, head, changes, effects);
+  findRoutineEffects(base, head, effects);
   findJobEffects(base, head, changes, effects);
   findCompilationEffects(base, head, changes, effects);
+  findIncrementalEffects(base, head, effects);
+  findViewEffects(base, head, effects);
   // What a broken reader or unreadable SQL builds cannot be traced in full, which is no further change.
   const broken = new Set(effects.breaks.map(({ reader }) => reader));
   const untraced = new Set(
@@ -106,6 +110,33 @@ function findCompilationEffects(base: State, head: State, changes: TableChanges,
       );
     else effects.addBreak(reader, place, `It does not compile: ${error}`);
   }
+}
+
+/** An incremental run inserts every column of the table, so its query must give all that the full build does. */
+function findIncrementalEffects(base: State, head: State, effects: Effects): void {
+  for (const [key, { script, notIncremented }] of head.traced) {
+    const old = base.traced.get(key)?.notIncremented ?? [];
+    for (const column of notIncremented.filter((one) => !old.includes(one))) {
+      const why = 'Its incremental query lacks the column, which its full build has.';
+      effects.addBreak(script.reader, placeOf(tableRef(script.target), column), why);
+    }
+  }
+}
+
+/** BigQuery refuses to write into a view. */
+function findViewEffects(base: State, head: State, effects: Effects): void {
+  const viewsOf = ({ side }: State): Set<string> =>
+    new Set(side.actions().flatMap(({ kind, target }) => (kind.endsWith('VIEW') ? target : [])));
+  const before = viewsOf(base);
+  const after = viewsOf(head);
+  for (const { script, lineage, shapes } of head.traced.values())
+    for (const table of lineage.writes)
+      if (after.has(table) && !before.has(table) && !shapes.has(table) && script.target !== table)
+        effects.addBreak(
+          script.reader,
+          placeOf(tableRef(table)),
+          'It writes into the table, which becomes a view.',
+        );
 }
 
 /** What the change means for the action or job that builds a table. */

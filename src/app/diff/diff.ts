@@ -1,7 +1,7 @@
 /** From two inputs, and the estate around them, to their diff. */
 import { viewRulesOf } from '../../engine/view.js';
-import { distinctBy } from '../../model/collections.js';
-import { tableRef } from '../../model/names/bigquery.js';
+import { distinct, distinctBy } from '../../model/collections.js';
+import { isTable, tableRef } from '../../model/names/bigquery.js';
 import { type Ref, refKey } from '../../model/ref.js';
 import type { Report } from '../../model/report.js';
 import type { Subject } from '../../model/subject.js';
@@ -10,14 +10,15 @@ import type { Task } from '../../runtime/waiting.js';
 import { assumedTenant } from '../../sinks/blindata/local.js';
 import type { DataformDefinition } from '../../sources/dataform/analysis/configuration.js';
 import type { Reading } from '../../sources/dataform/analysis/reading.js';
-import { CrawlSql } from '../../sources/dataform/analysis/steps.js';
+import { projectActionOf } from '../../sources/dataform/analysis/scripts.js';
 import type { GivenSchemas } from '../../sources/dataform/schemas/given-schemas.js';
 import type { SentEvent } from '../../sources/openlineage/events/normalize.js';
 import type { OpenLineageDefinition } from '../../sources/openlineage/events/settings.js';
+import { parseAction } from '../../sql/project/parsed-action.js';
 import { LocalPipeline } from '../preview/pipeline.js';
 import { compare } from './compare.js';
 import { crawledFacts } from './crawled.js';
-import { type Catalog, subjectsAround } from './estate.js';
+import { type Catalog, Estate, NO_CATALOG } from './estate.js';
 import { newExposures } from './exposures.js';
 import type { Diff } from './result.js';
 import { isAction, Side } from './side.js';
@@ -37,9 +38,9 @@ export interface DiffQuestion {
   onRun: (run: { title: string; report: Report }) => void;
 }
 
-export async function diffOf(question: DiffQuestion, around?: Catalog): Promise<Omit<Diff, 'context'>> {
+export async function diffOf(question: DiffQuestion, around = NO_CATALOG): Promise<Omit<Diff, 'context'>> {
   const { jobs, schemas, task } = question;
-  const definitions = [jobs.ofEvents, jobs.ofProjects, ...(around?.definitions ?? [])];
+  const definitions = [jobs.ofEvents, jobs.ofProjects, ...around.definitions];
   const rules = distinctBy(definitions, ({ name }) => name).map(viewRulesOf);
   const read = async (input: Input): Promise<{ side: Side; subjects: Subject[] }> => {
     const side = new Side();
@@ -55,11 +56,9 @@ export async function diffOf(question: DiffQuestion, around?: Catalog): Promise<
   const ownJobs = new Set([base, head].flatMap(({ side }) => [...side.jobs.keys()]));
   const isReplaced = (ref: Ref): boolean =>
     isAction(ref) ? targets.has(ref.name) : ref.type !== 'dataset' && ownJobs.has(refKey(ref));
-  const tables = (): Ref[] => [base, head].flatMap(({ side }) => tablesOf(side));
-  const subjects = around ? await subjectsAround(tables(), around, rules, isReplaced) : [];
+  const whole = await Estate.read(around, rules, isReplaced);
   const estate = estateSide(question.others, targets);
-  for (const subject of subjects) estate.addSubject(subject, rules);
-  for (const key of ownJobs) estate.jobs.delete(key);
+  if (around !== NO_CATALOG) await whole.fill(estate, tablesOf([base.side, head.side]));
 
   const compared = compare({ base: base.side, head: head.side, estate }, schemas);
   const crawled = async (input: Input): Promise<Subject[]> =>
@@ -69,11 +68,10 @@ export async function diffOf(question: DiffQuestion, around?: Catalog): Promise<
   const catalogs = {
     base: [...base.subjects, ...(await crawled(question.base))],
     head: [...head.subjects, ...(await crawled(question.head))],
-    estate: subjects,
   };
   return {
     ...compared,
-    exposures: newExposures(catalogs, rules, question.sensitiveTags ?? around?.sensitiveTags),
+    exposures: await newExposures(catalogs, whole, question.sensitiveTags ?? around.sensitiveTags),
   };
 }
 
@@ -83,15 +81,34 @@ async function subjectsOfEvents(
 ): Promise<Subject[]> {
   const pipeline = new LocalPipeline([ofEvents], assumedTenant(ofEvents));
   const report = await pipeline.run(ofEvents, events, task);
-  if (report.events.accepted === 0)
-    throw new UsageError(`No event in ${name} was accepted. tributary preview says why.`);
+  requireAccepted({ title: name, report });
   onRun({ title: name, report });
   return Array.from(pipeline.subjects.values(), ({ subject }) => subject);
 }
 
-function tablesOf({ compilations, tables }: Side): Ref[] {
-  const named = new CrawlSql(compilations).namedTables(false).map(tableRef);
-  return [...named, ...Array.from(tables.values(), ({ ref }) => ref)];
+/** An input of which nothing could be read would let the check pass without having looked. */
+export function requireAccepted({ title, report }: { title: string; report: Report }): void {
+  if (report.events.accepted === 0)
+    throw new UsageError(`No event in ${title} was accepted. tributary preview says why.`);
+}
+
+/** The tables that the sides name, and those of them whose columns the sides may decide. */
+function tablesOf(sides: readonly Side[]): Record<'named' | 'built', Ref[]> {
+  const actions = sides
+    .flatMap(({ compilations }) => compilations)
+    .flatMap((compilation) =>
+      compilation.actions.map((action) => ({
+        ...parseAction(projectActionOf(action, compilation)),
+        ...action,
+      })),
+    );
+  const named = actions.flatMap(({ target, tables }) => [target, ...tables]);
+  const built = actions.flatMap(({ kind, target, creates }) =>
+    kind === 'DECLARATION' ? [] : [target, ...creates],
+  );
+  const ofEvents = sides.flatMap(({ tables }) => Array.from(tables.values(), ({ ref }) => ref));
+  const refsOf = (names: string[]): Ref[] => [...distinct(names).filter(isTable).map(tableRef), ...ofEvents];
+  return { named: refsOf(named), built: refsOf(built) };
 }
 
 /** The other projects among the files. Their actions tell more than the catalog does, which has no SQL of an assertion. */

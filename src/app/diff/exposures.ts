@@ -1,34 +1,36 @@
 /** The columns that inherit a sensitive tag in the head, and do not in the base. */
-import { groupBy, sortBy } from '../../model/collections.js';
-import type { ViewRules } from '../../model/current.js';
-import type { LineageGraph } from '../../model/graph/graph.js';
+import { distinct, groupBy, sortBy } from '../../model/collections.js';
 import { inheritedTags } from '../../model/graph/inherited-tags.js';
-import { graphOf } from '../../model/graph/summarize.js';
+import { summaryOf } from '../../model/graph/summarize.js';
 import type { InheritedByColumn } from '../../model/inherited.js';
-import { refKey } from '../../model/ref.js';
+import { subjectId } from '../../model/ref.js';
 import { join, type Subject } from '../../model/subject.js';
+import type { Estate } from './estate.js';
 import { type Exposure, labelOf, placeOf } from './result.js';
 
-export function newExposures(
-  { base, head, estate }: Record<'base' | 'head' | 'estate', readonly Subject[]>,
-  rules: readonly ViewRules[],
+/** It puts the facts of the base into the estate's graph, and then those of the head in their place. */
+export async function newExposures(
+  { base, head }: Record<'base' | 'head', readonly Subject[]>,
+  estate: Estate,
   patterns?: readonly string[],
-): Exposure[] {
-  const graphWith = (side: readonly Subject[]): LineageGraph => {
-    const copies = groupBy([...estate, ...side], ({ ref }) => refKey(ref)).values();
-    const joined = Array.from(copies, (some) =>
-      join(
-        some[0].ref,
-        some.flatMap(({ statements }) => statements),
-      ),
-    );
-    return graphOf(joined, rules);
+): Promise<Exposure[]> {
+  const { graph, rules } = estate;
+  const idOf = ({ ref }: Subject): string => subjectId(ref);
+  const known = new Map<string, Subject>();
+  for await (const subject of estate.get(distinct([...base, ...head].map(idOf))))
+    known.set(idOf(subject), subject);
+  const tagsWith = (facts: readonly Subject[]): Map<string, InheritedByColumn[]> => {
+    for (const [id, some] of groupBy(facts, idOf)) {
+      const statements = [known.get(id), ...some].flatMap((one) => one?.statements ?? []);
+      graph.put(summaryOf(join(some[0].ref, statements), rules));
+    }
+    return inheritedTags(graph, patterns);
   };
-  const keyOf = ({ column, tag }: InheritedByColumn): string => JSON.stringify([column.toLowerCase(), tag]);
-  const before = inheritedTags(graphWith(base), patterns);
-  const graph = graphWith(head);
+  const before = tagsWith(base);
+  const after = tagsWith([...base.map(({ ref }) => ({ ref, statements: [] })), ...head]);
 
-  const exposures = [...inheritedTags(graph, patterns)].flatMap(([id, inherited]) => {
+  const keyOf = ({ column, tag }: InheritedByColumn): string => JSON.stringify([column.toLowerCase(), tag]);
+  const exposures = [...after].flatMap(([id, inherited]) => {
     const table = graph.nodes.get(id);
     if (!table) return [];
     const old = new Set(before.get(id)?.map(keyOf));

@@ -64,10 +64,12 @@ function verdictOn(
   const words = wordsOf(job.sql ?? '');
   const isOfThisTable = words.has(placeOf(change.ref).name.toLowerCase()) && !words.has(UNREADABLE);
   const isInSql = words.has(column.toLowerCase().split('.').at(-1) ?? '');
-  if (isOfThisTable && !isInSql && (words.has('*') || !isInLineage)) return undefined;
+  const isLacking = isOfThisTable && !isInSql && !words.has(TEMPLATE);
+  if (isLacking && (words.has('*') || !isInLineage)) return undefined;
   if (isInLineage) return BY_LINEAGE;
-  if (isOfThisTable && job.inputs.size === 1) return BY_SQL;
-  if (isOfThisTable) return unknown('Its SQL has this name, which may be of another of its tables.');
+  if (isOfThisTable && isInSql && job.inputs.size === 1) return BY_SQL;
+  if (isOfThisTable && isInSql)
+    return unknown('Its SQL has this name, which may be of another of its tables.');
   if (traced.some((path) => isWithin(column, path)))
     return unknown('It reads the STRUCT, and its lineage does not say which fields.');
 
@@ -90,7 +92,9 @@ function verdictOn(
   return unknown('It reads the table, and which columns it uses is not known.');
 }
 
+/** Two marks that `wordsOf` puts among the names. */
 const UNREADABLE = '';
+const TEMPLATE = '{';
 
 /** The names in SQL of any dialect, in lower case and without aliases. A `*` is among them if it selects columns. */
 function wordsOf(sql: string): Set<string> {
@@ -105,6 +109,8 @@ function wordsOf(sql: string): Set<string> {
     if (token.key === '*' && ['SELECT', 'DISTINCT', ',', '.'].includes(previous)) words.add('*');
     // Dynamic SQL and procedures use names that the text does not show.
     if (token.kind === 'invalid' || token.key === 'EXECUTE' || token.key === 'CALL') words.add(UNREADABLE);
+    // A template that was not rendered may stand for any column.
+    if (token.key === '{') words.add(TEMPLATE);
     previous = token.key;
   }
   return words;

@@ -7,6 +7,7 @@ import { type Listing, listingsOf } from '../../model/listings.js';
 import { type Ref, refKey } from '../../model/ref.js';
 import { type Column, ofKind, oldestFirst, type Statement } from '../../model/statement.js';
 import type { Subject } from '../../model/subject.js';
+import type { Action } from '../../sources/dataform/analysis/action.js';
 import type { Compilation, Reading } from '../../sources/dataform/analysis/reading.js';
 import type { Reader } from './result.js';
 
@@ -76,9 +77,13 @@ export class Side {
     return this.errors.some((error) => error.startsWith(`${file}: `));
   }
 
+  actions(): Action[] {
+    return this.compilations.flatMap(({ actions }) => actions);
+  }
+
   /** The targets of all actions, as `project.dataset.name`. */
   targets(): string[] {
-    return this.compilations.flatMap(({ actions }) => actions.map(({ target }) => target));
+    return this.actions().map(({ target }) => target);
   }
 }
 

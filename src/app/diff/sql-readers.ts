@@ -77,6 +77,7 @@ class SqlReader {
     for (const [place, use] of this.traces.restored.names)
       if (!this.checkRemoved(use, this.traces.now.names.get(place)))
         this.checkMiss(this.traces.now.names.get(place));
+    this.checkWildcards();
     this.checkMisfits();
     this.checkOrder();
     this.checkTypes();
@@ -142,6 +143,27 @@ class SqlReader {
     if (!script.isOwn || script.reader.readerType === 'JOB') return;
     const problem = miss === 'missing' ? 'which none of its tables has' : 'which several of its tables have';
     this.addOwnFault(name, `Its ${script.part ?? 'SQL'} names ${name}, ${problem}.`);
+  }
+
+  /** A wildcard has the columns of the newest table that it matches, so only the loss in all of them is certain. */
+  private checkWildcards(): void {
+    const { script, names } = this.traces.now;
+    const { head, removed } = this.around;
+    for (const read of [...names.values()].flatMap(({ columns }) => columns)) {
+      if (!read.table.endsWith('*')) continue;
+      const prefix = read.table.slice(0, -1);
+      const matched = [...head.tables].filter(
+        ([key, { ref }]) => ref.name.startsWith(prefix) && key !== tableKey(read.table),
+      );
+      const losses = matched.flatMap(([key, { ref }]) =>
+        (removed.get(key) ?? []).filter((one) => isWithin(read.column, one)).map((one) => placeOf(ref, one)),
+      );
+      const isGone = matched.every(([key]) => head.tables.presence(key, read.column) === false);
+      const why = 'Its SQL names the column, which is removed, in a wildcard table.';
+      for (const place of losses)
+        if (isGone) this.effects.addBreak(script.reader, place, why);
+        else this.effects.addUnknown(script.reader, place, why);
+    }
   }
 
   /** Unions and inserts whose counts of columns stop matching, and tables that would have a column twice. */

@@ -7,7 +7,7 @@ import { isRelation } from '../../sources/dataform/analysis/scripts.js';
 import type { GivenSchemas } from '../../sources/dataform/schemas/given-schemas.js';
 import type { ActionLineage, Field } from '../../sql/common/types.js';
 import { jobLineageOf } from '../../sql/job-lineage.js';
-import type { Misfit, NameUse, Shape } from '../../sql/lineage/inspection.js';
+import type { Inspection, Misfit, NameUse, RoutineCall, Shape } from '../../sql/lineage/inspection.js';
 import { type ProjectOptions, SqlProject } from '../../sql/project.js';
 import { type Script, scriptOfJob, scriptsOfProject } from './scripts.js';
 import type { Flow, Job, Side } from './side.js';
@@ -21,6 +21,9 @@ export interface Traced {
   /** By their place in the SQL. */
   names: ReadonlyMap<string, NameUse>;
   misfits: Misfit[];
+  calls: RoutineCall[];
+  /** The columns of an incremental table that only its full build gives. */
+  notIncremented: string[];
   /** The tables that it creates, by name. */
   shapes: ReadonlyMap<string, Shape>;
 }
@@ -33,6 +36,8 @@ export class State {
   readonly jobs: Job[];
   /** The columns that `--schemas` gives for the tables that the project builds. The SQL overrules them. */
   readonly stored = new Tables();
+  /** By the `refKey` of the table that each builds. */
+  private readonly builders = new Map<string, Traced>();
   private readonly scripts: Script[];
   private schemas?: Record<string, Field[]>;
 
@@ -44,8 +49,9 @@ export class State {
     this.jobs = [...side.jobs.values(), ...estate.jobs.values()];
     // The estate's readers must find the side's columns in a table, and not those that another writer once gave it.
     const own = new Set([
-      ...side.compilations
-        .flatMap(({ actions }) => actions.filter(isRelation))
+      ...side
+        .actions()
+        .filter(isRelation)
         .map(({ target }) => tableKey(target)),
       ...[...side.jobs.values()].flatMap(({ outputs }) => outputs.map(refKey)),
     ]);
@@ -95,13 +101,9 @@ export class State {
   /** Whether any columns that the script finds come from the catalog, which may not have seen the newest ones. */
   restsOnCatalog({ reads }: Traced): boolean {
     const upstream = new Set(reads);
-    const builders = [...this.traced.values()];
     for (const key of upstream) {
       if (this.tables.get(key)?.origin === 'catalog') return true;
-      const builder = builders.find(({ shapes }) =>
-        [...shapes.keys()].some((table) => tableKey(table) === key),
-      );
-      for (const source of builder?.reads ?? []) upstream.add(source);
+      for (const source of this.builders.get(key)?.reads ?? []) upstream.add(source);
     }
     return false;
   }
@@ -134,7 +136,8 @@ export class State {
   /** Where the side and the estate both build a table, the side's columns count. */
   private addBuiltTables(): void {
     const ownLast = [...this.traced.values()].sort((a, b) => Number(a.script.isOwn) - Number(b.script.isOwn));
-    for (const { script, shapes } of ownLast) {
+    for (const builder of ownLast) {
+      const { script, shapes } = builder;
       for (const [name, { fields, stars }] of shapes) {
         // A routine that is only defined builds nothing yet, and an assertion's view is no table of the catalog.
         if (script.part !== undefined || script.reader.readerType === 'ASSERTION') continue;
@@ -145,6 +148,7 @@ export class State {
           stars,
         );
         this.tables.set(refKey(table.ref), table);
+        this.builders.set(refKey(table.ref), builder);
       }
     }
   }
@@ -172,6 +176,13 @@ export class State {
   }
 }
 
+function notIncrementedIn(builds: readonly Inspection[], target: string): string[] {
+  const [full, incremental] = builds.map(({ shapes }) => shapes.get(target));
+  if (!full || !incremental || incremental.stars.length > 0) return [];
+  const given = new Set(incremental.fields.map(({ name }) => name.toLowerCase()));
+  return full.fields.map(({ name }) => name).filter((name) => !given.has(name.toLowerCase()));
+}
+
 function tracedOf(
   script: Script,
   lineage: ActionLineage,
@@ -196,6 +207,8 @@ function tracedOf(
       ),
     ),
     misfits: inspections.flatMap(({ misfits }) => misfits),
+    calls: inspections.flatMap(({ calls }) => calls),
+    notIncremented: notIncrementedIn(inspections, script.target),
     shapes: new Map(built.filter(isTable).map((table) => [table, shapeOf(table)])),
   };
 }

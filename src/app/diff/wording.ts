@@ -1,6 +1,6 @@
 /** A diff as text for people, and as Markdown for a pull request. */
 import { groupBy } from '../../model/collections.js';
-import { type Change, type Diff, type Effect, type Exposure, labelOf } from './result.js';
+import { type Change, type Diff, type Effect, type Exposure, labelOf, type Place } from './result.js';
 
 /** GitHub refuses a comment of over 65,536 characters. */
 const MARKDOWN_BYTES = 60_000;
@@ -26,13 +26,40 @@ const CONTEXTS: Record<Diff['context'], string> = {
   DEPLOYMENT: "The head and the deployment's catalog were searched for readers.",
 };
 
+/** Spells out the tables that would otherwise look alike, as those of two projects do. */
+function withDistinctNames(diff: Diff): Diff {
+  const { changes, breaks, unknown, exposures } = diff;
+  const places = [
+    ...changes,
+    ...breaks,
+    ...unknown,
+    ...exposures,
+    ...changes.flatMap(({ source }) => source ?? []),
+  ];
+  const shortName = ({ schema, name }: Place): string => `${schema}.${name}`;
+  const shared = new Set(
+    [...groupBy(places, shortName)]
+      .filter(([, alike]) => alike.some(({ fullName }) => fullName !== alike[0].fullName))
+      .map(([name]) => name),
+  );
+  const spelled = <P extends Place>(place: P): P =>
+    shared.has(shortName(place)) ? { ...place, schema: '', name: place.fullName } : place;
+  return {
+    ...diff,
+    changes: changes.map((one) => ({ ...spelled(one), source: one.source && spelled(one.source) })),
+    breaks: breaks.map(spelled),
+    unknown: unknown.map(spelled),
+    exposures: exposures.map(spelled),
+  };
+}
+
 export function textLines(diff: Diff): string[] {
   const byPlace = (effects: Effect[]): string[] =>
     [...groupBy(effects, labelOf)].flatMap(([label, alike]) => [
       label,
       ...alike.map((effect) => `  ${readerOf(effect, PLAIN)}: ${effect.why}`),
     ]);
-  const sections = sectionsOf(diff, PLAIN, byPlace).reverse();
+  const sections = sectionsOf(withDistinctNames(diff), PLAIN, byPlace).reverse();
   return [
     ...sections.flatMap(({ title, lines }) => [`${title}:`, ...lines.map((line) => `  ${line}`), '']),
     verdictOf(diff),
@@ -45,7 +72,7 @@ export function markdownLines(diff: Diff): string[] {
     effects.map(
       (one) => `${codeSpan(labelOf(one))}, ${readerOf(one, MARKDOWN)}: ${MARKDOWN.sentence(one.why)}`,
     );
-  const sections = sectionsOf(diff, MARKDOWN, oneEach);
+  const sections = sectionsOf(withDistinctNames(diff), MARKDOWN, oneEach);
   const output = [`### Tributary: ${verdictOf(diff)}`, ''];
   let room = MARKDOWN_BYTES;
   sections.forEach(({ title, lines }, index) => {
@@ -68,7 +95,8 @@ export function markdownLines(diff: Diff): string[] {
 function verdictOf({ changes, breaks, unknown, exposures }: Diff): string {
   const count = (effects: Effect[]): number =>
     groupBy(effects, (one) => `${one.readerNamespace} ${one.reader}`).size;
-  const [broken, doubted] = [count(breaks), count(unknown)];
+  const broken = count(breaks);
+  const doubted = count([...breaks, ...unknown]) - broken;
   const nothing = changes.length === 0 ? 'No table, column or lineage changes.' : 'No known reader breaks.';
   return [
     broken === 0 ? nothing : broken === 1 ? '1 reader breaks.' : `${broken} readers break.`,

@@ -96,11 +96,14 @@ export class Analysis {
   }
 
   /** Finds a routine that the script has defined, or else another script of the project. */
-  routine({ name, written, at }: Call): Routine | undefined {
+  routine({ name, written, args, at }: Call): Routine | undefined {
     if (!name.includes('.')) return this.routines.get(name);
     const key = routineKey(name, this.catalog.project);
     const routine = this.routines.get(key) ?? this.context.routineOf?.(key);
-    if (routine !== 'unusable') return routine;
+    if (routine !== 'unusable') {
+      this.inspection?.calls.push({ key, given: args.length, taken: routine?.parameters.length });
+      return routine;
+    }
     this.reportHidden(
       'OPAQUE_ROUTINE',
       at,

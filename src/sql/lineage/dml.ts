@@ -12,6 +12,7 @@ import { traceQuery } from './queries.js';
 import { type Relation, Scope } from './scope.js';
 import { NONE, type Sources, union } from './sources.js';
 import { fitted, storedColumns, truncate } from './tables.js';
+import { checkStored } from './type-checks.js';
 import {
   changed,
   type Column,
@@ -163,6 +164,7 @@ function locate(write: Write, row: Value, analysis: Analysis): Write | undefined
     shape = typeof found === 'string' ? UNKNOWN : found;
     shownOf(shape)?.setPresent();
   }
+  if (analysis.inspection) checkStored(write.value, shape, analysis.inspection);
   // BigQuery assigns a STRUCT only to one with as many fields.
   const given = write.value.struct?.columns;
   if (given && positioned(given) === given) shownOf(shape)?.setFieldCount(given.length);

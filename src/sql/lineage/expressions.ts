@@ -18,7 +18,7 @@ import { access, resolvePath } from './names.js';
 import { traceQuery } from './queries.js';
 import { inherited, ownColumns, Scope } from './scope.js';
 import { NONE, type Sources, union, unionOf } from './sources.js';
-import { checkCall, checkOperation } from './type-checks.js';
+import { checkCall, checkChoice, checkOperation } from './type-checks.js';
 import {
   allSources,
   asJson,
@@ -89,10 +89,7 @@ function valueOf(expression: Expression, scope: Scope): Value {
     case 'call':
       return evaluateCall(expression, scope);
     case 'case':
-      return influenced(
-        oneOf(evaluateAll(expression.results, scope)),
-        sourcesOf(expression.conditions, scope, 'CONDITIONAL'),
-      );
+      return chosen(expression, scope);
     case 'cast':
       return cast(expression, scope);
     case 'struct':
@@ -125,6 +122,12 @@ function notePlain(value: Value): void {
   shown?.setOutsideJson();
 }
 
+function chosen({ results, conditions }: Of<'case'>, scope: Scope): Value {
+  const values = evaluateAll(results, scope);
+  if (scope.analysis.inspection) checkChoice(values, scope.analysis.inspection);
+  return influenced(oneOf(values), sourcesOf(conditions, scope, 'CONDITIONAL'));
+}
+
 function cast({ operand, type, format }: Of<'cast'>, scope: Scope): Value {
   const value = evaluate(operand, scope);
   if (!type.fields && type.type !== 'JSON') notePlain(value);
@@ -145,7 +148,7 @@ function evaluateOperation(expression: Of<'operation'>, scope: Scope): Value {
       ? operands.length === 2 && operands.some(isNumberOrText)
       : yields !== 'concatenation';
   if (takesPlain) values.forEach(notePlain);
-  if (scope.analysis.inspection) checkOperation(expression.operator, values, scope.analysis.inspection);
+  if (scope.analysis.inspection) checkOperation(expression, values, scope.analysis.inspection);
   const result = operation(values, yields);
   return scope.analysis.isFolding ? foldedOperation(expression, values, result, scope.analysis) : result;
 }
@@ -230,7 +233,7 @@ function evaluateCall(call: Call, scope: Scope): Value {
 function builtIn(name: string, args: readonly Value[], { analysis }: Scope): Value {
   const [first = UNKNOWN] = args;
   if (TAKE_PLAIN_VALUE.has(name)) notePlain(first);
-  if (analysis.inspection) checkCall(name, first, analysis.inspection);
+  if (analysis.inspection) checkCall(name, args, analysis.inspection);
   const takesJson = TAKE_JSON.has(name);
   if (takesJson) shownOf(first)?.setScalar();
   const value = (FUNCTIONS.get(name) ?? computed)(

@@ -9,7 +9,7 @@ import { traceQuery } from './queries.js';
 import { inherited, type Relation, relationOf, type Scope } from './scope.js';
 import { NONE, union, unionOf, usedAs } from './sources.js';
 import { tableFunction } from './table-functions.js';
-import { checkArray } from './type-checks.js';
+import { checkAlike, checkArray } from './type-checks.js';
 import {
   allSources,
   type Column,
@@ -36,6 +36,7 @@ export function addJoin({ side, item, on, using }: Join, left: Scope): void {
   const right = traceItem(item, left);
   const shared = using.map((name) => {
     const [fromLeft, fromRight] = [columnIn(left, name), columnIn(right, name)];
+    if (left.analysis.inspection) checkAlike('compares', [fromLeft, fromRight], left.analysis.inspection);
     left.filter(union(allSources(fromLeft, 'JOIN'), allSources(fromRight, 'JOIN')));
     const spelled = (side === 'RIGHT' ? right : left).spelling(name.text);
     for (const scope of [left, right]) {

@@ -29,6 +29,15 @@ export interface Misfit {
   columns?: ColumnRef[];
 }
 
+/** A call of something with a dotted name, as a routine of a dataset has. */
+export interface RoutineCall {
+  /** The `routineKey`. */
+  key: string;
+  /** How many arguments it is given and, if its definition is known, how many it takes. */
+  given: number;
+  taken?: number;
+}
+
 /** What a `*` passes on from a table whose columns are not all known. */
 export interface Star {
   /** Absent if the columns come from something other than one real table. */
@@ -47,6 +56,7 @@ export class Inspection {
   /** By place and name, so that two inspections of the same SQL can be compared. */
   readonly names = new Map<string, NameUse>();
   readonly misfits: Misfit[] = [];
+  readonly calls: RoutineCall[] = [];
   /** Of the tables, models and files that the script fills anew. */
   readonly shapes = new Map<string, Shape>();
 

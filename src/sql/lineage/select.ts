@@ -29,6 +29,10 @@ export function keySources(
   return unionOf(expressions, (key) => {
     const value = isPosition(key) ? known[Number(key.text) - 1]?.value : evaluate(key, scope);
     if (!value) requireKnown(columns, scope.analysis.problems);
+    if (!value && known === columns) {
+      const message = `It groups or sorts by a position beyond its ${columns.length} columns`;
+      scope.analysis.inspection?.misfits.push({ kind: 'columns', message });
+    }
     return allSources(value ?? UNKNOWN, subtype);
   });
 }

@@ -24,6 +24,8 @@ export type Expression =
       yields: Yield;
       /** Set if the chain has only this one operator. */
       operator?: string;
+      /** Of any longer chain: the operator between each operand and the next. The AND of a BETWEEN counts as BETWEEN. */
+      infixes?: string[];
     }
   /** Field names and subscripts, applied in turn. */
   | { kind: 'access'; base: Expression; steps: (string | Expression)[]; at: number }

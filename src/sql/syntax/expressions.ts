@@ -27,6 +27,7 @@ export function expression(cursor: Cursor, stop?: string): Expression {
   let yields: Yield | undefined;
   let awaitsAnd = false;
   const operators: string[] = [];
+  const infixes: string[] = [];
 
   for (let needsOperand = true; ;) {
     if (needsOperand) {
@@ -45,8 +46,10 @@ export function expression(cursor: Cursor, stop?: string): Expression {
     const isShift = key === '>' && cursor.take('>');
     operators.push(isShift ? '>>' : key);
     yields = stronger(yields, isShift ? 'product' : operator);
+    const infix = key === 'AND' && awaitsAnd ? 'BETWEEN' : isShift ? '>>' : key;
     if (key === 'BETWEEN' || key === 'AND') awaitsAnd = key === 'BETWEEN';
     needsOperand = !completesItself(cursor, key, operands);
+    while (infixes.length < operands.length - (needsOperand ? 0 : 1)) infixes.push(infix);
   }
   if (awaitsAnd) cursor.fail('AND');
   const [only] = operands;
@@ -57,6 +60,7 @@ export function expression(cursor: Cursor, stop?: string): Expression {
     operands: operands.slice(),
     yields: yields ?? 'product',
     operator: operators.length === 1 ? operators[0] : undefined,
+    infixes: operators.length > 1 ? infixes.slice() : undefined,
   });
 }
 

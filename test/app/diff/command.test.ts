@@ -25,6 +25,11 @@ test('the command needs no service, and its status says whether a reader breaks'
     status: 0,
     stdout: expect.stringContaining('No table, column'),
   });
+  save('junk.json', { no: 'event' });
+  expect(await run('base.json', '--input', 'junk.json')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('No event in junk.json was accepted'),
+  });
   expect(await run('typo.json')).toMatchObject({
     status: 2,
     stderr: expect.stringContaining('no file or folder typo.json'),
@@ -81,6 +86,24 @@ test('in Markdown, a name stays text', () => {
   expect(comment).toContain(
     '- `s.t`, job ``` ``@team <img src=x> /close [a](b) ```: `It does not compile: see @team`\n',
   );
+});
+
+test('tables of one name in two projects are told apart', () => {
+  const change = (change, fullName) => ({ change, schema: 's', name: 't', fullName });
+  const comment = commentOn([], [change('TABLE_ADDED', 'dev.s.t'), change('TABLE_REMOVED', 'prod.s.t')]);
+  expect(comment).toContain('- added table `dev.s.t`\n- removed table `prod.s.t`');
+});
+
+test('a reader that breaks is not also counted as one that cannot be judged', () => {
+  const unknown = [effect('broken'), effect('other')];
+  const [title] = markdownLines({
+    breaks: [effect('broken')],
+    unknown,
+    changes: [],
+    exposures: [],
+    context: 'NONE',
+  });
+  expect(title).toContain('1 reader breaks. 1 cannot be judged.');
 });
 
 test('a long comment is cut to fit, keeps each section, and counts what it leaves out', () => {

@@ -1,4 +1,8 @@
 import { describe, expect, test } from 'vitest';
+import { diffJobs } from '../../../src/app/cli/diff-inputs.js';
+import { estateOfInputs } from '../../../src/app/cli/estate.js';
+import { diffOf } from '../../../src/app/diff/diff.js';
+import { task } from '../../support/catalog.js';
 import { assertion, build, declaration, relation } from '../../support/dataform.js';
 import {
   asserted,
@@ -41,6 +45,36 @@ test('a job that only events tell of is judged by its lineage, its SQL or its sc
   expect(breaks).toEqual(['t.c → direct', 't.c → filters', 't.c → schema_part', 't.c → sql_names']);
   expect(unknown).toEqual(['t.c → schema_whole', 't.c → silent']);
   expect(whole.breaks[0]).toMatchObject({ schema: 'mart', name: 't', field: 'c', readerNamespace: 'etl' });
+});
+
+test('a template in SQL may stand for any column', async () => {
+  const estate = events(
+    job('hides', { facets: sql('SELECT {{ params.column }} FROM mart.t') }),
+    job('names', { facets: sql('SELECT c FROM mart.t WHERE id > {{ params.id }}') }),
+  );
+  const outcome = await edit(ACTIONS, LOSS, { estate: [estate] });
+  expect(outcome).toMatchObject({ breaks: ['t.c → names'], unknown: ['t.c → hides'] });
+});
+
+test('of a catalog, only the subjects that the change can reach are fetched', async () => {
+  const sent = events(
+    job('loads', { reads: file('landing'), writes: inMart('source') }),
+    job('sibling', { reads: inMart('source') }),
+    job('reads', { lineage: columnLineage({ out: [from(T, 'c')] }) }),
+    job('further', { reads: file('reads') }),
+  );
+  const jobs = await diffJobs(undefined, task.log);
+  const { estate } = await estateOfInputs([sent], jobs, undefined, task);
+  const fetched = [];
+  const get = (ids) => {
+    const subjects = [...estate.get(ids)];
+    fetched.push(...subjects.filter(({ ref }) => ref.type === 'job').map(({ ref }) => ref.name));
+    return subjects;
+  };
+  const [base, head] = ['id, c', 'id'].map((list) => project({ t: `SELECT ${list} FROM mart.source` }));
+  const { breaks } = await diffOf({ base, head, others: [], jobs, task, onRun() {} }, { ...estate, get });
+  expect(breaks).toMatchObject([{ reader: 'reads' }]);
+  expect(fetched).toEqual(['reads']);
 });
 
 test("another writer's SQL does not give the table its old columns back", async () => {
@@ -156,6 +190,10 @@ describe('events on both sides', () => {
     expect({ breaks, unknown }).toEqual({ breaks: ['ORDERS.TOTAL → names'], unknown: [] });
   });
 
+  test('another spelling of a type is no change', async () => {
+    expect((await diff(events(load('id:long')), events(load('id:BIGINT')))).changes).toEqual([]);
+  });
+
   test('a side of which nothing is accepted is refused', async () => {
     await expect(diff(events(load('id')), events({ no: 'event' }))).rejects.toThrow(
       'No event in events was accepted',
@@ -174,6 +212,11 @@ describe('sensitive data', () => {
       breaks: [],
     });
     expect((await edit(actions, edits, { sensitiveTags: ['secret'] })).exposures).toEqual([]);
+  });
+
+  test('a flow that the head takes away exposes nothing of what the head tags', async () => {
+    const edits = { users: declaration('users', { columns: [{ name: 'id', tags: ['pii'] }] }), t: undefined };
+    expect((await edit(actions, edits)).exposures).toEqual([]);
   });
 
   test('a tag that only the estate knows of comes through a new star', async () => {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { diffOf } from '../../diff/diff.js';
+import { diffOf, requireAccepted } from '../../diff/diff.js';
 import type { Diff } from '../../diff/result.js';
 import { markdownLines, textLines } from '../../diff/wording.js';
 import { diffJobs, readSides } from '../diff-inputs.js';
@@ -37,7 +37,11 @@ export async function diff(options: DiffOptions, command: Command): Promise<void
     print(options, result, () => (options.markdown ? markdownLines(result) : textLines(result)));
     if (result.breaks.length > 0) process.exitCode = EXIT.error;
   };
-  if (others.length > 0) await answer('FILES', (await estateOfInputs(others, jobs, undefined, task)).estate);
+  if (others.length > 0) {
+    const { estate, runs } = await estateOfInputs(others, jobs, undefined, task);
+    runs.filter(({ report }) => report.events.rejected > 0).forEach(requireAccepted);
+    await answer('FILES', estate);
+  }
   // A tributary.yaml that merely lies in the folder must not make a check wait for Kafka.
   else if (command.getOptionValueSource('config') === 'default') await answer('NONE');
   else {
