@@ -139,11 +139,12 @@ test('what takes the short way would have changed no view on the long way, and l
         const kind =
           times.quiet.exceptions && one.content.kind === 'lineage' ? 'amongOthers' : one.content.kind;
         if (kind in taken) taken[kind] += 1;
-        // A path whose own past has changed sends its table an empty one.
-        const saying = followUps
-          .flatMap((delivery) => delivery.facts)
-          .filter((fact) => fact.statements.length > 0 || fact.past?.statements.length !== 0);
-        expect(saying).toEqual([]);
+        // When a path's past changes in a part that its table does not get, the table is sent the same past again.
+        const pastsSent = factsForOthers(before).map(({ past }) => past && plain(past));
+        for (const fact of followUps.flatMap((delivery) => delivery.facts)) {
+          expect(fact.statements).toEqual([]);
+          expect(pastsSent).toContainEqual(plain(fact.past));
+        }
         if (updates.some(({ isNews }) => isNews)) expect(viewsOf(subject)).toEqual(viewsOf(before));
         else expect(JSON.stringify(counted.entries([]))).toBe(JSON.stringify(outcomes.entries([])));
         expect(plain(withTimes(written, seenIn(times.seen)).statements)).toEqual(plain(subject.statements));
