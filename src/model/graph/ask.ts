@@ -6,7 +6,7 @@ import { nodeNamed, startAt, UnclearQuestion } from './question.js';
 import type { Direction } from './summary.js';
 import { type Found, type Start, walk, walkColumns, walkTables } from './walk.js';
 
-export const DIRECTION_OF = { impact: 'down', trace: 'up' } as const satisfies Record<string, Direction>;
+const DIRECTION_OF = { impact: 'down', trace: 'up' } as const satisfies Record<string, Direction>;
 export type LineageQuestion = keyof typeof DIRECTION_OF;
 
 export interface Asked {

@@ -87,12 +87,12 @@ const Page = z.object({
     .describe('The address of the next page, relative to this one. Absent on the last.'),
 });
 
-export const LineagePage = Page.extend({
+const LineagePage = Page.extend({
   starts: z.array(Described).describe('What was asked about.'),
   items: z.array(Item),
 }) satisfies z.ZodType<answer.Answer>;
 
-export const UnusedPage = Page.extend({
+const UnusedPage = Page.extend({
   items: z.array(
     Made.extend({ caveat: z.string().optional().describe('Why it might be read all the same.') }),
   ),
