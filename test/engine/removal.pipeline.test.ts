@@ -129,7 +129,8 @@ test('a lagging pipeline loses nothing: a sweep waits for the events still in th
   serve('--roles', 'merge,resolve,sink');
   sandbox.resetCalls();
   const replay = json('replay', '--from', 'catalog');
-  await eventually(() => expect(sandbox.calls().byRoute['GET /api/v1/dataflows']).toBe(3));
+  // The reconcile lists the flows as the last step before its sweep.
+  await eventually(() => expect(sandbox.calls().byRoute['GET /api/v1/dataflows']).toBe(1));
   await new Promise((resolve) => setTimeout(resolve, 3000));
   expect((await reports()).map(({ kind }) => kind)).toEqual(['window']);
   expect(await pipeline.topics.removals.topic.extents()).toMatchObject([{ end: 0 }]);
