@@ -10,6 +10,11 @@ import { atMost, counted, exitBy, type OutputOptions, print, table } from './out
 const EXAMPLES_PER_CODE = 3;
 const REMOVALS_SHOWN = 20;
 
+/** Omissions are the console's record of names that are not in the catalog, and there can be thousands. */
+export function withoutOmissions(report: Report): Report {
+  return { ...report, omissions: undefined };
+}
+
 export function reportLines(
   report: Report,
   title = `${report.definition}, ${report.kind} ${report.id}`,
@@ -56,7 +61,9 @@ function crawlRows({ environments, deleted = [], skipped, cleanupSkipped }: Craw
 }
 
 export function printReports(options: OutputOptions, reports: Report[]): void {
-  print(options, { reports }, () => paragraphs(reports.map((report) => reportLines(report))));
+  print(options, { reports: reports.map(withoutOmissions) }, () =>
+    paragraphs(reports.map((report) => reportLines(report))),
+  );
   exitBy(reports);
 }
 

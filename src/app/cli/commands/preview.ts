@@ -13,7 +13,7 @@ import type { ConnectedOptions } from '../connect.js';
 import { readInputs } from '../inputs.js';
 import { definitionsFor, localJobs, type LocalRun, runInputs } from '../local-run.js';
 import { exitBy, logOf, print, tell } from '../output.js';
-import { paragraphs, reportLines } from '../report-text.js';
+import { paragraphs, reportLines, withoutOmissions } from '../report-text.js';
 import { readGivenSchemas, type SchemasOption } from '../schemas.js';
 
 export async function preview(
@@ -65,7 +65,7 @@ export async function preview(
   const reports = runs.map(({ report }) => report);
   const catalog = await readCatalog(tenant);
   const fit = against === undefined ? undefined : await fitOf(pipeline, before);
-  print(options, { reports, catalog, fit }, () =>
+  print(options, { reports: reports.map(withoutOmissions), catalog, fit }, () =>
     paragraphs([
       fit ? fitLines(against ?? '', fit) : catalogLines(catalog),
       ...runs.map(({ title, report }) => reportLines(report, title)),

@@ -3,7 +3,7 @@ import type { Report } from '../../../model/report.js';
 import { type ConnectedOptions, withPipeline } from '../connect.js';
 import { exportLines, latestExports, requireDestination } from '../destinations.js';
 import { print } from '../output.js';
-import { paragraphs, reportLines } from '../report-text.js';
+import { paragraphs, reportLines, withoutOmissions } from '../report-text.js';
 
 export function reports(options: ConnectedOptions & { last: number; destination?: string }): Promise<void> {
   return withPipeline(options, async (pipeline) => {
@@ -25,7 +25,7 @@ export function reports(options: ConnectedOptions & { last: number; destination?
       `${finishedAt}  ${definition}, ${kind} ${id}`;
     const exports =
       job === undefined && config.destinations.length > 0 ? await latestExports(pipeline, last) : undefined;
-    print(options, { reports: found, exports }, () =>
+    print(options, { reports: found.map(withoutOmissions), exports }, () =>
       paragraphs([
         ...(exports ?? []).map(exportLines),
         ...(found.length > 0

@@ -13,7 +13,7 @@ import { isOpenLineage } from '../../../sources/openlineage/events/settings.js';
 import { type ConnectedOptions, definitionNamed, follow, withPipeline } from '../connect.js';
 import { type Input, readInputs } from '../inputs.js';
 import { counted, exitBy, print, tell } from '../output.js';
-import { paragraphs, reportLines } from '../report-text.js';
+import { paragraphs, reportLines, withoutOmissions } from '../report-text.js';
 import { readGivenSchemas, type SchemasOption, tellUnusedSchemas } from '../schemas.js';
 
 interface Sent {
@@ -50,7 +50,7 @@ export async function send(
       else await start();
     }
     tellUnusedSchemas(schemas);
-    print(options, { batches, reports }, () =>
+    print(options, { batches, reports: reports.map(withoutOmissions) }, () =>
       options.wait
         ? paragraphs(reports.map((report) => reportLines(report)))
         : batches.map(({ file }) => `Sent ${file}`),
