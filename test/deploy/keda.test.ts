@@ -149,21 +149,19 @@ describe('scaling with KEDA', () => {
   it("logs in to MSK with the pods' role, or with the one that Tributary assumes", async () => {
     const brokers = 'b-1.shop.abc123.c2.kafka.eu-west-1.amazonaws.com:9098';
     const onMsk = (aws) => ({
+      image: { repository: 'registry.example.com/tributary' },
       config: {
-        kafka: {
-          brokers,
-          tls: null,
-          sasl: { mechanism: 'AWS_MSK_IAM', username: null, password: null, aws },
-        },
+        kafka: { brokers, sasl: { mechanism: 'AWS_MSK_IAM', aws } },
+        redis: { url: 'redis://redis.example.com' },
+        jobs: [job('shop')],
       },
-      keda: { enabled: true },
     });
     const roleArn = 'arn:aws:iam::111122223333:role/lineage';
     for (const [aws, podIdentity] of [
       [{}, { provider: 'aws', identityOwner: 'workload' }],
       [{ roleArn }, { provider: 'aws', roleArn }],
     ]) {
-      const chart = await render(EXAMPLE, onMsk(aws));
+      const chart = await render(onMsk(aws), ON);
       const [{ metadata, authenticationRef }] = triggersOf(chart);
       expect(metadata).toMatchObject({
         tls: 'enable',
