@@ -80,20 +80,12 @@ export function quietOf(subject: Subject, forOthers: readonly Subject[]): Quiet 
   const columns = readings.map((some) => new QuietColumns(some));
   const after = Math.max(lastUpheavalOf(statements), lineage.after);
   const isQuiet = (one: Statement, sighting: Sighting): boolean => {
-    switch (one.content.kind) {
-      case 'activity':
-        return true;
-      case 'link':
-        return agreeing.has(one);
-      case 'lineage':
-        return lineage.allows(one, sighting);
-      case 'description':
-        return agreeing.has(one) && columns.every((some) => some.allows(one, sighting.job));
-      case 'usage':
-        return columns.every((some) => some.allows(one, sighting.job));
-      default:
-        return false;
-    }
+    const { kind } = one.content;
+    if (kind === 'activity') return true;
+    if (kind === 'lineage') return lineage.allows(one, sighting);
+    if (kind === 'link') return agreeing.has(one);
+    if (kind !== 'description' && kind !== 'usage') return false;
+    return agreeing.has(one) && columns.every((some) => some.allows(one, sighting.job));
   };
 
   const patterns = new Set<string>();
