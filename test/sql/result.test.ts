@@ -66,7 +66,7 @@ describe('outputs', () => {
   test('serve as the schema of the next query', () => {
     const schemas = analyze('SELECT x, STRUCT(y AS z) AS s FROM unseen').outputs;
     const next = analyze('SELECT x.inside, s.* FROM out', { schemas, target: 'p.d.next' });
-    expect(edgesOf(next)).toEqual(['out.s.z>next:z', 'out.x>next:inside']);
+    expect(edgesOf(next)).toEqual(['out.s.z>next:z', 'out.x.inside>next:inside']);
   });
 
   test("are spelled as the target's schema has them", () => {
