@@ -1,4 +1,5 @@
 import { distinct, groupBy, sortBy } from './collections.js';
+import { isSameType } from './column-types.js';
 import type { Column } from './statement.js';
 
 /** Stands for all the columns of a table. No column has this name. */
@@ -56,6 +57,21 @@ export function inOrderOf(schemas: readonly Column[][], columns: readonly Column
     ...Array.from(listed, (column, index) => ({ ...column, position: index + 1 })),
     ...columns.filter((column) => !listed.has(column)),
   ];
+}
+
+/**
+ * Spells each type as the first schema does that has the same type. Spark says `integer` where Airflow says `int4`, and
+ * the newest spelling would change with every run.
+ */
+export function withTypesSpelledAs(schemas: readonly Column[][], columns: readonly Column[]): Column[] {
+  if (schemas.length < 2) return [...columns];
+  const stated = groupBy(schemas.flat(), lowerCaseName);
+  return columns.map((column) => {
+    const { type } = column;
+    const isSame = (other: Column): boolean =>
+      other.type === type || (type !== undefined && other.type !== undefined && isSameType(other.type, type));
+    return { ...column, type: stated.get(lowerCaseName(column))?.find(isSame)?.type ?? type };
+  });
 }
 
 export function lowerCaseName({ name }: { name: string }): string {

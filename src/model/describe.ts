@@ -1,5 +1,5 @@
 import { distinct, groupBy, sortBy } from './collections.js';
-import { foldColumns, inOrderOf, type KnownColumn, lowerCaseName } from './columns.js';
+import { foldColumns, inOrderOf, type KnownColumn, lowerCaseName, withTypesSpelledAs } from './columns.js';
 import { distinctJobs } from './dependencies.js';
 import { Failures } from './failures.js';
 import { listingsOf } from './listings.js';
@@ -72,11 +72,10 @@ function columnsOf(statements: readonly Statement[]): Pick<Description, 'columns
   const { schemas, live } = listingsOf(statements);
   const byHash = new Map(withSchema.map(({ hash, content }) => [hash, content.attributes.columns ?? []]));
   const ordering = [...new Set(schemas.map(({ hash }) => hash))].map((hash) => byHash.get(hash) ?? []);
+  const present = known.filter((column) => live.has(lowerCaseName(column)));
+  const isFromBigQuery = withSchema.some(({ content }) => content.attributes.fromBigQuery);
   return {
-    columns: inOrderOf(
-      ordering,
-      known.filter((column) => live.has(lowerCaseName(column))),
-    ),
+    columns: inOrderOf(ordering, isFromBigQuery ? present : withTypesSpelledAs(ordering, present)),
     goneColumns: known.filter((column) => !live.has(lowerCaseName(column))).map(({ name }) => name),
   };
 }

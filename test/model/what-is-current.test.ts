@@ -1,6 +1,6 @@
 /** The rules of what is current, each in the order of its events and in the reverse order. */
 import { describe, expect, test } from 'vitest';
-import { previewBatches } from '../support/catalog.js';
+import { localPipeline, previewBatches } from '../support/catalog.js';
 import {
   changed,
   columnLineage,
@@ -478,4 +478,16 @@ describe('a rename', () => {
     const { tables, fields } = await current(events);
     expect([tables, Object.keys(fields)]).toEqual([['a > after'], ['a', 'after']]);
   });
+});
+
+test("a type keeps its writer's spelling while a reader spells it otherwise, and follows a real change", async () => {
+  const pipeline = localPipeline();
+  const write = (at) => runEvent({ at, job: 'load', outputs: [table('a', schema('id:int4'))] });
+  const read = (at, type) => runEvent({ at, job: 'report', inputs: [table('a', schema(`id:${type}`))] });
+  const types = [];
+  for (const event of [write(0), read(1, 'integer'), write(2), read(3, 'integer'), read(4, 'long')]) {
+    await pipeline.run(event);
+    types.push((await pipeline.catalog()).entities.find(({ name }) => name === 'a').fields[0].type);
+  }
+  expect(types).toEqual(['int4', 'int4', 'int4', 'int4', 'long']);
 });

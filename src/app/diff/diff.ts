@@ -38,7 +38,10 @@ export interface DiffQuestion {
   onRun: (run: { title: string; report: Report }) => void;
 }
 
-export async function diffOf(question: DiffQuestion, around: Catalog = NO_CATALOG): Promise<Omit<Diff, 'context'>> {
+export async function diffOf(
+  question: DiffQuestion,
+  around: Catalog = NO_CATALOG,
+): Promise<Omit<Diff, 'context'>> {
   const { jobs, schemas, task } = question;
   const definitions = [jobs.ofEvents, jobs.ofProjects, ...around.definitions];
   const rules = distinctBy(definitions, ({ name }) => name).map(viewRulesOf);

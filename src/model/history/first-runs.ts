@@ -28,7 +28,10 @@ export function areOfFirstRuns(ref: Ref, statements: readonly Statement[]): bool
 /** Takes statements that are of first runs, and gives each once, with the one sighting of each job that counts. */
 export function firstRunsIn(ref: Ref, statements: readonly Statement[]): Statement[] {
   const dated = statements.filter(({ content, seen }) => seen.length > 0 && makesHistory(ref, content));
-  return sortBy(groupBy(dated, ({ hash }) => hash), ([hash]) => hash).map(([hash, copies]) => {
+  return sortBy(
+    groupBy(dated, ({ hash }) => hash),
+    ([hash]) => hash,
+  ).map(([hash, copies]) => {
     const byJob = groupBy(copies.flatMap(({ seen }) => seen).sort(mostTellingFirst), ({ job }) => job);
     const seen = Array.from(byJob.values(), ([first]) => recorded(first)).sort((a, b) => a.at - b.at);
     return { hash, content: copies[0].content, seen };

@@ -95,7 +95,8 @@ function presenceChanges(
 function columnChanges(before: State, after: State): Difference[] {
   if (before.presence === 'unknown' || before.columns === after.columns) return [];
   if (before.columns.length === 0) return after.columns.length > 0 ? [{ change: 'SCHEMA_ADDED' }] : [];
-  const onlyIn = (one: State, other: State): CurrentColumn[] => one.columns.filter(({ name }) => !other.find(name));
+  const onlyIn = (one: State, other: State): CurrentColumn[] =>
+    one.columns.filter(({ name }) => !other.find(name));
   return [
     ...onlyIn(before, after).map(({ name, type }): Difference => ({
       change: 'COLUMN_REMOVED',
