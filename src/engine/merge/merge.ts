@@ -85,13 +85,21 @@ function noteDrops(
 ): void {
   if (ofKind(after.statements, 'drop').length === 0) return;
   for (const { cause, statements } of facts) {
-    const { definition = '' } = cause;
-    const [was, isDropped] = [before, after].map(
-      (subject) => subject !== undefined && standingOf(subject, definition)?.droppedAt !== undefined,
-    );
-    const isStatedAgain = isDropped && ofKind(statements, 'drop').length > 0;
-    if (was !== isDropped || isStatedAgain)
-      outcomes.noteDrop(cause, after.ref, isDropped === true, !(before && standingOf(before, definition)));
+    // A follow-up can have the cause of a recheck or of another definition, so each statement names its own.
+    for (const [definition, stated] of groupBy(statements, ({ content }) => content.definition)) {
+      const [was, isDropped] = [before, after].map(
+        (subject) => subject !== undefined && standingOf(subject, definition)?.droppedAt !== undefined,
+      );
+      const isStatedAgain = isDropped && ofKind(stated, 'drop').length > 0;
+      if (was === isDropped && !isStatedAgain) continue;
+      const isNew = !(before && standingOf(before, definition));
+      outcomes.noteDrop(
+        cause.definition === definition ? cause : { definition },
+        after.ref,
+        isDropped === true,
+        isNew,
+      );
+    }
   }
 }
 
