@@ -35,7 +35,7 @@ defaults:
   lagThreshold: 10000
   # The benchmark peaks under 512 MB, and one large record batch can briefly take as much again.
   resources:
-    requests: { cpu: 250m, memory: 512Mi }
+    requests: { cpu: 250m, memory: 640Mi }
     limits: { memory: 1Gi }
   podAnnotations: {}
   podLabels: {}

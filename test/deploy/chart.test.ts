@@ -89,7 +89,7 @@ describe('the checks', () => {
 describe('the values', () => {
   it('of a role go over the defaults', async () => {
     const { merge, sink } = (await render(EVERYTHING)).byRole('Deployment');
-    const requests = { cpu: '250m', memory: '512Mi' };
+    const requests = { cpu: '250m', memory: '640Mi' };
     expect(podSpecOf(merge).containers[0].resources).toEqual({ requests, limits: { memory: '2Gi' } });
     expect(podSpecOf(sink)).toMatchObject({
       priorityClassName: 'batch',
