@@ -18,6 +18,11 @@ import { crawl, forNamespace } from '../support/tenant.js';
 
 const EXAMPLE_FILE = join(ROOT, 'examples/events.json');
 const EXAMPLE = JSON.parse(readFileSync(EXAMPLE_FILE, 'utf8'));
+/**
+ * A new broker's group coordinator takes a moment to load, and Apicurio's embedded database can time out when subjects
+ * are registered at once. Those retries are rightly logged.
+ */
+const STARTING_UP = /coordinator|registry did not register .*io\.apicurio/;
 const shop = { allowedJobNamespaces: ['shop'] };
 
 test('events on a topic become what preview shows, then a report, and SIGTERM stops the process cleanly', async () => {
@@ -51,10 +56,7 @@ test('events on a topic become what preview shows, then a report, and SIGTERM st
       .split('\n')
       .map((line) => JSON.parse(line))
       .filter(({ level }) => level !== 'info')
-      // Apicurio's embedded database can time out when subjects are registered at once. The retry is rightly logged.
-      .filter(
-        ({ level, error }) => !(level === 'warn' && /registry did not register .*io\.apicurio/.test(error)),
-      ),
+      .filter(({ level, error }) => !(level === 'warn' && STARTING_UP.test(error))),
   ).toEqual([]);
   expect((await json('status')).stages.map(({ consumers }) => consumers)).toEqual(Array(8).fill(0));
 
