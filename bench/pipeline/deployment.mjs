@@ -72,6 +72,7 @@ export class Deployment {
    * warm process finds them all at once, and does not share the processors with their generator.
    */
   async time(name, events) {
+    const heldBefore = await this.#heldInTopic();
     const transaction = await this.transactional.transaction();
     let [count, bytes, sentBytes, messages] = [0, 0, 0, []];
     const flush = () => {
@@ -87,6 +88,8 @@ export class Deployment {
 
     const figures = await this.measure(name, async () => {
       await transaction.commit();
+      // The broker confirms a commit before its partitions show the records.
+      await until(async () => (await this.#heldInTopic()) >= heldBefore + count, this.#stop.signal);
       await this.allWritten();
     });
     return {
@@ -132,6 +135,11 @@ export class Deployment {
     this.#cleanUps.push(() => producer.disconnect());
     await producer.connect();
     return producer;
+  }
+
+  async #heldInTopic() {
+    const offsets = await this.admin.fetchTopicOffsets(this.topic);
+    return offsets.reduce((sum, { high }) => sum + Number(high), 0);
   }
 
   async #usage() {
