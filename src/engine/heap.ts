@@ -5,9 +5,9 @@
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 
 /** Collecting sooner costs time, so it is done only as far as is needed to stay within this. */
-const ROOMY_HEAP_BYTES = 300_000_000;
-const LEAST_GROWTH_PERCENT = 50;
-const MOST_GROWTH_PERCENT = 150;
+const ROOMY_HEAP_BYTES = 200_000_000;
+const LEAST_GROWTH_PERCENT = 25;
+const MOST_GROWTH_PERCENT = 100;
 const LOOK_EVERY_MS = 250;
 
 let watch: NodeJS.Timeout | undefined;
