@@ -66,8 +66,6 @@ export interface Reader {
   /** How many partitions normalize works on at once. */
   concurrency: number;
   fetchBytes?: number;
-  /** After this many records, normalize lets timers run, and with them the consumer's heartbeat. */
-  recordsPerTurn: number;
   /** Whether a record of a shared topic may be the definition's. It must not parse the value, which may be what killed a process. */
   isOwn(record: KafkaRecord): boolean;
   /** The batch that counts a record which is set aside. It must not parse the value either. */

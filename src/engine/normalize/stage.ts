@@ -1,8 +1,8 @@
 /** Normalize: reads one definition's source topics, publishes the facts, and counts each record in its run. */
-import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Batch, Subscription } from '../../clients/kafka/consumer.js';
 import type { KafkaRecord } from '../../clients/kafka/record.js';
+import { Turns } from '../../runtime/turns.js';
 import { allFinished, type Task } from '../../runtime/waiting.js';
 import { guarded } from '../dead-letters/guard.js';
 import { type Undeliverable, writeDeadLetters } from '../dead-letters/letters.js';
@@ -41,14 +41,15 @@ export function normalizeStage(
     intake: Intake,
   ): Promise<Undeliverable[]> => {
     const rejected: Undeliverable[] = [];
-    for (const [index, record] of records.entries()) {
+    const turns = new Turns();
+    for (const record of records) {
       const { verdict, member } = read(record);
       // The dry run of each crawl takes every System and entity for new.
       if (member?.isCrawl && member.index === 0) local = undefined;
       intake.add(record.offset, member, verdict);
       if (isDeadLetter(verdict))
         rejected.push({ record, reason: verdict.reason, definition: definition.name });
-      if ((index + 1) % reader.recordsPerTurn === 0) await setImmediate();
+      if (turns.isOver) await turns.next();
     }
     return rejected;
   };

@@ -90,7 +90,6 @@ function historyReader(engine: Engine, definition: HistoryDefinition): Reader {
   };
   return {
     concurrency: 1,
-    recordsPerTurn: 100,
     isOwn,
     memberOf,
     read(record) {

@@ -189,7 +189,6 @@ function crawlReader(engine: Engine, definition: DataformDefinition): Reader {
     concurrency: 1,
     // Each batch fans out to every partition of every later stage, so a few large ones cost less than many small ones.
     fetchBytes: 2 * 1024 * 1024,
-    recordsPerTurn: 20,
     isOwn: (record) => String(record.key) === definition.name && headerIn(record)?.dryRun !== !dryRun,
     memberOf: (record) => rejoining(record, headerIn(record)),
     read(record) {

@@ -65,7 +65,6 @@ function eventReader(engine: Engine, definition: OpenLineageDefinition): Reader 
   return {
     concurrency: 3,
     fetchBytes: 2 * 1024 * 1024,
-    recordsPerTurn: 100,
     isOwn: (record) => readersOf(record).includes(definition),
     memberOf: batchMemberOf,
     read: (record) => read(record),

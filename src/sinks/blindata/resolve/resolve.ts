@@ -22,6 +22,7 @@ import { wasEverClaimed, wasEverRemoved } from '../../../model/standing.js';
 import { ofKind } from '../../../model/statement.js';
 import { definitionsOf, saidBy, type Subject } from '../../../model/subject.js';
 import { type Task, retryOutages } from '../../../runtime/waiting.js';
+import { Turns } from '../../../runtime/turns.js';
 import { MAX_NAME_LENGTH } from '../client/objects.js';
 import type { EntityChange, FlowsChange, Place, WantedEntity } from '../tenant/changes.js';
 import { ownerFor } from '../tenant/flow-names.js';
@@ -45,7 +46,11 @@ export async function resolve(
   task: Task,
 ): Promise<Changes> {
   const resolver = new Resolver(tenant, new Systems(tenant, task), outcomes, task);
-  for (const one of news) await resolver.add(one);
+  const turns = new Turns();
+  for (const one of news) {
+    await resolver.add(one);
+    if (turns.isOver) await turns.next();
+  }
   return resolver.changes;
 }
 
