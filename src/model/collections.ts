@@ -4,15 +4,21 @@ export function compareText(a: string, b: string): number {
 }
 
 export function sortBy<T>(items: Iterable<T>, keyOf: (item: T) => string): T[] {
-  return Array.from(items, (item) => ({ item, key: keyOf(item) }))
+  const all = [...items];
+  if (all.length < 2) return all;
+  return all
+    .map((item) => ({ item, key: keyOf(item) }))
     .sort((a, b) => compareText(a.key, b.key))
     .map(({ item }) => item);
 }
 
 /** One item per key, in key order. The last one given wins. */
 export function distinctBy<T>(items: Iterable<T>, keyOf: (item: T) => string): T[] {
-  const byKey = new Map(Array.from(items, (item) => [keyOf(item), item]));
-  return sortBy(byKey, ([key]) => key).map(([, item]) => item);
+  const all = [...items];
+  if (all.length < 2) return all;
+  const byKey = new Map<string, T>();
+  for (const item of all) byKey.set(keyOf(item), item);
+  return [...byKey.keys()].sort().map((key) => byKey.get(key) as T);
 }
 
 export function distinct(texts: Iterable<string>): string[] {

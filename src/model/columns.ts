@@ -54,7 +54,7 @@ export function inOrderOf(schemas: readonly Column[][], columns: readonly Column
   const find = columnFinder(columns);
   const listed = new Set(schemas.flat().flatMap(({ name }) => find(name) ?? []));
   return [
-    ...Array.from(listed, (column, index) => ({ ...column, position: index + 1 })),
+    ...[...listed].map((column, index) => ({ position: index + 1, ...column })),
     ...columns.filter((column) => !listed.has(column)),
   ];
 }

@@ -55,9 +55,7 @@ export async function exchange(url: URL, sent: Sent): Promise<Answer> {
     headersTimeout: 0,
     bodyTimeout: 0,
   };
-  const answer = await pauseWatchdog(
-    dispatch(dispatcherFor(url, undici), request, { ...sent, maxReplyBytes }),
-  );
+  const answer = await pauseWatchdog(dispatch(dispatcherFor(url, undici), request, sent));
   const { status, headers } = answer;
   return { status, headers, text: utf8.decode(await unzipped(answer, maxReplyBytes)) };
 }
@@ -84,7 +82,7 @@ export function parseOrNothing(text: string): unknown {
 function dispatch(
   dispatcher: Dispatcher,
   request: Dispatcher.DispatchOptions,
-  { timeoutMs, maxReplyBytes, signal }: Sent & { maxReplyBytes: number },
+  { timeoutMs, maxReplyBytes = MAX_REPLY_BYTES, signal }: Sent,
 ): Promise<RawAnswer> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
@@ -125,7 +123,7 @@ function dispatch(
       },
       onResponseEnd() {
         end();
-        resolve({ ...head, bytes: Buffer.concat(chunks) });
+        resolve({ bytes: Buffer.concat(chunks), ...head });
       },
       onResponseError(_, error) {
         controller = undefined;

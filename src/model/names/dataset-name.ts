@@ -15,6 +15,7 @@ export interface DatasetName {
 }
 
 export const MAX_NAME_LENGTH = 4096;
+const NAME_PART = /"([^"]*)"|`([^`]*)`|\[([^\]]*)\]|([^.]+)/g;
 
 /** The canonical name of a dataset, or nothing if the namespace or the name is empty or too long. */
 export function datasetName(sentNamespace: string, sentName: string): DatasetName | undefined {
@@ -24,9 +25,10 @@ export function datasetName(sentNamespace: string, sentName: string): DatasetNam
 
 /** Splits a dotted name. A dot inside quotes, backticks or brackets belongs to its part. */
 export function nameParts(name: string): string[] {
-  return Array.from(name.matchAll(/"([^"]*)"|`([^`]*)`|\[([^\]]*)\]|([^.]+)/g), (match) =>
-    (match[1] ?? match[2] ?? match[3] ?? match[4] ?? '').trim(),
-  ).filter(Boolean);
+  const parts = /["`[]/.test(name)
+    ? Array.from(name.matchAll(NAME_PART), (match) => match[1] ?? match[2] ?? match[3] ?? match[4] ?? '')
+    : name.split('.');
+  return parts.map((part) => part.trim()).filter(Boolean);
 }
 
 /** The reverse of `nameParts`. */

@@ -126,7 +126,7 @@ async function measured(
     return answer;
   } finally {
     end();
-    calls.inc({ ...labels, status });
+    calls.inc({ status, ...labels });
   }
 }
 

@@ -1,5 +1,5 @@
 import { groupBy } from '../../../model/collections.js';
-import type { CurrentEntity, Documentation } from '../../../model/current.js';
+import type { CurrentColumn, CurrentEntity, Documentation } from '../../../model/current.js';
 import type { JobName } from '../../../model/dependencies.js';
 import { shorten } from '../../../model/digest.js';
 import { originsText } from '../../../model/inherited.js';
@@ -42,15 +42,7 @@ export function wantedEntity(ref: Ref, entity: CurrentEntity): Omit<WantedEntity
       ...entity.owners.map((owner): Stated => ['owner', owner]),
     ]),
     tableType: ref.type === 'job' ? JOB_TABLE_TYPE : (datasetType?.type ?? locate(ref).store.tableType),
-    fields: entity.columns.map((column) => ({
-      ...documented(
-        column,
-        column.inheritedTags?.map((one): Stated => [INHERITED_TAG, `${one.tag} ${originsText(one)}`]),
-      ),
-      name: fieldName(column.name),
-      type: column.type,
-      position: column.position,
-    })),
+    fields: entity.columns.map(wantedField),
     routine: script
       ? {
           ...documented({ description, tags: [], properties: [] }, [['language', script.language]]),
@@ -58,6 +50,13 @@ export function wantedEntity(ref: Ref, entity: CurrentEntity): Omit<WantedEntity
         }
       : undefined,
   };
+}
+
+function wantedField(column: CurrentColumn): WantedEntity['fields'][number] {
+  const { name, type, position, inheritedTags } = column;
+  const inherited = inheritedTags?.map((one): Stated => [INHERITED_TAG, `${one.tag} ${originsText(one)}`]);
+  const { description, properties } = documented(column, inherited);
+  return { description, properties, name: fieldName(name), type, position };
 }
 
 /** A shortened name ends in a digest, which must not depend on the case in which it was sent. */

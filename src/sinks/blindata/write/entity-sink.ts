@@ -116,7 +116,7 @@ export class EntitySink {
     const claimant = claimantOf(this.tenant, change.definitions, change.predecessors);
     const { blindata } = context;
     const effects = noEffects();
-    const fitted = { ...change, claimant };
+    const fitted = { claimant, ...change };
     const writer = new EntityWriter(blindata, this.index, fitted, effects);
     const attempt = (fit: Fit): Promise<Entity | undefined> => {
       fitted.entity = change.entity && withTexts(change.entity, fit);

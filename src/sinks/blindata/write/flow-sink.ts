@@ -102,6 +102,7 @@ class FlowWriter {
     const hashes = await this.tenant.cache.get<string>(plans.map((plan) => this.keyOf(plan)));
     return plans.filter(({ change, flows, missing }, index) => {
       const isKnown =
+        hashes[index] !== undefined &&
         hashes[index] === digest(flows) &&
         missing.size === 0 &&
         !change.causes.some(({ recheck }) => recheck === 'all');
