@@ -15,8 +15,14 @@ const FIRST_CAPACITY = 64;
 /** Entries are numbered from 1, so that a new, zeroed index is empty. */
 const NONE = 0;
 
+/** How a value is kept as text. */
+export interface TextFormat<T> {
+  stringify(value: T): string;
+  parse(text: string): T;
+}
+
 /**
- * Holds JSON values by text keys, in the order in which they were added. What is read is a copy. Use either `set` and
+ * Holds values by text keys, in the order in which they were added. What is read is a copy. Use either `set` and
  * `get`, or `add` and `all`, which keep several values under one key.
  */
 export class SpillMap<T> implements Iterable<[string, T]> {
@@ -25,6 +31,8 @@ export class SpillMap<T> implements Iterable<[string, T]> {
   /** The latest entry of each bucket. */
   private buckets = new Uint32Array(FIRST_CAPACITY);
   private count = 0;
+
+  constructor(private readonly format: TextFormat<T> = JSON) {}
 
   get size(): number {
     return this.count;
@@ -36,31 +44,31 @@ export class SpillMap<T> implements Iterable<[string, T]> {
 
   get(key: string): T | undefined {
     const [found] = this.find(headOf(key), 1);
-    return found && (JSON.parse(found.json) as T);
+    return found && this.format.parse(found.text);
   }
 
   all(key: string): T[] {
     return this.find(headOf(key), Infinity)
       .reverse()
-      .map(({ json }) => JSON.parse(json) as T);
+      .map(({ text }) => this.format.parse(text));
   }
 
   set(key: string, value: T): void {
     const head = headOf(key);
     const [found] = this.find(head, 1);
-    this.write(found?.entry ?? this.newEntry(head), head + JSON.stringify(value));
+    this.write(found?.entry ?? this.newEntry(head), head + this.format.stringify(value));
   }
 
   add(key: string, value: T): void {
     const head = headOf(key);
-    this.write(this.newEntry(head), head + JSON.stringify(value));
+    this.write(this.newEntry(head), head + this.format.stringify(value));
   }
 
   *[Symbol.iterator](): Generator<[string, T]> {
     for (let entry = 1; entry <= this.count; entry += 1) {
       const text = this.read(entry);
       const headEnd = text.indexOf('\n');
-      yield [JSON.parse(text.slice(0, headEnd)) as string, JSON.parse(text.slice(headEnd)) as T];
+      yield [JSON.parse(text.slice(0, headEnd)) as string, this.format.parse(text.slice(headEnd + 1))];
     }
   }
 
@@ -76,14 +84,14 @@ export class SpillMap<T> implements Iterable<[string, T]> {
   }
 
   /** Gives the entries of a key, the latest first. */
-  private find(head: string, most: number): { entry: number; json: string }[] {
+  private find(head: string, most: number): { entry: number; text: string }[] {
     const hash = hashOf(head);
     const found = [];
     let entry = this.buckets[hash % this.buckets.length] ?? NONE;
     for (; entry !== NONE && found.length < most; entry = this.cell(entry, NEXT)) {
       if (this.cell(entry, HASH) !== hash) continue;
       const text = this.read(entry);
-      if (text.startsWith(head)) found.push({ entry, json: text.slice(head.length) });
+      if (text.startsWith(head)) found.push({ entry, text: text.slice(head.length) });
     }
     return found;
   }
