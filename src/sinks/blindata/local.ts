@@ -8,6 +8,7 @@ import type { Task } from '../../runtime/waiting.js';
 import type { Blindata } from './client/blindata.js';
 import { InMemoryBlindata } from './client/in-memory.js';
 import { type Changes, resolve } from './resolve/resolve.js';
+import { mappedSystems } from './resolve/system-rules.js';
 import { type TenantStages, TenantTarget } from './target.js';
 import type { Tenant } from './tenant/tenant.js';
 import type { DependentContext } from './write/ends.js';
@@ -81,12 +82,9 @@ export class LocalTenant implements Tenant, LocalSink {
 }
 
 /** A dry run reads nothing from Blindata, and takes it on trust that the Systems which mappings name are there. */
-export function assumedTenant({ rules }: Definition): InMemoryBlindata {
+export function assumedTenant(definition: Definition): InMemoryBlindata {
   const blindata = new InMemoryBlindata();
-  for (const { systemName, systemUuid } of rules.namespaceMappings) {
-    const name = systemName ?? systemUuid ?? '';
-    blindata.systems.put(name, { uuid: name, name });
-  }
+  for (const system of mappedSystems(definition)) blindata.systems.put(system.uuid, system);
   return blindata;
 }
 

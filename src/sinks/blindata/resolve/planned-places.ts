@@ -10,6 +10,7 @@ import { messageOf } from '../../../runtime/errors.js';
 import type { System } from '../client/objects.js';
 import type { Tenant } from '../tenant/tenant.js';
 import { placementOf } from './places.js';
+import { mappedSystems } from './system-rules.js';
 import { Systems } from './systems.js';
 
 /** An answer does not wait longer for Redis or Blindata. */
@@ -68,11 +69,4 @@ async function systemsOf(tenant: Tenant, log: Log): Promise<System[] | undefined
     );
     return undefined;
   }
-}
-
-function mappedSystems({ rules }: Definition): System[] {
-  return rules.namespaceMappings.map(({ systemName, systemUuid }) => {
-    const name = systemName ?? systemUuid ?? '';
-    return { uuid: name, name };
-  });
 }

@@ -278,3 +278,11 @@ function fill(template: string, namespace: string): string {
 export function holdingSystem({ uuid }: Definition, system: System): HoldingSystem {
   return { name: system.name, isOwn: valuesOf(system, SYSTEM_STAMPS.owner).includes(uuid) };
 }
+
+/** The Systems that the definition's mappings name, for where Blindata cannot be asked. */
+export function mappedSystems({ rules }: Definition): System[] {
+  return rules.namespaceMappings.map(({ systemName, systemUuid }) => {
+    const name = systemName ?? systemUuid ?? '';
+    return { uuid: name, name };
+  });
+}
