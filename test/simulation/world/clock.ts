@@ -109,8 +109,10 @@ timers.setTimeout = (milliseconds, value, { signal } = {}) =>
   });
 
 // Only the watchdogs of the health report use it, and in Node 20 it slows every promise down.
-asyncHooks.AsyncLocalStorage = class {
-  run = (_store, work) => work();
-  getStore = () => undefined;
-};
+Object.defineProperty(asyncHooks, 'AsyncLocalStorage', {
+  value: class {
+    run = (_store, work) => work();
+    getStore = () => undefined;
+  },
+});
 syncBuiltinESMExports();
