@@ -68,7 +68,7 @@ async function mergeInto(
   await publishResults(engine.topics.results, results);
   const written = updates.map((update) => ({ quiet: quietAfter(update, known), ...update }));
   await catalog.write(written, known, moved);
-  // If a later slice fails, this one is merged again, and then has no outcomes.
+  // Outcomes go with their slice. If a later slice fails, this one is merged again and looks unchanged.
   await engine.appendOutcomes(outcomes);
   return { moved: moved.size, updates: updates.length };
 }
