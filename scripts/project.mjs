@@ -8,7 +8,8 @@ import { isolatedAwsEnv, isolatedGoogleEnv, ServicesUnavailable, startServices }
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 export const CLI = join(ROOT, 'dist/cli/main.js');
-export const COMPILER = join(ROOT, 'node_modules/typescript/bin/tsc');
+/** TypeScript 7 compiles. The package named `typescript` is version 6, whose API the linter needs. */
+export const COMPILER = join(ROOT, 'node_modules/@typescript/native/bin/tsc');
 
 /** Resolves with the exit status. */
 export async function run(command, args, options = {}) {
@@ -58,11 +59,7 @@ export async function build() {
 export async function compile(...flags) {
   console.error('Compiling');
   rmSync(join(ROOT, 'dist'), { recursive: true, force: true });
-  // `npm run typecheck` finds the outcome here, and checks only what has changed since.
-  const buildInfo = join(ROOT, 'node_modules/.cache/tsbuildinfo');
-  rmSync(buildInfo, { force: true });
-  const checking = flags.length === 0 ? ['--incremental', '--tsBuildInfoFile', buildInfo] : flags;
-  await must(process.execPath, [COMPILER, ...checking]);
+  await must(process.execPath, [COMPILER, ...flags]);
   await must(process.execPath, [join(ROOT, 'scripts/page.mjs')]);
   await must(process.execPath, [join(ROOT, 'scripts/command.mjs')]);
   chmodSync(CLI, 0o755);
