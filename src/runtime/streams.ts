@@ -1,6 +1,5 @@
 /** For work on more items than fit in memory. */
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import { reportProgress } from './watchdog.js';
+import { Turns } from './turns.js';
 
 export type Stream<T> = AsyncIterable<T> | Iterable<T>;
 
@@ -8,22 +7,13 @@ export type Stream<T> = AsyncIterable<T> | Iterable<T>;
 export type Tell = (progress: string) => void;
 
 const PROGRESS_EVERY_MS = 2000;
-const ITEMS_PER_TURN = 1000;
 
 /** Reading a `SpillMap` never waits, so a long loop over one would hold up the heartbeats of the whole process. */
-export async function* yieldingToOthers<T>(
-  items: Stream<T>,
-  signal?: AbortSignal,
-  itemsPerTurn = ITEMS_PER_TURN,
-): AsyncGenerator<T> {
-  let count = 0;
+export async function* yieldingToOthers<T>(items: Stream<T>, signal: AbortSignal): AsyncGenerator<T> {
+  const turns = new Turns(signal);
   for await (const item of items) {
     yield item;
-    count += 1;
-    if (count % itemsPerTurn > 0) continue;
-    await nextTurn();
-    reportProgress();
-    signal?.throwIfAborted();
+    if (turns.isOver) await turns.next();
   }
 }
 
@@ -33,6 +23,11 @@ export async function* tapped<T>(items: Stream<T>, see: (item: T) => void): Asyn
     see(item);
     yield item;
   }
+}
+
+/** Reads a stream to its end, for the sake of what is tapped from it. */
+export async function drain(items: Stream<unknown>): Promise<void> {
+  for await (const item of items) void item;
 }
 
 export async function* inBatches<T>(items: Stream<T>, size: number): AsyncGenerator<T[]> {

@@ -35,8 +35,6 @@ const ANSWER_KEPT_MS = 3000;
 /** A history, or the Systems of a Blindata that is down, can take seconds. They are kept this many times as long. */
 const SLOW_ANSWER_REST = 20;
 const LONGEST_KEPT_MS = 60_000;
-/** A table can have thousands of jobs. Other requests get a turn after the history of this many. */
-const JOBS_PER_TURN = 20;
 const WATCHED_SUBJECTS = 100;
 /** Open pages ask again every few seconds, and a report or a dead letter can be large. */
 const RECORDS_KEPT_OPEN = 4;
@@ -171,11 +169,8 @@ class Deployment {
 
   private readHistory(id: string, signal: AbortSignal): Promise<HistoryAnswer> {
     const rules = this.pipeline.config.definitions.map(viewRulesOf);
-    return readHistory(
-      id,
-      (ids) => yieldingToOthers(this.catalogLog.get(ids, signal), signal, JOBS_PER_TURN),
-      rules,
-    );
+    // A table can have thousands of jobs, and other requests must not wait for all their histories.
+    return readHistory(id, (ids) => yieldingToOthers(this.catalogLog.get(ids, signal), signal), rules);
   }
 
   private shareRead(): number {

@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { setImmediate } from 'node:timers/promises';
 import { isLive } from '../../engine/definition.js';
 import type { RunTarget } from '../../engine/sink.js';
 import type { Gap } from '../../model/gaps.js';
 import type { EventTime } from '../../model/time.js';
+import { Turns } from '../../runtime/turns.js';
 import type { Task } from '../../runtime/waiting.js';
-import { reportProgress } from '../../runtime/watchdog.js';
 import { Cataloged } from './analysis/cataloged.js';
 import { type ColumnStores, StoredColumns } from './analysis/columns.js';
 import type { DataformDefinition } from './analysis/configuration.js';
@@ -56,7 +55,6 @@ export interface Crawl {
 const GAPS_LISTED = 1000;
 const GAPS_TOLD = 10;
 /** Between these, timers get their turn, and with them the heartbeat. */
-const ACTIONS_PER_TURN = 20;
 
 /** Reads everything before it gives a record, so each record can say whether its environment was read whole. */
 export async function crawl(source: CrawlInput, context: CrawlContext): Promise<Crawl> {
@@ -114,12 +112,11 @@ async function planOf(
 }
 
 async function inTurns<T>(work: Generator<unknown, T>, { signal }: Task): Promise<T> {
-  for (let count = 1; ; count++) {
+  const turns = new Turns(signal);
+  for (;;) {
     const next = work.next();
     if (next.done) return next.value;
-    if (count % ACTIONS_PER_TURN === 0) await setImmediate();
-    reportProgress();
-    signal.throwIfAborted();
+    if (turns.isOver) await turns.next();
   }
 }
 
