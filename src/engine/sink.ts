@@ -84,8 +84,8 @@ export interface RunTarget {
   removeMisplaced(removals: readonly Removal[], cause: Cause, outcomes: Outcomes): Promise<void>;
   /** In a takeover: the uuid with which a departed definition stamped these subjects. The catalog has only its name. */
   uuidOf(departed: string, subjects: ReadonlySet<string>): Promise<string | undefined>;
-  /** In a takeover: makes the definition an owner of what its predecessors own. */
-  inherit(formerUuids: ReadonlySet<string>): Promise<void>;
+  /** In a takeover: makes the definition an owner of what its predecessors own, and says whether that changed anything. */
+  inherit(formerUuids: ReadonlySet<string>): Promise<boolean>;
   /** For a crawl: a gap for each of the definition's pins whose System does not exist. */
   missingPins(): Promise<Gap[]>;
   /** For a crawl: the columns that are stored of each table, in order. `isBuilt` says that the crawl's own SQL writes it. */

@@ -50,7 +50,7 @@ export async function survey(
   return surveyed;
 }
 
-export function addToSurvey(
+function addToSurvey(
   surveyed: Survey,
   subject: Subject,
   definition: Definition,

@@ -1,6 +1,6 @@
 import { LocalPipeline } from '../../src/app/preview/pipeline.js';
 import { MemoryCache } from '../../src/clients/redis/cache.js';
-import { reconcile } from '../../src/engine/runs/decide.js';
+import { decideAndCarryOut } from '../../src/engine/runs/decide.js';
 import { InMemoryBlindata } from '../../src/sinks/blindata/client/in-memory.js';
 import { readCatalog } from '../../src/sinks/blindata/read-catalog.js';
 import { definitionOf, plain, task } from './catalog.js';
@@ -18,10 +18,10 @@ export async function sandboxPipeline(rules = {}, ownTask = task) {
 
   const reconciled = async (local) => {
     const context = local.context(definition, ownTask);
-    const cause = { definition: definition.name, run: crypto.randomUUID() };
-    await context.append({ type: 'open', run: cause.run, kind: 'reconcile' });
-    await reconcile(cause, context);
-    return local.close(definition, cause.run);
+    const run = crypto.randomUUID();
+    await context.append({ type: 'open', run, kind: 'reconcile' });
+    await decideAndCarryOut(run, context);
+    return local.close(definition, run);
   };
   return {
     ...tenant,

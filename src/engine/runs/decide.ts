@@ -9,7 +9,6 @@ import { lastSeenOf } from '../../model/statement.js';
 import { saidBy, Subject } from '../../model/subject.js';
 import { DAY, formatEventTime, fromMillis } from '../../model/time.js';
 import { type RemovedJobs, usageOfRemoved, usersIn } from '../../model/usage.js';
-import { SpillMap } from '../../runtime/spill-map.js';
 import { progressCounter, type Stream, tapped, type Tell } from '../../runtime/streams.js';
 import type { Task } from '../../runtime/waiting.js';
 import { type CheckMove, withdrawalsOf } from '../catalog/results-log.js';
@@ -18,11 +17,11 @@ import { type Delivery, type Fact, recheckOf } from '../facts.js';
 import { Outcomes } from '../outcomes.js';
 import { Cause, type Decision, ResultRecord, type Run, RunEntry, RunState } from '../records.js';
 import type { RunTarget } from '../sink.js';
-import { addToSurvey, type Survey, survey } from '../survey.js';
+import { type Survey, survey } from '../survey.js';
 import { underCap } from './cap.js';
 import { dropsInWaiting, hasRipeDrop, isWhole, reconciles, reportIdOf } from './state.js';
 import { type Evidence, ProducerClocks, stillDue, sweep } from './sweep.js';
-import { takeOver } from './takeover.js';
+import { takeOver, takeOverAndRead } from './takeover.js';
 
 const RECHECKS_PER_DELIVERY = 5000;
 
@@ -63,15 +62,19 @@ export async function decideAndCarryOut(id: string, context: RunContext): Promis
  * stages again, and gives what that leaves misplaced. Under new rules all subjects are sent, since the destinations
  * must see them again too.
  */
-export async function reconcile(cause: Cause, context: RunContext, hasNewRules = false): Promise<Removal[]> {
+async function reconcile(run: Run, context: RunContext): Promise<Removal[]> {
   const { definition, target } = context;
-  const removedUsers = new RemovedUsers(definition.name);
-  const subjects = tapped(context.subjects(), (subject) => removedUsers.note(subject));
-  const outcomes = new Outcomes();
-  const doubted =
-    target && !hasNewRules
-      ? await target.findDoubted(subjects, cause, outcomes, context.tell)
-      : await claimedIn(subjects, definition);
+  const cause: Cause = { definition: definition.name, run: run.id };
+  const { doubted, removedUsers, outcomes } = await takeOverAndRead(run, context, async (all) => {
+    const removedUsers = new RemovedUsers(definition.name);
+    const subjects = tapped(all, (subject) => removedUsers.note(subject));
+    const outcomes = new Outcomes();
+    const doubted =
+      target && !run.hasNewRules
+        ? await target.findDoubted(subjects, cause, outcomes, context.tell)
+        : await claimedIn(subjects, definition);
+    return { doubted, removedUsers, outcomes };
+  });
 
   // All are published before any is waited for, so that flows find their ends where this recheck puts them.
   const recheck: Cause = { ...cause, recheck: 'all' };
@@ -99,35 +102,29 @@ async function claimedIn(subjects: Stream<Subject>, { name }: Definition): Promi
 async function decide(run: Run, context: RunContext): Promise<Decision> {
   const { definition, target } = context;
   const approved = run.approved ?? [];
-  const surveyNow = async (): Promise<Survey> =>
-    survey(context.subjects(), definition, await target?.systemFinder());
+  const surveyOf = async (subjects: Stream<Subject>): Promise<Survey> =>
+    survey(subjects, definition, await target?.systemFinder());
   const nothing: Decision = { removals: [], held: [], gaps: [] };
-  if (run.kind === 'removal') return { ...nothing, removals: stillDue(approved, await surveyNow()) };
+  if (run.kind === 'removal')
+    return { ...nothing, removals: stillDue(approved, await surveyOf(context.subjects())) };
 
   const capped = async (removals: Removal[], surveyed: Survey): Promise<Decision> =>
     underCap({ run, removals, surveyed }, await context.state(), definition);
   if (run.summary) {
-    // Every crawl looks for something to take over, and mostly finds nothing. The same pass then serves as its survey.
-    const before: Survey = new SpillMap();
-    const systemOf = await target?.systemFinder();
-    const hasTakenOver = await takeOver(run, context, (subject) =>
-      addToSurvey(before, subject, definition, systemOf),
-    );
-    const surveyed = hasTakenOver ? await surveyNow() : before;
+    const surveyed = await takeOverAndRead(run, context, surveyOf);
     return capped(definition.source.crawls?.removals(surveyed, run.summary) ?? [], surveyed);
   }
 
-  await takeOver(run, context);
+  // A change of the configuration opens a reconcile, which takes over. But the first sweep can come before it.
+  if (!reconciles(run) && (await context.state()).sweptAt === undefined) await takeOver(run, context);
   const { snapshot, objection } = snapshotOf(run, await context.state(), definition);
   if (objection) return { ...nothing, gaps: [objection] };
 
-  const misplaced = reconciles(run)
-    ? await reconcile({ definition: definition.name, run: run.id }, context, run.hasNewRules)
-    : [];
+  const misplaced = reconciles(run) ? await reconcile(run, context) : [];
   const ripeBefore = Date.now() - context.graceMs;
   // A job that looks stale, or a table that looks dropped, may have a newer event still in the topic.
   await context.catchUp();
-  const surveyed = await surveyNow();
+  const surveyed = await surveyOf(context.subjects());
   if (run.kind === 'replay')
     return capped([...misplaced, ...stillDue(run.notInHistory ?? [], surveyed)], surveyed);
 

@@ -117,15 +117,17 @@ export class TenantTarget implements RunTarget {
   }
 
   /** CUTOFF holds only in a System that the definition owns. The old stamp stays, as another deployment may have that uuid. */
-  async inherit(formerUuids: ReadonlySet<string>): Promise<void> {
+  async inherit(formerUuids: ReadonlySet<string>): Promise<boolean> {
     const systems = this.systems();
     const stamp = ownerStamp(this.definition);
+    let hasStamped = false;
     for (const system of await systems.refresh()) {
       const owners = valuesOf(system, stamp.name);
       if (owners.includes(stamp.value) || !owners.some((uuid) => formerUuids.has(uuid))) continue;
       // After a refusal the gap SHARED_SYSTEM_DOWNGRADED tells of it, and the next reconcile tries again.
-      await systems.stamp(system, [stamp]).catch(nothingIfRefused);
+      if (await systems.stamp(system, [stamp]).catch(nothingIfRefused)) hasStamped = true;
     }
+    return hasStamped;
   }
 
   async missingPins(): Promise<Gap[]> {
