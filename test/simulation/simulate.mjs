@@ -11,14 +11,22 @@ const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 /** The engine makes much garbage that is soon dead, which is cheapest to collect seldom and on one thread. */
 const V8_FLAGS = ['--min-semi-space-size=32', '--max-semi-space-size=32', '--single-threaded-gc'];
 
+/** The simulation's batches are small. At the real size none would have a second slice for a fault to come before. */
+const SMALL_SLICES = {
+  file: 'src/engine/merge/slices.ts',
+  replace: /SUBJECTS_PER_SLICE = \d+/,
+  by: 'SUBJECTS_PER_SLICE = 3',
+};
+
 /** Changes the text of one source file on its way into the bundle. */
-const planting = ({ file, replace, by }) => ({
-  name: 'planted fault',
+const editing = ({ file, replace, by }) => ({
+  name: file,
   setup(bundler) {
     bundler.onLoad({ filter: new RegExp(`${file}$`) }, ({ path }) => {
       const source = readFileSync(path, 'utf8');
       const contents = source.replace(replace, by);
-      if (contents === source) throw new Error(`${file} no longer has ${replace}: update planted-faults.mjs`);
+      if (contents === source)
+        throw new Error(`${file} no longer has ${replace}, which the simulation replaces`);
       return { contents, loader: 'ts' };
     });
   },
@@ -37,7 +45,7 @@ export async function simulate(seeds, { processes = 1, planted, bail, traced, on
     format: 'esm',
     target: 'es2023',
     logLevel: 'silent',
-    plugins: planted ? [planting(planted)] : [],
+    plugins: (planted ? [SMALL_SLICES, planted] : [SMALL_SLICES]).map(editing),
   });
   const outcomes = [];
   const count = Math.min(processes, seeds.length);
