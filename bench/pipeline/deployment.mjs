@@ -138,8 +138,8 @@ export class Deployment {
   }
 
   async #heldInTopic() {
-    const offsets = await this.admin.fetchTopicOffsets(this.topic);
-    return offsets.reduce((sum, { high }) => sum + Number(high), 0);
+    const extents = await this.pipeline.kafka.admin.extents(this.topic);
+    return extents.reduce((sum, { end }) => sum + end, 0);
   }
 
   async #usage() {
