@@ -55,5 +55,5 @@ export async function compileExample() {
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
   const copy = join(EXAMPLE, '../compiled-graph.json');
   await cp(await compileExample(), copy);
-  await run('npx', ['prettier', '--write', copy]);
+  await run('npx', ['oxfmt', copy]);
 }

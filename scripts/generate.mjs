@@ -1,7 +1,7 @@
 /** Writes what is generated from the zod declarations. With --check, fails if any of it is out of date. */
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { format, resolveConfig } from 'prettier';
+import { format } from 'oxfmt';
 import { ALL_TOPICS, CHART_STAGES } from '../dist/app/declarations.js';
 import { jsonSchemaOf } from '../dist/clients/kafka/typed-topic.js';
 import { ROLES } from '../dist/engine/plugin.js';
@@ -19,6 +19,7 @@ const files = new Map([
   ['helm/values.schema.json', json(chartSchema(EDITOR_SCHEMAS.tributary, ROLES))],
 ]);
 
+const style = JSON.parse(readFileSync(join(ROOT, '.oxfmtrc.json'), 'utf8'));
 for (const name of readdirSync(join(ROOT, 'docs'), { recursive: true }).filter((one) =>
   one.endsWith('.md'),
 )) {
@@ -27,7 +28,7 @@ for (const name of readdirSync(join(ROOT, 'docs'), { recursive: true }).filter((
     /(<!-- generated: ([\w-]+) -->)[^]*?(<!-- end -->)/g,
     (_, start, table, end) => `${start}\n\n${TABLES[table]}\n\n${end}`,
   );
-  files.set(`docs/${name}`, await format(filled, { ...(await resolveConfig(filepath)), filepath }));
+  files.set(`docs/${name}`, (await format(filepath, filled, style)).code);
 }
 
 for (const [name, content] of files) {

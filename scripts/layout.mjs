@@ -1,8 +1,7 @@
-/** The rules for imports within `src`, as an ESLint rule. Type imports and dynamic imports count too. */
+/** The rules for imports within `src`, as a plugin of the linter. Type imports and dynamic imports count too. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { posix, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import ts from 'typescript';
 
 const SRC = fileURLToPath(new URL('../src', import.meta.url));
 
@@ -91,19 +90,22 @@ export function problemWith(file, specifier, graph) {
   return back && `These folders form a cycle: ${[from, ...back].join(' → ')}.`;
 }
 
+/** The formatter gives every import one of these forms. */
+const RELATIVE_IMPORT = /\b(?:from |import |import\(\s*)'(\.[^']+)'/g;
+
 const inSrc = (path) => path.split(sep).join('/');
 
 function importsInSrc() {
   const files = readdirSync(SRC, { recursive: true }).filter((file) => file.endsWith('.ts'));
   return files.map((file) => {
-    const { importedFiles } = ts.preProcessFile(readFileSync(`${SRC}/${file}`, 'utf8'));
-    return [inSrc(file), importedFiles.map(({ fileName }) => fileName)];
+    const imports = readFileSync(`${SRC}/${file}`, 'utf8').matchAll(RELATIVE_IMPORT);
+    return [inSrc(file), Array.from(imports, ([, specifier]) => specifier)];
   });
 }
 
 let graphOfSrc;
 
-export const layoutRule = {
+const layout = {
   meta: { type: 'problem', schema: [] },
   create(context) {
     graphOfSrc ??= folderGraph(importsInSrc());
@@ -115,3 +117,5 @@ export const layoutRule = {
     return { 'ImportDeclaration, ImportExpression, ExportNamedDeclaration, ExportAllDeclaration': check };
   },
 };
+
+export default { meta: { name: 'tributary' }, rules: { layout } };

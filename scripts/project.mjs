@@ -8,8 +8,7 @@ import { isolatedAwsEnv, isolatedGoogleEnv, ServicesUnavailable, startServices }
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 export const CLI = join(ROOT, 'dist/cli/main.js');
-/** TypeScript 7 compiles. The package named `typescript` is version 6, whose API the linter needs. */
-export const COMPILER = join(ROOT, 'node_modules/@typescript/native/bin/tsc');
+export const COMPILER = join(ROOT, 'node_modules/typescript/bin/tsc');
 
 /** Resolves with the exit status. */
 export async function run(command, args, options = {}) {

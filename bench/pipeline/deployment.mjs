@@ -74,7 +74,8 @@ export class Deployment {
   async time(name, events) {
     const heldBefore = await this.#heldInTopic();
     const transaction = await this.transactional.transaction();
-    let [count, bytes, sentBytes, messages] = [0, 0, 0, []];
+    const messages = [];
+    let [count, bytes, sentBytes] = [0, 0, 0];
     const flush = () => {
       sentBytes = bytes;
       return transaction.send({ topic: this.topic, messages: messages.splice(0) });

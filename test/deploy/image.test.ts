@@ -59,7 +59,7 @@ describe('the image', () => {
     expect(readdirSync(home).sort()).toEqual(['LICENSE', 'bin', 'dist', 'node_modules', 'package.json']);
     const packages = readdirSync(join(home, 'node_modules'));
     expect(
-      ['typescript', 'vitest', 'eslint', 'playwright-core', 'kafkajs'].filter((name) =>
+      ['typescript', 'vitest', 'oxlint', 'playwright-core', 'kafkajs'].filter((name) =>
         packages.includes(name),
       ),
     ).toEqual(['kafkajs']);

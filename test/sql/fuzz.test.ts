@@ -44,9 +44,10 @@ const mutation = fc.oneof(
           2,
         ),
   ),
-  fc
-    .tuple(statement, fc.nat())
-    .map(([other, from]) => (tokens, at) => [...tokens.slice(0, at), ...other.slice(from % other.length)]),
+  fc.tuple(statement, fc.nat()).map(([other, from]) => (tokens, at) => [
+    ...tokens.slice(0, at),
+    ...other.slice(from % other.length),
+  ]),
   statement.map((other) => (tokens, at) => tokens.toSpliced(at, 1, '(', ...other, ')')),
   statement.map((other) => (tokens) => ['LOOP', ...other, ';', ...tokens, '; END LOOP']),
 );

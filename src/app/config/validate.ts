@@ -73,7 +73,7 @@ export function unknownKeys(shape: z.core.$ZodType, value: unknown, path: Path =
   }
   if (!(shape instanceof z.ZodObject) || !isObject(value)) return [];
 
-  const declared = new Map(Object.entries(shape.shape as z.core.$ZodShape));
+  const declared = new Map(Object.entries<z.core.$ZodType>(shape.shape));
   return Object.entries(value).flatMap(([key, inner]) => {
     const innerShape = declared.get(key);
     if (innerShape) return unknownKeys(innerShape, inner, [...path, key]);

@@ -103,7 +103,7 @@ export class Cursor {
     let found = `"${text.slice(0, 60)}"`;
     if (kind === 'end') found = 'the end of the SQL';
     if (kind === 'string' || kind === 'bytes') found = 'a string';
-    // eslint-disable-next-line @typescript-eslint/only-throw-error
+    // oxlint-disable-next-line typescript/only-throw-error
     throw new Mistake(kind === 'invalid' ? text : `Expected ${expected}, but found ${found}`, start);
   }
 

@@ -51,7 +51,7 @@ export async function inVirtualTime(seed, main) {
   queue = [];
   let isOver = false;
   const result = main();
-  Promise.allSettled([result]).then(() => (isOver = true));
+  void Promise.allSettled([result]).then(() => (isOver = true));
   for (await afterMicrotasks(); !isOver; await afterMicrotasks()) {
     let timer = queue.pop();
     while (timer?.isCleared) timer = queue.pop();

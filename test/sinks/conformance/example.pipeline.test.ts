@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import ts from 'typescript';
+import { transformSync } from 'esbuild';
 import { test } from 'vitest';
 import { ROOT, scratchFolder } from '../../support/cli.js';
 import { expectConformance, exportingTo, shortName } from './suite.js';
@@ -23,10 +23,9 @@ function buildWithExample() {
     cpSync(join(ROOT, name), join(root, name), { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(root, 'node_modules'));
   const compile = (path, source) => {
-    const compilerOptions = { target: 'ES2023', module: 'ESNext', verbatimModuleSyntax: true };
     const file = join(root, 'dist', path.replace(/\.ts$/, '.js'));
     mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, ts.transpileModule(source, { compilerOptions }).outputText);
+    writeFileSync(file, transformSync(source, { loader: 'ts', target: 'es2023' }).code);
   };
 
   const example = join(ROOT, 'examples/sinks/folder');

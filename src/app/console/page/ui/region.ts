@@ -9,6 +9,7 @@ export class Region<T> {
   private shown?: string;
   private asked = 0;
   private loading?: Promise<void>;
+  // oxlint-disable-next-line no-unused-private-class-members -- a static method reads it
   private loadedFor = '';
 
   /** `parameters` names the parameters of the address that `load` reads. The region reloads when one changes. */
