@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { defineConfig } from 'vitest/config';
+import { CHEAP_GC } from './scripts/project.mjs';
 
 /**
  * These folders mirror `src`. In them, a test that needs Kafka and Redis ends in `.pipeline.test.ts`,
@@ -8,9 +9,16 @@ import { defineConfig } from 'vitest/config';
 const FOLDERS = 'model sql runtime clients engine sources sinks app sandbox scripts simulation'.split(' ');
 const MODULES = `test/{${FOLDERS.join()}}`;
 
-/** Files share their worker's modules, as loading the source anew for each took a tenth of the time. */
 const project = (name, test) => ({
-  test: { name, isolate: false, include: [`test/${name}/**/*.test.ts`], ...test },
+  test: {
+    name,
+    include: [`test/${name}/**/*.test.ts`],
+    // Files share their worker's modules, as loading the source anew for each took a tenth of the time.
+    isolate: false,
+    execArgv: CHEAP_GC,
+    setupFiles: 'test/support/tuning.ts',
+    ...test,
+  },
 });
 const withServices = { testTimeout: 120_000, hookTimeout: 120_000 };
 

@@ -10,6 +10,9 @@ export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 export const CLI = join(ROOT, 'dist/cli/main.js');
 export const COMPILER = join(ROOT, 'node_modules/typescript/bin/tsc');
 
+/** Flags for Node in tests. The engine makes much garbage that is soon dead, which is cheapest to collect seldom and on one thread. */
+export const CHEAP_GC = ['--min-semi-space-size=32', '--max-semi-space-size=32', '--single-threaded-gc'];
+
 /** Resolves with the exit status. */
 export async function run(command, args, options = {}) {
   const [status] = await once(spawn(command, args, { cwd: ROOT, stdio: 'inherit', ...options }), 'exit');

@@ -4,12 +4,8 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-
-const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-/** The engine makes much garbage that is soon dead, which is cheapest to collect seldom and on one thread. */
-const V8_FLAGS = ['--min-semi-space-size=32', '--max-semi-space-size=32', '--single-threaded-gc'];
+import { CHEAP_GC, ROOT } from '../../scripts/project.mjs';
 
 /** The simulation's batches are small. At the real size none would have a second slice for a fault to come before. */
 const SMALL_SLICES = {
@@ -51,7 +47,7 @@ export async function simulate(seeds, { processes = 1, planted, bail, traced, on
   const count = Math.min(processes, seeds.length);
   const runShare = async (_, share) => {
     const own = seeds.slice((share * seeds.length) / count, ((share + 1) * seeds.length) / count);
-    const child = fork(bundle, [JSON.stringify({ seeds: own, bail, traced })], { execArgv: V8_FLAGS });
+    const child = fork(bundle, [JSON.stringify({ seeds: own, bail, traced })], { execArgv: CHEAP_GC });
     let finished = 0;
     child.on('message', (outcome) => {
       finished += 1;
