@@ -163,7 +163,8 @@ export class Connection {
 
   /** A command that fails with its connection does not say why that failed. */
   private causeOf(error: Error): Error {
-    if (/^Too many Cluster redirections.*(?:ASK|TRYAGAIN)/.test(error.message))
+    // A command for a moving slot is sent to and fro, and any of these replies can be its last.
+    if (/^Too many Cluster redirections.*(?:ASK|MOVED|TRYAGAIN)/.test(error.message))
       return new Error('a slot of the cluster is being moved');
     return error.name === 'ReplyError' ? error : (this.lastError ?? error);
   }
