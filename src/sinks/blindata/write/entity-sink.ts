@@ -48,7 +48,7 @@ export class EntitySink {
     );
     const cacheEntries = await BatchCache.read(
       cache,
-      changes.flatMap((change) => this.entityKeys(change)),
+      changes.flatMap((change) => [...this.entityKeys(change), ...this.keysOfOthers(change)]),
     );
     const work = { ...context, cacheEntries, blindata: this.tenant.blindata(context) };
     try {
@@ -81,6 +81,10 @@ export class EntitySink {
 
     // The entry is deleted first. If the process died during the write, the old entry could hide a later change.
     await cacheEntries.revoke(keys);
+    // A redelivered change can be from before another definition had the entity, and undo what that one has written.
+    const isSameEntity = (key: string): boolean =>
+      cacheEntries.get(key)?.stored?.system === place?.system.name;
+    await cacheEntries.forgetHashes(this.keysOfOthers(change).filter(isSameEntity));
     const knownUuid = earlier[0]?.stored?.uuid;
     const { stored, isAmbiguous } = place ? await this.store({ ...change, place }, knownUuid, context) : {};
     const failure = stored instanceof Refusal ? gapOf(change, stored) : change.systemFailure;
@@ -149,6 +153,13 @@ export class EntitySink {
 
   private entityKeys({ definitions, subject }: EntityChange): string[] {
     return definitions.map((definition) => entityKey(this.tenant, definition, subject));
+  }
+
+  /** Those of the tenant's other definitions, if the change writes an entity's contents. */
+  private keysOfOthers({ definitions, subject, place, entity }: EntityChange): string[] {
+    if (!place || !entity) return [];
+    const others = this.tenant.definitions.filter(({ name }) => !definitions.includes(name));
+    return others.map(({ name }) => entityKey(this.tenant, name, subject));
   }
 }
 

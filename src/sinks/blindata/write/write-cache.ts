@@ -73,6 +73,13 @@ export class BatchCache {
     if (keys.some((key) => this.cacheEntries.get(key))) await this.cache.delete(keys);
   }
 
+  /** Resolves once no change passes for written by these entries. They still say where their entities are. */
+  async forgetHashes(keys: readonly string[]): Promise<void> {
+    const hashed = keys.filter((key) => this.get(key)?.hash);
+    for (const key of hashed) await this.give([key], { ...this.get(key), hash: undefined });
+    if (hashed.length > 0) await this.flush();
+  }
+
   async give(keys: readonly string[], cacheEntry: WriteCacheEntry): Promise<void> {
     for (const key of keys) for (const map of [this.cacheEntries, this.unwritten]) map.set(key, cacheEntry);
     if (this.unwritten.size >= RECEIPTS_PER_WRITE) await this.flush();
