@@ -87,7 +87,8 @@ export class Estate {
         output.description += ` ${mark}`;
         return { mark, route: 'physicalentities', filter: { name: output.name.split('.').at(-1) } };
       default:
-        job.comment = `${job.comment ?? ' --'} ${mark}`;
+        // The mark is a name, because comments are taken out of the SQL that is stored.
+        job.order = job.order ? `${job.order}, ${mark}` : ` order by ${mark}`;
         return { mark, route: 'systemroutines', filter: { name: job.name } };
     }
   }
@@ -144,8 +145,8 @@ function columnLineageOf({ inputs, output }) {
   return facet('ColumnLineageDataset', { fields: Object.fromEntries(fields) });
 }
 
-function sqlOf({ inputs, output, comment = '' }) {
+function sqlOf({ inputs, output, order = '' }) {
   const columns = output.fields.slice(0, 4).map(({ name }) => name);
   const tables = inputs.map(({ name }) => name).join(' natural join ');
-  return `insert into ${output.name} select ${columns.join(', ')} from ${tables}${comment}`;
+  return `insert into ${output.name} select ${columns.join(', ')} from ${tables}${order}`;
 }

@@ -15,6 +15,7 @@ const FLOOR_READINGS = 3;
 /** Each is as large as the steady phase, so that the broker serves both from the same caches. */
 const LONG_PARTS = 10;
 const TICK_MS = 20;
+const LONGEST_DELAY_MS = 60_000;
 
 /** Loads the catalog, warms up, and then takes whichever of the warm figures are wanted. */
 export function warmTrial(context, { mix, jobs, events, delaySeconds }, wanted) {
@@ -82,9 +83,11 @@ async function delays(deployment, estate, eventsPerSecond, seconds) {
   const { sandbox, topic } = deployment;
   const producer = await deployment.producer();
   const watch = async (change, sentAt) => {
-    do await sleep(TICK_MS);
-    while (!(await sandbox.shows(change)));
-    return performance.now() - sentAt;
+    while (performance.now() < sentAt + LONGEST_DELAY_MS) {
+      await sleep(TICK_MS);
+      if (await sandbox.shows(change)) return performance.now() - sentAt;
+    }
+    return Infinity;
   };
   const [watches, due] = [[], []];
   const flush = async () => {
@@ -102,6 +105,7 @@ async function delays(deployment, estate, eventsPerSecond, seconds) {
   if (due.length > 0) await flush();
   const sentPerSecond = count / ((performance.now() - startedAt) / 1000);
   const milliseconds = await Promise.all(watches);
+  if (milliseconds.includes(Infinity)) throw new Error(`A change did not show within ${LONGEST_DELAY_MS} ms`);
   await deployment.allWritten();
   return {
     eventsPerSecond: sentPerSecond,

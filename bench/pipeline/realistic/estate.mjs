@@ -163,7 +163,7 @@ export class RealisticEstate {
         return { mark, route: 'physicalentities', filter, isShownBy: namesOutput };
       }
       case 2:
-        job.comment = `${job.comment || ' --'} ${mark}`;
+        job.order = job.order ? `${job.order}, ${mark}` : ` order by ${mark}`;
         return { mark, route: 'systemroutines', filter: { name: job.name }, isShownBy: () => true };
       default:
         job.lookup = this.#input(this.#table(job.lookup.table.namespace, `${mark}lookup`));
@@ -185,7 +185,7 @@ export class RealisticEstate {
       inputs: tables.map((table) => this.#input(table)),
       lookup: this.#input(source()),
       output: this.#table(tool.store, 'model'),
-      comment: '',
+      order: '',
     };
     outputs.push(job.output);
     return { ...job, name: tool.nameOf(pipeline, job) };

@@ -51,10 +51,10 @@ export class Facets {
     return this.facet('ErrorMessageRun', { message, programmingLanguage: 'JAVA', stackTrace });
   }
 
-  sql({ inputs, lookup, output, comment }) {
+  sql({ inputs, lookup, output, order }) {
     const columns = output.fields.slice(0, 4).map(({ name }) => name);
     const tables = [...inputs, lookup].map(({ table }) => table.name).join('\n  natural join ');
-    const query = `insert into ${output.name}\nselect ${columns.join(', ')}\nfrom ${tables}${comment}`;
+    const query = `insert into ${output.name}\nselect ${columns.join(', ')}\nfrom ${tables}${order}`;
     return this.facet('SQLJob', { query });
   }
 
