@@ -46,25 +46,22 @@ export async function survey(
   systemOf?: SystemFinder,
 ): Promise<Survey> {
   const surveyed: Survey = new SpillMap();
-  for await (const subject of subjects) addToSurvey(surveyed, subject, definition, systemOf);
+  for await (const subject of subjects) {
+    if (wasEverClaimed(subject, definition.name))
+      surveyed.set(subjectId(subject.ref), surveyedAs(subject, definition, systemOf));
+  }
   return surveyed;
 }
 
-function addToSurvey(
-  surveyed: Survey,
-  subject: Subject,
-  definition: Definition,
-  systemOf?: SystemFinder,
-): void {
+function surveyedAs(subject: Subject, definition: Definition, systemOf?: SystemFinder): Surveyed {
   const { ref } = subject;
-  if (!wasEverClaimed(subject, definition.name)) return;
   const statements = saidBy(subject, [definition.name]);
   const spelling = spellingOf(statements);
   const system = ref.type === 'dataset' ? systemOf?.(ref, spelling) : undefined;
   const table = linkedTableOf(subject);
   const isWanted = claimStands(subject, definition);
   const standing = standingOf(subject, definition.name);
-  surveyed.set(subjectId(ref), {
+  return {
     ref,
     standing,
     longestGapDays: standing?.longestGapDays ?? longestGap(daysNamed(subject, definition.name)),
@@ -81,7 +78,7 @@ function addToSurvey(
     predecessors: ofKind(statements, 'succession')
       .map(({ content }) => content.predecessor)
       .filter(({ name }) => !wasEverClaimed(subject, name)),
-  });
+  };
 }
 
 function daysNamed(dataset: Subject, definition: string): Day[] {

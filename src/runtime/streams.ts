@@ -25,8 +25,8 @@ export async function* tapped<T>(items: Stream<T>, see: (item: T) => void): Asyn
   }
 }
 
-/** Reads a stream to its end, for the sake of what is tapped from it. */
-export async function drain(items: Stream<unknown>): Promise<void> {
+/** For a stream that is read only for the sake of what is tapped from it. */
+export async function readToEnd(items: Stream<unknown>): Promise<void> {
   for await (const item of items) void item;
 }
 

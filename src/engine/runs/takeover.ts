@@ -5,7 +5,7 @@ import { type Ref, subjectId } from '../../model/ref.js';
 import { lastSeen, ofKind, type Statement, statement } from '../../model/statement.js';
 import { saidBy, type Subject } from '../../model/subject.js';
 import { type EventTime, fromMillis } from '../../model/time.js';
-import { drain, type Stream, tapped } from '../../runtime/streams.js';
+import { readToEnd, type Stream, tapped } from '../../runtime/streams.js';
 import type { CheckMove } from '../catalog/results-log.js';
 import { type DefinitionId, derivedUuid } from '../definition.js';
 import type { Fact } from '../facts.js';
@@ -17,13 +17,13 @@ const FACTS_PER_DELIVERY = 2000;
 
 /** Whether there is something to take over. A new definition may also find that another heir has handed it its share. */
 export async function isTakeoverDue(context: RunContext, isNew: boolean): Promise<boolean> {
-  const { heirs, formerUuids } = await findHeirs(context, drain);
+  const { heirs, formerUuids } = await findHeirs(context, readToEnd);
   return heirs.all().has(context.definition.name) || (isNew && formerUuids.size > 0);
 }
 
 /** To be called before a run decides its removals. Every step can be taken twice. */
 export async function takeOver(run: Run, context: RunContext): Promise<void> {
-  await succeed(await findHeirs(context, drain), run, context);
+  await applySuccession(await findHeirs(context, readToEnd), run, context);
 }
 
 /**
@@ -32,7 +32,7 @@ export async function takeOver(run: Run, context: RunContext): Promise<void> {
  */
 export async function takeOverAndRead<T>(run: Run, context: RunContext, read: Read<T>): Promise<T> {
   const found = await findHeirs(context, read);
-  return (await succeed(found, run, context)) ? read(context.subjects()) : found.result;
+  return (await applySuccession(found, run, context)) ? read(context.subjects()) : found.result;
 }
 
 type Read<T> = (subjects: Stream<Subject>) => Promise<T>;
@@ -57,7 +57,11 @@ async function findHeirs<T>(context: RunContext, read: Read<T>): Promise<Success
 }
 
 /** Says whether the catalog or the connection has changed. */
-async function succeed({ heirs, formerUuids }: Succession, run: Run, context: RunContext): Promise<boolean> {
+async function applySuccession(
+  { heirs, formerUuids }: Succession,
+  run: Run,
+  context: RunContext,
+): Promise<boolean> {
   const { name } = context.definition;
   const isHeir = heirs.all().has(name);
   if (isHeir) {
